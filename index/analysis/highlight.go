@@ -1,0 +1,124 @@
+package analysis
+
+import (
+	"slices"
+	"strings"
+	"unicode/utf8"
+)
+
+// A Span is the bytes of a text from Start up to End.
+type Span struct{ Start, End int }
+
+// A Term is an index term and where it comes from.
+type Term struct {
+	Text     string
+	Position uint32
+	// Start and End are byte offsets into the original text.
+	Start, End int
+}
+
+// Analyze returns the terms that [Tokenizer.Split] and [Analyzer.Refine] give for a text.
+func (a *Analyzer) Analyze(text string) []Term {
+	terms, _ := a.analyze(text)
+	return terms
+}
+
+func (a *Analyzer) analyze(text string) ([]Term, *Tokenizer) {
+	t := a.NewTokenizer()
+	t.folder.tracing = true
+	tokens := t.Split([]byte(text))
+	terms := make([]Term, 0, len(tokens.Items))
+	var term []byte
+	for _, token := range tokens.Items {
+		var keep bool
+		if term, keep = a.Refine(term[:0], tokens.surface(token)); keep {
+			source := t.folder.sourceOf(token.Start, token.End)
+			terms = append(terms, Term{string(term), token.Position, source.Start, source.End})
+		}
+	}
+	return terms, t
+}
+
+// Highlight returns the parts of a text that match the result of [Analyzer.Query] for the same mode.
+// They are in order, and neither touch nor overlap.
+func (a *Analyzer) Highlight(text string, query []QueryTerm, mode Mode) []Span {
+	terms, t := a.analyze(text)
+	units := t.tokens.units()
+	var spans []Span
+	mark := func(first uint32, last QueryTerm, lastPosition uint32) {
+		spans = append(spans, t.folder.sourceOf(units[first].Start, units[lastPosition+last.width()-1].End))
+	}
+	found := make([][]uint32, len(query))
+	for i, q := range query {
+		found[i] = q.positionsIn(terms)
+	}
+	if mode == MatchPhrase && len(query) > 0 {
+		last := query[len(query)-1]
+		for _, start := range phraseStarts(query, found) {
+			mark(start, last, start+last.Position)
+		}
+		return MergeSpans(spans)
+	}
+	for i, q := range query {
+		for _, position := range found[i] {
+			mark(position, q, position)
+		}
+	}
+	return MergeSpans(spans)
+}
+
+// MergeSpans sorts spans in place and joins those that touch or overlap.
+func MergeSpans(spans []Span) []Span {
+	slices.SortFunc(spans, func(a, b Span) int { return a.Start - b.Start })
+	merged := spans[:0]
+	for _, span := range spans {
+		if last := len(merged) - 1; last >= 0 && span.Start <= merged[last].End {
+			merged[last].End = max(merged[last].End, span.End)
+		} else {
+			merged = append(merged, span)
+		}
+	}
+	return merged
+}
+
+// width returns the number of positions that q covers.
+func (q QueryTerm) width() uint32 {
+	if r, _ := utf8.DecodeRuneInString(q.Text); infoOf(r)&cjk != 0 {
+		return uint32(utf8.RuneCountInString(q.Text))
+	}
+	return 1
+}
+
+// positionsIn returns the sorted positions at which q occurs among the terms of a text.
+func (q QueryTerm) positionsIn(terms []Term) []uint32 {
+	var positions []uint32
+	for _, term := range terms {
+		switch {
+		case len(q.Variants) > 0:
+			if !strings.Contains(term.Text, q.Text) {
+				continue
+			}
+			for _, variant := range q.Variants {
+				if variant.Text == term.Text {
+					positions = append(positions, term.Position+variant.Offset)
+				}
+			}
+		case term.Text == q.Text, q.Prefix && strings.HasPrefix(term.Text, q.Text):
+			positions = append(positions, term.Position)
+		}
+	}
+	slices.Sort(positions)
+	return positions
+}
+
+// phraseStarts keeps the positions of the first query term from which all the others follow.
+func phraseStarts(query []QueryTerm, found [][]uint32) []uint32 {
+	starts := slices.Clone(found[0])
+	for i, q := range query {
+		starts = slices.DeleteFunc(starts, func(start uint32) bool {
+			_, present := slices.BinarySearch(found[i], start+q.Position)
+			return !present
+		})
+	}
+	return starts
+}

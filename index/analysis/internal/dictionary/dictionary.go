@@ -1,0 +1,133 @@
+// Package dictionary holds the Chinese word list and segments runs of characters with it.
+// NOTICE says where the data comes from.
+package dictionary
+
+import (
+	_ "embed" // for the word list
+	"math"
+	"math/bits"
+	"strings"
+	"sync"
+	"unicode/utf8"
+)
+
+//go:generate go run ./generate
+
+// wordList has a line for each word, single characters included: the word, then its cost as two hex
+// digits. A cost is proportional to -log(probability), so the cheapest segmentation is the likeliest.
+//
+//go:embed words.txt
+var wordList string
+
+const (
+	// MaxWordLength is the most characters in a word. Each length has a bit in a uint32.
+	MaxWordLength = 31
+	// MaxUserWords bounds the memory of a dictionary.
+	MaxUserWords = 2_000_000
+
+	costDigits  = 2
+	unknownCost = math.MaxInt8 // of a character that is not listed
+
+	// characterLimit is above every CJK character.
+	characterLimit = 0x40000
+)
+
+// functionCharacters are words of their own so often that pairs with them would be mostly noise.
+const functionCharacters = "的了是在和与或及吗呢吧啊呀着被把也都就还又而但这那我你他她它们有不很对从为将让给个"
+
+// A Dictionary is immutable and safe for concurrent use.
+type Dictionary struct {
+	// The trie's first level is indexed by character. Deeper nodes are in an open-addressed table.
+	characters [characterLimit]character
+	nodes      []node
+	shift      uint   // takes a hash to a slot
+	userList   string // in the form of wordList
+}
+
+type character struct {
+	saving   int8 // unknownCost minus its cost as a word, so that zero suits unlisted characters
+	function bool
+}
+
+// A node is a prefix of two or more characters: from the top, 40 bits of key, 16 bits that filter the
+// characters that may follow, and its cost, which is zero unless the prefix is a word.
+//
+// The key is a hash of the whole prefix, so the lookups of a walk do not wait for one another.
+type node uint64
+
+const (
+	costBits, filterBits = 8, 16
+	keyShift             = costBits + filterBits
+)
+
+func (n node) cost() int8 { return int8(n) }
+
+func filterBit(r rune) node { return 1 << (costBits + r&(filterBits-1)) }
+
+// extend returns the hash of a prefix followed by r. The hash of one character is the character.
+func extend(hash uint64, r rune) uint64 {
+	return (bits.RotateLeft64(hash, 21) ^ uint64(r)) * 0x9E3779B97F4A7C15
+}
+
+// find returns the slot that holds a prefix, or the empty one where it would go.
+func (d *Dictionary) find(hash uint64) *node {
+	for slot := hash >> (d.shift & 63); ; slot++ {
+		n := &d.nodes[slot&uint64(len(d.nodes)-1)]
+		if *n == 0 || uint64(*n)>>keyShift == hash<<keyShift>>keyShift {
+			return n
+		}
+	}
+}
+
+var builtIn = sync.OnceValue(func() *Dictionary { return build("") })
+
+// Load returns the dictionary with the given words added. They must be folded, of CJK characters only,
+// and from 2 to MaxWordLength long.
+func Load(userWords []string) *Dictionary {
+	if len(userWords) == 0 {
+		return builtIn()
+	}
+	const lineEnd = "80\n" // a cost of -128, so that the word wins against its neighbours
+	return build(strings.Join(userWords, lineEnd) + lineEnd)
+}
+
+func build(userList string) *Dictionary {
+	sizeBits := bits.Len(uint(prefixCount+utf8.RuneCountInString(userList)) * 3 / 2)
+	d := &Dictionary{nodes: make([]node, 1<<sizeBits), shift: uint(64 - sizeBits), userList: userList}
+	for _, list := range d.lists() {
+		for line := range strings.Lines(list) {
+			d.insert(parseLine(line))
+		}
+	}
+	for _, r := range functionCharacters {
+		d.characters[r].function = true
+	}
+	return d
+}
+
+func (d *Dictionary) lists() [2]string { return [...]string{wordList, d.userList} }
+
+func parseLine(line string) (word string, cost int8) {
+	const hexLetterOffset = 9 // the low four bits of 'a' are 1
+	end := len(line) - costDigits - 1
+	for _, digit := range []byte(line[end : end+costDigits]) {
+		cost = cost<<4 | int8(digit&0x0F+digit>>6*hexLetterOffset)
+	}
+	return line[:end], cost
+}
+
+func (d *Dictionary) insert(word string, cost int8) {
+	first, size := utf8.DecodeRuneInString(word)
+	if size == len(word) {
+		d.characters[first].saving = unknownCost - cost
+		return
+	}
+	hash, n := uint64(first), new(node)
+	for _, r := range word[size:] {
+		*n |= filterBit(r)
+		hash = extend(hash, r)
+		n = d.find(hash)
+		*n |= node(hash << keyShift)
+	}
+	*n = *n>>costBits<<costBits | node(uint8(cost))
+}

@@ -1,0 +1,160 @@
+package analysis
+
+import (
+	"unicode/utf8"
+
+	"github.com/winnow-project/winnow/index/analysis/internal/dictionary"
+)
+
+// A Mode says how the terms of a query will be combined.
+type Mode int
+
+const (
+	// MatchAll is for a search in which a document must have every term.
+	MatchAll Mode = iota
+	// MatchAny is for a search in which one term is enough.
+	MatchAny
+	// MatchPhrase is for a search in which a document must have every term at its relative position.
+	MatchPhrase
+)
+
+// A QueryTerm is one part of a query. It stands for the index term Text, unless Prefix or Variants
+// makes it a set of index terms, of which any one will do.
+type QueryTerm struct {
+	Text string
+	// Position is relative to the first term of the query.
+	Position uint32
+	// Prefix makes the set all the index terms that start with Text.
+	Prefix bool
+	// Variants, if there are any, list the whole set. Most of them will not be in a given index.
+	Variants []Variant
+}
+
+// A Variant is an index term that holds the text of a [QueryTerm]. Where the variant is at position p of
+// a document, the query term is at p+Offset. One index term may be listed with several offsets.
+type Variant struct {
+	Text   string
+	Offset uint32
+}
+
+// Query returns the terms to look up for a word, a phrase or any plain text, in order of position.
+// There are none if the text has only punctuation and stop words.
+func (a *Analyzer) Query(text string, mode Mode) []QueryTerm {
+	t := a.NewTokenizer()
+	tokens := t.Split([]byte(text))
+	var terms []QueryTerm
+	for _, p := range tokens.pieces(mode == MatchPhrase && t.dictionary != nil) {
+		switch {
+		case p.characters == nil:
+			if term, keep := a.Refine(nil, p.word); keep {
+				terms = append(terms, QueryTerm{Text: string(term), Position: p.position})
+			}
+		case t.dictionary == nil:
+			terms = appendBigrams(terms, p)
+		case mode == MatchPhrase || len(p.characters) == 1:
+			terms = t.appendCharacters(terms, p)
+		default:
+			terms = t.appendWords(terms, p, mode)
+		}
+	}
+	for i := len(terms) - 1; i >= 0; i-- {
+		terms[i].Position -= terms[0].Position
+	}
+	return terms
+}
+
+// A piece of a query is a word or a run of CJK characters.
+type piece struct {
+	position   uint32
+	word       []byte
+	characters []rune
+	// Whether a word touches the run, so that it cannot go on in a document either.
+	closedBefore, closedAfter bool
+}
+
+// pieces groups the positions of a text. With joinRuns, a run goes on across spaces and punctuation.
+func (t *Tokens) pieces(joinRuns bool) []piece {
+	var pieces []piece
+	var lastEnd uint32
+	for position, unit := range t.units() {
+		last := &piece{}
+		if position > 0 {
+			last = &pieces[len(pieces)-1]
+		}
+		touches := position > 0 && unit.Start == lastEnd
+		lastEnd = unit.End
+		r, _ := utf8.DecodeRune(t.surface(unit))
+		switch {
+		case infoOf(r)&cjk == 0:
+			last.closedAfter = touches
+			pieces = append(pieces, piece{position: unit.Position, word: t.surface(unit)})
+		case last.characters != nil && (touches || joinRuns):
+			last.characters = append(last.characters, r)
+		default:
+			pieces = append(pieces, piece{position: unit.Position, characters: []rune{r}, closedBefore: touches})
+		}
+	}
+	return pieces
+}
+
+// units returns the word or the CJK character at each position.
+func (t *Tokens) units() []Token {
+	units := make([]Token, t.Positions)
+	for _, token := range t.Items {
+		if cjkSize(t.Text, int(token.Start)) == 0 {
+			units[token.Position] = token
+			continue
+		}
+		for start, position := token.Start, token.Position; start < token.End; position++ {
+			end := start + uint32(cjkSize(t.Text, int(start)))
+			units[position] = Token{start, end, position}
+			start = end
+		}
+	}
+	return units
+}
+
+func appendBigrams(terms []QueryTerm, p piece) []QueryTerm {
+	if len(p.characters) == 1 {
+		return append(terms, QueryTerm{Text: string(p.characters), Position: p.position, Prefix: !p.closedAfter})
+	}
+	for i := range len(p.characters) - 1 {
+		terms = append(terms, QueryTerm{Text: string(p.characters[i : i+2]), Position: p.position + uint32(i)})
+	}
+	return terms
+}
+
+// appendCharacters adds a term for each character, which stands for every token that could hold it.
+// The run is then found however a document was segmented.
+func (t *Tokenizer) appendCharacters(terms []QueryTerm, p piece) []QueryTerm {
+	for i, covers := range t.dictionary.Covers(p.characters, !p.closedBefore, !p.closedAfter) {
+		term := QueryTerm{Text: string(p.characters[i]), Position: p.position + uint32(i)}
+		if len(covers) > 0 {
+			term.Variants = append(make([]Variant, 0, 1+len(covers)), Variant{Text: term.Text})
+		}
+		for _, cover := range covers {
+			term.Variants = append(term.Variants, Variant{cover.Word, uint32(cover.Offset)})
+		}
+		terms = append(terms, term)
+	}
+	return terms
+}
+
+// appendWords adds the segmentation of a run, with pairs in place of their single characters.
+func (t *Tokenizer) appendWords(terms []QueryTerm, p piece, mode Mode) []QueryTerm {
+	add := func(i, length int) {
+		terms = append(terms, QueryTerm{Text: string(p.characters[i : i+length]), Position: p.position + uint32(i)})
+	}
+	steps := t.dictionary.Segment(&t.lattice, p.characters)
+	inPair := false
+	for i := 0; i < len(steps); i += int(steps[i].Best) {
+		startsPair := dictionary.StartsPair(steps, i)
+		if startsPair {
+			add(i, 2)
+		} else if !inPair {
+			add(i, int(steps[i].Best))
+		}
+		inPair = startsPair
+	}
+	return terms
+}
