@@ -1,0 +1,97 @@
+// Command winnow builds search index packages and audiences from large tables.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/winnow-project/winnow/internal/suggest"
+	"github.com/winnow-project/winnow/internal/version"
+)
+
+const (
+	exitFailure = 1
+	exitUsage   = 2
+)
+
+// commands holds the constructor of each top-level command, added by the file that defines it.
+var commands []func(*cli) *cobra.Command
+
+func main() { os.Exit(run()) }
+
+func run() int {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	context.AfterFunc(ctx, stop) // A second signal kills at once.
+
+	c := newCLI()
+	command, err := newRootCommand(c).ExecuteContextC(ctx)
+	err = errors.Join(err, c.close())
+	if err == nil {
+		return 0
+	}
+	if c.app != nil {
+		err = c.app.Project.Locate(err)
+	}
+	if ctx.Err() != nil && errors.Is(err, context.Canceled) {
+		err = errors.New("interrupted")
+	}
+	fmt.Fprintln(os.Stderr, "winnow:", err)
+	if _, misused := errors.AsType[usageError](err); misused || !c.started {
+		fmt.Fprintf(os.Stderr, "Usage: %s\nSee `%s --help`.\n", command.UseLine(), command.CommandPath())
+		return exitUsage
+	}
+	return exitFailure
+}
+
+func newRootCommand(c *cli) *cobra.Command {
+	root := &cobra.Command{
+		Use:           "winnow",
+		Short:         "Build search index packages and audiences from large tables",
+		Version:       version.Release,
+		SilenceErrors: true,
+		SilenceUsage:  true,
+		PersistentPreRunE: func(command *cobra.Command, _ []string) error {
+			err := errors.Join(command.ValidateRequiredFlags(), command.ValidateFlagGroups())
+			c.started = err == nil
+			return err
+		},
+	}
+	root.PersistentFlags().StringVarP(&c.dir, "directory", "C", ".", "the project's `folder`")
+	root.PersistentFlags().BoolVar(&c.json, "json", false, "print the result as JSON")
+	for _, newCommand := range commands {
+		root.AddCommand(newCommand(c))
+	}
+	return root
+}
+
+// newGroup returns a command that only holds others.
+func newGroup(name, short string, members ...*cobra.Command) *cobra.Command {
+	group := &cobra.Command{
+		Use:   name + " COMMAND",
+		Short: short,
+		RunE: func(group *cobra.Command, args []string) error {
+			if len(args) == 0 {
+				return group.Help()
+			}
+			var names []string
+			for _, member := range group.Commands() {
+				names = append(names, member.Name())
+			}
+			return usageError{suggest.Unknown("command", args[0], names)}
+		},
+	}
+	group.AddCommand(members...)
+	return group
+}
+
+// usageError is a command line that is wrong whatever the project holds.
+type usageError struct{ error }
+
+func usageErrorf(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }

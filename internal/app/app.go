@@ -1,0 +1,59 @@
+// Package app is what Winnow can do with a project. The CLI, the HTTP API and the console all call it.
+package app
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+
+	"github.com/winnow-project/winnow/internal/config"
+	"github.com/winnow-project/winnow/internal/progress"
+	"github.com/winnow-project/winnow/schema"
+)
+
+// App is one project. Its methods are safe for concurrent use.
+type App struct {
+	Project *config.Project
+	Report  progress.Reporter
+}
+
+// Open loads the project in dir.
+func Open(dir string, report progress.Reporter) (*App, error) {
+	project, err := config.Load(dir)
+	if err != nil {
+		return nil, err
+	}
+	return &App{Project: project, Report: report}, nil
+}
+
+// Schema compiles a table's schema.
+func (a *App) Schema(ctx context.Context, table string) (*schema.Table, error) {
+	declared, err := config.Lookup("table", a.Project.Tables, table)
+	if err != nil {
+		return nil, err
+	}
+	compiled, err := schema.Compile(ctx, a.Project.Dir, table, declared)
+	return compiled, a.Project.Locate(err)
+}
+
+// checks holds each area's part of Check, added by the file that implements the area.
+var checks = []func(*App, context.Context) error{(*App).checkTables}
+
+// Check validates the whole project without running it, and returns every problem that it finds.
+func (a *App) Check(ctx context.Context) error {
+	var problems []error
+	for _, check := range checks {
+		problems = append(problems, check(a, ctx))
+	}
+	return a.Project.Locate(errors.Join(problems...))
+}
+
+func (a *App) checkTables(ctx context.Context) error {
+	var problems []error
+	for _, name := range slices.Sorted(maps.Keys(a.Project.Tables)) {
+		_, err := a.Schema(ctx, name)
+		problems = append(problems, err)
+	}
+	return errors.Join(problems...)
+}

@@ -1,0 +1,154 @@
+package blob
+
+import (
+	"bufio"
+	"context"
+	"crypto/rand"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/gofrs/flock"
+)
+
+const (
+	// TemporaryPrefix starts the names of files that are still being written, or whose writer was killed.
+	TemporaryPrefix = ".tmp-"
+	// LockName is the file that serializes updates in a local folder. List leaves it out.
+	LockName = ".lock"
+
+	writeBufferBytes = 256 << 10
+	lockRetry        = 2 * time.Millisecond
+)
+
+type localFolder string
+
+func (f localFolder) URL() string { return string(f) }
+
+func (f localFolder) path(name string) string {
+	return filepath.Join(string(f), filepath.FromSlash(name))
+}
+
+func (f localFolder) ReadFile(_ context.Context, name string) ([]byte, error) {
+	return os.ReadFile(f.path(name))
+}
+
+func (f localFolder) LocalPath(ctx context.Context, name string) (string, func(), error) {
+	_, err := f.Stat(ctx, name)
+	return f.path(name), func() {}, err
+}
+
+func (f localFolder) Stat(_ context.Context, name string) (File, error) {
+	info, err := os.Stat(f.path(name))
+	if err != nil {
+		return File{}, err
+	}
+	return File{Name: name, Size: info.Size(), Modified: info.ModTime()}, nil
+}
+
+func (f localFolder) List(ctx context.Context, dir string) ([]File, error) {
+	var files []File
+	err := fs.WalkDir(os.DirFS(string(f)), filepath.ToSlash(filepath.Clean(dir)), func(name string, entry fs.DirEntry, err error) error {
+		if err == nil && !entry.IsDir() && entry.Name() != LockName {
+			var file File
+			if file, err = f.Stat(ctx, name); err == nil {
+				files = append(files, file)
+			}
+		}
+		if errors.Is(err, fs.ErrNotExist) {
+			return nil
+		}
+		return err
+	})
+	slices.SortFunc(files, func(a, b File) int { return strings.Compare(a.Name, b.Name) })
+	return files, err
+}
+
+func (f localFolder) Write(ctx context.Context, name string, fill func(io.Writer) error) error {
+	return f.Stage(ctx, name, func(path string) error {
+		file, err := os.Create(path)
+		if err != nil {
+			return err
+		}
+		buffered := bufio.NewWriterSize(file, writeBufferBytes)
+		if err = fill(buffered); err == nil {
+			err = buffered.Flush()
+		}
+		return errors.Join(err, file.Close())
+	})
+}
+
+func (f localFolder) Stage(_ context.Context, name string, fill func(path string) error) error {
+	target := f.path(name)
+	dir := filepath.Dir(target)
+	if err := makeDurableDir(dir); err != nil {
+		return err
+	}
+	temporary := filepath.Join(dir, TemporaryPrefix+rand.Text())
+	err := fill(temporary)
+	if err == nil {
+		err = syncPath(temporary)
+	}
+	if err == nil {
+		err = os.Rename(temporary, target)
+	}
+	if err != nil {
+		_ = os.Remove(temporary)
+		return err
+	}
+	return syncPath(dir)
+}
+
+func (f localFolder) Update(ctx context.Context, name string, change func([]byte) ([]byte, error)) (err error) {
+	if err := makeDurableDir(string(f)); err != nil {
+		return err
+	}
+	lock := flock.New(f.path(LockName))
+	if _, err := lock.TryLockContext(ctx, lockRetry); err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, lock.Close()) }()
+	old, err := f.ReadFile(ctx, name)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	changed, err := change(old)
+	if err != nil {
+		return err
+	}
+	return WriteFile(ctx, f, name, changed)
+}
+
+func (f localFolder) Delete(_ context.Context, name string) error {
+	if err := os.Remove(f.path(name)); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return nil
+}
+
+// makeDurableDir is os.MkdirAll that also syncs each new folder's entry in its parent.
+func makeDurableDir(dir string) error {
+	if _, err := os.Stat(dir); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	if err := makeDurableDir(filepath.Dir(dir)); err != nil {
+		return err
+	}
+	if err := os.Mkdir(dir, 0o755); err != nil && !errors.Is(err, fs.ErrExist) {
+		return err
+	}
+	return syncPath(filepath.Dir(dir))
+}
+
+func syncPath(path string) error {
+	file, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	return errors.Join(file.Sync(), file.Close())
+}

@@ -1,0 +1,25 @@
+package config
+
+// Index describes one search index over a table.
+type Index struct {
+	Table string `yaml:"table"`
+	// Where is a CEL condition that a row must meet.
+	Where  string                `yaml:"where"`
+	Fields map[string]IndexField `yaml:"fields"`
+	// Dictionary is a file of extra words for the chinese analyzer.
+	Dictionary string `yaml:"dictionary"`
+	// Out is the folder or bucket that holds the packages, instead of the state folder.
+	Out string `yaml:"out"`
+}
+
+// IndexField describes one field of an index's documents.
+type IndexField struct {
+	Type string `yaml:"type"`
+	// From is a field path or a CEL expression over the row. It defaults to the field's name.
+	From     string   `yaml:"from"`
+	Analyzer string   `yaml:"analyzer"`
+	Boost    *float64 `yaml:"boost"`
+	Stored   *bool    `yaml:"stored"`
+	// Unit is what an integer counts in a time field: s (the default), ms, us or ns.
+	Unit string `yaml:"unit"`
+}

@@ -1,0 +1,113 @@
+// Package config reads winnow.yaml strictly. Each section's types are in a file of their own.
+package config
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+	_ "time/tzdata" // Workers run in images that have no zone files.
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/winnow-project/winnow/internal/suggest"
+)
+
+const (
+	// FileName is the project file.
+	FileName = "winnow.yaml"
+	// StateDir is the folder, beside the project file, that holds everything Winnow stores.
+	StateDir = ".winnow"
+
+	maxFileBytes = 16 << 20
+)
+
+// Project is a parsed winnow.yaml.
+type Project struct {
+	Timezone string           `yaml:"timezone"`
+	Tables   map[string]Table `yaml:"tables"`
+	Indexes  map[string]Index `yaml:"indexes"`
+
+	Profiling `yaml:",inline"`
+	Journeys  `yaml:",inline"`
+
+	// Dir is the absolute folder that the project's paths are relative to.
+	Dir string `yaml:"-"`
+	// Location is Timezone, or UTC if that is left out.
+	Location *time.Location `yaml:"-"`
+
+	root *yaml.Node
+}
+
+// Load reads the project in dir.
+func Load(dir string) (*Project, error) {
+	path := filepath.Join(dir, FileName)
+	info, err := os.Stat(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, fmt.Errorf("%s not found: run `winnow init FILE` to draft one, or name the project's folder with -C", path)
+	}
+	if err == nil && info.Size() > maxFileBytes {
+		return nil, fmt.Errorf("%s is larger than the limit of %d MiB", path, maxFileBytes>>20)
+	}
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	return Parse(dir, data)
+}
+
+// Parse reads data as the project file of dir.
+func Parse(dir string, data []byte) (*Project, error) {
+	dir, err := filepath.Abs(dir)
+	if err != nil {
+		return nil, err
+	}
+	p := &Project{Dir: dir}
+	if p.root, err = decodeStrictly(data, p); err != nil {
+		return nil, err
+	}
+	if p.Location, err = time.LoadLocation(p.Timezone); err != nil {
+		return nil, p.Locate(Key("timezone").Errorf("unknown time zone %q: use an IANA name such as Europe/London", p.Timezone))
+	}
+	return p, p.Locate(errors.Join(CheckNames(Key("tables"), p.Tables), CheckNames(Key("indexes"), p.Indexes)))
+}
+
+// Resolve returns a URL unchanged, and a path made absolute against the project's folder.
+func (p *Project) Resolve(path string) string {
+	if strings.Contains(path, "://") || filepath.IsAbs(path) {
+		return path
+	}
+	return filepath.Join(p.Dir, path)
+}
+
+// StatePath returns a path inside the project's state folder.
+func (p *Project) StatePath(elements ...string) string {
+	return filepath.Join(append([]string{p.Dir, StateDir}, elements...)...)
+}
+
+// Lookup returns section[name], or an error that suggests the nearest name of that kind.
+func Lookup[T any](kind string, section map[string]T, name string) (T, error) {
+	value, ok := section[name]
+	if !ok {
+		return value, suggest.Unknown(kind, name, slices.Collect(maps.Keys(section)))
+	}
+	return value, nil
+}
+
+var validName = regexp.MustCompile(`^[\p{L}\p{N}_][\p{L}\p{M}\p{N}_.-]{0,63}$`)
+
+// CheckNames refuses keys of section that could not safely name a folder.
+func CheckNames[T any](at Path, section map[string]T) error {
+	for _, name := range slices.Sorted(maps.Keys(section)) {
+		if !validName.MatchString(name) {
+			return at.Key(name).Errorf("a name has at most 64 letters, digits, _, . and -, and starts with none of the last two")
+		}
+	}
+	return nil
+}

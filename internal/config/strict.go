@@ -1,0 +1,152 @@
+package config
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"reflect"
+	"regexp"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/winnow-project/winnow/internal/suggest"
+)
+
+// decodeStrictly fills target from one YAML document and returns the document's root, which is nil if it is empty.
+func decodeStrictly(data []byte, target any) (*yaml.Node, error) {
+	decoder := yaml.NewDecoder(bytes.NewReader(data))
+	var document, extra yaml.Node
+	if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
+		return nil, nil
+	} else if err != nil {
+		return nil, yamlError(err)
+	}
+	if err := decoder.Decode(&extra); err == nil && extra.Content[0].Tag != "!!null" {
+		return nil, fmt.Errorf("%s:%d: a second YAML document starts here: remove the --- line", FileName, extra.Line)
+	} else if err != nil && !errors.Is(err, io.EOF) {
+		return nil, yamlError(err)
+	}
+	root := document.Content[0]
+	checker := shapeChecker{seen: map[checked]bool{}}
+	checker.check(root, reflect.TypeOf(target), nil)
+	if len(checker.problems) > 0 {
+		return nil, errors.Join(checker.problems...)
+	}
+	return root, yamlError(root.Decode(target))
+}
+
+var yamlLine = regexp.MustCompile(`(?m)^(?:yaml: (?:unmarshal errors:\n)?)?\s*line (\d+):`)
+
+func yamlError(err error) error {
+	switch {
+	case err == nil:
+		return nil
+	case yamlLine.MatchString(err.Error()):
+		return errors.New(yamlLine.ReplaceAllString(err.Error(), FileName+":$1:"))
+	default:
+		return fmt.Errorf("%s: %w", FileName, err)
+	}
+}
+
+// shapeChecker compares a document with the type that it will fill, to word errors in the user's terms.
+type shapeChecker struct {
+	seen     map[checked]bool // Aliases may share or loop.
+	problems []error
+}
+
+type checked struct {
+	node *yaml.Node
+	as   reflect.Type
+}
+
+var (
+	nodeType        = reflect.TypeFor[yaml.Node]()
+	unmarshalerType = reflect.TypeFor[yaml.Unmarshaler]()
+)
+
+func (c *shapeChecker) check(node *yaml.Node, want reflect.Type, at Path) {
+	for want.Kind() == reflect.Pointer {
+		want = want.Elem()
+	}
+	if node.Kind == yaml.AliasNode {
+		node = node.Alias
+	}
+	if c.seen[checked{node, want}] || node.Tag == "!!null" || want == nodeType || want.Kind() == reflect.Interface {
+		return
+	}
+	c.seen[checked{node, want}] = true
+	// A type that reads itself may have short forms; its long form is still checked for unknown keys.
+	if reflect.PointerTo(want).Implements(unmarshalerType) &&
+		(node.Kind != yaml.MappingNode || want.Kind() != reflect.Struct || len(keysOf(want)) == 0) {
+		return
+	}
+	switch want.Kind() {
+	case reflect.Struct, reflect.Map:
+		if c.expect(node, yaml.MappingNode, at, "keys and values, such as {key: value}") {
+			c.checkMapping(node, want, at)
+		}
+	case reflect.Slice:
+		if c.expect(node, yaml.SequenceNode, at, "a list, such as [a, b]") {
+			for i, item := range node.Content {
+				c.check(item, want.Elem(), at.Key(fmt.Sprint(i)))
+			}
+		}
+	case reflect.String:
+		if c.expect(node, yaml.ScalarNode, at, "text (put it in quotes)") && !strings.HasPrefix(node.ShortTag(), "!!") {
+			c.report(node, at.Errorf("YAML reads a leading ! as a tag and drops %q: put the value in quotes", node.Tag))
+		}
+	default:
+		c.expect(node, yaml.ScalarNode, at, "a single value")
+	}
+}
+
+func (c *shapeChecker) checkMapping(node *yaml.Node, want reflect.Type, at Path) {
+	var known map[string]reflect.Type
+	if want.Kind() == reflect.Struct {
+		known = keysOf(want)
+	}
+	for pair := range slices.Chunk(node.Content, 2) {
+		key, value := pair[0], pair[1]
+		switch {
+		case key.Tag == "!!merge" && value.Kind == yaml.SequenceNode:
+			c.check(value, reflect.SliceOf(want), at)
+		case key.Tag == "!!merge":
+			c.check(value, want, at)
+		case want.Kind() == reflect.Map:
+			c.check(value, want.Elem(), at.Key(key.Value))
+		case known[key.Value] != nil:
+			c.check(value, known[key.Value], at.Key(key.Value))
+		default:
+			c.report(key, at.Errorf("%w", suggest.Unknown("key", key.Value, slices.Collect(maps.Keys(known)))))
+		}
+	}
+}
+
+func (c *shapeChecker) expect(node *yaml.Node, kind yaml.Kind, at Path, description string) bool {
+	if node.Kind != kind {
+		c.report(node, at.Errorf("expected %s", description))
+	}
+	return node.Kind == kind
+}
+
+func (c *shapeChecker) report(node *yaml.Node, err error) {
+	c.problems = append(c.problems, fmt.Errorf("%s:%d: %w", FileName, node.Line, err))
+}
+
+// keysOf returns the YAML keys of a struct, those of inlined structs included.
+func keysOf(structType reflect.Type) map[string]reflect.Type {
+	keys := map[string]reflect.Type{}
+	for field := range structType.Fields() {
+		name, options, _ := strings.Cut(field.Tag.Get("yaml"), ",")
+		if options == "inline" {
+			maps.Copy(keys, keysOf(field.Type))
+		} else if name != "" && name != "-" {
+			keys[name] = field.Type
+		}
+	}
+	return keys
+}

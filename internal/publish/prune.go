@@ -1,0 +1,96 @@
+package publish
+
+import (
+	"context"
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/winnow-project/winnow/internal/blob"
+	"github.com/winnow-project/winnow/internal/publish/catalog"
+)
+
+// Retention tells Prune what a folder must keep.
+type Retention struct {
+	// Dirs are the subfolders whose files belong to versions. Prune deletes nothing elsewhere.
+	Dirs []string
+	// Keep returns the versions to keep. The current one is kept regardless.
+	Keep func(*catalog.Catalog) []catalog.Version
+	// Files names the files that a version needs besides its manifest.
+	Files func(catalog.Version) ([]string, error)
+}
+
+// Pruned is what Prune removed.
+type Pruned struct {
+	Versions []string `json:"versions"`
+	Files    int      `json:"files"`
+	Bytes    int64    `json:"bytes"`
+}
+
+// Prune unlists the versions that are not kept, then deletes the files that no kept version or running writer needs.
+func Prune(ctx context.Context, folder blob.Folder, retention Retention) (Pruned, error) {
+	var pruned Pruned
+	release, err := announce(ctx, folder, prunerLeases, nil)
+	if err != nil {
+		return pruned, err
+	}
+	defer release()
+	leased, err := leasedPrefixes(ctx, folder)
+	if err != nil {
+		return pruned, err
+	}
+	needed := map[string]bool{}
+	err = Update(ctx, folder, func(c *catalog.Catalog) error {
+		kept := catalog.Catalog{Versions: slices.Clone(retention.Keep(c))}
+		pruned.Versions = []string{}
+		c.Versions = slices.DeleteFunc(c.Versions, func(v catalog.Version) bool {
+			drop := v.ID != c.Current && kept.Find(v.ID) == nil
+			if drop {
+				pruned.Versions = append(pruned.Versions, v.ID)
+			}
+			return drop
+		})
+		return markNeeded(needed, c.Versions, retention)
+	})
+	if err != nil {
+		return pruned, err
+	}
+	for _, dir := range retention.Dirs {
+		files, err := folder.List(ctx, dir)
+		if err != nil {
+			return pruned, err
+		}
+		for _, file := range files {
+			if needed[file.Name] || inUse(file, leased) {
+				continue
+			}
+			if err := folder.Delete(ctx, file.Name); err != nil {
+				return pruned, err
+			}
+			pruned.Files++
+			pruned.Bytes += file.Size
+		}
+	}
+	return pruned, nil
+}
+
+func markNeeded(needed map[string]bool, versions []catalog.Version, retention Retention) error {
+	for _, v := range versions {
+		files, err := retention.Files(v)
+		if err != nil {
+			return err
+		}
+		for _, name := range append(files, v.Manifest) {
+			needed[name] = true
+		}
+	}
+	return nil
+}
+
+func inUse(file blob.File, leased []string) bool {
+	if strings.HasPrefix(path.Base(file.Name), blob.TemporaryPrefix) && len(leased) > 0 && time.Since(file.Modified) < leaseLifetime {
+		return true
+	}
+	return slices.ContainsFunc(leased, func(prefix string) bool { return strings.HasPrefix(file.Name, prefix) })
+}

@@ -1,0 +1,46 @@
+// Package publish makes index packages and audience runs visible whole or not at all.
+//
+// A writer takes a Lease, writes immutable files and a manifest, and last lists the manifest in
+// the folder's catalog by compare-and-swap.
+package publish
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"io/fs"
+	"strings"
+	"time"
+
+	"github.com/winnow-project/winnow/internal/blob"
+	"github.com/winnow-project/winnow/internal/publish/catalog"
+)
+
+// NewID returns a unique version id that starts with the time.
+func NewID() string {
+	return time.Now().UTC().Format("20060102-150405-") + strings.ToLower(rand.Text()[:6])
+}
+
+// Read returns the folder's catalog, which is empty if nothing is published.
+func Read(ctx context.Context, folder blob.Folder) (*catalog.Catalog, error) {
+	data, err := folder.ReadFile(ctx, catalog.FileName)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	return catalog.Parse(blob.Join(folder.URL(), catalog.FileName), data)
+}
+
+// Update changes the catalog atomically, or not at all if change fails. change may be called again after a race.
+func Update(ctx context.Context, folder blob.Folder, change func(*catalog.Catalog) error) error {
+	return folder.Update(ctx, catalog.FileName, func(old []byte) ([]byte, error) {
+		c, err := catalog.Parse(blob.Join(folder.URL(), catalog.FileName), old)
+		if err != nil {
+			return nil, err
+		}
+		if err := change(c); err != nil {
+			return nil, err
+		}
+		return json.MarshalIndent(c, "", "  ")
+	})
+}
