@@ -10,7 +10,7 @@ import (
 // Cached tokens hold no text, since folding again is cheap:
 //
 //	byte     cacheVersion
-//	uint32   CRC-32 of the folded text, little-endian
+//	uint32   CRC-32C of the folded text and then the rest of the cache, little-endian
 //	uvarint  positions
 //	tokens   to the end, each relative to the one before (the first, to zero)
 //
@@ -31,8 +31,8 @@ var ErrBadCache = errors.New("cached tokens are damaged or belong to another tex
 
 // AppendTokens appends a compact form of tokens, about a byte each, for [Tokenizer.Restore].
 func AppendTokens(dst []byte, tokens *Tokens) []byte {
-	dst = append(dst, cacheVersion)
-	dst = binary.LittleEndian.AppendUint32(dst, tokens.checksum())
+	header := len(dst)
+	dst = append(dst, cacheVersion, 0, 0, 0, 0)
 	dst = binary.AppendUvarint(dst, uint64(tokens.Positions))
 	var last Token
 	for _, token := range tokens.Items {
@@ -48,6 +48,7 @@ func AppendTokens(dst []byte, tokens *Tokens) []byte {
 		}
 		last = token
 	}
+	binary.LittleEndian.PutUint32(dst[header+1:], tokens.checksum(dst[header:]))
 	return dst
 }
 
@@ -58,12 +59,12 @@ func (t *Tokenizer) Restore(text, cached []byte) (*Tokens, error) {
 		return nil, fmt.Errorf("cached tokens have format %d, and this release reads up to %d: upgrade Winnow", cached[0], cacheVersion)
 	}
 	end := uint64(t.reset(text))
-	if len(cached) < cacheHeaderSize || binary.LittleEndian.Uint32(cached[1:]) != t.tokens.checksum() {
+	if len(cached) < cacheHeaderSize || binary.LittleEndian.Uint32(cached[1:]) != t.tokens.checksum(cached) {
 		return nil, ErrBadCache
 	}
 	positions, rest := readField(cached[cacheHeaderSize:])
 	items := t.tokens.Items
-	var start, position, covered uint64
+	var start, position uint64
 	for len(rest) > 0 {
 		code := uint64(rest[0])
 		rest = rest[1:]
@@ -75,11 +76,10 @@ func (t *Tokenizer) Restore(text, cached []byte) (*Tokens, error) {
 			size, rest = readField(rest)
 		}
 		start, position = start+distance, position+advance
-		covered = start + size
-		if size-1 >= MaxTokenSize || covered > end || position >= positions {
+		if size-1 >= MaxTokenSize || start+size > end || position >= positions {
 			return nil, ErrBadCache
 		}
-		items = append(items, Token{uint32(start), uint32(covered), uint32(position)})
+		items = append(items, Token{uint32(start), uint32(start + size), uint32(position)})
 	}
 	if positions > end {
 		return nil, ErrBadCache
@@ -98,4 +98,8 @@ func readField(b []byte) (value uint64, rest []byte) {
 	return min(value, tooLarge), b[n:]
 }
 
-func (t *Tokens) checksum() uint32 { return crc32.ChecksumIEEE(t.Text[:len(t.Text)-padding]) }
+var castagnoli = crc32.MakeTable(crc32.Castagnoli)
+
+func (t *Tokens) checksum(cached []byte) uint32 {
+	return crc32.Update(crc32.Checksum(t.Text[:len(t.Text)-padding], castagnoli), castagnoli, cached[cacheHeaderSize:])
+}

@@ -1,6 +1,7 @@
 package analysis
 
 import (
+	"slices"
 	"unicode/utf8"
 
 	"github.com/winnow-project/winnow/index/analysis/internal/dictionary"
@@ -41,9 +42,10 @@ type Variant struct {
 // There are none if the text has only punctuation and stop words.
 func (a *Analyzer) Query(text string, mode Mode) []QueryTerm {
 	t := a.NewTokenizer()
-	tokens := t.Split([]byte(text))
+	t.Split([]byte(text))
 	var terms []QueryTerm
-	for _, p := range tokens.pieces(mode == MatchPhrase && t.dictionary != nil) {
+	for _, p := range t.pieces(mode) {
+		first := len(terms)
 		switch {
 		case p.characters == nil:
 			if term, keep := a.Refine(nil, p.word); keep {
@@ -56,6 +58,9 @@ func (a *Analyzer) Query(text string, mode Mode) []QueryTerm {
 		default:
 			terms = t.appendWords(terms, p, mode)
 		}
+		if mode == MatchAny && slices.ContainsFunc(terms[first:], func(q QueryTerm) bool { return !isQuestionWord(q) }) {
+			terms = terms[:first+len(slices.DeleteFunc(terms[first:], isQuestionWord))]
+		}
 	}
 	for i := len(terms) - 1; i >= 0; i-- {
 		terms[i].Position -= terms[0].Position
@@ -63,35 +68,46 @@ func (a *Analyzer) Query(text string, mode Mode) []QueryTerm {
 	return terms
 }
 
+// isQuestionWord reports whether a term is a Chinese "what", "which" or "how". Answers seldom hold these,
+// so ranking would take them for the rare, telling part of a question.
+func isQuestionWord(q QueryTerm) bool {
+	switch q.Text {
+	case "什么", "什麼", "为什么", "怎么", "怎麼", "如何", "多少", "哪个", "哪個", "哪些", "哪里", "哪裡":
+		return true
+	}
+	return false
+}
+
 // A piece of a query is a word or a run of CJK characters.
 type piece struct {
 	position   uint32
 	word       []byte
 	characters []rune
-	// Whether a word touches the run, so that it cannot go on in a document either.
+	// Whether the run has a neighbouring word in a phrase, so that it cannot go on in a match either.
 	closedBefore, closedAfter bool
 }
 
-// pieces groups the positions of a text. With joinRuns, a run goes on across spaces and punctuation.
-func (t *Tokens) pieces(joinRuns bool) []piece {
+// pieces groups the positions of the text that was split last.
+func (t *Tokenizer) pieces(mode Mode) []piece {
+	tokens, phrase := &t.tokens, mode == MatchPhrase
 	var pieces []piece
 	var lastEnd uint32
-	for position, unit := range t.units() {
+	for position, unit := range tokens.units() {
 		last := &piece{}
 		if position > 0 {
 			last = &pieces[len(pieces)-1]
 		}
 		touches := position > 0 && unit.Start == lastEnd
 		lastEnd = unit.End
-		r, _ := utf8.DecodeRune(t.surface(unit))
+		r, _ := utf8.DecodeRune(tokens.surface(unit))
 		switch {
 		case infoOf(r)&cjk == 0:
-			last.closedAfter = touches
-			pieces = append(pieces, piece{position: unit.Position, word: t.surface(unit)})
-		case last.characters != nil && (touches || joinRuns):
+			last.closedAfter = phrase
+			pieces = append(pieces, piece{position: unit.Position, word: tokens.surface(unit)})
+		case last.characters != nil && (touches || phrase && t.dictionary != nil): // a word may span the gap
 			last.characters = append(last.characters, r)
 		default:
-			pieces = append(pieces, piece{position: unit.Position, characters: []rune{r}, closedBefore: touches})
+			pieces = append(pieces, piece{position: unit.Position, characters: []rune{r}, closedBefore: phrase && position > 0})
 		}
 	}
 	return pieces
@@ -149,9 +165,13 @@ func (t *Tokenizer) appendWords(terms []QueryTerm, p piece, mode Mode) []QueryTe
 	inPair := false
 	for i := 0; i < len(steps); i += int(steps[i].Best) {
 		startsPair := dictionary.StartsPair(steps, i)
-		if startsPair {
+		switch {
+		case startsPair:
 			add(i, 2)
-		} else if !inPair {
+		case inPair:
+		case mode == MatchAll && steps[i].Content: // 猫视频 finds what 猫 视频 finds
+			terms = t.appendCharacters(terms, piece{position: p.position + uint32(i), characters: p.characters[i : i+1]})
+		default:
 			add(i, int(steps[i].Best))
 		}
 		inPair = startsPair

@@ -7,8 +7,9 @@ type Step struct {
 	cost  int64  // of the best segmentation from here to the end
 	words uint32 // bit n is set if the next n characters, two or more, are a word
 	// Best is the length of the first word of the best segmentation from here.
-	Best     uint8
-	pairable bool // Best is 1, and the character is no function word
+	Best uint8
+	// Content says that this word is a single character, and not a function word.
+	Content bool
 }
 
 // WordsUpTo returns a bit for the length of each word of 2 to limit characters that starts here.
@@ -46,5 +47,5 @@ func (d *Dictionary) Segment(lattice *Lattice, run []rune) []Step {
 // StartsPair reports whether the word at i and the next are single characters that may be part of an
 // unlisted word.
 func StartsPair(steps []Step, i int) bool {
-	return i+1 < len(steps) && steps[i].pairable && steps[i+1].pairable
+	return i+1 < len(steps) && steps[i].Content && steps[i+1].Content
 }
