@@ -1,0 +1,225 @@
+package rocksdb
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+
+	"github.com/linxGnu/grocksdb"
+
+	"github.com/winnow-project/winnow/table/store"
+)
+
+// maxScanBytes ends a page of large rows before its row limit.
+const maxScanBytes = 4 << 20
+
+// cursor is a RocksDB iterator that remembers its key, to save calls into C.
+type cursor struct {
+	it  *grocksdb.Iterator
+	key []byte // nil at the end; like value, valid until the cursor moves
+}
+
+func (c *cursor) seek(key []byte) { c.it.Seek(key); c.load() }
+func (c *cursor) next()           { c.it.Next(); c.load() }
+func (c *cursor) value() []byte   { return c.it.ValueSlice().Data() }
+
+func (c *cursor) load() {
+	c.key = nil
+	if c.it.Valid() {
+		c.key = c.it.KeySlice().Data()
+	}
+}
+
+// iterate gives walk a cursor over the keys below end, in a snapshot or else the current state.
+func (s *Store) iterate(snapshot *grocksdb.Snapshot, end []byte, walk func(*cursor) error) error {
+	options := grocksdb.NewDefaultReadOptions()
+	defer options.Destroy()
+	options.SetIterateUpperBound(end)
+	if snapshot != nil {
+		options.SetSnapshot(snapshot)
+		options.SetFillCache(false) // a scan would evict what the live writes need
+	}
+	it := s.db.NewIterator(options)
+	defer it.Close()
+	if err := walk(&cursor{it: it}); err != nil {
+		return err
+	}
+	// An iterator that meets corruption just ends.
+	if err := it.Err(); err != nil {
+		return fmt.Errorf("read the table in %s: %w", s.dir, err)
+	}
+	return nil
+}
+
+// rowCopier copies rows out of RocksDB into a few large allocations.
+type rowCopier struct {
+	bytes    []byte
+	cells    []store.Cell
+	families []string
+	total    int
+}
+
+func (r *rowCopier) copy(data []byte) []byte {
+	if len(data) > cap(r.bytes)-len(r.bytes) {
+		r.bytes = make([]byte, 0, len(data)+min(512+r.total, 256<<10))
+	}
+	r.total += len(data)
+	start := len(r.bytes)
+	r.bytes = append(r.bytes, data...)
+	return slices.Clip(r.bytes[start:])
+}
+
+func (r *rowCopier) family(name []byte) string {
+	for _, known := range r.families {
+		if known == string(name) {
+			return known
+		}
+	}
+	r.families = append(r.families, string(name))
+	return r.families[len(r.families)-1]
+}
+
+// cellsOf consumes the cells of a row, if the cursor is at them.
+func (r *rowCopier) cellsOf(c *cursor, key []byte) []store.Cell {
+	r.cells = r.cells[len(r.cells):]
+	for ; len(c.key) > len(key) && bytes.HasPrefix(c.key, key); c.next() {
+		if len(r.cells) == cap(r.cells) {
+			r.cells = slices.Grow(r.cells, min(4+r.total/128, 1024))
+		}
+		r.cells = append(r.cells, store.Cell{Family: r.family(c.key[len(key)+1:]), Value: r.copy(c.value())})
+	}
+	return slices.Clip(r.cells)
+}
+
+// read visits the keys in order, so that a run of neighbours or of absent rows costs one seek.
+func (s *Store) read(snapshot *grocksdb.Snapshot, keys [][]byte) ([]store.Row, error) {
+	stamp := s.commits.Load() // before the iterator, which then sees at least that commit
+	rows := make([]store.Row, len(keys))
+	order := make([]int, len(keys))
+	for i := range order {
+		order[i] = i
+	}
+	slices.SortFunc(order, func(a, b int) int { return bytes.Compare(keys[a], keys[b]) })
+	return rows, s.iterate(snapshot, []byte(systemPrefix), func(c *cursor) error {
+		var copier rowCopier
+		for n, i := range order {
+			key := keys[i]
+			if n == 0 || bytes.Equal(key, keys[order[n-1]]) || (c.key != nil && bytes.Compare(c.key, key) < 0) {
+				if c.it.Err() != nil {
+					break // a seek would forget the error
+				}
+				c.seek(key)
+			}
+			rows[i] = store.Row{Key: key, Cells: copier.cellsOf(c, key), Stamp: stamp}
+		}
+		return nil
+	})
+}
+
+// Read implements store.Store.
+func (s *Store) Read(_ context.Context, keys [][]byte) (rows []store.Row, err error) {
+	err = s.use(func() error {
+		rows, err = s.read(nil, keys)
+		return err
+	})
+	return rows, err
+}
+
+// Marks implements store.Store.
+func (s *Store) Marks(_ context.Context, prefix string) (map[string][]byte, error) {
+	marks := map[string][]byte{}
+	return marks, s.use(func() error {
+		start := []byte(markPrefix + prefix)
+		return s.iterate(nil, store.After(start), func(c *cursor) error {
+			for c.seek(start); c.key != nil; c.next() {
+				marks[string(c.key[len(markPrefix):])] = bytes.Clone(c.value())
+			}
+			return nil
+		})
+	})
+}
+
+type view struct {
+	store    *Store
+	position store.Position
+	mu       sync.RWMutex
+	snapshot *grocksdb.Snapshot // nil once released
+}
+
+// View implements store.Store.
+func (s *Store) View(ctx context.Context) (store.View, error) {
+	if err := s.acquire(ctx, s.writeLock); err != nil {
+		return nil, err
+	}
+	defer s.writeLock.release()
+	v := &view{store: s, position: s.position(s.log.Load().end)}
+	return v, s.use(func() error {
+		v.snapshot = s.db.NewSnapshot()
+		s.views.Store(v, true)
+		return nil
+	})
+}
+
+func (v *view) Position() store.Position { return v.position }
+
+func (v *view) use(ctx context.Context, call func() error) error {
+	return v.store.use(func() error {
+		v.mu.RLock()
+		defer v.mu.RUnlock()
+		if v.snapshot == nil {
+			return store.ErrClosed
+		}
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		return call()
+	})
+}
+
+func (v *view) Read(ctx context.Context, keys [][]byte) (rows []store.Row, err error) {
+	err = v.use(ctx, func() error {
+		rows, err = v.store.read(v.snapshot, keys)
+		return err
+	})
+	return rows, err
+}
+
+func (v *view) Scan(ctx context.Context, from, to []byte, limit int) (rows []store.Row, err error) {
+	if len(to) == 0 || string(to) > systemPrefix {
+		to = []byte(systemPrefix)
+	}
+	err = v.use(ctx, func() error {
+		return v.store.iterate(v.snapshot, to, func(c *cursor) error {
+			var copier rowCopier
+			for c.seek(from); c.key != nil && len(rows) < limit && copier.total < maxScanBytes; {
+				colon := bytes.LastIndexByte(c.key, ':')
+				if colon < 1 {
+					return fmt.Errorf("the table in %s is damaged: key %q names no family", v.store.dir, c.key)
+				}
+				key := copier.copy(c.key[:colon])
+				rows = append(rows, store.Row{Key: key, Cells: copier.cellsOf(c, key)})
+			}
+			return nil
+		})
+	})
+	return rows, err
+}
+
+func (v *view) Close() error {
+	v.store.alive.RLock()
+	defer v.store.alive.RUnlock()
+	v.release()
+	return nil
+}
+
+func (v *view) release() {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	if v.snapshot != nil {
+		v.store.db.ReleaseSnapshot(v.snapshot)
+		v.store.views.Delete(v)
+		v.snapshot = nil
+	}
+}

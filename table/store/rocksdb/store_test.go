@@ -1,0 +1,104 @@
+package rocksdb
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"reflect"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/winnow-project/winnow/table/store"
+	"github.com/winnow-project/winnow/table/store/storetest"
+)
+
+func TestConformance(t *testing.T) {
+	storetest.Run(t, func(t *testing.T) storetest.Opener {
+		dir := t.TempDir()
+		return func() (store.Store, error) { return Open(dir) }
+	})
+}
+
+func check(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func open(t *testing.T, dir string) *Store {
+	t.Helper()
+	s, err := Open(dir)
+	check(t, err)
+	t.Cleanup(func() { check(t, s.Close()) })
+	return s
+}
+
+func TestOneOwnerAtATime(t *testing.T) {
+	dir := t.TempDir()
+	first := open(t, dir)
+	view, err := first.View(t.Context())
+	check(t, err)
+	if _, err := Open(dir); !errors.Is(err, ErrLocked) {
+		t.Fatalf("a second Open returned %v", err)
+	}
+	check(t, first.Close())
+	if _, err := view.Scan(t.Context(), nil, nil, 1); !errors.Is(err, store.ErrClosed) {
+		t.Fatalf("a scan after Close returned %v", err)
+	}
+	check(t, view.Close())
+	open(t, dir)
+}
+
+func TestRefusesANewerFormat(t *testing.T) {
+	dir := t.TempDir()
+	s := open(t, dir)
+	check(t, s.db.Put(s.durable, []byte(formatKey), encodeNumber(formatVersion+1)))
+	check(t, s.Close())
+	if _, err := Open(dir); err == nil || !strings.Contains(err.Error(), "upgrade Winnow") {
+		t.Fatalf("Open returned %v", err)
+	}
+}
+
+func TestShortCommandsLeaveFewFiles(t *testing.T) {
+	dir := t.TempDir()
+	for i := range 70 {
+		s := open(t, dir)
+		if i == 0 { // the commands that follow only read, which keeps the first log alive
+			_, err := s.Write(t.Context(), store.Batch{Marks: map[string][]byte{"m": {1}}})
+			check(t, err)
+		}
+		check(t, s.Close())
+	}
+	files, err := os.ReadDir(filepath.Join(dir, "db"))
+	check(t, err)
+	if len(files) > 45 {
+		t.Fatalf("%d files after 70 commands", len(files))
+	}
+}
+
+func FuzzDecodeBlock(f *testing.F) {
+	encode := func(changes []store.Change) []byte {
+		var builder blockBuilder
+		for _, change := range changes {
+			builder.add(&store.Update{Key: change.Key, Changed: change.Families})
+		}
+		return builder.finish(changes[0].Time)
+	}
+	f.Add(encode([]store.Change{
+		{Key: []byte("row1"), Families: []string{"a", "b"}, Time: time.Unix(1, 0)},
+		{Key: []byte("row2"), Families: []string{"a"}},
+		{Key: []byte("s"), Families: []string{"a", "b"}},
+	}))
+	f.Add([]byte("\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x01\x00\x02a"))
+	f.Fuzz(func(t *testing.T, block []byte) {
+		changes, err := decodeBlock(block)
+		if err != nil || len(changes) == 0 {
+			return
+		}
+		if again, err := decodeBlock(encode(changes)); err != nil || !reflect.DeepEqual(again, changes) {
+			t.Fatalf("%v became %v (%v)", changes, again, err)
+		}
+	})
+}

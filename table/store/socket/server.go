@@ -1,0 +1,205 @@
+package socket
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/rpc"
+	"os"
+	"path/filepath"
+	"sync"
+	"time"
+
+	"github.com/winnow-project/winnow/table/store"
+)
+
+// Owned is a store that can be offered.
+type Owned interface {
+	store.Store
+	store.Ingester
+}
+
+// Server offers a store until it is closed.
+type Server struct {
+	path     string
+	listener *net.UnixListener
+	stop     context.CancelFunc
+	running  sync.WaitGroup
+}
+
+// Offer serves owned on a socket in dir, which it makes private to this user. The caller owns the
+// store, so a socket that is already there was left by a process that died.
+func Offer(dir string, owned Owned) (*Server, error) {
+	s := &Server{path: filepath.Join(dir, socketName)}
+	if err := errors.Join(os.MkdirAll(dir, 0o700), os.Chmod(dir, 0o700), os.RemoveAll(s.path)); err != nil {
+		return nil, err
+	}
+	err := withAddress(dir, func(address string) (err error) {
+		s.listener, err = net.ListenUnix("unix", &net.UnixAddr{Name: address, Net: "unix"})
+		return err
+	})
+	if err != nil {
+		return nil, fmt.Errorf("offer the table on %s: %w", s.path, err)
+	}
+	s.listener.SetUnlinkOnClose(false)
+	ctx, stop := context.WithCancel(context.Background())
+	s.stop = stop
+	s.running.Go(func() {
+		for ctx.Err() == nil {
+			if conn, err := s.listener.Accept(); err == nil {
+				s.running.Go(func() { serve(ctx, conn, owned) })
+			} else if !errors.Is(err, net.ErrClosed) {
+				time.Sleep(50 * time.Millisecond) // out of file descriptors, for now
+			}
+		}
+	})
+	if err := os.Chmod(s.path, 0o600); err != nil {
+		return nil, errors.Join(err, s.Close())
+	}
+	return s, nil
+}
+
+// Close disconnects the clients. It leaves the store open.
+func (s *Server) Close() error {
+	s.stop()
+	err := errors.Join(os.RemoveAll(s.path), s.listener.Close())
+	s.running.Wait()
+	return err
+}
+
+// session is one connection. Whatever it holds is released as soon as the client is gone, even
+// while its calls wait, because a load may hold the write lock that they are waiting for.
+type session struct {
+	net.Conn
+	ctx   context.Context
+	end   context.CancelFunc
+	owned Owned
+
+	mu       sync.Mutex
+	handles  map[int]handle
+	next     int
+	released sync.WaitGroup
+}
+
+type handle struct {
+	held    io.Closer
+	release context.CancelFunc
+}
+
+func serve(ctx context.Context, conn net.Conn, owned Owned) {
+	s := &session{Conn: conn, owned: owned, handles: map[int]handle{}}
+	s.ctx, s.end = context.WithCancel(ctx)
+	context.AfterFunc(s.ctx, func() { _ = conn.Close() })
+	server := rpc.NewServer()
+	if err := server.RegisterName("Store", s); err == nil {
+		server.ServeConn(s)
+	}
+	s.end()
+	s.released.Wait()
+}
+
+func (s *session) Read(p []byte) (int, error) {
+	n, err := s.Conn.Read(p)
+	if err != nil {
+		s.end()
+	}
+	return n, err
+}
+
+func (s *session) hold(held io.Closer) int {
+	ctx, release := context.WithCancel(s.ctx)
+	s.released.Go(func() {
+		<-ctx.Done()
+		_ = held.Close() // nobody is left to tell
+	})
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.next++
+	s.handles[s.next] = handle{held, release}
+	return s.next
+}
+
+// Call is the one remote method.
+func (s *session) Call(request *Request, reply *Reply) error {
+	var err error
+	if request.Handle != 0 {
+		err = s.callHandle(request, reply)
+	} else {
+		err = s.callStore(request, reply)
+	}
+	if errors.As(err, &reply.BadPosition) {
+		return nil
+	}
+	return err
+}
+
+func (s *session) callStore(request *Request, reply *Reply) (err error) {
+	switch request.Op {
+	case opHello:
+		reply.Version = protocolVersion
+	case opRead:
+		reply.Rows, err = s.owned.Read(s.ctx, request.Keys)
+	case opWrite:
+		reply.Refused, err = s.owned.Write(s.ctx, request.Batch)
+	case opMarks:
+		reply.Marks, err = s.owned.Marks(s.ctx, request.Prefix)
+	case opBounds:
+		reply.First, reply.Position, err = s.owned.Bounds(s.ctx)
+	case opChanges:
+		reply.Changes, reply.Position, err = s.owned.Changes(s.ctx, request.Position, request.Limit)
+	case opWait:
+		ctx, cancel := context.WithTimeout(s.ctx, waitSlice)
+		defer cancel()
+		if err = s.owned.Wait(ctx, request.Position); errors.Is(err, context.DeadlineExceeded) {
+			reply.TimedOut, err = true, nil
+		}
+	case opTrim:
+		err = s.owned.Trim(s.ctx, request.Position)
+	case opView:
+		var view store.View
+		if view, err = s.owned.View(s.ctx); err == nil {
+			reply.Handle, reply.Position = s.hold(view), view.Position()
+		}
+	case opIngest:
+		var ingest store.Ingest
+		if ingest, err = s.owned.Ingest(s.ctx); err == nil {
+			reply.Handle = s.hold(ingest)
+		}
+	default:
+		err = fmt.Errorf("unknown operation %d", request.Op)
+	}
+	return err
+}
+
+func (s *session) callHandle(request *Request, reply *Reply) (err error) {
+	s.mu.Lock()
+	h, open := s.handles[request.Handle]
+	if request.Op == opRelease {
+		delete(s.handles, request.Handle)
+	}
+	s.mu.Unlock()
+	view, isView := h.held.(store.View)
+	ingest, isIngest := h.held.(store.Ingest)
+	switch op := request.Op; {
+	case op == opRelease:
+		if open {
+			err = h.held.Close()
+			h.release()
+		}
+	case op == opViewRead && isView:
+		reply.Rows, err = view.Read(s.ctx, request.Keys)
+	case op == opViewScan && isView:
+		reply.Rows, err = view.Scan(s.ctx, request.From, request.To, request.Limit)
+	case op == opStage && isIngest:
+		err = ingest.Stage(s.ctx, request.Batch.Updates)
+	case op == opNextRound && isIngest:
+		reply.Keys, err = ingest.NextRound(s.ctx, request.Last)
+	case op == opCommit && isIngest:
+		err = ingest.Commit(s.ctx, request.Batch.Marks)
+	default:
+		err = store.ErrClosed
+	}
+	return err
+}
