@@ -1,0 +1,79 @@
+package rocks
+
+// #include "shim.h"
+import "C"
+
+import (
+	"bytes"
+	"encoding/binary"
+	"unsafe"
+)
+
+const (
+	// bufferSize spreads the cost of a cgo call over hundreds of pairs and stays in the L2 cache.
+	bufferSize = 64 << 10
+
+	sizeWidth      = 4
+	pairHeaderSize = 2 * sizeWidth
+)
+
+// A Span selects keys. The zero Span selects all.
+type Span struct {
+	Lower   []byte // Inclusive.
+	Upper   []byte // Exclusive; empty for no limit.
+	KeySize int    // If not zero, only keys of this many bytes.
+}
+
+// A Cursor yields the live pairs of a span in key order.
+type Cursor struct {
+	// Key and Value are valid until the next call to Next. After an error, Key
+	// is the last key that could be read.
+	Key, Value []byte
+
+	c      *C.winnow_cursor
+	buffer []byte
+	unread []byte
+	err    error
+}
+
+// Scan returns a cursor that stands before the first pair of span.
+func (s *Source) Scan(span Span) *Cursor {
+	c := C.winnow_open_cursor(s.c, chars(span.Lower), C.size_t(len(span.Lower)),
+		chars(span.Upper), C.size_t(len(span.Upper)), C.size_t(span.KeySize))
+	return &Cursor{c: c, buffer: make([]byte, bufferSize)}
+}
+
+// Next moves to the next pair. It returns false at the end or on an error; see Err.
+func (c *Cursor) Next() bool {
+	if len(c.unread) == 0 && !c.fill() {
+		return false
+	}
+	keyEnd := pairHeaderSize + int(binary.NativeEndian.Uint32(c.unread))
+	valueEnd := keyEnd + int(binary.NativeEndian.Uint32(c.unread[sizeWidth:]))
+	c.Key, c.Value = c.unread[pairHeaderSize:keyEnd:keyEnd], c.unread[keyEnd:valueEnd:valueEnd]
+	c.unread = c.unread[valueEnd:]
+	return true
+}
+
+func (c *Cursor) fill() bool {
+	c.Key = bytes.Clone(c.Key)
+	for c.err == nil {
+		var needed C.size_t
+		var cErr *C.char
+		used := C.winnow_fill(c.c, chars(c.buffer), C.size_t(len(c.buffer)), &needed, &cErr)
+		c.unread, c.err = c.buffer[:used], takeError(cErr)
+		if needed == 0 {
+			break
+		}
+		c.buffer = make([]byte, needed+needed/4)
+	}
+	return len(c.unread) > 0
+}
+
+// Err returns the error that ended the scan, if any.
+func (c *Cursor) Err() error { return c.err }
+
+// Close releases the cursor.
+func (c *Cursor) Close() { C.winnow_close_cursor(c.c) }
+
+func chars(b []byte) *C.char { return (*C.char)(unsafe.Pointer(unsafe.SliceData(b))) }

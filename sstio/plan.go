@@ -1,0 +1,114 @@
+package sstio
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/winnow-project/winnow/schema"
+	"github.com/winnow-project/winnow/schema/pb"
+	"github.com/winnow-project/winnow/sstio/internal/rocks"
+)
+
+// Plan cuts the snapshot's rows into ranges, in id order. The boundaries depend
+// only on the rows' ids and payload sizes and on the table's range_rows. An export
+// has them in its manifest; any other snapshot is read through once.
+func (s *Snapshot) Plan(ctx context.Context, table *schema.Table) ([]Range, error) {
+	reader, err := s.rowReader(ctx, table)
+	if err != nil {
+		return nil, err
+	}
+	summaries := s.manifest.GetRanges()
+	if want := budgetOf(table); want != (budget{s.manifest.GetMaxRangeRows(), s.manifest.GetMaxRangeBytes()}) {
+		counter := planner{budget: want, families: reader.families}
+		if err := reader.read(ctx, nil, nil, func(row *Row) error { counter.add(row); return nil }); err != nil {
+			return nil, err
+		}
+		summaries = counter.finish()
+	}
+	ranges := make([]Range, len(summaries))
+	var rows int64
+	for i, summary := range summaries {
+		rows += summary.Rows
+		ranges[i].task = &pb.SnapshotRangeTask{
+			FolderUrl: s.folder.URL(), Kind: string(s.Kind), ColumnFamily: reader.space.columnFamily, IdWidths: reader.idWidths,
+			Files: reader.space.within(reader.spans(summary.FirstId, summary.LastId)...).files,
+			Index: int64(i), Range: summary,
+		}
+	}
+	if s.Kind != Export {
+		return ranges, s.checkFound(reader, rows)
+	}
+	if rows != s.Rows() {
+		return nil, corruptf(s.URL, "the files hold %d rows but the manifest counts %d", rows, s.Rows())
+	}
+	return ranges, nil
+}
+
+func (s *Snapshot) rowReader(ctx context.Context, table *schema.Table) (*rowReader, error) {
+	reader := &rowReader{table: table, families: newFamilyNames(), keepAll: true}
+	spaces, err := s.keyspaces(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if s.Kind == Export {
+		reader.space = spaces[0]
+		return reader, s.checkTable(table)
+	}
+	layout := table.Spec.Layout
+	if reader.space, err = s.pickKeyspace(spaces, cmp.Or(layout.GetColumnFamily(), rocks.DefaultColumnFamily)); err != nil {
+		return nil, err
+	}
+	if layout.GetId() == decimalIDs {
+		reader.idWidths, err = findIDWidths(ctx, reader.space, layout)
+	}
+	return reader, err
+}
+
+// checkTable refuses an export whose cells the table would misread. Fields may have come or gone since.
+func (s *Snapshot) checkTable(table *schema.Table) error {
+	if s.Table != table.Name {
+		return fmt.Errorf("%s is a snapshot of table %s, not of table %s", s.URL, s.Table, table.Name)
+	}
+	exported, err := schema.FromSpec(s.manifest.Table)
+	if err != nil {
+		return &CorruptError{File: s.URL, Err: err}
+	}
+	if exported.IDKind != table.IDKind {
+		return fmt.Errorf("%s was exported when table %s had another type of id; export it again", s.URL, table.Name)
+	}
+	for _, family := range exported.Families {
+		for _, old := range family.Fields {
+			field := table.Message.Fields().ByNumber(old.Number())
+			if field == nil {
+				continue
+			}
+			if i := table.FamilyOf(field); i < 0 || table.Families[i].Name != family.Name {
+				return fmt.Errorf("%s was exported when field %s of table %s was in family %s; export it again", s.URL, field.Name(), table.Name, family.Name)
+			}
+		}
+	}
+	return nil
+}
+
+// checkFound refuses a foreign snapshot in which the table finds nothing, since
+// that is a wrong prefix or family name far more often than an empty table.
+func (s *Snapshot) checkFound(reader *rowReader, rows int64) error {
+	table := reader.table
+	if rows == 0 {
+		return fmt.Errorf("%s has no rows in column family %q with key prefix %q; `winnow snapshot inspect` shows what it holds",
+			s.URL, reader.space.columnFamily, table.Spec.Layout.GetPrefix())
+	}
+	var found []string
+	for _, family := range reader.families.known {
+		if table.FamilyIndex(family.name) >= 0 {
+			return nil
+		}
+		found = append(found, fmt.Sprintf("%q", family.name))
+	}
+	slices.Sort(found)
+	const maxListed = 10
+	return fmt.Errorf("%s holds no family of table %s; its families are [%s]", s.URL, table.Name, strings.Join(found[:min(len(found), maxListed)], ", "))
+}
