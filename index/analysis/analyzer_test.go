@@ -8,6 +8,8 @@ import (
 	"testing"
 
 	textunicode "golang.org/x/text/encoding/unicode"
+
+	"github.com/winnow-project/winnow/index/analysis/internal/dictionary"
 )
 
 func termsOf(a *Analyzer, text string) string {
@@ -36,6 +38,12 @@ func TestTerms(t *testing.T) {
 		if got := termsOf(mustNew(t, c.analyzer), c.text); got != c.want {
 			t.Errorf("%s: %q gives %q, want %q", c.analyzer, c.text, got, c.want)
 		}
+	}
+}
+
+func TestDictionaryBelongsToVersion(t *testing.T) {
+	if want := map[int]string{1: "74866beba1acb5da"}[Version]; dictionary.Checksum[:16] != want {
+		t.Errorf("the dictionary changed, so queries no longer fit packages of version %d: raise Version", Version)
 	}
 }
 

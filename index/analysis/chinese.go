@@ -43,7 +43,7 @@ func (t *Tokenizer) readRun(i int) int {
 	text, characters, offsets := t.tokens.Text, t.characters[:0], t.offsets[:0]
 	for {
 		offsets = append(offsets, uint32(i))
-		r, size := decodeHan(binary.LittleEndian.Uint32(text[i:])), hanSize
+		r, size := decodeThreeBytes(binary.LittleEndian.Uint32(text[i:])), hanSize
 		if !startsHan(text[i]) {
 			if cjkSize(text, i) == 0 {
 				break

@@ -14,9 +14,8 @@ import (
 )
 
 const (
-	// The main block of Han characters, which Unicode folding leaves alone. Each takes hanSize bytes.
-	hanStart, hanEnd = 0x4E00, 0xA000
-	hanSize          = 3
+	// hanSize is the number of bytes in all but the rarest CJK characters.
+	hanSize = 3
 
 	// padding follows the folded text, so that scanning it needs no checks for the end.
 	padding = windowSize + 8
@@ -51,6 +50,7 @@ type edit struct{ source, folded Span }
 func (f *folder) fold(src []byte) []byte {
 	f.edits = f.edits[:0]
 	dst := withRoom(f.buffer[:0], len(src))
+	quick := f.shortcuts()
 	// A cluster is a rune with the combining runes after it. The last one starts at these offsets.
 	clusterIn, clusterOut := 0, 0
 	in, out := 0, 0
@@ -61,9 +61,9 @@ func (f *folder) fold(src []byte) []byte {
 			clusterIn, clusterOut = in-1, out-1
 			continue
 		}
-		if n := copyHan(dst[out:], src[in:], f.simplifier); n > 0 {
-			in, out = in+n, out+n
-			clusterIn, clusterOut = in, out // nothing composes with a Han character
+		if read, written, lastSize := quick.apply(dst[out:], src[in:]); read > 0 {
+			in, out = in+read, out+written
+			clusterIn, clusterOut = in-hanSize, out-lastSize
 			continue
 		}
 		r, size := utf8.DecodeRune(src[in:])
@@ -80,6 +80,9 @@ func (f *folder) fold(src []byte) []byte {
 			dst = withRoom(dst, len(src)-in)
 		case info&dropped == 0:
 			out += utf8.EncodeRune(dst[out:], f.simplifier.Simplify(rune(info&foldedRuneMask)))
+			if !f.tracing {
+				quick.learn(r, dst[clusterOut:out])
+			}
 			if len(dst)-out < len(src)-in+padding {
 				dst = withRoom(dst[:out], len(src)-in)
 			}
@@ -119,26 +122,6 @@ func lowerASCII(dst, src []byte) int {
 		dst[n] = src[n] | byte(inRange(uint64(src[n]), 'A', 'Z')>>2)
 	}
 	return n
-}
-
-// copyHan copies the main-block Han characters that start src, up to one that has a simplified form,
-// and returns their length.
-func copyHan(dst, src []byte, simplifier dictionary.Simplifier) int {
-	n := 0
-	for ; n+4 <= len(src); n += hanSize {
-		word := binary.LittleEndian.Uint32(src[n : n+4])
-		r := decodeHan(word)
-		if word&0xC0C0F0 != 0x8080E0 || uint32(r-hanStart) >= hanEnd-hanStart || simplifier.Changes(r) {
-			break
-		}
-		binary.LittleEndian.PutUint32(dst[n:n+4], word)
-	}
-	return n
-}
-
-// decodeHan decodes the three-byte sequence in the low bytes of word.
-func decodeHan(word uint32) rune {
-	return rune(word&0x0F<<12 | word&0x3F00>>2 | word&0x3F0000>>16)
 }
 
 // clusterRest returns the length of the runes at the start of src that belong to the rune before.

@@ -79,9 +79,12 @@ func isOneWord(s string) bool {
 	return breaker.Next() && breaker.Value() == s
 }
 
+// The blocks that hold nearly all Han characters in use.
+const hanStart, hanEnd = 0x3400, 0xA000
+
 func isCJK(r rune) bool {
-	const extensionA, ideographicPlanes, planesEnd = 0x3400, 0x20000, 0x40000
-	return extensionA <= r && r < hanEnd || ideographicPlanes <= r && r < planesEnd || r == 'ー' ||
+	const ideographicPlanes, planesEnd = 0x20000, 0x40000
+	return hanStart <= r && r < hanEnd || ideographicPlanes <= r && r < planesEnd || r == 'ー' ||
 		unicode.In(r, unicode.Han, unicode.Hiragana, unicode.Katakana, unicode.Hangul)
 }
 

@@ -1,6 +1,7 @@
 package analysis
 
 import (
+	"encoding/binary"
 	"unicode/utf8"
 
 	"github.com/winnow-project/winnow/index/analysis/internal/dictionary"
@@ -53,11 +54,19 @@ func (t *Tokenizer) Split(text []byte) *Tokens {
 	end := t.reset(text)
 	folded := t.tokens.Text
 	for i := 0; i < end; {
-		if folded[i] < utf8.RuneSelf {
+		info, size := cjk, hanSize
+		switch first := folded[i]; {
+		case startsHan(first):
+		case first >= utf8.RuneSelf:
+			info, size = infoAt(folded, i)
+		case asciiRoles[first]&alphanumeric == 0:
+			i++
+			continue
+		default:
 			i = t.splitASCII(i)
 			continue
 		}
-		switch info, size := infoAt(folded, i); {
+		switch {
 		case info&separator != 0:
 			i += size
 		case info&cjk == 0:
@@ -65,7 +74,7 @@ func (t *Tokenizer) Split(text []byte) *Tokens {
 		case t.dictionary != nil:
 			i = t.splitWithDictionary(i)
 		default:
-			i = t.splitBigrams(i)
+			i = t.splitBigrams(i, size)
 		}
 	}
 	return &t.tokens
@@ -80,8 +89,8 @@ func (t *Tokenizer) reset(text []byte) int {
 func (t *Tokens) surface(token Token) []byte { return t.Text[token.Start:token.End] }
 
 func infoAt(folded []byte, i int) (info runeInfo, size int) {
-	if startsHan(folded[i]) {
-		return cjk, hanSize
+	if folded[i]&0xF0 == 0xE0 {
+		return infoOf(decodeThreeBytes(binary.LittleEndian.Uint32(folded[i:]))), hanSize
 	}
 	r, size := utf8.DecodeRune(folded[i:])
 	return infoOf(r), size
@@ -103,18 +112,19 @@ func cjkSize(folded []byte, i int) int {
 
 // splitBigrams takes the run of CJK characters at start and returns its end. Each character starts a
 // token, with the next character if there is one, so a single character is found by prefix.
-func (t *Tokenizer) splitBigrams(start int) int {
+func (t *Tokenizer) splitBigrams(start, firstSize int) int {
 	text, items, position := t.tokens.Text, t.tokens.Items, t.tokens.Positions
-	next := start + cjkSize(text, start)
-	for start < next {
-		end := next + hanSize
-		if !startsHan(text[next]) {
-			end = next + cjkSize(text, next)
+	for next := start + firstSize; ; {
+		for startsHan(text[next]) {
+			items = append(items, Token{uint32(start), uint32(next + hanSize), position})
+			start, next, position = next, next+hanSize, position+1
 		}
+		end := next + cjkSize(text, next)
 		items = append(items, Token{uint32(start), uint32(end), position})
-		position++
-		start, next = next, end
+		start, next, position = next, end, position+1
+		if start == end {
+			t.tokens.Items, t.tokens.Positions = items, position
+			return end
+		}
 	}
-	t.tokens.Items, t.tokens.Positions = items, position
-	return start
 }

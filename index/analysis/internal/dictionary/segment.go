@@ -23,6 +23,10 @@ type Lattice struct{ steps []Step }
 func (d *Dictionary) Segment(lattice *Lattice, run []rune) []Step {
 	steps := slices.Grow(lattice.steps[:0], len(run)+1)[:len(run)+1]
 	lattice.steps = steps
+	// Most of the time goes in cache misses. Touching the slot of every pair first lets them overlap.
+	for i := 1; i < len(run); i++ {
+		steps[i].cost = int64(d.nodes[extend(uint64(run[i-1]), run[i])>>(d.shift&63)])
+	}
 	steps[len(run)] = Step{}
 	for i := len(run) - 1; i >= 0; i-- {
 		first := d.characters[run[i]]

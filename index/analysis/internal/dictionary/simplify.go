@@ -28,12 +28,9 @@ var simplifier = sync.OnceValue(func() Simplifier {
 	return s
 })
 
-// Changes reports whether r is a traditional character.
-func (s Simplifier) Changes(r rune) bool { return uint(r) < uint(len(s)) && s[r] != 0 }
-
 // Simplify returns the simplified form of r, or r itself.
 func (s Simplifier) Simplify(r rune) rune {
-	if s.Changes(r) {
+	if int(r) < len(s) && s[r] != 0 {
 		return s[r]
 	}
 	return r
