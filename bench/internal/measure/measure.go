@@ -4,6 +4,7 @@ package measure
 import (
 	"bytes"
 	"cmp"
+	"context"
 	"fmt"
 	"io/fs"
 	"os"
@@ -61,6 +62,14 @@ func Run(cmd *exec.Cmd, limit time.Duration) (Result, error) {
 		}
 	}
 	return result, nil
+}
+
+// OnCores returns a command confined to the first cores of the machine. Fewer than all of them takes taskset.
+func OnCores(ctx context.Context, cores int, program string, args ...string) *exec.Cmd {
+	if cores >= runtime.NumCPU() {
+		return exec.CommandContext(ctx, program, args...)
+	}
+	return exec.CommandContext(ctx, "taskset", append([]string{"-c", fmt.Sprintf("0-%d", cores-1), program}, args...)...)
 }
 
 // Median returns the run with the middle wall time, or the faster of the middle two. There must be a run.

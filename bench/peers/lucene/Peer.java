@@ -1,0 +1,37 @@
+import java.nio.file.Path;
+import org.apache.lucene.analysis.Analyzer;
+import org.apache.lucene.analysis.CharArraySet;
+import org.apache.lucene.analysis.cjk.CJKAnalyzer;
+import org.apache.lucene.analysis.cn.smart.SmartChineseAnalyzer;
+import org.apache.lucene.analysis.en.EnglishAnalyzer;
+
+/** Lucene as a benchmark peer. ../README.md describes the commands. */
+public final class Peer {
+  public static void main(String[] args) throws Exception {
+    String report =
+        switch (args.length == 0 ? "" : args[0] + "/" + args.length) {
+          case "index/4" -> Indexer.build(analyzer(args[1]), Path.of(args[2]), Path.of(args[3]));
+          case "merge/2" -> Indexer.merge(Path.of(args[1]));
+          case "search/4" -> Search.run(analyzer(args[1]), Path.of(args[2]), Path.of(args[3]));
+          default ->
+              throw new IllegalArgumentException(
+                  "usage: index CASE DIR BLOCKS | merge DIR | search CASE DIR QUERIES");
+        };
+    System.out.println(report);
+  }
+
+  private static Analyzer analyzer(String name) {
+    return switch (name) {
+      case "english" -> new EnglishAnalyzer();
+      case "bigrams" -> new CJKAnalyzer(CharArraySet.EMPTY_SET);
+      case "dictionary" -> new SmartChineseAnalyzer();
+      default -> throw new IllegalArgumentException("no case " + name);
+    };
+  }
+
+  /** Reads a whole number from the environment, so that settings can be tried without a rebuild. */
+  static int setting(String name, int fallback) {
+    String text = System.getenv(name);
+    return text == null ? fallback : Integer.parseInt(text);
+  }
+}

@@ -1,0 +1,144 @@
+//! Builds an index from a corpus's blocks file.
+
+use std::fs::File;
+use std::io::{ErrorKind, Read};
+use std::path::Path;
+use std::sync::Mutex;
+
+use serde_json::{Value, json};
+use tantivy::index::SegmentMeta;
+use tantivy::indexer::{AddOperation, IndexWriterOptions, NoMergePolicy, SegmentWriter};
+use tantivy::schema::{FAST, Field, IndexRecordOption, STRING, Schema, TextFieldIndexing, TextOptions};
+use tantivy::store::{Compressor, ZstdCompressor};
+use tantivy::{DateTime, Index, IndexSettings, IndexWriter, TantivyDocument};
+
+use crate::{Result, analysis, setting};
+
+const ID: Field = Field::from_field_id(0);
+pub const VIEWS: Field = Field::from_field_id(1);
+const PUBLISHED: Field = Field::from_field_id(2);
+const SCORE: Field = Field::from_field_id(3);
+const CATEGORY: Field = Field::from_field_id(4);
+pub const TITLE: Field = Field::from_field_id(5);
+pub const BODY: Field = Field::from_field_id(6);
+
+/// Adds the fields in the order of their constants.
+fn schema() -> Schema {
+    let indexing =
+        TextFieldIndexing::default().set_tokenizer("text").set_index_option(IndexRecordOption::WithFreqsAndPositions);
+    let text = TextOptions::default().set_stored().set_indexing_options(indexing);
+    let mut schema = Schema::builder();
+    schema.add_i64_field("id", FAST);
+    schema.add_i64_field("views", FAST);
+    schema.add_date_field("published", FAST);
+    schema.add_f64_field("score", FAST);
+    schema.add_text_field("category", STRING | FAST);
+    schema.add_text_field("title", text.clone());
+    schema.add_text_field("body", text);
+    schema.build()
+}
+
+pub fn build(case: &str, dir: &Path, blocks: &Path) -> Result<Value> {
+    // Every core is indexing, so a further thread for compression would only add hand-overs.
+    let mut settings = IndexSettings { docstore_compress_dedicated_thread: false, ..IndexSettings::default() };
+    if setting("PEER_COMPACT", 0)? == 1 {
+        settings.docstore_compression = Compressor::Zstd(ZstdCompressor::default());
+        settings.docstore_blocksize = 64 << 10;
+    }
+    std::fs::create_dir_all(dir)?;
+    let index = Index::builder().schema(schema()).settings(settings).create_in_dir(dir)?;
+    index.tokenizers().register("text", analysis::analyzer(case)?);
+    let mut writer = open_writer(&index)?;
+
+    let budget = setting("PEER_BUFFER_MB", 256)? << 20;
+    let input = Mutex::new(File::open(blocks)?);
+    let threads = std::thread::available_parallelism()?.get();
+    std::thread::scope(|scope| -> Result<()> {
+        let workers: Vec<_> = (0..threads).map(|_| scope.spawn(|| write_segments(&index, &input, budget))).collect();
+        for worker in workers {
+            for segment in worker.join().map_err(|_| "an indexing thread panicked")?? {
+                writer.add_segment(segment)?;
+            }
+        }
+        Ok(())
+    })?;
+    writer.commit()?;
+    report(&index)
+}
+
+/// Merges the index into one segment.
+pub fn merge(dir: &Path) -> Result<Value> {
+    let index = Index::open_in_dir(dir)?;
+    // A merge analyzes nothing, but a writer wants every tokenizer of the schema to exist.
+    index.tokenizers().register("text", analysis::analyzer("english")?);
+    let mut writer = open_writer(&index)?;
+    writer.merge(&index.searchable_segment_ids()?).wait()?;
+    writer.garbage_collect_files().wait()?;
+    report(&index)
+}
+
+fn open_writer(index: &Index) -> Result<IndexWriter> {
+    let writer = index.writer_with_options(IndexWriterOptions::builder().build())?;
+    writer.set_merge_policy(Box::new(NoMergePolicy));
+    Ok(writer)
+}
+
+fn report(index: &Index) -> Result<Value> {
+    let segments = index.searchable_segment_metas()?;
+    Ok(json!({"indexed": segments.iter().map(SegmentMeta::num_docs).sum::<u32>(), "segments": segments.len()}))
+}
+
+/// Indexes blocks until the input ends. Each thread reads for itself, which spares the queue of `IndexWriter`.
+fn write_segments(index: &Index, input: &Mutex<File>, budget: usize) -> Result<Vec<SegmentMeta>> {
+    let mut segments = Vec::new();
+    let mut block = Vec::new();
+    while read_block(input, &mut block)? {
+        let segment = index.new_segment();
+        let mut writer = SegmentWriter::for_segment(budget, segment.clone())?;
+        loop {
+            let mut rest = &block[..];
+            while !rest.is_empty() {
+                writer.add_document(AddOperation { opstamp: 0, document: take_document(&mut rest)? })?;
+            }
+            if writer.mem_usage() >= budget || !read_block(input, &mut block)? {
+                break;
+            }
+        }
+        let meta = index.new_segment_meta(segment.id(), writer.max_doc());
+        writer.finalize()?;
+        meta.untrack_temp_docstore();
+        segments.push(meta);
+    }
+    Ok(segments)
+}
+
+fn read_block(input: &Mutex<File>, block: &mut Vec<u8>) -> Result<bool> {
+    let mut file = input.lock().map_err(|_| "an indexing thread panicked")?;
+    let mut length = [0; 4];
+    match file.read_exact(&mut length) {
+        Err(error) if error.kind() == ErrorKind::UnexpectedEof => return Ok(false),
+        result => result?,
+    }
+    block.resize(u32::from_le_bytes(length) as usize, 0);
+    file.read_exact(block)?;
+    Ok(true)
+}
+
+fn take_document(rest: &mut &[u8]) -> Result<TantivyDocument> {
+    let mut document = TantivyDocument::new();
+    document.add_i64(ID, i64::from_le_bytes(take(rest)?));
+    document.add_i64(VIEWS, i64::from_le_bytes(take(rest)?));
+    document.add_date(PUBLISHED, DateTime::from_timestamp_secs(i64::from_le_bytes(take(rest)?)));
+    document.add_f64(SCORE, f64::from_le_bytes(take(rest)?));
+    for field in [CATEGORY, TITLE, BODY] {
+        let length = u32::from_le_bytes(take(rest)?) as usize;
+        let text = rest.split_off(..length).ok_or("a block is cut short")?;
+        // SAFETY: the corpus generator writes only UTF-8. Checking it again would be charged to Tantivy.
+        document.add_text(field, unsafe { std::str::from_utf8_unchecked(text) });
+    }
+    Ok(document)
+}
+
+fn take<const N: usize>(rest: &mut &[u8]) -> Result<[u8; N]> {
+    Ok(rest.split_off(..N).ok_or("a block is cut short")?.try_into()?)
+}

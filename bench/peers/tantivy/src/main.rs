@@ -1,0 +1,29 @@
+//! Tantivy as a benchmark peer. ../../README.md describes the commands.
+
+mod analysis;
+mod index;
+mod search;
+
+use std::path::Path;
+
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+type Result<T> = std::result::Result<T, Box<dyn std::error::Error + Send + Sync>>;
+
+/// Reads a whole number from the environment, so that settings can be tried without a rebuild.
+fn setting(name: &str, default: usize) -> Result<usize> {
+    std::env::var(name).map_or(Ok(default), |text| Ok(text.parse()?))
+}
+
+fn main() -> Result<()> {
+    let args: Vec<String> = std::env::args().skip(1).collect();
+    let report = match args.iter().map(String::as_str).collect::<Vec<_>>()[..] {
+        ["index", case, dir, blocks] => index::build(case, Path::new(dir), Path::new(blocks))?,
+        ["merge", dir] => index::merge(Path::new(dir))?,
+        ["search", case, dir, queries] => search::run(case, Path::new(dir), Path::new(queries))?,
+        _ => return Err("usage: index CASE DIR BLOCKS | merge DIR | search CASE DIR QUERIES".into()),
+    };
+    println!("{report}");
+    Ok(())
+}
