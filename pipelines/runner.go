@@ -12,6 +12,7 @@ import (
 	_ "github.com/apache/beam/sdks/v2/go/pkg/beam/runners/prism"
 
 	"github.com/winnow-project/winnow/internal/config"
+	"github.com/winnow-project/winnow/internal/progress"
 	"github.com/winnow-project/winnow/transforms"
 )
 
@@ -19,6 +20,17 @@ import (
 type Runner struct {
 	Name    string
 	Workers int
+
+	// Settings is the project's runners section.
+	Settings config.Runners
+	// Report hears of a remote job's progress. It may be nil.
+	Report progress.Reporter
+}
+
+// Check fails if the runner is not ready for a job that reads or writes urls.
+func (r Runner) Check(urls ...string) error {
+	_, err := config.Lookup("runner", runners, cmp.Or(r.Name, "direct"))
+	return err
 }
 
 var runners = map[string]bool{"direct": true, "prism": true}
@@ -33,10 +45,10 @@ var initBeam = sync.OnceFunc(func() {
 })
 
 // Run builds a pipeline and runs it to its end. A runner reports a cancelled job as a success,
-// so callers trust only what the pipeline published.
-func Run(ctx context.Context, runner Runner, build func(beam.Scope)) error {
+// so callers trust only what the pipeline published. urls are the folders and files that its DoFns read or write.
+func Run(ctx context.Context, runner Runner, build func(beam.Scope), urls ...string) error {
 	name := cmp.Or(runner.Name, "direct")
-	if _, err := config.Lookup("runner", runners, name); err != nil {
+	if err := runner.Check(urls...); err != nil {
 		return err
 	}
 	initBeam()

@@ -33,6 +33,7 @@ type Project struct {
 	Timezone string           `yaml:"timezone"`
 	Tables   map[string]Table `yaml:"tables"`
 	Indexes  map[string]Index `yaml:"indexes"`
+	Runners  Runners          `yaml:"runners"`
 
 	Profiling `yaml:",inline"`
 	Journeys  `yaml:",inline"`

@@ -1,0 +1,48 @@
+package config
+
+// Runners holds the settings of the runners that work on other machines.
+type Runners struct {
+	Flink    JobServer `yaml:"flink"`
+	Spark    JobServer `yaml:"spark"`
+	Dataflow Dataflow  `yaml:"dataflow"`
+}
+
+// JobServer says how to reach Beam's job server for Flink or Spark, and how the cluster starts workers.
+type JobServer struct {
+	// Endpoint is the job server's host:port.
+	Endpoint string `yaml:"endpoint"`
+	// Environment is loopback, process, docker or external.
+	Environment string `yaml:"environment"`
+	// Command and Env start a worker in the process environment.
+	Command string            `yaml:"command"`
+	Env     map[string]string `yaml:"env"`
+	// Image starts a worker in the docker environment.
+	Image string `yaml:"image"`
+	// Pool is the host:port that starts a worker in the external environment.
+	Pool string `yaml:"pool"`
+	// WorkerBinary is the executable that is sent with the job.
+	WorkerBinary string `yaml:"worker_binary"`
+	// Shared lists the local folders that every worker sees at the same path.
+	Shared []string `yaml:"shared"`
+	// Options are Beam pipeline options of the runner, such as sdk_worker_parallelism.
+	Options map[string]string `yaml:"options"`
+}
+
+// Dataflow says where Google Cloud Dataflow runs a job.
+type Dataflow struct {
+	Project string `yaml:"project"`
+	Region  string `yaml:"region"`
+	// Staging is a gs:// folder for the worker binary, the graph and Dataflow's temporary files.
+	Staging      string `yaml:"staging"`
+	Image        string `yaml:"image"`
+	WorkerBinary string `yaml:"worker_binary"`
+
+	MachineType    string            `yaml:"machine_type"`
+	DiskGB         int64             `yaml:"disk_gb"`
+	ServiceAccount string            `yaml:"service_account"`
+	Subnetwork     string            `yaml:"subnetwork"`
+	PrivateIPs     bool              `yaml:"private_ips"`
+	Labels         map[string]string `yaml:"labels"`
+	// Endpoint replaces the URL of Dataflow's API.
+	Endpoint string `yaml:"endpoint"`
+}
