@@ -1,0 +1,48 @@
+package config
+
+import (
+	"strconv"
+
+	"github.com/spf13/pflag"
+)
+
+// FileOptions says how data files are written. Every option may be left out: the file's name and
+// first lines decide, and where they cannot, the error names the option to set.
+type FileOptions struct {
+	Format        string   `json:"format,omitempty"         yaml:"format,omitempty"`
+	Encoding      string   `json:"encoding,omitempty"       yaml:"encoding,omitempty"`
+	Delimiter     string   `json:"delimiter,omitempty"      yaml:"delimiter,omitempty"`
+	NoQuotes      bool     `json:"no_quotes,omitempty"      yaml:"no_quotes,omitempty"`
+	KeepSpaces    bool     `json:"keep_spaces,omitempty"    yaml:"keep_spaces,omitempty"`
+	Skip          *int     `json:"skip,omitempty"           yaml:"skip,omitempty"`
+	Header        *bool    `json:"header,omitempty"         yaml:"header,omitempty"`
+	Names         []string `json:"names,omitempty"          yaml:"names,omitempty"`
+	NullText      string   `json:"null_text,omitempty"      yaml:"null_text,omitempty"`
+	DateFormat    string   `json:"date_format,omitempty"    yaml:"date_format,omitempty"`
+	DecimalMark   string   `json:"decimal_mark,omitempty"   yaml:"decimal_mark,omitempty"`
+	ListSeparator string   `json:"list_separator,omitempty" yaml:"list_separator,omitempty"`
+}
+
+// AddFlags offers each option as a flag of the same name.
+func (o *FileOptions) AddFlags(flags *pflag.FlagSet) {
+	flags.StringVar(&o.Format, "format", "", "csv, tsv, json, jsonl, parquet or hive (default: from the file)")
+	flags.StringVar(&o.Encoding, "encoding", "", "text encoding, such as gb18030 or windows-1252 (default UTF-8)")
+	flags.StringVar(&o.Delimiter, "delimiter", "", "the character between cells (default: from the file)")
+	flags.BoolVar(&o.NoQuotes, "no-quotes", false, `read " as an ordinary character`)
+	flags.BoolVar(&o.KeepSpaces, "keep-spaces", false, "keep the spaces around cells")
+	flags.Func("skip", "the number of `lines` above the header (default: titles are skipped)", func(text string) error {
+		lines, err := strconv.Atoi(text)
+		o.Skip = &lines
+		return err
+	})
+	flags.BoolFunc("header", "the first row is a header (default, unless --names is given)", func(text string) error {
+		header, err := strconv.ParseBool(text)
+		o.Header = &header
+		return err
+	})
+	flags.StringSliceVar(&o.Names, "names", nil, "column names, for files with no header")
+	flags.StringVar(&o.NullText, "null-text", "", "a cell that means null, such as NULL or n/a")
+	flags.StringVar(&o.DateFormat, "date-format", "", "such as dd/MM/yyyy, or epoch or epoch_ms")
+	flags.StringVar(&o.DecimalMark, "decimal-mark", "", `"." or "," (default: from the file)`)
+	flags.StringVar(&o.ListSeparator, "list-separator", "", `between the items of a list in one cell (default ",")`)
+}

@@ -1,0 +1,128 @@
+package filereader
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/csv"
+	"errors"
+	"io"
+	"strings"
+
+	"github.com/winnow-project/winnow/internal/spelling"
+)
+
+var errQuote = errors.New(`a quote is not closed, or is not doubled ("") within a quoted cell; if quotes are ordinary characters in this file, ` +
+	spelling.Option("no_quotes", "true"))
+
+// dialect is how delimited text divides into cells.
+type dialect struct {
+	delimiter rune
+	quoted    bool
+	// padded is set if spaces come between a delimiter and a quote.
+	padded bool
+}
+
+// textRow is a row of delimited text.
+type textRow struct {
+	cells []string // valid until the next row is cut
+	raw   []byte   // with its line end
+	line  int64
+	// loose is set if the row breaks RFC 4180 in a way that leaves no doubt about its cells.
+	loose bool
+}
+
+// cutter divides delimited text into rows, and passes over empty lines.
+type cutter struct {
+	dialect
+	tape  tape
+	csv   *csv.Reader
+	lines *bufio.Reader
+}
+
+func newCutter(text io.Reader, d dialect, firstLine int64) *cutter {
+	c := &cutter{dialect: d, tape: tape{source: text, line: firstLine}}
+	c.lines = bufio.NewReaderSize(&c.tape, 16<<10)
+	c.csv = d.newReader(c.lines)
+	return c
+}
+
+func (d dialect) newReader(text io.Reader) *csv.Reader {
+	reader := csv.NewReader(text)
+	reader.Comma, reader.TrimLeadingSpace = d.delimiter, d.padded
+	reader.FieldsPerRecord, reader.ReuseRecord = -1, true
+	return reader
+}
+
+// next returns the next row, or io.EOF. With errQuote it also returns the text that it passed over.
+func (c *cutter) next() (row textRow, err error) {
+	if !c.quoted {
+		return c.nextUnquoted()
+	}
+	row.cells, err = c.csv.Read()
+	row.raw, row.line = c.tape.take(c.csv.InputOffset(), "\r\n")
+	if errors.Is(err, csv.ErrBareQuote) && bytes.IndexByte(bytes.TrimRight(row.raw, "\n"), '\n') < 0 {
+		row.loose = true
+		row.cells, err = c.cutBareQuotes(row.raw)
+	}
+	switch {
+	case errors.Is(err, csv.ErrBareQuote) || errors.Is(err, csv.ErrQuote):
+		return row, errQuote
+	case err == nil && bytes.Contains(bytes.TrimRight(row.raw, "\r\n"), []byte("\r\n")):
+		restoreLineEnds(row)
+	}
+	return row, err
+}
+
+func (c *cutter) nextUnquoted() (row textRow, err error) {
+	for {
+		text, err := c.lines.ReadString('\n')
+		if err != nil && (text == "" || !errors.Is(err, io.EOF)) {
+			return textRow{line: c.tape.line}, err
+		}
+		row.raw, row.line = c.tape.take(c.tape.offset+int64(len(text)), "")
+		if text = strings.TrimRight(text, "\r\n"); text != "" {
+			row.cells = strings.Split(text, string(c.delimiter))
+			return row, nil
+		}
+	}
+}
+
+// cutBareQuotes cuts a line that has a quote within an unquoted cell, as in 5" disk.
+func (c *cutter) cutBareQuotes(line []byte) ([]string, error) {
+	reader := c.newReader(strings.NewReader(strings.TrimRight(string(line), "\r\n") + "\n"))
+	reader.LazyQuotes, reader.TrimLeadingSpace = true, c.delimiter > ' '
+	cells, err := reader.Read()
+	if err == nil && strings.HasSuffix(cells[len(cells)-1], "\n") {
+		return nil, csv.ErrQuote
+	}
+	return cells, err
+}
+
+// restoreLineEnds puts back each \r that encoding/csv drops before a \n within a quoted cell.
+func restoreLineEnds(row textRow) {
+	rest := row.raw
+	for i, cell := range row.cells {
+		parts := strings.Split(cell, "\n")
+		for p := range len(parts) - 1 {
+			var line []byte
+			if line, rest, _ = bytes.Cut(rest, []byte("\n")); bytes.HasSuffix(line, []byte("\r")) {
+				parts[p] += "\r"
+			}
+		}
+		row.cells[i] = strings.Join(parts, "\n")
+	}
+}
+
+// isQuoted reports whether cell i of the latest row was written in quotes.
+func (c *cutter) isQuoted(row textRow, i int) bool {
+	if !c.quoted || row.loose || !bytes.Contains(row.raw, []byte(`""`)) {
+		return false
+	}
+	first, _ := c.csv.FieldPos(0)
+	line, column := c.csv.FieldPos(i)
+	rest := row.raw
+	for range line - first {
+		_, rest, _ = bytes.Cut(rest, []byte("\n"))
+	}
+	return column <= len(rest) && rest[column-1] == '"'
+}

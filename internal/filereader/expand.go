@@ -1,0 +1,130 @@
+package filereader
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"net/url"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/bmatcuk/doublestar/v4"
+)
+
+// File is a local data file.
+type File struct {
+	Path    string    `json:"path"`
+	Size    int64     `json:"size"`
+	ModTime time.Time `json:"mod_time"`
+}
+
+// Partition is one key=value folder of a Hive-partitioned table.
+type Partition struct {
+	Key, Value string
+}
+
+// nullPartition is the Value that Hive gives to NULL.
+const nullPartition = "__HIVE_DEFAULT_PARTITION__"
+
+// Partitions returns the key=value folders that the file is in, outermost first.
+func (f File) Partitions() []Partition {
+	var partitions []Partition
+	for folder := range strings.SplitSeq(filepath.ToSlash(filepath.Dir(f.Path)), "/") {
+		key, value, found := strings.Cut(folder, "=")
+		if !found || key == "" {
+			continue
+		}
+		if plain, err := url.PathUnescape(value); err == nil {
+			value = plain
+		}
+		partitions = slices.DeleteFunc(partitions, func(outer Partition) bool { return outer.Key == key })
+		partitions = append(partitions, Partition{key, value})
+	}
+	return partitions
+}
+
+// Expand lists the data files that paths name. Each is a file, a folder or a glob (** crosses
+// folders), and must match something. Files come in the order of paths, then of their names, once each.
+func Expand(paths ...string) ([]File, error) {
+	var files []File
+	listed := map[string]bool{}
+	for _, path := range paths {
+		found, err := expandPath(path)
+		if err != nil {
+			return nil, err
+		}
+		if len(found) == 0 {
+			return nil, fmt.Errorf("no data file matches %s", path)
+		}
+		slices.SortFunc(found, func(a, b File) int { return strings.Compare(a.Path, b.Path) })
+		for _, file := range found {
+			if !listed[file.Path] {
+				listed[file.Path] = true
+				files = append(files, file)
+			}
+		}
+	}
+	return files, nil
+}
+
+func expandPath(path string) ([]File, error) {
+	if _, err := os.Lstat(path); !errors.Is(err, fs.ErrNotExist) {
+		return appendFiles(nil, path)
+	}
+	// The folders that exist are taken literally, so that brackets in their names are not a pattern.
+	base, pattern := filepath.Dir(path), filepath.Base(path)
+	for base != filepath.Dir(base) {
+		if _, err := os.Stat(base); err == nil {
+			break
+		}
+		base, pattern = filepath.Dir(base), filepath.Base(base)+"/"+pattern
+	}
+	matches, err := doublestar.Glob(os.DirFS(base), pattern, doublestar.WithFailOnIOErrors())
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	var files []File
+	for _, match := range matches {
+		if isBookkeeping(filepath.Base(pattern)) || !slices.ContainsFunc(strings.Split(match, "/"), isBookkeeping) {
+			if files, err = appendFiles(files, filepath.Join(base, match)); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return files, nil
+}
+
+func appendFiles(files []File, path string) ([]File, error) {
+	info, err := os.Stat(path)
+	switch {
+	case err != nil:
+		return nil, err
+	case info.Mode().IsRegular():
+		absolute, err := filepath.Abs(path)
+		return append(files, File{absolute, info.Size(), info.ModTime().UTC()}), err
+	case !info.IsDir():
+		return nil, fmt.Errorf("%s is a pipe or a device; save the data to a file first", path)
+	}
+	entries, err := os.ReadDir(path)
+	if err != nil {
+		return nil, err
+	}
+	for _, entry := range entries {
+		if !isBookkeeping(entry.Name()) {
+			if files, err = appendFiles(files, filepath.Join(path, entry.Name())); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return files, nil
+}
+
+// isBookkeeping reports whether a name is that of a marker, checksum, unfinished output or notice.
+func isBookkeeping(name string) bool {
+	stem := strings.TrimSuffix(strings.TrimSuffix(name, ".md"), ".txt")
+	return strings.HasPrefix(name, ".") || strings.HasPrefix(name, "_") && !strings.Contains(name, "=") ||
+		stem == "README" || stem == "LICENSE"
+}

@@ -1,0 +1,141 @@
+package filereader
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	capi "github.com/duckdb/duckdb-go-bindings"
+
+	"github.com/winnow-project/winnow/internal/record"
+)
+
+// parquetColumn is a column of a Parquet file, with its type in DuckDB's words.
+type parquetColumn struct {
+	name, sqlType string
+}
+
+// checkLiteralPath refuses a path that DuckDB, which takes every path for a glob, would mistake for another.
+func checkLiteralPath(path string) error {
+	if !strings.ContainsAny(path, "*?[") {
+		return nil
+	}
+	matches, _ := filepath.Glob(path) // a malformed pattern matches nothing else
+	if i := slices.IndexFunc(matches, func(match string) bool { return match != path }); i >= 0 {
+		return fmt.Errorf("read as a pattern, this name also matches %s; rename it without *, ? or [", matches[i])
+	}
+	return nil
+}
+
+func (r *reader) readParquet(ctx context.Context) error {
+	if err := checkLiteralPath(r.file.Path); err != nil {
+		return err
+	}
+	from := "read_parquet(" + QuoteText(r.file.Path) + ", hive_partitioning=false)"
+	err := r.db.query(ctx, "DESCRIBE FROM "+from, func(cells []record.Cell) error {
+		r.stored = append(r.stored, parquetColumn{cells[0].Text, cells[1].Text})
+		return nil
+	})
+	if err != nil {
+		return fmt.Errorf("not a whole Parquet file: %w", err)
+	}
+	selected, err := r.selectParquetColumns(from)
+	if err != nil || len(selected) == 0 {
+		return err
+	}
+	var total int64
+	err = r.db.query(ctx, "SELECT count(*)::VARCHAR FROM "+from, func(cells []record.Cell) (err error) {
+		total, err = strconv.ParseInt(cells[0].Text, 10, 64)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	var number int64
+	size := 0
+	err = r.db.query(ctx, "SELECT "+strings.Join(selected, ", ")+" FROM "+from, func(cells []record.Cell) error {
+		number++
+		r.batch.Rows = append(r.batch.Rows, record.Row{Line: number, Cells: cells})
+		for _, cell := range cells {
+			size += len(cell.Text)
+		}
+		if size < batchBytes && len(r.batch.Rows)*len(cells) < batchCells {
+			return nil
+		}
+		size = 0
+		return r.flush(ctx, int64(float64(r.file.Size)*float64(number)/float64(max(total, number))))
+	})
+	if _, placed := errors.AsType[placedError](err); err != nil && !placed {
+		return fmt.Errorf("cannot read past row %d: %w", number, err)
+	}
+	return err
+}
+
+// selectParquetColumns sets the batch's columns, and returns the SQL that gives each as text or bytes.
+func (r *reader) selectParquetColumns(from string) (selected []string, err error) {
+	err = r.db.prepare("FROM "+from, func(statement capi.PreparedStatement) error {
+		for i, column := range r.stored {
+			if r.wantsParquetColumn != nil && !r.wantsParquetColumn(column) {
+				continue
+			}
+			value, kind := QuoteName(column.name), record.Plain
+			switch {
+			case column.sqlType == "BLOB":
+				kind = record.Binary
+			case column.sqlType == "VARCHAR":
+				kind = record.Text
+			case isNested(column.sqlType):
+				logical := capi.PreparedStatementColumnLogicalType(statement, capi.IdxT(i))
+				value, kind = "to_json("+markBinary(value, logical, 0)+")::VARCHAR", record.JSON
+			default:
+				value += "::VARCHAR"
+			}
+			selected = append(selected, value)
+			r.batch.Columns = append(r.batch.Columns, record.Column{Name: column.name, Kind: kind})
+		}
+		return nil
+	})
+	return selected, err
+}
+
+func isNested(sqlType string) bool {
+	return strings.HasSuffix(sqlType, "]") || strings.HasPrefix(sqlType, "STRUCT") || strings.HasPrefix(sqlType, "MAP") ||
+		sqlType == "VARIANT" || sqlType == "JSON"
+}
+
+// markBinary wraps each BLOB within value in a record.BinaryKey object, as JSON has no bytes.
+// It destroys logical.
+func markBinary(value string, logical capi.LogicalType, depth int) string {
+	defer capi.DestroyLogicalType(&logical)
+	item := "item" + strconv.Itoa(depth)
+	switch capi.GetTypeId(logical) {
+	case capi.TypeBlob:
+		return fmt.Sprintf("if(%s IS NULL, NULL, {%s: to_base64(%[1]s)})", value, QuoteText(record.BinaryKey))
+	case capi.TypeList:
+		if marked := markBinary(item, capi.ListTypeChildType(logical), depth+1); marked != item {
+			return fmt.Sprintf("list_transform(%s, lambda %s: %s)", value, item, marked)
+		}
+	case capi.TypeMap:
+		if marked := markBinary(item, capi.MapTypeValueType(logical), depth+1); marked != item {
+			return fmt.Sprintf("map(map_keys(%s), list_transform(map_values(%[1]s), lambda %s: %s))", value, item, marked)
+		}
+	case capi.TypeStruct:
+		var fields []string
+		changed := false
+		for i := range capi.StructTypeChildCount(logical) {
+			name := QuoteText(capi.StructTypeChildName(logical, i))
+			field := "struct_extract(" + value + ", " + name + ")"
+			marked := markBinary(field, capi.StructTypeChildType(logical, i), depth+1)
+			fields, changed = append(fields, name+": "+marked), changed || marked != field
+		}
+		if changed {
+			return fmt.Sprintf("if(%s IS NULL, NULL, {%s})", value, strings.Join(fields, ", "))
+		}
+	default:
+	}
+	return value
+}

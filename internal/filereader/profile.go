@@ -1,0 +1,197 @@
+package filereader
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/go-faster/jx"
+
+	"github.com/winnow-project/winnow/internal/record"
+	"github.com/winnow-project/winnow/internal/spelling"
+)
+
+const (
+	// maxNesting limits how deep the JSON of a source may nest.
+	maxNesting = 64
+	// maxStructFields is the most keys that nested objects may have, in all, and be a struct.
+	maxStructFields = 200
+)
+
+var plainStyle spelling.Style
+
+// Profiler works out the shape of the rows that it is shown.
+type Profiler struct {
+	// Row has one field for each column.
+	Row Shape
+	// declared holds the types to check rather than infer, by lower-case name.
+	declared map[string]columnType
+	decoder  jx.Decoder
+}
+
+// Add observes a batch. It fails, with a *record.Error, at the first bad row.
+func (p *Profiler) Add(batch *record.Batch) error {
+	shapes, types := make([]*Shape, len(batch.Columns)), make([]columnType, len(batch.Columns))
+	for i, column := range batch.Columns {
+		shapes[i], types[i] = p.Row.field(column.Name), p.declared[strings.ToLower(column.Name)]
+	}
+	for i := range batch.Rows {
+		row, at := &batch.Rows[i], cursor{batch, i}
+		bad := row.Err
+		if bad == nil && batch.Columns == nil {
+			bad = p.observeObject(at, row.Raw)
+		}
+		for c := 0; c < len(row.Cells) && bad == nil; c++ {
+			if cell := row.Cells[c]; !cell.Null {
+				bad = p.observeCell(shapes[c], types[c], at, batch.Columns[c].Kind, cell.Text)
+			}
+		}
+		if bad != nil {
+			bad.Place = batch.Place(i)
+			return bad
+		}
+	}
+	return nil
+}
+
+func (p *Profiler) observeCell(shape *Shape, declared columnType, at cursor, kind record.Kind, text string) *record.Error {
+	style := &at.batch.Style
+	if kind == record.Plain {
+		style = &spelling.Style{Dates: style.Dates}
+	}
+	switch {
+	case kind == record.JSON:
+		p.decoder.ResetBytes([]byte(text))
+		return asBadRow(p.observeJSON(shape, declared, at, 1), shape.Name, []byte(text))
+	case declared.list && kind == record.Text && strings.HasPrefix(text, "["):
+		return asBadRow(record.BadValue(text, errJSONList), shape.Name, nil)
+	case declared.list:
+		for _, item := range style.Items(text) {
+			if err := declared.check(shape, at, item, style); err != nil {
+				return asBadRow(record.BadValue(item, err), shape.Name, nil)
+			}
+		}
+	case declared.kind == KindObject && text != "" && !jx.Valid([]byte(text)):
+		return asBadRow(record.BadJSON([]byte(text)), shape.Name, nil)
+	case declared.kind != 0:
+		if err := declared.check(shape, at, text, style); err != nil {
+			return asBadRow(record.BadValue(text, err), shape.Name, nil)
+		}
+	default:
+		// Typed text stays text, as in JSON.
+		shape.observeText(at, text, kind != record.Plain && at.batch.Rows[at.row].Raw == nil)
+	}
+	return nil
+}
+
+var (
+	errJSONList = &spelling.Error{Cause: "is JSON, not items between separators", Fix: "declare the column as json"}
+	errNested   = errors.New("does not have the declared type")
+)
+
+func asBadRow(err error, column string, text []byte) *record.Error {
+	if err == nil {
+		return nil
+	}
+	bad, ok := errors.AsType[*record.Error](err)
+	if !ok {
+		return record.BadJSON(text)
+	}
+	if bad.Column == "" {
+		bad.Column = column
+	}
+	return bad
+}
+
+func (p *Profiler) observeObject(at cursor, text []byte) *record.Error {
+	if !utf8.Valid(text) {
+		return record.NotUTF8()
+	}
+	p.decoder.ResetBytes(text)
+	err := p.decoder.ObjBytes(func(_ *jx.Decoder, key []byte) error {
+		shape := p.Row.byName[string(key)]
+		if shape == nil {
+			if len(p.Row.Fields) == MaxColumns {
+				return &record.Error{Cause: fmt.Sprintf("the rows have more than %d different keys", MaxColumns)}
+			}
+			shape = p.Row.field(string(key))
+		}
+		var declared columnType
+		if len(p.declared) > 0 {
+			declared = p.declared[strings.ToLower(shape.Name)]
+		}
+		if bad := asBadRow(p.observeJSON(shape, declared, at, 1), shape.Name, text); bad != nil {
+			return bad
+		}
+		return nil
+	})
+	if err == nil && (p.decoder.Next() != jx.Invalid || text[len(text)-1] != '}') {
+		return record.BadJSON(text)
+	}
+	return asBadRow(err, "", text)
+}
+
+func (p *Profiler) observeJSON(shape *Shape, declared columnType, at cursor, depth int) error {
+	d := &p.decoder
+	next := d.Next()
+	switch {
+	case depth > maxNesting:
+		return &record.Error{Cause: fmt.Sprintf("the value nests more than %d deep", maxNesting)}
+	case next == jx.Null || declared.kind == KindObject && !declared.list:
+		return d.Skip()
+	case next == jx.Array && (declared.list || declared.kind == 0):
+		shape.Kinds |= KindList
+		items := shape
+		if !declared.list {
+			items = shape.item()
+		}
+		declared.list = false
+		return d.Arr(func(*jx.Decoder) error { return p.observeJSON(items, declared, at, depth+1) })
+	case next == jx.Object && declared.kind == 0:
+		shape.Kinds |= KindObject
+		return d.ObjBytes(func(_ *jx.Decoder, key []byte) error {
+			if shape.Open = shape.Open || len(shape.Fields) > maxStructFields; shape.Open {
+				shape.Fields = nil
+				return d.Skip()
+			}
+			return p.observeJSON(shape.field(string(key)), declared, at, depth+1)
+		})
+	}
+	return p.observeJSONScalar(shape, declared, at, next)
+}
+
+func (p *Profiler) observeJSONScalar(shape *Shape, declared columnType, at cursor, next jx.Type) error {
+	if next == jx.String && shape.Kinds&KindText != 0 {
+		return p.decoder.Skip()
+	}
+	var raw []byte
+	var err error
+	style := &at.batch.Style
+	if next == jx.String {
+		raw, err = p.decoder.StrBytes()
+	} else {
+		raw, err = p.decoder.Raw()
+		style = &spelling.Style{Dates: style.Dates}
+	}
+	switch text := strings.TrimSpace(string(raw)); {
+	case err != nil:
+		return err
+	case declared.list:
+		return record.BadValue(text, errNested)
+	case declared.kind != 0:
+		if next == jx.String {
+			text = string(raw)
+		}
+		if err := declared.check(shape, at, text, style); err != nil {
+			return record.BadValue(text, err)
+		}
+	case next == jx.String:
+		shape.observeText(at, string(raw), true)
+	case next == jx.Bool:
+		shape.add(at, text, KindBool)
+	default:
+		shape.add(at, text, max(shape.numberKind(at, text, &plainStyle), KindInt))
+	}
+	return nil
+}

@@ -1,0 +1,122 @@
+package filereader
+
+import (
+	"bufio"
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/winnow-project/winnow/internal/record"
+)
+
+const (
+	tidyPrefix = "tidy-"
+	// A copy that no layout has used for this long is removed. A run that still needs it is younger.
+	tidyLifetime = 24 * time.Hour
+)
+
+// tidyPaths returns the path that DuckDB is to read for each file, and writes the missing copies.
+func (l *Layout) tidyPaths(ctx context.Context, s *settings, scratch string) ([]string, error) {
+	scratch, err := filepath.Abs(scratch)
+	if err != nil {
+		return nil, err
+	}
+	paths := make([]string, len(l.Files))
+	var missing []int
+	for i, file := range l.Files {
+		if paths[i] = file.Path; !file.Untidy || len(file.Columns) == 0 {
+			continue
+		}
+		digest := sha256.Sum256(fmt.Appendln(nil, layoutVersion, file.Path, file.Size, file.ModTime.UnixNano(), l.Source.fingerprint()))
+		folder := filepath.Join(scratch, fmt.Sprintf("%s%x", tidyPrefix, digest[:12]))
+		_ = os.Chtimes(folder, time.Time{}, time.Now()) // if it is missing, it is about to be made
+		for _, partition := range file.Partitions() {
+			folder = filepath.Join(folder, partition.Key+"="+url.PathEscape(partition.Value))
+		}
+		paths[i] = filepath.Join(folder, "rows")
+		if _, err := os.Stat(paths[i]); err != nil {
+			missing = append(missing, i)
+		}
+	}
+	if len(missing) > 0 {
+		removeUnusedCopies(scratch)
+	}
+	return paths, inParallel(ctx, missing, func(ctx context.Context, _ *duck, i int) error {
+		return l.Files[i].writeTidyCopy(ctx, s, paths[i])
+	})
+}
+
+// removeUnusedCopies only frees space, so it ignores failures.
+func removeUnusedCopies(scratch string) {
+	entries, _ := os.ReadDir(scratch)
+	for _, entry := range entries {
+		if info, err := entry.Info(); err == nil && strings.HasPrefix(entry.Name(), tidyPrefix) && time.Since(info.ModTime()) > tidyLifetime {
+			_ = os.RemoveAll(filepath.Join(scratch, entry.Name()))
+		}
+	}
+}
+
+// writeTidyCopy writes the file's rows as UTF-8: JSON objects, or CSV with every value in quotes.
+func (f *FileLayout) writeTidyCopy(ctx context.Context, s *settings, path string) (err error) {
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return err
+	}
+	file, err := os.CreateTemp(filepath.Dir(path), "partial-")
+	if err != nil {
+		return err
+	}
+	defer func() {
+		if err = errors.Join(err, file.Sync(), file.Close()); err == nil {
+			err = os.Rename(file.Name(), path)
+		}
+		if err != nil {
+			_ = os.Remove(file.Name()) // the first failure is the one to report
+		}
+	}()
+	out := bufio.NewWriterSize(file, headSize)
+	if f.Format != formatJSON {
+		var header []record.Cell
+		for i, column := range f.Columns {
+			if !column.Folder {
+				header = append(header, record.Cell{Text: unnamedColumn(i)})
+			}
+		}
+		if _, err := out.Write(appendTidyRow(nil, record.Row{Cells: header})); err != nil {
+			return err
+		}
+	}
+	err = newReader(f.File, s, nil, func(batch *record.Batch) error {
+		for i, row := range batch.Rows {
+			if row.Err != nil {
+				row.Err.Place = batch.Place(i)
+				return row.Err
+			}
+			if _, err := out.Write(appendTidyRow(out.AvailableBuffer(), row)); err != nil {
+				return err
+			}
+		}
+		return nil
+	}).read(ctx)
+	return errors.Join(err, out.Flush())
+}
+
+func appendTidyRow(line []byte, row record.Row) []byte {
+	if row.Cells == nil {
+		line = append(line, row.Raw...)
+	}
+	for i, cell := range row.Cells {
+		if i > 0 {
+			line = append(line, ',')
+		}
+		if !cell.Null {
+			line = append(append(append(line, '"'), strings.ReplaceAll(cell.Text, `"`, `""`)...), '"')
+		}
+	}
+	return append(line, '\n')
+}
