@@ -5,8 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
-	"strconv"
-	"strings"
+	"slices"
 
 	"github.com/winnow-project/winnow/internal/blob"
 	"github.com/winnow-project/winnow/schema/pb"
@@ -64,8 +63,8 @@ func openDatabase(ctx context.Context, folder blob.Folder, files []*pb.SnapshotF
 // its MANIFEST is whole.
 //
 // RocksDB takes a MANIFEST that was cut short for one that was being written,
-// and quietly opens an older state. The sign of that is an SST file that is
-// newer than every file that the MANIFEST lists.
+// and quietly opens an older state. The sign of that is an SST file that the
+// MANIFEST does not list.
 func (s *Snapshot) examineCheckpoint(ctx context.Context) ([]string, error) {
 	dir, release, err := localCheckpoint(ctx, s.folder, s.files)
 	if err != nil {
@@ -76,20 +75,11 @@ func (s *Snapshot) examineCheckpoint(ctx context.Context) ([]string, error) {
 	if err != nil {
 		return nil, fromRocksDB(s.URL, nil, err)
 	}
-	var newestLive uint64
-	for _, name := range live {
-		newestLive = max(newestLive, fileNumber(name))
-	}
+	slices.Sort(live)
 	for _, file := range s.files {
-		if isSSTName(file.Name) && fileNumber(file.Name) > newestLive {
-			return nil, corruptf(blob.Join(s.URL, file.Name), "the MANIFEST does not list this file, so it was cut short or the database is being written; take a checkpoint")
+		if _, listed := slices.BinarySearch(live, file.Name); !listed && isSSTName(file.Name) {
+			return nil, corruptf(blob.Join(s.URL, file.Name), "the MANIFEST does not list this file, so it was cut short or the database was not closed; take a checkpoint")
 		}
 	}
 	return columnFamilies, nil
-}
-
-func fileNumber(name string) uint64 {
-	digits, _, _ := strings.Cut(name, ".")
-	number, _ := strconv.ParseUint(digits, 10, 64)
-	return number
 }

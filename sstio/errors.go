@@ -32,12 +32,14 @@ func unsupportedf(file, format string, args ...any) error {
 	return fmt.Errorf("%s: %s: %w", file, fmt.Sprintf(format, args...), errors.ErrUnsupported)
 }
 
+const holdsMergeOperands = "holds merge operands, which only its own merge operator can resolve; compact the database first"
+
 // fromRocksDB classifies an error that RocksDB gave for file.
 func fromRocksDB(file string, key []byte, err error) error {
 	switch message := err.Error(); {
-	case strings.Contains(message, "merge_operator"):
-		return unsupportedf(file, "holds merge operands, which only its own merge operator can resolve; compact the database first")
-	case strings.Contains(message, "comparator"):
+	case strings.HasPrefix(message, "Invalid argument") && strings.Contains(message, "merge_operator"):
+		return unsupportedf(file, holdsMergeOperands)
+	case strings.HasPrefix(message, "Invalid argument") && strings.Contains(message, "comparator"):
 		return unsupportedf(file, "keys are not in byte order (%s)", message)
 	case strings.HasPrefix(message, "Not implemented"):
 		return unsupportedf(file, "%s", message)

@@ -64,12 +64,7 @@ func (s *Snapshot) examineFiles(ctx context.Context) ([]flatFile, error) {
 		if err != nil {
 			return nil, err
 		}
-		file.Properties = source.Properties()
-		if err = file.checkReadable(len(files) == 1); err == nil {
-			if file.FirstKey, file.LastKey, err = source.Bounds(); err != nil {
-				err = fromRocksDB(file.url, nil, err)
-			}
-		}
+		err = file.examine(source.Source, len(files) == 1)
 		source.close()
 		if err != nil {
 			return nil, err
@@ -79,14 +74,25 @@ func (s *Snapshot) examineFiles(ctx context.Context) ([]flatFile, error) {
 	return files, nil
 }
 
-func (f *flatFile) checkReadable(alone bool) error {
+func (f *flatFile) examine(source *rocks.Source, alone bool) (err error) {
+	f.Properties = source.Properties()
 	switch {
 	case f.Comparator != "" && f.Comparator != byteOrder:
 		return unsupportedf(f.url, "keys are sorted by comparator %s, not in byte order", f.Comparator)
 	case f.MergeOperands > 0:
-		return unsupportedf(f.url, "holds merge operands, which only its own merge operator can resolve; compact the database first")
+		return unsupportedf(f.url, holdsMergeOperands)
 	case f.RangeDeletions > 0 && !(alone && f.External):
 		return unsupportedf(f.url, "holds range deletions, which only a database can apply; give the whole checkpoint")
+	}
+	var usesBlobs bool
+	if f.FirstKey, f.LastKey, err = source.Bounds(); err == nil && !f.External {
+		usesBlobs, err = source.UsesBlobs()
+	}
+	switch {
+	case err != nil:
+		return fromRocksDB(f.url, nil, err)
+	case usesBlobs:
+		return unsupportedf(f.url, "keeps values in blob files, which only a database can find; give the whole checkpoint")
 	}
 	return nil
 }

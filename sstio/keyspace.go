@@ -131,7 +131,12 @@ func openSST(ctx context.Context, folder blob.Folder, file *pb.SnapshotFile) (op
 		release()
 		return openSource{}, fromRocksDB(blob.Join(folder.URL(), file.Name), file.FirstKey, err)
 	}
-	return openSource{source, release}, nil
+	opened := openSource{source, release}
+	if exportedName.MatchString(file.Name) && source.Properties().Stamped {
+		opened.close()
+		return openSource{}, corruptf(blob.Join(folder.URL(), file.Name), "the file's global sequence number has changed")
+	}
+	return opened, nil
 }
 
 // fetch returns a local copy of a file that still has the size that was recorded.

@@ -72,9 +72,9 @@ func (s *Snapshot) checkTable(table *schema.Table) error {
 	if s.Table != table.Name {
 		return fmt.Errorf("%s is a snapshot of table %s, not of table %s", s.URL, s.Table, table.Name)
 	}
-	exported, err := schema.FromSpec(s.manifest.Table)
+	exported, err := s.Schema()
 	if err != nil {
-		return &CorruptError{File: s.URL, Err: err}
+		return err
 	}
 	if exported.IDKind != table.IDKind {
 		return fmt.Errorf("%s was exported when table %s had another type of id; export it again", s.URL, table.Name)

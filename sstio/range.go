@@ -35,6 +35,21 @@ func (r Range) Rows() int64 { return r.task.Range.Rows }
 // PayloadBytes returns the size of all payloads but those of derived cells.
 func (r Range) PayloadBytes() int64 { return r.task.Range.PayloadBytes }
 
+// A Family sums up one family's cells in a range.
+type Family struct {
+	Name                string
+	Cells, PayloadBytes int64
+}
+
+// Families lists the families that have cells in the range, in order of name.
+func (r Range) Families() []Family {
+	families := make([]Family, len(r.task.Range.Families))
+	for i, family := range r.task.Range.Families {
+		families[i] = Family{family.Name, family.Cells, family.PayloadBytes}
+	}
+	return families
+}
+
 // Digest identifies the range's row ids and the payloads of the given families.
 // It ignores their order, other families, metadata and files.
 func (r Range) Digest(families ...string) [sha256.Size]byte {

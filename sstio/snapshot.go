@@ -163,6 +163,9 @@ func (s *Snapshot) Rows() (rows int64) {
 	return rows
 }
 
+// FileCount returns the number of files that hold the snapshot's data.
+func (s *Snapshot) FileCount() int { return len(s.files) }
+
 // Size returns the bytes in the snapshot's files.
 func (s *Snapshot) Size() (size int64) {
 	for _, file := range s.files {

@@ -34,7 +34,10 @@ struct winnow_cursor {
 
 namespace {
 
-constexpr size_t kSequenceSize = 8;    // What follows the user's key in an internal key.
+// An internal key is the user's key, a type byte and a 7-byte sequence number.
+constexpr size_t kTrailerSize = 8;
+constexpr char kTypeBlobIndex = 0x11;
+
 constexpr int kStepsBeforeSeek = 16;  // A seek costs about this many steps.
 
 // Keeps RocksDB from writing a LOG file into its input.
@@ -118,11 +121,15 @@ bool has_named_columns(rocksdb::Iterator* it) {
   return !columns.empty() && !columns.back().name().empty();
 }
 
+size_t user_key_size(const Slice& internal_key) {
+  if (internal_key.size() < kTrailerSize) check(rocksdb::Status::Corruption("a key is too short"));
+  return internal_key.size() - kTrailerSize;
+}
+
 winnow_bytes user_key(rocksdb::Iterator* raw) {
   check(raw->status());
   if (!raw->Valid()) return {};
-  if (raw->key().size() < kSequenceSize) throw std::runtime_error("Corruption: a key is too short");
-  return copy(Slice(raw->key().data(), raw->key().size() - kSequenceSize));
+  return copy(Slice(raw->key().data(), user_key_size(raw->key())));
 }
 
 }  // namespace
@@ -152,11 +159,12 @@ void winnow_file_properties(winnow_source* source, winnow_properties* out) {
   out->deletions = table->num_deletions;
   out->range_deletions = table->num_range_deletions;
   out->merge_operands = table->num_merge_operands;
-  out->external = table->user_collected_properties.count("rocksdb.external_sst_file.version") > 0;
+  const auto& extra = table->user_collected_properties;
+  out->external = extra.count("rocksdb.external_sst_file.version") > 0;
+  auto stamp = extra.find("rocksdb.external_sst_file.global_seqno");
+  out->stamped = stamp != extra.end() && stamp->second.find_first_not_of('\0') != std::string::npos;
   out->column_family = copy(table->column_family_name);
   out->comparator = copy(table->comparator_name);
-  out->merge_operator = copy(table->merge_operator_name);
-  out->compression = copy(table->compression_name);
 }
 
 void winnow_file_bounds(winnow_source* source, winnow_bytes* first, winnow_bytes* last, char** error) {
@@ -166,6 +174,17 @@ void winnow_file_bounds(winnow_source* source, winnow_bytes* first, winnow_bytes
     *first = user_key(raw.get());
     raw->SeekToLast();
     *last = user_key(raw.get());
+  });
+}
+
+int winnow_file_uses_blobs(winnow_source* source, char** error) {
+  return guarded(error, [&] {
+    auto raw = source->file->NewTableIterator();
+    for (raw->SeekToFirst(); raw->Valid(); raw->Next()) {
+      if (raw->key()[user_key_size(raw->key())] == kTypeBlobIndex) return 1;
+    }
+    check(raw->status());
+    return 0;
   });
 }
 

@@ -24,7 +24,8 @@ typedef struct {
 typedef struct {
   uint64_t entries, deletions, range_deletions, merge_operands;
   int external;  // Written by SstFileWriter, so all entries are of one age.
-  winnow_bytes column_family, comparator, merge_operator, compression;
+  int stamped;   // Its global sequence number is not zero.
+  winnow_bytes column_family, comparator;
 } winnow_properties;
 
 winnow_source* winnow_open_file(const char* path, char** error);
@@ -34,6 +35,7 @@ void winnow_close_source(winnow_source* source);
 // For a file only. The bounds count point deletions as keys.
 void winnow_file_properties(winnow_source* source, winnow_properties* out);
 void winnow_file_bounds(winnow_source* source, winnow_bytes* first, winnow_bytes* last, char** error);
+int winnow_file_uses_blobs(winnow_source* source, char** error);
 
 // Lists a database's column families and the SST files of them all, each name followed by a zero byte.
 void winnow_describe(const char* dir, winnow_bytes* column_families, winnow_bytes* files, char** error);

@@ -26,8 +26,11 @@ type Properties struct {
 	Entries, Deletions, RangeDeletions, MergeOperands uint64
 	// External files come from an SST writer, not from a database. All their
 	// entries are of one age, so none hides another.
-	External                                             bool
-	ColumnFamily, Comparator, MergeOperator, Compression string
+	External bool
+	// Stamped files have a global sequence number, which old databases wrote into
+	// the files that they ingested. It is the one property that no checksum covers.
+	Stamped                  bool
+	ColumnFamily, Comparator string
 }
 
 // OpenFile opens an SST file. Scans of it ignore range deletions.
@@ -78,10 +81,9 @@ func (s *Source) Properties() Properties {
 		RangeDeletions: uint64(p.range_deletions),
 		MergeOperands:  uint64(p.merge_operands),
 		External:       p.external != 0,
+		Stamped:        p.stamped != 0,
 		ColumnFamily:   takeString(p.column_family),
 		Comparator:     takeString(p.comparator),
-		MergeOperator:  takeString(p.merge_operator),
-		Compression:    takeString(p.compression),
 	}
 }
 
@@ -91,6 +93,14 @@ func (s *Source) Bounds() (first, last []byte, err error) {
 	var cErr *C.char
 	C.winnow_file_bounds(s.c, &cFirst, &cLast, &cErr)
 	return []byte(takeString(cFirst)), []byte(takeString(cLast)), takeError(cErr)
+}
+
+// UsesBlobs reads through a source that came from OpenFile, and reports whether
+// any value is kept in a blob file. A scan would not find such a value.
+func (s *Source) UsesBlobs() (bool, error) {
+	var cErr *C.char
+	found := C.winnow_file_uses_blobs(s.c, &cErr)
+	return found != 0, takeError(cErr)
 }
 
 func takeString(b C.winnow_bytes) string {
