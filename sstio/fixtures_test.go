@@ -92,7 +92,7 @@ func startExport(t testing.TB, dir string, table *schema.Table, cells pairs, fil
 	w, err := NewWriter(t.Context(), dir, table, Origin{})
 	must(t, err)
 	t.Cleanup(func() { must(t, w.Close()) })
-	w.files.chunkBytes = fileSize
+	w.files.batchBytes = fileSize
 	for _, key := range cells.keys() {
 		must(t, w.Add([]byte(key), []byte(cells[key])))
 	}

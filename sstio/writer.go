@@ -42,7 +42,8 @@ type Writer struct {
 
 	lastKey    []byte
 	row        Row
-	rowStart   int // In the current chunk.
+	rowStart   int // In the current batch.
+	rowLastKey []byte
 	rowDeleted bool
 }
 
@@ -134,7 +135,8 @@ func (w *Writer) add(key, value []byte) error {
 	}
 	number, derived, err := w.planner.families.lookUp(family)
 	w.row.count(derived, payload)
-	stored := w.files.chunk.add(key, value)
+	var stored []byte
+	w.rowLastKey, stored = w.files.batch.Add(key, value)
 	w.row.cells = append(w.row.cells, cell{number, stored[len(value)-len(payload):]})
 	return err
 }
@@ -142,13 +144,14 @@ func (w *Writer) add(key, value []byte) error {
 func (w *Writer) finishRow() {
 	if w.row.exists {
 		w.planner.add(&w.row)
+		w.files.lastKey = w.rowLastKey
 	} else {
-		w.files.chunk = w.files.chunk[:w.rowStart]
+		w.files.batch = w.files.batch[:w.rowStart]
 	}
-	if len(w.files.chunk) >= w.files.chunkBytes {
+	if len(w.files.batch) >= w.files.batchBytes {
 		w.err = w.files.flush()
 	}
-	w.rowStart, w.rowDeleted = len(w.files.chunk), false
+	w.rowStart, w.rowDeleted = len(w.files.batch), false
 }
 
 // Commit writes the manifest, and then removes the snapshot that it replaces. It

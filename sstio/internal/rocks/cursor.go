@@ -1,21 +1,16 @@
 package rocks
 
+// #cgo noescape winnow_fill
+// #cgo nocallback winnow_fill
 // #include "shim.h"
 import "C"
 
 import (
-	"bytes"
-	"encoding/binary"
 	"unsafe"
 )
 
-const (
-	// bufferSize spreads the cost of a cgo call over hundreds of pairs and stays in the L2 cache.
-	bufferSize = 64 << 10
-
-	sizeWidth      = 4
-	pairHeaderSize = 2 * sizeWidth
-)
+// bufferSize spreads the cost of a cgo call over hundreds of pairs and stays in the L2 cache.
+const bufferSize = 64 << 10
 
 // A Span selects keys. The zero Span selects all.
 type Span struct {
@@ -30,10 +25,11 @@ type Cursor struct {
 	// is the last key that could be read.
 	Key, Value []byte
 
-	c      *C.winnow_cursor
-	buffer []byte
-	unread []byte
-	err    error
+	c       *C.winnow_cursor
+	buffer  []byte
+	unread  Batch
+	lastKey []byte // Outlives a refill of the buffer.
+	err     error
 }
 
 // Scan returns a cursor that stands before the first pair of span.
@@ -48,24 +44,24 @@ func (c *Cursor) Next() bool {
 	if len(c.unread) == 0 && !c.fill() {
 		return false
 	}
-	keyEnd := pairHeaderSize + int(binary.NativeEndian.Uint32(c.unread))
-	valueEnd := keyEnd + int(binary.NativeEndian.Uint32(c.unread[sizeWidth:]))
-	c.Key, c.Value = c.unread[pairHeaderSize:keyEnd:keyEnd], c.unread[keyEnd:valueEnd:valueEnd]
-	c.unread = c.unread[valueEnd:]
+	c.Key, c.Value, c.unread = c.unread.First()
 	return true
 }
 
 func (c *Cursor) fill() bool {
-	c.Key = bytes.Clone(c.Key)
+	c.lastKey = append(c.lastKey[:0], c.Key...)
+	c.Key = c.lastKey
 	for c.err == nil {
-		var needed C.size_t
-		var cErr *C.char
-		used := C.winnow_fill(c.c, chars(c.buffer), C.size_t(len(c.buffer)), &needed, &cErr)
-		c.unread, c.err = c.buffer[:used], takeError(cErr)
-		if needed == 0 {
+		var out struct {
+			needed C.size_t
+			err    *C.char
+		}
+		used := C.winnow_fill(c.c, chars(c.buffer), C.size_t(len(c.buffer)), &out.needed, &out.err)
+		c.unread, c.err = c.buffer[:used], takeError(out.err)
+		if out.needed == 0 {
 			break
 		}
-		c.buffer = make([]byte, needed+needed/4)
+		c.buffer = make([]byte, out.needed+out.needed/4)
 	}
 	return len(c.unread) > 0
 }

@@ -2,6 +2,7 @@
 
 #include <rocksdb/db.h>
 #include <rocksdb/sst_file_reader.h>
+#include <rocksdb/sst_file_writer.h>
 #include <rocksdb/table.h>
 
 #include <cstdlib>
@@ -24,21 +25,19 @@ struct winnow_source {
   }
 };
 
-struct winnow_cursor {
-  winnow_source* source;
-  std::string lower, upper;
-  size_t key_size;
-  Slice upper_bound;
-  std::unique_ptr<rocksdb::Iterator> iterator;  // Made by the first fill, which can report errors.
-};
-
 namespace {
 
 // An internal key is the user's key, a type byte and a 7-byte sequence number.
 constexpr size_t kTrailerSize = 8;
-constexpr char kTypeBlobIndex = 0x11;
+constexpr char kTypeValue = 0x01, kTypeBlobIndex = 0x11;
+constexpr char kNewestValueTrailer[] = "\x01\xff\xff\xff\xff\xff\xff\xff";
 
 constexpr int kStepsBeforeSeek = 16;  // A seek costs about this many steps.
+
+// For writing. Large blocks suit scans. Format 6, which RocksDB has read since
+// 8.6, is the oldest whose footer has a checksum.
+constexpr size_t kBlockSize = 64 << 10;
+constexpr uint32_t kFormatVersion = 6;
 
 // Keeps RocksDB from writing a LOG file into its input.
 class SilentLogger : public rocksdb::Logger {
@@ -68,9 +67,11 @@ winnow_bytes copy(const Slice& bytes) {
   return {data, bytes.size()};
 }
 
-rocksdb::Options scan_options() {
+rocksdb::Options default_options() {
   rocksdb::BlockBasedTableOptions table;
   table.no_block_cache = true;
+  table.block_size = kBlockSize;
+  table.format_version = kFormatVersion;
   rocksdb::Options options;
   options.table_factory.reset(rocksdb::NewBlockBasedTableFactory(table));
   options.info_log = std::make_shared<SilentLogger>();
@@ -82,43 +83,12 @@ rocksdb::Options scan_options() {
 }
 
 std::unique_ptr<winnow_source> open_database(const char* dir, const std::vector<std::string>& column_families) {
-  rocksdb::Options options = scan_options();
+  rocksdb::Options options = default_options();
   std::vector<rocksdb::ColumnFamilyDescriptor> descriptors;
   for (const auto& name : column_families) descriptors.emplace_back(name, options);
   auto source = std::make_unique<winnow_source>();
   check(rocksdb::DB::OpenForReadOnly(options, dir, descriptors, &source->handles, &source->db));
   return source;
-}
-
-void start(winnow_cursor* cursor) {
-  rocksdb::ReadOptions options;
-  options.fill_cache = false;
-  options.total_order_seek = true;
-  cursor->upper_bound = cursor->upper;
-  if (!cursor->upper.empty()) options.iterate_upper_bound = &cursor->upper_bound;
-  winnow_source* source = cursor->source;
-  cursor->iterator.reset(source->file ? source->file->NewIterator(options)
-                                      : source->db->NewIterator(options, source->handles.back()));
-  cursor->iterator->Seek(cursor->lower);
-}
-
-// Moves to the next key of the given size, seeking past long runs of longer keys.
-void skip_other_sizes(rocksdb::Iterator* it, size_t size) {
-  for (int steps = 1; it->Valid() && it->key().size() != size; steps++) {
-    Slice key = it->key();
-    if (steps >= kStepsBeforeSeek && key.size() > size && key[size - 1] != '\xff') {
-      std::string next(key.data(), size);
-      next.back()++;
-      it->Seek(next);
-    } else {
-      it->Next();
-    }
-  }
-}
-
-bool has_named_columns(rocksdb::Iterator* it) {
-  const auto& columns = it->columns();
-  return !columns.empty() && !columns.back().name().empty();
 }
 
 size_t user_key_size(const Slice& internal_key) {
@@ -132,12 +102,84 @@ winnow_bytes user_key(rocksdb::Iterator* raw) {
   return copy(Slice(raw->key().data(), user_key_size(raw->key())));
 }
 
+bool is_external(const rocksdb::TableProperties& table) {
+  return table.user_collected_properties.count("rocksdb.external_sst_file.version") > 0;
+}
+
 }  // namespace
+
+struct winnow_cursor {
+  winnow_cursor(winnow_source* source, std::string lower, std::string upper, size_t key_size)
+      : source_(source), lower_(std::move(lower)), upper_(std::move(upper)), upper_bound_(upper_), key_size_(key_size) {}
+
+  // Returns the current pair, or false at the end of the span or on an error.
+  bool peek(Slice* key, Slice* value) {
+    if (!iterator_) start();
+    for (int steps = 1; iterator_->Valid(); steps++) {
+      *key = iterator_->key();
+      if (raw_) {
+        key->remove_suffix(key->size() - user_key_size(*key));
+        if (!upper_.empty() && key->compare(upper_bound_) >= 0) return false;
+      }
+      if (key_size_ == 0 || key->size() == key_size_) {
+        *value = iterator_->value();
+        wide_ = raw_ ? key->data()[key->size()] != kTypeValue : has_named_columns();
+        return !wide_;
+      }
+      skip(*key, steps);
+    }
+    return false;
+  }
+
+  void next() { iterator_->Next(); }
+
+  rocksdb::Status status() const { return wide_ ? rocksdb::Status::NotSupported("wide columns") : iterator_->status(); }
+
+ private:
+  void start() {
+    rocksdb::ReadOptions options;
+    options.fill_cache = false;
+    options.total_order_seek = true;
+    if (!upper_.empty()) options.iterate_upper_bound = &upper_bound_;
+    if (source_->db) {
+      iterator_.reset(source_->db->NewIterator(options, source_->handles.back()));
+    } else {
+      // With one version of each key and nothing to hide, a third of the work can go.
+      auto table = source_->file->GetTableProperties();
+      raw_ = is_external(*table) && table->num_deletions == 0 && table->num_merge_operands == 0;
+      iterator_.reset(raw_ ? source_->file->NewTableIterator().release() : source_->file->NewIterator(options));
+    }
+    seek(lower_);
+  }
+
+  void seek(const std::string& key) { iterator_->Seek(raw_ ? key + kNewestValueTrailer : key); }
+
+  // Passes a key of the wrong size, and with it a long run of keys that extend one prefix.
+  void skip(const Slice& key, int steps) {
+    if (steps < kStepsBeforeSeek || key.size() < key_size_ || key[key_size_ - 1] == '\xff') return next();
+    std::string after(key.data(), key_size_);
+    after.back()++;
+    seek(after);
+  }
+
+  bool has_named_columns() const {
+    const auto& columns = iterator_->columns();
+    return !columns.empty() && !columns.back().name().empty();
+  }
+
+  winnow_source* source_;
+  std::string lower_, upper_;
+  Slice upper_bound_;
+  size_t key_size_;
+  std::unique_ptr<rocksdb::Iterator> iterator_;  // Made by the first peek, whose errors can be reported.
+  bool raw_ = false;                             // The iterator yields internal keys and has no bound.
+  bool wide_ = false;
+};
 
 winnow_source* winnow_open_file(const char* path, char** error) {
   return guarded(error, [&] {
     auto source = std::make_unique<winnow_source>();
-    source->file = std::make_unique<rocksdb::SstFileReader>(scan_options());
+    source->file = std::make_unique<rocksdb::SstFileReader>(default_options());
     check(source->file->Open(path));
     return source.release();
   });
@@ -160,7 +202,7 @@ void winnow_file_properties(winnow_source* source, winnow_properties* out) {
   out->range_deletions = table->num_range_deletions;
   out->merge_operands = table->num_merge_operands;
   const auto& extra = table->user_collected_properties;
-  out->external = extra.count("rocksdb.external_sst_file.version") > 0;
+  out->external = is_external(*table);
   auto stamp = extra.find("rocksdb.external_sst_file.global_seqno");
   out->stamped = stamp != extra.end() && stamp->second.find_first_not_of('\0') != std::string::npos;
   out->column_family = copy(table->column_family_name);
@@ -191,7 +233,7 @@ int winnow_file_uses_blobs(winnow_source* source, char** error) {
 void winnow_describe(const char* dir, winnow_bytes* column_families, winnow_bytes* files, char** error) {
   guarded(error, [&] {
     std::vector<std::string> names;
-    check(rocksdb::DB::ListColumnFamilies(scan_options(), dir, &names));
+    check(rocksdb::DB::ListColumnFamilies(default_options(), dir, &names));
     std::vector<rocksdb::LiveFileMetaData> live;
     open_database(dir, names)->db->GetLiveFilesMetaData(&live);
     std::string joined;
@@ -205,28 +247,16 @@ void winnow_describe(const char* dir, winnow_bytes* column_families, winnow_byte
 
 winnow_cursor* winnow_open_cursor(winnow_source* source, const char* lower, size_t lower_size,
                                   const char* upper, size_t upper_size, size_t key_size) {
-  return new winnow_cursor{source, {lower, lower + lower_size}, {upper, upper + upper_size}, key_size, {}, {}};
+  return new winnow_cursor(source, {lower, lower + lower_size}, {upper, upper + upper_size}, key_size);
 }
 
 void winnow_close_cursor(winnow_cursor* cursor) { delete cursor; }
 
 size_t winnow_fill(winnow_cursor* cursor, char* buffer, size_t capacity, size_t* needed, char** error) {
   return guarded(error, [&] {
-    if (!cursor->iterator) start(cursor);
-    rocksdb::Iterator* it = cursor->iterator.get();
     size_t used = 0;
-    for (;; it->Next()) {
-      if (cursor->key_size != 0) skip_other_sizes(it, cursor->key_size);
-      if (!it->Valid()) {
-        // An iterator that meets corruption just ends.
-        if (used == 0) check(it->status());
-        return used;
-      }
-      if (has_named_columns(it)) {
-        if (used == 0) check(rocksdb::Status::NotSupported("wide columns"));
-        return used;
-      }
-      Slice key = it->key(), value = it->value();
+    Slice key, value;
+    for (; cursor->peek(&key, &value); cursor->next()) {
       uint32_t sizes[] = {static_cast<uint32_t>(key.size()), static_cast<uint32_t>(value.size())};
       size_t size = sizeof sizes + key.size() + value.size();
       if (size > capacity - used) {
@@ -238,5 +268,26 @@ size_t winnow_fill(winnow_cursor* cursor, char* buffer, size_t capacity, size_t*
       memcpy(buffer + used + sizeof sizes + key.size(), value.data(), value.size());
       used += size;
     }
+    // An iterator that meets corruption just ends.
+    if (used == 0) check(cursor->status());
+    return used;
+  });
+}
+
+void winnow_write_file(const char* path, const char* pairs, size_t size, int compress, char** error) {
+  guarded(error, [&] {
+    rocksdb::Options options = default_options();
+    options.compression = compress ? rocksdb::kLZ4Compression : rocksdb::kNoCompression;
+    // By default the writer evicts the file, which a build is about to read.
+    rocksdb::SstFileWriter writer(rocksdb::EnvOptions(), options, nullptr, /*invalidate_page_cache=*/false);
+    check(writer.Open(path));
+    for (const char* end = pairs + size; pairs < end;) {
+      uint32_t sizes[2];
+      memcpy(sizes, pairs, sizeof sizes);
+      Slice key(pairs + sizeof sizes, sizes[0]), value(key.data() + key.size(), sizes[1]);
+      check(writer.Put(key, value));
+      pairs = value.data() + value.size();
+    }
+    check(writer.Finish());
   });
 }

@@ -1,5 +1,6 @@
 // A C interface to the parts of RocksDB that its own C API lacks: reading an
-// SST file in place, and moving many pairs in one call.
+// SST file in place, writing one that stays in the page cache, and moving many
+// pairs in one call. A pair is two native uint32 sizes, the key and the value.
 //
 // A function that fails stores a message in *error, which the caller frees.
 #ifndef WINNOW_SHIM_H
@@ -46,10 +47,13 @@ winnow_cursor* winnow_open_cursor(winnow_source* source, const char* lower, size
                                   const char* upper, size_t upper_size, size_t key_size);
 void winnow_close_cursor(winnow_cursor* cursor);
 
-// Copies as many pairs as fit, each as two native uint32 sizes, the key and the
-// value, and returns the bytes used. If the next pair is larger than the buffer,
-// its size is stored in *needed. An error is reported after the pairs before it.
+// Copies as many pairs as fit and returns the bytes used. If the next pair is
+// larger than the buffer, its size is stored in *needed. An error is reported
+// after the pairs before it.
 size_t winnow_fill(winnow_cursor* cursor, char* buffer, size_t capacity, size_t* needed, char** error);
+
+// Writes sorted pairs as an SST file, with LZ4 if compress is set.
+void winnow_write_file(const char* path, const char* pairs, size_t size, int compress, char** error);
 
 #ifdef __cplusplus
 }

@@ -1,5 +1,5 @@
-// Package rocks reads SST files and read-only RocksDB databases through a thin
-// C++ shim. It never writes to them. Its errors carry RocksDB's own words, to
+// Package rocks reads SST files and read-only databases, and writes new SST
+// files, through a thin C++ shim. Its errors carry RocksDB's own words, to
 // which callers add the file.
 package rocks
 
