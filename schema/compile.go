@@ -48,6 +48,9 @@ func Compile(ctx context.Context, dir, name string, declared config.Table) (*Tab
 	if spec.Families, err = groupFields(at, message, id, declared); err != nil {
 		return nil, err
 	}
+	if spec.IdFrom, err = idParts(message, id, declared.IDFrom); err != nil {
+		return nil, at.Key("id_from").Errorf("%w", err)
+	}
 	if spec.Layout, err = checkLayout(at.Key("layout"), declared.Layout, id); err != nil {
 		return nil, err
 	}
@@ -120,6 +123,23 @@ func idField(message protoreflect.MessageDescriptor, name string) (protoreflect.
 		return nil, fmt.Errorf("field %s cannot be an id: use a single integer or string", name)
 	}
 	return field, nil
+}
+
+func idParts(message protoreflect.MessageDescriptor, id protoreflect.FieldDescriptor, names []string) ([]int32, error) {
+	var numbers []int32
+	for _, name := range names {
+		field, err := FieldByName(message, name)
+		switch {
+		case err != nil:
+			return nil, err
+		case id.Kind() != protoreflect.StringKind:
+			return nil, fmt.Errorf("fields join into text, so make the id field %s a string", id.Name())
+		case field == id || field.IsList() || !(field.Kind() == protoreflect.StringKind || IsInteger(field.Kind())):
+			return nil, fmt.Errorf("field %s cannot be part of the id: use single integers and strings", name)
+		}
+		numbers = append(numbers, int32(field.Number()))
+	}
+	return numbers, nil
 }
 
 // IsInteger reports whether kind is one of protobuf's ten integer types.

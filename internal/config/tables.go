@@ -5,6 +5,8 @@ type Table struct {
 	Proto   string `yaml:"proto"`
 	Message string `yaml:"message"`
 	ID      string `yaml:"id"`
+	// IDFrom names the fields that, joined, make the id of a row that has none.
+	IDFrom []string `yaml:"id_from"`
 	// Families lists each family's top-level fields. Left out, one family holds every field.
 	Families map[string][]string `yaml:"families"`
 	// Required names the families without which a row is withheld from indexes.

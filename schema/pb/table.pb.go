@@ -30,9 +30,11 @@ type Table struct {
 	Message     string `protobuf:"bytes,3,opt,name=message,proto3" json:"message,omitempty"`
 	IdField     int32  `protobuf:"varint,4,opt,name=id_field,json=idField,proto3" json:"id_field,omitempty"`
 	// In order of name.
-	Families      []*Family `protobuf:"bytes,5,rep,name=families,proto3" json:"families,omitempty"`
-	Layout        *Layout   `protobuf:"bytes,6,opt,name=layout,proto3" json:"layout,omitempty"`
-	RangeRows     int64     `protobuf:"varint,7,opt,name=range_rows,json=rangeRows,proto3" json:"range_rows,omitempty"`
+	Families  []*Family `protobuf:"bytes,5,rep,name=families,proto3" json:"families,omitempty"`
+	Layout    *Layout   `protobuf:"bytes,6,opt,name=layout,proto3" json:"layout,omitempty"`
+	RangeRows int64     `protobuf:"varint,7,opt,name=range_rows,json=rangeRows,proto3" json:"range_rows,omitempty"`
+	// The fields that, joined, make the id of a row that has none.
+	IdFrom        []int32 `protobuf:"varint,15,rep,packed,name=id_from,json=idFrom,proto3" json:"id_from,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -114,6 +116,13 @@ func (x *Table) GetRangeRows() int64 {
 		return x.RangeRows
 	}
 	return 0
+}
+
+func (x *Table) GetIdFrom() []int32 {
+	if x != nil {
+		return x.IdFrom
+	}
+	return nil
 }
 
 type Family struct {
@@ -251,7 +260,7 @@ var File_table_proto protoreflect.FileDescriptor
 
 const file_table_proto_rawDesc = "" +
 	"\n" +
-	"\vtable.proto\x12\x06winnow\"\xe5\x01\n" +
+	"\vtable.proto\x12\x06winnow\"\xfe\x01\n" +
 	"\x05Table\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12 \n" +
 	"\vdescriptors\x18\x02 \x01(\fR\vdescriptors\x12\x18\n" +
@@ -260,7 +269,8 @@ const file_table_proto_rawDesc = "" +
 	"\bfamilies\x18\x05 \x03(\v2\x0e.winnow.FamilyR\bfamilies\x12&\n" +
 	"\x06layout\x18\x06 \x01(\v2\x0e.winnow.LayoutR\x06layout\x12\x1d\n" +
 	"\n" +
-	"range_rows\x18\a \x01(\x03R\trangeRows\"P\n" +
+	"range_rows\x18\a \x01(\x03R\trangeRows\x12\x17\n" +
+	"\aid_from\x18\x0f \x03(\x05R\x06idFrom\"P\n" +
 	"\x06Family\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x16\n" +
 	"\x06fields\x18\x02 \x03(\x05R\x06fields\x12\x1a\n" +
