@@ -3,6 +3,7 @@ package filereader
 import (
 	"errors"
 	"fmt"
+	"io"
 	"strings"
 	"unicode/utf8"
 
@@ -126,7 +127,7 @@ func (p *Profiler) observeObject(at cursor, text []byte) *record.Error {
 		}
 		return nil
 	})
-	if err == nil && (p.decoder.Next() != jx.Invalid || text[len(text)-1] != '}') {
+	if err == nil && !errors.Is(p.decoder.Skip(), io.EOF) {
 		return record.BadJSON(text)
 	}
 	return asBadRow(err, "", text)

@@ -1,0 +1,106 @@
+package patch
+
+import (
+	"encoding/binary"
+	"fmt"
+	"math"
+	"strconv"
+
+	"google.golang.org/protobuf/encoding/protowire"
+	"google.golang.org/protobuf/reflect/protoreflect"
+
+	"github.com/winnow-project/winnow/internal/record"
+	"github.com/winnow-project/winnow/schema"
+)
+
+const idSeparator = '|'
+
+// findID returns the id that the gathered row gives, or else the known one, or else its id_from fields joined.
+func (c *Converter) findID(known schema.ID) (schema.ID, error) {
+	id, kind := c.idBuffer[:0], c.table.IDKind
+	switch s := &c.row.slots[c.id.index]; {
+	case s.state == set && kind == schema.IntIDs:
+		size, negative := integerOf(c.id, s.data)
+		if negative || size > math.MaxInt64 {
+			cause := fmt.Sprintf("is not an id from 0 to %d", math.MaxInt64)
+			return nil, &record.Error{Column: c.id.name, Value: string(appendIDPart(nil, c.id, s.data)), Cause: cause, Fix: "correct it, or make the id field a string"}
+		}
+		id = binary.BigEndian.AppendUint64(id, size)
+	case s.state == set:
+		text, _ := protowire.ConsumeBytes(s.data[len(c.id.tag):])
+		id = append(id, text...)
+	case known != nil:
+		id = append(id, known...)
+	default:
+		if id = c.joinID(id); len(id) < max(len(c.idParts), 1) {
+			return nil, c.missingID()
+		}
+	}
+	c.idBuffer = id
+	if err := kind.Check(id); err != nil {
+		return nil, &record.Error{Column: c.id.name, Cause: err.Error()}
+	}
+	if known != nil && string(id) != string(known) {
+		return nil, &record.Error{Column: c.id.name, Value: record.Excerpt(kind.Format(id)), Cause: "is not the row's id, " + kind.Format(known)}
+	}
+	return id, nil
+}
+
+func (c *Converter) missingID() error {
+	bad := &record.Error{Column: c.id.name, Cause: "the id is missing", Fix: "give every row one, or name the fields that identify a row in the table's id_from"}
+	if c.idParts != nil {
+		bad.Fix = "give it, or the fields that the table's id_from names"
+	}
+	return bad
+}
+
+// joinID appends the id_from fields with separators between them.
+func (c *Converter) joinID(id []byte) []byte {
+	for i, part := range c.idParts {
+		if i > 0 {
+			id = append(id, idSeparator)
+		}
+		if s := &c.row.slots[part.index]; s.state == set && !s.isEmpty(part) {
+			id = appendIDPart(id, part, s.data)
+		}
+	}
+	return id
+}
+
+// appendIDPart appends a string or integer field as text, escaped so that different parts give different ids.
+func appendIDPart(id []byte, f *field, data []byte) []byte {
+	if f.kind != protoreflect.StringKind {
+		size, negative := integerOf(f, data)
+		if negative {
+			id = append(id, '-')
+		}
+		return strconv.AppendUint(id, size, 10)
+	}
+	text, _ := protowire.ConsumeBytes(data[len(f.tag):])
+	for _, b := range text {
+		if b == idSeparator || b == '\\' {
+			id = append(id, '\\')
+		}
+		id = append(id, b)
+	}
+	return id
+}
+
+// integerOf decodes an integer field's slot.
+func integerOf(f *field, data []byte) (size uint64, negative bool) {
+	bits, _ := consumeNumber(f.wireType, data[len(f.tag):])
+	value := int64(bits)
+	switch f.kind {
+	case protoreflect.Uint64Kind, protoreflect.Fixed64Kind:
+		return bits, false
+	case protoreflect.Sint32Kind, protoreflect.Sint64Kind:
+		value = protowire.DecodeZigZag(bits)
+	case protoreflect.Sfixed32Kind:
+		value = int64(int32(bits))
+	default:
+	}
+	if value < 0 {
+		return -uint64(value), true
+	}
+	return uint64(value), false
+}
