@@ -15,12 +15,8 @@ import (
 	"github.com/linxGnu/grocksdb"
 
 	"github.com/winnow-project/winnow/internal/config"
-	"github.com/winnow-project/winnow/internal/testenv"
 	"github.com/winnow-project/winnow/schema"
 )
-
-const testProto = `syntax = "proto3";
-message Item { int64 id = 1; string name = 2; string title = 3; int64 views = 4; repeated string tags = 5; }`
 
 // testTable has the families stat and text, and integer ids unless change says otherwise.
 func testTable(t testing.TB, change func(*config.Table)) *schema.Table {
@@ -32,7 +28,7 @@ func testTable(t testing.TB, change func(*config.Table)) *schema.Table {
 	if change != nil {
 		change(&declared)
 	}
-	table, err := schema.Compile(t.Context(), testenv.WriteFiles(t, map[string]string{"item.proto": testProto}), "item", declared)
+	table, err := schema.Compile(t.Context(), "testdata", "item", declared)
 	must(t, err)
 	return table
 }

@@ -1,0 +1,123 @@
+package sstio
+
+import (
+	"fmt"
+	"maps"
+	"math"
+	"math/rand/v2"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+
+	"google.golang.org/protobuf/encoding/protowire"
+
+	"github.com/winnow-project/winnow/internal/config"
+	"github.com/winnow-project/winnow/schema"
+)
+
+func layoutTable(t testing.TB, layout config.Layout, rows int) *schema.Table {
+	return testTable(t, func(c *config.Table) {
+		if c.Layout, c.RangeRows = &layout, rows; layout.ID == "text" {
+			c.ID = "name"
+		}
+	})
+}
+
+func stringField(number protowire.Number, text string) string {
+	return string(protowire.AppendString(protowire.AppendTag(nil, number, protowire.BytesType), text))
+}
+
+func intField(number protowire.Number, value uint64) string {
+	return string(protowire.AppendVarint(protowire.AppendTag(nil, number, protowire.VarintType), value))
+}
+
+func TestLayoutsReadLikeAnExportOfTheSameRows(t *testing.T) {
+	for name, spell := range map[string]func(id uint64) string{
+		"decimal":         func(id uint64) string { return fmt.Sprint(id) },
+		"decimal, padded": func(id uint64) string { return fmt.Sprintf("%020d", id) },
+		"decimal, short":  func(id uint64) string { return fmt.Sprintf("%03d", id) },
+		"big-endian":      func(id uint64) string { return string(schema.IntID(id)) },
+		"text":            func(id uint64) string { return fmt.Sprint(id) },
+	} {
+		encoding, _, _ := strings.Cut(name, ",")
+		table := layoutTable(t, config.Layout{Prefix: "item:", ID: encoding}, 150)
+		random := rand.New(rand.NewPCG(5, 6))
+		ids := []uint64{0, math.MaxInt64}
+		for range 700 {
+			ids = append(ids, random.Uint64N(1200), random.Uint64()>>(1+random.IntN(63)))
+		}
+		stored, cells := pairs{"item": "before", "item;": "after"}, pairs{}
+		for _, number := range ids {
+			id, err := table.IDKind.Parse(fmt.Sprint(number))
+			must(t, err)
+			title, tag, views := stringField(3, fmt.Sprint("title ", number)), stringField(5, "tag"), ""
+			if number%2 == 0 {
+				views = intField(4, number)
+			}
+			// The id field and an unknown field belong to no family.
+			stored["item:"+spell(number)] = intField(table.IDField.Number(), number) + title + views + stringField(99, "unknown") + tag
+			cells[string(table.IDKind.AppendKey(nil, id, "text"))] = liveCell(title + tag)
+			cells[string(table.IDKind.AppendKey(nil, id, "stat"))] = liveCell(views)
+		}
+		db := openTestDB(t, "")
+		db.put(stored)
+		wantRows, wantRanges := mustRead(t, export(t, table, cells, fileBytes), table, "stat", "text")
+		wantEqual(t, rowsOf(t, table, cells), wantRows)
+		for _, url := range []string{foreignFile(t, stored), db.checkpoint()} {
+			rows, ranges := mustRead(t, url, table, "stat", "text")
+			wantEqual(t, wantRows, rows)
+			wantEqual(t, describeRanges(wantRanges), describeRanges(ranges))
+		}
+	}
+}
+
+func TestLayoutMistakesAreNamed(t *testing.T) {
+	for _, c := range []struct {
+		layout config.Layout
+		stored pairs
+		want   []string
+	}{
+		{config.Layout{Prefix: "u:"}, pairs{"u:1": "", "u:1:posts": ""}, []string{`"u:1:posts"`, "not a decimal number"}},
+		{config.Layout{}, pairs{"9223372036854775808": ""}, []string{"not a decimal number"}},
+		{config.Layout{}, pairs{"7": "", "007": ""}, []string{`"007"`, "padded"}},
+		{config.Layout{ID: "big-endian"}, pairs{"\x00\x01": ""}, []string{`"\x00\x01"`, "whole number"}},
+		{config.Layout{ID: "text"}, pairs{"\xff": ""}, []string{"UTF-8"}},
+		{config.Layout{}, pairs{"1": `{"title": "JSON"}`}, []string{`"1"`, "not a protobuf row"}},
+		{config.Layout{Prefix: "user/"}, pairs{"user:1": ""}, []string{"no rows", `"user/"`}},
+		{config.Layout{ColumnFamily: "users"}, pairs{"1": ""}, []string{`unknown column family "users"`}},
+	} {
+		path := foreignFile(t, c.stored)
+		wantError(t, readError(t, path, layoutTable(t, c.layout, 0)), append(c.want, path)...)
+	}
+	wantError(t, readError(t, foreignFile(t, pairs{"user:1": ""}), testTable(t, nil)), "give table item a layout")
+}
+
+func FuzzParseDecimal(f *testing.F) {
+	for _, seed := range []string{"0", "007", "9223372036854775807", "9223372036854775808", "18446744073709551617", "-1", ""} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		want, wantErr := strconv.ParseUint(text, 10, 63)
+		if got, err := parseDecimal([]byte(text)); len(text) <= maxIDWidth && ((err == nil) != (wantErr == nil) || err == nil && got != want) {
+			t.Errorf("got %d, %v; want %d, %v", got, err, want, wantErr)
+		}
+	})
+}
+
+func FuzzProtobufSplitter(f *testing.F) {
+	split := newProtobufSplitter(testTable(f, nil))
+	f.Add([]byte(stringField(3, "title") + intField(4, 7) + intField(1, 2)))
+	f.Add([]byte("\x1a\xff"))
+	f.Fuzz(func(t *testing.T, value []byte) {
+		cellsOf := func(value []byte) (pairs, error) {
+			cells := pairs{}
+			return cells, split(value, func(family, payload []byte) error { cells[string(family)] = string(payload); return nil })
+		}
+		if cells, err := cellsOf(value); err == nil {
+			again, err := cellsOf([]byte(strings.Join(slices.Collect(maps.Values(cells)), "")))
+			must(t, err)
+			wantEqual(t, cells, again)
+		}
+	})
+}

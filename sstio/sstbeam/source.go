@@ -1,0 +1,126 @@
+// Package sstbeam reads snapshots in Apache Beam pipelines.
+//
+// Only range descriptors are shuffled; each worker reads its rows straight from
+// the files. Workers link RocksDB, so a remote runner needs --worker_binary, and
+// a snapshot that every worker can reach.
+package sstbeam
+
+import (
+	"context"
+	"slices"
+
+	"github.com/apache/beam/sdks/v2/go/pkg/beam"
+	"github.com/apache/beam/sdks/v2/go/pkg/beam/register"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/winnow-project/winnow/internal/blob"
+	"github.com/winnow-project/winnow/schema"
+	"github.com/winnow-project/winnow/schema/pb"
+	"github.com/winnow-project/winnow/sstio"
+)
+
+func init() {
+	register.DoFn3x1[context.Context, []byte, func([]byte), error](&planFn{})
+	register.DoFn3x1[context.Context, []byte, func(string, []byte), error](&readFn{})
+	register.Emitter1[[]byte]()
+	register.Emitter2[string, []byte]()
+}
+
+// Ranges plans the snapshot at url and spreads its ranges over the workers. It
+// returns a PCollection<[]byte> for [sstio.Range.UnmarshalBinary]. Use it to work
+// on a whole range at a time, with no allocation per row.
+func Ranges(s beam.Scope, url string, table *schema.Table) beam.PCollection {
+	s = s.Scope("sstbeam.Ranges")
+	if !blob.IsRemote(url) {
+		// A worker has another working folder.
+		folder, err := blob.Open(context.Background(), url)
+		mustConstruct(err)
+		url = folder.URL()
+	}
+	return beam.Reshuffle(s, beam.ParDo(s, &planFn{URL: url, Table: encodeTable(table)}, beam.Impulse(s)))
+}
+
+// Rows reads the snapshot at url. It returns a PCollection<KV<string, []byte>> of
+// each row's id, as users write it, and its protobuf message. The message holds
+// the fields of the given families, or of all if none is given, but not the id.
+func Rows(s beam.Scope, url string, table *schema.Table, families ...string) beam.PCollection {
+	s = s.Scope("sstbeam.Rows")
+	if len(families) == 0 {
+		for _, family := range table.Families {
+			families = append(families, family.Name)
+		}
+	}
+	return beam.ParDo(s, &readFn{Table: encodeTable(table), Families: families}, Ranges(s, url, table))
+}
+
+type planFn struct {
+	URL   string
+	Table []byte
+}
+
+func (fn *planFn) ProcessElement(ctx context.Context, _ []byte, emit func([]byte)) error {
+	table, err := decodeTable(fn.Table)
+	if err != nil {
+		return err
+	}
+	snapshot, err := sstio.Open(ctx, fn.URL)
+	if err != nil {
+		return err
+	}
+	ranges, err := snapshot.Plan(ctx, table)
+	if err != nil {
+		return err
+	}
+	for _, r := range ranges {
+		encoded, err := r.MarshalBinary()
+		if err != nil {
+			return err
+		}
+		emit(encoded)
+	}
+	return nil
+}
+
+type readFn struct {
+	Table    []byte
+	Families []string
+
+	table *schema.Table
+}
+
+func (fn *readFn) Setup() (err error) {
+	fn.table, err = decodeTable(fn.Table)
+	return err
+}
+
+func (fn *readFn) ProcessElement(ctx context.Context, encoded []byte, emit func(string, []byte)) error {
+	var r sstio.Range
+	if err := r.UnmarshalBinary(encoded); err != nil {
+		return err
+	}
+	return r.Read(ctx, fn.table, fn.Families, func(row *sstio.Row) error {
+		emit(fn.table.IDKind.Format(row.ID), slices.Clone(row.Message()))
+		return nil
+	})
+}
+
+func encodeTable(table *schema.Table) []byte {
+	encoded, err := proto.Marshal(table.Spec)
+	mustConstruct(err)
+	return encoded
+}
+
+func decodeTable(encoded []byte) (*schema.Table, error) {
+	spec := &pb.Table{}
+	if err := proto.Unmarshal(encoded, spec); err != nil {
+		return nil, err
+	}
+	return schema.FromSpec(spec)
+}
+
+// mustConstruct follows Beam, whose transforms panic on errors while a pipeline is being built.
+func mustConstruct(err error) {
+	if err != nil {
+		panic(err)
+	}
+}
