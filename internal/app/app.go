@@ -6,6 +6,7 @@ import (
 	"errors"
 	"maps"
 	"slices"
+	"sync"
 
 	"github.com/winnow-project/winnow/internal/config"
 	"github.com/winnow-project/winnow/internal/progress"
@@ -16,6 +17,8 @@ import (
 type App struct {
 	Project *config.Project
 	Report  progress.Reporter
+
+	tables sync.Map // Of *sharedTable, by name.
 }
 
 // Open loads the project in dir.

@@ -52,7 +52,7 @@ type Change struct {
 	Time     time.Time // when the write was committed
 }
 
-// Store is safe for concurrent use. What it returns belongs to the caller.
+// Store is safe for concurrent use. It keeps no argument, and what it returns belongs to the caller.
 type Store interface {
 	// Read returns one row for each key, in the same order. An unknown key has no cells.
 	Read(ctx context.Context, keys [][]byte) ([]Row, error)

@@ -29,6 +29,7 @@ import (
 	"github.com/gofrs/flock"
 	"github.com/linxGnu/grocksdb"
 
+	"github.com/winnow-project/winnow/internal/version"
 	"github.com/winnow-project/winnow/table/store"
 )
 
@@ -167,9 +168,8 @@ func (s *Store) adopt(header map[string][]byte) error {
 			return fmt.Errorf("it is damaged: key %q is missing or malformed", key)
 		}
 		numbers[i] = binary.BigEndian.Uint64(header[key])
-		if numbers[0] > formatVersion {
-			return fmt.Errorf("it has format version %d and this Winnow reads up to %d: upgrade Winnow",
-				numbers[0], formatVersion)
+		if err := version.CheckFormat("it", int(numbers[0]), formatVersion); err != nil {
+			return err
 		}
 	}
 	s.id = string(header[idKey])
