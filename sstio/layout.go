@@ -120,10 +120,10 @@ func (r *rowReader) readLayout(ctx context.Context, spans []rocks.Span, visit fu
 			return malformedID(pair, layout, errors.New("ids are padded with zeros to differing widths"))
 		}
 		r.row.reset(id)
-		if err := split(pair.value, addCell); err != nil {
+		if err := split(r.row.ID, pair.value, addCell); err != nil {
 			return pair.malformedf("the value is not a %s row of table %s: %w", layout.Value, r.table.Name, err)
 		}
-		return visit(&r.row)
+		return r.finishRow(visit)
 	}
 	for _, span := range spans {
 		if err := r.space.scan(ctx, span, readRow); err != nil {

@@ -13,6 +13,7 @@ import (
 	"google.golang.org/protobuf/encoding/protowire"
 
 	"github.com/winnow-project/winnow/internal/config"
+	"github.com/winnow-project/winnow/internal/testenv"
 	"github.com/winnow-project/winnow/schema"
 )
 
@@ -72,6 +73,37 @@ func TestLayoutsReadLikeAnExportOfTheSameRows(t *testing.T) {
 	}
 }
 
+func TestJSONValues(t *testing.T) {
+	table := layoutTable(t, config.Layout{Value: "json"}, 0)
+	rows, _ := mustRead(t, foreignFile(t, pairs{
+		"10": `{"id": 10, "tags": ["a", "b"], "views": 3, "title": "Ten", "unknown": {}}`,
+		"9":  `{"views": 0}`,
+	}), table, "stat", "text")
+	wantEqual(t, []testRow{
+		{"9", map[string]string{"stat": ""}},
+		{"10", map[string]string{"stat": intField(4, 3), "text": stringField(3, "Ten") + stringField(5, "a") + stringField(5, "b")}},
+	}, rows)
+}
+
+func TestLayoutOverARealDatabase(t *testing.T) {
+	dir := testenv.Data(t, "rocksdb", "rocksdb-cli-testdb")
+	before := folderState(t, dir)
+	table, err := schema.Compile(t.Context(), testenv.WriteFiles(t, map[string]string{
+		"product.proto": `syntax = "proto3"; message Product { string id = 1; string name = 2; }`,
+	}), "product", config.Table{
+		Proto: "product.proto", Message: "Product", ID: "id", RangeRows: 2,
+		Layout: &config.Layout{ColumnFamily: "products", Prefix: "prod:", Value: "json"},
+	})
+	must(t, err)
+	var want []testRow
+	for _, name := range []string{"Apple", "Banana", "Carrot", "Laptop", "Mouse"} {
+		want = append(want, testRow{strings.ToLower(name), map[string]string{schema.DefaultFamily: stringField(2, name)}})
+	}
+	rows, _ := mustRead(t, dir, table, schema.DefaultFamily)
+	wantEqual(t, want, rows)
+	wantEqual(t, before, folderState(t, dir))
+}
+
 func TestLayoutMistakesAreNamed(t *testing.T) {
 	for _, c := range []struct {
 		layout config.Layout
@@ -84,6 +116,9 @@ func TestLayoutMistakesAreNamed(t *testing.T) {
 		{config.Layout{ID: "big-endian"}, pairs{"\x00\x01": ""}, []string{`"\x00\x01"`, "whole number"}},
 		{config.Layout{ID: "text"}, pairs{"\xff": ""}, []string{"UTF-8"}},
 		{config.Layout{}, pairs{"1": `{"title": "JSON"}`}, []string{`"1"`, "not a protobuf row"}},
+		{config.Layout{Value: "json"}, pairs{"1": `{"views": "many"}`}, []string{`"1"`, "views", "many"}},
+		{config.Layout{Value: "json"}, pairs{"1": `{"id": 2}`}, []string{`"1"`, "not the row's id"}},
+		{config.Layout{Value: "json"}, pairs{"1": `{"title": `}, []string{`"1"`, "not a json row"}},
 		{config.Layout{Prefix: "user/"}, pairs{"user:1": ""}, []string{"no rows", `"user/"`}},
 		{config.Layout{ColumnFamily: "users"}, pairs{"1": ""}, []string{`unknown column family "users"`}},
 	} {
@@ -112,7 +147,7 @@ func FuzzProtobufSplitter(f *testing.F) {
 	f.Fuzz(func(t *testing.T, value []byte) {
 		cellsOf := func(value []byte) (pairs, error) {
 			cells := pairs{}
-			return cells, split(value, func(family, payload []byte) error { cells[string(family)] = string(payload); return nil })
+			return cells, split(nil, value, func(family, payload []byte) error { cells[string(family)] = string(payload); return nil })
 		}
 		if cells, err := cellsOf(value); err == nil {
 			again, err := cellsOf([]byte(strings.Join(slices.Collect(maps.Values(cells)), "")))

@@ -42,19 +42,13 @@ func (r *rowReader) read(ctx context.Context, first, last schema.ID, visit func(
 	if r.usesLayout() {
 		return r.readLayout(ctx, r.spans(first, last), visit)
 	}
-	finishRow := func() error {
-		if !r.row.exists {
-			return nil
-		}
-		return visit(&r.row)
-	}
 	err := r.space.scan(ctx, r.spans(first, last)[0], func(pair *scanner) error {
 		id, family, err := r.table.IDKind.SplitKey(pair.key)
 		if err != nil {
 			return pair.malformedf("%w; if the database has one key per row, give table %s a layout", err, r.table.Name)
 		}
 		if !bytes.Equal(id, r.row.ID) {
-			if err := finishRow(); err != nil {
+			if err := r.finishRow(visit); err != nil {
 				return err
 			}
 			if err := r.table.IDKind.Check(id); err != nil {
@@ -77,7 +71,14 @@ func (r *rowReader) read(ctx context.Context, first, last schema.ID, visit func(
 	if err != nil {
 		return err
 	}
-	return finishRow()
+	return r.finishRow(visit)
+}
+
+func (r *rowReader) finishRow(visit func(*Row) error) error {
+	if !r.row.exists {
+		return nil
+	}
+	return visit(&r.row)
 }
 
 func (r *rowReader) addCell(family, payload []byte) error {

@@ -1,21 +1,44 @@
 package sstio
 
 import (
-	"errors"
-
 	"google.golang.org/protobuf/encoding/protowire"
 
 	"github.com/winnow-project/winnow/schema"
+	"github.com/winnow-project/winnow/table/patch"
 )
 
 // A valueSplitter turns the value of a whole row into cells, which it passes to add in order of family.
-type valueSplitter func(value []byte, add func(family, payload []byte) error) error
+type valueSplitter func(id schema.ID, value []byte, add func(family, payload []byte) error) error
 
 func newValueSplitter(table *schema.Table) (valueSplitter, error) {
 	if table.Spec.Layout.Value == "json" {
-		return nil, errors.ErrUnsupported
+		return newJSONSplitter(table)
 	}
 	return newProtobufSplitter(table), nil
+}
+
+// newJSONSplitter reads an object as a load does: a family is present if the object names one of its fields.
+func newJSONSplitter(table *schema.Table) (valueSplitter, error) {
+	mapping, err := patch.NewMapping(table, patch.Options{})
+	if err != nil {
+		return nil, err
+	}
+	names, converter := familyNameBytes(table), mapping.NewConverter()
+	return func(id schema.ID, value []byte, add func(family, payload []byte) error) error {
+		row, err := converter.JSONWithID(id, value)
+		if err != nil {
+			return err
+		}
+		for i, family := range row.Families {
+			if family == nil {
+				continue
+			}
+			if err := add(names[i], patch.Payload(family)); err != nil {
+				return err
+			}
+		}
+		return nil
+	}, nil
 }
 
 // newProtobufSplitter deals a message's fields out to their families, without decoding them. It
@@ -28,7 +51,7 @@ func newProtobufSplitter(table *schema.Table) valueSplitter {
 			familyOf[field.Number()] = i
 		}
 	}
-	return func(value []byte, add func(family, payload []byte) error) error {
+	return func(_ schema.ID, value []byte, add func(family, payload []byte) error) error {
 		for i := range payloads {
 			payloads[i] = payloads[i][:0]
 		}

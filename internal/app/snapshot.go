@@ -5,19 +5,15 @@ import (
 	"context"
 	"encoding/hex"
 	"encoding/json"
-	"fmt"
 	"maps"
 	"slices"
 	"time"
 	"unicode"
 	"unicode/utf8"
 
-	"google.golang.org/protobuf/encoding/protojson"
-	"google.golang.org/protobuf/proto"
-	"google.golang.org/protobuf/types/dynamicpb"
-
 	"github.com/winnow-project/winnow/schema"
 	"github.com/winnow-project/winnow/sstio"
+	"github.com/winnow-project/winnow/table/patch"
 )
 
 // SnapshotInfo describes a snapshot.
@@ -145,39 +141,45 @@ func DumpSnapshot(ctx context.Context, url string, selection sstio.Selection, em
 	if err != nil {
 		return err
 	}
-	idKind := schema.IntIDs
+	explain := explainForeignKey
 	if table != nil {
-		idKind = table.IDKind
+		if explain, err = newCellExplainer(table); err != nil {
+			return err
+		}
 	}
-	return snapshot.Pairs(ctx, selection, func(pair sstio.Pair) (err error) {
+	return snapshot.Pairs(ctx, selection, func(pair sstio.Pair) error {
 		shown := &SnapshotPair{ColumnFamily: pair.ColumnFamily}
 		shown.Key, shown.KeyHex = textOrHex(pair.Key)
 		shown.Value, shown.ValueHex = textOrHex(pair.Value)
-		// A foreign text key may have a colon in ninth place by chance.
-		if table != nil || shown.Key == nil {
-			if id, family, err := idKind.SplitKey(pair.Key); err == nil && isText(family) {
-				shown.ID, shown.Family = idKind.Format(id), string(family)
-			}
-		}
-		if table != nil && table.FamilyIndex(shown.Family) >= 0 {
-			if shown.Fields, err = cellFields(table, pair.Value); err != nil {
-				return fmt.Errorf("%s: family %s of row %s: %w", snapshot.URL, shown.Family, shown.ID, err)
-			}
-		}
+		explain(pair, shown)
 		return emit(shown)
 	})
 }
 
-func cellFields(table *schema.Table, value []byte) (json.RawMessage, error) {
-	_, payload, err := schema.SplitCell(value)
-	if err != nil {
-		return nil, err
+func explainForeignKey(pair sstio.Pair, shown *SnapshotPair) {
+	if shown.Key != nil {
+		return // Text may have a colon in ninth place by chance.
 	}
-	message := dynamicpb.NewMessage(table.Message)
-	if err := (proto.UnmarshalOptions{AllowPartial: true}).Unmarshal(payload, message); err != nil {
-		return nil, err
+	if id, family, err := schema.IntIDs.SplitKey(pair.Key); err == nil && isText(family) {
+		shown.ID, shown.Family = schema.IntIDs.Format(id), string(family)
 	}
-	return protojson.MarshalOptions{UseProtoNames: true, AllowPartial: true}.Marshal(message)
+}
+
+// newCellExplainer adds what it can. A cell that does not decode is still shown in hex, which is what its reader is after.
+func newCellExplainer(table *schema.Table) (func(sstio.Pair, *SnapshotPair), error) {
+	mapping, err := patch.NewMapping(table, patch.Options{})
+	return func(pair sstio.Pair, shown *SnapshotPair) {
+		id, family, err := table.IDKind.SplitKey(pair.Key)
+		if err != nil {
+			return
+		}
+		shown.ID, shown.Family = table.IDKind.Format(id), string(family)
+		if i := table.FamilyIndex(shown.Family); i >= 0 {
+			if _, payload, err := schema.SplitCell(pair.Value); err == nil {
+				shown.Fields, _ = mapping.AppendJSON(nil, id, payload, []int{i})
+			}
+		}
+	}, err
 }
 
 func textOrHex(data []byte) (text *string, hexText string) {

@@ -278,6 +278,7 @@ void winnow_write_file(const char* path, const char* pairs, size_t size, int com
   guarded(error, [&] {
     rocksdb::Options options = default_options();
     options.compression = compress ? rocksdb::kLZ4Compression : rocksdb::kNoCompression;
+    options.db_host_id.clear();
     // By default the writer evicts the file, which a build is about to read.
     rocksdb::SstFileWriter writer(rocksdb::EnvOptions(), options, nullptr, /*invalidate_page_cache=*/false);
     check(writer.Open(path));
