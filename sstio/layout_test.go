@@ -85,6 +85,16 @@ func TestJSONValues(t *testing.T) {
 	}, rows)
 }
 
+func TestJSONTimesAreInTheLayoutsZone(t *testing.T) {
+	table, err := schema.Compile(t.Context(), testenv.WriteFiles(t, map[string]string{
+		"event.proto": `syntax = "proto3"; import "google/protobuf/timestamp.proto"; message Event { int64 id = 1; google.protobuf.Timestamp at = 2; }`,
+	}), "event", config.Table{Proto: "event.proto", Message: "Event", ID: "id", Layout: &config.Layout{Value: "json"}})
+	must(t, err)
+	table.Spec.Layout.TimeZone = "Asia/Shanghai"
+	rows, _ := mustRead(t, foreignFile(t, pairs{"1": `{"at": "1970-01-01 08:01:00"}`}), table, schema.DefaultFamily)
+	wantEqual(t, stringField(2, intField(1, 60)), rows[0].Cells[schema.DefaultFamily])
+}
+
 func TestLayoutOverARealDatabase(t *testing.T) {
 	dir := testenv.Data(t, "rocksdb", "rocksdb-cli-testdb")
 	before := folderState(t, dir)

@@ -1,6 +1,8 @@
 package sstio
 
 import (
+	"time"
+
 	"google.golang.org/protobuf/encoding/protowire"
 
 	"github.com/winnow-project/winnow/schema"
@@ -19,7 +21,11 @@ func newValueSplitter(table *schema.Table) (valueSplitter, error) {
 
 // newJSONSplitter reads an object as a load does: a family is present if the object names one of its fields.
 func newJSONSplitter(table *schema.Table) (valueSplitter, error) {
-	mapping, err := patch.NewMapping(table, patch.Options{})
+	location, err := time.LoadLocation(table.Spec.Layout.TimeZone)
+	if err != nil {
+		return nil, err
+	}
+	mapping, err := patch.NewMapping(table, patch.Options{Location: location})
 	if err != nil {
 		return nil, err
 	}

@@ -37,6 +37,9 @@ func (a *App) Schema(ctx context.Context, table string) (*schema.Table, error) {
 		return nil, err
 	}
 	compiled, err := schema.Compile(ctx, a.Project.Dir, table, declared)
+	if err == nil && compiled.Spec.Layout != nil {
+		compiled.Spec.Layout.TimeZone = a.Project.Timezone
+	}
 	return compiled, a.Project.Locate(err)
 }
 

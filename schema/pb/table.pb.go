@@ -193,7 +193,9 @@ type Layout struct {
 	// decimal, big-endian or text.
 	Id string `protobuf:"bytes,3,opt,name=id,proto3" json:"id,omitempty"`
 	// protobuf or json.
-	Value         string `protobuf:"bytes,4,opt,name=value,proto3" json:"value,omitempty"`
+	Value string `protobuf:"bytes,4,opt,name=value,proto3" json:"value,omitempty"`
+	// The IANA zone of JSON times that name none. Empty means UTC.
+	TimeZone      string `protobuf:"bytes,5,opt,name=time_zone,json=timeZone,proto3" json:"time_zone,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -256,6 +258,13 @@ func (x *Layout) GetValue() string {
 	return ""
 }
 
+func (x *Layout) GetTimeZone() string {
+	if x != nil {
+		return x.TimeZone
+	}
+	return ""
+}
+
 var File_table_proto protoreflect.FileDescriptor
 
 const file_table_proto_rawDesc = "" +
@@ -274,12 +283,13 @@ const file_table_proto_rawDesc = "" +
 	"\x06Family\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x16\n" +
 	"\x06fields\x18\x02 \x03(\x05R\x06fields\x12\x1a\n" +
-	"\brequired\x18\x03 \x01(\bR\brequired\"k\n" +
+	"\brequired\x18\x03 \x01(\bR\brequired\"\x88\x01\n" +
 	"\x06Layout\x12#\n" +
 	"\rcolumn_family\x18\x01 \x01(\tR\fcolumnFamily\x12\x16\n" +
 	"\x06prefix\x18\x02 \x01(\tR\x06prefix\x12\x0e\n" +
 	"\x02id\x18\x03 \x01(\tR\x02id\x12\x14\n" +
-	"\x05value\x18\x04 \x01(\tR\x05valueB,Z*github.com/winnow-project/winnow/schema/pbb\x06proto3"
+	"\x05value\x18\x04 \x01(\tR\x05value\x12\x1b\n" +
+	"\ttime_zone\x18\x05 \x01(\tR\btimeZoneB,Z*github.com/winnow-project/winnow/schema/pbb\x06proto3"
 
 var (
 	file_table_proto_rawDescOnce sync.Once
