@@ -70,17 +70,19 @@ func (f localFolder) List(ctx context.Context, dir string) ([]File, error) {
 }
 
 func (f localFolder) Write(ctx context.Context, name string, fill func(io.Writer) error) error {
-	return f.Stage(ctx, name, func(path string) error {
-		file, err := os.Create(path)
-		if err != nil {
-			return err
-		}
-		buffered := bufio.NewWriterSize(file, writeBufferBytes)
-		if err = fill(buffered); err == nil {
-			err = buffered.Flush()
-		}
-		return errors.Join(err, file.Close())
-	})
+	return f.Stage(ctx, name, func(path string) error { return createFile(path, fill) })
+}
+
+func createFile(path string, fill func(io.Writer) error) error {
+	file, err := os.Create(path)
+	if err != nil {
+		return err
+	}
+	buffered := bufio.NewWriterSize(file, writeBufferBytes)
+	if err = fill(buffered); err == nil {
+		err = buffered.Flush()
+	}
+	return errors.Join(err, file.Close())
 }
 
 func (f localFolder) Stage(_ context.Context, name string, fill func(path string) error) error {
