@@ -1,0 +1,100 @@
+package app
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/winnow-project/winnow/internal/publish"
+	"github.com/winnow-project/winnow/pipelines"
+	"github.com/winnow-project/winnow/profiling"
+	"github.com/winnow-project/winnow/profiling/runs"
+)
+
+func init() {
+	checks = append(checks, func(a *App, ctx context.Context) error { return a.Definitions().Check(ctx, a.Report) })
+}
+
+// Definitions returns the project's tags and audiences, with the templates as they are now.
+func (a *App) Definitions() *profiling.Definitions { return profiling.NewDefinitions(a.Project) }
+
+// RunStore returns the project's audience runs.
+func (a *App) RunStore(ctx context.Context) (*runs.Store, error) {
+	if path := a.Project.Runs.Path; path != "" {
+		return runs.OpenStore(ctx, a.Project.Resolve(path))
+	}
+	return runs.OpenStore(ctx, a.Project.StatePath("runs"))
+}
+
+// ParseDay reads YYYY-MM-DD, and gives yesterday in the project's time zone for "".
+func (a *App) ParseDay(text string) (time.Time, error) {
+	if text == "" {
+		return a.Definitions().Yesterday(), nil
+	}
+	day, err := time.Parse(time.DateOnly, text)
+	if err != nil {
+		return day, fmt.Errorf("%q is not a day: write it as YYYY-MM-DD", text)
+	}
+	return day, nil
+}
+
+// RunAudiences computes every tag and audience, and publishes them as one run or not at all.
+func (a *App) RunAudiences(ctx context.Context, runner pipelines.Runner, options profiling.Options) (*AudienceRun, error) {
+	store, err := a.RunStore(ctx)
+	if err != nil {
+		return nil, err
+	}
+	release, err := store.Lease(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer release()
+	options.Report = a.Report
+	if options.Splits == 0 && runner.Name != "" && runner.Name != "direct" { // In one process, DuckDB already uses every core.
+		options.Splits = runner.Workers
+	}
+	job, err := a.Definitions().Plan(ctx, store, options)
+	if err != nil {
+		return nil, a.Project.Locate(err)
+	}
+	if err := pipelines.RunAudiences(ctx, runner, job, a.Report); err != nil {
+		return nil, err
+	}
+	run, err := a.OpenRun(ctx, job.Draft.ID)
+	if errors.Is(err, runs.ErrNoRun) {
+		return nil, errors.New("the job ended without publishing its run; was it cancelled?")
+	}
+	return run, err
+}
+
+// RunVersion describes a published run.
+type RunVersion struct {
+	ID        string    `json:"id"`
+	Day       string    `json:"day"`
+	Published time.Time `json:"published"`
+	Latest    bool      `json:"latest"`
+}
+
+// RunVersions lists the published runs from the oldest day to the latest.
+func (a *App) RunVersions(ctx context.Context) ([]RunVersion, error) {
+	store, err := a.RunStore(ctx)
+	if err != nil {
+		return nil, err
+	}
+	history, err := store.History(ctx)
+	versions := []RunVersion{}
+	for i, v := range history.ByDay() {
+		versions = append(versions, RunVersion{v.ID, v.Order, v.Published, i == len(history)-1})
+	}
+	return versions, err
+}
+
+// PruneRuns keeps the last run of each of the latest days, and deletes the files that only other runs need.
+func (a *App) PruneRuns(ctx context.Context, days int) (publish.Pruned, error) {
+	store, err := a.RunStore(ctx)
+	if err != nil {
+		return publish.Pruned{}, err
+	}
+	return store.Prune(ctx, days)
+}

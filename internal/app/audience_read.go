@@ -1,0 +1,176 @@
+package app
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/winnow-project/winnow/profiling/expr"
+	"github.com/winnow-project/winnow/profiling/runs"
+)
+
+// AudienceRun is a published run of a project. It keeps the sets that it has read, and is safe for concurrent use.
+type AudienceRun struct {
+	*runs.Run
+	store *runs.Store
+	// chosen is set for a run that was asked for by day or id, which may be read whatever has happened to the sources since.
+	chosen bool
+}
+
+// OpenRun returns the run with an id, the last run of a day, or for "" the latest. If there is none, the error is runs.ErrNoRun.
+func (a *App) OpenRun(ctx context.Context, dayOrID string) (*AudienceRun, error) {
+	store, err := a.RunStore(ctx)
+	if err != nil {
+		return nil, err
+	}
+	run, err := store.Open(ctx, dayOrID)
+	if err != nil {
+		return nil, err
+	}
+	return &AudienceRun{run, store, dayOrID != ""}, nil
+}
+
+// Selection is an expression that a run can be trusted to answer.
+type Selection struct {
+	Run  *AudienceRun
+	Node *expr.Node
+	// Flags are reasons to doubt the members. They block a delivery unless the change is allowed.
+	Flags []string
+}
+
+// Select parses an expression, and fails if what it needs has changed since the run or if a guard refuses it.
+func (a *App) Select(ctx context.Context, run *AudienceRun, expression string) (*Selection, error) {
+	node, err := expr.Parse(expression)
+	if err != nil {
+		return nil, err
+	}
+	definitions := a.Definitions()
+	sources, err := definitions.CheckCurrent(run.Manifest, node)
+	if err == nil && !run.chosen {
+		err = definitions.CheckFiles(ctx, run.Manifest, sources)
+	}
+	if err == nil {
+		_, err = run.Check(node)
+	}
+	if err != nil {
+		return nil, a.Project.Locate(err)
+	}
+	flags, err := run.Guard(node)
+	if err != nil {
+		return nil, err
+	}
+	return &Selection{run, node, append([]string{}, flags...)}, nil
+}
+
+// Members returns who matches.
+func (s *Selection) Members(ctx context.Context) (*runs.Members, error) {
+	return s.Run.Evaluate(ctx, s.Node)
+}
+
+// Changes are the differences between two runs' answers to one expression.
+type Changes struct {
+	Since         *runs.Run
+	Entered, Left *runs.Members
+}
+
+// Changes compares with the run of a day or with an id, or for "" with the previous run, as that run defined the expression's names.
+func (s *Selection) Changes(ctx context.Context, since string) (*Changes, error) {
+	if since == "" {
+		history, err := s.Run.store.History(ctx)
+		if err != nil {
+			return nil, err
+		}
+		previous, found := history.Before(s.Run.Day, s.Run.ID)
+		if !found {
+			return nil, fmt.Errorf("%w before %s to compare it with", runs.ErrNoRun, s.Run.ID)
+		}
+		since = previous.ID
+	}
+	earlier, err := s.Run.store.Open(ctx, since)
+	if err != nil {
+		return nil, err
+	}
+	before, err := earlier.Evaluate(ctx, s.Node)
+	if err != nil {
+		return nil, fmt.Errorf("in run %s: %w", earlier.ID, err)
+	}
+	now, err := s.Members(ctx)
+	if err != nil {
+		return nil, err
+	}
+	changes := &Changes{Since: earlier}
+	if changes.Entered, err = now.Without(ctx, before); err != nil {
+		return nil, err
+	}
+	changes.Left, err = before.Without(ctx, now)
+	return changes, err
+}
+
+// Overlap returns how many members each two selections share. The diagonal holds their sizes.
+func Overlap(ctx context.Context, selections []*Selection) ([][]uint64, error) {
+	members, shared := make([]*runs.Members, len(selections)), make([][]uint64, len(selections))
+	for i, selection := range selections {
+		var err error
+		if members[i], err = selection.Members(ctx); err != nil {
+			return nil, err
+		}
+		shared[i] = make([]uint64, len(selections))
+		for j := range i + 1 {
+			if shared[i][j], err = members[j].Overlap(ctx, members[i]); err != nil {
+				return nil, err
+			}
+			shared[j][i] = shared[i][j]
+		}
+	}
+	return shared, nil
+}
+
+// RunSummary lists what a run holds.
+type RunSummary struct {
+	Run     string  `json:"run"`
+	Day     string  `json:"day"`
+	Seconds float64 `json:"seconds"`
+	Queries int     `json:"queries"`
+
+	Universes []SetSummary `json:"universes"`
+	Tags      []SetSummary `json:"tags"`
+	Audiences []SetSummary `json:"audiences"`
+}
+
+// SetSummary describes a tag, an audience or a universe.
+type SetSummary struct {
+	Name   string `json:"name"`
+	Entity string `json:"entity"`
+	Count  uint64 `json:"count"`
+	// Previous is the count in the run that this one is compared with.
+	Previous *uint64 `json:"previous,omitempty"`
+	// Dropped counts the rows with a NULL or empty id.
+	Dropped    uint64            `json:"dropped,omitempty"`
+	Reused     bool              `json:"reused"`
+	Members    map[string]uint64 `json:"members,omitempty"`
+	Expression string            `json:"expression,omitempty"`
+	Flags      []string          `json:"flags,omitempty"`
+}
+
+// Summary describes the run from its manifest alone.
+func (r *AudienceRun) Summary() (*RunSummary, error) {
+	summary := &RunSummary{Run: r.ID, Day: r.Day, Seconds: r.Finished.Sub(r.Started).Seconds(), Queries: r.Queries}
+	for kind, list := range map[runs.Kind]*[]SetSummary{runs.Universe: &summary.Universes, runs.Tag: &summary.Tags, runs.Audience: &summary.Audiences} {
+		*list = []SetSummary{}
+		for _, name := range r.Names(kind) {
+			set := r.Sets[name]
+			s := SetSummary{Name: name, Entity: set.Entity, Count: set.Count, Previous: set.Baseline, Dropped: set.Dropped, Reused: set.Pack != r.ID}
+			var err error
+			if set.Group {
+				s.Members, err = r.MemberCounts(name)
+			} else if kind == runs.Audience {
+				s.Expression = set.Definition
+				s.Flags, err = r.Guard(expr.Named(name))
+			}
+			if err != nil {
+				return nil, err
+			}
+			*list = append(*list, s)
+		}
+	}
+	return summary, nil
+}

@@ -1,0 +1,30 @@
+package pipelines
+
+import (
+	"context"
+	"errors"
+
+	"github.com/apache/beam/sdks/v2/go/pkg/beam"
+
+	"github.com/winnow-project/winnow/internal/progress"
+	"github.com/winnow-project/winnow/profiling"
+	"github.com/winnow-project/winnow/transforms"
+)
+
+// Audiences adds the graph of an audience run: SQL, then bitmaps and set expressions, then publishing.
+func Audiences(s beam.Scope, job profiling.Handle, tasks int) {
+	fragments := transforms.RunTagTasks(s, job, tasks)
+	parts := transforms.CombineSets(s, job, fragments)
+	transforms.CommitRun(s, job, parts)
+}
+
+// RunAudiences runs a planned job. It has succeeded only if its run is then found in the store.
+func RunAudiences(ctx context.Context, runner Runner, job *profiling.Job, report progress.Reporter) (err error) {
+	handle, err := job.Save(ctx)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, job.Clean(context.WithoutCancel(ctx))) }()
+	defer transforms.Watch(handle.ID, report.Start("Computing audiences", int64(job.Steps()), "steps"))()
+	return Run(ctx, runner, func(s beam.Scope) { Audiences(s, handle, len(job.Tasks)) })
+}

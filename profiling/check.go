@@ -1,0 +1,118 @@
+package profiling
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/winnow-project/winnow/internal/config"
+	"github.com/winnow-project/winnow/internal/progress"
+	"github.com/winnow-project/winnow/profiling/source"
+	"github.com/winnow-project/winnow/profiling/template"
+	"github.com/winnow-project/winnow/profiling/warehouse"
+)
+
+// ResolveSources lists and types the named sources, for source.Open on this or another machine.
+// It returns those that have no fault, and the faults.
+func (d *Definitions) ResolveSources(ctx context.Context, names []string, report progress.Reporter) (map[string]*source.Source, error) {
+	resolved := map[string]*source.Source{}
+	var problems []error
+	for _, name := range names {
+		files, err := source.List(ctx, d.Project, name)
+		if err == nil {
+			resolved[name], err = source.Resolve(ctx, d.Project, name, files, report)
+		}
+		if err != nil {
+			delete(resolved, name)
+			problems = append(problems, err)
+		}
+	}
+	return resolved, errors.Join(problems...)
+}
+
+// OpenSession starts a confined session over all of the project's sources, as for previews.
+func (d *Definitions) OpenSession(ctx context.Context, limits warehouse.Limits, report progress.Reporter) (*source.Session, error) {
+	sources, err := d.ResolveSources(ctx, sortedKeys(d.Project.Sources), report)
+	if err != nil {
+		return nil, err
+	}
+	return source.Open(ctx, d.Project.Location.String(), limits, sources)
+}
+
+// Check binds every template against its sources without running it, and returns
+// every fault. SQL that Hive would answer differently is reported as notices.
+func (d *Definitions) Check(ctx context.Context, report progress.Reporter) error {
+	_, audienceFaults := d.sortedAudiences()
+	recipes, recipeFaults := d.recipes(d.Yesterday())
+	problems := []error{d.validate(), recipeFaults, audienceFaults}
+	templates := d.TemplateNames()
+	if len(recipes)+len(templates)+len(d.Project.Sources) == 0 {
+		return errors.Join(problems...)
+	}
+	session, err := d.OpenSession(ctx, source.Limits(d.Project), report)
+	if err != nil {
+		return errors.Join(append(problems, err)...)
+	}
+	defer session.Close()
+	for _, name := range sortedKeys(d.Project.Sources) {
+		_, err := session.Columns(ctx, name)
+		if err == nil {
+			_, err = session.DateSQL(ctx, name)
+		}
+		if err != nil {
+			return errors.Join(append(problems, config.Key("sources", name).Errorf("%w", err))...)
+		}
+	}
+	faulty := map[*template.Template]bool{} // a template's first fault is enough
+	for _, r := range recipes {
+		for _, query := range r.Queries {
+			if !faulty[query.Template] {
+				err := r.check(ctx, session.Session, query)
+				faulty[query.Template], problems = err != nil, append(problems, r.blame(err))
+			}
+		}
+	}
+	for _, name := range templates {
+		t, err := d.Template(name)
+		if err == nil {
+			if _, used := faulty[t]; !used {
+				err = d.checkUnused(ctx, session.Session, t)
+			}
+			reportHiveNotes(t, report)
+		}
+		if err != nil && !strings.Contains(fmt.Sprint(recipeFaults), err.Error()) {
+			problems = append(problems, err)
+		}
+	}
+	return errors.Join(problems...)
+}
+
+func (r *recipe) check(ctx context.Context, session *warehouse.Session, query *template.Bound) error {
+	columns, err := session.Describe(ctx, query.SQL)
+	if err == nil && r.origin == "" {
+		_, err = newSelection(columns, r.name, r.kind, r.group)
+	}
+	return query.Template.Explain(err)
+}
+
+// checkUnused checks a template that no tag uses.
+func (d *Definitions) checkUnused(ctx context.Context, session *warehouse.Session, t *template.Template) error {
+	bound, complete, err := t.BindDefaults(d.Yesterday())
+	if err != nil {
+		return err
+	}
+	if !complete { // without its values, only its syntax and sources can be judged
+		_, err := session.Inspect(ctx, bound.SQL)
+		return t.Explain(err)
+	}
+	return (&recipe{}).check(ctx, session, bound)
+}
+
+func reportHiveNotes(t *template.Template, report progress.Reporter) {
+	for _, note := range t.HiveNotes() {
+		if !note.Rejected {
+			report.Notice("%s:%d: if this came from Hive: %s", t.File, note.Line, note.Advice)
+		}
+	}
+}

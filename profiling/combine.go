@@ -1,0 +1,264 @@
+package profiling
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"path"
+	"slices"
+
+	"github.com/RoaringBitmap/roaring/v2"
+
+	"github.com/winnow-project/winnow/profiling/ids"
+	"github.com/winnow-project/winnow/profiling/runs"
+)
+
+// Share is the work of one partition: the fragments of its entity.
+type Share struct {
+	Entity    string
+	Partition int
+	Fragments []Fragment
+}
+
+// Part describes the result of a share.
+type Part struct {
+	Entity        string
+	Partition     int
+	File          string
+	HasDictionary bool
+	// Tallies holds each counted set's tallies by member.
+	Tallies  map[string]map[string]runs.Tally
+	Included runs.Tally
+	// Fragments are passed on to the commit by the entity's first partition.
+	Fragments []Fragment `json:",omitempty"`
+}
+
+// Shares deals the tasks' results out to the partitions.
+func (j *Job) Shares(fragments []Fragment) ([]Share, error) {
+	slices.SortFunc(fragments, func(a, b Fragment) int { return a.Task - b.Task })
+	fragments = slices.CompactFunc(fragments, func(a, b Fragment) bool { return a.Task == b.Task })
+	if len(fragments) != len(j.Tasks) {
+		return nil, fmt.Errorf("only %d of %d tasks have finished", len(fragments), len(j.Tasks))
+	}
+	var shares []Share
+	for _, entity := range sortedKeys(j.Entities) {
+		own := slices.DeleteFunc(slices.Clone(fragments), func(f Fragment) bool {
+			return f.File == "" || j.Draft.Sets[j.Tasks[f.Task].Sets[0]].Entity != entity
+		})
+		for partition := range j.partitions(entity) {
+			shares = append(shares, Share{entity, partition, own})
+		}
+	}
+	return shares, nil
+}
+
+// combiner holds one partition while it is computed.
+type combiner struct {
+	*Job
+	Share
+	work      *EntityWork
+	partition *runs.Partition
+	sections  [][]byte
+	computed  map[string]runs.Bitmaps
+	masks     ids.Masks
+	grew      bool // the dictionary
+}
+
+// Combine numbers a partition's ids, turns its fragments into bitmaps, evaluates
+// the audiences and stores it all. Each attempt writes a file of its own.
+func (j *Job) Combine(ctx context.Context, share Share) (Part, error) {
+	c := &combiner{Job: j, Share: share, work: j.Entities[share.Entity], computed: map[string]runs.Bitmaps{}}
+	c.partition = runs.NewRun(j.store.Folder, j.Draft).Partition(share.Entity, share.Partition)
+	c.sections = make([][]byte, c.work.Sections)
+	part := Part{Entity: share.Entity, Partition: share.Partition}
+	if share.Partition == 0 {
+		part.Fragments = share.Fragments
+	}
+	for _, fragment := range share.Fragments {
+		if err := c.addFragment(ctx, fragment); err != nil {
+			return part, err
+		}
+	}
+	if err := c.addAudiences(ctx); err != nil {
+		return part, err
+	}
+	if err := c.count(ctx, &part); err != nil || len(c.computed) == 0 {
+		return part, err
+	}
+	part.File = path.Join(runs.DataDir, fmt.Sprintf("%s-%s-%d-%.8s.sets", j.Draft.ID, share.Entity, share.Partition, rand.Text()))
+	part.HasDictionary = c.grew
+	return part, c.write(ctx, part.File)
+}
+
+func (c *combiner) define(name string) runs.Bitmaps {
+	if c.computed[name] == nil {
+		c.computed[name] = runs.Bitmaps{}
+		c.partition.Put(name, c.computed[name])
+	}
+	return c.computed[name]
+}
+
+func (c *combiner) addFragment(ctx context.Context, fragment Fragment) error {
+	dictionary, err := c.partition.Dictionary(ctx)
+	if err != nil {
+		return err
+	}
+	names := c.Tasks[fragment.Task].Sets
+	first, members := c.Draft.Sets[names[0]], []string(nil)
+	for _, name := range names {
+		c.define(name)
+	}
+	if first.Group {
+		decode := func(data []byte) error { return json.Unmarshal(data, &members) }
+		if err := runs.ReadSection(ctx, c.store.Folder, fragment.File, c.partitions(c.Entity), decode); err != nil {
+			return err
+		}
+		members = slices.Insert(members, 0, runs.Whole)
+	}
+	word, known := 0, dictionary.Len()
+	drain := func() {
+		c.masks.Drain(func(bit int, bitmap *roaring.Bitmap) {
+			if first.Group {
+				unite(c.computed[names[0]], members[word*ids.MaskBits+bit], bitmap)
+			} else {
+				unite(c.computed[names[bit]], runs.Whole, bitmap)
+			}
+		})
+	}
+	values := &c.sections[first.ValueSection]
+	err = runs.ReadSection(ctx, c.store.Folder, fragment.File, c.Partition, func(data []byte) error {
+		return ids.ReadRows(data, func(row *ids.Row) {
+			if row.Word != word {
+				drain()
+				word = row.Word
+			}
+			number := dictionary.Add(row.ID)
+			c.masks.Add(number, row.Mask)
+			if len(row.Value) > 0 {
+				*values = ids.AppendRow(*values, ids.Row{ID: ids.ID{Number: uint64(number)}, Mask: row.Mask, Value: row.Value})
+			}
+		})
+	})
+	drain()
+	c.grew = c.grew || dictionary.Len() > known
+	return err
+}
+
+func unite(bitmaps runs.Bitmaps, member string, more *roaring.Bitmap) {
+	if earlier := bitmaps[member]; earlier != nil {
+		more.Or(earlier)
+	}
+	bitmaps[member] = more
+}
+
+func (c *combiner) addAudiences(ctx context.Context) error {
+	evaluator := c.partition.Evaluator(ctx)
+	for _, name := range c.work.Audiences {
+		node, err := c.Draft.Expression(name)
+		if err != nil {
+			return err
+		}
+		if c.define(name)[runs.Whole], err = evaluator.Evaluate(node); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (c *combiner) write(ctx context.Context, file string) error {
+	for name, bitmaps := range c.computed {
+		var err error
+		if c.sections[c.Draft.Sets[name].Section], err = bitmaps.Encode(); err != nil {
+			return err
+		}
+	}
+	if c.grew {
+		dictionary, err := c.partition.Dictionary(ctx)
+		if err != nil {
+			return err
+		}
+		c.sections[runs.DictionarySection] = dictionary.Encode()
+	}
+	return runs.WriteSections(ctx, c.store.Folder, file, c.sections)
+}
+
+// yardstick is what a tally's Outside and Numbers are measured against. A nil bitmap leaves its figure at 0.
+type yardstick struct{ inside, numbers *roaring.Bitmap }
+
+func (y yardstick) measure(bitmap *roaring.Bitmap) runs.Tally {
+	tally := runs.Tally{Count: bitmap.GetCardinality()}
+	if y.inside != nil {
+		tally.Outside = tally.Count - bitmap.AndCardinality(y.inside)
+	}
+	if y.numbers != nil {
+		tally.Numbers = bitmap.AndCardinality(y.numbers)
+	}
+	return tally
+}
+
+func (c *combiner) count(ctx context.Context, part *Part) error {
+	if len(c.work.Count) == 0 {
+		return nil
+	}
+	var universe, included yardstick
+	var err error
+	if name := runs.UniverseName(c.Entity); c.Draft.Sets[name] != nil {
+		universe.inside, err = c.union(ctx, name)
+	} else if len(c.work.Excluded) > 0 {
+		var inclusionErr error
+		included.inside, inclusionErr = c.union(ctx, c.work.Included...)
+		included.numbers, err = c.numbers(ctx)
+		err = errors.Join(inclusionErr, err)
+	}
+	if err != nil {
+		return err
+	}
+	if included.inside != nil {
+		part.Included = included.measure(included.inside)
+	}
+	part.Tallies = map[string]map[string]runs.Tally{}
+	for _, name := range c.work.Count {
+		bitmaps, err := c.partition.Bitmaps(ctx, name)
+		if err != nil {
+			return err
+		}
+		against := universe
+		if _, excluded := slices.BinarySearch(c.work.Excluded, name); excluded {
+			against = included
+		}
+		part.Tallies[name] = map[string]runs.Tally{}
+		for member, bitmap := range bitmaps {
+			part.Tallies[name][member] = against.measure(bitmap)
+		}
+	}
+	return nil
+}
+
+func (c *combiner) union(ctx context.Context, names ...string) (*roaring.Bitmap, error) {
+	all := roaring.New()
+	for _, name := range names {
+		bitmaps, err := c.partition.Bitmaps(ctx, name)
+		if err != nil {
+			return nil, err
+		}
+		all.Or(bitmaps.Get(runs.Whole))
+	}
+	return all, nil
+}
+
+// numbers returns the ids that are plain numbers.
+func (c *combiner) numbers(ctx context.Context) (*roaring.Bitmap, error) {
+	dictionary, err := c.partition.Dictionary(ctx)
+	if err != nil {
+		return nil, err
+	}
+	numbers := roaring.New()
+	for i := range uint32(dictionary.Len()) {
+		if dictionary.At(i).IsNumber() {
+			numbers.Add(i)
+		}
+	}
+	return numbers, nil
+}

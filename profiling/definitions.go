@@ -1,0 +1,234 @@
+// Package profiling computes a project's tags and audiences.
+//
+// Plan turns the definitions into a Job. Its tasks run SQL on any worker
+// (Worker.Run), its partitions number the ids and combine the bitmaps
+// (Job.Combine), and Job.Commit checks and publishes the result as a run.
+package profiling
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/winnow-project/winnow/internal/config"
+	"github.com/winnow-project/winnow/internal/suggest"
+	"github.com/winnow-project/winnow/profiling/expr"
+	"github.com/winnow-project/winnow/profiling/runs"
+	"github.com/winnow-project/winnow/profiling/template"
+)
+
+const (
+	// TemplateDir is the project's folder of templates.
+	TemplateDir = "templates"
+	// DefaultEntity is the entity of a tag that names none.
+	DefaultEntity = "user"
+
+	defaultPartitions = 16
+	maxPartitions     = 4096
+	maxAudienceDepth  = 100
+)
+
+// Definitions are a project's templates, tags and audiences. A template is
+// read when it is first needed and then kept. It is safe for concurrent use.
+type Definitions struct {
+	Project   *config.Project
+	templates sync.Map // name to *template.Template
+}
+
+// NewDefinitions returns the definitions of a project.
+func NewDefinitions(project *config.Project) *Definitions { return &Definitions{Project: project} }
+
+// Yesterday returns the default day of a run, as midnight UTC like every day here.
+func (d *Definitions) Yesterday() time.Time {
+	year, month, day := time.Now().In(d.Project.Location).Date()
+	return time.Date(year, month, day-1, 0, 0, 0, 0, time.UTC)
+}
+
+// TemplateNames lists the templates in the project's folder.
+func (d *Definitions) TemplateNames() []string {
+	names, _ := fs.Glob(os.DirFS(d.Project.Resolve(TemplateDir)), "*.sql") // the pattern is valid
+	for i, name := range names {
+		names[i] = strings.TrimSuffix(name, ".sql")
+	}
+	return names
+}
+
+// Template returns templates/NAME.sql.
+func (d *Definitions) Template(name string) (*template.Template, error) {
+	if known, ok := d.templates.Load(name); ok {
+		return known.(*template.Template), nil
+	}
+	if !filepath.IsLocal(name) {
+		return nil, fmt.Errorf("name a template: the one in %s/NAME.sql is NAME", TemplateDir)
+	}
+	file := TemplateDir + "/" + strings.TrimSuffix(name, ".sql") + ".sql"
+	text, err := os.ReadFile(d.Project.Resolve(file))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, fmt.Errorf("%s not found: %w", file, suggest.Unknown("template", name, d.TemplateNames()))
+	} else if err != nil {
+		return nil, err
+	}
+	parsed, err := template.Parse(file, string(text))
+	if err != nil {
+		return nil, err
+	}
+	known, _ := d.templates.LoadOrStore(name, parsed)
+	return known.(*template.Template), nil
+}
+
+// Entity returns the entity that a definition names, or for "" the default: `user`, or else the only one.
+func (d *Definitions) Entity(name string) (string, error) {
+	declared := sortedKeys(d.Project.Entities)
+	if len(declared) == 0 {
+		declared = []string{DefaultEntity}
+	}
+	switch {
+	case name == "" && len(declared) == 1:
+		return declared[0], nil
+	case slices.Contains(declared, cmp.Or(name, DefaultEntity)):
+		return cmp.Or(name, DefaultEntity), nil
+	case name == "":
+		return "", fmt.Errorf("no entity is called %s, so set `entity` to one of %s", DefaultEntity, strings.Join(declared, ", "))
+	}
+	return "", suggest.Unknown("entity", name, declared)
+}
+
+func (d *Definitions) hasUniverse(entity string) bool {
+	return strings.TrimSpace(d.Project.Entities[entity].Universe) != ""
+}
+
+// Expression returns the expression of an audience, and nil for any other name.
+func (d *Definitions) Expression(name string) (*expr.Node, error) {
+	text, found := d.Project.Audiences[name]
+	if !found {
+		return nil, nil
+	}
+	node, err := expr.Parse(text)
+	if err != nil {
+		return nil, config.Key("audiences", name).Errorf("%w", err)
+	}
+	return node, nil
+}
+
+func (d *Definitions) unknownSet(name string) error {
+	return suggest.Unknown("tag or audience", name, slices.Concat(sortedKeys(d.Project.Tags), sortedKeys(d.Project.Audiences)))
+}
+
+// validate checks what needs no template and no source.
+func (d *Definitions) validate() error {
+	project := d.Project
+	problems := []error{config.CheckNames(config.Key("entities"), project.Entities)}
+	for section, names := range map[string][]string{"tags": sortedKeys(project.Tags), "audiences": sortedKeys(project.Audiences)} {
+		for _, name := range names {
+			if _, isTag := project.Tags[name]; isTag && section == "audiences" {
+				problems = append(problems, config.Key(section, name).Errorf("a tag has this name too"))
+			} else if !expr.IsName(name) {
+				problems = append(problems, config.Key(section, name).Errorf("a name has only letters, digits and _, and is not AND, OR, NOT or EXCEPT"))
+			}
+		}
+	}
+	seen := map[string]bool{}
+	for _, name := range sortedKeys(project.Sources) {
+		if parts := strings.Split(name, "."); len(parts) > 2 || slices.Contains(parts, "") || seen[strings.ToLower(name)] {
+			problems = append(problems, config.Key("sources", name).Errorf("a source is named `table` or `db.table`, and no two differ only in letter case"))
+		}
+		seen[strings.ToLower(name)] = true
+	}
+	if count := project.Runs.Partitions; count < 0 || count > maxPartitions {
+		problems = append(problems, config.Key("runs", "partitions").Errorf("give a number from 1 to %d", maxPartitions))
+	}
+	return errors.Join(problems...)
+}
+
+// audience is a checked audience.
+type audience struct {
+	name, entity string
+	node         *expr.Node
+	depth        int
+}
+
+// audienceSorter checks audiences, and lists each after those that it uses.
+type audienceSorter struct {
+	*Definitions
+	sorted []*audience
+	done   map[string]*audience
+	path   []string
+}
+
+func (d *Definitions) sortedAudiences() ([]*audience, error) {
+	sorter := audienceSorter{Definitions: d, done: map[string]*audience{}}
+	var problems []error
+	for _, name := range sortedKeys(d.Project.Audiences) {
+		_, err := sorter.visit(name)
+		if err != nil && !slices.ContainsFunc(problems, func(earlier error) bool { return earlier.Error() == err.Error() }) {
+			problems = append(problems, err)
+		}
+	}
+	return sorter.sorted, errors.Join(problems...)
+}
+
+func (s *audienceSorter) visit(name string) (_ *audience, err error) {
+	at := config.Key("audiences", name)
+	if start := slices.Index(s.path, name); start >= 0 {
+		return nil, cycleError(s.path[start:])
+	}
+	if a := s.done[name]; a != nil {
+		return a, nil
+	}
+	s.path = append(s.path, name)
+	defer func() { s.path = s.path[:len(s.path)-1] }()
+	a := &audience{name: name}
+	if a.node, err = s.Expression(name); err != nil {
+		return nil, err
+	}
+	if len(s.path) <= maxAudienceDepth {
+		a.entity, err = runs.EntityOf(a.node, func(ref expr.Ref) (string, error) { return s.entityOf(ref, a) }, s.hasUniverse)
+	}
+	if len(s.path)+a.depth > maxAudienceDepth {
+		err = fmt.Errorf("audiences use each other more than %d levels deep", maxAudienceDepth)
+	}
+	if _, located := errors.AsType[*config.KeyError](err); err != nil && !located {
+		err = at.Errorf("%w", err)
+	}
+	if err != nil {
+		return nil, err
+	}
+	s.done[name], s.sorted = a, append(s.sorted, a)
+	return a, nil
+}
+
+// cycleError starts at the least name, so that a cycle reads the same from wherever it was found.
+func cycleError(cycle []string) error {
+	start := slices.Index(cycle, slices.Min(cycle))
+	return config.Key("audiences", cycle[start]).Errorf("audiences use each other in a cycle: %s",
+		strings.Join(slices.Concat(cycle[start:], cycle[:start+1]), " -> "))
+}
+
+func (s *audienceSorter) entityOf(ref expr.Ref, user *audience) (string, error) {
+	tag, isTag := s.Project.Tags[ref.Name]
+	_, isAudience := s.Project.Audiences[ref.Name]
+	switch {
+	case !isTag && !isAudience:
+		return "", s.unknownSet(ref.Name)
+	case ref.HasMember && !tag.Group:
+		return "", runs.NotGrouped(ref.Name)
+	case isTag:
+		return s.Entity(tag.Entity)
+	}
+	used, err := s.visit(ref.Name)
+	if err != nil {
+		return "", err
+	}
+	user.depth = max(user.depth, used.depth+1)
+	return used.entity, nil
+}
+
+func sortedKeys[V any](m map[string]V) []string { return slices.Sorted(maps.Keys(m)) }

@@ -1,0 +1,83 @@
+package expr
+
+import "github.com/RoaringBitmap/roaring/v2"
+
+// Sets supplies the bitmaps of one partition. They are never modified.
+type Sets interface {
+	Set(Ref) (*roaring.Bitmap, error)
+	Universe() (*roaring.Bitmap, error)
+}
+
+// Evaluator evaluates expressions over one partition. It computes a
+// subexpression once however often it occurs, and does not ask for operands
+// that cannot change the result. It is not safe for concurrent use.
+type Evaluator struct {
+	sets  Sets
+	known map[string]*roaring.Bitmap
+}
+
+// NewEvaluator returns an evaluator over sets.
+func NewEvaluator(sets Sets) *Evaluator {
+	return &Evaluator{sets, map[string]*roaring.Bitmap{}}
+}
+
+// Evaluate returns the members of n. The caller must not modify them.
+func (e *Evaluator) Evaluate(n *Node) (*roaring.Bitmap, error) {
+	if members, ok := e.known[n.key]; ok {
+		return members, nil
+	}
+	members, err := e.compute(n)
+	if err == nil {
+		e.known[n.key] = members
+	}
+	return members, err
+}
+
+func (e *Evaluator) compute(n *Node) (*roaring.Bitmap, error) {
+	switch n.Op {
+	case Name:
+		return e.sets.Set(n.Ref)
+	case Or:
+		return e.unite(n.Operands)
+	case Not:
+		universe, err := e.sets.Universe()
+		if err != nil {
+			return nil, err
+		}
+		return e.narrow(universe, n.Operands, roaring.AndNot)
+	}
+	first, err := e.Evaluate(n.Operands[0])
+	if err != nil {
+		return nil, err
+	}
+	if n.Op == And {
+		return e.narrow(first, n.Operands[1:], roaring.And)
+	}
+	return e.narrow(first, n.Operands[1:], roaring.AndNot)
+}
+
+func (e *Evaluator) unite(operands []*Node) (*roaring.Bitmap, error) {
+	sets := make([]*roaring.Bitmap, len(operands))
+	for i, operand := range operands {
+		var err error
+		if sets[i], err = e.Evaluate(operand); err != nil {
+			return nil, err
+		}
+	}
+	return roaring.FastOr(sets...), nil
+}
+
+// narrow applies each operand in turn, and stops once nobody is left.
+func (e *Evaluator) narrow(members *roaring.Bitmap, operands []*Node, apply func(a, b *roaring.Bitmap) *roaring.Bitmap) (*roaring.Bitmap, error) {
+	for _, operand := range operands {
+		if members.IsEmpty() {
+			break
+		}
+		other, err := e.Evaluate(operand)
+		if err != nil {
+			return nil, err
+		}
+		members = apply(members, other)
+	}
+	return members, nil
+}

@@ -1,0 +1,114 @@
+package ids
+
+import (
+	"bytes"
+	"encoding/binary"
+	"sync"
+
+	"github.com/cespare/xxhash/v2"
+)
+
+// textBit marks a key that stands for an id held as text.
+const textBit = 1 << 63
+
+// Dictionary numbers ids 0, 1, 2... in the order they are added, and never
+// renumbers them. The zero value is empty. Any number of goroutines may use
+// it as long as none adds.
+type Dictionary struct {
+	entries []uint64 // a number, or textBit and the offset in texts of an encoded id
+	texts   []byte
+
+	indexed sync.Once
+	index   table // a number, or textBit and a hash, to the position in entries plus one
+}
+
+// Len returns how many ids there are.
+func (d *Dictionary) Len() int { return len(d.entries) }
+
+// At returns the id numbered i.
+func (d *Dictionary) At(i uint32) ID {
+	entry := d.entries[i]
+	if entry&textBit == 0 {
+		return ID{Number: entry}
+	}
+	return (&decoder{data: d.texts[entry&^textBit:]}).id()
+}
+
+// Find returns the number of an id.
+func (d *Dictionary) Find(id ID) (i uint32, found bool) {
+	d.indexed.Do(d.buildIndex)
+	s, _ := d.locate(id)
+	return uint32(s.value - 1), s.value != 0
+}
+
+// Add returns the number of an id, giving it the next one if it is new.
+func (d *Dictionary) Add(id ID) uint32 {
+	d.indexed.Do(d.buildIndex)
+	s, key := d.locate(id)
+	if s.value != 0 {
+		return uint32(s.value - 1)
+	}
+	d.appendEntry(id)
+	*s = slot{key, uint64(len(d.entries))}
+	d.index.used++
+	d.index.reserve(1)
+	return uint32(len(d.entries) - 1)
+}
+
+func (d *Dictionary) appendEntry(id ID) {
+	if id.IsNumber() {
+		d.entries = append(d.entries, id.Number)
+		return
+	}
+	d.entries = append(d.entries, textBit|uint64(len(d.texts)))
+	d.texts = appendID(d.texts, id)
+}
+
+// locate returns the id's slot, empty if the id is new, and its key. Of texts
+// with the same hash, the later ones take the keys that follow it.
+func (d *Dictionary) locate(id ID) (*slot, uint64) {
+	if id.IsNumber() {
+		return d.index.find(id.Number), id.Number
+	}
+	for key := textKey(id.Text); ; key = (key + 1) | textBit {
+		if s := d.index.find(key); s.value == 0 || bytes.Equal(d.At(uint32(s.value-1)).Text, id.Text) {
+			return s, key
+		}
+	}
+}
+
+func textKey(text []byte) uint64 { return xxhash.Sum64(text) | textBit }
+
+// buildIndex runs on the first look-up, so that listing members does not pay for it.
+func (d *Dictionary) buildIndex() {
+	d.index = table{spread: dictionarySpread}
+	d.index.reserve(len(d.entries) + 1)
+	for i := range d.entries {
+		s, key := d.locate(d.At(uint32(i)))
+		*s = slot{key, uint64(i + 1)}
+	}
+	d.index.used = len(d.entries)
+}
+
+// Encode returns the count of ids as a varint, followed by the ids in order.
+func (d *Dictionary) Encode() []byte {
+	data := binary.AppendUvarint(make([]byte, 0, 4*d.Len()+len(d.texts)), uint64(d.Len()))
+	for i := range d.entries {
+		data = appendID(data, d.At(uint32(i)))
+	}
+	return data
+}
+
+// DecodeDictionary reads what Encode wrote.
+func DecodeDictionary(data []byte) (*Dictionary, error) {
+	in := decoder{data: data}
+	count := in.uvarint()
+	if count > uint64(len(in.data)) {
+		return nil, ErrCorrupt
+	}
+	d := &Dictionary{entries: make([]uint64, 0, count)}
+	for range count {
+		d.appendEntry(in.id())
+	}
+	return d, in.err
+}

@@ -1,0 +1,121 @@
+package profiling
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"path"
+
+	"github.com/winnow-project/winnow/internal/blob"
+	"github.com/winnow-project/winnow/profiling/merge"
+	"github.com/winnow-project/winnow/profiling/runs"
+	"github.com/winnow-project/winnow/profiling/source"
+	"github.com/winnow-project/winnow/profiling/sqltext"
+	"github.com/winnow-project/winnow/profiling/warehouse"
+)
+
+// Job is a planned run: all that workers need besides the sources' files.
+type Job struct {
+	// Draft is the run's manifest. The sets whose Pack is its ID are yet to be computed and counted.
+	Draft *runs.Manifest
+	// Base is the run that was published last.
+	Base     string
+	Timezone string
+	Limits   warehouse.Limits
+	Sources  map[string]*source.Source
+	Tasks    []Task
+	// Entities holds those that have sets to compute or count.
+	Entities map[string]*EntityWork
+
+	store *runs.Store
+}
+
+// Task is work for one SQL session: a check of a source's date, or up to 64 sets that share a scan.
+type Task struct {
+	FreshSource string `json:",omitempty"`
+
+	Sets []string
+	// Queries holds one query for each set, or else those of the set's origin.
+	Queries []Query
+	Scan    *merge.Scan `json:",omitempty"`
+	Origin  string      `json:",omitempty"`
+	Spec    []byte      `json:",omitempty"`
+	// The task takes the ids whose hash is Split modulo Splits.
+	Split, Splits int
+}
+
+// Query is a bound template.
+type Query struct {
+	File string
+	SQL  string
+}
+
+// Locate names the template's file in an error about its SQL.
+func (q Query) Locate(err error) error {
+	if fault, ok := errors.AsType[*sqltext.Error](err); ok {
+		return &sqltext.Error{File: q.File, Line: fault.Line, Cause: fault.Cause}
+	}
+	return err
+}
+
+// EntityWork is what each partition of an entity does after numbering the tasks' ids.
+type EntityWork struct {
+	Sections  int      // in its file
+	Audiences []string // to evaluate, each after those that it uses
+	Count     []string // the sets to tally
+	// Included and Excluded are set if there is no universe: the tags that audiences include, and those that they only exclude.
+	Included, Excluded []string
+}
+
+// Handle finds a saved Job from any process that can reach the store.
+type Handle struct {
+	Store string
+	ID    string
+}
+
+const jobFile = "job.json"
+
+func (j *Job) workFile(name string) string { return path.Join(runs.WorkDir, j.Draft.ID, name) }
+
+// Save stores the job for workers to load.
+func (j *Job) Save(ctx context.Context) (Handle, error) {
+	data, err := json.Marshal(j)
+	if err == nil {
+		err = blob.WriteFile(ctx, j.store.Folder, j.workFile(jobFile), data)
+	}
+	return Handle{j.store.Folder.URL(), j.Draft.ID}, err
+}
+
+// Load reads the job.
+func (h Handle) Load(ctx context.Context) (*Job, error) {
+	store, err := runs.OpenStore(ctx, h.Store)
+	if err != nil {
+		return nil, err
+	}
+	data, err := store.Folder.ReadFile(ctx, path.Join(runs.WorkDir, h.ID, jobFile))
+	if err != nil {
+		return nil, err
+	}
+	job := &Job{store: store}
+	return job, json.Unmarshal(data, job)
+}
+
+// Clean deletes what the job's stages passed to each other.
+func (j *Job) Clean(ctx context.Context) error {
+	files, err := j.store.Folder.List(ctx, j.workFile(""))
+	for _, file := range files {
+		err = errors.Join(err, j.store.Folder.Delete(ctx, file.Name))
+	}
+	return errors.Join(err, j.store.Folder.Delete(ctx, j.workFile(""))) // a local folder outlives its files
+}
+
+func (j *Job) partitions(entity string) int { return len(j.Draft.Entities[entity].Dictionary) }
+
+// Steps returns how many tasks and shares the job has.
+func (j *Job) Steps() int {
+	steps := len(j.Tasks)
+	for entity := range j.Entities {
+		steps += j.partitions(entity)
+	}
+	return steps
+}

@@ -1,0 +1,157 @@
+package merge
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"math"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/winnow-project/winnow/profiling/sqltext"
+	"github.com/winnow-project/winnow/profiling/warehouse"
+)
+
+// operand is an expression that tags compare with different values. DuckDB
+// converts both to its type; their ranks are integers in the same order.
+type operand struct {
+	sql        string
+	inHaving   bool
+	conditions []Condition
+
+	rankSQL string
+	ranks   map[string]int64 // by a value's SQL
+}
+
+var rankedTypes = regexp.MustCompile(`^(BOOLEAN|U?(TINYINT|SMALLINT|INTEGER)|BIGINT|HUGEINT|FLOAT|DOUBLE|DECIMAL\([\d, ]+\)|DATE|TIMESTAMP(_[MN]?S| WITH TIME ZONE)?)$`)
+
+// rank reports whether every value is a constant that the operand's type holds exactly.
+func (o *operand) rank(ctx context.Context, session *warehouse.Session, typ string) bool {
+	isText := typ == "VARCHAR"
+	if isText && slices.ContainsFunc(o.conditions, func(c Condition) bool { return !c.isEquality() }) || !isText && !rankedTypes.MatchString(typ) {
+		return false
+	}
+	values := distinctValues(o.conditions...)
+	if len(values) == 0 {
+		return false
+	}
+	o.rankSQL, o.ranks = o.sql, map[string]int64{}
+	texts := map[string]int64{}
+	err := session.Scan(ctx, conversionSQL(values, typ), func(chunk *warehouse.Chunk) error {
+		positions, converted := chunk.Columns[0].Int64s(), &chunk.Columns[1]
+		ranks := converted.Int64s()
+		for row, position := range positions {
+			if isText {
+				text := sqltext.Quote(string(converted.Text(row)))
+				if _, known := texts[text]; !known {
+					texts[text] = int64(len(texts))
+				}
+				o.ranks[values[position]] = texts[text]
+			} else if rank := ranks[row]; rank > math.MinInt64 && rank < math.MaxInt64 { // the extremes stand for many values
+				o.ranks[values[position]] = rank
+			}
+		}
+		return nil
+	})
+	if isText {
+		inOrder := slices.SortedFunc(maps.Keys(texts), func(a, b string) int { return cmp.Compare(texts[a], texts[b]) })
+		o.rankSQL = fmt.Sprintf("enum_code(TRY_CAST(%s AS ENUM(%s)))", o.sql, strings.Join(inOrder, ", "))
+	}
+	return err == nil && len(o.ranks) == len(values)
+}
+
+// conversionSQL returns the position and the converted form of each value that
+// converts exactly. Where a comparison would convert the operand instead, from
+// text or into a time zone, different operands can equal one value.
+func conversionSQL(values []string, typ string) string {
+	rows := make([]string, len(values))
+	for i, value := range values {
+		rows[i] = fmt.Sprintf("(%d, TRY_CAST((%s) AS %s), TRY_CAST((%[2]s) AS %[3]s) = (%[2]s), typeof(%[2]s))", i, value, typ)
+	}
+	fits := "original NOT LIKE '% WITH TIME ZONE'"
+	if typ == "VARCHAR" {
+		fits = "false"
+	}
+	return fmt.Sprintf("SELECT place, converted FROM (VALUES %s) AS v(place, converted, exact, original) WHERE exact AND (original = '%s' OR %s)",
+		strings.Join(rows, ", "), typ, fits)
+}
+
+func distinctValues(conditions ...Condition) []string {
+	var values []string
+	for _, c := range conditions {
+		values = append(values, slices.Concat(c.Values...)...)
+	}
+	slices.Sort(values)
+	return slices.Compact(values)
+}
+
+func (c Condition) isEquality() bool { return c.Relation == "=" || c.Relation == "IN" }
+
+// envelope returns one condition that every tag's rows meet, by which DuckDB can skip files and blocks.
+func (o *operand) envelope(c Condition) string {
+	values := distinctValues(c)
+	if len(values) == 0 {
+		return "false"
+	}
+	if c.isEquality() {
+		return o.sql + " IN (" + join(values, ",") + ")"
+	}
+	byRank := func(a, b string) int { return cmp.Compare(o.ranks[a], o.ranks[b]) }
+	atLeast := o.sql + " >= (" + slices.MinFunc(values, byRank) + ")"
+	atMost := o.sql + " <= (" + slices.MaxFunc(values, byRank) + ")"
+	switch c.Relation {
+	case ">", ">=":
+		return atLeast
+	case "<", "<=":
+		return atMost
+	}
+	return atLeast + " AND " + atMost
+}
+
+func (o *operand) lookup(tags int) *lookup {
+	var starts []int64
+	for _, rank := range o.ranks {
+		starts = append(starts, rank, rank+1)
+	}
+	l := newLookup(starts)
+	for _, c := range o.conditions {
+		accepted := make([]uint64, len(l.masks))
+		for tag := range tags {
+			for _, span := range o.accepts(c, tag) {
+				for i := l.find(span[0]); span[0] <= span[1] && i <= l.find(span[1]); i++ {
+					accepted[i] |= 1 << tag
+				}
+			}
+		}
+		for i := range l.masks {
+			l.masks[i] &= accepted[i]
+		}
+	}
+	return l
+}
+
+// accepts returns the first and last rank of each span that meets a tag's condition.
+func (o *operand) accepts(c Condition, tag int) [][2]int64 {
+	values := c.Values[tag]
+	if c.Relation == "BETWEEN" {
+		return [][2]int64{{o.ranks[values[0]], o.ranks[values[1]]}}
+	}
+	spans := make([][2]int64, len(values))
+	for i, value := range values {
+		switch rank := o.ranks[value]; c.Relation {
+		case "<":
+			spans[i] = [2]int64{math.MinInt64, rank - 1}
+		case "<=":
+			spans[i] = [2]int64{math.MinInt64, rank}
+		case ">":
+			spans[i] = [2]int64{rank + 1, math.MaxInt64}
+		case ">=":
+			spans[i] = [2]int64{rank, math.MaxInt64}
+		default:
+			spans[i] = [2]int64{rank, rank}
+		}
+	}
+	return spans
+}

@@ -1,0 +1,164 @@
+package profiling
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"errors"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/winnow-project/winnow/internal/config"
+	"github.com/winnow-project/winnow/profiling/ids"
+	"github.com/winnow-project/winnow/profiling/runs"
+	"github.com/winnow-project/winnow/profiling/template"
+	"github.com/winnow-project/winnow/profiling/warehouse"
+)
+
+// Origin supplies the ids of tags that are more than the result of one template.
+type Origin interface {
+	// Describe returns what a tag's ids are made from, or nil if the tag is not of this origin.
+	Describe(d *Definitions, tag config.Tag, day time.Time) (*Ingredients, error)
+	// Collect runs on a worker, and adds the ids to into with the mask 1. It may be run more than once.
+	Collect(ctx context.Context, session *warehouse.Session, spec []byte, queries []Query, into *ids.Collector) error
+}
+
+// Ingredients decide a tag's ids, together with the sources that the queries read.
+type Ingredients struct {
+	Spec    []byte
+	Queries []*template.Bound
+}
+
+var origins = map[string]Origin{}
+
+// RegisterOrigin adds an origin. Call it from init, so that workers know it too.
+func RegisterOrigin(name string, origin Origin) { origins[name] = origin }
+
+// recipe is how a tag or a universe is computed for a day.
+type recipe struct {
+	name, entity string
+	kind         runs.Kind
+	group        bool
+	origin       string // "" for the result of the one query
+	Ingredients
+
+	sources  []string // set by inspect
+	volatile bool
+}
+
+// recipes returns those of all universes and tags that have no fault, and the faults.
+func (d *Definitions) recipes(day time.Time) ([]*recipe, error) {
+	var all []*recipe
+	var problems []error
+	add := func(r *recipe, err error) {
+		if problems = append(problems, err); err == nil {
+			all = append(all, r)
+		}
+	}
+	for _, entity := range sortedKeys(d.Project.Entities) {
+		if d.hasUniverse(entity) {
+			add(d.universeRecipe(entity, day))
+		}
+	}
+	for _, name := range sortedKeys(d.Project.Tags) {
+		add(d.tagRecipe(name, day))
+	}
+	return all, errors.Join(problems...)
+}
+
+func (d *Definitions) universeRecipe(entity string, day time.Time) (*recipe, error) {
+	r := &recipe{name: runs.UniverseName(entity), entity: entity, kind: runs.Universe}
+	parsed, err := template.Parse("", d.Project.Entities[entity].Universe)
+	if err == nil {
+		err = r.bind(parsed, day, nil)
+	}
+	return r, r.blame(err)
+}
+
+func (d *Definitions) tagRecipe(name string, day time.Time) (*recipe, error) {
+	r := &recipe{name: name, kind: runs.Tag, group: d.Project.Tags[name].Group}
+	return r, r.blame(r.describeTag(d, d.Project.Tags[name], day))
+}
+
+func (r *recipe) describeTag(d *Definitions, tag config.Tag, day time.Time) (err error) {
+	if r.entity, err = d.Entity(tag.Entity); err != nil {
+		return err
+	}
+	for _, name := range sortedKeys(origins) {
+		if ingredients, err := origins[name].Describe(d, tag, day); err != nil {
+			return err
+		} else if ingredients != nil {
+			r.origin, r.Ingredients = name, *ingredients
+			return nil
+		}
+	}
+	parsed, err := d.Template(tag.Template)
+	if err != nil {
+		return err
+	}
+	return r.bind(parsed, day, tag.Params)
+}
+
+func (r *recipe) bind(t *template.Template, day time.Time, params map[string]config.Param) error {
+	bound, err := t.Bind(r.name, day, params)
+	r.Queries = []*template.Bound{bound}
+	return err
+}
+
+// blame places an error at the recipe's definition.
+func (r *recipe) blame(err error) error {
+	switch {
+	case err == nil:
+		return nil
+	case r.kind == runs.Universe:
+		return config.Key("entities", r.entity, "universe").Errorf("%w", err)
+	}
+	return config.Key("tags", r.name).Errorf("%w", err)
+}
+
+// inspector parses each template once: what it reads does not depend on its parameters.
+type inspector struct {
+	session *warehouse.Session
+	known   map[*template.Template]warehouse.Facts
+}
+
+func newInspector(session *warehouse.Session) *inspector {
+	return &inspector{session, map[*template.Template]warehouse.Facts{}}
+}
+
+func (in *inspector) inspect(ctx context.Context, r *recipe) error {
+	for _, query := range r.Queries {
+		facts, known := in.known[query.Template]
+		if !known {
+			var err error
+			if facts, err = in.session.Inspect(ctx, query.SQL); err != nil {
+				return r.blame(query.Template.Explain(err))
+			}
+			in.known[query.Template] = facts
+		}
+		r.sources, r.volatile = append(r.sources, facts.Sources...), r.volatile || facts.Volatile
+	}
+	slices.Sort(r.sources)
+	r.sources = slices.Compact(r.sources)
+	return nil
+}
+
+// definition digests all that decides the members except the content of the sources' files.
+func (r *recipe) definition(project *config.Project, sources []string) string {
+	parts := []any{r.kind, r.entity, r.group, r.origin, r.Spec, project.Location.String()}
+	for _, query := range r.Queries {
+		parts = append(parts, strings.TrimSpace(query.SQL))
+	}
+	for _, name := range sources {
+		parts = append(parts, name, project.Sources[name])
+	}
+	return digest(parts...)
+}
+
+func digest(parts ...any) string {
+	hash := sha256.New()
+	_ = json.NewEncoder(hash).Encode(parts) // they are plain data, and a hash takes any bytes
+	return hex.EncodeToString(hash.Sum(nil)[:16])
+}

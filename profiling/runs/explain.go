@@ -1,0 +1,174 @@
+package runs
+
+import (
+	"context"
+	"errors"
+	"sync/atomic"
+
+	"github.com/RoaringBitmap/roaring/v2"
+
+	"github.com/winnow-project/winnow/profiling/expr"
+	"github.com/winnow-project/winnow/profiling/ids"
+)
+
+// Tree is an expression with a finding at every node. An audience has its own
+// expression as its operand, the first time that it occurs.
+type Tree struct {
+	Expression string  `json:"expression"`
+	Op         expr.Op `json:"op"`
+	// Count is set by Sizes.
+	Count *uint64 `json:"count,omitempty"`
+	// In and Values are set by Explain.
+	In       *bool    `json:"in,omitempty"`
+	Values   []string `json:"values,omitempty"`
+	Operands []*Tree  `json:"operands,omitempty"`
+
+	node *expr.Node
+}
+
+// unfold returns the nodes of an expression's tree, the root first.
+func (m *Manifest) unfold(node *expr.Node, unfolded map[string]bool) ([]*Tree, error) {
+	root := &Tree{Expression: node.String(), Op: node.Op, node: node}
+	all, operands := []*Tree{root}, node.Operands
+	if node.Op == expr.Name && !unfolded[node.Ref.Name] {
+		unfolded[node.Ref.Name] = true
+		if inner, err := m.Expression(node.Ref.Name); err != nil {
+			return nil, err
+		} else if inner != nil {
+			operands = []*expr.Node{inner}
+		}
+	}
+	for _, operand := range operands {
+		below, err := m.unfold(operand, unfolded)
+		if err != nil {
+			return nil, err
+		}
+		root.Operands, all = append(root.Operands, below[0]), append(all, below...)
+	}
+	return all, nil
+}
+
+func (r *Run) trees(node *expr.Node) (entity string, all []*Tree, err error) {
+	if entity, err = r.Check(node); err != nil {
+		return "", nil, err
+	}
+	all, err = r.unfold(node, map[string]bool{})
+	return entity, all, err
+}
+
+// Sizes counts the members at every node of an expression.
+func (r *Run) Sizes(ctx context.Context, node *expr.Node) (*Tree, error) {
+	entity, all, err := r.trees(node)
+	if err != nil {
+		return nil, err
+	}
+	for _, tree := range all {
+		tree.Count = new(uint64)
+	}
+	return all[0], r.eachPartition(ctx, entity, func(p *Partition) error {
+		evaluator := p.Evaluator(ctx)
+		for _, tree := range all {
+			members, err := evaluator.Evaluate(tree.node)
+			if err != nil {
+				return err
+			}
+			atomic.AddUint64(tree.Count, members.GetCardinality())
+		}
+		return nil
+	})
+}
+
+// Explanation says why an id matches an expression or does not.
+type Explanation struct {
+	ID     string `json:"id"`
+	Entity string `json:"entity"`
+	// Known is false for an id that no tag or universe of the entity has ever held.
+	Known bool `json:"known"`
+	*Tree
+}
+
+// Explain says for every node of an expression whether an id is in it.
+func (r *Run) Explain(ctx context.Context, node *expr.Node, id string) (*Explanation, error) {
+	entity, all, err := r.trees(node)
+	if err != nil {
+		return nil, err
+	}
+	p, only, err := r.locate(ctx, entity, id)
+	if err != nil {
+		return nil, err
+	}
+	evaluator := p.Evaluator(ctx)
+	for _, tree := range all {
+		members, err := evaluator.Evaluate(tree.node)
+		if err != nil {
+			return nil, err
+		}
+		tree.In = new(members.Intersects(only))
+		if *tree.In && tree.Op == expr.Name && !tree.node.Ref.HasMember {
+			if tree.Values, err = p.valuesOfOne(ctx, tree.node.Ref.Name, only); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return &Explanation{ID: id, Entity: entity, Known: !only.IsEmpty(), Tree: all[0]}, nil
+}
+
+// Membership is a tag or an audience that holds an id.
+type Membership struct {
+	Name   string   `json:"name"`
+	Kind   Kind     `json:"kind"`
+	Entity string   `json:"entity"`
+	Values []string `json:"values,omitempty"`
+}
+
+// TagsOf returns the tags and audiences that hold an id, by name. With no entity it looks in all.
+func (r *Run) TagsOf(ctx context.Context, entity, id string) ([]Membership, error) {
+	found := []Membership{}
+	for _, name := range r.Names(Tag, Audience) {
+		set := r.Sets[name]
+		if entity != "" && set.Entity != entity {
+			continue
+		}
+		p, only, err := r.locate(ctx, set.Entity, id)
+		if err != nil {
+			return nil, err
+		}
+		bitmaps, err := p.Bitmaps(ctx, name)
+		if err != nil {
+			return nil, err
+		}
+		if bitmaps.Get(Whole).Intersects(only) {
+			values, err := p.valuesOfOne(ctx, name, only)
+			if err != nil {
+				return nil, err
+			}
+			found = append(found, Membership{name, set.Kind, set.Entity, values})
+		}
+	}
+	return found, nil
+}
+
+// locate returns an id's partition, and a bitmap with its number that is empty if it has none.
+func (r *Run) locate(ctx context.Context, entity, text string) (*Partition, *roaring.Bitmap, error) {
+	if text == "" {
+		return nil, nil, errors.New("the id is empty")
+	}
+	id := ids.Parse([]byte(text))
+	p := r.Partition(entity, id.Partition(len(r.partitions[entity])))
+	dictionary, err := p.Dictionary(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	if number, known := dictionary.Find(id); known {
+		return p, roaring.BitmapOf(number), nil
+	}
+	return p, roaring.New(), nil
+}
+
+func (p *Partition) valuesOfOne(ctx context.Context, name string, only *roaring.Bitmap) ([]string, error) {
+	if !p.run.Sets[name].Output {
+		return nil, nil
+	}
+	values, err := p.values(ctx, name, only)
+	return values[only.Minimum()], err
+}

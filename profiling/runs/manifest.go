@@ -1,0 +1,151 @@
+// Package runs stores audience runs and answers questions about them: how
+// many match an expression, who they are, and why. It runs no SQL.
+package runs
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/winnow-project/winnow/internal/version"
+)
+
+// Format is the newest format of a manifest and its files.
+const Format = 1
+
+// DictionarySection is where a partition's file holds the id dictionary, if the run added to it.
+const DictionarySection = 0
+
+// Manifest describes a run and names its files. They may be shared with other runs.
+type Manifest struct {
+	Format   int                `json:"format"`
+	ID       string             `json:"id"`
+	Day      string             `json:"day"` // YYYY-MM-DD
+	Started  time.Time          `json:"started"`
+	Finished time.Time          `json:"finished"`
+	Queries  int                `json:"queries"` // how many were run for its sets
+	Sources  map[string]*Source `json:"sources"`
+	Entities map[string]*Entity `json:"entities"`
+	// Sets holds tags and audiences by name, and universes by UniverseName.
+	Sets map[string]*Set `json:"sets"`
+}
+
+// Source records what a run read.
+type Source struct {
+	Key string `json:"key"` // a digest of its definition and its files
+	// Files holds each file's size and time of change, by path.
+	Files map[string]string `json:"files"`
+}
+
+// Entity says where the ids and bitmaps of one entity are.
+type Entity struct {
+	// Lineage is the run that began the dictionary. Runs with the same one number ids alike.
+	Lineage string `json:"lineage"`
+	// Dictionary names, for each partition, the file that holds its dictionary, or "" while that is empty.
+	Dictionary []string `json:"dictionary"`
+	// Packs names, for each run that computed some of the sets, its file for each partition.
+	Packs map[string][]string `json:"packs"`
+	// Included counts, for an entity with no universe, the ids in the tags that audiences include.
+	Included Tally `json:"included,omitzero"`
+}
+
+// Kind is what a Set is.
+type Kind string
+
+// The kinds of set.
+const (
+	Tag      Kind = "tag"
+	Audience Kind = "audience"
+	Universe Kind = "universe"
+)
+
+// UniverseName returns the name of an entity's universe among the sets. No expression can spell it.
+func UniverseName(entity string) string { return "universe of " + entity }
+
+// Set is a tag, an audience or a universe.
+type Set struct {
+	Kind   Kind   `json:"kind"`
+	Entity string `json:"entity"`
+	// Definition is an audience's expression, or a digest of a tag's query and of its sources' definitions.
+	Definition string   `json:"definition"`
+	Sources    []string `json:"sources,omitempty"`
+	// Key is equal for sets that must have the same members.
+	Key   string `json:"key"`
+	Group bool   `json:"group,omitempty"`
+	// Output is set for a tag whose template returns p.
+	Output bool `json:"output,omitempty"`
+
+	Tally
+	Members map[string]Tally `json:"members,omitempty"` // of a grouped tag
+	Dropped uint64           `json:"dropped,omitempty"` // rows with a NULL or empty id
+	// Baseline is the size against which a change is judged.
+	Baseline *uint64 `json:"baseline,omitempty"`
+
+	Place
+}
+
+// Tally counts the ids in a set.
+type Tally struct {
+	Count uint64 `json:"count"`
+	// Outside counts those that are not in the universe. With no universe, it is
+	// set for a tag that audiences only exclude, and counts those in no included tag.
+	Outside uint64 `json:"outside,omitempty"`
+	// Numbers counts, for such a tag, those that are plain numbers.
+	Numbers uint64 `json:"numbers,omitempty"`
+}
+
+// Plus returns the tally of two partitions together.
+func (t Tally) Plus(other Tally) Tally {
+	return Tally{t.Count + other.Count, t.Outside + other.Outside, t.Numbers + other.Numbers}
+}
+
+// Place is where a set is in each partition's file.
+type Place struct {
+	Pack    string `json:"pack"`
+	Section int    `json:"section"`
+	// ValueSection holds the p of all tags that shared a scan, in rows whose mask has Bit for this one.
+	ValueSection int `json:"value_section,omitempty"`
+	Bit          int `json:"bit,omitempty"`
+}
+
+func parseManifest(place string, data []byte) (*Manifest, error) {
+	var m Manifest
+	err := json.Unmarshal(data, &m)
+	if newer := version.CheckFormat(place, m.Format, Format); newer != nil {
+		return nil, newer
+	}
+	if err != nil || !m.isWhole() {
+		return nil, fmt.Errorf("%s: %w", place, ErrCorrupt)
+	}
+	return &m, nil
+}
+
+// isWhole reports whether every set has a file for each partition.
+func (m *Manifest) isWhole() bool {
+	for _, entity := range m.Entities {
+		if entity == nil || len(entity.Dictionary) == 0 {
+			return false
+		}
+	}
+	for _, set := range m.Sets {
+		if set == nil || m.Entities[set.Entity] == nil || slices.ContainsFunc(set.Sources, func(name string) bool { return m.Sources[name] == nil }) {
+			return false
+		}
+		if entity := m.Entities[set.Entity]; len(entity.Packs[set.Pack]) != len(entity.Dictionary) {
+			return false
+		}
+	}
+	return m.ID != ""
+}
+
+func (m *Manifest) files() []string {
+	var files []string
+	for _, entity := range m.Entities {
+		files = append(files, entity.Dictionary...)
+		for _, pack := range entity.Packs {
+			files = append(files, pack...)
+		}
+	}
+	return files
+}

@@ -1,0 +1,111 @@
+package runs
+
+import (
+	"context"
+	"sync"
+
+	"github.com/RoaringBitmap/roaring/v2"
+
+	"github.com/winnow-project/winnow/profiling/expr"
+	"github.com/winnow-project/winnow/profiling/ids"
+)
+
+// Partition is the share of one entity's ids that one worker combines. It
+// keeps what it has read, and is safe for concurrent use.
+type Partition struct {
+	run    *Run
+	entity string
+	number int
+
+	sets sync.Map // name to Bitmaps
+
+	loading    sync.Mutex
+	dictionary *ids.Dictionary
+}
+
+// Dictionary returns the partition's ids. Its bitmaps hold their numbers.
+func (p *Partition) Dictionary(ctx context.Context) (*ids.Dictionary, error) {
+	p.loading.Lock()
+	defer p.loading.Unlock()
+	if p.dictionary != nil {
+		return p.dictionary, nil
+	}
+	dictionary := &ids.Dictionary{}
+	if file := p.run.Entities[p.entity].Dictionary[p.number]; file != "" {
+		err := ReadSection(ctx, p.run.folder, file, DictionarySection, func(data []byte) (err error) {
+			dictionary, err = ids.DecodeDictionary(data)
+			return err
+		})
+		if err != nil {
+			return nil, err
+		}
+	}
+	p.dictionary = dictionary
+	return dictionary, nil
+}
+
+// Put supplies a set that has been computed and is not stored yet.
+func (p *Partition) Put(name string, bitmaps Bitmaps) { p.sets.Store(name, bitmaps) }
+
+// Bitmaps returns a set of the partition's entity. They must not be modified.
+func (p *Partition) Bitmaps(ctx context.Context, name string) (Bitmaps, error) {
+	if known, ok := p.sets.Load(name); ok {
+		return known.(Bitmaps), nil
+	}
+	var bitmaps Bitmaps
+	set := p.run.Sets[name]
+	err := p.read(ctx, set, set.Section, func(data []byte) (err error) {
+		bitmaps, err = decodeBitmaps(data)
+		return err
+	})
+	if err == nil {
+		p.Put(name, bitmaps)
+	}
+	return bitmaps, err
+}
+
+func (p *Partition) read(ctx context.Context, set *Set, section int, decode func([]byte) error) error {
+	return ReadSection(ctx, p.run.folder, p.run.Entities[p.entity].Packs[set.Pack][p.number], section, decode)
+}
+
+// Evaluator returns an evaluator for expressions that Run.Check has accepted for this entity.
+func (p *Partition) Evaluator(ctx context.Context) *expr.Evaluator {
+	return expr.NewEvaluator(partitionSets{ctx, p})
+}
+
+type partitionSets struct {
+	ctx       context.Context
+	partition *Partition
+}
+
+func (s partitionSets) Set(ref expr.Ref) (*roaring.Bitmap, error) {
+	bitmaps, err := s.partition.Bitmaps(s.ctx, ref.Name)
+	return bitmaps.Get(ref.Member), err
+}
+
+func (s partitionSets) Universe() (*roaring.Bitmap, error) {
+	return s.Set(expr.Ref{Name: UniverseName(s.partition.entity)})
+}
+
+// eachValue calls visit with each p that a tag has for an id in among, perhaps more than once.
+func (p *Partition) eachValue(ctx context.Context, tag string, among *roaring.Bitmap, visit func(number uint32, value string)) error {
+	set := p.run.Sets[tag]
+	if !set.Group {
+		return p.read(ctx, set, set.ValueSection, func(data []byte) error {
+			return ids.ReadRows(data, func(row *ids.Row) {
+				if number := uint32(row.ID.Number); row.Mask>>uint(set.Bit)&1 == 1 && among.Contains(number) {
+					visit(number, string(row.Value))
+				}
+			})
+		})
+	}
+	bitmaps, err := p.Bitmaps(ctx, tag)
+	for member, bitmap := range bitmaps {
+		if member != Whole {
+			for number := range roaring.Values(roaring.And(bitmap, among)) {
+				visit(number, member)
+			}
+		}
+	}
+	return err
+}

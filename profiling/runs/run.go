@@ -1,0 +1,144 @@
+package runs
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"runtime"
+	"slices"
+
+	"github.com/RoaringBitmap/roaring/v2"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/winnow-project/winnow/internal/blob"
+	"github.com/winnow-project/winnow/internal/suggest"
+	"github.com/winnow-project/winnow/profiling/expr"
+)
+
+// Run is an audience run. It keeps the sets that it has read, and is safe for
+// concurrent use, so a server can hold one for as long as it is the latest.
+type Run struct {
+	*Manifest
+	folder     blob.Folder
+	partitions map[string][]*Partition // by entity
+}
+
+// NewRun returns the run that a manifest describes.
+func NewRun(folder blob.Folder, manifest *Manifest) *Run {
+	r := &Run{Manifest: manifest, folder: folder, partitions: map[string][]*Partition{}}
+	for name, entity := range manifest.Entities {
+		for number := range entity.Dictionary {
+			r.partitions[name] = append(r.partitions[name], &Partition{run: r, entity: name, number: number})
+		}
+	}
+	return r
+}
+
+// Partition returns one partition of an entity.
+func (r *Run) Partition(entity string, number int) *Partition { return r.partitions[entity][number] }
+
+// Names returns the sets of the given kinds, sorted.
+func (m *Manifest) Names(kinds ...Kind) []string {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(m.Sets)), func(name string) bool { return !slices.Contains(kinds, m.Sets[name].Kind) })
+}
+
+// Lookup returns a tag or an audience, with the tally of the member if ref names one.
+func (m *Manifest) Lookup(ref expr.Ref) (*Set, Tally, error) {
+	set := m.Sets[ref.Name]
+	switch {
+	case set == nil:
+		return nil, Tally{}, suggest.Unknown("tag or audience", ref.Name, m.Names(Tag, Audience))
+	case !ref.HasMember:
+		return set, set.Tally, nil
+	case !set.Group:
+		return nil, Tally{}, NotGrouped(ref.Name)
+	}
+	tally, found := set.Members[ref.Member]
+	if !found {
+		return nil, Tally{}, suggest.Unknown("member of "+ref.Name, ref.Member, slices.Collect(maps.Keys(set.Members)))
+	}
+	return set, tally, nil
+}
+
+// NotGrouped reports a member of something that has none.
+func NotGrouped(name string) error {
+	return fmt.Errorf("%s has no members, as it is not a tag with `group: true`", name)
+}
+
+// EntityOf returns the one entity that an expression is about, given that of each name in it.
+func EntityOf(node *expr.Node, entityOf func(expr.Ref) (string, error), hasUniverse func(entity string) bool) (string, error) {
+	var first expr.Ref
+	var entity string
+	for _, use := range node.Uses() {
+		own, err := entityOf(use.Ref)
+		if err != nil {
+			return "", err
+		}
+		if entity == "" {
+			first, entity = use.Ref, own
+		} else if own != entity {
+			return "", fmt.Errorf("%s is a set of %s ids and %s a set of %s ids; an expression cannot mix entities", first, entity, use.Ref, own)
+		}
+	}
+	if node.NeedsUniverse() && !hasUniverse(entity) {
+		return "", fmt.Errorf("! and NOT mean everyone else, and there is no list of everyone: declare entities.%s.universe, or write `a - b`", entity)
+	}
+	return entity, nil
+}
+
+// Check returns an expression's entity, or says why the run cannot evaluate it.
+func (m *Manifest) Check(node *expr.Node) (entity string, err error) {
+	return EntityOf(node, func(ref expr.Ref) (string, error) {
+		set, _, err := m.Lookup(ref)
+		if err != nil {
+			return "", err
+		}
+		return set.Entity, nil
+	}, m.hasUniverse)
+}
+
+func (m *Manifest) hasUniverse(entity string) bool { return m.Sets[UniverseName(entity)] != nil }
+
+// Evaluate returns who matches an expression.
+func (r *Run) Evaluate(ctx context.Context, node *expr.Node) (*Members, error) {
+	entity, err := r.Check(node)
+	if err != nil {
+		return nil, err
+	}
+	members := &Members{run: r, entity: entity, bitmaps: make([]*roaring.Bitmap, len(r.partitions[entity]))}
+	return members, r.eachPartition(ctx, entity, func(p *Partition) (err error) {
+		members.bitmaps[p.number], err = p.Evaluator(ctx).Evaluate(node)
+		return err
+	})
+}
+
+// eachPartition spreads work over the cores.
+func (r *Run) eachPartition(ctx context.Context, entity string, work func(*Partition) error) error {
+	var group errgroup.Group
+	group.SetLimit(runtime.GOMAXPROCS(0))
+	for _, p := range r.partitions[entity] {
+		group.Go(func() error {
+			if err := ctx.Err(); err != nil {
+				return err
+			}
+			return work(p)
+		})
+	}
+	return group.Wait()
+}
+
+// MemberCounts returns the size of each member of a grouped tag.
+func (m *Manifest) MemberCounts(group string) (map[string]uint64, error) {
+	set, _, err := m.Lookup(expr.Ref{Name: group})
+	if err != nil {
+		return nil, err
+	}
+	if !set.Group {
+		return nil, NotGrouped(group)
+	}
+	counts := make(map[string]uint64, len(set.Members))
+	for member, tally := range set.Members {
+		counts[member] = tally.Count
+	}
+	return counts, nil
+}

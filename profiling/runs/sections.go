@@ -1,0 +1,116 @@
+package runs
+
+import (
+	"context"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"io"
+	"os"
+
+	"github.com/winnow-project/winnow/internal/blob"
+	"github.com/winnow-project/winnow/internal/version"
+)
+
+// A run's bulk data is in files of numbered sections, so that a reader fetches
+// and checks only those that it needs. Integers are little-endian.
+//
+//	header  "WSET", format (4 bytes), number of sections (4)
+//	table   for each section: offset (8), length (8), CRC-32C (4)
+//	the sections
+const (
+	magic        = "WSET"
+	formatOffset = len(magic)
+	countOffset  = formatOffset + 4
+	headerBytes  = countOffset + 4
+
+	lengthOffset   = 8
+	checksumOffset = lengthOffset + 8
+	entryBytes     = checksumOffset + 4
+)
+
+// ErrCorrupt is the cause of every error about a damaged file.
+var ErrCorrupt = errors.New("the file is damaged; `winnow audience run --force` computes everything again")
+
+var (
+	castagnoli   = crc32.MakeTable(crc32.Castagnoli)
+	littleEndian = binary.LittleEndian
+)
+
+// WriteSections stores a file of sections.
+func WriteSections(ctx context.Context, folder blob.Folder, name string, sections [][]byte) error {
+	head := littleEndian.AppendUint32(littleEndian.AppendUint32([]byte(magic), Format), uint32(len(sections)))
+	offset := uint64(headerBytes + entryBytes*len(sections))
+	for _, section := range sections {
+		head = littleEndian.AppendUint64(littleEndian.AppendUint64(head, offset), uint64(len(section)))
+		head = littleEndian.AppendUint32(head, crc32.Checksum(section, castagnoli))
+		offset += uint64(len(section))
+	}
+	return folder.Write(ctx, name, func(w io.Writer) error {
+		for _, part := range append([][]byte{head}, sections...) {
+			if _, err := w.Write(part); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+// ReadSection hands one section of a file to decode. An error from either names the file.
+func ReadSection(ctx context.Context, folder blob.Folder, name string, section int, decode func([]byte) error) error {
+	path, release, err := folder.LocalPath(ctx, name)
+	if err != nil {
+		return err
+	}
+	defer release()
+	file, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	info, err := file.Stat()
+	if err != nil {
+		return err
+	}
+	data, err := readSection(file, uint64(info.Size()), section)
+	if err == nil && decode(data) != nil || errors.Is(err, io.EOF) {
+		err = ErrCorrupt
+	}
+	if err != nil {
+		return fmt.Errorf("%s: %w", blob.Join(folder.URL(), name), err)
+	}
+	return nil
+}
+
+func readSection(file io.ReaderAt, size uint64, section int) ([]byte, error) {
+	var header [headerBytes]byte
+	if _, err := file.ReadAt(header[:], 0); err != nil {
+		return nil, err
+	}
+	if string(header[:formatOffset]) != magic {
+		return nil, ErrCorrupt
+	}
+	if err := version.CheckFormat("it", int(littleEndian.Uint32(header[formatOffset:])), Format); err != nil {
+		return nil, err
+	}
+	if section < 0 || section >= int(littleEndian.Uint32(header[countOffset:])) {
+		return nil, ErrCorrupt
+	}
+	var entry [entryBytes]byte
+	if _, err := file.ReadAt(entry[:], int64(headerBytes+entryBytes*section)); err != nil {
+		return nil, err
+	}
+	offset, length := littleEndian.Uint64(entry[:]), littleEndian.Uint64(entry[lengthOffset:])
+	if offset > size || length > size-offset {
+		return nil, ErrCorrupt
+	}
+	data := make([]byte, length)
+	if _, err := file.ReadAt(data, int64(offset)); err != nil && length > 0 {
+		return nil, err
+	}
+	if crc32.Checksum(data, castagnoli) != littleEndian.Uint32(entry[checksumOffset:]) {
+		return nil, ErrCorrupt
+	}
+	return data, nil
+}

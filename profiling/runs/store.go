@@ -1,0 +1,162 @@
+package runs
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/winnow-project/winnow/internal/blob"
+	"github.com/winnow-project/winnow/internal/publish"
+	"github.com/winnow-project/winnow/internal/publish/catalog"
+)
+
+// The subfolders of a store.
+const (
+	manifestDir = "manifests"
+	DataDir     = "data" // the runs' sets
+	WorkDir     = "work" // what the stages of a running job pass to each other
+)
+
+// ErrNoRun reports that nothing has been published for what was asked.
+var ErrNoRun = errors.New("no audience run")
+
+// Store is a folder of published runs.
+type Store struct{ Folder blob.Folder }
+
+// OpenStore returns the store at a path or URL, which need not exist yet.
+func OpenStore(ctx context.Context, url string) (*Store, error) {
+	folder, err := blob.Open(ctx, url)
+	return &Store{folder}, err
+}
+
+// History lists published runs in the order of their publication. A version's Order is its day.
+type History []catalog.Version
+
+// History returns the runs that are published.
+func (s *Store) History(ctx context.Context) (History, error) {
+	c, err := publish.Read(ctx, s.Folder)
+	if err != nil {
+		return nil, err
+	}
+	return c.Versions, nil
+}
+
+// ByDay returns the runs from the oldest day to the latest, and within a day in order of publication.
+func (h History) ByDay() History {
+	return slices.SortedStableFunc(slices.Values(h), func(a, b catalog.Version) int { return strings.Compare(a.Order, b.Order) })
+}
+
+// Find returns the run with this id, the last run of this day, or for "" the latest run.
+func (h History) Find(dayOrID string) (catalog.Version, error) {
+	for _, v := range slices.Backward(h.ByDay()) {
+		if dayOrID == "" || dayOrID == v.ID || dayOrID == v.Order {
+			return v, nil
+		}
+	}
+	if dayOrID == "" {
+		return catalog.Version{}, fmt.Errorf("%w yet: start one with `winnow audience run`", ErrNoRun)
+	}
+	return catalog.Version{}, fmt.Errorf("%w for %s: `winnow audience versions` lists those that there are", ErrNoRun, dayOrID)
+}
+
+// Before returns what a run is compared with: the last run of the nearest
+// earlier day or, if there is none, the run before it on the same day.
+func (h History) Before(day, id string) (previous catalog.Version, found bool) {
+	for _, v := range h.ByDay() {
+		if v.Order > day || v.ID == id || v.Order == day && found && previous.Order < day {
+			break
+		}
+		previous, found = v, true
+	}
+	return previous, found
+}
+
+// LastPublished returns the id of the run whose dictionaries the next run must extend, or "".
+func (h History) LastPublished() string {
+	if len(h) == 0 {
+		return ""
+	}
+	return h[len(h)-1].ID
+}
+
+// Open returns the run that History.Find picks.
+func (s *Store) Open(ctx context.Context, dayOrID string) (*Run, error) {
+	history, err := s.History(ctx)
+	if err != nil {
+		return nil, err
+	}
+	v, err := history.Find(dayOrID)
+	if err != nil {
+		return nil, err
+	}
+	return s.OpenVersion(ctx, v)
+}
+
+// OpenVersion reads a run's manifest. Its sets are read when they are first needed.
+func (s *Store) OpenVersion(ctx context.Context, v catalog.Version) (*Run, error) {
+	data, err := s.Folder.ReadFile(ctx, v.Manifest)
+	if err != nil {
+		return nil, err
+	}
+	manifest, err := parseManifest(blob.Join(s.Folder.URL(), v.Manifest), data)
+	if err != nil {
+		return nil, err
+	}
+	return NewRun(s.Folder, manifest), nil
+}
+
+// Lease keeps Prune away from a run that is being computed, and from all files that it might reuse.
+func (s *Store) Lease(ctx context.Context) (release func(), err error) {
+	return publish.Lease(ctx, s.Folder, "")
+}
+
+// Publish makes a run visible. It fails if a run other than base was published
+// last, as the two would give the same numbers to different ids.
+func (s *Store) Publish(ctx context.Context, m *Manifest, base string) error {
+	data, err := json.Marshal(m)
+	if err != nil {
+		return err
+	}
+	// Each attempt has a name of its own, so that a retry cannot overwrite what is published.
+	name := manifestDir + "/" + publish.NewID() + ".json"
+	if err := blob.WriteFile(ctx, s.Folder, name, data); err != nil {
+		return err
+	}
+	return publish.Update(ctx, s.Folder, func(c *catalog.Catalog) error {
+		if c.Find(m.ID) != nil {
+			return nil
+		}
+		if last := History(c.Versions).LastPublished(); last != base {
+			return fmt.Errorf("run %s was published while this one was computed, so this one was not: run again", last)
+		}
+		c.Add(catalog.Version{ID: m.ID, Manifest: name, Published: m.Finished, Order: m.Day})
+		return nil
+	})
+}
+
+// Prune keeps the last run of each of the latest days, and the run that was published last.
+func (s *Store) Prune(ctx context.Context, days int) (publish.Pruned, error) {
+	return publish.Prune(ctx, s.Folder, publish.Retention{
+		Dirs: []string{manifestDir, DataDir, WorkDir},
+		Keep: func(c *catalog.Catalog) (kept []catalog.Version) {
+			history, seen := History(c.Versions), map[string]bool{}
+			for _, v := range slices.Backward(history.ByDay()) {
+				if !seen[v.Order] && len(seen) < days || v.ID == history.LastPublished() {
+					kept = append(kept, v)
+				}
+				seen[v.Order] = true
+			}
+			return kept
+		},
+		Files: func(v catalog.Version) ([]string, error) {
+			run, err := s.OpenVersion(ctx, v)
+			if err != nil {
+				return nil, err
+			}
+			return run.files(), nil
+		},
+	})
+}

@@ -1,0 +1,120 @@
+package source
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/winnow-project/winnow/internal/blob"
+	"github.com/winnow-project/winnow/internal/config"
+	"github.com/winnow-project/winnow/internal/filereader"
+)
+
+// List returns the files that a source has now, by path or URL, without reading them.
+func List(ctx context.Context, project *config.Project, name string) ([]filereader.File, error) {
+	files, err := list(ctx, project, project.Sources[name])
+	if err != nil {
+		return nil, config.Key("sources", name).Errorf("%w", err)
+	}
+	return files, nil
+}
+
+func list(ctx context.Context, project *config.Project, declared config.Source) ([]filereader.File, error) {
+	if (len(declared.Path) == 0) == (declared.Snapshot == "") {
+		return nil, errors.New("give either `path` or `snapshot`")
+	}
+	var files []filereader.File
+	var local []string
+	for _, path := range declared.Path {
+		if !blob.IsRemote(path) {
+			local = append(local, project.Resolve(strings.TrimPrefix(path, "file://")))
+			continue
+		}
+		found, err := listRemote(ctx, path)
+		if err != nil {
+			return nil, err
+		}
+		files = append(files, found...)
+	}
+	found, err := filereader.Expand(local...)
+	return append(files, found...), err
+}
+
+// listRemote lists the objects that a URL names as a file, a folder or a glob.
+func listRemote(ctx context.Context, url string) ([]filereader.File, error) {
+	bucket, pattern := splitBucket(strings.TrimSuffix(url, "/"))
+	folder, err := blob.Open(ctx, bucket)
+	if err != nil {
+		return nil, err
+	}
+	dir := pattern
+	if strings.ContainsAny(pattern, "*?[{") {
+		dir, _ = doublestar.SplitPattern(pattern)
+		dir = strings.TrimPrefix(dir, ".")
+	} else if object, err := folder.Stat(ctx, pattern); err == nil && object.Size > 0 {
+		return []filereader.File{{Path: url, Size: object.Size, ModTime: object.Modified.UTC()}}, nil
+	}
+	objects, err := folder.List(ctx, dir)
+	if err != nil {
+		return nil, err
+	}
+	var files []filereader.File
+	for _, object := range objects {
+		matches := doublestar.MatchUnvalidated(strings.TrimPrefix(pattern+"/**", "/"), object.Name)
+		if matches && !slices.ContainsFunc(strings.Split(strings.TrimPrefix(object.Name, dir), "/"), isMarker) {
+			files = append(files, filereader.File{Path: blob.Join(bucket, object.Name), Size: object.Size, ModTime: object.Modified.UTC()})
+		}
+	}
+	if len(files) == 0 {
+		return nil, fmt.Errorf("no data file matches %s", url)
+	}
+	return files, nil
+}
+
+// isMarker reports whether a name is that of a marker, a checksum or unfinished output.
+func isMarker(name string) bool {
+	return strings.HasPrefix(name, ".") || strings.HasPrefix(name, "_") && !strings.Contains(name, "=")
+}
+
+func splitBucket(url string) (bucket, name string) {
+	scheme, rest, _ := strings.Cut(url, "://")
+	bucket, name, _ = strings.Cut(rest, "/")
+	return scheme + "://" + bucket, name
+}
+
+// fetcher holds local copies of remote files.
+type fetcher struct {
+	buckets  map[string]blob.Folder
+	releases []func()
+}
+
+func (f *fetcher) localPath(ctx context.Context, path string) (_ string, err error) {
+	if !blob.IsRemote(path) {
+		return path, nil
+	}
+	if f.buckets == nil {
+		f.buckets = map[string]blob.Folder{}
+	}
+	bucket, name := splitBucket(path)
+	if f.buckets[bucket] == nil {
+		if f.buckets[bucket], err = blob.Open(ctx, bucket); err != nil {
+			return "", err
+		}
+	}
+	local, release, err := f.buckets[bucket].LocalPath(ctx, name)
+	if err == nil {
+		f.releases = append(f.releases, release)
+	}
+	return local, err
+}
+
+func (f *fetcher) release() {
+	for _, release := range f.releases {
+		release()
+	}
+	f.releases = nil
+}

@@ -1,0 +1,154 @@
+package warehouse
+
+import (
+	"math"
+	"unsafe"
+
+	duckdb "github.com/duckdb/duckdb-go-bindings"
+)
+
+// Chunk is a few thousand rows of a result, read in place. It and the slices
+// that it returns are valid only until the function that received it returns.
+type Chunk struct {
+	Rows    int
+	Columns []Vector
+}
+
+// Vector is one column of a Chunk.
+type Vector struct {
+	storage  duckdb.Type
+	rows     int
+	data     unsafe.Pointer
+	validity []uint64 // a bit for each row; nil when no value is NULL
+	ranks    []int64
+}
+
+func newChunk(result *duckdb.Result) *Chunk {
+	chunk := &Chunk{Columns: make([]Vector, duckdb.ColumnCount(result))}
+	for i := range chunk.Columns {
+		logical := duckdb.ColumnLogicalType(result, duckdb.IdxT(i))
+		storage := duckdb.GetTypeId(logical)
+		if storage == duckdb.TypeDecimal {
+			storage = duckdb.DecimalInternalType(logical)
+		}
+		chunk.Columns[i].storage = storage
+		duckdb.DestroyLogicalType(&logical)
+	}
+	return chunk
+}
+
+func (c *Chunk) load(data duckdb.DataChunk) {
+	c.Rows = int(duckdb.DataChunkGetSize(data))
+	for i := range c.Columns {
+		vector, column := duckdb.DataChunkGetVector(data, duckdb.IdxT(i)), &c.Columns[i]
+		column.rows, column.data, column.validity = c.Rows, duckdb.VectorGetData(vector), nil
+		if validity := duckdb.VectorGetValidity(vector); validity != nil {
+			column.validity = unsafe.Slice((*uint64)(validity), (c.Rows+63)/64)
+		}
+	}
+}
+
+func values[T any](v *Vector) []T { return unsafe.Slice((*T)(v.data), v.rows) }
+
+// MayHaveNulls is false when no row is NULL.
+func (v *Vector) MayHaveNulls() bool { return v.validity != nil }
+
+// IsNull reports whether a row is NULL. The other methods return anything for such a row, except Text.
+func (v *Vector) IsNull(row int) bool {
+	return v.validity != nil && v.validity[row>>6]>>(row&63)&1 == 0
+}
+
+// IsText reports whether the column is VARCHAR.
+func (v *Vector) IsText() bool { return v.storage == duckdb.TypeVarchar }
+
+// DuckDB holds a string in 16 bytes: its length, then either the text, or its first four bytes and a pointer to it.
+type storedText struct {
+	length  uint32
+	inlined [12]byte
+}
+
+// Text returns a row of a VARCHAR column, and nil for NULL.
+func (v *Vector) Text(row int) []byte {
+	if !v.IsText() {
+		panic("warehouse: Text of a column that is not VARCHAR")
+	}
+	if v.IsNull(row) {
+		return nil
+	}
+	text := &values[storedText](v)[row]
+	if int(text.length) <= len(text.inlined) {
+		return text.inlined[:text.length]
+	}
+	return unsafe.Slice(*(**byte)(unsafe.Pointer(&text.inlined[4])), text.length)
+}
+
+// Int64s returns the column as integers that are ordered as its values are, or
+// nil for a type that has no such form. Integers are themselves, a date counts
+// days and a TIMESTAMP or TIMESTAMPTZ microseconds since 1970, and a UBIGINT gives
+// its bits. 128-bit values beyond the range become the least or greatest int64.
+func (v *Vector) Int64s() []int64 {
+	switch v.storage {
+	case duckdb.TypeBigInt, duckdb.TypeUBigInt, duckdb.TypeTimestamp, duckdb.TypeTimestampTZ,
+		duckdb.TypeTimestampS, duckdb.TypeTimestampMS, duckdb.TypeTimestampNS:
+		return values[int64](v)
+	case duckdb.TypeInteger, duckdb.TypeDate:
+		return widen[int32](v)
+	case duckdb.TypeSmallInt:
+		return widen[int16](v)
+	case duckdb.TypeTinyInt:
+		return widen[int8](v)
+	case duckdb.TypeUInteger:
+		return widen[uint32](v)
+	case duckdb.TypeUSmallInt:
+		return widen[uint16](v)
+	case duckdb.TypeUTinyInt, duckdb.TypeBoolean:
+		return widen[uint8](v)
+	case duckdb.TypeHugeInt:
+		return saturate(v)
+	case duckdb.TypeDouble:
+		return rankFloats[float64](v)
+	case duckdb.TypeFloat:
+		return rankFloats[float32](v)
+	}
+	return nil
+}
+
+func (v *Vector) scratch() []int64 {
+	if len(v.ranks) < v.rows {
+		v.ranks = make([]int64, v.rows)
+	}
+	return v.ranks[:v.rows]
+}
+
+func widen[T int8 | int16 | int32 | uint8 | uint16 | uint32](v *Vector) []int64 {
+	ranks := v.scratch()
+	for i, value := range values[T](v) {
+		ranks[i] = int64(value)
+	}
+	return ranks
+}
+
+func saturate(v *Vector) []int64 {
+	ranks := v.scratch()
+	for i, value := range values[struct{ low, high int64 }](v) {
+		ranks[i] = value.low
+		if value.high != value.low>>63 {
+			ranks[i] = math.MaxInt64 ^ value.high>>63
+		}
+	}
+	return ranks
+}
+
+// rankFloats follows DuckDB's order, in which the two zeros are equal and NaN is greatest.
+func rankFloats[T float32 | float64](v *Vector) []int64 {
+	ranks := v.scratch()
+	for i, value := range values[T](v) {
+		bits := int64(math.Float64bits(float64(value)))
+		sign := bits >> 63
+		ranks[i] = (bits&math.MaxInt64 ^ sign) - sign
+		if math.IsNaN(float64(value)) {
+			ranks[i] = math.MaxInt64
+		}
+	}
+	return ranks
+}

@@ -1,0 +1,108 @@
+package warehouse
+
+import (
+	"context"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/winnow-project/winnow/profiling/sqltext"
+)
+
+// Column describes a column of a query's result.
+type Column struct {
+	Name string `json:"name"`
+	Type string `json:"type"` // as DuckDB writes it
+}
+
+// Columns are the columns of a query's result.
+type Columns []Column
+
+// Describe binds a query against its sources without running it.
+func (s *Session) Describe(ctx context.Context, sql string) (Columns, error) {
+	var columns Columns
+	err := s.run(ctx, "DESCRIBE ", sql, func(chunk *Chunk) error {
+		for row := range chunk.Rows {
+			columns = append(columns, Column{string(chunk.Columns[0].Text(row)), string(chunk.Columns[1].Text(row))})
+		}
+		return nil
+	})
+	return columns, err
+}
+
+// Find returns the first column with this name, in any letter case.
+func (columns Columns) Find(name string) (Column, bool) {
+	for _, column := range columns {
+		if strings.EqualFold(column.Name, name) {
+			return column, true
+		}
+	}
+	return Column{}, false
+}
+
+var (
+	integerTypes = []string{"TINYINT", "SMALLINT", "INTEGER", "BIGINT", "UTINYINT", "USMALLINT", "UINTEGER"}
+	fractional   = regexp.MustCompile(`^(FLOAT|DOUBLE|DECIMAL\(\d+,\s*[1-9]\d*\))$`)
+	nested       = regexp.MustCompile(`^(STRUCT|MAP|UNION)|\]$`)
+)
+
+// IDSQL returns an expression for the xxid column that is BIGINT or VARCHAR,
+// or says why the query has no usable ids.
+func (columns Columns) IDSQL() (string, error) {
+	id, found := columns.Find("xxid")
+	switch {
+	case !found:
+		names := make([]string, len(columns))
+		for i, column := range columns {
+			names[i] = column.Name
+		}
+		return "", fmt.Errorf("the query returns %s but no xxid; name the id column with AS xxid", strings.Join(names, ", "))
+	case fractional.MatchString(id.Type):
+		return "", fmt.Errorf("xxid is a %s, and an id is never a floating-point number or a fraction; "+
+			"declare the column as text under the source's `columns`, or cast it to BIGINT", id.Type)
+	case nested.MatchString(id.Type):
+		return "", fmt.Errorf("xxid is a %s; return one id a row, with unnest() if need be", id.Type)
+	case slices.Contains(integerTypes, id.Type):
+		return "CAST(xxid AS BIGINT)", nil
+	}
+	return id.TextSQL(), nil
+}
+
+// TextSQL returns an expression for the column as text. A JSON string loses its quotes.
+func (c Column) TextSQL() string {
+	if c.Type == "JSON" {
+		return "json_extract_string(" + sqltext.QuoteName(c.Name) + ", '$')"
+	}
+	return "CAST(" + sqltext.QuoteName(c.Name) + " AS VARCHAR)"
+}
+
+// Subquery returns sql in parentheses, with its lines where they were.
+func Subquery(sql string) string { return "(" + sql + "\n)" }
+
+// Preview is the start of a query's result, as text.
+type Preview struct {
+	Columns Columns     `json:"columns"`
+	Rows    [][]*string `json:"rows"` // nil is NULL
+}
+
+// Preview returns up to limit rows of a query. A deadline on ctx stops it.
+func (s *Session) Preview(ctx context.Context, sql string, limit int) (*Preview, error) {
+	columns, err := s.Describe(ctx, sql)
+	if err != nil {
+		return nil, err
+	}
+	preview := &Preview{Columns: columns, Rows: [][]*string{}}
+	return preview, s.Scan(ctx, fmt.Sprintf("SELECT CAST(COLUMNS(*) AS VARCHAR) FROM %s LIMIT %d", Subquery(sql), limit), func(chunk *Chunk) error {
+		for row := range chunk.Rows {
+			cells := make([]*string, len(chunk.Columns))
+			for i := range cells {
+				if column := &chunk.Columns[i]; !column.IsNull(row) {
+					cells[i] = new(string(column.Text(row)))
+				}
+			}
+			preview.Rows = append(preview.Rows, cells)
+		}
+		return nil
+	})
+}

@@ -1,0 +1,197 @@
+// Package warehouse runs users' SQL in an embedded DuckDB that is confined to
+// the declared sources: one SELECT at a time, no other file, no network, no
+// extension, and limited in time and memory.
+package warehouse
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/winnow-project/winnow/profiling/sqltext"
+)
+
+// DefaultTimeout is how long one query may run unless Limits say otherwise.
+const DefaultTimeout = time.Hour
+
+// Limits are what a session may use.
+type Limits struct {
+	Timeout time.Duration `json:"timeout,omitempty"` // for each query
+	Memory  string        `json:"memory,omitempty"`  // such as 4GB, for all queries together; more spills to disk
+}
+
+// Source is a relation that queries can name.
+type Source struct {
+	SQL   string            // a SELECT that reads the files; it is trusted
+	Paths []string          // the files that SQL reads
+	Clean map[string]string // expressions that replace columns
+	Load  bool              // read it into a table on first use, as it is slow to scan
+	Notes []string          // why columns are text, for errors about types
+}
+
+// Session is safe for concurrent use.
+type Session struct {
+	engine   *engine
+	limits   Limits
+	spillDir string
+	sources  map[string]Source
+
+	creating chan struct{} // a lock that a cancelled query can stop waiting for
+	created  sync.Map      // the views, tables and macros that exist
+}
+
+// Open starts a session in a time zone ("" for UTC). A source may be named `db.table`.
+func Open(ctx context.Context, timezone string, limits Limits, sources map[string]Source) (*Session, error) {
+	spillDir, err := os.MkdirTemp("", "winnow-spill-")
+	if err != nil {
+		return nil, err
+	}
+	settings := map[string]string{
+		"autoinstall_known_extensions": "false",
+		"autoload_known_extensions":    "false",
+		"allow_persistent_secrets":     "false",
+		"preserve_insertion_order":     "false",
+		"temp_directory":               spillDir,
+	}
+	if limits.Memory != "" {
+		settings["memory_limit"] = limits.Memory
+	}
+	e, err := openEngine(settings)
+	if err != nil {
+		return nil, errors.Join(err, os.Remove(spillDir))
+	}
+	limits.Timeout = cmp.Or(limits.Timeout, DefaultTimeout)
+	s := &Session{engine: e, limits: limits, spillDir: spillDir, sources: sources, creating: make(chan struct{}, 1)}
+	if err := s.confine(ctx, cmp.Or(timezone, "UTC")); err != nil {
+		return nil, errors.Join(err, s.Close())
+	}
+	return s, nil
+}
+
+func (s *Session) confine(ctx context.Context, timezone string) error {
+	var paths []string
+	for _, source := range s.sources {
+		for _, path := range source.Paths {
+			paths = append(paths, sqltext.Quote(path))
+		}
+	}
+	for _, setting := range []string{
+		"TimeZone = " + sqltext.Quote(timezone),
+		"Calendar = 'gregorian'", // the default follows the locale
+		"allowed_paths = [" + strings.Join(paths, ", ") + "]",
+		"enable_external_access = false",
+		"lock_configuration = true",
+	} {
+		if err := s.engine.exec(ctx, "SET GLOBAL "+setting); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Close ends the session. No query may be running.
+func (s *Session) Close() error {
+	s.engine.close()
+	return os.RemoveAll(s.spillDir)
+}
+
+// Scan runs a SELECT and hands its rows to visit, in no set order unless the
+// query has one. A fault in the SQL is a *sqltext.Error.
+func (s *Session) Scan(ctx context.Context, sql string, visit func(*Chunk) error) error {
+	return s.run(ctx, "", sql, visit)
+}
+
+func (s *Session) run(ctx context.Context, verb, sql string, visit func(*Chunk) error) error {
+	facts, err := s.Inspect(ctx, sql)
+	if err != nil {
+		return err
+	}
+	if err := s.provide(ctx, facts); err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeoutCause(ctx, s.limits.Timeout,
+		fmt.Errorf("the query was stopped at its time limit of %s: %w", s.limits.Timeout, context.DeadlineExceeded))
+	defer cancel()
+	err = s.engine.stream(ctx, verb+sql, visit)
+	if fault, ok := errors.AsType[*sqltext.Error](err); ok && strings.Contains(fault.Cause, "VARCHAR") {
+		for _, name := range facts.Sources {
+			fault.Cause = strings.Join(append([]string{fault.Cause}, s.sources[name].Notes...), "\n")
+		}
+	}
+	return err
+}
+
+// provide creates the macros and sources that a query uses, so that a session pays for no others.
+func (s *Session) provide(ctx context.Context, facts Facts) error {
+	for _, name := range facts.macros {
+		if err := s.create(ctx, "CREATE MACRO "+name+hiveMacros[name]); err != nil {
+			return err
+		}
+	}
+	for _, name := range facts.Sources {
+		if err := s.createSource(ctx, name); err != nil {
+			if fault, ok := errors.AsType[*sqltext.Error](err); ok { // its line is not one of the query's
+				err = errors.New(fault.Cause)
+			}
+			return fmt.Errorf("source %s: %w", name, err)
+		}
+	}
+	return nil
+}
+
+func (s *Session) createSource(ctx context.Context, name string) error {
+	if schema, _, qualified := strings.Cut(name, "."); qualified {
+		if err := s.create(ctx, "CREATE SCHEMA IF NOT EXISTS "+sqltext.QuoteName(schema)); err != nil {
+			return err
+		}
+	}
+	source, kind := s.sources[name], "VIEW"
+	if source.Load {
+		kind = "TABLE"
+	}
+	return s.create(ctx, fmt.Sprintf("CREATE %s %s AS %s", kind, QuoteSource(name), source.cleaned(source.SQL)))
+}
+
+func (s *Session) create(ctx context.Context, statement string) error {
+	if _, done := s.created.Load(statement); done {
+		return nil
+	}
+	select {
+	case s.creating <- struct{}{}:
+		defer func() { <-s.creating }()
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+	if _, done := s.created.Load(statement); done {
+		return nil
+	}
+	err := s.engine.exec(ctx, statement)
+	if err == nil {
+		s.created.Store(statement, true)
+	}
+	return err
+}
+
+func (source Source) cleaned(relation string) string {
+	if len(source.Clean) == 0 {
+		return relation
+	}
+	var replacements []string
+	for _, column := range sortedKeys(source.Clean) {
+		replacements = append(replacements, "("+source.Clean[column]+"\n) AS "+sqltext.QuoteName(column))
+	}
+	return "SELECT * REPLACE (" + strings.Join(replacements, ", ") + ") FROM (" + relation + ")"
+}
+
+// QuoteSource returns a source's name for use in SQL.
+func QuoteSource(name string) string {
+	if schema, table, qualified := strings.Cut(name, "."); qualified {
+		return sqltext.QuoteName(schema) + "." + sqltext.QuoteName(table)
+	}
+	return sqltext.QuoteName(name)
+}
