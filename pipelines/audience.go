@@ -26,5 +26,5 @@ func RunAudiences(ctx context.Context, runner Runner, job *profiling.Job, report
 	}
 	defer func() { err = errors.Join(err, job.Clean(context.WithoutCancel(ctx))) }()
 	defer transforms.Watch(handle.ID, report.Start("Computing audiences", int64(job.Steps()), "steps"))()
-	return Run(ctx, runner, func(s beam.Scope) { Audiences(s, handle, len(job.Tasks)) })
+	return Run(ctx, runner, func(s beam.Scope) { Audiences(s, handle, len(job.Tasks)) }, job.URLs()...)
 }

@@ -119,3 +119,14 @@ func (j *Job) Steps() int {
 	}
 	return steps
 }
+
+// URLs returns the folder that workers write, and the files that they read.
+func (j *Job) URLs() []string {
+	urls := []string{j.store.Folder.URL()}
+	for _, name := range sortedKeys(j.Sources) {
+		for _, file := range j.Sources[name].Layout.Files {
+			urls = append(urls, file.Path)
+		}
+	}
+	return urls
+}

@@ -58,7 +58,7 @@ func (a *App) RunAudiences(ctx context.Context, runner pipelines.Runner, options
 	if err != nil {
 		return nil, a.Project.Locate(err)
 	}
-	if err := pipelines.RunAudiences(ctx, runner, job, a.Report); err != nil {
+	if err := pipelines.RunAudiences(ctx, a.runner(runner), job, a.Report); err != nil {
 		return nil, err
 	}
 	run, err := a.OpenRun(ctx, job.Draft.ID)
