@@ -104,8 +104,9 @@ func TestATableCommandWaitsForAnother(t *testing.T) {
 	checkTable(t, <-done)
 }
 
-// BenchmarkLoadTable loads 20 copies of the real videos, under random ids, into an empty table.
-func BenchmarkLoadTable(b *testing.B) {
+// BenchmarkTable loads 20 copies of the real videos, under random ids, into an empty table, and
+// exports it. Both rates are in bytes of JSON Lines.
+func BenchmarkTable(b *testing.B) {
 	videos, err := os.ReadFile(testenv.Data(b, "bilibili-popular-daily", "videos.jsonl"))
 	checkTable(b, err)
 	dir := b.TempDir()
@@ -127,10 +128,21 @@ func BenchmarkLoadTable(b *testing.B) {
 	project, err := app.Open(dir, progress.Discard{})
 	checkTable(b, err)
 
-	b.SetBytes(info.Size())
-	for b.Loop() {
-		checkTable(b, os.RemoveAll(project.Project.StatePath()))
+	load := func(b *testing.B) {
 		_, err := project.LoadTable(b.Context(), app.LoadRequest{Table: "video", Paths: []string{file.Name()}})
 		checkTable(b, err)
 	}
+	b.Run("load", func(b *testing.B) {
+		for b.SetBytes(info.Size()); b.Loop(); {
+			checkTable(b, os.RemoveAll(project.Project.StatePath()))
+			load(b)
+		}
+	})
+	b.Run("export", func(b *testing.B) {
+		load(b)
+		for b.SetBytes(info.Size()); b.Loop(); {
+			_, err := project.ExportTable(b.Context(), "video", filepath.Join(dir, "snapshot"))
+			checkTable(b, err)
+		}
+	})
 }

@@ -46,9 +46,11 @@ const (
 )
 
 // Short commands leave their writes in the write-ahead log (avoid_flush_during_recovery), since a
-// table file for each would soon force a compaction. See Store.settle.
-const databaseOptions = "create_if_missing=true;compression=kLZ4Compression;" +
-	"avoid_flush_during_recovery=true;write_buffer_size=64M;max_background_jobs=2;" +
+// table file for each would soon force a compaction. See Store.settle. That log may end in a torn
+// write, but other damage to it is an error: by default RocksDB would drop the writes after it.
+const databaseOptions = "compression=kLZ4Compression;" +
+	"avoid_flush_during_recovery=true;wal_recovery_mode=kTolerateCorruptedTailRecords;" +
+	"write_buffer_size=64M;max_background_jobs=2;" +
 	"max_open_files=512;max_file_opening_threads=2;keep_log_file_num=2;info_log_level=WARN_LEVEL;" +
 	"stats_dump_period_sec=0;stats_persist_period_sec=0;allow_fallocate=false;" +
 	"block_based_table_factory={block_size=8K;block_cache=64M}"
@@ -125,6 +127,8 @@ func (s *Store) open() (err error) {
 	s.options = options
 	s.durable = grocksdb.NewDefaultWriteOptions()
 	s.durable.SetSync(true)
+	// RocksDB would take a database that has lost its CURRENT file for a new one, and empty it.
+	s.options.SetCreateIfMissing(s.countFiles(".sst")+s.countFiles(".log") == 0)
 	if s.db, err = grocksdb.OpenDb(s.options, s.databaseDir()); err != nil {
 		return err
 	}
@@ -182,6 +186,16 @@ func encodeNumber(n uint64) []byte { return binary.BigEndian.AppendUint64(nil, n
 func (s *Store) databaseDir() string { return filepath.Join(s.dir, "db") }
 func (s *Store) stagingDir() string  { return filepath.Join(s.dir, "staging") }
 
+func (s *Store) countFiles(extension string) (count int) {
+	files, _ := os.ReadDir(s.databaseDir()) // RocksDB reports a folder that it cannot read
+	for _, file := range files {
+		if filepath.Ext(file.Name()) == extension {
+			count++
+		}
+	}
+	return count
+}
+
 // use runs call unless the store is closed, and keeps it open meanwhile. Calls must not nest.
 func (s *Store) use(call func() error) error {
 	s.alive.RLock()
@@ -231,17 +245,7 @@ func (s *Store) Close() (err error) {
 func (s *Store) settle() error {
 	const maxReplayBytes, maxReplayFiles = 4 << 20, 32
 	unflushed, _ := s.db.GetIntProperty("rocksdb.cur-size-all-mem-tables")
-	files, err := os.ReadDir(s.databaseDir())
-	if err != nil {
-		return err
-	}
-	logs := 0
-	for _, file := range files {
-		if filepath.Ext(file.Name()) == ".log" {
-			logs++
-		}
-	}
-	if unflushed < maxReplayBytes && logs < maxReplayFiles && !s.ingested.Load() {
+	if unflushed < maxReplayBytes && s.countFiles(".log") < maxReplayFiles && !s.ingested.Load() {
 		return nil
 	}
 	wait := grocksdb.NewWaitForCompactOptions()

@@ -78,6 +78,48 @@ func TestShortCommandsLeaveFewFiles(t *testing.T) {
 	}
 }
 
+// TestDamageIsAnError spoils each kind of file of a store that has one ingested and one written row.
+func TestDamageIsAnError(t *testing.T) {
+	flip := func(path string) error {
+		data, err := os.ReadFile(path)
+		if len(data) > 20 {
+			data[20] ^= 1
+		}
+		return errors.Join(err, os.WriteFile(path, data, 0o600))
+	}
+	for _, c := range []struct {
+		files string
+		spoil func(path string) error
+	}{{"*.log", flip}, {"*.sst", flip}, {"*.sst", os.Remove}, {"CURRENT", os.Remove}, {"MANIFEST-*", os.Remove}} {
+		dir, ctx := t.TempDir(), t.Context()
+		s := open(t, dir)
+		cells := []store.Cell{{Family: "f", Value: []byte("value")}}
+		ingest, err := s.Ingest(ctx)
+		check(t, err)
+		check(t, ingest.Stage(ctx, []store.Update{{Key: []byte("a"), Cells: cells}}))
+		_, err = ingest.NextRound(ctx, true)
+		check(t, errors.Join(err, ingest.Commit(ctx, nil), ingest.Close(), s.Close()))
+		s = open(t, dir)
+		_, err = s.Write(ctx, store.Batch{Updates: []store.Update{{Key: []byte("b"), Cells: cells}}})
+		check(t, errors.Join(err, s.Close()))
+
+		paths, err := filepath.Glob(filepath.Join(dir, "db", c.files))
+		check(t, err)
+		for _, path := range paths {
+			check(t, c.spoil(path))
+		}
+		for range 2 { // the first failure must not clear the way for a second try
+			if s, err = Open(dir); err == nil {
+				_, err = s.Read(ctx, [][]byte{[]byte("a"), []byte("b")})
+				check(t, s.Close())
+			}
+			if err == nil || !strings.Contains(err.Error(), dir) {
+				t.Errorf("after damage to %s: %v", c.files, err)
+			}
+		}
+	}
+}
+
 func FuzzDecodeBlock(f *testing.F) {
 	encode := func(changes []store.Change) []byte {
 		var builder blockBuilder
