@@ -2,11 +2,13 @@ package sstio
 
 import (
 	"encoding/binary"
+	"fmt"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"testing"
 
+	"github.com/winnow-project/winnow/internal/config"
 	"github.com/winnow-project/winnow/schema"
 )
 
@@ -51,6 +53,10 @@ func BenchmarkRead(b *testing.B) {
 	table := testTable(b, nil)
 	ranges, err := exportBenchmarkRows(b, b.TempDir(), table).Plan(b.Context(), table)
 	must(b, err)
+	readRanges(b, table, ranges)
+}
+
+func readRanges(b *testing.B, table *schema.Table, ranges []Range) {
 	b.ReportAllocs()
 	for b.Loop() {
 		for _, r := range ranges {
@@ -61,12 +67,29 @@ func BenchmarkRead(b *testing.B) {
 
 func BenchmarkPlanForeign(b *testing.B) {
 	table, dir := testTable(b, nil), b.TempDir()
-	exportBenchmarkRows(b, filepath.Join(dir, "part"), table)
-	must(b, os.Remove(filepath.Join(dir, "part", ManifestName)))
+	exportBenchmarkRows(b, dir, table)
+	must(b, os.Remove(filepath.Join(dir, ManifestName)))
+	for i, path := range filesIn(b, dir, "*.sst") {
+		must(b, os.Rename(path, filepath.Join(dir, fmt.Sprint(i, ".sst"))))
+	}
 	snapshot, err := Open(b.Context(), dir)
 	must(b, err)
 	for b.Loop() {
 		_, err := snapshot.Plan(b.Context(), table)
 		must(b, err)
 	}
+}
+
+// Dense decimal ids interleave keys of every width, which is the worst case for reading in id order.
+func BenchmarkReadDecimalKeys(b *testing.B) {
+	table, stored := layoutTable(b, config.Layout{Prefix: "item:"}, 0), pairs{}
+	value := stringField(3, string(make([]byte, 100)))
+	for id := range benchmarkRows {
+		stored[fmt.Sprint("item:", id)] = value
+	}
+	snapshot, err := Open(b.Context(), foreignFile(b, stored))
+	must(b, err)
+	ranges, err := snapshot.Plan(b.Context(), table)
+	must(b, err)
+	readRanges(b, table, ranges)
 }

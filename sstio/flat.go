@@ -19,16 +19,19 @@ const byteOrder = "leveldb.BytewiseComparator"
 
 // openFlatFolder takes the SST files, at any depth, of a folder with no manifest.
 func openFlatFolder(folder blob.Folder, listing []blob.File) (*Snapshot, error) {
+	listing = slices.DeleteFunc(listing, func(file blob.File) bool { return isHidden(file.Name) })
+	for _, file := range listing {
+		if dir, name := path.Split(file.Name); name == ManifestName || name == "CURRENT" {
+			return nil, fmt.Errorf("%s is not a snapshot; did you mean %s?", folder.URL(), blob.Join(folder.URL(), dir))
+		}
+	}
 	var files []blob.File
 	for _, file := range listing {
 		switch dir, name := path.Split(file.Name); {
-		case isHidden(file.Name):
-		case dir != "" && (name == ManifestName || name == "CURRENT"):
-			return nil, fmt.Errorf("%s is not a snapshot; did you mean %s?", folder.URL(), blob.Join(folder.URL(), dir))
-		case dir == "" && strings.HasPrefix(name, "MANIFEST-"):
-			return nil, corruptf(blob.Join(folder.URL(), "CURRENT"), "the file is missing, so the checkpoint is incomplete")
-		case dir == "" && exportedName.MatchString(name):
-			return nil, corruptf(blob.Join(folder.URL(), ManifestName), "the file is missing, so the export that wrote %s did not finish", name)
+		case strings.HasPrefix(name, "MANIFEST-"):
+			return nil, corruptf(blob.Join(folder.URL(), dir, "CURRENT"), "the file is missing, so the checkpoint is incomplete")
+		case exportedName.MatchString(name):
+			return nil, corruptf(blob.Join(folder.URL(), dir, ManifestName), "the file is missing, so the export that wrote %s did not finish or was not copied whole", name)
 		case isSSTName(name):
 			files = append(files, file)
 		}

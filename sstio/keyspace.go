@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"slices"
+	"sort"
 
 	"github.com/winnow-project/winnow/internal/blob"
 	"github.com/winnow-project/winnow/internal/suggest"
@@ -77,14 +78,25 @@ func (k keyspace) within(spans ...rocks.Span) keyspace {
 	}
 	all := k.files
 	k.files = nil
+	if k.kind == Export {
+		// Its files do not overlap, and it is read in one span. Searching keeps a plan from taking ranges times files.
+		span := spans[0]
+		all = all[sort.Search(len(all), func(i int) bool { return bytes.Compare(all[i].LastKey, span.Lower) >= 0 }):]
+		k.files = all[:sort.Search(len(all), func(i int) bool { return !startsBeforeEnd(all[i], span) })]
+		return k
+	}
 	for _, file := range all {
 		if slices.ContainsFunc(spans, func(span rocks.Span) bool {
-			return bytes.Compare(file.LastKey, span.Lower) >= 0 && (len(span.Upper) == 0 || bytes.Compare(file.FirstKey, span.Upper) < 0)
+			return bytes.Compare(file.LastKey, span.Lower) >= 0 && startsBeforeEnd(file, span)
 		}) {
 			k.files = append(k.files, file)
 		}
 	}
 	return k
+}
+
+func startsBeforeEnd(file *pb.SnapshotFile, span rocks.Span) bool {
+	return len(span.Upper) == 0 || bytes.Compare(file.FirstKey, span.Upper) < 0
 }
 
 // scan calls visit for each pair of span, and stops at its first error.
