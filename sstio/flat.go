@@ -84,7 +84,7 @@ func (f *flatFile) examine(source *rocks.Source, alone bool) (err error) {
 		return unsupportedf(f.url, "keys are sorted by comparator %s, not in byte order", f.Comparator)
 	case f.MergeOperands > 0:
 		return unsupportedf(f.url, holdsMergeOperands)
-	case f.RangeDeletions > 0 && !(alone && f.External):
+	case f.RangeDeletions > 0 && (!alone || !f.External):
 		return unsupportedf(f.url, "holds range deletions, which only a database can apply; give the whole checkpoint")
 	}
 	var usesBlobs bool
