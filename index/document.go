@@ -1,0 +1,165 @@
+package index
+
+import (
+	"bytes"
+	"container/heap"
+	"iter"
+	"slices"
+	"time"
+
+	"github.com/winnow-project/winnow/index/shard"
+	"github.com/winnow-project/winnow/schema"
+	"github.com/winnow-project/winnow/schema/pb"
+)
+
+// Document is a row as an index stores it.
+type Document struct {
+	ID     string `json:"id"`
+	Fields Fields `json:"fields"`
+}
+
+// Fields holds the stored fields that a document has, by name. A value is a string, int64, float64, bool,
+// time.Time or []float32; for a repeated field it is a []any of those.
+type Fields map[string]any
+
+// Place is where a live document is: a shard's place in the manifest, and the document's number in it.
+type Place struct {
+	Shard int
+	Doc   uint32
+}
+
+// Locate finds the live document with an id.
+func (p *Package) Locate(id schema.ID) (place Place, found bool, err error) {
+	for i, s := range p.shards {
+		if doc, found, err := s.find(id); found || err != nil {
+			return Place{Shard: i, Doc: doc}, found, err
+		}
+	}
+	return Place{}, false, nil
+}
+
+func (s *liveShard) find(id schema.ID) (doc uint32, found bool, err error) {
+	defer s.Recover(&err)
+	doc, found = s.Find(id)
+	return doc, found && !s.deleted.Contains(doc), nil
+}
+
+// Get returns the document with an id, or nil if there is none.
+func (p *Package) Get(id string) (*Document, error) {
+	parsed, err := p.idKind.Parse(id)
+	if err != nil {
+		return nil, err
+	}
+	place, found, err := p.Locate(parsed)
+	if !found {
+		return nil, err
+	}
+	document, err := p.fetch(&shard.Fetcher{}, place)
+	return &document, err
+}
+
+func (p *Package) fetch(fetcher *shard.Fetcher, place Place) (document Document, err error) {
+	s := p.shards[place.Shard]
+	defer s.Recover(&err)
+	stored := fetcher.Fetch(s.Reader, place.Doc)
+	document = Document{ID: p.idKind.Format(stored.ID), Fields: make(Fields, len(stored.Fields))}
+	for i, field := range p.config.Fields {
+		if value := p.fieldValue(field, &stored.Fields[i]); value != nil {
+			document.Fields[field.Name] = value
+		}
+	}
+	return document, nil
+}
+
+func (s *setting) fieldValue(field *pb.IndexField, values *shard.Values) any {
+	if len(values.Vector) > 0 {
+		return slices.Clone(values.Vector)
+	}
+	var list []any
+	for _, text := range values.Texts {
+		list = append(list, string(text))
+	}
+	for _, number := range values.Numbers {
+		list = append(list, s.numberValue(field, number))
+	}
+	switch {
+	case len(list) == 0:
+		return nil
+	case field.Repeated:
+		return list
+	default:
+		return list[0]
+	}
+}
+
+func (s *setting) numberValue(field *pb.IndexField, number shard.Number) any {
+	switch field.Type {
+	case pb.IndexField_FLOAT:
+		return number.Float()
+	case pb.IndexField_BOOL:
+		return number.Int() != 0
+	case pb.IndexField_TIME:
+		return time.UnixMicro(number.Int()).In(s.location)
+	default:
+		return number.Int()
+	}
+}
+
+// Documents yields every live document in id order. It stops after an error.
+func (p *Package) Documents() iter.Seq2[Document, error] {
+	return func(yield func(Document, error) bool) {
+		// A cursor with no id yet sorts first, and so is advanced before any document is yielded.
+		cursors := make(cursorHeap, len(p.shards))
+		for i := range cursors {
+			cursors[i] = &cursor{place: Place{Shard: i, Doc: shard.End}}
+		}
+		for len(cursors) > 0 {
+			c := cursors[0]
+			if c.id != nil {
+				if document, err := p.fetch(&c.fetcher, c.place); !yield(document, err) || err != nil {
+					return
+				}
+			}
+			if err := c.advance(p.shards[c.place.Shard]); err != nil {
+				yield(Document{}, err)
+				return
+			}
+			if c.id == nil {
+				heap.Pop(&cursors)
+			} else {
+				heap.Fix(&cursors, 0)
+			}
+		}
+	}
+}
+
+// cursor walks one shard's live documents.
+type cursor struct {
+	place   Place
+	id      schema.ID // Nil before the first document and after the last.
+	fetcher shard.Fetcher
+}
+
+func (c *cursor) advance(s *liveShard) (err error) {
+	defer s.Recover(&err)
+	for c.place.Doc++; s.deleted.Contains(c.place.Doc); {
+		c.place.Doc++
+	}
+	if c.id = nil; c.place.Doc < s.Documents() {
+		c.id = s.ID(c.place.Doc)
+	}
+	return nil
+}
+
+type cursorHeap []*cursor
+
+func (h cursorHeap) Len() int           { return len(h) }
+func (h cursorHeap) Less(i, j int) bool { return bytes.Compare(h[i].id, h[j].id) < 0 }
+func (h cursorHeap) Swap(i, j int)      { h[i], h[j] = h[j], h[i] }
+func (h *cursorHeap) Push(c any)        { *h = append(*h, c.(*cursor)) }
+
+func (h *cursorHeap) Pop() any {
+	last := (*h)[len(*h)-1]
+	*h = (*h)[:len(*h)-1]
+	return last
+}

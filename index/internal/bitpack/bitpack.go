@@ -1,0 +1,72 @@
+// Package bitpack stores unsigned integers in a fixed number of bits each, lowest bit first.
+package bitpack
+
+import (
+	"encoding/binary"
+	"math/bits"
+	"slices"
+)
+
+const (
+	// Slack is how many bytes past the packed ones a reader may load, and ignore.
+	Slack = 8
+	// maxShiftedWidth is the widest value that one 8-byte load holds at any bit offset.
+	maxShiftedWidth = 56
+)
+
+// Width returns the width for values whose largest, or whose bitwise OR, is largest.
+func Width(largest uint64) uint {
+	if width := uint(bits.Len64(largest)); width <= maxShiftedWidth {
+		return width
+	}
+	return 64
+}
+
+// Size returns the bytes that count values take.
+func Size(count int, width uint) int { return (count*int(width) + 7) / 8 }
+
+// Append packs values, each of which fits in width bits.
+func Append[T uint32 | uint64](dst []byte, values []T, width uint) []byte {
+	if width == 0 {
+		return dst
+	}
+	at, size := len(dst), Size(len(values), width)
+	dst = slices.Grow(dst, size+Slack)[:at+size+Slack]
+	if width == 64 {
+		for i, value := range values {
+			binary.LittleEndian.PutUint64(dst[at+8*i:], uint64(value))
+		}
+		return dst[:at+size]
+	}
+	// Fewer than 8 bits are pending before each value, so it always fits beside them.
+	var pending uint64
+	var used uint
+	out := dst[at:]
+	next := 0
+	for _, value := range values {
+		pending |= uint64(value) << (used & 63)
+		used += width
+		binary.LittleEndian.PutUint64(out[next:next+8], pending)
+		next += int(used >> 3)
+		pending >>= used & 56
+		used &= 7
+	}
+	return dst[:at+size]
+}
+
+// At returns value i.
+func At(packed []byte, width uint, i int) uint64 {
+	bit := uint(i) * width
+	return binary.LittleEndian.Uint64(packed[bit>>3:]) >> (bit & 7) & (1<<width - 1)
+}
+
+// UnpackGaps fills dst with an ascending sequence that follows previous. Each packed value is a gap less one.
+func UnpackGaps(dst []uint32, packed []byte, width uint, previous uint32) {
+	mask := uint64(1)<<width - 1
+	var bit uint
+	for i := range dst {
+		previous += uint32(binary.LittleEndian.Uint64(packed[bit>>3:bit>>3+8])>>(bit&7)&mask) + 1
+		dst[i] = previous
+		bit += width
+	}
+}

@@ -1,0 +1,202 @@
+// Package index opens and searches Winnow's index packages. It is pure Go, and imports no Beam or cloud client.
+package index
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"github.com/RoaringBitmap/roaring/v2"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/winnow-project/winnow/index/analysis"
+	"github.com/winnow-project/winnow/index/shard"
+	"github.com/winnow-project/winnow/internal/publish/catalog"
+	"github.com/winnow-project/winnow/schema"
+	"github.com/winnow-project/winnow/schema/pb"
+)
+
+// ErrNotPublished means that a folder holds no package yet.
+var ErrNotPublished = errors.New("no package is published")
+
+// Package is one immutable version of an index. It is safe for concurrent use until Close.
+type Package struct {
+	// Manifest must not be changed.
+	Manifest *pb.IndexManifest
+
+	storage Storage
+	*setting
+	shards []*liveShard
+}
+
+// setting is what follows from a package's config.
+type setting struct {
+	config    *pb.IndexConfig
+	idKind    schema.IDKind
+	analyzers []*analysis.Analyzer // By field; nil but for text fields.
+	location  *time.Location
+}
+
+// liveShard is a shard as one manifest lists it. Packages that list it alike share it.
+type liveShard struct {
+	*openShard
+	listed  *pb.ShardFile
+	deleted *roaring.Bitmap
+}
+
+// openShard is a shard file, shared by all the packages that list it.
+type openShard struct {
+	*shard.Reader
+	file  File
+	users atomic.Int32
+}
+
+// Open opens the current package in a local folder, such as one that `winnow index build --out` wrote.
+func Open(dir string) (*Package, error) { return OpenStorage(Dir(dir)) }
+
+// OpenStorage opens the current package in storage.
+func OpenStorage(storage Storage) (*Package, error) { return (&Package{storage: storage}).Reopen() }
+
+// Reopen opens the package that is current now. It shares the shards that p has open, so it is quick
+// after a delta. Both packages need closing.
+func (p *Package) Reopen() (*Package, error) {
+	for tried := ""; ; {
+		name, err := currentManifest(p.storage)
+		if err != nil {
+			return nil, err
+		}
+		current, err := p.openManifestFile(name)
+		// A file goes missing in good order if the package was replaced and pruned meanwhile.
+		if !errors.Is(err, fs.ErrNotExist) || name == tried {
+			return current, err
+		}
+		tried = name
+	}
+}
+
+func currentManifest(storage Storage) (string, error) {
+	data, err := storage.ReadFile(catalog.FileName)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return "", err
+	}
+	versions, err := catalog.Parse(storage.Locate(catalog.FileName), data)
+	if err != nil {
+		return "", err
+	}
+	current := versions.Find(versions.Current)
+	if current == nil {
+		return "", fmt.Errorf("%w in %s", ErrNotPublished, storage.Locate(""))
+	}
+	return current.Manifest, nil
+}
+
+func (p *Package) openManifestFile(name string) (*Package, error) {
+	data, err := p.storage.ReadFile(name)
+	if err != nil {
+		return nil, err
+	}
+	manifest, err := ParseManifest(p.storage.Locate(name), data)
+	if err != nil {
+		return nil, err
+	}
+	return p.With(manifest)
+}
+
+// OpenManifest opens the package that a manifest describes, whether or not it is current.
+func OpenManifest(storage Storage, manifest *pb.IndexManifest) (*Package, error) {
+	return (&Package{storage: storage}).With(manifest)
+}
+
+// With opens another manifest of the same storage, sharing the shards that p has open.
+func (p *Package) With(manifest *pb.IndexManifest) (next *Package, err error) {
+	next = &Package{Manifest: manifest, storage: p.storage, setting: p.setting}
+	shared := p.shards
+	if p.setting == nil || !proto.Equal(p.config, manifest.Config) {
+		if next.setting, err = newSetting(manifest.Config); err != nil {
+			return nil, err
+		}
+		shared = nil
+	}
+	for _, listed := range manifest.Shards {
+		live, err := next.openShard(listed, shared)
+		if err != nil {
+			return nil, errors.Join(err, next.Close())
+		}
+		live.users.Add(1)
+		next.shards = append(next.shards, live)
+	}
+	return next, nil
+}
+
+func newSetting(config *pb.IndexConfig) (*setting, error) {
+	table, err := schema.FromSpec(config.Table)
+	if err != nil {
+		return nil, err
+	}
+	s := &setting{config: config, idKind: table.IDKind}
+	if s.location, err = time.LoadLocation(config.Timezone); err != nil {
+		return nil, err
+	}
+	s.analyzers, err = shard.Analyzers(config)
+	return s, err
+}
+
+func (p *Package) openShard(listed *pb.ShardFile, shared []*liveShard) (*liveShard, error) {
+	i := slices.IndexFunc(shared, func(s *liveShard) bool {
+		return s.listed.Name == listed.Name && s.listed.Checksum == listed.Checksum
+	})
+	if i >= 0 && proto.Equal(shared[i].listed, listed) {
+		return shared[i], nil
+	}
+	place := p.storage.Locate(listed.Name)
+	live := &liveShard{listed: listed, deleted: roaring.New()}
+	if len(listed.Deleted) > 0 {
+		if err := live.deleted.UnmarshalBinary(listed.Deleted); err != nil {
+			return nil, fmt.Errorf("the deletions of shard %s are damaged: %w", place, err)
+		}
+	}
+	if i >= 0 {
+		live.openShard = shared[i].openShard
+		return live, nil
+	}
+	file, err := p.storage.Open(listed.Name)
+	if err != nil {
+		return nil, &shard.CorruptError{File: place, Cause: err}
+	}
+	reader, err := shard.Open(place, file, listed, p.config)
+	if err != nil {
+		return nil, errors.Join(err, file.Close())
+	}
+	live.openShard = &openShard{Reader: reader, file: file}
+	return live, nil
+}
+
+// Close releases the package's files. Results that it returned stay valid.
+func (p *Package) Close() (err error) {
+	for _, s := range p.shards {
+		if s.users.Add(-1) == 0 {
+			err = errors.Join(err, s.file.Close())
+		}
+	}
+	p.shards = nil
+	return err
+}
+
+// Count returns the number of live documents.
+func (p *Package) Count() (documents int64) {
+	for _, s := range p.shards {
+		documents += int64(s.Documents()) - int64(s.deleted.GetCardinality())
+	}
+	return documents
+}
+
+// Verify checks every byte of every shard, and reports each one that is damaged.
+func (p *Package) Verify() (err error) {
+	for _, s := range p.shards {
+		err = errors.Join(err, s.Verify())
+	}
+	return err
+}

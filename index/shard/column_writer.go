@@ -1,0 +1,113 @@
+package shard
+
+import (
+	"encoding/binary"
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/winnow-project/winnow/index/internal/bitpack"
+	"github.com/winnow-project/winnow/schema/pb"
+)
+
+// packed writes values, which it overwrites.
+func (w *fileWriter) packed(values []uint64) *pb.PackedSection {
+	s := &pb.PackedSection{Count: int64(len(values))}
+	if len(values) > 0 {
+		s.Base, s.Max = slices.Min(values), slices.Max(values)
+	}
+	// Times in whole seconds, say, share a divisor that need not be stored.
+	for i := 0; i < len(values) && s.Step != 1; i++ {
+		for rest := values[i] - s.Base; rest != 0; {
+			s.Step, rest = rest, s.Step%rest
+		}
+	}
+	s.Step = max(s.Step, 1)
+	for i := range values {
+		values[i] -= s.Base
+		if s.Step > 1 {
+			values[i] /= s.Step
+		}
+	}
+	width := bitpack.Width((s.Max - s.Base) / s.Step)
+	s.Width, s.Bits = uint32(width), w.section(bitpack.Append(nil, values, width))
+	return s
+}
+
+// spans records how many values each document has.
+type spans struct {
+	starts []uint64
+	uneven bool
+}
+
+func (s *spans) reset() { s.starts, s.uneven = append(s.starts[:0], 0), false }
+
+func (s *spans) add(count int) {
+	s.starts = append(s.starts, s.starts[len(s.starts)-1]+uint64(count))
+	s.uneven = s.uneven || count != 1
+}
+
+func (s *spans) write(out *fileWriter) *pb.PackedSection {
+	if !s.uneven {
+		return nil
+	}
+	return out.packed(s.starts)
+}
+
+type numberWriter struct {
+	spans  spans
+	values []uint64
+}
+
+func (w *numberWriter) reset() {
+	w.spans.reset()
+	w.values = w.values[:0]
+}
+
+func (w *numberWriter) add(values *Values) error {
+	w.spans.add(len(values.Numbers))
+	for _, number := range values.Numbers {
+		w.values = append(w.values, uint64(number))
+	}
+	return nil
+}
+
+func (w *numberWriter) write(out *fileWriter, _ *invertScratch) *pb.FieldSections {
+	return &pb.FieldSections{Starts: w.spans.write(out), Values: out.packed(w.values)}
+}
+
+const (
+	floatSize       = 4
+	vectorAlignment = 64
+)
+
+// vectorWriter stores float32 vectors back to back, aligned so that a mapped file can be scanned in place.
+type vectorWriter struct {
+	spans      spans
+	floats     []byte
+	dimensions int
+}
+
+func (w *vectorWriter) reset() {
+	w.spans.reset()
+	w.floats, w.dimensions = w.floats[:0], 0
+}
+
+func (w *vectorWriter) add(values *Values) error {
+	if w.dimensions == 0 {
+		w.dimensions = len(values.Vector)
+	}
+	if n := len(values.Vector); n != 0 && n != w.dimensions {
+		return fmt.Errorf("its vector has %d dimensions where earlier rows have %d", n, w.dimensions)
+	}
+	w.spans.add(min(len(values.Vector), 1))
+	for _, value := range values.Vector {
+		w.floats = binary.LittleEndian.AppendUint32(w.floats, math.Float32bits(value))
+	}
+	return nil
+}
+
+func (w *vectorWriter) write(out *fileWriter, _ *invertScratch) *pb.FieldSections {
+	out.align(vectorAlignment)
+	return &pb.FieldSections{Vectors: out.section(w.floats), Dimensions: int32(w.dimensions), Starts: w.spans.write(out)}
+}

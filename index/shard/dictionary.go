@@ -1,0 +1,176 @@
+package shard
+
+import (
+	"bytes"
+	"encoding/binary"
+	"iter"
+	"sort"
+
+	"github.com/winnow-project/winnow/schema/pb"
+)
+
+// A dictionary is sorted terms in blocks. It is far quicker to build than a finite-state transducer,
+// which matters with the million bigrams of a Chinese shard, and it maps ordinals back to terms.
+//
+//	block: varint offset of its first postings | entries
+//	entry: varint bytes shared with the term before | varint length, the rest | varint documents | varint postings length
+//	index: for each block, u64 sortKey of its first term; then for each block and for the end, u32 offset
+const (
+	termsPerBlock = 32
+
+	sortKeySize     = 8
+	blockOffsetSize = 4
+)
+
+// sortKey is the start of a term as a number. Terms with different keys are in the order of their keys.
+func sortKey(term []byte) uint64 {
+	var padded [sortKeySize]byte
+	copy(padded[:], term)
+	return binary.BigEndian.Uint64(padded[:])
+}
+
+// Term is a dictionary's entry.
+type Term struct {
+	// Ordinal is the term's place in its dictionary.
+	Ordinal uint32
+	// Documents counts those of the shard that have the term, deleted or not.
+	Documents uint32
+
+	offset, length int64
+}
+
+// Dictionary holds the terms of one field of one shard.
+type Dictionary struct {
+	file     *file
+	blocksAt int64
+	terms    int
+	keys     []byte
+	offsets  []byte
+}
+
+func (f *file) dictionary(s *pb.DictionarySection) *Dictionary {
+	index := f.section(s.Index)
+	keysEnd := (s.Terms + termsPerBlock - 1) / termsPerBlock * sortKeySize
+	return &Dictionary{file: f, blocksAt: s.Blocks.Offset, terms: int(s.Terms), keys: index[:keysEnd], offsets: index[keysEnd:]}
+}
+
+// Len returns the number of terms.
+func (d *Dictionary) Len() int { return d.terms }
+
+// Lookup finds a term.
+func (d *Dictionary) Lookup(text []byte) (Term, bool) {
+	if d.terms == 0 {
+		return Term{}, false
+	}
+	// Entries are skipped without being rebuilt: matched is how much of text the last one shares, and that one is less than text.
+	matched := 0
+	for entries := d.block(d.findBlock(text)); entries.next(); {
+		if entries.shared > matched {
+			continue
+		}
+		if entries.shared < matched {
+			break
+		}
+		order := bytes.Compare(entries.rest, text[matched:])
+		if order == 0 {
+			return entries.term, true
+		}
+		if order > 0 {
+			break
+		}
+		matched += sharedLength(entries.rest, text[matched:])
+	}
+	return Term{}, false
+}
+
+// From yields, in order, the terms that are not less than start. The text is valid until the next one.
+func (d *Dictionary) From(start []byte) iter.Seq2[[]byte, Term] {
+	return func(yield func([]byte, Term) bool) {
+		var text []byte
+		reached := false
+		for block := d.findBlock(start); block*termsPerBlock < d.terms; block++ {
+			for entries := d.block(block); entries.next(); {
+				text = append(text[:entries.shared], entries.rest...)
+				reached = reached || bytes.Compare(text, start) >= 0
+				if reached && !yield(text, entries.term) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// Text returns the term with this ordinal.
+func (d *Dictionary) Text(ordinal uint32) []byte {
+	var text []byte
+	entries := d.block(int(ordinal / termsPerBlock))
+	for range ordinal%termsPerBlock + 1 {
+		entries.next()
+		text = append(text[:entries.shared], entries.rest...)
+	}
+	return text
+}
+
+// findBlock returns the last block that starts at or before text, or else the first.
+func (d *Dictionary) findBlock(text []byte) int {
+	key := sortKey(text)
+	after := sort.Search(len(d.keys)/sortKeySize, func(block int) bool {
+		if first := binary.LittleEndian.Uint64(d.keys[block*sortKeySize:]); first != key {
+			return first > key
+		}
+		entries := d.block(block)
+		entries.next()
+		return bytes.Compare(entries.rest, text) > 0
+	})
+	return max(after-1, 0)
+}
+
+func (d *Dictionary) block(block int) blockEntries {
+	start := int64(binary.LittleEndian.Uint32(d.offsets[block*blockOffsetSize:]))
+	end := int64(binary.LittleEndian.Uint32(d.offsets[(block+1)*blockOffsetSize:]))
+	entries := blockEntries{data: d.file.load(d.blocksAt+start, end-start)[:end-start]}
+	entries.term = Term{Ordinal: uint32(block*termsPerBlock) - 1, offset: int64(entries.varint())}
+	return entries
+}
+
+// blockEntries steps through one block.
+type blockEntries struct {
+	data   []byte
+	at     int
+	shared int
+	rest   []byte
+	term   Term
+}
+
+func (e *blockEntries) next() bool {
+	if e.at == len(e.data) {
+		return false
+	}
+	e.shared = e.varint()
+	length := e.varint()
+	e.rest = e.data[e.at : e.at+length]
+	e.at += length
+	e.term.Ordinal++
+	e.term.Documents = uint32(e.varint())
+	e.term.offset += e.term.length
+	e.term.length = int64(e.varint())
+	return true
+}
+
+func (e *blockEntries) varint() (value int) {
+	for shift := 0; ; shift += 7 {
+		b := e.data[e.at]
+		e.at++
+		if value |= int(b&0x7f) << (shift & 63); b < 0x80 {
+			return value
+		}
+	}
+}
+
+func sharedLength(a, b []byte) int {
+	n := 0
+	for n < len(a) && n < len(b) && a[n] == b[n] {
+		n++
+	}
+	return n
+}

@@ -1,0 +1,113 @@
+package shard
+
+import "github.com/winnow-project/winnow/schema/pb"
+
+// inverter collects one field's tokens in document order, then turns them into postings with one counting sort.
+type inverter struct {
+	terms termTable
+	// chunks hold the tokens, so that growing copies nothing. The last is being filled; spare ones lie beyond it.
+	chunks [][]token
+	// lengths has each document's number of tokens.
+	lengths []uint32
+}
+
+type token struct{ term, position uint32 }
+
+const (
+	firstChunkTokens = 4 << 10
+	maxChunkTokens   = 1 << 20
+	flushBytes       = 256 << 10
+)
+
+// invertScratch is the memory that a shard's fields take turns to use.
+type invertScratch struct {
+	terms, spareTerms []sortedTerm
+	next              []uint32
+	occurrences       []occurrence
+	encoder           postingsEncoder
+	dictionary        dictionaryWriter
+	postings          []byte
+}
+
+func (v *inverter) reset() {
+	v.terms.reset()
+	v.chunks, v.lengths = v.chunks[:0], v.lengths[:0]
+}
+
+// reserve returns a chunk to which n tokens can be appended without growing it.
+func (v *inverter) reserve(n int) *[]token {
+	used := len(v.chunks)
+	if used > 0 && cap(v.chunks[used-1])-len(v.chunks[used-1]) >= n {
+		return &v.chunks[used-1]
+	}
+	var chunk []token
+	if used < cap(v.chunks) {
+		chunk = v.chunks[:used+1][used]
+	}
+	if cap(chunk) < max(n, 1) {
+		chunk = makeLarge[token](max(n, min(firstChunkTokens<<min(2*used, 16), maxChunkTokens)))
+	}
+	v.chunks = append(v.chunks, chunk[:0])
+	return &v.chunks[used]
+}
+
+// write writes postings and dictionary, and returns the terms in dictionary order.
+func (v *inverter) write(out *fileWriter, scratch *invertScratch, sections *pb.FieldSections) []sortedTerm {
+	terms := v.terms.sorted(scratch)
+	occurrences, ends := v.sortOccurrences(terms, scratch)
+	scratch.dictionary.reset()
+	start, postings := out.offset, scratch.postings[:0]
+	var from uint32
+	for _, term := range terms {
+		before, to := len(postings), ends[term.number]
+		var documents int
+		postings, documents = scratch.encoder.append(postings, occurrences[from:to], v.lengths)
+		scratch.dictionary.add(v.terms.at(term.number), documents, len(postings)-before)
+		if from = to; len(postings) >= flushBytes {
+			out.write(postings)
+			postings = postings[:0]
+		}
+	}
+	out.write(postings)
+	scratch.postings = postings
+	sections.Postings = out.since(start)
+	sections.Terms = scratch.dictionary.write(out)
+	return terms
+}
+
+// sortOccurrences groups the tokens by term, in the order of terms, and returns where each term's end.
+func (v *inverter) sortOccurrences(terms []sortedTerm, scratch *invertScratch) (occurrences []occurrence, ends []uint32) {
+	next := resize(&scratch.next, len(terms))
+	clear(next)
+	for _, chunk := range v.chunks {
+		for _, t := range chunk {
+			next[t.term]++
+		}
+	}
+	var total uint32
+	for _, term := range terms {
+		next[term.number], total = total, total+next[term.number]
+	}
+	occurrences = resize(&scratch.occurrences, int(total))
+	chunks := v.chunks
+	var chunk []token
+	for doc, length := range v.lengths {
+		for left := int(length); left > 0; {
+			if len(chunk) == 0 {
+				chunk, chunks = chunks[0], chunks[1:]
+			}
+			n := min(left, len(chunk))
+			scatter(occurrences, next, chunk[:n], occurrence(doc)<<32)
+			chunk, left = chunk[n:], left-n
+		}
+	}
+	return occurrences, next
+}
+
+func scatter(occurrences []occurrence, next []uint32, tokens []token, doc occurrence) {
+	for _, t := range tokens {
+		at := next[t.term]
+		next[t.term] = at + 1
+		occurrences[at] = doc | occurrence(t.position)
+	}
+}

@@ -1,0 +1,126 @@
+package shard
+
+import (
+	"encoding/binary"
+	"errors"
+	"io"
+	"sort"
+	"sync"
+
+	"github.com/winnow-project/winnow/schema"
+	"github.com/winnow-project/winnow/schema/pb"
+)
+
+// Reader reads one shard, and is safe for concurrent use. Defer Recover around any call but Open and Verify.
+type Reader struct {
+	file       *file
+	contents   *pb.ShardContents
+	fields     []*Field
+	storedText []int
+
+	intIDs                       func() *Packed
+	textIDs                      func() *Dictionary
+	blockDocuments, blockOffsets func() *Packed
+}
+
+// Field is one field of one shard. Its parts are loaded on first use.
+type Field struct {
+	Config *pb.IndexField
+	// Terms is for text and keyword fields.
+	Terms func() *Dictionary
+	// Lengths is for text fields: each document's number of terms.
+	Lengths func() *Packed
+	// Column is for all but text fields.
+	Column func() *Column
+
+	file     *file
+	sections *pb.FieldSections
+}
+
+// Open reads the table of contents of the shard that a manifest lists. Errors call it name.
+func Open(name string, source io.ReaderAt, listed *pb.ShardFile, config *pb.IndexConfig) (*Reader, error) {
+	f, contents, err := openFile(name, source, listed)
+	if err != nil {
+		return nil, err
+	}
+	if len(contents.Fields) != len(config.Fields) || contents.Documents != listed.Documents {
+		return nil, &CorruptError{File: name, Cause: errors.New("its fields or documents are not those that its manifest lists")}
+	}
+	lazyPacked := func(s *pb.PackedSection) func() *Packed {
+		return sync.OnceValue(func() *Packed { return f.packed(s) })
+	}
+	lazyDictionary := func(s *pb.DictionarySection) func() *Dictionary {
+		return sync.OnceValue(func() *Dictionary { return f.dictionary(s) })
+	}
+	r := &Reader{
+		file: f, contents: contents, storedText: storedTextFields(config),
+		intIDs: lazyPacked(contents.IntIds), textIDs: lazyDictionary(contents.TextIds),
+		blockDocuments: lazyPacked(contents.BlockDocuments), blockOffsets: lazyPacked(contents.BlockOffsets),
+	}
+	for i, sections := range contents.Fields {
+		field := &Field{Config: config.Fields[i], Terms: lazyDictionary(sections.Terms), Lengths: lazyPacked(sections.Lengths), file: f, sections: sections}
+		field.Column = sync.OnceValue(field.loadColumn)
+		r.fields = append(r.fields, field)
+	}
+	return r, nil
+}
+
+// Verify checks every byte of the shard.
+func (r *Reader) Verify() (err error) {
+	defer r.Recover(&err)
+	r.file.load(0, int64(len(r.file.data)-slack))
+	return nil
+}
+
+// Documents returns the number of documents.
+func (r *Reader) Documents() uint32 { return uint32(r.contents.Documents) }
+
+// Field returns the field at a place in the index config.
+func (r *Reader) Field(i int) *Field { return r.fields[i] }
+
+// ID returns a document's id.
+func (r *Reader) ID(doc uint32) schema.ID {
+	if r.contents.TextIds != nil {
+		return r.textIDs().Text(doc)
+	}
+	return schema.IntID(r.intIDs().At(int(doc)))
+}
+
+// Find returns the document with an id.
+func (r *Reader) Find(id schema.ID) (doc uint32, found bool) {
+	if r.contents.TextIds != nil {
+		term, found := r.textIDs().Lookup(id)
+		return term.Ordinal, found
+	}
+	want := binary.BigEndian.Uint64(id)
+	if listed := r.contents.IntIds; listed.Count == 0 || want < listed.Base || want > listed.Max {
+		return 0, false
+	}
+	ids := r.intIDs()
+	i := sort.Search(ids.Len(), func(i int) bool { return ids.At(i) >= want })
+	return uint32(i), ids.At(i) == want
+}
+
+func (f *Field) loadColumn() *Column {
+	column := &Column{}
+	if f.sections.Starts != nil {
+		column.starts = f.file.packed(f.sections.Starts)
+	}
+	if f.sections.Values != nil {
+		column.Values = f.file.packed(f.sections.Values)
+	}
+	return column
+}
+
+// Totals returns how many documents have terms in a text field, and the sum of their lengths.
+func (f *Field) Totals() (documents, length int64) {
+	return f.sections.DocumentsWithTerms, f.sections.TotalLength
+}
+
+// Dimensions returns the length of a vector field's vectors, or 0 if the shard has none.
+func (f *Field) Dimensions() int { return int(f.sections.Dimensions) }
+
+// Vectors returns a vector field's little-endian float32 vectors, back to back.
+func (f *Field) Vectors() []byte {
+	return f.file.section(f.sections.Vectors)[:f.sections.Vectors.GetLength()]
+}

@@ -1,0 +1,56 @@
+package shard
+
+import (
+	"bytes"
+	"slices"
+)
+
+type sortedTerm struct {
+	key    uint64
+	number uint32
+}
+
+const minRadixSort = 256
+
+// sorted returns the table's strings in byte order: by a radix sort of their sortKeys, then by comparing those that tie.
+func (t *termTable) sorted(scratch *invertScratch) []sortedTerm {
+	terms, spare := resize(&scratch.terms, t.len()), resize(&scratch.spareTerms, t.len())
+	for i := range terms {
+		terms[i] = sortedTerm{key: sortKey(t.at(uint32(i))), number: uint32(i)}
+	}
+	byText := func(a, b sortedTerm) int { return bytes.Compare(t.at(a.number), t.at(b.number)) }
+	if len(terms) < minRadixSort {
+		slices.SortFunc(terms, byText)
+		return terms
+	}
+	for shift := 0; shift < 64; shift += 8 {
+		var next [256]uint32
+		for _, term := range terms {
+			next[byte(term.key>>shift)]++
+		}
+		startsFromCounts(next[:])
+		for _, term := range terms {
+			digit := byte(term.key >> shift)
+			spare[next[digit]] = term
+			next[digit]++
+		}
+		terms, spare = spare, terms
+	}
+	for start, end := 0, 1; start < len(terms); start, end = end, end+1 {
+		for end < len(terms) && terms[end].key == terms[start].key {
+			end++
+		}
+		if end-start > 1 {
+			slices.SortFunc(terms[start:end], byText)
+		}
+	}
+	return terms
+}
+
+func startsFromCounts(counts []uint32) {
+	var start uint32
+	for i, count := range counts {
+		counts[i] = start
+		start += count
+	}
+}
