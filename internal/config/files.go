@@ -1,7 +1,10 @@
 package config
 
 import (
+	"fmt"
+	"reflect"
 	"strconv"
+	"strings"
 
 	"github.com/spf13/pflag"
 )
@@ -45,4 +48,21 @@ func (o *FileOptions) AddFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&o.DateFormat, "date-format", "", "such as dd/MM/yyyy, or epoch or epoch_ms")
 	flags.StringVar(&o.DecimalMark, "decimal-mark", "", `"." or "," (default: from the file)`)
 	flags.StringVar(&o.ListSeparator, "list-separator", "", `between the items of a list in one cell (default ",")`)
+}
+
+// Flags returns the flags that give these options.
+func (o FileOptions) Flags() []string {
+	var flags []string
+	for field, value := range reflect.ValueOf(o).Fields() {
+		if value.IsZero() {
+			continue
+		}
+		name, _, _ := strings.Cut(field.Tag.Get("yaml"), ",")
+		text := fmt.Sprint(reflect.Indirect(value))
+		if names, ok := value.Interface().([]string); ok {
+			text = strings.Join(names, ",")
+		}
+		flags = append(flags, "--"+strings.ReplaceAll(name, "_", "-")+"="+text)
+	}
+	return flags
 }

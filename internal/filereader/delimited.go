@@ -121,6 +121,7 @@ func (d *delimitedReader) start() error {
 
 func (d *delimitedReader) settleStyle(form dialect, rows []textRow) {
 	style := &d.batch.Style
+	style.Order = provenOrder(rows)
 	if d.hive {
 		style.ListSeparator = cmp.Or(style.ListSeparator, hiveListSeparator)
 	} else if style.DecimalMark == 0 {

@@ -28,6 +28,8 @@ var (
 	delimiters    = []rune{',', '\t', ';', '|'}
 	separatorHint = regexp.MustCompile(`^"?(?i:sep)=(.)"?\r?\n`)
 	year          = regexp.MustCompile(`^(19|20)\d\d$`)
+	dayAndMonth   = regexp.MustCompile(`^\d\d?[-/]\d\d?[-/]\d{4}`)
+	identifier    = regexp.MustCompile(`^\w+$`)
 	fixNames      = spelling.Option("names", "[id, title, ...]")
 )
 
@@ -111,7 +113,7 @@ func (r *reader) findDialect(head []byte, firstLine int64) (dialect, []textRow) 
 		rows := sample(head, d, firstLine)
 		width, votes := usualWidth(rows)
 		score := 0
-		if width > 1 {
+		if width > 1 && (i == 0 || !startsOneColumn(rows)) {
 			score = votes*MaxColumns + min(width, MaxColumns-1)
 		}
 		if score > bestScore {
@@ -119,6 +121,11 @@ func (r *reader) findDialect(head []byte, firstLine int64) (dialect, []textRow) 
 		}
 	}
 	return best, bestRows
+}
+
+// startsOneColumn reports whether the first row is more likely a lone column's name than a title.
+func startsOneColumn(rows []textRow) bool {
+	return len(rows) > 1 && len(rows[0].cells) == 1 && identifier.MatchString(rows[0].cells[0]) && rows[1].line == rows[0].line+1
 }
 
 // isPadded reports whether a space follows every delimiter on the first line that has one.
@@ -150,9 +157,8 @@ func (r *reader) findHeader(rows []textRow) int {
 	}
 	for i, row := range top {
 		lone := filled(row.cells) == 1 && row.cells[0] != "" && width > 1 && !r.Known(row.cells[0])
-		padOnly := lone && len(row.cells) == 2 && width == 2 && i+1 < len(top) && filled(top[i+1].cells) == 1
 		comment := bytes.HasPrefix(row.raw, []byte("#")) && (len(row.cells) != width || bytes.HasPrefix(row.raw, []byte("# ")) && width == 1)
-		if (!lone || padOnly) && !comment {
+		if !lone && !comment {
 			if count(row.cells, isValue) > 0 {
 				break
 			}
@@ -228,4 +234,23 @@ func provenMark(rows []textRow, delimiter rune) byte {
 		return ','
 	}
 	return 0
+}
+
+// provenOrder returns the order of day and month that the sample's dates agree on, or 0.
+func provenOrder(rows []textRow) (order spelling.Order) {
+	var style spelling.Style
+	for _, row := range rows {
+		for _, cell := range row.cells {
+			if !dayAndMonth.MatchString(cell) {
+				continue
+			}
+			if readings := style.AppendReadings(nil, cell); len(readings) == 1 {
+				order |= readings[0].Order
+			}
+		}
+	}
+	if order == spelling.DayFirst|spelling.MonthFirst {
+		return 0
+	}
+	return order
 }

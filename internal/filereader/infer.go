@@ -203,22 +203,13 @@ func inferFile(ctx context.Context, file File, s settings, db *duck, declared ma
 			layout.Columns = append(layout.Columns, FileColumn{Shape: shape})
 		}
 	}
-	return layout, layout.addFolders(r.batch, declared)
-}
-
-// addFolders adds a column for each key=value folder, unless the file has a column of that name.
-func (f *FileLayout) addFolders(folders record.Batch, declared map[string]columnType) error {
-	profiler := Profiler{declared: declared}
-	for i, column := range folders.FolderColumns {
-		if slices.ContainsFunc(f.Columns, func(own FileColumn) bool { return strings.EqualFold(own.Name, column.Name) }) {
-			continue
-		}
-		row := record.Row{Line: 1, Raw: []byte{}, Cells: folders.FolderCells[i : i+1]}
-		batch := record.Batch{File: f.Path, Columns: folders.FolderColumns[i : i+1], Rows: []record.Row{row}, Style: folders.Style}
-		if err := profiler.Add(&batch); err != nil {
-			return err
-		}
-		f.Columns = append(f.Columns, FileColumn{Shape: profiler.Row.field(column.Name), Folder: true})
+	own := len(profiler.Row.Fields)
+	if own == 0 {
+		return layout, nil
 	}
-	return nil
+	err := profiler.AddFolders(&r.batch)
+	for _, shape := range profiler.Row.Fields[own:] {
+		layout.Columns = append(layout.Columns, FileColumn{Shape: shape, Folder: true})
+	}
+	return layout, err
 }

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -28,6 +29,7 @@ type Profiler struct {
 	Row Shape
 	// declared holds the types to check rather than infer, by lower-case name.
 	declared map[string]columnType
+	folders  map[string]bool
 	decoder  jx.Decoder
 }
 
@@ -54,6 +56,26 @@ func (p *Profiler) Add(batch *record.Batch) error {
 		}
 	}
 	return nil
+}
+
+// AddFolders observes a batch's key=value folders, except those named like a column of its file.
+func (p *Profiler) AddFolders(batch *record.Batch) error {
+	folders := record.Batch{File: batch.File, Style: batch.Style, Rows: []record.Row{{Line: 1, Raw: []byte{}}}}
+	for i, column := range batch.FolderColumns {
+		own := slices.ContainsFunc(p.Row.Fields, func(s *Shape) bool { return strings.EqualFold(s.Name, column.Name) && !p.folders[s.Name] })
+		if own {
+			continue
+		}
+		if p.folders == nil {
+			p.folders = map[string]bool{}
+		}
+		p.folders[column.Name] = true
+		folders.Columns, folders.Rows[0].Cells = append(folders.Columns, column), append(folders.Rows[0].Cells, batch.FolderCells[i])
+	}
+	if folders.Columns == nil {
+		return nil
+	}
+	return p.Add(&folders)
 }
 
 func (p *Profiler) observeCell(shape *Shape, declared columnType, at cursor, kind record.Kind, text string) *record.Error {
@@ -140,6 +162,7 @@ func (p *Profiler) observeJSON(shape *Shape, declared columnType, at cursor, dep
 	case depth > maxNesting:
 		return &record.Error{Cause: fmt.Sprintf("the value nests more than %d deep", maxNesting)}
 	case next == jx.Null || declared.kind == KindObject && !declared.list:
+		shape.Nulls = shape.Nulls || next == jx.Null
 		return d.Skip()
 	case next == jx.Array && (declared.list || declared.kind == 0):
 		shape.Kinds |= KindList

@@ -53,6 +53,8 @@ type Shape struct {
 	Misfit *Witness `json:"misfit,omitempty"`
 	Fields []*Shape `json:"fields,omitempty"`
 	Item   *Shape   `json:"item,omitempty"`
+	// Nulls is set if some JSON value is null.
+	Nulls bool `json:"-"`
 	// Open is set if the objects have too many different keys to be a struct.
 	Open bool `json:"open,omitempty"`
 

@@ -15,6 +15,8 @@ type Style struct {
 	PointMayGroup bool
 	// Dates is the declared date format, if any.
 	Dates *DateFormat
+	// Order settles a date such as 01/02/2024, if other dates have shown it.
+	Order Order
 	// ListSeparator divides the items of a list that is held in one cell. Empty means a comma.
 	ListSeparator string
 }

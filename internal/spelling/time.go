@@ -1,6 +1,7 @@
 package spelling
 
 import (
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -79,6 +80,9 @@ const maxTimeLength = 48
 func (s *Style) Time(text string) (Moment, error) {
 	var buffer [2]Moment
 	readings := s.AppendReadings(buffer[:0], text)
+	if s.Order != 0 {
+		readings = slices.DeleteFunc(readings, func(m Moment) bool { return m.Order&^s.Order != 0 })
+	}
 	switch {
 	case len(readings) == 0:
 		return Moment{}, ErrNotTime

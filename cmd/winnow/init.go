@@ -1,0 +1,70 @@
+package main
+
+import (
+	"cmp"
+	"io"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/winnow-project/winnow/internal/app"
+)
+
+func init() { commands = append(commands, newInitCommand) }
+
+func newInitCommand(c *cli) *cobra.Command {
+	var request app.InitRequest
+	command := &cobra.Command{
+		Use:   "init FILE...",
+		Short: "Draft a project, with a table and an index, from a data file",
+		Args:  cobra.MinimumNArgs(1),
+		RunE: func(command *cobra.Command, args []string) error {
+			request.Dir, request.Paths = c.dir, args
+			result, err := app.Init(command.Context(), request, c.report)
+			if err != nil {
+				return err
+			}
+			request.Options.DateFormat = cmp.Or(request.Options.DateFormat, result.DateFormat)
+			next := nextCommands(request, result)
+			return c.print(struct {
+				*app.InitResult
+				Next []string `json:"next"`
+			}{result, next}, func(w io.Writer) {
+				line(w, "Wrote %s. Next:\n", plain(strings.Join(result.Files, " and ")))
+				for _, text := range next {
+					line(w, "  %s", plain(text))
+				}
+			})
+		},
+	}
+	command.Flags().StringVar(&request.Name, "name", "", "name of the table and the index (default: from the file's name)")
+	request.Options.AddFlags(command.Flags())
+	return command
+}
+
+// nextCommands returns the commands that lead from a new project to a search, ready to paste.
+func nextCommands(request app.InitRequest, result *app.InitResult) []string {
+	start := []string{"winnow"}
+	if request.Dir != "" && request.Dir != "." {
+		start = append(start, "-C", request.Dir)
+	}
+	var lines []string
+	for _, step := range [][]string{
+		slices.Concat([]string{"table", "load", result.Name}, request.Paths, request.Options.Flags()),
+		{"index", "build", result.Name},
+		{"index", "search", result.Name, cmp.Or(result.Query, "QUERY")},
+	} {
+		words := slices.Concat(start, step)
+		for i, word := range words {
+			if !shellSafe.MatchString(word) {
+				words[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+			}
+		}
+		lines = append(lines, strings.Join(words, " "))
+	}
+	return lines
+}
+
+var shellSafe = regexp.MustCompile(`^[\p{L}\p{N}_./:=,@+-]+$`)

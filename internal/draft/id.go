@@ -1,0 +1,106 @@
+package draft
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+const (
+	maxIDParts     = 6
+	maxIDPartBytes = 300
+)
+
+var (
+	idName    = regexp.MustCompile(`^[a-z]{0,2}id$|(^|_)(id|uuid|guid|key|sku|isbn|code|url|link|href)$`)
+	titleName = regexp.MustCompile(`^name$|(^|_)(title|headline|subject)$`)
+)
+
+// chooseID finds what identifies a row. A wrong choice would merge different rows, so a column
+// whose values repeat is taken only if the repeats look like one thing listed again.
+func (p *project) chooseID() {
+	var candidates []*field
+	for _, f := range p.row.fields {
+		long := share(f.values, func(text string) bool { return len(text) > maxIDPartBytes || strings.Contains(text, "\x00") }) > 0
+		if !f.repeated && f.message == nil && f.kind != typeAny && f.kind != typeBytes && !long {
+			candidates = append(candidates, f)
+		}
+	}
+	var title *field
+	if i := slices.IndexFunc(candidates, func(f *field) bool { return f.kind == typeString && titleName.MatchString(f.name) }); i >= 0 {
+		title = candidates[i]
+	}
+	named := slices.DeleteFunc(slices.Clone(candidates), func(f *field) bool { return !idName.MatchString(f.name) || len(f.values) < p.sample.count })
+	for _, fits := range []func(*field) bool{
+		func(f *field) bool { return f.name == "id" },
+		func(f *field) bool { return distinct(f.values) == p.sample.count },
+		func(f *field) bool { return title != nil && title.name != "name" && p.goTogether(f, title) },
+	} {
+		if i := slices.IndexFunc(named, fits); i >= 0 {
+			p.takeID(named[i])
+			return
+		}
+	}
+	p.joinID(candidates, title)
+}
+
+// goTogether reports whether two fields nearly always determine one another.
+func (p *project) goTogether(a, b *field) bool {
+	pairs := p.sample.oneGroup().split(a).split(b).groups
+	ids := distinct(a.values)
+	return min(ids, distinct(b.values))*10 >= pairs*9 && ids*4 >= p.sample.count
+}
+
+func (p *project) takeID(f *field) {
+	if p.id = f; f.kind != typeInt || share(f.values, func(text string) bool { return text[0] < '0' || text[0] > '9' }) > 0 {
+		f.kind = typeString
+	}
+	p.noteRepeats(distinct(f.values))
+}
+
+func (p *project) noteRepeats(ids int) {
+	if repeats := p.sample.count - ids; repeats > 0 {
+		p.idNote = fmt.Sprintf("%d of the %d rows examined repeat an earlier id. The last row for an id wins.", repeats, p.sample.count)
+	}
+}
+
+// joinID adds an id made of the fewest fields that it finds to tell the rows apart.
+func (p *project) joinID(candidates []*field, title *field) {
+	p.id = &field{name: p.row.taken.claim("id"), kind: typeString, note: "made from other fields: see id_from in winnow.yaml"}
+	p.id.column = p.id.name
+	p.row.fields = slices.Insert(p.row.fields, 0, p.id)
+	rows := p.sample.oneGroup()
+	add := func(f *field) {
+		if rows, p.idFrom = rows.split(f), append(p.idFrom, f); f.kind != typeInt && f.kind != typeString {
+			f.kind, f.note = typeString, "text, as it is part of the id"
+		}
+	}
+	if title != nil {
+		add(title)
+	}
+	// Fields that every row has make steadier ids than those that some lack, and names than measures.
+	complete := func(f *field) bool { return len(f.values) == p.sample.count }
+	for _, fits := range []func(*field) bool{
+		func(f *field) bool { return complete(f) && f.kind != typeFloat && f.kind != typeBool },
+		func(f *field) bool { return f.kind == typeString },
+		func(*field) bool { return true },
+	} {
+		for len(p.idFrom) < maxIDParts && (rows.groups < p.sample.count || p.idFrom == nil) {
+			var best *field
+			most := rows.groups
+			for _, f := range candidates {
+				if fits(f) {
+					if groups := rows.split(f).groups; groups > most || best == nil && p.idFrom == nil {
+						best, most = f, groups
+					}
+				}
+			}
+			if best == nil {
+				break
+			}
+			add(best)
+		}
+	}
+	p.noteRepeats(rows.groups)
+}
