@@ -134,8 +134,8 @@ func idParts(message protoreflect.MessageDescriptor, id protoreflect.FieldDescri
 			return nil, err
 		case id.Kind() != protoreflect.StringKind:
 			return nil, fmt.Errorf("fields join into text, so make the id field %s a string", id.Name())
-		case field == id || field.IsList() || !(field.Kind() == protoreflect.StringKind || IsInteger(field.Kind())):
-			return nil, fmt.Errorf("field %s cannot be part of the id: use single integers and strings", name)
+		case field == id || field.IsList() || field.Kind() == protoreflect.BytesKind || field.Message() != nil && field.Message().FullName() != "google.protobuf.Timestamp":
+			return nil, fmt.Errorf("field %s cannot be part of the id: use single strings, numbers and times", name)
 		}
 		numbers = append(numbers, int32(field.Number()))
 	}

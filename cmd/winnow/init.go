@@ -26,7 +26,6 @@ func newInitCommand(c *cli) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			request.Options.DateFormat = cmp.Or(request.Options.DateFormat, result.DateFormat)
 			next := nextCommands(request, result)
 			return c.print(struct {
 				*app.InitResult
@@ -52,7 +51,7 @@ func nextCommands(request app.InitRequest, result *app.InitResult) []string {
 	}
 	var lines []string
 	for _, step := range [][]string{
-		slices.Concat([]string{"table", "load", result.Name}, request.Paths, request.Options.Flags()),
+		slices.Concat([]string{"table", "load", result.Name}, request.Paths, result.Options.Flags()),
 		{"index", "build", result.Name},
 		{"index", "search", result.Name, cmp.Or(result.Query, "QUERY")},
 	} {

@@ -31,13 +31,13 @@ type InitResult struct {
 	Files []string `json:"files"`
 	// Query finds something once the index is built. It may be empty.
 	Query string `json:"query"`
-	// DateFormat is set if loading the files needs it.
-	DateFormat string `json:"date_format,omitempty"`
+	// Options are those with which to load the files.
+	Options config.FileOptions `json:"options"`
 }
 
 // Init drafts a project. It never overwrites a file, and leaves none behind if it fails.
 func Init(ctx context.Context, request InitRequest, report progress.Reporter) (*InitResult, error) {
-	name := cmp.Or(request.Name, draft.NameFor(request.Paths[0]))
+	name := cmp.Or(request.Name, draft.NameFor(request.Paths...))
 	if err := config.CheckNames(config.Key("tables"), map[string]bool{name: true}); err != nil {
 		return nil, err
 	}
@@ -67,7 +67,7 @@ func Init(ctx context.Context, request InitRequest, report progress.Reporter) (*
 	if err := createFile(configPath, drafted.Config); err != nil {
 		return nil, errors.Join(err, os.Remove(protoPath))
 	}
-	return &InitResult{Name: name, Files: []string{protoPath, configPath}, Query: drafted.Query, DateFormat: drafted.DateFormat}, nil
+	return &InitResult{Name: name, Files: []string{protoPath, configPath}, Query: drafted.Query, Options: drafted.Options}, nil
 }
 
 func errExists(path string) error {

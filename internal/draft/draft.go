@@ -6,8 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 
+	"github.com/winnow-project/winnow/internal/config"
 	"github.com/winnow-project/winnow/internal/filereader"
 	"github.com/winnow-project/winnow/internal/record"
 )
@@ -21,8 +23,8 @@ type Draft struct {
 	Query string
 	// IDNote warns of rows that share an id.
 	IDNote string
-	// DateFormat is set if a load must be told the order of day and month.
-	DateFormat string
+	// Options are those that a load needs: the ones given, and any that the values call for.
+	Options config.FileOptions
 }
 
 // ProtoFile returns the name under which Config expects Proto.
@@ -31,8 +33,34 @@ func (d *Draft) ProtoFile() string { return d.Name + ".proto" }
 // New drafts a project called name. Types hold every value of files; the id and the kinds of index
 // field are judged from the first rows.
 func New(ctx context.Context, name string, files []filereader.File, options filereader.Options) (*Draft, error) {
+	shape, rows, err := examine(ctx, files, options)
+	if err == nil && options.NullText == "" && rows.textCells {
+		if options.NullText, options.Notice = placeholderIn(shape), nil; options.NullText != "" {
+			shape, rows, err = examine(ctx, files, options)
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
+	if rows.count == 0 || len(shape.Fields) == 0 {
+		return nil, errors.New(files[0].Path + " has no rows to draft a project from")
+	}
+	p := &project{name: name, sample: rows, indexNames: names{}, options: options.FileOptions}
+	p.row = p.newMessage(messageName(name), shape, "")
+	p.chooseID()
+	if p.id.values == nil && p.idFrom == nil {
+		return nil, errors.New(files[0].Path + " has no short text or number that could identify a row; add an id column")
+	}
+	p.chooseIndexFields(p.row, "")
+	if len(p.index) == 0 {
+		p.index = []indexField{{name: p.id.name, kind: "keyword", from: fmt.Sprintf("string(%s)", p.id.name)}}
+	}
+	return &Draft{Name: name, Proto: p.proto(), Config: p.config(), Query: p.query(), IDNote: p.idNote, Options: p.options}, nil
+}
+
+func examine(ctx context.Context, files []filereader.File, options filereader.Options) (*filereader.Shape, *sample, error) {
 	var profiler filereader.Profiler
-	rows := sample{values: map[string][]value{}}
+	rows := &sample{values: map[string][]value{}}
 	err := filereader.Read(ctx, files, options, func(batch *record.Batch) error {
 		if err := profiler.Add(batch); err != nil {
 			return err
@@ -42,23 +70,19 @@ func New(ctx context.Context, name string, files []filereader.File, options file
 		}
 		return rows.add(batch)
 	})
-	if err != nil {
-		return nil, err
+	return &profiler.Row, rows, err
+}
+
+var placeholders = []string{"n/a", "na", "#n/a", "nan", "null", "none", "not found", "unknown", "-", "--", `\n`, "无", "暂无"}
+
+// placeholderIn returns a word for a missing value that alone kept a column from having a type.
+func placeholderIn(row *filereader.Shape) string {
+	for _, column := range row.Fields {
+		if column.Misfit != nil && slices.Contains(placeholders, strings.ToLower(column.Misfit.Value)) {
+			return column.Misfit.Value
+		}
 	}
-	if rows.count == 0 || len(profiler.Row.Fields) == 0 {
-		return nil, errors.New(files[0].Path + " has no rows to draft a project from")
-	}
-	p := &project{name: name, sample: &rows, indexNames: names{}}
-	p.row = p.newMessage(messageName(name), &profiler.Row, "")
-	p.chooseID()
-	if p.id.values == nil && p.idFrom == nil {
-		return nil, errors.New(files[0].Path + " has no short text or number that could identify a row; add an id column")
-	}
-	p.chooseIndexFields(p.row, "")
-	if len(p.index) == 0 {
-		p.index = []indexField{{name: p.id.name, kind: "keyword", from: fmt.Sprintf("string(%s)", p.id.name)}}
-	}
-	return &Draft{Name: name, Proto: p.proto(), Config: p.config(), Query: p.query(), IDNote: p.idNote, DateFormat: p.dateFormat}, nil
+	return ""
 }
 
 // project is a draft in the making.
@@ -71,11 +95,18 @@ type project struct {
 	idNote     string
 	index      []indexField
 	indexNames names
-	dateFormat string
+	options    config.FileOptions
 }
 
-// NameFor returns a table's name for a file, a folder or a glob: movies for data/movies-*.json.gz.
-func NameFor(path string) string {
+// NameFor returns a table's name for files, folders or globs: movies for data/movies-*.json.gz,
+// and for the paths into which a shell expands that.
+func NameFor(paths ...string) string {
+	path := paths[0]
+	for _, other := range paths[1:] {
+		for !strings.HasPrefix(other, path) {
+			path = path[:strings.LastIndexAny(path[:len(path)-1], "/-_. ")+1]
+		}
+	}
 	path, _ = filepath.Abs(path) // on failure the name is the fallback
 	for ; path != filepath.Dir(path); path = filepath.Dir(path) {
 		base := filepath.Base(path)

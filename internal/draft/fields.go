@@ -1,6 +1,7 @@
 package draft
 
 import (
+	"encoding/json"
 	"fmt"
 	"regexp"
 	"slices"
@@ -38,6 +39,7 @@ type field struct {
 	message      *message
 	note         string
 	values       []value
+	longest      int // of values, in bytes
 }
 
 func (p *project) newMessage(name string, shape *filereader.Shape, path string) *message {
@@ -100,9 +102,35 @@ func (p *project) chooseType(f *field, shape *filereader.Shape, topLevel bool) {
 		p.chooseTimeType(f, shape)
 	case shape.Misfit != nil:
 		f.note = fmt.Sprintf("text because of %q", shape.Misfit.Value)
-	case topLevel && !f.repeated && p.sample.textCells && listName.MatchString(f.name) && isCommaList(f.values):
-		f.repeated, f.note = true, "split at commas"
+	case topLevel && p.sample.textCells:
+		f.findList()
 	}
+}
+
+// findList makes a field repeated if its cells hold lists, and takes their items as its values.
+func (f *field) findList() {
+	split := func(text string) []string {
+		items, _ := spelling.PythonList(text)
+		return items
+	}
+	isBracketed := func(text string) bool {
+		_, ok := spelling.PythonList(text)
+		return ok || strings.HasPrefix(text, "[") && json.Unmarshal([]byte(text), new([]string)) == nil
+	}
+	switch {
+	case share(f.values, isBracketed) == 1:
+	case listName.MatchString(f.name) && isCommaList(f.values):
+		split, f.note = new(spelling.Style).Items, "split at commas"
+	default:
+		return
+	}
+	var items []value
+	for _, cell := range f.values {
+		for _, item := range split(cell.text) {
+			items = append(items, value{cell.row, item})
+		}
+	}
+	f.repeated, f.values = true, items
 }
 
 func isCommaList(values []value) bool {
@@ -119,11 +147,11 @@ func (p *project) chooseTimeType(f *field, shape *filereader.Shape) {
 	if shape.Doubt != nil && !strings.Contains(shape.Doubt.Value, "/") {
 		format = strings.ReplaceAll(format, "/", "-")
 	}
-	if format == "" || p.dateFormat != "" && p.dateFormat != format {
+	if format == "" || p.options.DateFormat != "" && p.options.DateFormat != format {
 		f.note = "day or month may come first: for a time, make this a " + typeTime + " and load with --date-format"
 		return
 	}
-	f.kind, p.dateFormat = typeTime, format
+	f.kind, p.options.DateFormat = typeTime, format
 }
 
 // uses reports whether the message, or one within it, has a field of this type.

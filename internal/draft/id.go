@@ -5,12 +5,11 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/winnow-project/winnow/schema"
 )
 
-const (
-	maxIDParts     = 6
-	maxIDPartBytes = 300
-)
+const maxIDParts = 8
 
 var (
 	idName    = regexp.MustCompile(`^[a-z]{0,2}id$|(^|_)(id|uuid|guid|key|sku|isbn|code|url|link|href)$`)
@@ -22,7 +21,12 @@ var (
 func (p *project) chooseID() {
 	var candidates []*field
 	for _, f := range p.row.fields {
-		long := share(f.values, func(text string) bool { return len(text) > maxIDPartBytes || strings.Contains(text, "\x00") }) > 0
+		for _, v := range f.values {
+			if f.longest = max(f.longest, len(v.text)+strings.Count(v.text, "|")+strings.Count(v.text, `\`)); strings.Contains(v.text, "\x00") {
+				f.longest = schema.MaxTextIDBytes
+			}
+		}
+		long := f.longest > schema.MaxTextIDBytes/2
 		if !f.repeated && f.message == nil && f.kind != typeAny && f.kind != typeBytes && !long {
 			candidates = append(candidates, f)
 		}
@@ -70,12 +74,8 @@ func (p *project) joinID(candidates []*field, title *field) {
 	p.id = &field{name: p.row.taken.claim("id"), kind: typeString, note: "made from other fields: see id_from in winnow.yaml"}
 	p.id.column = p.id.name
 	p.row.fields = slices.Insert(p.row.fields, 0, p.id)
-	rows := p.sample.oneGroup()
-	add := func(f *field) {
-		if rows, p.idFrom = rows.split(f), append(p.idFrom, f); f.kind != typeInt && f.kind != typeString {
-			f.kind, f.note = typeString, "text, as it is part of the id"
-		}
-	}
+	rows, room := p.sample.oneGroup(), schema.MaxTextIDBytes
+	add := func(f *field) { rows, p.idFrom, room = rows.split(f), append(p.idFrom, f), room-f.longest-1 }
 	if title != nil {
 		add(title)
 	}
@@ -90,7 +90,7 @@ func (p *project) joinID(candidates []*field, title *field) {
 			var best *field
 			most := rows.groups
 			for _, f := range candidates {
-				if fits(f) {
+				if fits(f) && f.longest < room {
 					if groups := rows.split(f).groups; groups > most || best == nil && p.idFrom == nil {
 						best, most = f, groups
 					}
@@ -102,5 +102,6 @@ func (p *project) joinID(candidates []*field, title *field) {
 			add(best)
 		}
 	}
+	slices.SortFunc(p.idFrom, func(a, b *field) int { return slices.Index(candidates, a) - slices.Index(candidates, b) })
 	p.noteRepeats(rows.groups)
 }

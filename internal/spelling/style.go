@@ -4,6 +4,7 @@ package spelling
 
 import (
 	"fmt"
+	"regexp"
 	"strings"
 )
 
@@ -37,6 +38,8 @@ func Option(name, value string) string {
 
 var (
 	fixValue   = "correct it or, if it stands for a missing value, " + Option("null_text", "TEXT")
+	pythonItem = regexp.MustCompile(`'[^'\\]*'|"[^"\\]*"`)
+	pythonList = regexp.MustCompile(`^\[(?:(?:` + pythonItem.String() + `)(?:, ?(?:` + pythonItem.String() + `))*)?\]$`)
 	errNotBool = &Error{Cause: "is not true or false", Fix: fixValue}
 )
 
@@ -68,4 +71,15 @@ func (s *Style) Items(text string) []string {
 		}
 	}
 	return items
+}
+
+// PythonList reads ['a', "b's"], as pandas writes a list into a cell. It takes no backslash escapes.
+func PythonList(text string) (items []string, ok bool) {
+	if !pythonList.MatchString(text) {
+		return nil, false
+	}
+	for _, quoted := range pythonItem.FindAllString(text, -1) {
+		items = append(items, quoted[1:len(quoted)-1])
+	}
+	return items, true
 }

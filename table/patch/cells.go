@@ -11,6 +11,7 @@ import (
 	"google.golang.org/protobuf/reflect/protoreflect"
 
 	"github.com/winnow-project/winnow/internal/record"
+	"github.com/winnow-project/winnow/internal/spelling"
 )
 
 // hiveKeySeparator divides a key from its value in Hive's delimited text.
@@ -63,13 +64,18 @@ func (c *Converter) readCell(path []*field, kind record.Kind, cell record.Cell) 
 	case kind == record.JSON && !f.repeated && f.kind == protoreflect.StringKind && !strings.HasPrefix(text, `"`):
 		return c.putText(n, f, text, &c.plain)
 	case kind == record.JSON || f.takesJSON(text):
+		if f.repeated && !f.isMap && !jx.Valid([]byte(text)) {
+			if items, ok := spelling.PythonList(text); ok {
+				return c.putItems(n, f, items)
+			}
+		}
 		return c.decode([]byte(text), func() error { return c.readField(n, f, c.decoder.Next()) })
 	case f.message != nil && f.message.form == formSpecial:
 		return c.putSpecial(n, f, []byte(strconv.Quote(text)))
 	case kind == record.Plain:
 		return c.putText(n, f, text, &c.plain)
 	case f.repeated:
-		return c.putItems(n, f, text)
+		return c.putItems(n, f, c.style.Items(text))
 	}
 	return c.putText(n, f, text, &c.style)
 }
@@ -95,10 +101,10 @@ func (f *field) takesJSON(text string) bool {
 	return f.message != nil && f.message.form == formSpecial && jx.Valid([]byte(text))
 }
 
-// putItems reads a list or a map whose items have separators between them.
-func (c *Converter) putItems(n *node, f *field, text string) error {
+// putItems sets a list or a map from the text of its items.
+func (c *Converter) putItems(n *node, f *field, items []string) error {
 	n.begin(f)
-	for _, item := range c.style.Items(text) {
+	for _, item := range items {
 		var err error
 		if key, value, paired := strings.Cut(item, hiveKeySeparator); f.isMap && paired {
 			err = c.putEntry(n, f, key, func(entry *node, f *field) error { return c.putText(entry, f, value, &c.style) })

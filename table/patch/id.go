@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"strconv"
+	"time"
 
 	"google.golang.org/protobuf/encoding/protowire"
 	"google.golang.org/protobuf/reflect/protoreflect"
@@ -20,10 +21,10 @@ func (c *Converter) findID(known schema.ID) (schema.ID, error) {
 	id, kind := c.idBuffer[:0], c.table.IDKind
 	switch s := &c.row.slots[c.id.index]; {
 	case s.state == set && kind == schema.IntIDs:
-		size, negative := integerOf(c.id, s.data)
+		size, negative := integerOf(c.id, s.bits(c.id))
 		if negative || size > math.MaxInt64 {
 			cause := fmt.Sprintf("is not an id from 0 to %d", math.MaxInt64)
-			return nil, &record.Error{Column: c.id.name, Value: string(appendIDPart(nil, c.id, s.data)), Cause: cause, Fix: "correct it, or make the id field a string"}
+			return nil, &record.Error{Column: c.id.name, Value: string(appendIDPart(nil, c.id, s)), Cause: cause, Fix: "correct it, or make the id field a string"}
 		}
 		id = binary.BigEndian.AppendUint64(id, size)
 	case s.state == set:
@@ -60,23 +61,38 @@ func (c *Converter) joinID(id []byte) []byte {
 		if i > 0 {
 			id = append(id, idSeparator)
 		}
-		if s := &c.row.slots[part.index]; s.state == set && !s.isEmpty(part) {
-			id = appendIDPart(id, part, s.data)
+		if s := &c.row.slots[part.index]; s.state == set {
+			id = appendIDPart(id, part, s)
 		}
 	}
 	return id
 }
 
-// appendIDPart appends a string or integer field as text, escaped so that different parts give different ids.
-func appendIDPart(id []byte, f *field, data []byte) []byte {
-	if f.kind != protoreflect.StringKind {
-		size, negative := integerOf(f, data)
+// appendIDPart appends a field as text, escaped so that different parts give different ids.
+// Stored rows are found by these ids, so the spelling must never change.
+func appendIDPart(id []byte, f *field, s *slot) []byte {
+	switch f.kind {
+	case protoreflect.StringKind:
+	case protoreflect.MessageKind:
+		var parts [2]uint64 // a Timestamp's seconds and nanoseconds
+		for i, part := range s.child.fields {
+			if s.child.slots[i].state == set {
+				parts[i] = s.child.slots[i].bits(part)
+			}
+		}
+		return time.Unix(int64(parts[0]), int64(parts[1])).UTC().AppendFormat(id, time.RFC3339Nano)
+	case protoreflect.FloatKind:
+		return strconv.AppendFloat(id, float64(math.Float32frombits(uint32(s.bits(f)))), 'f', -1, 32)
+	case protoreflect.DoubleKind:
+		return strconv.AppendFloat(id, math.Float64frombits(s.bits(f)), 'f', -1, 64)
+	default:
+		size, negative := integerOf(f, s.bits(f))
 		if negative {
 			id = append(id, '-')
 		}
 		return strconv.AppendUint(id, size, 10)
 	}
-	text, _ := protowire.ConsumeBytes(data[len(f.tag):])
+	text, _ := protowire.ConsumeBytes(s.data[len(f.tag):])
 	for _, b := range text {
 		if b == idSeparator || b == '\\' {
 			id = append(id, '\\')
@@ -86,9 +102,13 @@ func appendIDPart(id []byte, f *field, data []byte) []byte {
 	return id
 }
 
-// integerOf decodes an integer field's slot.
-func integerOf(f *field, data []byte) (size uint64, negative bool) {
-	bits, _ := consumeNumber(f.wireType, data[len(f.tag):])
+// bits returns what putNumber stored.
+func (s *slot) bits(f *field) uint64 {
+	bits, _ := consumeNumber(f.wireType, s.data[len(f.tag):])
+	return bits
+}
+
+func integerOf(f *field, bits uint64) (size uint64, negative bool) {
 	value := int64(bits)
 	switch f.kind {
 	case protoreflect.Uint64Kind, protoreflect.Fixed64Kind:
