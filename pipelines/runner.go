@@ -4,6 +4,7 @@ package pipelines
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"sync"
 
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
@@ -13,12 +14,14 @@ import (
 
 	"github.com/winnow-project/winnow/internal/config"
 	"github.com/winnow-project/winnow/internal/progress"
+	"github.com/winnow-project/winnow/internal/suggest"
 	"github.com/winnow-project/winnow/transforms"
 )
 
 // Runner says where a pipeline runs. The zero value is the direct runner with a worker per core.
 type Runner struct {
-	Name    string
+	Name string
+	// Workers is how many tasks run at once on a local runner, Flink's parallelism, or the number of machines on Dataflow.
 	Workers int
 
 	// Settings is the project's runners section.
@@ -27,13 +30,44 @@ type Runner struct {
 	Report progress.Reporter
 }
 
-// Check fails if the runner is not ready for a job that reads or writes urls.
-func (r Runner) Check(urls ...string) error {
-	_, err := config.Lookup("runner", runners, cmp.Or(r.Name, "direct"))
-	return err
+// RunnerNames lists the runners, the default first.
+var RunnerNames = []string{"direct", "prism", "flink", "spark", "dataflow"}
+
+// engine is a kind of runner with its settings.
+type engine interface {
+	check(urls []string) error
+	run(ctx context.Context, pipeline *beam.Pipeline, urls []string) error
 }
 
-var runners = map[string]bool{"direct": true, "prism": true}
+func (r Runner) engine() (engine, error) {
+	if r.Report == nil {
+		r.Report = progress.Discard{}
+	}
+	switch name := cmp.Or(r.Name, RunnerNames[0]); name {
+	case "direct", "prism":
+		return localEngine(name), nil
+	case "flink":
+		return jobServer{r, r.Settings.Flink, "localhost:8099"}, nil
+	case "spark":
+		return jobServer{r, r.Settings.Spark, "localhost:8199"}, nil
+	case "dataflow":
+		return dataflowService{r, r.Settings.Dataflow}, nil
+	default:
+		return nil, suggest.Unknown("runner", name, RunnerNames)
+	}
+}
+
+// Check fails if the runner's settings are incomplete, or its workers could not reach urls. It contacts nothing.
+func (r Runner) Check(urls ...string) error {
+	if r.Workers < 0 {
+		return fmt.Errorf("the number of workers cannot be %d", r.Workers)
+	}
+	engine, err := r.engine()
+	if err != nil {
+		return err
+	}
+	return engine.check(urls)
+}
 
 type silentLogger struct{}
 
@@ -44,11 +78,11 @@ var initBeam = sync.OnceFunc(func() {
 	beam.Init()
 })
 
-// Run builds a pipeline and runs it to its end. A runner reports a cancelled job as a success,
-// so callers trust only what the pipeline published. urls are the folders and files that its DoFns read or write.
+// Run builds a pipeline and runs it to its end, or cancels it when ctx is done. urls are the folders and
+// files that its DoFns use, starting with the folder that they write to.
 func Run(ctx context.Context, runner Runner, build func(beam.Scope), urls ...string) error {
-	name := cmp.Or(runner.Name, "direct")
-	if err := runner.Check(urls...); err != nil {
+	engine, err := runner.engine()
+	if err = cmp.Or(err, runner.Check(urls...)); err != nil {
 		return err
 	}
 	initBeam()
@@ -57,6 +91,16 @@ func Run(ctx context.Context, runner Runner, build func(beam.Scope), urls ...str
 	}
 	pipeline, scope := beam.NewPipelineWithRoot()
 	build(scope)
-	_, err := beam.Run(ctx, name, pipeline)
+	err = engine.run(ctx, pipeline, urls)
 	return cmp.Or(ctx.Err(), transforms.Cause(err))
+}
+
+// localEngine is the name of a Beam runner that works inside this process.
+type localEngine string
+
+func (localEngine) check([]string) error { return nil }
+
+func (name localEngine) run(ctx context.Context, pipeline *beam.Pipeline, _ []string) error {
+	_, err := beam.Run(ctx, string(name), pipeline)
+	return err
 }

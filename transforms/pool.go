@@ -3,6 +3,7 @@
 package transforms
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"runtime"
@@ -44,11 +45,12 @@ type bundleTasks[Result any] struct {
 
 // start waits for a free slot and runs task in it. After a failure it returns that, once no task is running.
 func (b *bundleTasks[Result]) start(ctx context.Context, task func(context.Context) (Result, error)) error {
+	countTask(ctx)
 	slots := poolSlots()
 	slots <- struct{}{}
 	b.mutex.Lock()
 	if b.failure == nil {
-		b.failure = ctx.Err()
+		b.failure = cmp.Or(context.Cause(halted), ctx.Err())
 	}
 	if b.failure != nil {
 		b.mutex.Unlock()
@@ -61,6 +63,7 @@ func (b *bundleTasks[Result]) start(ctx context.Context, task func(context.Conte
 	b.running.Go(func() {
 		defer func() { <-slots }()
 		defer cancel()
+		defer context.AfterFunc(halted, cancel)()
 		b.record(guarded(ctx, task))
 	})
 	return nil

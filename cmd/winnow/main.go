@@ -30,6 +30,9 @@ func run() int {
 	defer stop()
 	context.AfterFunc(ctx, stop) // A second signal kills at once.
 
+	if startedByRunner(os.Args[1:]) {
+		return runWorker(ctx, os.Args[1:])
+	}
 	c := newCLI()
 	command, err := newRootCommand(c).ExecuteContextC(ctx)
 	err = errors.Join(err, c.close())

@@ -1,5 +1,7 @@
 package config
 
+import "slices"
+
 // Runners holds the settings of the runners that work on other machines.
 type Runners struct {
 	Flink    JobServer `yaml:"flink"`
@@ -7,18 +9,17 @@ type Runners struct {
 	Dataflow Dataflow  `yaml:"dataflow"`
 }
 
-// JobServer says how to reach Beam's job server for Flink or Spark, and how the cluster starts workers.
+// JobServer says how to reach Beam's job server for Flink or Spark, and how the cluster starts workers:
+// by one of Command, Image and Pool. With none, the launching process does the work.
 type JobServer struct {
 	// Endpoint is the job server's host:port.
 	Endpoint string `yaml:"endpoint"`
-	// Environment is loopback, process, docker or external.
-	Environment string `yaml:"environment"`
-	// Command and Env start a worker in the process environment.
+	// Command and Env start a worker as a process.
 	Command string            `yaml:"command"`
 	Env     map[string]string `yaml:"env"`
-	// Image starts a worker in the docker environment.
+	// Image starts a worker as a container.
 	Image string `yaml:"image"`
-	// Pool is the host:port that starts a worker in the external environment.
+	// Pool is the host:port of a Beam worker pool.
 	Pool string `yaml:"pool"`
 	// WorkerBinary is the executable that is sent with the job.
 	WorkerBinary string `yaml:"worker_binary"`
@@ -45,4 +46,23 @@ type Dataflow struct {
 	Labels         map[string]string `yaml:"labels"`
 	// Endpoint replaces the URL of Dataflow's API.
 	Endpoint string `yaml:"endpoint"`
+}
+
+// RunnerSettings returns the runners section with its paths made absolute.
+func (p *Project) RunnerSettings() Runners {
+	settings := p.Runners
+	paths := []*string{&settings.Dataflow.WorkerBinary}
+	for _, server := range []*JobServer{&settings.Flink, &settings.Spark} {
+		paths = append(paths, &server.WorkerBinary)
+		server.Shared = slices.Clone(server.Shared)
+		for i := range server.Shared {
+			paths = append(paths, &server.Shared[i])
+		}
+	}
+	for _, path := range paths {
+		if *path != "" {
+			*path = p.Resolve(*path)
+		}
+	}
+	return settings
 }
