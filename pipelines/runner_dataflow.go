@@ -101,7 +101,7 @@ func (d dataflowService) run(ctx context.Context, pipeline *beam.Pipeline, urls 
 		if answer, err := jobs.GetMetrics(d.settings.Project, d.settings.Region, job.Id).Context(last).Do(); err == nil {
 			updates = answer.Metrics
 		}
-		d.reportCounters(job.Id, dataflowlib.FromMetricUpdates(updates, model))
+		d.reportCounters(job.Id, model, dataflowlib.FromMetricUpdates(updates, model))
 	}
 	return err
 }

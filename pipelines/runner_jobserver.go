@@ -114,7 +114,7 @@ func (s jobServer) run(ctx context.Context, pipeline *beam.Pipeline, urls []stri
 		s.reportCancellation(name, cancelErr)
 	} else if err == nil {
 		answer, _ := client.GetJobMetrics(last, &jobpb.GetJobMetricsRequest{JobId: job}) // A finished job does not fail for want of its counters.
-		s.reportCounters(name, metricsx.FromMonitoringInfos(model, answer.GetMetrics().GetAttempted(), answer.GetMetrics().GetCommitted()))
+		s.reportCounters(name, model, metricsx.FromMonitoringInfos(model, answer.GetMetrics().GetAttempted(), answer.GetMetrics().GetCommitted()))
 	}
 	return err
 }

@@ -1,6 +1,7 @@
 package pipelines
 
 import (
+	"cmp"
 	"context"
 	"debug/elf"
 	"errors"
@@ -108,12 +109,14 @@ func (r Runner) reportCancellation(job string, err error) {
 }
 
 // reportCounters tells the user a finished job's row counts, and how its stages spread over the workers.
-func (r Runner) reportCounters(job string, results *metrics.Results) {
+func (r Runner) reportCounters(job string, model *pipepb.Pipeline, results *metrics.Results) {
 	counts, tasks, processes := map[string]int64{}, map[string]int64{}, map[string]int{}
 	for _, counter := range results.AllMetrics().Counters() {
 		if counter.Namespace() == transforms.TaskCounters {
-			tasks[counter.Transform()] += counter.Result()
-			processes[counter.Transform()]++
+			step := cmp.Or(model.GetComponents().GetTransforms()[counter.Transform()].GetUniqueName(), counter.Transform())
+			stage, _, _ := strings.Cut(step, "/")
+			tasks[stage] += counter.Result()
+			processes[stage]++
 		} else if strings.HasPrefix(counter.Namespace(), "winnow") {
 			counts[counter.Name()] += counter.Result()
 		}

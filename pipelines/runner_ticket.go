@@ -17,7 +17,7 @@ import (
 const (
 	ticketOption = "winnow_ticket"
 	ticketDir    = "leases/jobs"
-	ticketPoll   = 2 * time.Second
+	ticketPoll   = time.Second
 )
 
 // issueTicket returns the options that lead workers to a new ticket, in the first of urls.

@@ -55,13 +55,13 @@ func GCS(t testing.TB) string {
 }
 
 // S3 starts SeaweedFS and returns the s3:// URL of an empty bucket. It skips the test unless
-// scripts/install-seaweedfs has run.
+// scripts/install-tool seaweedfs has run.
 func S3(t testing.TB) string {
 	t.Helper()
 	home, _ := os.UserHomeDir()
 	weed := filepath.Join(cmp.Or(os.Getenv("WINNOW_CACHE"), filepath.Join(home, ".cache", "winnow")), "seaweedfs", "bin", "weed")
 	if _, err := os.Stat(weed); err != nil {
-		t.Skip("SeaweedFS is not installed: run scripts/install-seaweedfs")
+		t.Skip("SeaweedFS is not installed: run scripts/install-tool seaweedfs")
 	}
 	dir, ports := t.TempDir(), FreePorts(t, 8)
 	server := exec.Command(weed, "-logtostderr", "server", "-dir="+dir, "-ip=127.0.0.1", "-ip.bind=127.0.0.1",

@@ -15,7 +15,6 @@
         <exclusion><groupId>org.apache.beam</groupId><artifactId>beam-sdks-java-extensions-google-cloud-platform-core</artifactId></exclusion>
         <exclusion><groupId>org.conscrypt</groupId><artifactId>*</artifactId></exclusion>
         <exclusion><groupId>org.apache.spark</groupId><artifactId>*</artifactId></exclusion>
-        <exclusion><groupId>com.fasterxml.jackson.core</groupId><artifactId>*</artifactId></exclusion>
       </exclusions>
     </dependency>
     <dependency>
@@ -27,6 +26,22 @@
         <exclusion><groupId>org.apache.curator</groupId><artifactId>*</artifactId></exclusion>
         <exclusion><groupId>org.apache.zookeeper</groupId><artifactId>*</artifactId></exclusion>
       </exclusions>
+    </dependency>
+    <!-- The Jackson that Spark is built for. -->
+    <dependency>
+      <groupId>com.fasterxml.jackson.core</groupId>
+      <artifactId>jackson-core</artifactId>
+      <version>2.15.2</version>
+    </dependency>
+    <dependency>
+      <groupId>com.fasterxml.jackson.core</groupId>
+      <artifactId>jackson-databind</artifactId>
+      <version>2.15.2</version>
+    </dependency>
+    <dependency>
+      <groupId>com.fasterxml.jackson.core</groupId>
+      <artifactId>jackson-annotations</artifactId>
+      <version>2.15.2</version>
     </dependency>
   </dependencies>
 </project>
