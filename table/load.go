@@ -49,6 +49,8 @@ type LoadResult struct {
 	IDs     int64 `json:"ids"`
 	Repeats int64 `json:"repeats"`
 	BadRows int64 `json:"bad_rows"`
+	// EmptyRows had an id but no field to store.
+	EmptyRows int64 `json:"empty_rows"`
 	// Added, Updated and Unchanged add up to IDs.
 	Added     int64 `json:"added"`
 	Updated   int64 `json:"updated"`

@@ -56,6 +56,7 @@ type Collector struct {
 	time     int64
 	newest   int64
 	rows     int64
+	empty    int64
 	carried  []bool
 	value    []byte
 }
@@ -64,8 +65,14 @@ type Collector struct {
 func (c *Collector) Add(p *patch.Patch) error {
 	c.sequence++
 	c.rows++
+	empty := true
 	for i, family := range p.Families {
-		c.carried[i] = c.carried[i] || family != nil
+		if family != nil && c.load.author.owns[i] {
+			c.carried[i], empty = true, false
+		}
+	}
+	if empty {
+		c.empty++
 	}
 	// A sorted value is the row's cell time, then its patch.
 	c.value = packedPatches(binary.AppendVarint(c.value[:0], c.time)).append(p.Families, c.load.author.owns)
@@ -188,6 +195,7 @@ func (l *load) convert(ctx context.Context, input Input, bad *badRows) error {
 
 func (l *load) tally(c *Collector, unknown map[string]int64) {
 	l.read.Rows += c.rows
+	l.read.EmptyRows += c.empty
 	l.newest = max(l.newest, c.newest)
 	for i, carried := range c.carried {
 		l.carried[i] = l.carried[i] || carried

@@ -93,7 +93,7 @@ func (m *merger) deleteMissing(counts *LoadResult) {
 	a, l := &m.author, m.load
 	a.meta.Time = l.newest
 	vouches := func(family int, cell *cellState) bool {
-		return (a.owns[family] && (l.carried[family] || l.read.Rows == 0)) || (a.ownsRow && cell.meta.Source == "")
+		return l.carried[family] || (a.owns[family] && l.read.Rows == l.read.EmptyRows) || (a.ownsRow && cell.meta.Source == "")
 	}
 	if m.outranked(a, vouches) {
 		counts.Kept++

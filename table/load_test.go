@@ -21,8 +21,8 @@ import (
 
 func TestLoadingTwiceChangesNothing(t *testing.T) {
 	f := newFixture(t, embedded)
-	rows := []string{`{"id": 1, "title": "a", "colour": 1}`, `{"id": 2, "views": 1}`, `{"id": 1, "title": "b"}`}
-	want := table.LoadResult{Rows: 3, IDs: 2, Repeats: 1, Added: 2, UnknownColumns: map[string]int64{"colour": 1}}
+	rows := []string{`{"id": 1, "title": "a", "colour": 1}`, `{"id": 2, "views": 1}`, `{"id": 1, "title": "b"}`, `{"id": 2}`}
+	want := table.LoadResult{Rows: 4, IDs: 2, Repeats: 2, EmptyRows: 1, Added: 2, UnknownColumns: map[string]int64{"colour": 1}}
 	equal(t, *f.load(table.LoadOptions{}, rows...), want)
 	start, row := f.end(), f.get(1)
 	result := f.load(table.LoadOptions{}, rows...)

@@ -44,9 +44,12 @@ func newTablePutCommand(c *cli) *cobra.Command {
 				return err
 			}
 			return c.print(written, func(w io.Writer) {
-				if written.Changed {
+				switch {
+				case written.Changed:
 					line(w, "Row %s is now at version %d.", plain(written.ID), written.Version)
-				} else {
+				case written.Version == 0:
+					line(w, "Row %s was not added, as it has no field besides its id.", plain(written.ID))
+				default:
 					line(w, "Row %s is unchanged, at version %d.", plain(written.ID), written.Version)
 				}
 			})

@@ -114,6 +114,7 @@ func (a *App) noteLoad(loaded *Loaded) {
 		a.Report.Notice("Columns left out, as the schema has no such field: %s.", quoteAll(columns))
 	}
 	note(loaded.Repeats, "Rows that repeat an id: %s. The last row for an id wins.")
+	note(loaded.EmptyRows, "Rows with an id but no other field of the schema, so nothing to store: %s.")
 	note(loaded.BadRows, "Bad rows set aside: %s, in %s", loaded.BadRowsFile)
 	const advice = " If this input is newer, say when it was taken with --as-of."
 	note(loaded.SkippedCells, "Cells skipped in favour of a put, a stream, a delete or a newer load: %s."+advice)

@@ -138,6 +138,17 @@ func BenchmarkTable(b *testing.B) {
 			load(b)
 		}
 	})
+	b.Run("load through the socket", func(b *testing.B) {
+		holder, err := app.Open(dir, progress.Discard{})
+		checkTable(b, err)
+		for b.SetBytes(info.Size()); b.Loop(); {
+			checkTable(b, os.RemoveAll(project.Project.StatePath()))
+			_, release, err := holder.HoldTable(b.Context(), "video")
+			checkTable(b, err)
+			load(b)
+			checkTable(b, release())
+		}
+	})
 	b.Run("export", func(b *testing.B) {
 		load(b)
 		for b.SetBytes(info.Size()); b.Loop(); {
