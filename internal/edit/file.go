@@ -1,0 +1,112 @@
+// Package edit changes a project's files on behalf of people who also edit them by hand.
+//
+// A file is replaced whole or not at all. In YAML, only the lines of the changed entry are rewritten.
+package edit
+
+import (
+	"bytes"
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/gofrs/flock"
+
+	"github.com/winnow-project/winnow/internal/blob"
+)
+
+const lockRetry = 10 * time.Millisecond
+
+// ErrConflict reports that what was to be changed is no longer as its editor last saw it.
+var ErrConflict = errors.New("someone else's edit would be lost")
+
+// Revision identifies some content. That of something absent, which is nil, is "".
+func Revision(content []byte) string {
+	if content == nil {
+		return ""
+	}
+	sum := sha256.Sum256(content)
+	return hex.EncodeToString(sum[:12])
+}
+
+// Expect returns ErrConflict unless the revision that an editor saw is the current one.
+func Expect(what, seen, current string) error {
+	switch {
+	case seen == current:
+		return nil
+	case seen == "":
+		return fmt.Errorf("%s already exists, and %w: choose another name", what, ErrConflict)
+	case current == "":
+		return fmt.Errorf("%s was deleted after you opened it, and %w: reload to see the project as it is", what, ErrConflict)
+	}
+	return fmt.Errorf("%s was changed after you opened it, and %w: reload it and make your change again", what, ErrConflict)
+}
+
+// File replaces the file at path by what change makes of its content, which is nil for no file.
+// Calls that name the same lock file take turns, in any number of processes.
+func File(ctx context.Context, lockPath, path string, change func(old []byte) ([]byte, error)) (err error) {
+	if err := os.MkdirAll(filepath.Dir(lockPath), 0o755); err != nil {
+		return err
+	}
+	lock := flock.New(lockPath)
+	if _, err := lock.TryLockContext(ctx, lockRetry); err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, lock.Close()) }()
+	old, err := Read(path)
+	if err != nil {
+		return err
+	}
+	changed, err := change(old)
+	if err != nil || Revision(changed) == Revision(old) {
+		return err
+	}
+	// A text editor takes no lock, and validating a change can take seconds.
+	if now, err := Read(path); err != nil {
+		return err
+	} else if !bytes.Equal(now, old) {
+		return fmt.Errorf("%s was changed while this edit was checked, and %w: save again", filepath.Base(path), ErrConflict)
+	}
+	if changed == nil {
+		return os.Remove(path)
+	}
+	return replace(ctx, path, changed)
+}
+
+// Read returns a file's content, or nil if there is no such file.
+func Read(path string) ([]byte, error) {
+	content, err := os.ReadFile(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	return content, err
+}
+
+// replace writes through a symbolic link, and keeps the file's permissions.
+func replace(ctx context.Context, path string, content []byte) error {
+	if target, err := filepath.EvalSymlinks(path); err == nil {
+		path = target
+	}
+	old, missing := os.Stat(path)
+	if missing == nil && old.Mode().Perm()&0o222 == 0 {
+		return fmt.Errorf("%s is read-only", filepath.Base(path))
+	}
+	folder, err := blob.Open(ctx, filepath.Dir(path))
+	if err != nil {
+		return err
+	}
+	return folder.Stage(ctx, filepath.Base(path), func(temporary string) error {
+		if missing != nil {
+			return os.WriteFile(temporary, content, 0o666)
+		}
+		if err := os.WriteFile(temporary, content, 0o600); err != nil {
+			return err
+		}
+		return os.Chmod(temporary, old.Mode().Perm())
+	})
+}
