@@ -34,6 +34,7 @@ type Project struct {
 	Tables   map[string]Table `yaml:"tables"`
 	Indexes  map[string]Index `yaml:"indexes"`
 	Runners  Runners          `yaml:"runners"`
+	Serve    Serve            `yaml:"serve"`
 
 	Profiling `yaml:",inline"`
 	Journeys  `yaml:",inline"`

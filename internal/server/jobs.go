@@ -1,0 +1,104 @@
+package server
+
+import (
+	"context"
+	"maps"
+	"sync"
+	"time"
+
+	"github.com/winnow-project/winnow/internal/app"
+)
+
+const (
+	firstRetryDelay = 250 * time.Millisecond
+	maxRetryDelay   = 30 * time.Second
+	// recoveryTime is how long a restarted job must last before its failure counts as over.
+	recoveryTime = 3 * time.Second
+)
+
+type job struct {
+	name string
+	run  func(context.Context) error
+}
+
+type projectJob struct {
+	name string
+	run  func(context.Context, *app.App) error
+}
+
+// Go adds a job that runs until the server stops. One that fails is reported, shown by /v1/status,
+// and started again after a growing delay. One that returns nil is finished.
+func (s *Server) Go(name string, run func(ctx context.Context) error) {
+	s.jobs = append(s.jobs, job{name, run})
+}
+
+// GoWithTables is Go for a job that uses tables, which a.WithTable gives it at no cost. It is cancelled
+// and started again when the project changes in anything but tags, audiences, funnels and retention.
+func (s *Server) GoWithTables(name string, run func(ctx context.Context, a *app.App) error) {
+	s.projectJobs = append(s.projectJobs, projectJob{name, run})
+}
+
+func (s *Server) keepRunning(ctx context.Context, j job) {
+	defer s.setProblem(j.name, nil)
+	for delay := firstRetryDelay; ; delay = min(2*delay, maxRetryDelay) {
+		started := time.Now()
+		recovered := time.AfterFunc(recoveryTime, func() { s.setProblem(j.name, nil) })
+		err := j.run(ctx)
+		recovered.Stop()
+		if err == nil || ctx.Err() != nil {
+			return
+		}
+		s.metrics.jobFailures.WithLabelValues(j.name).Inc()
+		s.setProblem(j.name, err)
+		if time.Since(started) > maxRetryDelay {
+			delay = firstRetryDelay
+		}
+		if !sleep(ctx, delay) {
+			return
+		}
+	}
+}
+
+// sleep reports whether the time passed before ctx was cancelled.
+func sleep(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-time.After(d):
+		return ctx.Err() == nil
+	case <-ctx.Done():
+		return false
+	}
+}
+
+// problems holds what is going wrong in the background now, by the name of the work.
+type problems struct {
+	mutex  sync.Mutex
+	byName map[string]string
+}
+
+// setProblem records a failure and reports it if it is news, or given nil clears one.
+func (s *Server) setProblem(name string, err error) {
+	p := &s.problems
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	if err == nil {
+		delete(p.byName, name)
+		return
+	}
+	if p.byName == nil {
+		p.byName = map[string]string{}
+	}
+	if p.byName[name] != err.Error() {
+		p.byName[name] = err.Error()
+		s.report.Notice("%s: %v", name, err)
+	}
+}
+
+// Problems returns the background work that is failing, with each cause. A project file that
+// could not be loaded is under its name.
+func (s *Server) Problems() map[string]string {
+	s.problems.mutex.Lock()
+	defer s.problems.mutex.Unlock()
+	current := map[string]string{}
+	maps.Copy(current, s.problems.byName)
+	return current
+}
