@@ -6,12 +6,12 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/winnow-project/winnow/internal/config"
 	"github.com/winnow-project/winnow/internal/filereader"
 	"github.com/winnow-project/winnow/internal/record"
+	"github.com/winnow-project/winnow/internal/spelling"
 )
 
 // Draft is a project that loads and indexes some files.
@@ -73,13 +73,11 @@ func examine(ctx context.Context, files []filereader.File, options filereader.Op
 	return &profiler.Row, rows, err
 }
 
-var placeholders = []string{"n/a", "na", "#n/a", "nan", "null", "none", "not found", "unknown", "-", "--", `\n`, "无", "暂无"}
-
 // placeholderIn returns a word for a missing value that alone kept a column from having a type.
 func placeholderIn(row *filereader.Shape) string {
 	for _, column := range row.Fields {
-		if column.Misfit != nil && slices.Contains(placeholders, strings.ToLower(column.Misfit.Value)) {
-			return column.Misfit.Value
+		if spoiler := column.Spoiler(); spoiler != nil && spelling.IsPlaceholder(spoiler.Value) {
+			return spoiler.Value
 		}
 	}
 	return ""

@@ -2,7 +2,9 @@ package draft_test
 
 import (
 	"path/filepath"
+	"runtime"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/winnow-project/winnow/internal/config"
@@ -111,27 +113,58 @@ func TestNameFor(t *testing.T) {
 	}
 }
 
-// BenchmarkReadAndConvert measures a load's reading and conversion, on one core, by the size of the file.
+// BenchmarkReadAndConvert measures a load's reading and conversion, on every core, by the size of its input.
 func BenchmarkReadAndConvert(b *testing.B) {
-	for _, name := range []string{"bilibili-popular-daily", "bilibili-top100-2024", "bilibili-rank-2020", "wikipedia-movies"} {
+	for _, name := range []string{"bilibili-popular-daily", "wikipedia-movies", "online-retail"} {
 		b.Run(name, func(b *testing.B) {
 			files, err := filereader.Expand(testenv.Data(b, name))
 			must(b, err)
 			drafted, err := draft.New(b.Context(), name, files, filereader.Options{})
 			must(b, err)
-			converter := mappingOf(b, drafted).NewConverter()
-			b.ReportAllocs()
+			mapping := mappingOf(b, drafted)
 			for b.Loop() {
-				var size int64
-				must(b, filereader.Read(b.Context(), files, filereader.Options{FileOptions: drafted.Options}, func(batch *record.Batch) (err error) {
-					size += batch.Bytes
-					for i := 0; i < len(batch.Rows) && err == nil; i++ {
-						_, err = converter.Record(batch, i)
-					}
-					return err
-				}))
-				b.SetBytes(size)
+				b.SetBytes(readAndConvert(b, files, mapping))
 			}
 		})
 	}
+}
+
+// BenchmarkReadAndConvertSomeFields is the same for a schema that leaves out some of the keys, as most do.
+func BenchmarkReadAndConvertSomeFields(b *testing.B) {
+	files, err := filereader.Expand(testenv.Data(b, "bilibili-popular-daily"))
+	must(b, err)
+	table, err := schema.Compile(b.Context(), "../../table/patch/testdata", "video", config.Table{Proto: "video.proto", Message: "Video", ID: "aid"})
+	must(b, err)
+	mapping, err := patch.NewMapping(table, patch.Options{})
+	must(b, err)
+	for b.Loop() {
+		b.SetBytes(readAndConvert(b, files, mapping))
+	}
+}
+
+func readAndConvert(b *testing.B, files []filereader.File, mapping *patch.Mapping) (size int64) {
+	batches := make(chan *record.Batch, 2)
+	var workers sync.WaitGroup
+	for range runtime.GOMAXPROCS(0) {
+		workers.Go(func() {
+			converter := mapping.NewConverter()
+			for batch := range batches {
+				for i := range batch.Rows {
+					if _, err := converter.Record(batch, i); err != nil {
+						b.Error(err)
+						break
+					}
+				}
+			}
+		})
+	}
+	err := filereader.Read(b.Context(), files, filereader.Options{}, func(batch *record.Batch) error {
+		size += batch.Bytes
+		batches <- batch
+		return nil
+	})
+	close(batches)
+	workers.Wait()
+	must(b, err)
+	return size
 }

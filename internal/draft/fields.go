@@ -100,7 +100,7 @@ func (p *project) chooseType(f *field, shape *filereader.Shape, topLevel bool) {
 		f.kind = typeFloat
 	case kind != filereader.KindText:
 		p.chooseTimeType(f, shape)
-	case shape.Misfit != nil:
+	case shape.Spoiler() != nil:
 		f.note = fmt.Sprintf("text because of %q", shape.Misfit.Value)
 	case topLevel && p.sample.textCells:
 		f.findList()

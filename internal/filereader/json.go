@@ -15,6 +15,7 @@ const jsonSpace = " \t\r\n"
 
 // readJSON finds where each row ends. Whoever takes the rows tokenizes them, in parallel.
 func (r *reader) readJSON(ctx context.Context) error {
+	r.batch.NullText = r.NullText
 	firstLine, _, _ := bytes.Cut(bytes.TrimLeft(r.in.head, jsonSpace), []byte("\n"))
 	firstLine = bytes.TrimRight(firstLine, jsonSpace)
 	switch named := r.in.extension == "jsonl" || r.in.extension == "ndjson"; {

@@ -182,11 +182,11 @@ func (p *Profiler) observeJSON(shape *Shape, declared columnType, at cursor, dep
 			return p.observeJSON(shape.field(string(key)), declared, at, depth+1)
 		})
 	}
-	return p.observeJSONScalar(shape, declared, at, next)
+	return p.observeJSONScalar(shape, declared, at, next, depth == 1)
 }
 
-func (p *Profiler) observeJSONScalar(shape *Shape, declared columnType, at cursor, next jx.Type) error {
-	if next == jx.String && shape.Kinds&KindText != 0 {
+func (p *Profiler) observeJSONScalar(shape *Shape, declared columnType, at cursor, next jx.Type, topLevel bool) error {
+	if next == jx.String && shape.Plainly {
 		return p.decoder.Skip()
 	}
 	var raw []byte
@@ -201,6 +201,7 @@ func (p *Profiler) observeJSONScalar(shape *Shape, declared columnType, at curso
 	switch text := strings.TrimSpace(string(raw)); {
 	case err != nil:
 		return err
+	case next == jx.String && topLevel && at.batch.NullText != "" && string(raw) == at.batch.NullText:
 	case declared.list:
 		return record.BadValue(text, errNested)
 	case declared.kind != 0:

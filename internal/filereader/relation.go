@@ -167,6 +167,8 @@ func (f *FileLayout) value(s *settings, own FileColumn, column *sourceColumn) st
 		value += "::VARCHAR"
 	case f.Format == formatJSON && column.kind == KindObject:
 		return value
+	case f.Format == formatJSON && s.NullText != "" && !isList:
+		value = "nullif(" + value + ", " + QuoteText(s.NullText) + ")"
 	case f.Format == formatCSV && !f.Untidy:
 		if column.padded {
 			value = fmt.Sprintf("CASE WHEN %s = '' THEN '' ELSE nullif(trim(%[1]s, ' '), '') END", value)

@@ -93,6 +93,12 @@ func (c *sourceColumn) settle() error {
 		return c.settleStored()
 	case c.Kinds&(KindList|KindObject) != 0:
 		c.columnType = columnType{kind: KindObject, sql: nestedType(&c.Shape)}
+	case c.isSpoiled():
+		return &record.Error{
+			Place: c.Misfit.Place, Column: c.Name, Value: c.Misfit.Value,
+			Cause: "is text, in a column of " + sqlTypes[(&Shape{Kinds: c.Kinds &^ KindText}).Scalar()],
+			Fix:   "correct it, declare the column as text or, if it stands for a missing value, set null_text",
+		}
 	default:
 		c.columnType = columnType{kind: c.Scalar(), sql: sqlTypes[c.Scalar()]}
 	}
@@ -182,7 +188,7 @@ func (l *Layout) describe(columns []*sourceColumn) {
 	}
 	for _, c := range columns {
 		column := Column{Name: c.Name, Type: c.String()}
-		if c.Misfit != nil && c.kind == KindText && !c.declared {
+		if c.Spoiler() != nil && c.kind == KindText && !c.declared {
 			column.Note = fmt.Sprintf("%s is text because of %q at %s", c.Name, c.Misfit.Value, c.Misfit.Place)
 		}
 		if c.files < withRows {

@@ -3,9 +3,11 @@ package filereader
 import (
 	"errors"
 	"math"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/winnow-project/winnow/internal/record"
 	"github.com/winnow-project/winnow/internal/spelling"
@@ -49,10 +51,15 @@ type Shape struct {
 	Orders spelling.Order `json:"orders,omitempty"`
 	// Doubt is the first value with two readings.
 	Doubt *Witness `json:"doubt,omitempty"`
-	// Misfit is the first value that made the column text, after values that were not.
+	// Misfit is the value that made the column text.
 	Misfit *Witness `json:"misfit,omitempty"`
-	Fields []*Shape `json:"fields,omitempty"`
-	Item   *Shape   `json:"item,omitempty"`
+	// Typed counts numbers, dates and truth values, and Strays counts text other than placeholders
+	// such as n/a. Counting ends once the column is Plainly text.
+	Typed   int64    `json:"typed,omitempty"`
+	Strays  int64    `json:"strays,omitempty"`
+	Plainly bool     `json:"plainly,omitempty"`
+	Fields  []*Shape `json:"fields,omitempty"`
+	Item    *Shape   `json:"item,omitempty"`
 	// Nulls is set if some JSON value is null.
 	Nulls bool `json:"-"`
 	// Open is set if the objects have too many different keys to be a struct.
@@ -97,7 +104,8 @@ func (s *Shape) field(name string) *Shape {
 // merge adds what other has seen. It keeps no part of other that it would later change.
 func (s *Shape) merge(other *Shape) {
 	s.Kinds, s.Orders, s.Open = s.Kinds|other.Kinds, s.Orders|other.Orders, s.Open || other.Open
-	s.Respelled = s.Respelled || other.Respelled
+	s.Respelled, s.Plainly = s.Respelled || other.Respelled, s.Plainly || other.Plainly
+	s.Typed, s.Strays = s.Typed+other.Typed, s.Strays+other.Strays
 	for _, pattern := range other.Patterns {
 		s.addPattern(pattern)
 	}
@@ -140,7 +148,7 @@ func (c cursor) witness(value string) *Witness {
 
 // observeText notes a value. Text in JSON is quoted: it may be a date, but not a number.
 func (s *Shape) observeText(at cursor, text string, quoted bool) {
-	if s.Kinds&KindText != 0 || text == "" && !quoted {
+	if s.Plainly || text == "" && !quoted {
 		return
 	}
 	var kind Kinds
@@ -148,6 +156,8 @@ func (s *Shape) observeText(at cursor, text string, quoted bool) {
 		kind = s.numberKind(at, text, &at.batch.Style)
 	}
 	switch {
+	case kind == KindText:
+		s.Plainly = true
 	case kind != 0:
 	case !quoted && (strings.EqualFold(text, "true") || strings.EqualFold(text, "false")):
 		kind = KindBool
@@ -158,13 +168,37 @@ func (s *Shape) observeText(at cursor, text string, quoted bool) {
 }
 
 func (s *Shape) add(at cursor, text string, kind Kinds) {
-	if s.Kinds&kind != 0 {
-		return
+	if kind != KindText {
+		s.Typed++
+	} else if !spelling.IsPlaceholder(text) {
+		s.Strays++
+		s.Plainly = s.Plainly || s.Strays > s.Typed+maxStrays || code.MatchString(text)
 	}
-	wasText := s.Scalar() == KindText
-	if s.Kinds |= kind; !wasText && s.Scalar() == KindText {
-		s.Misfit = at.witness(text)
+	if s.Kinds&kind == 0 {
+		if s.Kinds |= kind; s.Misfit == nil && s.Scalar() == KindText {
+			s.Misfit = at.witness(text)
+		}
 	}
+}
+
+const maxStrays = 20
+
+// code matches the like of C536379, which shows that a column of digits holds names, not amounts.
+var code = regexp.MustCompile(`^(?:\w+(?:-\w+)*)?$`)
+
+// Spoiler returns the value that made the column text, if other values in it are not text.
+func (s *Shape) Spoiler() *Witness {
+	if s.Typed == 0 || s.Scalar() != KindText {
+		return nil
+	}
+	return s.Misfit
+}
+
+// isSpoiled reports whether the column is numbers or dates but for a few cells. As text it would sort
+// and compare wrongly, with nothing to show it.
+func (s *Shape) isSpoiled() bool {
+	rest := Shape{Kinds: s.Kinds &^ KindText}
+	return s.Spoiler() != nil && !s.Plainly && rest.Scalar() != KindText && s.Typed >= 2*s.Strays
 }
 
 // numberKind returns 0 for text that is no number, and KindText for a code that only looks like one.
@@ -184,7 +218,8 @@ func (s *Shape) numberKind(at cursor, text string, style *spelling.Style) Kinds 
 		return KindText // 007, or a telephone number
 	}
 	s.Respelled = s.Respelled || plain != text
-	if strings.ContainsAny(plain, ".eE") && !strings.ContainsAny(text, "万亿") {
+	hasUnit := text[len(text)-1] >= utf8.RuneSelf // 万 or 亿
+	if !hasUnit && strings.ContainsFunc(digits, func(r rune) bool { return r < '0' || r > '9' }) {
 		value, err := strconv.ParseFloat(plain, 64)
 		if err != nil || math.Abs(value) >= spelling.MaxExactFloat && !strings.ContainsAny(plain, "eE") {
 			return KindText

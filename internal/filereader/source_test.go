@@ -34,7 +34,10 @@ func TestColumnTypes(t *testing.T) {
 		{values: "9007199254740993|1.5", want: "VARCHAR 9007199254740993|1.5"},
 		{values: "9007199254740993|1", want: "BIGINT 9007199254740993|1"},
 		{values: "+8613800000000", want: "VARCHAR +8613800000000"},
-		{values: "1|NaN", want: "VARCHAR 1|NaN"},
+		{values: "NaN|1", want: `error: f.csv:2: column v: "NaN" is text, in a column of BIGINT`},
+		{values: "1.5|2|about 3", want: `error: f.csv:4: column v: "about 3" is text, in a column of DOUBLE`},
+		{values: "1|2|C3", want: "VARCHAR 1|2|C3"},
+		{values: "1917|The Thing|Big Fish", want: "VARCHAR 1917|The Thing|Big Fish"},
 		{values: "17850.0|1.2E+2|007", declared: "int", want: "BIGINT 17850|120|7"},
 		{values: "1.23457E+17", declared: "int", want: "error: lost its last digits"},
 		{values: "283.4万|1.2亿|−9", want: "BIGINT 2834000|120000000|-9"},
@@ -77,6 +80,7 @@ func TestJSONColumnTypes(t *testing.T) {
 		{values: `1|null|2.5`, want: "DOUBLE 1.0|NULL|2.5"},
 		{values: `12345678901234567890123|1`, want: "VARCHAR 12345678901234567890123|1"},
 		{values: `"007"|7`, want: "VARCHAR 007|7"},
+		{values: `1|"n/a"`, want: `error: "n/a" is text, in a column of BIGINT`},
 		{values: `"2024-01-31"`, want: "DATE 2024-01-31"},
 		{values: `{"a":[1]}|{"b":"x"}`, want: "STRUCT(a BIGINT[], b VARCHAR) {'a': [1], 'b': NULL}|{'a': NULL, 'b': x}"},
 		{values: `[1]|{"a":1}`, want: `JSON [1]|{"a":1}`},
@@ -130,7 +134,7 @@ func TestOnlyChangedFilesAreReadAgain(t *testing.T) {
 	must(t, err)
 	first, err := filereader.Infer(t.Context(), files, filereader.Source{}, nil)
 	must(t, err)
-	must(t, os.WriteFile(files[1].Path, []byte("v\nn/a\n"), 0o644))
+	must(t, os.WriteFile(files[1].Path, []byte("v\nC2\n"), 0o644))
 	files, err = filereader.Expand(dir)
 	must(t, err)
 	must(t, os.Remove(files[0].Path))
@@ -149,4 +153,27 @@ func TestOnlineRetail(t *testing.T) {
 		"SELECT count(*) AS lines, count(DISTINCT CustomerID) AS customers, count(*) - count(CustomerID) AS nameless, typeof(max(InvoiceDate)) AS t FROM src",
 		testenv.Data(t, "online-retail", "by-day"))
 	expect(t, got, err, `{"customers":4372,"lines":541909,"nameless":135080,"t":"TIMESTAMP"}`)
+}
+
+func TestNullTextInJSON(t *testing.T) {
+	got, err := columnV(t, filereader.Source{FileOptions: config.FileOptions{NullText: "n/a"}}, write(t, "f.json", `[{"v":"n/a"},{"v":2}]`))
+	expect(t, got, err, "BIGINT NULL|2")
+}
+
+func BenchmarkInfer(b *testing.B) {
+	for _, name := range []string{"online-retail", "bilibili-popular-daily"} {
+		b.Run(name, func(b *testing.B) {
+			files, err := filereader.Expand(testenv.Data(b, name))
+			must(b, err)
+			var size int64
+			for _, file := range files {
+				size += file.Size
+			}
+			b.SetBytes(size)
+			for b.Loop() {
+				_, err := filereader.Infer(b.Context(), files, filereader.Source{}, nil)
+				must(b, err)
+			}
+		})
+	}
 }

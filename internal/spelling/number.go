@@ -48,7 +48,10 @@ func (s *Style) Replacements() [][2]string {
 
 // MarkOf returns the decimal mark that text proves, or 0 if it proves none.
 func MarkOf(text string) byte {
-	if len(text) > 2*maxIntDigits || !strings.ContainsAny(text, ".,") {
+	if _, points := countDigits(text); points == 1 && strings.IndexByte(text, '.') != len(text)-len(".000") {
+		return '.'
+	}
+	if !mayBeNumber(text) || !strings.ContainsAny(text, ".,") {
 		return 0
 	}
 	switch point, comma := withPoint.MatchString(text), withComma.MatchString(text); {
@@ -66,6 +69,9 @@ func (s *Style) Number(text string) (string, error) {
 	if digits > 0 && (points == 0 || points == 1 && s.DecimalMark != ',' && (s.DecimalMark == '.' || !s.PointMayGroup)) {
 		return text, nil
 	}
+	if !mayBeNumber(text) {
+		return "", errNotNumber
+	}
 	pattern := withPoint
 	if s.DecimalMark == ',' {
 		pattern = withComma
@@ -81,6 +87,11 @@ func (s *Style) Number(text string) (string, error) {
 		text = strings.ReplaceAll(text, pair[0], pair[1])
 	}
 	return text, nil
+}
+
+// mayBeNumber spares most text the patterns.
+func mayBeNumber(text string) bool {
+	return text != "" && (text[0] >= '+' && text[0] <= '9' || strings.HasPrefix(text, "−"))
 }
 
 // countDigits returns zeros unless text is digits, with points between them and perhaps a minus sign.

@@ -5,6 +5,7 @@ package spelling
 import (
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -52,6 +53,16 @@ func Bool(text string) (bool, error) {
 		return false, nil
 	}
 	return false, errNotBool
+}
+
+var placeholders = []string{
+	"n/a", "na", "nan", "inf", "-inf", "infinity", "null", "none", "nil", "not found", "unknown", "-", "--", "?", `\n`, "无", "暂无",
+	"#n/a", "#div/0!", "#value!", "#ref!", "#num!",
+}
+
+// IsPlaceholder reports whether text is a usual way to say that a value is missing.
+func IsPlaceholder(text string) bool {
+	return slices.ContainsFunc(placeholders, func(word string) bool { return len(word) == len(text) && strings.EqualFold(word, text) })
 }
 
 // Separator returns the text between the items of a list.

@@ -35,6 +35,7 @@ type Converter struct {
 	row *node
 	// style is for text, and plain for the numbers of JSON and of typed columns.
 	style, plain spelling.Style
+	nullText     string
 	decoder      jx.Decoder
 	unknown      map[string]*int64
 	patch        Patch
@@ -73,6 +74,7 @@ func (c *Converter) Unknown() map[string]int64 {
 func (c *Converter) Record(batch *record.Batch, i int) (*Patch, error) {
 	row := &batch.Rows[i]
 	c.start(batch.Style)
+	c.nullText = batch.NullText
 	var err error
 	switch {
 	case row.Err != nil:
@@ -87,10 +89,13 @@ func (c *Converter) Record(batch *record.Batch, i int) (*Patch, error) {
 		err = c.readFolders(batch.FolderColumns, batch.FolderCells)
 	}
 	patch, err := c.finish(nil, err)
+	if err == nil {
+		return patch, nil
+	}
 	if bad, ok := errors.AsType[*record.Error](err); ok {
 		bad.Place = batch.Place(i)
 	}
-	return patch, err
+	return nil, err
 }
 
 // JSON converts one JSON object.
@@ -128,7 +133,7 @@ func (c *Converter) ProtoWithID(id schema.ID, data []byte, whole bool) (*Patch, 
 }
 
 func (c *Converter) start(style spelling.Style) {
-	c.style, c.plain.Dates = style, style.Dates
+	c.style, c.plain.Dates, c.nullText = style, style.Dates, ""
 	c.row.reset()
 }
 

@@ -61,6 +61,9 @@ func (c *Converter) readObject(n *node) error {
 
 func (c *Converter) readMember(n *node, path []*field) error {
 	next := c.decoder.Next()
+	if next == jx.String && c.nullText != "" && n == c.row && c.atNullText() {
+		next = jx.Null
+	}
 	n, f, err := descend(n, path, next == jx.Null)
 	if err != nil {
 		return err
@@ -68,12 +71,18 @@ func (c *Converter) readMember(n *node, path []*field) error {
 	return c.readField(n, f, next)
 }
 
+func (c *Converter) atNullText() bool {
+	ahead := c.decoder
+	text, err := ahead.StrBytes()
+	return err == nil && string(text) == c.nullText
+}
+
 // readField reads the whole value of a field: a null, a list, a map or one value.
 func (c *Converter) readField(n *node, f *field, next jx.Type) error {
 	switch {
 	case next == jx.Null:
 		n.slots[f.index].state = cleared
-		return c.decoder.Null()
+		return c.decoder.Skip()
 	case !f.repeated:
 		return c.readValue(n, f, next)
 	case f.isMap && next == jx.Object:

@@ -65,7 +65,9 @@ func (n *node) begin(f *field) *slot {
 // beginValue returns the slot to which the caller appends one value of a scalar field.
 func (n *node) beginValue(f *field) *slot {
 	s := n.begin(f)
-	if !f.packed {
+	if len(f.tag) == 1 && !f.packed {
+		s.data = append(s.data, f.tag[0]) // spares a call to memmove
+	} else if !f.packed {
 		s.data = append(s.data, f.tag...)
 	}
 	return s
@@ -129,12 +131,8 @@ func (s *slot) isEmpty(f *field) bool {
 		return f.repeated && len(s.data) == 0
 	}
 	// A zero varint, a zero length and a zero fixed-width number are all zero bytes, and nothing else is.
-	for _, b := range s.data[len(f.tag):] {
-		if b != 0 {
-			return false
-		}
-	}
-	return true
+	value := s.data[len(f.tag):]
+	return value[0] == 0 && len(bytes.TrimLeft(value, "\x00")) == 0
 }
 
 // appendPayload appends the values of fields, canonically.
