@@ -39,15 +39,22 @@ func gatherRunElements(s beam.Scope, elements beam.PCollection) beam.PCollection
 
 func keyRunElement(element []byte) (string, []byte) { return "run", element }
 
-// loadGathered returns a fresh copy of the job, and the gathered elements.
-func loadGathered[T any](ctx context.Context, handle profiling.Handle, next func(*[]byte) bool) (*profiling.Job, []T, error) {
-	var all []T
+func decodeGathered[T any](next func(*[]byte) bool) (all []T, err error) {
 	for element := []byte(nil); next(&element); {
 		var decoded T
 		if err := json.Unmarshal(element, &decoded); err != nil {
-			return nil, nil, err
+			return nil, err
 		}
 		all = append(all, decoded)
+	}
+	return all, nil
+}
+
+// loadGathered returns a fresh copy of the job, and the gathered elements.
+func loadGathered[T any](ctx context.Context, handle profiling.Handle, next func(*[]byte) bool) (*profiling.Job, []T, error) {
+	all, err := decodeGathered[T](next)
+	if err != nil {
+		return nil, nil, err
 	}
 	job, err := handle.Load(ctx)
 	return job, all, userError(err)

@@ -57,6 +57,7 @@ type Tag struct {
 	Entity      string           `yaml:"entity"`
 	Group       bool             `yaml:"group"`
 	Description string           `yaml:"description"`
+	JourneyTag  `yaml:",inline"`
 }
 
 // Runs says where audience runs are kept and what they may use.

@@ -1,0 +1,102 @@
+package events
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/winnow-project/winnow/profiling"
+	"github.com/winnow-project/winnow/profiling/merge"
+	"github.com/winnow-project/winnow/profiling/sqltext"
+	"github.com/winnow-project/winnow/profiling/template"
+	"github.com/winnow-project/winnow/profiling/warehouse"
+)
+
+// Scan reads streams of one template. It survives encoding as JSON.
+type Scan struct {
+	// Streams and Queries have an entry for each stream.
+	Streams []int
+	Queries []profiling.Query
+	// Shared answers all the queries at once, if it is set.
+	Shared *merge.Scan `json:",omitempty"`
+	// PerEntity allows workers to divide the scan by id.
+	PerEntity bool
+}
+
+// Streams numbers the different queries of a job.
+type Streams []*template.Bound
+
+// Add returns the stream of a query. Those with the same template and parameters share one.
+func (s *Streams) Add(query *template.Bound) int {
+	stream := slices.IndexFunc(*s, func(known *template.Bound) bool {
+		return known.Template.File == query.Template.File && known.SQL == query.SQL
+	})
+	if stream < 0 {
+		stream, *s = len(*s), append(*s, query)
+	}
+	return stream
+}
+
+// Plan returns the scans that read all streams. Those of one template share a scan where they can.
+func (s Streams) Plan() []Scan {
+	var scans []Scan
+	for rest := slices.Clone(s); len(rest) > 0; {
+		t := rest[0].Template
+		var alike, others Streams
+		for _, query := range rest {
+			if query.Template.File == t.File {
+				alike = append(alike, query)
+			} else {
+				others = append(others, query)
+			}
+		}
+		for _, batch := range merge.Plan(alike) {
+			scan := Scan{PerEntity: t.PerEntity}
+			if t.Tokens.Find("DISTINCT") < 0 { // a shared scan keeps the repeats, and here they count
+				scan.Shared = batch.Scan
+			}
+			for _, query := range batch.Tags {
+				scan.Streams = append(scan.Streams, slices.Index(s, query))
+				scan.Queries = append(scan.Queries, profiling.Query{File: t.File, SQL: query.SQL})
+			}
+			scans = append(scans, scan)
+		}
+		rest = others
+	}
+	return scans
+}
+
+// Columns says how to read the result of a template.
+type Columns struct {
+	id, time string
+	// zoneless is set if the times are readings of a clock rather than instants.
+	zoneless bool
+}
+
+// CheckColumns fails unless a template's result has usable ids and times.
+func CheckColumns(result warehouse.Columns) (columns Columns, err error) {
+	if columns.id, err = result.IDSQL(); err == nil {
+		columns.time, columns.zoneless, err = timeSQL(result)
+	}
+	if err != nil {
+		return columns, &sqltext.Error{Line: 1, Cause: err.Error()}
+	}
+	return columns, nil
+}
+
+func timeSQL(result warehouse.Columns) (sql string, zoneless bool, err error) {
+	column, found := result.Find("time")
+	switch {
+	case !found:
+		return "", false, errors.New(`the query returns no time; name the column that says when the event happened with AS "time"`)
+	case column.Type == "VARCHAR" || column.Type == "JSON":
+		return "CAST(nullif(" + column.TextSQL() + ", '') AS TIMESTAMPTZ)", false, nil
+	case strings.HasPrefix(column.Type, "TIMESTAMP") && strings.Contains(column.Type, "Z"):
+		return `CAST("time" AS TIMESTAMPTZ)`, false, nil
+	case column.Type == "DATE" || strings.HasPrefix(column.Type, "TIMESTAMP"):
+		return `CAST("time" AS TIMESTAMP)`, true, nil
+	}
+	return "", false, fmt.Errorf("time has the type %s, and must be a timestamp or a date; "+
+		"for seconds since 1970 write to_timestamp(seconds), and for milliseconds to_timestamp(ms / 1000)", column.Type)
+}

@@ -1,0 +1,158 @@
+package events
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/bits"
+	"strconv"
+	"strings"
+
+	"github.com/winnow-project/winnow/profiling/ids"
+	"github.com/winnow-project/winnow/profiling/merge"
+	"github.com/winnow-project/winnow/profiling/sqltext"
+	"github.com/winnow-project/winnow/profiling/warehouse"
+)
+
+// The times of events lie in the years 1 to 9999, so that no sum of a time and a window overflows.
+const (
+	earliestTime = -719_162 * Day
+	endOfTime    = 2_932_897 * Day
+)
+
+// Scanner runs scans and gives their events to a writer.
+type Scanner struct {
+	Session *warehouse.Session
+	Writer  *Writer
+	Zone    *Zone
+	// End is the first time that is left out.
+	End int64
+	// A scanner takes the Split-th of Splits parts of the work. 0 of 0 is all of it.
+	Split, Splits int
+
+	masks []uint64
+	rows  int64
+}
+
+// Run does the scanner's part of the scans.
+func (s *Scanner) Run(ctx context.Context, scans []Scan) error {
+	for i, scan := range scans {
+		filter := ""
+		if s.Splits > 1 && scan.PerEntity {
+			filter = fmt.Sprintf(" WHERE coalesce(hash(xxid), 0) %% %d = %d", s.Splits, s.Split)
+		} else if s.Splits > 1 && i%s.Splits != s.Split {
+			continue
+		}
+		if err := s.runScan(ctx, scan, filter); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *Scanner) runScan(ctx context.Context, scan Scan, filter string) error {
+	first := scan.Queries[0]
+	if shared := s.compile(ctx, scan); shared != nil {
+		before := s.rows
+		err := s.runQuery(ctx, shared, scan.Streams, filter)
+		if err == nil || ctx.Err() != nil {
+			return err
+		}
+		if s.rows > before { // too late to start again
+			return fmt.Errorf("%s: %w", first.File, withoutLine(err))
+		}
+	}
+	for bit, query := range scan.Queries {
+		if err := s.runQuery(ctx, merge.Alone(query.SQL, bit), scan.Streams, filter); err != nil {
+			return query.Locate(err)
+		}
+	}
+	return nil
+}
+
+// withoutLine drops the place of a fault in a shared scan, whose lines are not the template's.
+func withoutLine(err error) error {
+	if fault, ok := errors.AsType[*sqltext.Error](err); ok {
+		return errors.New(fault.Cause)
+	}
+	return err
+}
+
+// compile returns the query that the streams share, or nil if each must run alone.
+func (s *Scanner) compile(ctx context.Context, scan Scan) *merge.Query {
+	if scan.Shared == nil {
+		return nil
+	}
+	if facts, err := s.Session.Inspect(ctx, scan.Queries[0].SQL); err != nil || facts.Volatile {
+		return nil
+	}
+	if _, err := s.Session.Describe(ctx, scan.Queries[0].SQL); err != nil { // a shared query may bind where the template does not
+		return nil
+	}
+	shared, err := scan.Shared.Compile(ctx, s.Session)
+	if err != nil {
+		return nil
+	}
+	return shared
+}
+
+func (s *Scanner) runQuery(ctx context.Context, query *merge.Query, streams []int, filter string) error {
+	result, err := s.Session.Describe(ctx, query.SQL)
+	if err != nil {
+		return err
+	}
+	columns, err := CheckColumns(result)
+	if err != nil {
+		return err
+	}
+	selected := append([]string{columns.id, columns.time}, query.Extra...)
+	sql := "SELECT " + strings.Join(selected, ", ") + " FROM " + warehouse.Subquery(query.SQL) + filter
+	return s.Session.Scan(ctx, sql, func(chunk *warehouse.Chunk) error {
+		if s.rows += int64(chunk.Rows); len(s.masks) < chunk.Rows {
+			s.masks = make([]uint64, chunk.Rows)
+		}
+		query.Masks(chunk.Columns[2:], s.masks[:chunk.Rows])
+		if err := s.addChunk(&chunk.Columns[0], &chunk.Columns[1], columns.zoneless, streams); err != nil {
+			return err
+		}
+		return s.Writer.Spill(ctx)
+	})
+}
+
+func (s *Scanner) addChunk(idColumn, timeColumn *warehouse.Vector, zoneless bool, streams []int) error {
+	numbers := idColumn.Int64s() // nil for text
+	for row, time := range timeColumn.Int64s() {
+		mask := s.masks[row]
+		if mask == 0 {
+			continue
+		}
+		id, known := readID(idColumn, numbers, row)
+		if !known || timeColumn.IsNull(row) {
+			s.Writer.written.Skipped++
+			continue
+		}
+		if time < earliestTime || time >= endOfTime {
+			return &sqltext.Error{Line: 1, Cause: fmt.Sprintf("id %s has a time outside the years 1 to 9999; were milliseconds taken for seconds?", id)}
+		}
+		if zoneless {
+			time = s.Zone.Instant(time)
+		}
+		for ; mask != 0 && time < s.End; mask &= mask - 1 {
+			s.Writer.Add(streams[bits.TrailingZeros64(mask)], id, time)
+		}
+	}
+	return nil
+}
+
+func readID(column *warehouse.Vector, numbers []int64, row int) (id ids.ID, known bool) {
+	switch {
+	case numbers == nil:
+		text := column.Text(row)
+		return ids.Parse(text), len(text) > 0
+	case column.IsNull(row):
+		return id, false
+	case numbers[row] < 0:
+		return ids.ID{Text: strconv.AppendInt(nil, numbers[row], 10)}, true
+	}
+	return ids.ID{Number: uint64(numbers[row])}, true
+}

@@ -1,0 +1,154 @@
+// Package events gathers the rows of templates that output xxid and time into
+// one timeline for each entity, which funnels and retention then walk.
+//
+// A Writer deals events into partitions by id, with no sorting and no look-up.
+// A partition is small enough that a Reader groups it within the processor's cache.
+package events
+
+import (
+	"context"
+	"crypto/rand"
+	"fmt"
+	"math"
+
+	"github.com/winnow-project/winnow/profiling/ids"
+)
+
+const (
+	// MaxStreams limits the streams of a job. A stream is the events of one template with one set of parameters.
+	MaxStreams = 32
+	// Shares is how many workers can read a job's events at once. Each share has its own files.
+	Shares = 16
+
+	sharePartitions = 16
+	partitions      = Shares * sharePartitions
+
+	// fragmentBytes bounds what a writer holds in memory.
+	fragmentBytes = 256 << 20
+)
+
+// A share's file has two sections for each of its partitions.
+const (
+	textSection = iota // the ids that are not numbers, as a dictionary
+	blockSection
+	partitionSections
+)
+
+// Written describes the events on a shelf.
+type Written struct {
+	Fragments []string
+	// Events counts those that were kept, and Skipped the rows with no id or no time.
+	Events, Skipped int64
+	// Latest is the time of the newest event, if there is one.
+	Latest int64
+}
+
+// Plus describes the events of two writers together.
+func (w Written) Plus(other Written) Written {
+	if w.Events == 0 || other.Events > 0 && other.Latest > w.Latest {
+		w.Latest = other.Latest
+	}
+	return Written{append(w.Fragments, other.Fragments...), w.Events + other.Events, w.Skipped + other.Skipped, w.Latest}
+}
+
+// Writer puts events on a shelf. It is not safe for concurrent use.
+type Writer struct {
+	shelf   Shelf
+	written Written
+	limit   int // of packedBytes
+
+	open   []block // by stream and partition
+	counts []uint16
+
+	packed      [partitions]Section
+	texts       [partitions]ids.Dictionary
+	packedBytes int
+}
+
+// NewWriter returns a writer for a number of streams.
+func NewWriter(shelf Shelf, streams int) *Writer {
+	return &Writer{
+		shelf: shelf, written: Written{Latest: math.MinInt64}, limit: fragmentBytes,
+		open: make([]block, streams*partitions), counts: make([]uint16, streams*partitions),
+	}
+}
+
+// Add adds one event.
+func (w *Writer) Add(stream int, id ids.ID, time int64) {
+	key, partition := w.place(id)
+	w.add(stream*partitions+partition, key, time)
+	w.written.Events++
+	w.written.Latest = max(w.written.Latest, time)
+}
+
+func (w *Writer) place(id ids.ID) (key ids.Key, partition int) {
+	partition = id.Partition(partitions)
+	if id.IsNumber() {
+		return id.Number, partition
+	}
+	texts := &w.texts[partition]
+	known := texts.Len()
+	key = ids.TextKey(texts.Add(id))
+	if texts.Len() > known {
+		const entryBytes = 48 // in the dictionary's list and table
+		w.packedBytes += len(id.Text) + entryBytes
+	}
+	return key, partition
+}
+
+func (w *Writer) add(slot int, key ids.Key, time int64) {
+	b, count := &w.open[slot], w.counts[slot]
+	b.keys[uint8(count)], b.times[uint8(count)] = key, uint64(time)^signBit
+	if w.counts[slot] = count + 1; count == blockEvents-1 {
+		w.pack(slot)
+	}
+}
+
+func (w *Writer) pack(slot int) {
+	data := w.open[slot].pack(slot/partitions, int(w.counts[slot]))
+	w.packed[slot%partitions] = append(w.packed[slot%partitions], data)
+	w.packedBytes += len(data)
+	w.counts[slot] = 0
+}
+
+// Spill writes the events to files if they have outgrown their share of memory. Call it every few thousand events.
+func (w *Writer) Spill(ctx context.Context) error {
+	if w.packedBytes < w.limit {
+		return nil
+	}
+	onDisk := w.shelf
+	onDisk.InProcess = false
+	return w.flush(ctx, onDisk)
+}
+
+// Close stores the remaining events.
+func (w *Writer) Close(ctx context.Context) (Written, error) {
+	err := w.flush(ctx, w.shelf)
+	return w.written, err
+}
+
+// flush gives each fragment a name of its own, so that a task can be repeated.
+func (w *Writer) flush(ctx context.Context, shelf Shelf) error {
+	for slot, count := range w.counts {
+		if count > 0 {
+			w.pack(slot)
+		}
+	}
+	fragment := rand.Text()
+	for share := range Shares {
+		var sections []Section
+		for p := share * sharePartitions; p < (share+1)*sharePartitions; p++ {
+			sections = append(sections, Section{w.texts[p].Encode()}, w.packed[p])
+			w.texts[p], w.packed[p] = ids.Dictionary{}, nil
+		}
+		if err := shelf.Keep(ctx, shareFile(fragment, share), sections...); err != nil {
+			return err
+		}
+	}
+	w.written.Fragments, w.packedBytes = append(w.written.Fragments, fragment), 0
+	return nil
+}
+
+func shareFile(fragment string, share int) string {
+	return fmt.Sprintf("%s-%d.events", fragment, share)
+}

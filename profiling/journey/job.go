@@ -1,0 +1,124 @@
+package journey
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"path"
+	"slices"
+
+	"github.com/winnow-project/winnow/internal/progress"
+	"github.com/winnow-project/winnow/internal/publish"
+	"github.com/winnow-project/winnow/profiling"
+	"github.com/winnow-project/winnow/profiling/events"
+	"github.com/winnow-project/winnow/profiling/runs"
+	"github.com/winnow-project/winnow/profiling/source"
+	"github.com/winnow-project/winnow/profiling/warehouse"
+)
+
+// Job is a planned question: all that workers need besides the files. It survives encoding as JSON.
+type Job struct {
+	ID string
+	*Question
+	Limits  warehouse.Limits
+	Sources map[string]*source.Source
+	// Tasks is how many workers run SQL.
+	Tasks int
+	// Segments is nil unless the entities are limited or divided.
+	Segments *Segments `json:",omitempty"`
+	Shelf    events.Shelf
+}
+
+// Plan finds the sources that a question reads. The job keeps its
+// scratch files in the store, whose Lease must be held until it has ended.
+func (q *Question) Plan(ctx context.Context, d *profiling.Definitions, store *runs.Store, workers int, report progress.Reporter) (*Job, error) {
+	if from, to := q.Scope.From, q.Scope.To; to != "" && from > to {
+		return nil, fmt.Errorf("the date range runs backwards, from %s to %s", from, to)
+	}
+	names, err := q.sources(ctx, d)
+	if err != nil {
+		return nil, err
+	}
+	job := &Job{ID: publish.NewID(), Question: q, Limits: source.Limits(d.Project), Tasks: max(workers, 1)}
+	job.Shelf = events.Shelf{URL: store.Folder.URL(), Dir: path.Join(runs.WorkDir, job.ID)}
+	if !slices.ContainsFunc(q.Scans, func(scan events.Scan) bool { return scan.PerEntity }) {
+		job.Tasks = min(job.Tasks, len(q.Scans))
+	}
+	job.Sources, err = d.ResolveSources(ctx, names, report)
+	return job, err
+}
+
+func (q *Question) sources(ctx context.Context, d *profiling.Definitions) ([]string, error) {
+	parser, err := source.Parser(ctx, d.Project)
+	if err != nil {
+		return nil, err
+	}
+	defer parser.Close()
+	var names []string
+	for _, query := range q.queries {
+		facts, err := parser.Inspect(ctx, query.SQL)
+		if err != nil {
+			return nil, q.at.Errorf("%w", query.Template.Explain(err))
+		}
+		names = append(names, facts.Sources...)
+	}
+	slices.Sort(names)
+	return slices.Compact(names), nil
+}
+
+// Check binds the question's templates against their sources without running them.
+func (q *Question) Check(ctx context.Context, session *warehouse.Session) error {
+	for _, query := range q.queries {
+		columns, err := session.Describe(ctx, query.SQL)
+		if err == nil {
+			_, err = events.CheckColumns(columns)
+		}
+		if err != nil {
+			return q.at.Errorf("%w", query.Template.Explain(err))
+		}
+	}
+	return nil
+}
+
+// URLs returns the folder that workers write, and the files that they read.
+func (j *Job) URLs() []string {
+	urls := []string{j.Shelf.URL}
+	for _, s := range j.Sources {
+		for _, file := range s.Layout.Files {
+			urls = append(urls, file.Path)
+		}
+	}
+	return urls
+}
+
+// Scan does one task. Each attempt writes files of its own, so it can be repeated.
+func (j *Job) Scan(ctx context.Context, task int) (written events.Written, err error) {
+	session, err := source.Open(ctx, j.Timezone, j.Limits, j.Sources)
+	if err != nil {
+		return written, err
+	}
+	defer func() { err = errors.Join(err, session.Close()) }()
+	for name := range j.Sources {
+		if j.Day != "" && task == 0 {
+			if err := session.CheckFresh(ctx, name, j.Day); err != nil {
+				return written, err
+			}
+		}
+	}
+	return j.scan(ctx, events.Scanner{Session: session.Session, Split: task, Splits: j.Tasks}, j.Shelf)
+}
+
+func (q *Question) scan(ctx context.Context, scanner events.Scanner, shelf events.Shelf) (written events.Written, err error) {
+	if scanner.Zone, err = events.NewZone(q.Timezone); err != nil {
+		return written, err
+	}
+	scanner.Writer, scanner.End = events.NewWriter(shelf, q.Streams), math.MaxInt64
+	if day, set := q.dayNumber(); set {
+		scanner.End = scanner.Zone.StartOf(day + 1)
+	}
+	if err := scanner.Run(ctx, q.Scans); err != nil {
+		return written, err
+	}
+	return scanner.Writer.Close(ctx)
+}

@@ -1,0 +1,163 @@
+package journey
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"regexp"
+	"slices"
+	"time"
+
+	"github.com/winnow-project/winnow/internal/config"
+	"github.com/winnow-project/winnow/internal/suggest"
+	"github.com/winnow-project/winnow/profiling"
+	"github.com/winnow-project/winnow/profiling/events"
+	"github.com/winnow-project/winnow/profiling/ids"
+	"github.com/winnow-project/winnow/profiling/retention"
+	"github.com/winnow-project/winnow/profiling/template"
+	"github.com/winnow-project/winnow/profiling/warehouse"
+)
+
+func init() { profiling.RegisterOrigin("journey", origin{}) }
+
+// origin supplies the tags that are a part of a funnel or of a retention table.
+type origin struct{}
+
+// part says which entities of a question such a tag holds.
+type part struct {
+	*Question
+	// For a funnel: the least and the most steps that they reach.
+	LeastSteps, MostSteps int
+	// For retention, whose cohorts are narrowed to one: a period, and whether they returned in it.
+	Period   *int
+	Returned bool
+}
+
+func (origin) Describe(d *profiling.Definitions, tag config.Tag, day time.Time) (*profiling.Ingredients, error) {
+	var p *part
+	var err error
+	ofFunnel := config.JourneyTag{Funnel: tag.Funnel, Reached: tag.Reached, DroppedAfter: tag.DroppedAfter}
+	switch {
+	case tag.JourneyTag == config.JourneyTag{}:
+		return nil, nil
+	case tag.Template != "" || tag.Params != nil || tag.Group:
+		return nil, errors.New("a tag of a funnel or a retention table has no `template`, `params` or `group`")
+	case tag.Funnel != "" && tag.JourneyTag == ofFunnel:
+		p, err = funnelPart(d, tag.JourneyTag, day)
+	case tag.Retention != "" && ofFunnel == config.JourneyTag{}:
+		p, err = retentionPart(d, tag.JourneyTag, day)
+	default:
+		return nil, errors.New("write `funnel` with `reached` or `dropped_after`, or `retention` with `cohort` and perhaps `returned` or `not_returned`")
+	}
+	if err != nil {
+		return nil, err
+	}
+	name := cmp.Or(tag.Funnel, tag.Retention)
+	if entity, _ := d.Entity(tag.Entity); entity != p.Scope.Entity { // an unknown entity has been reported before this
+		return nil, fmt.Errorf("%s is about %s ids, so give this tag `entity: %[2]s`", name, p.Scope.Entity)
+	}
+	if p.Scope.Audience != "" {
+		return nil, fmt.Errorf("%s is limited to an audience, and tags are computed before audiences: "+
+			"take `audience` out of it, and combine this tag with `& (%s)`", name, p.Scope.Audience)
+	}
+	spec, err := json.Marshal(p)
+	return &profiling.Ingredients{Spec: spec, Queries: p.queries}, err
+}
+
+func funnelPart(d *profiling.Definitions, tag config.JourneyTag, day time.Time) (*part, error) {
+	q, err := NewFunnel(d, tag.Funnel, Options{Day: day})
+	if err != nil {
+		return nil, err
+	}
+	if (tag.Reached == "") == (tag.DroppedAfter == "") {
+		return nil, errors.New("name a step with either `reached` or `dropped_after`")
+	}
+	names, name := q.Funnel.Names, cmp.Or(tag.Reached, tag.DroppedAfter)
+	steps := slices.Index(names, name) + 1
+	switch {
+	case steps == 0:
+		return nil, suggest.Unknown("step", name, names)
+	case tag.Reached != "":
+		return &part{Question: q, LeastSteps: steps, MostSteps: len(names)}, nil
+	case steps == len(names):
+		return nil, fmt.Errorf("nobody drops out after the last step; for those who finish, write `reached: %s`", name)
+	}
+	return &part{Question: q, LeastSteps: steps, MostSteps: steps}, nil
+}
+
+var bareMonth = regexp.MustCompile(`^(\d{4}-\d\d)$`)
+
+func retentionPart(d *profiling.Definitions, tag config.JourneyTag, day time.Time) (*part, error) {
+	q, err := NewRetention(d, tag.Retention, Options{Day: day})
+	if err != nil {
+		return nil, err
+	}
+	p, r := &part{Question: q, Period: cmp.Or(tag.Returned, tag.NotReturned), Returned: tag.Returned != nil}, q.Retention
+	if tag.Returned != nil && tag.NotReturned != nil || p.Period != nil && *p.Period < 0 {
+		return nil, errors.New("give either `returned` or `not_returned`, as the number of a period from 0")
+	}
+	if r.Period == retention.Month {
+		tag.Cohort = bareMonth.ReplaceAllString(tag.Cohort, "$1-01")
+	}
+	date, err := template.ResolveDate(tag.Cohort, day)
+	if err != nil {
+		return nil, fmt.Errorf("`cohort` is any day of the cohort's period: %w", err)
+	}
+	r.FirstCohort = r.Of(events.DayNumber(date))
+	r.LastCohort = r.FirstCohort
+	return p, nil
+}
+
+func (origin) Collect(ctx context.Context, session *warehouse.Session, spec []byte, _ []profiling.Query, into *ids.Collector) (err error) {
+	var p part
+	if err := json.Unmarshal(spec, &p); err != nil {
+		return err
+	}
+	holds, err := p.test()
+	if err != nil {
+		return err
+	}
+	scratch, err := os.MkdirTemp("", "winnow-events-")
+	if err != nil {
+		return err
+	}
+	reader := events.Reader{Shelf: events.Shelf{URL: scratch, Dir: "events", InProcess: true}, Streams: p.Streams}
+	defer func() { err = errors.Join(err, reader.Shelf.Clear(context.WithoutCancel(ctx)), os.RemoveAll(scratch)) }()
+	if reader.Written, err = p.scan(ctx, events.Scanner{Session: session}, reader.Shelf); err != nil {
+		return err
+	}
+	for share := 0; share < events.Shares && err == nil; share++ {
+		err = reader.Visit(ctx, share, func(id ids.ID, timeline events.Timeline) error {
+			if !holds(timeline) {
+				return nil
+			}
+			key := id.Number
+			if !id.IsNumber() {
+				key = into.Key(id.Text)
+			}
+			into.Add([]ids.Key{key}, []uint64{1})
+			return nil
+		})
+	}
+	return err
+}
+
+// test returns a function that tells whether an entity is in the part.
+func (p *part) test() (func(events.Timeline) bool, error) {
+	if p.Funnel != nil {
+		walker := p.Funnel.NewWalker()
+		return func(timeline events.Timeline) bool {
+			steps := len(walker.Walk(timeline))
+			return steps >= p.LeastSteps && steps <= p.MostSteps
+		}, nil
+	}
+	zone, err := events.NewZone(p.Timezone)
+	walker := p.Retention.NewWalker(zone)
+	return func(timeline events.Timeline) bool {
+		history, found := walker.Walk(timeline)
+		return found && (p.Period == nil || p.Retention.Returned(history, *p.Period) == p.Returned)
+	}, err
+}
