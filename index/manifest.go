@@ -2,6 +2,7 @@ package index
 
 import (
 	"encoding/binary"
+	"errors"
 	"fmt"
 
 	"github.com/zeebo/xxh3"
@@ -20,6 +21,9 @@ const (
 	manifestChecksumSize = 8
 )
 
+// ErrDamaged means that a manifest fails its checksum.
+var ErrDamaged = errors.New("damaged")
+
 // MarshalManifest returns the content of a manifest file.
 func MarshalManifest(manifest *pb.IndexManifest) ([]byte, error) {
 	data, err := proto.MarshalOptions{Deterministic: true}.Marshal(manifest)
@@ -31,7 +35,7 @@ func ParseManifest(name string, data []byte) (*pb.IndexManifest, error) {
 	end := len(data) - manifestChecksumSize
 	manifest := &pb.IndexManifest{}
 	if end < 0 || xxh3.Hash(data[:end]) != binary.LittleEndian.Uint64(data[end:]) || proto.Unmarshal(data[:end], manifest) != nil {
-		return nil, fmt.Errorf("manifest %s is damaged: restore the file or build the index again", name)
+		return nil, fmt.Errorf("manifest %s is %w: restore the file or build the index again", name, ErrDamaged)
 	}
 	if err := version.CheckFormat("manifest "+name, int(manifest.Format), ManifestFormat); err != nil {
 		return nil, err

@@ -1,6 +1,7 @@
 package sstio
 
 import (
+	"bytes"
 	"context"
 	"crypto/sha256"
 	"errors"
@@ -120,6 +121,17 @@ func (r Range) Read(ctx context.Context, table *schema.Table, families []string,
 		return r.mismatch(&reader, "changed after they were planned")
 	}
 	return nil
+}
+
+// Corrupt reports that a cell which Read gave does not make sense, naming its file and key.
+func (r Range) Corrupt(key []byte, cause error) error {
+	where := r.task.FolderUrl
+	for _, file := range r.task.Files {
+		if file.LastKey != nil && bytes.Compare(file.FirstKey, key) <= 0 && bytes.Compare(key, file.LastKey) <= 0 {
+			where = blob.Join(r.task.FolderUrl, file.Name)
+		}
+	}
+	return &CorruptError{File: where, Key: key, Err: cause}
 }
 
 func (r Range) mismatch(reader *rowReader, how string) error {

@@ -23,6 +23,7 @@ const (
 	LockName = ".lock"
 
 	writeBufferBytes = 256 << 10
+	writebackBytes   = 2 << 20
 	lockRetry        = 2 * time.Millisecond
 )
 
@@ -78,11 +79,26 @@ func createFile(path string, fill func(io.Writer) error) error {
 	if err != nil {
 		return err
 	}
-	buffered := bufio.NewWriterSize(file, writeBufferBytes)
+	buffered := bufio.NewWriterSize(&eagerFile{file: file}, writeBufferBytes)
 	if err = fill(buffered); err == nil {
 		err = buffered.Flush()
 	}
 	return errors.Join(err, file.Close())
+}
+
+// eagerFile sends its data on to the disk as it goes, so that the final sync has little to wait for.
+type eagerFile struct {
+	file          *os.File
+	written, sent int64
+}
+
+func (e *eagerFile) Write(data []byte) (int, error) {
+	n, err := e.file.Write(data)
+	if e.written += int64(n); e.written-e.sent >= writebackBytes {
+		startWriteback(e.file, e.sent, e.written-e.sent)
+		e.sent = e.written
+	}
+	return n, err
 }
 
 func (f localFolder) Stage(_ context.Context, name string, fill func(path string) error) error {

@@ -47,12 +47,15 @@ type Project struct {
 	root *yaml.Node
 }
 
+// ErrNoProject means that a folder has no project file.
+var ErrNoProject = errors.New("not found")
+
 // Load reads the project in dir.
 func Load(dir string) (*Project, error) {
 	path := filepath.Join(dir, FileName)
 	info, err := os.Stat(path)
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil, fmt.Errorf("%s not found: run `winnow init FILE` to draft one, or name the project's folder with -C", path)
+		return nil, fmt.Errorf("%s %w: run `winnow init FILE` to draft one, or name the project's folder with -C", path, ErrNoProject)
 	}
 	if err == nil && info.Size() > maxFileBytes {
 		return nil, fmt.Errorf("%s is larger than the limit of %d MiB", path, maxFileBytes>>20)

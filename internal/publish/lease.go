@@ -3,10 +3,16 @@ package publish
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io/fs"
+	"os"
+	"path"
 	"strings"
 	"sync"
+	"syscall"
 	"time"
+
+	"github.com/zeebo/xxh3"
 
 	"github.com/winnow-project/winnow/internal/blob"
 )
@@ -44,7 +50,7 @@ func Lease(ctx context.Context, folder blob.Folder, prefixes ...string) (release
 }
 
 func announce(ctx context.Context, folder blob.Folder, dir string, prefixes []string) (release func(), err error) {
-	name, content := dir+"/"+NewID(), []byte(strings.Join(prefixes, "\n"))
+	name, content := fmt.Sprintf("%s/%s.%d.%s", dir, host(), os.Getpid(), NewID()), []byte(strings.Join(prefixes, "\n"))
 	if err := blob.WriteFile(ctx, folder, name, content); err != nil {
 		return nil, err
 	}
@@ -73,13 +79,28 @@ func liveLeases(ctx context.Context, folder blob.Folder, dir string) ([]string, 
 	files, err := folder.List(ctx, dir)
 	var live []string
 	for _, file := range files {
-		if time.Since(file.Modified) < leaseLifetime {
+		if time.Since(file.Modified) < leaseLifetime && !holderDied(file.Name) {
 			live = append(live, file.Name)
 		} else {
 			err = errors.Join(err, folder.Delete(ctx, file.Name))
 		}
 	}
 	return live, err
+}
+
+// host names the set of processes whose ids this one can check.
+var host = sync.OnceValue(func() string {
+	name, _ := os.Hostname()
+	boot, _ := os.ReadFile("/proc/sys/kernel/random/boot_id")
+	namespace, _ := os.Readlink("/proc/self/ns/pid")
+	return fmt.Sprintf("%016x", xxh3.HashString(name+string(boot)+namespace))
+})
+
+// holderDied spares a restarted process the wait for its predecessor's leases to expire.
+func holderDied(lease string) bool {
+	var pid int
+	_, err := fmt.Sscanf(path.Base(lease), host()+".%d.", &pid)
+	return err == nil && errors.Is(syscall.Kill(pid, 0), syscall.ESRCH)
 }
 
 func leasedPrefixes(ctx context.Context, folder blob.Folder) ([]string, error) {

@@ -1,0 +1,50 @@
+package index
+
+import (
+	"github.com/RoaringBitmap/roaring/v2"
+
+	"github.com/winnow-project/winnow/schema"
+)
+
+// These methods serve whoever writes a package's next manifest. A shard is named by its place in the manifest.
+
+// Deleted returns a copy of a shard's deleted documents.
+func (p *Package) Deleted(shard int) *roaring.Bitmap { return p.shards[shard].deleted.Clone() }
+
+// LiveCount returns how many of a shard's documents are not deleted.
+func (p *Package) LiveCount(shard int) int64 {
+	return int64(p.shards[shard].Documents()) - int64(p.shards[shard].deleted.GetCardinality())
+}
+
+// IDs returns, in order, the ids of some of a shard's documents.
+func (p *Package) IDs(shard int, docs *roaring.Bitmap) (ids []schema.ID, err error) {
+	s := p.shards[shard]
+	defer s.Recover(&err)
+	for doc := range roaring.Values(docs) {
+		ids = append(ids, s.ID(doc))
+	}
+	return ids, nil
+}
+
+// Find returns those of a shard's documents, deleted or not, that have one of the ids.
+func (p *Package) Find(shard int, ids []schema.ID) (docs *roaring.Bitmap, err error) {
+	s, docs := p.shards[shard], roaring.New()
+	defer s.Recover(&err)
+	for _, id := range ids {
+		if doc, found := s.Find(id); found {
+			docs.Add(doc)
+		}
+	}
+	return docs, nil
+}
+
+// Dimensions returns, by field, the length of the package's vectors, or 0 where it has none.
+func (p *Package) Dimensions() []int32 {
+	dimensions := make([]int32, len(p.config.Fields))
+	for _, s := range p.shards {
+		for i := range dimensions {
+			dimensions[i] = max(dimensions[i], int32(s.Field(i).Dimensions()))
+		}
+	}
+	return dimensions
+}

@@ -1,0 +1,111 @@
+package mapping
+
+import (
+	"fmt"
+	"regexp"
+	"strings"
+
+	"cel.dev/cel-go/cel"
+	"google.golang.org/protobuf/reflect/protoreflect"
+
+	"github.com/winnow-project/winnow/schema"
+)
+
+// source is where a field's values come from: a plain path or an expression.
+type source struct {
+	kind       kind
+	list       bool
+	leaf       *leaf
+	expression cel.Program
+}
+
+// compiler gathers what an index's sources need of a row.
+type compiler struct {
+	table *schema.Table
+	root  node
+	slots int
+	// families marks, by place in the table, those that hold a field in use.
+	families  []bool
+	env       *cel.Env // Made on first use.
+	variables map[string]variable
+}
+
+func newCompiler(table *schema.Table) *compiler {
+	return &compiler{table: table, families: make([]bool, len(table.Families)), variables: map[string]variable{}}
+}
+
+var plainPath = regexp.MustCompile(`^[A-Za-z_]\w*(\.[A-Za-z_]\w*)*$`)
+
+func (c *compiler) source(text string) (*source, error) {
+	if text = strings.TrimSpace(text); plainPath.MatchString(text) {
+		path, err := c.resolve(text)
+		if err == nil && kindOf(path[len(path)-1]) != kindUnknown {
+			leaf := c.leafAt(path)
+			return &source{kind: leaf.kind, list: leaf.list, leaf: leaf}, nil
+		}
+		// It may still be a map's entry, a wrapper or a constant. If not, this error is the more helpful.
+		compiled, celErr := c.expression(text)
+		if celErr != nil && err != nil {
+			return nil, err
+		}
+		return compiled, celErr
+	}
+	return c.expression(text)
+}
+
+// condition returns nil for an empty text.
+func (c *compiler) condition(text string) (*source, error) {
+	if strings.TrimSpace(text) == "" {
+		return nil, nil
+	}
+	compiled, err := c.source(text)
+	if err == nil && (compiled.list || compiled.kind != kindBool && compiled.kind != kindUnknown) {
+		return nil, fmt.Errorf("%s is not true or false: compare it with something", text)
+	}
+	return compiled, err
+}
+
+// resolve finds the fields along a dotted path.
+func (c *compiler) resolve(text string) (path []protoreflect.FieldDescriptor, err error) {
+	message := c.table.Message
+	for name := range strings.SplitSeq(text, ".") {
+		if message == nil {
+			return nil, fmt.Errorf("%s: field %s has no fields of its own", text, path[len(path)-1].Name())
+		}
+		field, err := schema.FieldByName(message, name)
+		if err != nil {
+			return nil, err
+		}
+		if path, message = append(path, field), nil; field.Kind() == protoreflect.MessageKind && !field.IsMap() && kindOf(field) == kindUnknown {
+			message = field.Message()
+		}
+	}
+	return path, nil
+}
+
+func (c *compiler) use(topLevel protoreflect.FieldDescriptor) {
+	if family := c.table.FamilyOf(topLevel); family >= 0 {
+		c.families[family] = true
+	}
+}
+
+// leafAt makes decoding collect the scalar at the end of a path.
+func (c *compiler) leafAt(path []protoreflect.FieldDescriptor) *leaf {
+	c.use(path[0])
+	at, list := &c.root, false
+	for _, field := range path {
+		next := at.child(field.Number())
+		if next == nil {
+			next = newNode(field)
+			at.children = append(at.children, next)
+		}
+		at, list = next, list || field.IsList()
+	}
+	if at.leaf == nil {
+		at.leaf = &leaf{slot: c.slots, kind: kindOf(at.field), list: list, optional: at.field.HasPresence()}
+		if c.slots++; !list {
+			at.leaf.zero = defaultValue(at.field)
+		}
+	}
+	return at.leaf
+}

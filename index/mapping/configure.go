@@ -1,0 +1,111 @@
+package mapping
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"math"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/winnow-project/winnow/index/analysis"
+	"github.com/winnow-project/winnow/internal/config"
+	"github.com/winnow-project/winnow/schema"
+	"github.com/winnow-project/winnow/schema/pb"
+)
+
+var fieldTypes = map[string]pb.IndexField_Type{}
+
+func init() {
+	for name, number := range pb.IndexField_Type_value {
+		fieldTypes[strings.ToLower(name)] = pb.IndexField_Type(number)
+	}
+}
+
+// TypeName returns a field type as winnow.yaml spells it.
+func TypeName(fieldType pb.IndexField_Type) string { return strings.ToLower(fieldType.String()) }
+
+// Configure checks an index's section of the project against its table, and returns the config that its packages carry.
+func Configure(project *config.Project, name string, table *schema.Table) (*pb.IndexConfig, error) {
+	declared, at := project.Indexes[name], config.Key("indexes", name)
+	if len(declared.Fields) == 0 {
+		return nil, at.Errorf("an index needs fields, such as fields: {title: {type: text}}")
+	}
+	if err := config.CheckNames(at.Key("fields"), declared.Fields); err != nil {
+		return nil, err
+	}
+	c := &pb.IndexConfig{
+		Name: name, Table: table.Spec, Where: declared.Where,
+		AnalysisVersion: analysis.Version, Timezone: project.Location.String(),
+	}
+	compiler := newCompiler(table)
+	var problems []error
+	if _, err := compiler.condition(c.Where); err != nil {
+		problems = append(problems, at.Key("where").Errorf("%w", err))
+	}
+	for _, fieldName := range slices.SortedFunc(maps.Keys(declared.Fields), project.Order(at.Key("fields"))) {
+		field, err := configureField(compiler, fieldName, declared.Fields[fieldName])
+		if err != nil {
+			problems = append(problems, at.Key("fields", fieldName).Errorf("%w", err))
+		}
+		c.Fields = append(c.Fields, field)
+	}
+	if declared.Dictionary != "" {
+		var err error
+		if c.UserWords, err = readUserWords(project.Resolve(declared.Dictionary)); err != nil {
+			problems = append(problems, at.Key("dictionary").Errorf("%w", err))
+		}
+	}
+	return c, errors.Join(problems...)
+}
+
+func readUserWords(path string) ([]string, error) {
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	words, err := analysis.ParseUserDictionary(path, data)
+	slices.Sort(words)
+	return slices.Compact(words), err
+}
+
+func configureField(compiler *compiler, name string, declared config.IndexField) (*pb.IndexField, error) {
+	if declared.Type == "" {
+		return nil, fmt.Errorf("a field needs a type: one of %s", strings.Join(slices.Sorted(maps.Keys(fieldTypes)), ", "))
+	}
+	fieldType, err := config.Lookup("type", fieldTypes, declared.Type)
+	if err != nil {
+		return nil, err
+	}
+	field := &pb.IndexField{Name: name, Type: fieldType, From: cmp.Or(declared.From, name), Stored: declared.Stored == nil || *declared.Stored}
+	if fieldType == pb.IndexField_TEXT {
+		analyzer, err := analysis.New(declared.Analyzer, analysis.Options{})
+		if err != nil {
+			return nil, err
+		}
+		if field.Analyzer, field.Boost = analyzer.Name(), 1; declared.Boost != nil {
+			field.Boost = *declared.Boost
+		}
+		if !(field.Boost > 0) || math.IsInf(field.Boost, 1) {
+			return nil, errors.New("boost must be a number above 0")
+		}
+	} else if declared.Analyzer != "" || declared.Boost != nil {
+		return nil, errors.New("only a text field has an analyzer or a boost")
+	}
+	if fieldType == pb.IndexField_TIME {
+		field.Unit = cmp.Or(declared.Unit, "s")
+		if _, err := config.Lookup("unit", timeUnits, field.Unit); err != nil {
+			return nil, err
+		}
+	} else if declared.Unit != "" {
+		return nil, errors.New("only a time field has a unit")
+	}
+	source, err := compiler.source(field.From)
+	if err != nil {
+		return nil, err
+	}
+	field.Repeated = source.list && fieldType != pb.IndexField_VECTOR
+	return field, checkConversion(field, source)
+}

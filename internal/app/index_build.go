@@ -1,0 +1,87 @@
+package app
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/winnow-project/winnow/internal/indexer"
+	"github.com/winnow-project/winnow/pipelines"
+	"github.com/winnow-project/winnow/schema/pb"
+	"github.com/winnow-project/winnow/sstio"
+	"github.com/winnow-project/winnow/table"
+)
+
+// BuildOptions adjusts a full build.
+type BuildOptions struct {
+	// Snapshot is what to read. If it is empty, the table is exported first.
+	Snapshot string
+	// Out is where to publish, instead of the project's folder for the index.
+	Out         string
+	Runner      pipelines.Runner
+	AllowShrink bool
+	MaxBadRows  int64
+}
+
+// Built is the outcome of a full build.
+type Built struct {
+	IndexVersion
+	URL     string  `json:"url"`
+	Seconds float64 `json:"seconds"`
+}
+
+// BuildIndex builds a new version of an index and publishes it.
+func (a *App) BuildIndex(ctx context.Context, name string, options BuildOptions) (_ *Built, err error) {
+	started := time.Now()
+	config, err := a.IndexConfig(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	repository, err := a.ownRepository(ctx, name, options.Out)
+	if err != nil {
+		return nil, err
+	}
+	runner := a.runner(options.Runner)
+	if err := runner.Check(repository.Folder.URL()); err != nil {
+		return nil, err
+	}
+	build, err := repository.BeginBuild(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { err = errors.Join(err, build.Close(ctx)) }()
+
+	snapshot, err := a.snapshotToBuild(ctx, build, config.Table.Name, options.Snapshot)
+	if err != nil {
+		return nil, err
+	}
+	job, ranges, err := build.Plan(ctx, snapshot, config, options.MaxBadRows)
+	if err != nil {
+		return nil, err
+	}
+	if err := pipelines.BuildIndex(ctx, runner, job, snapshot, ranges); err != nil {
+		return nil, err
+	}
+	var manifest *pb.IndexManifest
+	err = a.withIndexTable(ctx, name, func(t *table.Table) (err error) {
+		if manifest, err = build.Publish(ctx, t, options.AllowShrink); options.Snapshot == "" {
+			err = errors.Join(err, t.Release(ctx, table.SnapshotHoldPrefix+snapshot.URL))
+		}
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return &Built{IndexVersion: describeVersion(manifest, true), URL: repository.Folder.URL(), Seconds: time.Since(started).Seconds()}, nil
+}
+
+func (a *App) snapshotToBuild(ctx context.Context, build *indexer.Build, tableName, url string) (*sstio.Snapshot, error) {
+	if url != "" {
+		return sstio.Open(ctx, url)
+	}
+	if !a.tableExists(tableName) {
+		return nil, fmt.Errorf("table %s is empty: run `winnow table load %s FILE`, or build from a --snapshot", tableName, tableName)
+	}
+	return build.Export(func(url string) (*sstio.Snapshot, error) { return a.ExportTable(ctx, tableName, url) })
+}

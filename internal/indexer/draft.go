@@ -1,0 +1,233 @@
+package indexer
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/RoaringBitmap/roaring/v2"
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/types/known/timestamppb"
+
+	"github.com/winnow-project/winnow/index"
+	"github.com/winnow-project/winnow/internal/publish"
+	"github.com/winnow-project/winnow/schema"
+	"github.com/winnow-project/winnow/schema/pb"
+	"github.com/winnow-project/winnow/sstio"
+	"github.com/winnow-project/winnow/table"
+)
+
+const (
+	// maxDeltaChanges bounds the memory of one step. A longer backlog takes several.
+	maxDeltaChanges = sstio.DefaultRangeRows
+	lookUpRows      = 1024
+)
+
+// draft is a package that is being changed, and that readers will see once its manifest is saved and listed.
+type draft struct {
+	*index.Package
+	repository *Repository
+	table      *table.Table
+	encoders   *encoders
+	files      *fileNamer
+	// Stats counts the rows that deltas have looked up.
+	stats pb.BuildStats
+}
+
+// fileNamer names new files, under a lease that spares them from pruning until they are published.
+type fileNamer struct {
+	prefix  string
+	named   int
+	release func()
+}
+
+func (r *Repository) leaseFiles(ctx context.Context) (*fileNamer, error) {
+	prefix := publish.NewID()
+	release, err := publish.Lease(ctx, r.Folder, deltasDir+"/"+prefix, manifestsDir+"/"+prefix)
+	return &fileNamer{prefix: prefix, release: release}, err
+}
+
+func (f *fileNamer) next(dir, suffix string) string {
+	f.named++
+	return fmt.Sprintf("%s/%s-%d%s", dir, f.prefix, f.named, suffix)
+}
+
+func (r *Repository) openDraft(ctx context.Context, t *table.Table, manifest *pb.IndexManifest) (*draft, error) {
+	d := &draft{repository: r, table: t}
+	var err error
+	if d.encoders, err = newEncoders(manifest.Config); err != nil {
+		return nil, err
+	}
+	if d.files, err = r.leaseFiles(ctx); err != nil {
+		return nil, err
+	}
+	if d.Package, err = index.OpenManifest(r.Storage(ctx), manifest); err != nil {
+		d.files.release()
+		return nil, err
+	}
+	return d, nil
+}
+
+func (d *draft) close() error {
+	d.files.release()
+	return d.Close()
+}
+
+// save writes the manifest and returns its name.
+func (d *draft) save(ctx context.Context) (string, error) {
+	name := d.files.next(manifestsDir, ".pb")
+	d.Manifest.Updated = timestamppb.Now()
+	return name, d.repository.writeManifest(ctx, name, d.Manifest)
+}
+
+// catchUp applies the changes up to the log's present end, and merges shards as they pile up.
+func (d *draft) catchUp(ctx context.Context) error {
+	_, end, err := d.table.LogBounds(ctx)
+	for err == nil && end.Since(PositionOf(d.Manifest)) > 0 {
+		if _, err = d.applyChanges(ctx); err == nil {
+			err = d.mergeAll(ctx)
+		}
+	}
+	return err
+}
+
+// applyChanges takes one step along the log, and returns when the first change that it met was committed, if it met any.
+func (d *draft) applyChanges(ctx context.Context) (first time.Time, err error) {
+	changes, next, err := d.table.Changes(ctx, PositionOf(d.Manifest), maxDeltaChanges)
+	if err != nil || len(changes) == 0 {
+		return first, err
+	}
+	// Rows may be newer than the position by now. Their later changes will then be applied once more, to no harm.
+	ids := changedIDs(changes, d.encoders.plan.FamilyNames())
+	added, stats, err := d.encodeRows(ctx, d.files, ids, d.Dimensions())
+	if err != nil {
+		return first, err
+	}
+	addStats(&d.stats, stats)
+	if stats.Rejected > 0 {
+		d.repository.Report.Notice("Index %s leaves out %d changed rows that cannot be indexed:\n  %s",
+			d.Manifest.Config.Name, stats.Rejected, strings.Join(stats.Rejections, "\n  "))
+	}
+	var shards []*pb.ShardFile
+	for i, listed := range d.Manifest.Shards {
+		replaced, err := d.Find(i, ids)
+		if err == nil {
+			shards, err = appendWithDeleted(shards, listed, roaring.Or(d.Deleted(i), replaced))
+		}
+		if err != nil {
+			return first, err
+		}
+	}
+	return changes[0].Time, d.revise(append(shards, added...), next)
+}
+
+// changedIDs returns, in order, the rows of which one of families changed.
+func changedIDs(changes []table.Change, families []string) []schema.ID {
+	var ids []schema.ID
+	for _, change := range changes {
+		if slices.ContainsFunc(change.Families, func(family string) bool { return slices.Contains(families, family) }) {
+			ids = append(ids, change.ID)
+		}
+	}
+	return sortIDs(ids)
+}
+
+func sortIDs(ids []schema.ID) []schema.ID {
+	slices.SortFunc(ids, func(a, b schema.ID) int { return bytes.Compare(a, b) })
+	return slices.CompactFunc(ids, func(a, b schema.ID) bool { return bytes.Equal(a, b) })
+}
+
+// appendWithDeleted lists a shard with these deleted documents, unless that leaves none.
+func appendWithDeleted(shards []*pb.ShardFile, listed *pb.ShardFile, deleted *roaring.Bitmap) (_ []*pb.ShardFile, err error) {
+	if deleted.GetCardinality() == uint64(listed.Documents) {
+		return shards, nil
+	}
+	if !deleted.IsEmpty() {
+		listed = proto.CloneOf(listed)
+		listed.Deleted, err = deleted.ToBytes()
+	}
+	return append(shards, listed), err
+}
+
+// revise moves the draft on to other shards and another position.
+func (d *draft) revise(shards []*pb.ShardFile, position table.Position) error {
+	old := d.Manifest
+	return d.adopt(&pb.IndexManifest{
+		Format: index.ManifestFormat, Id: old.Id, Config: old.Config, Source: old.Source, Stats: old.Stats,
+		Revision: old.Revision + 1, Shards: shards, Position: []byte(position.String()),
+	})
+}
+
+func (d *draft) adopt(manifest *pb.IndexManifest) error {
+	next, err := d.With(manifest)
+	if err != nil {
+		return err
+	}
+	old := d.Package
+	d.Package = next
+	return old.Close()
+}
+
+// encodeRows looks up rows, whose ids are in order, and writes the shards of those that have documents.
+// It reads nothing of the draft that changes, so it may run beside other work on it.
+func (d *draft) encodeRows(ctx context.Context, files *fileNamer, ids []schema.ID, dimensions []int32) ([]*pb.ShardFile, *pb.BuildStats, error) {
+	e, err := d.encoders.get()
+	if err != nil {
+		return nil, nil, err
+	}
+	defer d.encoders.put(e)
+	var shards []*pb.ShardFile
+	stats := &pb.BuildStats{}
+	errEmpty := errors.New("no documents")
+	for len(ids) > 0 {
+		name := files.next(deltasDir, shardSuffix)
+		err := d.repository.Folder.Write(ctx, name, func(out io.Writer) (err error) {
+			e.start(out, dimensions)
+			if ids, err = d.addRows(ctx, e, ids); err != nil {
+				return err
+			}
+			if addStats(stats, e.stats); e.stats.Indexed == 0 {
+				return errEmpty
+			}
+			result, err := e.finish()
+			if err == nil {
+				result.Shard.Name, result.Shard.Delta = name, true
+				shards, dimensions = append(shards, result.Shard), result.Dimensions
+			}
+			return err
+		})
+		if err != nil && !errors.Is(err, errEmpty) {
+			return nil, nil, err
+		}
+	}
+	return shards, stats, nil
+}
+
+// addRows encodes rows until the shard is as large as a range, and returns the ids that are left.
+func (d *draft) addRows(ctx context.Context, e *encoder, ids []schema.ID) ([]schema.ID, error) {
+	for size := 0; len(ids) > 0; {
+		rows, err := d.table.Get(ctx, ids[:min(len(ids), lookUpRows)]...)
+		if err != nil {
+			return nil, err
+		}
+		for _, row := range rows {
+			for i, family := range e.plan.Families {
+				cell, present := row.Cell(family.Name)
+				e.cells[i].Payload, e.cells[i].Present = cell.Payload, present
+				size += len(cell.Payload)
+			}
+			if err := e.add(row.ID); err != nil {
+				return nil, err
+			}
+			if ids = ids[1:]; size >= sstio.MaxRangeBytes {
+				return ids, nil
+			}
+		}
+	}
+	return nil, nil
+}

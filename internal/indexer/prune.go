@@ -1,0 +1,39 @@
+package indexer
+
+import (
+	"context"
+	"strings"
+
+	"github.com/winnow-project/winnow/internal/publish"
+	"github.com/winnow-project/winnow/internal/publish/catalog"
+	"github.com/winnow-project/winnow/table"
+)
+
+// Prune keeps the current version and the newest keep, removes the rest with their files, and lets t's
+// change log be trimmed past them. t is nil if there is no table.
+func (r *Repository) Prune(ctx context.Context, t *table.Table, keep int) (publish.Pruned, error) {
+	newest := func(c *catalog.Catalog) []catalog.Version { return c.Versions[max(len(c.Versions)-keep, 0):] }
+	pruned, err := r.prune(ctx, newest, shardsDir, deltasDir, manifestsDir, snapshotsDir)
+	for i := 0; err == nil && t != nil && i < len(pruned.Versions); i++ {
+		err = t.Release(ctx, r.holdPrefix()+pruned.Versions[i])
+	}
+	return pruned, err
+}
+
+// sweep removes the files in dirs that no version needs.
+func (r *Repository) sweep(ctx context.Context, dirs ...string) (publish.Pruned, error) {
+	return r.prune(ctx, func(c *catalog.Catalog) []catalog.Version { return c.Versions }, dirs...)
+}
+
+func (r *Repository) prune(ctx context.Context, keep func(*catalog.Catalog) []catalog.Version, dirs ...string) (publish.Pruned, error) {
+	return publish.Prune(ctx, r.Folder, publish.Retention{Dirs: dirs, Keep: keep, Files: func(v catalog.Version) (files []string, err error) {
+		if len(dirs) == 1 && dirs[0] == snapshotsDir {
+			return nil, nil
+		}
+		manifest, err := r.readManifest(ctx, v.Manifest)
+		for _, listed := range manifest.GetShards() {
+			files = append(files, listed.Name, strings.TrimSuffix(listed.Name, shardSuffix)+resultSuffix)
+		}
+		return files, err
+	}})
+}

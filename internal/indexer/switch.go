@@ -1,0 +1,142 @@
+package indexer
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"slices"
+
+	"github.com/zeebo/xxh3"
+
+	"github.com/winnow-project/winnow/index"
+	"github.com/winnow-project/winnow/internal/publish"
+	"github.com/winnow-project/winnow/internal/publish/catalog"
+	"github.com/winnow-project/winnow/internal/suggest"
+	"github.com/winnow-project/winnow/schema/pb"
+	"github.com/winnow-project/winnow/table"
+	"github.com/winnow-project/winnow/table/store"
+)
+
+// errBehind means that the current package has had a change that its successor has yet to replay.
+var errBehind = errors.New("the package is behind the current one")
+
+// holdPrefix and a version's id name the hold that keeps the change log readable for that version.
+func (r *Repository) holdPrefix() string {
+	return fmt.Sprintf("index/%08x/", uint32(xxh3.HashString(r.Folder.URL())))
+}
+
+// PositionOf returns the change-log position that a package reflects. It is zero if it has none.
+func PositionOf(manifest *pb.IndexManifest) table.Position {
+	position, _ := store.ParsePosition(string(manifest.GetPosition()))
+	return position
+}
+
+// admit decides, inside the catalog's compare-and-swap, whether next may replace current, which is nil if there is
+// none that can be read. It returns next's entry in the catalog.
+type admit func(c *catalog.Catalog, next, current *pb.IndexManifest) (*catalog.Version, error)
+
+// switchTo makes another base current. If it can follow t, it first catches up with the change log,
+// so that no reader ever sees an edit undone.
+func (r *Repository) switchTo(ctx context.Context, t *table.Table, manifest *pb.IndexManifest, decide admit) (_ *pb.IndexManifest, err error) {
+	d, err := r.openDraft(ctx, t, manifest)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { err = errors.Join(err, d.close()) }()
+	follows, err := d.holdPosition(ctx)
+	if err != nil {
+		return nil, err
+	}
+	for {
+		if follows {
+			if err := d.catchUp(ctx); err != nil {
+				return nil, err
+			}
+		}
+		err := publish.Update(ctx, r.Folder, func(c *catalog.Catalog) error { return d.replaceCurrent(ctx, c, follows, decide) })
+		if err == nil && follows {
+			_, err = d.holdPosition(ctx)
+		}
+		if !errors.Is(err, errBehind) {
+			return d.Manifest, err
+		}
+	}
+}
+
+func (d *draft) replaceCurrent(ctx context.Context, c *catalog.Catalog, follows bool, decide admit) error {
+	var current *pb.IndexManifest
+	if listed := c.Find(c.Current); listed != nil {
+		var err error
+		// Publishing is how a lost or damaged manifest is put right.
+		if current, err = d.repository.readManifest(ctx, listed.Manifest); errors.Is(err, index.ErrDamaged) || errors.Is(err, fs.ErrNotExist) {
+			d.repository.Report.Notice("Replacing a package that cannot be read: %v", err)
+		} else if err != nil {
+			return err
+		}
+	}
+	behind := PositionOf(current).Since(PositionOf(d.Manifest))
+	if behind > 0 && follows {
+		return errBehind
+	}
+	entry, err := decide(c, d.Manifest, current)
+	if err != nil {
+		return err
+	}
+	if behind > 0 {
+		return fmt.Errorf("the published package has %d changes that this one lacks, and the table's change log is not here to replay them: "+
+			"build from a new snapshot", behind)
+	}
+	c.Current = entry.ID
+	entry.Manifest, err = d.save(ctx)
+	return err
+}
+
+// holdPosition keeps the change log readable from the draft's position, and reports whether it can be read from there at all.
+func (d *draft) holdPosition(ctx context.Context) (follows bool, err error) {
+	position := PositionOf(d.Manifest)
+	if d.table == nil || position.IsZero() {
+		return false, nil
+	}
+	err = d.table.Hold(ctx, d.repository.holdPrefix()+d.Manifest.Id, position)
+	if _, unreadable := errors.AsType[*store.PositionError](err); unreadable {
+		d.repository.Report.Notice("Version %s cannot take deltas: %v", d.Manifest.Id, err)
+		return false, nil
+	}
+	return err == nil, err
+}
+
+// Rollback returns to a version, or with no id to the one published before the current, and replays the changes
+// that t has had since. t is nil if there is no table to follow.
+func (r *Repository) Rollback(ctx context.Context, t *table.Table, id string) (*pb.IndexManifest, error) {
+	release, err := publish.Lease(ctx, r.Folder, "")
+	if err != nil {
+		return nil, err
+	}
+	defer release()
+	target, manifest, err := r.version(ctx, func(c *catalog.Catalog) (*catalog.Version, error) { return rollbackTarget(c, id) })
+	if err != nil {
+		return nil, err
+	}
+	return r.switchTo(ctx, t, manifest, func(c *catalog.Catalog, _, _ *pb.IndexManifest) (*catalog.Version, error) {
+		return rollbackTarget(c, target.ID)
+	})
+}
+
+func rollbackTarget(c *catalog.Catalog, id string) (*catalog.Version, error) {
+	var ids []string
+	for _, listed := range c.Versions {
+		ids = append(ids, listed.ID)
+	}
+	switch current := slices.Index(ids, c.Current); {
+	case id == "" && current < 1:
+		return nil, errors.New("there is no earlier version to return to")
+	case id == "":
+		return &c.Versions[current-1], nil
+	case id == c.Current:
+		return nil, fmt.Errorf("version %s is current already", id)
+	case c.Find(id) == nil:
+		return nil, suggest.Unknown("version", id, ids)
+	}
+	return c.Find(id), nil
+}

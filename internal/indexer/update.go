@@ -1,0 +1,114 @@
+package indexer
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/winnow-project/winnow/internal/publish"
+	"github.com/winnow-project/winnow/internal/publish/catalog"
+	"github.com/winnow-project/winnow/schema/pb"
+	"github.com/winnow-project/winnow/table"
+)
+
+// ErrNoPosition means that a package was built from a snapshot that no Winnow table exported.
+var ErrNoPosition = errors.New("its snapshot is not an export of the table, so it cannot take deltas: " +
+	"load the data with `winnow table load`, and build from the table")
+
+// errOutdated means that someone else has changed the current package since a draft of it was opened.
+var errOutdated = errors.New("the current package has changed")
+
+// head is a draft of the current package.
+type head struct {
+	*draft
+	// published is the manifest that the draft continues, and revision is that one's.
+	published string
+	revision  int64
+}
+
+func (r *Repository) openHead(ctx context.Context, t *table.Table) (*head, error) {
+	current, manifest, err := r.Current(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if PositionOf(manifest).IsZero() {
+		return nil, fmt.Errorf("index %s, version %s: %w", manifest.Config.Name, manifest.Id, ErrNoPosition)
+	}
+	d, err := r.openDraft(ctx, t, manifest)
+	return &head{draft: d, published: current.Manifest, revision: manifest.Revision}, err
+}
+
+// commit publishes the draft if it has changed.
+func (h *head) commit(ctx context.Context) error {
+	if h.Manifest.Revision == h.revision {
+		return nil
+	}
+	name, err := h.save(ctx)
+	if err != nil {
+		return err
+	}
+	err = publish.Update(ctx, h.repository.Folder, func(c *catalog.Catalog) error {
+		if err := h.checkCurrent(c); err != nil {
+			return err
+		}
+		c.Find(c.Current).Manifest = name
+		return nil
+	})
+	if err == nil {
+		h.published, h.revision = name, h.Manifest.Revision
+	}
+	return err
+}
+
+func (h *head) checkCurrent(c *catalog.Catalog) error {
+	if current := c.Find(c.Current); current == nil || current.Manifest != h.published {
+		return errOutdated
+	}
+	return nil
+}
+
+// Updated is the outcome of an update.
+type Updated struct {
+	Manifest *pb.IndexManifest
+	// Changes counts those read from the log. Stats counts the rows that they led to.
+	Changes uint64
+	Stats   *pb.BuildStats
+}
+
+// Update publishes the changes that t has had since the current package's position.
+func (r *Repository) Update(ctx context.Context, t *table.Table) (Updated, error) {
+	for {
+		h, err := r.openHead(ctx, t)
+		if err != nil {
+			return Updated{}, err
+		}
+		from := PositionOf(h.Manifest)
+		if err = h.checkPosition(ctx); err == nil {
+			err = h.catchUp(ctx)
+		}
+		if err == nil {
+			err = h.commit(ctx)
+		}
+		if err == nil {
+			_, err = h.holdPosition(ctx)
+		}
+		if err = errors.Join(err, h.close()); errors.Is(err, errOutdated) {
+			continue
+		}
+		if err == nil {
+			_, err = r.sweep(ctx, deltasDir, manifestsDir)
+		}
+		return Updated{Manifest: h.Manifest, Changes: PositionOf(h.Manifest).Since(from), Stats: &h.stats}, err
+	}
+}
+
+func (h *head) checkPosition(ctx context.Context) error {
+	first, end, err := h.table.LogBounds(ctx)
+	if err != nil {
+		return err
+	}
+	if err := PositionOf(h.Manifest).Within(first, end); err != nil {
+		return fmt.Errorf("index %s: %w, with `winnow index build`", h.Manifest.Config.Name, err)
+	}
+	return nil
+}

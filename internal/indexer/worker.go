@@ -1,0 +1,201 @@
+package indexer
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/winnow-project/winnow/index"
+	"github.com/winnow-project/winnow/index/mapping"
+	"github.com/winnow-project/winnow/index/shard"
+	"github.com/winnow-project/winnow/internal/blob"
+	"github.com/winnow-project/winnow/internal/progress"
+	"github.com/winnow-project/winnow/internal/version"
+	"github.com/winnow-project/winnow/schema/pb"
+	"github.com/winnow-project/winnow/sstio"
+)
+
+// Job is all that a worker in any process needs to take part in a full build.
+type Job struct {
+	ID string
+	// Out is the repository's URL.
+	Out string
+	// Draft is the manifest so far, which lacks its shards.
+	Draft      []byte
+	Ranges     int
+	MaxBadRows int64
+}
+
+const (
+	shardSuffix  = ".shard"
+	resultSuffix = ".result"
+
+	progressRows = 4096
+)
+
+// Worker builds a job's shards. It is safe for concurrent use.
+type Worker struct {
+	job        Job
+	repository *Repository
+	draft      *pb.IndexManifest
+	encoders   *encoders
+	// recipe covers everything but the rows that decides a shard's bytes.
+	recipe []byte
+}
+
+// NewWorker prepares for a job.
+func NewWorker(ctx context.Context, job Job) (*Worker, error) {
+	w := &Worker{job: job}
+	var err error
+	if w.repository, err = OpenRepository(ctx, job.Out, progress.Discard{}); err != nil {
+		return nil, err
+	}
+	if w.draft, err = index.ParseManifest("of the job", job.Draft); err != nil {
+		return nil, err
+	}
+	if w.encoders, err = newEncoders(w.draft.Config); err != nil {
+		return nil, err
+	}
+	analyzers, err := shard.Analyzers(w.draft.Config)
+	if err != nil {
+		return nil, err
+	}
+	w.recipe = fmt.Appendf(nil, "%s %d ", version.Release, shard.Format)
+	for _, analyzer := range analyzers {
+		if analyzer != nil {
+			w.recipe = append(w.recipe, analyzer.Fingerprint()...)
+		}
+	}
+	w.recipe, err = proto.MarshalOptions{Deterministic: true}.MarshalAppend(w.recipe, w.draft.Config)
+	return w, err
+}
+
+// BuildRange writes a range's shard, unless an earlier build of the same rows left it intact. It can be repeated.
+func (w *Worker) BuildRange(ctx context.Context, rows sstio.Range, task progress.Task) (*pb.RangeResult, error) {
+	digest := rows.Digest(w.encoders.plan.FamilyNames()...)
+	key := sha256.Sum256(slices.Concat(w.recipe, digest[:]))
+	stem := fmt.Sprintf("%s/%x", shardsDir, key[:16])
+	result := w.finished(ctx, stem)
+	if result != nil {
+		result.Stats.ReusedShards, result.Stats.StageNanos = 1, nil
+		task.Add(rows.Rows())
+	} else {
+		var err error
+		if result, err = w.write(ctx, stem, rows, task); err != nil {
+			return nil, err
+		}
+	}
+	result.Range = int32(rows.Index())
+	return result, w.checkRejections(result.Stats)
+}
+
+// finished returns the result stored under stem if it and its shard are sound. Whatever is wrong with them, building again puts it right.
+func (w *Worker) finished(ctx context.Context, stem string) *pb.RangeResult {
+	data, err := w.repository.Folder.ReadFile(ctx, stem+resultSuffix)
+	result := &pb.RangeResult{}
+	if err != nil || proto.Unmarshal(data, result) != nil || result.Stats == nil || result.Shard.GetName() != stem+shardSuffix ||
+		result.Stats.Indexed != result.Shard.Documents || len(result.Shard.Deleted) > 0 {
+		return nil
+	}
+	alone, err := index.OpenManifest(w.repository.Storage(ctx), &pb.IndexManifest{Config: w.draft.Config, Shards: []*pb.ShardFile{result.Shard}})
+	if err != nil || errors.Join(alone.Verify(), alone.Close()) != nil {
+		return nil
+	}
+	return result
+}
+
+func (w *Worker) write(ctx context.Context, stem string, rows sstio.Range, task progress.Task) (*pb.RangeResult, error) {
+	e, err := w.encoders.get()
+	if err != nil {
+		return nil, err
+	}
+	defer w.encoders.put(e)
+	var result *pb.RangeResult
+	err = w.repository.Folder.Write(ctx, stem+shardSuffix, func(out io.Writer) (err error) {
+		e.start(out, nil)
+		if err = w.read(ctx, e, rows, task); err == nil {
+			result, err = e.finish()
+		}
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	result.Shard.Name = stem + shardSuffix
+	data, err := proto.Marshal(result)
+	if err == nil {
+		err = blob.WriteFile(ctx, w.repository.Folder, stem+resultSuffix, data)
+	}
+	addStage(result.Stats, StageWrite, e.lap())
+	return result, err
+}
+
+func (w *Worker) read(ctx context.Context, e *encoder, rows sstio.Range, task progress.Task) error {
+	table := e.plan.Table
+	err := rows.Read(ctx, table, e.plan.FamilyNames(), func(row *sstio.Row) error {
+		for i := range e.cells {
+			e.cells[i].Payload, e.cells[i].Present = row.Payload(i)
+		}
+		if err := e.add(row.ID); err != nil {
+			if malformed, ok := errors.AsType[*mapping.MalformedError](err); ok {
+				return rows.Corrupt(table.IDKind.AppendKey(nil, row.ID, malformed.Family), err)
+			}
+			return err
+		}
+		if e.stats.Rows%progressRows != 0 {
+			return nil
+		}
+		task.Add(progressRows)
+		return w.checkRejections(e.stats)
+	})
+	task.Add(e.stats.Rows % progressRows)
+	return err
+}
+
+func (w *Worker) checkRejections(stats *pb.BuildStats) error {
+	if stats.Rejected <= w.job.MaxBadRows {
+		return nil
+	}
+	return fmt.Errorf("rows cannot be indexed:\n  %s\nCorrect them or the index's config, or leave up to N of them out with --max-bad-rows N",
+		strings.Join(stats.Rejections, "\n  "))
+}
+
+// WriteManifest stores the manifest of the built ranges. It is not yet published.
+func (job Job) WriteManifest(ctx context.Context, results []*pb.RangeResult) error {
+	w, err := NewWorker(ctx, job)
+	if err != nil {
+		return err
+	}
+	byRange := make([]*pb.RangeResult, w.job.Ranges)
+	for _, result := range results {
+		byRange[result.Range] = result
+	}
+	manifest := w.draft
+	dimensions := make([]int32, len(manifest.Config.Fields))
+	for i, result := range byRange {
+		if result == nil {
+			return fmt.Errorf("range %d of %d was not built", i+1, len(byRange))
+		}
+		for field, length := range result.Dimensions {
+			if length != 0 && dimensions[field] != 0 && length != dimensions[field] {
+				return fmt.Errorf("field %s has vectors of %d and of %d dimensions: give all rows vectors of one length",
+					manifest.Config.Fields[field].Name, dimensions[field], length)
+			}
+			dimensions[field] = max(dimensions[field], length)
+		}
+		manifest.Shards = append(manifest.Shards, result.Shard)
+		addStats(manifest.Stats, result.Stats)
+	}
+	if err := w.checkRejections(manifest.Stats); err != nil {
+		return err
+	}
+	return w.repository.writeManifest(ctx, builtManifest(w.job.ID), manifest)
+}
+
+func builtManifest(job string) string { return manifestsDir + "/" + job + "-built.pb" }
