@@ -13,6 +13,9 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/winnow-project/winnow/index/analysis"
+	"github.com/winnow-project/winnow/index/internal/live"
+	"github.com/winnow-project/winnow/index/internal/query"
+	"github.com/winnow-project/winnow/index/internal/rank"
 	"github.com/winnow-project/winnow/index/shard"
 	"github.com/winnow-project/winnow/internal/publish/catalog"
 	"github.com/winnow-project/winnow/schema"
@@ -30,6 +33,7 @@ type Package struct {
 	storage Storage
 	*setting
 	shards []*liveShard
+	corpus *rank.Corpus
 }
 
 // setting is what follows from a package's config.
@@ -38,6 +42,7 @@ type setting struct {
 	idKind    schema.IDKind
 	analyzers []*analysis.Analyzer // By field; nil but for text fields.
 	location  *time.Location
+	language  *query.Language
 }
 
 // liveShard is a shard as one manifest lists it. Packages that list it alike share it.
@@ -45,6 +50,7 @@ type liveShard struct {
 	*openShard
 	listed  *pb.ShardFile
 	deleted *roaring.Bitmap
+	view    *live.Shard
 }
 
 // openShard is a shard file, shared by all the packages that list it.
@@ -120,14 +126,16 @@ func (p *Package) With(manifest *pb.IndexManifest) (next *Package, err error) {
 		}
 		shared = nil
 	}
+	var views []*live.Shard
 	for _, listed := range manifest.Shards {
-		live, err := next.openShard(listed, shared)
+		s, err := next.openShard(listed, shared)
 		if err != nil {
 			return nil, errors.Join(err, next.Close())
 		}
-		live.users.Add(1)
-		next.shards = append(next.shards, live)
+		s.users.Add(1)
+		next.shards, views = append(next.shards, s), append(views, s.view)
 	}
+	next.corpus = rank.NewCorpus(next.config.Fields, views)
 	return next, nil
 }
 
@@ -136,12 +144,19 @@ func newSetting(config *pb.IndexConfig) (*setting, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &setting{config: config, idKind: table.IDKind}
+	return settingFor(config, table.IDKind)
+}
+
+func settingFor(config *pb.IndexConfig, idKind schema.IDKind) (s *setting, err error) {
+	s = &setting{config: config, idKind: idKind}
 	if s.location, err = time.LoadLocation(config.Timezone); err != nil {
 		return nil, err
 	}
-	s.analyzers, err = shard.Analyzers(config)
-	return s, err
+	if s.analyzers, err = shard.Analyzers(config); err != nil {
+		return nil, err
+	}
+	s.language = query.NewLanguage(config.Fields, s.analyzers, s.location)
+	return s, nil
 }
 
 func (p *Package) openShard(listed *pb.ShardFile, shared []*liveShard) (*liveShard, error) {
@@ -152,15 +167,18 @@ func (p *Package) openShard(listed *pb.ShardFile, shared []*liveShard) (*liveSha
 		return shared[i], nil
 	}
 	place := p.storage.Locate(listed.Name)
-	live := &liveShard{listed: listed, deleted: roaring.New()}
+	s := &liveShard{listed: listed, deleted: roaring.New()}
 	if len(listed.Deleted) > 0 {
-		if err := live.deleted.UnmarshalBinary(listed.Deleted); err != nil {
+		if err := s.deleted.UnmarshalBinary(listed.Deleted); err != nil {
 			return nil, fmt.Errorf("the deletions of shard %s are damaged: %w", place, err)
 		}
 	}
+	if !s.deleted.IsEmpty() && int64(s.deleted.Maximum()) >= listed.Documents {
+		return nil, fmt.Errorf("the deletions of shard %s list a document that it lacks", place)
+	}
 	if i >= 0 {
-		live.openShard = shared[i].openShard
-		return live, nil
+		s.openShard, s.view = shared[i].openShard, shared[i].view.With(s.deleted)
+		return s, nil
 	}
 	file, err := p.storage.Open(listed.Name)
 	if err != nil {
@@ -170,8 +188,8 @@ func (p *Package) openShard(listed *pb.ShardFile, shared []*liveShard) (*liveSha
 	if err != nil {
 		return nil, errors.Join(err, file.Close())
 	}
-	live.openShard = &openShard{Reader: reader, file: file}
-	return live, nil
+	s.openShard, s.view = &openShard{Reader: reader, file: file}, live.New(reader, s.deleted)
+	return s, nil
 }
 
 // Close releases the package's files. Results that it returned stay valid.
@@ -181,7 +199,7 @@ func (p *Package) Close() (err error) {
 			err = errors.Join(err, s.file.Close())
 		}
 	}
-	p.shards = nil
+	p.shards, p.corpus = nil, nil
 	return err
 }
 

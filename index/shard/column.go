@@ -1,7 +1,10 @@
 package shard
 
 import (
+	"math/bits"
+
 	"github.com/winnow-project/winnow/index/internal/bitpack"
+	"github.com/winnow-project/winnow/index/internal/simd"
 	"github.com/winnow-project/winnow/schema/pb"
 )
 
@@ -20,6 +23,30 @@ func (f *file) packed(s *pb.PackedSection) *Packed {
 
 // At returns value i.
 func (p *Packed) At(i int) uint64 { return p.base + p.step*bitpack.At(p.bits, p.width, i) }
+
+// Gather sets dst[i] to value at[i], for values that fit 32 bits.
+func (p *Packed) Gather(dst, at []uint32) {
+	simd.Gather(dst, at, p.bits, p.width, uint32(p.base), uint32(p.step))
+}
+
+// Overlaps reports whether a value may lie from least to greatest.
+func (p *Packed) Overlaps(least, greatest uint64) bool {
+	return p.count > 0 && max(least, p.base) <= min(greatest, p.max)
+}
+
+// Keep keeps, in place, the indexes whose values lie from least to greatest.
+func (p *Packed) Keep(indexes []uint32, least, greatest uint64) []uint32 {
+	if !p.Overlaps(least, greatest) {
+		return indexes[:0]
+	}
+	kept, span := 0, greatest-least
+	for _, i := range indexes {
+		indexes[kept] = i
+		_, outside := bits.Sub64(span, p.At(int(i))-least, 0)
+		kept += 1 - int(outside)
+	}
+	return indexes[:kept]
+}
 
 // Len returns the number of values.
 func (p *Packed) Len() int { return p.count }
@@ -43,4 +70,21 @@ func (c *Column) Span(doc uint32) (start, end int) {
 		return int(doc), int(doc) + 1
 	}
 	return int(c.starts.At(int(doc))), int(c.starts.At(int(doc) + 1))
+}
+
+// Keep keeps, in place, the documents that have a value from least to greatest. Every vector counts as one.
+func (c *Column) Keep(docs []uint32, least, greatest uint64) []uint32 {
+	if c.Single() && c.Values != nil {
+		return c.Values.Keep(docs, least, greatest)
+	}
+	kept := docs[:0]
+	for _, doc := range docs {
+		for i, end := c.Span(doc); i < end; i++ {
+			if c.Values == nil || c.Values.At(i) >= least && c.Values.At(i) <= greatest {
+				kept = append(kept, doc)
+				break
+			}
+		}
+	}
+	return kept
 }

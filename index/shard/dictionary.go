@@ -37,6 +37,7 @@ type Term struct {
 	Documents uint32
 
 	offset, length int64
+	union          *[]byte // The postings of a term that Field.Union made.
 }
 
 // Dictionary holds the terms of one field of one shard.

@@ -51,7 +51,7 @@ func (f *Fetcher) Fetch(r *Reader, doc uint32) *Document {
 	}
 	for i, field := range r.fields {
 		if d.Fields[i].Reset(); field.Config.Stored && field.Config.Type != pb.IndexField_TEXT {
-			field.appendValues(&d.Fields[i], doc)
+			field.AppendValues(&d.Fields[i], doc)
 		}
 	}
 	if len(r.storedText) > 0 {
@@ -97,8 +97,8 @@ func (f *Fetcher) loadBlock(r *Reader, doc uint32) {
 	f.first, f.end, f.next = uint32(firsts.At(block)), uint32(firsts.At(block+1)), End
 }
 
-// appendValues appends a document's values from the field's column.
-func (f *Field) appendValues(values *Values, doc uint32) {
+// AppendValues appends a document's values from the field's column.
+func (f *Field) AppendValues(values *Values, doc uint32) {
 	column := f.Column()
 	for i, end := column.Span(doc); i < end; i++ {
 		switch f.Config.Type {

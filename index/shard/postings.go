@@ -3,8 +3,10 @@ package shard
 import (
 	"encoding/binary"
 	"math"
+	"slices"
 
 	"github.com/winnow-project/winnow/index/internal/bitpack"
+	"github.com/winnow-project/winnow/index/internal/simd"
 )
 
 // A term's postings are
@@ -20,7 +22,7 @@ import (
 // is read in place. A keyword's postings have frequency 1 and position 0, which take no bits.
 const (
 	// BlockSize is the number of documents in every block but a term's last.
-	BlockSize = 128
+	BlockSize = simd.BlockSize
 	// End is the document that follows the last.
 	End = math.MaxUint32
 
@@ -43,152 +45,213 @@ const (
 // Bound limits the documents of a block. With any average length, BM25 rises with the frequency and
 // falls with the length per occurrence, so no document of the block beats one with both of these.
 type Bound struct {
-	MaxFrequency           float64
-	MinLengthPerOccurrence float64
+	MaxFrequency           float32
+	MinLengthPerOccurrence float32
 }
 
-// Postings steps through the documents that have a term. It can be reused for another term.
+// Hits are documents that have a term, ascending.
+type Hits struct {
+	Docs []uint32
+	// Frequencies are filled in only on request.
+	Frequencies []uint32
+	// Which has, after a Probe, the index of each document among those that were asked about.
+	Which []uint32
+}
+
+// Postings reads the documents that have a term, in any order. It can be reused for another term.
 type Postings struct {
-	file        *file
+	file        *file // Nil for a union, whose positions follow its blocks in memory.
 	skips       []byte
-	blocks      []byte
+	data        []byte
 	positionsAt int64
 	documents   int
+	blocks      int
 
-	block                         int
-	count                         int // Of the documents in the block.
-	index                         int // Of the current one.
+	// Of the block that is unpacked, if count is not 0.
+	block, count                  int
 	frequencies                   []byte
 	frequencyWidth, positionWidth uint
-
-	positions       []byte // Nil until the block's are first needed.
-	summed, skipped int    // The documents before index summed have skipped positions.
-
-	docs [BlockSize]uint32
+	docs                          simd.Block
 }
 
-// Postings points p at the first document that has term.
+// Postings points p at a term, which may be the zero Term.
 func (f *Field) Postings(p *Postings, term Term) {
-	p.file, p.documents = f.file, int(term.Documents)
+	p.file, p.skips, p.documents, p.block, p.count = f.file, nil, int(term.Documents), 0, 0
+	p.blocks = (p.documents + BlockSize - 1) / BlockSize
 	start := f.sections.Postings.Offset + term.offset
-	if p.documents <= BlockSize {
-		p.skips, p.blocks = nil, f.file.load(start, term.length)
-	} else {
-		skipsSize := int64(p.Blocks() * skipSize)
-		p.skips = f.file.load(start, skipsSize)
-		blocksSize := int64(p.skipField(p.Blocks()-1, skipDocsEndAt))
-		p.blocks = f.file.load(start+skipsSize, blocksSize)
-		p.positionsAt = start + skipsSize + blocksSize
+	if term.union != nil {
+		p.file, p.data, start = nil, *term.union, 0
 	}
-	p.LoadBlock(0)
+	switch {
+	case p.blocks == 1:
+		p.data = p.read(start, term.length)
+	case p.blocks > 1:
+		skipsSize := int64(p.blocks * skipSize)
+		p.skips = p.read(start, skipsSize)
+		blocksSize := int64(p.skipField(p.blocks-1, skipDocsEndAt))
+		p.data = p.read(start+skipsSize, blocksSize)
+		if p.positionsAt = blocksSize; p.file != nil {
+			p.positionsAt += start + skipsSize
+		}
+	}
 }
 
-// Blocks returns the number of blocks.
-func (p *Postings) Blocks() int { return (p.documents + BlockSize - 1) / BlockSize }
+func (p *Postings) read(offset, length int64) []byte {
+	if p.file == nil {
+		return p.data[offset:]
+	}
+	return p.file.load(offset, length)
+}
 
 func (p *Postings) skipField(block, at int) uint32 {
-	return binary.LittleEndian.Uint32(p.skips[block*skipSize+at:])
+	at += block * skipSize
+	return binary.LittleEndian.Uint32(p.skips[at : at+4])
 }
 
-// LoadBlock moves to the first document of a block, or to End if that is past the last.
-func (p *Postings) LoadBlock(block int) {
-	p.block, p.index, p.summed, p.skipped, p.positions = block, 0, 0, 0, nil
-	if p.count = min(p.documents-block*BlockSize, BlockSize); p.count <= 0 {
-		p.block, p.count, p.docs[0] = p.Blocks(), 1, End
-		return
-	}
-	data, previous := p.blocks, uint32(beforeFirst)
-	if block > 0 {
-		data, previous = data[p.skipField(block-1, skipDocsEndAt):], p.skipField(block-1, skipLastDocAt)
-	}
-	widths := uint(binary.LittleEndian.Uint16(data))
-	docWidth := widths & widthMask
-	p.frequencyWidth, p.positionWidth = widths>>widthBits&widthMask, widths>>(2*widthBits)&widthMask
-	bitpack.UnpackGaps(p.docs[:p.count], data[blockHeaderSize:], docWidth, previous)
-	p.frequencies = data[blockHeaderSize+bitpack.Size(p.count, docWidth):]
-}
-
-// Doc returns the current document.
-func (p *Postings) Doc() uint32 { return p.docs[p.index] }
-
-// Next moves to the next document and returns it.
-func (p *Postings) Next() uint32 {
-	if p.index++; p.index == p.count {
-		p.LoadBlock(p.block + 1)
-	}
-	return p.docs[p.index]
-}
-
-// Advance moves to the first document at or after target, never back, and returns it.
-func (p *Postings) Advance(target uint32) uint32 {
-	if target > p.docs[p.count-1] {
-		p.LoadBlock(p.FindBlock(p.block+1, target))
-	}
-	i := p.index
-	for p.docs[i] < target {
-		i++
-	}
-	p.index = i
-	return p.docs[i]
-}
-
-// FindBlock returns the first block, from the given one on, that ends at or after target. It unpacks nothing.
-func (p *Postings) FindBlock(from int, target uint32) int {
-	blocks := p.Blocks()
-	for from < blocks && p.LastDoc(from) < target {
-		from++
-	}
-	return from
-}
-
-// LastDoc returns a block's last document.
-func (p *Postings) LastDoc(block int) uint32 {
+// findBlock returns the first block that may have a document at or after target, or p.blocks. It starts
+// from the block last unpacked, which is mostly near.
+func (p *Postings) findBlock(target uint32) int {
 	if p.skips == nil {
-		return p.docs[p.count-1]
+		return 0
 	}
-	return p.skipField(block, skipLastDocAt)
+	const stride = 16
+	block := p.block
+	for block > 0 && p.skipField(block-1, skipLastDocAt) >= target {
+		block = max(block-stride, 0)
+	}
+	for block+stride < p.blocks && p.skipField(block+stride-1, skipLastDocAt) < target {
+		block += stride
+	}
+	for block < p.blocks && p.skipField(block, skipLastDocAt) < target {
+		block++
+	}
+	return block
+}
+
+// Blocks returns the blocks, from first up to end, that may have documents from one up to another.
+func (p *Postings) Blocks(from, to uint32) (first, end int) {
+	return p.findBlock(from), min(p.findBlock(to-1)+1, p.blocks)
 }
 
 // Bound returns a block's bound. A term with one block has only the loosest.
 func (p *Postings) Bound(block int) Bound {
 	bound := Bound{MaxFrequency: math.MaxUint32}
 	if p.skips != nil {
-		entry := p.skips[block*skipSize:]
+		entry := p.skips[block*skipSize:][:skipSize]
 		if frequency := binary.LittleEndian.Uint16(entry[skipFrequencyAt:]); frequency < math.MaxUint16 {
-			bound.MaxFrequency = float64(frequency)
+			bound.MaxFrequency = float32(frequency)
 		}
-		bound.MinLengthPerOccurrence = float64(binary.LittleEndian.Uint16(entry[skipLengthAt:])) / lengthScale
+		bound.MinLengthPerOccurrence = float32(binary.LittleEndian.Uint16(entry[skipLengthAt:])) / lengthScale
 	}
 	return bound
 }
 
-// Frequency returns how often the current document has the term.
-func (p *Postings) Frequency() uint32 { return p.frequencyAt(p.index) }
-
-func (p *Postings) frequencyAt(i int) uint32 {
-	return uint32(bitpack.At(p.frequencies, p.frequencyWidth, i)) + 1
+func (p *Postings) unpack(block int) {
+	if p.block == block && p.count > 0 {
+		return
+	}
+	p.block, p.count = block, min(p.documents-block*BlockSize, BlockSize)
+	data, previous := p.data, uint32(beforeFirst)
+	if block > 0 {
+		data, previous = data[p.skipField(block-1, skipDocsEndAt):], p.skipField(block-1, skipLastDocAt)
+	}
+	widths := uint(binary.LittleEndian.Uint16(data))
+	docWidth := widths & widthMask
+	p.frequencyWidth, p.positionWidth = widths>>widthBits&widthMask, widths>>(2*widthBits)&widthMask
+	simd.UnpackSums(&p.docs, p.count, data[blockHeaderSize:], docWidth, previous)
+	p.frequencies = data[blockHeaderSize+bitpack.Size(p.count, docWidth):]
 }
 
-// AppendPositions appends the term's positions in the current document, ascending.
-func (p *Postings) AppendPositions(dst []uint32) []uint32 {
-	if p.positions == nil {
-		p.positions = p.loadPositions()
+var everyPlace = func() (places simd.Block) {
+	for i := range places {
+		places[i] = uint32(i)
 	}
-	if p.frequencyWidth == 0 {
-		p.summed, p.skipped = p.index, p.index
+	return places
+}()
+
+// AppendBlock adds a block's documents from one up to another.
+func (p *Postings) AppendBlock(hits *Hits, block int, from, to uint32, withFrequencies bool) {
+	p.unpack(block)
+	start, end := 0, p.count
+	if p.docs[0] < from {
+		start, _ = slices.BinarySearch(p.docs[:end], from)
 	}
-	for ; p.summed < p.index; p.summed++ {
-		p.skipped += int(p.frequencyAt(p.summed))
+	if p.docs[end-1] >= to {
+		end, _ = slices.BinarySearch(p.docs[:end], to)
 	}
-	var position uint32
-	for i := range int(p.Frequency()) {
-		position += uint32(bitpack.At(p.positions, p.positionWidth, p.skipped+i))
-		dst = append(dst, position)
+	hits.Docs = append(hits.Docs, p.docs[start:end]...)
+	if withFrequencies {
+		had := len(hits.Frequencies)
+		hits.Frequencies = slices.Grow(hits.Frequencies, end-start)[:had+end-start]
+		simd.Gather(hits.Frequencies[had:], everyPlace[start:end], p.frequencies, p.frequencyWidth, 1, 1)
+	}
+}
+
+// AppendDocs appends the documents from one up to another.
+func (p *Postings) AppendDocs(dst []uint32, from, to uint32) []uint32 {
+	hits := Hits{Docs: dst}
+	for block, end := p.Blocks(from, to); block < end; block++ {
+		p.AppendBlock(&hits, block, from, to, false)
+	}
+	return hits.Docs
+}
+
+// Probe sets hits to those of docs, which are ascending, that have the term. hits.Docs may be docs.
+func (p *Postings) Probe(hits *Hits, docs []uint32, withFrequencies bool) {
+	which, places := sized(hits.Which, len(docs)), sized(hits.Frequencies, len(docs))
+	total := 0
+	for next := 0; next < len(docs); {
+		var found int
+		next, found = p.locate(docs, next, which[total:], places[total:])
+		if withFrequencies {
+			simd.Gather(places[total:], places[total:total+found], p.frequencies, p.frequencyWidth, 1, 1)
+		}
+		total += found
+	}
+	hits.Docs, hits.Frequencies, hits.Which = sized(hits.Docs, total), places[:total], which[:total]
+	for i, at := range hits.Which {
+		hits.Docs[i] = docs[at]
+	}
+}
+
+// locate unpacks the block for docs[from], and does as simd.Locate does.
+func (p *Postings) locate(docs []uint32, from int, which, places []uint32) (next, found int) {
+	if block := p.findBlock(docs[from]); block < p.blocks {
+		p.unpack(block)
+		if next, found = simd.Locate(&p.docs, p.count, docs, from, which, places); next > from {
+			return next, found
+		}
+	}
+	return len(docs), 0
+}
+
+// AppendOccurrences appends every occurrence of the term in docs, in order, as its document in the high half
+// and its position plus shift in the low half. It overwrites scratch.
+func (p *Postings) AppendOccurrences(dst []uint64, docs []uint32, shift uint32, scratch *Hits) []uint64 {
+	scratch.Which, scratch.Frequencies = sized(scratch.Which, len(docs)), sized(scratch.Frequencies, len(docs))
+	var starts simd.Block // Where each document's positions end, and so where the next one's start.
+	for next := 0; next < len(docs); {
+		var found int
+		if next, found = p.locate(docs, next, scratch.Which, scratch.Frequencies); found == 0 {
+			continue
+		}
+		places, positions := scratch.Frequencies[:found], p.positions()
+		simd.UnpackSums(&starts, int(places[found-1])+1, p.frequencies, p.frequencyWidth, 0)
+		for _, place := range places {
+			var at uint32
+			if place > 0 {
+				at = starts[place-1]
+			}
+			for occurrence := uint64(p.docs[place])<<32 | uint64(shift); at < starts[place]; at++ {
+				occurrence += bitpack.At(positions, p.positionWidth, int(at))
+				dst = append(dst, occurrence)
+			}
+		}
 	}
 	return dst
 }
 
-func (p *Postings) loadPositions() []byte {
+func (p *Postings) positions() []byte {
 	if p.skips == nil {
 		return p.frequencies[bitpack.Size(p.count, p.frequencyWidth):]
 	}
@@ -196,5 +259,8 @@ func (p *Postings) loadPositions() []byte {
 	if p.block > 0 {
 		start = int64(p.skipField(p.block-1, skipPositionsEndAt))
 	}
-	return p.file.load(p.positionsAt+start, int64(p.skipField(p.block, skipPositionsEndAt))-start)
+	return p.read(p.positionsAt+start, int64(p.skipField(p.block, skipPositionsEndAt))-start)
 }
+
+// sized returns a buffer with a length, and keeps its content if it has the room.
+func sized(buffer []uint32, length int) []uint32 { return slices.Grow(buffer[:0], length)[:length] }

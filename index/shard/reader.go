@@ -35,6 +35,7 @@ type Field struct {
 
 	file     *file
 	sections *pb.FieldSections
+	unions   unionCache
 }
 
 // Open reads the table of contents of the shard that a manifest lists. Errors call it name.

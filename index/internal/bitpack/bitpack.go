@@ -59,14 +59,3 @@ func At(packed []byte, width uint, i int) uint64 {
 	bit := uint(i) * width
 	return binary.LittleEndian.Uint64(packed[bit>>3:]) >> (bit & 7) & (1<<width - 1)
 }
-
-// UnpackGaps fills dst with an ascending sequence that follows previous. Each packed value is a gap less one.
-func UnpackGaps(dst []uint32, packed []byte, width uint, previous uint32) {
-	mask := uint64(1)<<width - 1
-	var bit uint
-	for i := range dst {
-		previous += uint32(binary.LittleEndian.Uint64(packed[bit>>3:bit>>3+8])>>(bit&7)&mask) + 1
-		dst[i] = previous
-		bit += width
-	}
-}

@@ -1,0 +1,107 @@
+// Package rank finds the documents that match a query, and scores them with BM25.
+//
+// It works on sorted lists of documents, a window of a shard at a time, so that each inner loop is short
+// and runs long. A score is a sum of integers, one for each query term, so it is the same in whatever order
+// terms are added. That lets pruning choose any order, and makes scores independent of the shard layout.
+package rank
+
+import (
+	"cmp"
+	"context"
+	"math"
+	"sync/atomic"
+
+	"github.com/winnow-project/winnow/index/internal/live"
+	"github.com/winnow-project/winnow/index/internal/simd"
+	"github.com/winnow-project/winnow/schema/pb"
+)
+
+// The parameters of BM25.
+const (
+	k1 = 1.2
+	b  = 0.75
+)
+
+// scoreBits is the size of the integer that the best possible score of a query is scaled to.
+const scoreBits = 30
+
+// Corpus is the shards of one package. It is safe for concurrent use.
+type Corpus struct {
+	fields []*pb.IndexField
+	shards []*live.Shard
+	totals []atomic.Pointer[fieldTotals]
+}
+
+// fieldTotals are over the live documents that have terms in a field.
+type fieldTotals struct{ documents, length int64 }
+
+// NewCorpus reads nothing yet.
+func NewCorpus(fields []*pb.IndexField, shards []*live.Shard) *Corpus {
+	return &Corpus{fields: fields, shards: shards, totals: make([]atomic.Pointer[fieldTotals], len(fields))}
+}
+
+// eachShard turns a shard's damage into its error.
+func (c *Corpus) eachShard(ctx context.Context, visit func(int, *live.Shard)) (err error) {
+	for i := 0; i < len(c.shards) && err == nil; i++ {
+		if err = ctx.Err(); err == nil {
+			func() {
+				defer c.shards[i].Recover(&err)
+				visit(i, c.shards[i])
+			}()
+		}
+	}
+	return err
+}
+
+func (c *Corpus) totalsOf(ctx context.Context, field int) (*fieldTotals, error) {
+	if totals := c.totals[field].Load(); totals != nil {
+		return totals, nil
+	}
+	totals := &fieldTotals{}
+	err := c.eachShard(ctx, func(_ int, s *live.Shard) {
+		documents, length := s.Totals(field)
+		totals.documents += documents
+		totals.length += length
+	})
+	if err == nil {
+		c.totals[field].Store(totals)
+	}
+	return totals, err
+}
+
+// weigh gives every leaf its curve. It takes a look-up of each term in each shard, which a query that
+// matches nothing is spared.
+func (e *Evaluator) weigh() error {
+	err := e.eachShard(e.ctx, func(i int, s *live.Shard) {
+		for _, l := range e.leaves {
+			for _, t := range l.terms {
+				t.documents += s.DocumentsWith(t.field, t.entryIn(i), &e.counting)
+			}
+		}
+	})
+	if err != nil {
+		return err
+	}
+	var sum float64
+	for _, l := range e.leaves {
+		totals, err := e.totalsOf(e.ctx, l.field)
+		if err != nil {
+			return err
+		}
+		var rarity float64
+		for _, t := range l.terms {
+			if t.documents > 0 {
+				rarity += math.Log(1 + (float64(totals.documents-t.documents)+0.5)/(float64(t.documents)+0.5))
+			}
+		}
+		l.weight = float64(rarity * cmp.Or(e.fields[l.field].Boost, 1))
+		l.curve = simd.Curve{Base: k1 * (1 - b), Slope: float32(k1 * b * float64(totals.documents) / float64(max(totals.length, 1)))}
+		sum += l.weight
+	}
+	_, exponent := math.Frexp(sum)
+	e.unit = math.Ldexp(1, exponent-scoreBits)
+	for _, l := range e.leaves {
+		l.curve.Weight = float32(l.weight / e.unit)
+	}
+	return nil
+}

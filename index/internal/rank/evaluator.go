@@ -1,0 +1,157 @@
+package rank
+
+import (
+	"context"
+	"slices"
+	"sync"
+
+	"github.com/winnow-project/winnow/index/analysis"
+	"github.com/winnow-project/winnow/index/internal/live"
+	"github.com/winnow-project/winnow/index/internal/query"
+	"github.com/winnow-project/winnow/index/shard"
+)
+
+// Evaluator runs one query on one goroutine.
+type Evaluator struct {
+	plan
+	// The rest is memory that outlives the query.
+	terms          []*term
+	free           [][]uint32
+	stack          []list
+	probed, scored shard.Hits
+	occurrences    [2][]uint64
+	counting       live.Scratch
+}
+
+type plan struct {
+	*Corpus
+	ctx       context.Context
+	termsUsed int
+
+	// root is the whole condition: filters, and clauses, which are alternatives of leaves.
+	root, filters, clauses allOf
+	leaves                 []*leaf
+	// loose reports a leaf outside the clauses, which a match need not have.
+	loose bool
+	// unit is the score that 1 stands for. It is 0 until the leaves are weighed.
+	unit float64
+
+	at    int
+	shard *live.Shard
+}
+
+var evaluators = sync.Pool{New: func() any { return new(Evaluator) }}
+
+// Evaluate prepares to find the documents that match a query and all the filters. Close the evaluator after use.
+func (c *Corpus) Evaluate(ctx context.Context, root *query.Node, filters ...*query.Node) *Evaluator {
+	e := evaluators.Get().(*Evaluator)
+	e.plan = plan{Corpus: c, ctx: ctx, root: allOf{e: e}, filters: allOf{e: e}, clauses: allOf{e: e}}
+	for _, node := range root.Conditions() {
+		before := len(e.leaves)
+		condition, clause := e.compile(node, true), isClause(node)
+		e.loose = e.loose || !clause && len(e.leaves) > before
+		switch {
+		case node.Kind == query.Optional:
+			continue
+		case clause:
+			e.clauses.add(condition)
+		default:
+			e.filters.add(condition)
+		}
+		e.root.add(condition)
+	}
+	for _, filter := range filters {
+		for _, node := range filter.Conditions() {
+			if node.Kind != query.Optional {
+				condition := e.compile(node, false)
+				e.filters.add(condition)
+				e.root.add(condition)
+			}
+		}
+	}
+	return e
+}
+
+// Close gives up the evaluator and all that it returned.
+func (e *Evaluator) Close() {
+	for _, t := range e.terms[:e.termsUsed] {
+		clear(t.entries)
+	}
+	e.plan, e.stack = plan{}, e.stack[:0]
+	evaluators.Put(e)
+}
+
+func isClause(node *query.Node) bool {
+	notWords := func(child *query.Node) bool { return child.Kind != query.Words }
+	return node.Kind == query.Words || node.Kind == query.Or && !slices.ContainsFunc(node.Children, notWords)
+}
+
+func (e *Evaluator) compile(node *query.Node, scoring bool) matcher {
+	switch node.Kind {
+	case query.And:
+		all := &allOf{e: e}
+		for _, child := range node.Children {
+			if condition := e.compile(child, scoring); child.Kind != query.Optional {
+				all.add(condition)
+			}
+		}
+		return all
+	case query.Or, query.Optional:
+		some := &anyOf{e: e, parts: make([]matcher, len(node.Children))}
+		for i, child := range node.Children {
+			some.parts[i] = e.compile(child, scoring)
+		}
+		return some
+	case query.Not:
+		return &noneOf{e: e, excluded: e.compile(node.Children[0], false)}
+	case query.Keyword:
+		return e.newTerm(node.Field, analysis.QueryTerm{Text: node.Value})
+	case query.Range:
+		return &inRange{e: e, field: node.Field, Interval: node.Interval}
+	}
+	l := e.newLeaf(node)
+	if scoring {
+		e.leaves = append(e.leaves, l)
+	}
+	return l.matcher
+}
+
+func (e *Evaluator) newLeaf(node *query.Node) *leaf {
+	first := e.termsUsed
+	for _, q := range node.Terms {
+		e.newTerm(node.Field, q)
+	}
+	l := &leaf{field: node.Field, terms: e.terms[first:e.termsUsed], matcher: e.terms[first]}
+	if len(l.terms) > 1 {
+		l.phrase = &phrase{allOf: allOf{e: e, parts: make([]part, 0, len(l.terms))}}
+		for _, t := range l.terms {
+			l.phrase.add(t)
+			l.phrase.last = max(l.phrase.last, t.Position)
+		}
+		l.matcher = l.phrase
+	}
+	return l
+}
+
+// Scores reports whether the query has anything to score by.
+func (e *Evaluator) Scores() bool { return len(e.leaves) > 0 }
+
+// onlyTerms reports whether having any one of the leaves, which are all terms, makes a match.
+func (e *Evaluator) onlyTerms() bool {
+	return len(e.clauses.parts) == 1 && len(e.root.parts)+len(e.root.ranges) == 1 && !e.loose &&
+		!slices.ContainsFunc(e.leaves, func(l *leaf) bool { return l.phrase != nil })
+}
+
+// AtLeast returns a number of matches that is certain from the terms' statistics alone.
+func (e *Evaluator) AtLeast() (matches int64, err error) {
+	if !e.onlyTerms() {
+		return 0, nil
+	}
+	if e.unit == 0 {
+		err = e.weigh()
+	}
+	for _, l := range e.leaves {
+		matches = max(matches, l.terms[0].documents)
+	}
+	return matches, err
+}

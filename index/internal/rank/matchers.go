@@ -1,0 +1,205 @@
+package rank
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/winnow-project/winnow/index/internal/query"
+	"github.com/winnow-project/winnow/schema/pb"
+)
+
+// A matcher is a condition on the documents of the evaluator's current shard, deleted or not.
+type matcher interface {
+	// cost is about how many documents a scan of the whole shard visits. It is 0 only if none matches.
+	cost() int
+	// scan returns, in a taken buffer, the matches from one document up to another.
+	scan(from, to uint32) []uint32
+	// keep keeps the matches among docs, in place.
+	keep(docs []uint32) []uint32
+}
+
+// every returns the documents from one up to another.
+func (e *Evaluator) every(from, to uint32) []uint32 {
+	docs := e.takeSized(int(to - from))
+	for i := range docs {
+		docs[i] = from + uint32(i)
+	}
+	return docs
+}
+
+type anyOf struct {
+	e     *Evaluator
+	parts []matcher
+}
+
+func (m *anyOf) cost() (sum int) {
+	for _, part := range m.parts {
+		sum += part.cost()
+	}
+	return sum
+}
+
+func (m *anyOf) scan(from, to uint32) []uint32 {
+	first := len(m.e.stack)
+	for _, part := range m.parts {
+		if part.cost() > 0 {
+			m.e.push(list{docs: part.scan(from, to)})
+		}
+	}
+	return m.e.unite(first).docs
+}
+
+func (m *anyOf) keep(docs []uint32) []uint32 {
+	first := len(m.e.stack)
+	for _, part := range m.parts {
+		if part.cost() > 0 {
+			m.e.push(list{docs: part.keep(m.e.clone(docs))})
+		}
+	}
+	kept := m.e.unite(first)
+	docs = append(docs[:0], kept.docs...)
+	m.e.release(kept)
+	return docs
+}
+
+// fewDocuments is a list so short that reading it beats looking for a shorter one.
+const fewDocuments = 8
+
+// allOf starts from its rarest part. It learns which that is from shard to shard, so that where nothing
+// matches it mostly looks up just that one.
+type allOf struct {
+	e     *Evaluator
+	parts []part
+	// ranges are cheap to check and dear to scan, so they come second.
+	ranges []*inRange
+
+	plannedFor int // The shard, plus one.
+	least      int
+}
+
+type part struct {
+	matcher
+	matches, documents int // In the shards where its cost was asked.
+}
+
+func (m *allOf) add(condition matcher) {
+	if r, isRange := condition.(*inRange); isRange {
+		m.ranges = append(m.ranges, r)
+	} else {
+		m.parts = append(m.parts, part{matcher: condition})
+	}
+}
+
+func (m *allOf) cost() int {
+	if m.plannedFor != m.e.at+1 {
+		m.plannedFor, m.least = m.e.at+1, m.plan()
+	}
+	return m.least
+}
+
+func (m *allOf) plan() int {
+	documents := int(m.e.shard.Documents())
+	if slices.ContainsFunc(m.ranges, func(r *inRange) bool { return r.cost() == 0 }) {
+		return 0
+	}
+	if len(m.parts) == 0 {
+		return documents
+	}
+	m.sortParts(m.parts)
+	lead, least := 0, 0
+	for i := range m.parts {
+		p := &m.parts[i]
+		cost := p.cost()
+		p.matches, p.documents = p.matches+cost, p.documents+documents
+		if i == 0 || cost < least {
+			lead, least = i, cost
+		}
+		if least <= fewDocuments {
+			break
+		}
+	}
+	m.parts[0], m.parts[lead] = m.parts[lead], m.parts[0]
+	if least > 0 {
+		m.sortParts(m.parts[1:])
+	}
+	return least
+}
+
+// sortParts puts those not yet seen first, and then the rarest.
+func (*allOf) sortParts(parts []part) {
+	slices.SortFunc(parts, func(x, y part) int {
+		return cmp.Compare(x.matches*max(y.documents, 1), y.matches*max(x.documents, 1))
+	})
+}
+
+func (m *allOf) scan(from, to uint32) []uint32 {
+	switch {
+	case m.cost() == 0:
+		return nil
+	case len(m.parts) == 0:
+		return m.keep(m.e.every(from, to))
+	}
+	return m.keepFrom(1, m.parts[0].scan(from, to))
+}
+
+func (m *allOf) keep(docs []uint32) []uint32 {
+	if m.cost() == 0 {
+		return docs[:0]
+	}
+	return m.keepFrom(0, docs)
+}
+
+func (m *allOf) keepFrom(first int, docs []uint32) []uint32 {
+	for _, r := range m.ranges {
+		docs = r.keep(docs)
+	}
+	for i := first; i < len(m.parts) && len(docs) > 0; i++ {
+		docs = m.parts[i].keep(docs)
+	}
+	return docs
+}
+
+type noneOf struct {
+	e        *Evaluator
+	excluded matcher
+}
+
+func (m *noneOf) cost() int                     { return int(m.e.shard.Documents()) }
+func (m *noneOf) scan(from, to uint32) []uint32 { return m.keep(m.e.every(from, to)) }
+
+func (m *noneOf) keep(docs []uint32) []uint32 {
+	excluded := m.excluded.keep(m.e.clone(docs))
+	docs = subtract(docs, excluded)
+	m.e.give(excluded)
+	return docs
+}
+
+type inRange struct {
+	e     *Evaluator
+	field int
+	query.Interval
+}
+
+func (m *inRange) isText() bool { return m.e.fields[m.field].Type == pb.IndexField_TEXT }
+
+func (m *inRange) cost() int {
+	if !m.isText() {
+		if values := m.e.shard.Field(m.field).Column().Values; values != nil && !values.Overlaps(m.Least, m.Greatest) {
+			return 0
+		}
+	}
+	return int(m.e.shard.Documents())
+}
+
+func (m *inRange) scan(from, to uint32) []uint32 { return m.keep(m.e.every(from, to)) }
+
+func (m *inRange) keep(docs []uint32) []uint32 {
+	field := m.e.shard.Field(m.field)
+	switch {
+	case len(docs) == 0:
+		return docs
+	case m.isText():
+		return field.Lengths().Keep(docs, m.Least, m.Greatest)
+	}
+	return field.Column().Keep(docs, m.Least, m.Greatest)
+}

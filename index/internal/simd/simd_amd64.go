@@ -1,0 +1,92 @@
+package simd
+
+import "golang.org/x/sys/cpu"
+
+// The functions here check all that the assembly takes on trust, so that no file can lead it outside a slice.
+var hasAVX2 = cpu.X86.HasAVX2 && cpu.X86.HasBMI1
+
+const (
+	// maxWidth is the widest value that a 4-byte load holds at any bit offset.
+	maxWidth = 25
+	// maxGatherBytes keeps bit offsets within 32 bits.
+	maxGatherBytes = 1 << 29
+)
+
+// spread moves eight packed values, which take width bytes, to a lane each. The upper four are loaded
+// from width/2 bytes on.
+type spread struct {
+	bytes  [4 * lanes]byte
+	shifts [lanes]uint32
+}
+
+var spreads = func() (all [maxWidth + 1]spread) {
+	for width := range all {
+		for lane := range lanes {
+			bit := lane*width - lane/4*(width/2)*8
+			all[width].shifts[lane] = uint32(bit % 8)
+			for i := range 4 {
+				all[width].bytes[4*lane+i] = byte(bit/8 + i)
+			}
+		}
+	}
+	return all
+}()
+
+func fastUnpackSums(dst *Block, count int, packed []byte, width uint, previous uint32) bool {
+	groups := (len(dst[:count]) + lanes - 1) / lanes
+	if !hasAVX2 || width > maxWidth || groups == 0 || len(packed) < (groups-1)*int(width)+int(width/2)+16 {
+		return false
+	}
+	unpackSumsAVX2(dst, groups, &packed[0], width, &spreads[width], previous)
+	return true
+}
+
+func fastGather(dst, at []uint32, packed []byte, width uint, base, step uint32) int {
+	if !hasAVX2 || len(at) < lanes || width > maxWidth || len(packed) < 4 || len(packed) > maxGatherBytes {
+		return 0
+	}
+	gatherAVX2(&dst[0], &at[0], len(at)/lanes, &packed[0], uint32(len(packed)-4), uint32(width), base, step)
+	return len(at) &^ (lanes - 1)
+}
+
+func fastLocate(block *Block, count int, targets []uint32, from int, which, places []uint32) (next, found int) {
+	if !hasAVX2 || count == 0 || len(which) == 0 {
+		return locate(block, count, targets, from, which, places)
+	}
+	return locateAVX2(block, count, &targets[0], from, len(targets), &which[0], &places[0])
+}
+
+func fastScore(c *Curve, lengths, frequencies []uint32) int {
+	if !hasAVX2 || len(lengths) < lanes {
+		return 0
+	}
+	scoreAVX2(c, &lengths[0], &frequencies[0], len(lengths)/lanes)
+	return len(lengths) &^ (lanes - 1)
+}
+
+func fastProducts(query []float32, stored []byte) (dot, square float32) {
+	if !hasAVX2 {
+		return products(query, stored)
+	}
+	return productsAVX2(&query[0], &stored[0], len(query)/productLanes)
+}
+
+// Prefetch starts to bring a byte into the cache.
+//
+//go:noescape
+func Prefetch(address *byte)
+
+//go:noescape
+func unpackSumsAVX2(dst *Block, groups int, packed *byte, width uint, s *spread, previous uint32)
+
+//go:noescape
+func gatherAVX2(dst, at *uint32, groups int, packed *byte, lastOffset, width, base, step uint32)
+
+//go:noescape
+func locateAVX2(block *Block, count int, targets *uint32, from, end int, which, places *uint32) (next, found int)
+
+//go:noescape
+func scoreAVX2(c *Curve, lengths, frequencies *uint32, groups int)
+
+//go:noescape
+func productsAVX2(query *float32, stored *byte, groups int) (dot, square float32)

@@ -1,0 +1,20 @@
+//go:build !amd64
+
+package simd
+
+func fastUnpackSums(*Block, int, []byte, uint, uint32) bool { return false }
+
+func fastGather(_, _ []uint32, _ []byte, _ uint, _, _ uint32) int { return 0 }
+
+func fastLocate(block *Block, count int, targets []uint32, from int, which, places []uint32) (next, found int) {
+	return locate(block, count, targets, from, which, places)
+}
+
+func fastScore(*Curve, []uint32, []uint32) int { return 0 }
+
+func fastProducts(query []float32, stored []byte) (dot, square float32) {
+	return products(query, stored)
+}
+
+// Prefetch starts to bring a byte into the cache.
+func Prefetch(*byte) {}

@@ -1,0 +1,174 @@
+package index
+
+import (
+	"cmp"
+	"context"
+	"math"
+	"slices"
+
+	"github.com/winnow-project/winnow/index/internal/query"
+	"github.com/winnow-project/winnow/index/internal/rank"
+	"github.com/winnow-project/winnow/index/internal/simd"
+	"github.com/winnow-project/winnow/index/shard"
+	"github.com/winnow-project/winnow/schema/pb"
+)
+
+const (
+	// FusionDepth is how many of the best by words, and of the nearest by vector, a fused ranking is made of.
+	FusionDepth = 1000
+	// fusionDamping keeps the first ranks from outweighing agreement between the rankings.
+	fusionDamping = 60
+)
+
+// target is the vector to be near to.
+type target struct {
+	field  int
+	unit   []float32 // Of length 1.
+	weight float64
+}
+
+func (p *Package) parseNear(near *Near) (t *target, err error) {
+	t = &target{weight: cmp.Or(near.Weight, 0.5)}
+	if t.field, err = p.VectorField(near.Field); err != nil {
+		return nil, err
+	}
+	vector := near.Vector
+	switch {
+	case !(t.weight > 0 && t.weight < 1):
+		return nil, requestErrorf("the vector's weight is %v; it must lie between 0 and 1", t.weight)
+	case (len(vector) == 0) == (near.ID == ""):
+		return nil, requestErrorf("near needs either a vector or an id")
+	case near.ID != "":
+		if vector, err = p.vectorOf(near.ID, t.field); err != nil {
+			return nil, err
+		}
+	}
+	var square float64
+	for _, value := range vector {
+		square += float64(value) * float64(value)
+	}
+	if !(square > 0 && square <= math.MaxFloat64) {
+		return nil, requestErrorf("the vector has no direction: it is all zeros, or not finite")
+	}
+	for _, value := range vector {
+		t.unit = append(t.unit, float32(float64(value)/math.Sqrt(square)))
+	}
+	return t, nil
+}
+
+// VectorField returns the place in the config of the named vector field, or with no name of the only one.
+func (p *Package) VectorField(name string) (int, error) {
+	if name != "" {
+		return p.fieldFor("rank by", name, pb.IndexField_VECTOR)
+	}
+	isVector := func(field *pb.IndexField) bool { return field.Type == pb.IndexField_VECTOR }
+	field := slices.IndexFunc(p.config.Fields, isVector)
+	if field < 0 {
+		return 0, requestErrorf("index %s has no vector field", p.config.Name)
+	}
+	if slices.ContainsFunc(p.config.Fields[field+1:], isVector) {
+		return 0, requestErrorf("index %s has several vector fields: name one", p.config.Name)
+	}
+	return field, nil
+}
+
+func (p *Package) vectorOf(id string, field int) ([]float32, error) {
+	parsed, err := p.idKind.Parse(id)
+	if err != nil {
+		return nil, &RequestError{Cause: err}
+	}
+	var values shard.Values
+	place, found, err := p.Locate(parsed)
+	if found {
+		err = p.inShard(place.Shard, func(s *liveShard) { s.Field(field).AppendValues(&values, place.Doc) })
+	}
+	if err == nil && len(values.Vector) == 0 {
+		err = requestErrorf("no document %s has a vector in %s", id, p.config.Fields[field].Name)
+	}
+	return values.Vector, err
+}
+
+// nearest offers every match to a top, with its cosine as its score.
+type nearest struct {
+	*target
+	top *top
+	err error
+
+	loadedFor int // The shard, plus one.
+	vectors   []byte
+}
+
+// Goal implements rank.Collector.
+func (n *nearest) Goal(int) rank.Goal { return rank.Goal{Counted: true, Done: n.err != nil} }
+
+// Collect implements rank.Collector.
+func (n *nearest) Collect(batch rank.Batch) {
+	field := n.top.p.shards[batch.Shard].Field(n.field)
+	if field.Dimensions() != len(n.unit) {
+		n.err = requestErrorf("the vector has %d dimensions, but those of %s have %d", len(n.unit), field.Config.Name, field.Dimensions())
+		return
+	}
+	if n.loadedFor != batch.Shard+1 {
+		n.loadedFor, n.vectors = batch.Shard+1, field.Vectors()
+	}
+	n.top.matches += int64(batch.Matches)
+	column, size := field.Column(), 4*len(n.unit)
+	for _, doc := range batch.Docs {
+		i, _ := column.Span(doc)
+		dot, square := simd.Products(n.unit, n.vectors[i*size:])
+		var cosine float64
+		if square > 0 && square <= math.MaxFloat32 {
+			cosine = float64(dot) / math.Sqrt(float64(square))
+		}
+		n.top.offer(Place{batch.Shard, doc}, cosine)
+	}
+}
+
+// findNearest searches among the documents that have a vector and pass the filters. c may be nil.
+func (s *search) findNearest(ctx context.Context, t *top, c *census) error {
+	filters := append([]*query.Node{s.language.Exists(s.target.field)}, s.filters...)
+	for _, condition := range s.root.Conditions() {
+		if !condition.Scores() {
+			filters = append(filters, condition)
+		}
+	}
+	e := s.corpus.Evaluate(ctx, &query.Node{Kind: query.And}, filters...)
+	defer e.Close()
+	n := &nearest{target: s.target, top: t}
+	if err := cmp.Or(e.Run(n), n.err); err != nil || c == nil {
+		return err
+	}
+	return e.Run(c)
+}
+
+// fuse is reciprocal rank fusion, which needs no common scale for BM25 and cosines.
+func (s *search) fuse(ctx context.Context, t *top, c *census) error {
+	byWords := &top{p: s.Package, keys: byScore, size: FusionDepth, boosts: t.boosts}
+	byVector := &top{p: s.Package, keys: byScore, size: FusionDepth}
+	if err := s.findMatches(ctx, byWords, nil); err != nil {
+		return err
+	}
+	if err := s.findNearest(ctx, byVector, nil); err != nil {
+		return err
+	}
+	scores, weights := map[Place]float64{}, []float64{1 - s.target.weight, s.target.weight}
+	for i, ranking := range []*top{byWords, byVector} {
+		best, err := ranking.best()
+		if err != nil {
+			return err
+		}
+		for place, r := range best {
+			scores[r.Place] += weights[i] / float64(fusionDamping+1+place)
+		}
+	}
+	for place, score := range scores {
+		err := s.inShard(place.Shard, func(*liveShard) {
+			t.offer(place, score)
+			c.Collect(rank.Batch{Shard: place.Shard, Docs: []uint32{place.Doc}})
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,160 @@
+package index
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/winnow-project/winnow/index/internal/query"
+)
+
+// The defaults and limits of a search.
+const (
+	DefaultLimit      = 10
+	DefaultFacetLimit = 10
+	// CountUpTo is how far matches are counted unless all are asked for.
+	CountUpTo = 1000
+	// MaxHits limits Offset plus Limit. After reaches further.
+	MaxHits = 10_000
+	// MaxFacetValues limits the values or ranges of a facet.
+	MaxFacetValues = 1000
+	// MaxKeys limits the sort keys of a request, its facets and its boosts.
+	MaxKeys = 16
+	// MaxQueryLength is in characters.
+	MaxQueryLength = query.MaxLength
+)
+
+// Match says how many of a query's words a document needs.
+type Match string
+
+// The kinds of Match. The empty one means MatchAll.
+const (
+	MatchAll Match = "all"
+	MatchAny Match = "any"
+)
+
+// ScoreKey names the score among sort keys.
+const ScoreKey = "_score"
+
+// Request describes a search. The zero value lists the first documents by id.
+type Request struct {
+	// Query is in the syntax of docs/search.md. What does not fit the syntax is searched as text.
+	Query string `json:"query,omitempty"`
+	// Plain makes all of Query text.
+	Plain bool  `json:"plain,omitempty"`
+	Match Match `json:"match,omitempty"`
+	// Filter is a second query that hits must match. It adds nothing to scores.
+	Filter string `json:"filter,omitempty"`
+
+	// Limit is the number of hits; 0 means DefaultLimit.
+	Limit  int `json:"limit,omitempty"`
+	Offset int `json:"offset,omitempty"`
+	// After is the Next of an earlier result of the same request.
+	After string `json:"after,omitempty"`
+	// CountAll makes the total exact beyond CountUpTo.
+	CountAll bool `json:"count_all,omitempty"`
+
+	// Sort lists fields, ascending, or descending after a "-". ScoreKey puts the best first. Ties break by id.
+	Sort   []string `json:"sort,omitempty"`
+	Boosts []Boost  `json:"boosts,omitempty"`
+	// Near ranks by a vector. If Query has words too, the two rankings are fused.
+	Near *Near `json:"near,omitempty"`
+
+	Facets    []Facet `json:"facets,omitempty"`
+	Highlight bool    `json:"highlight,omitempty"`
+	// Fields chooses the stored fields of hits; none means all. IDsOnly is quicker still.
+	Fields  []string `json:"fields,omitempty"`
+	IDsOnly bool     `json:"ids_only,omitempty"`
+}
+
+// Boost multiplies scores by 1 + Weight × a signal. The signal of a number field is log10(1 + value), and
+// that of a bool 0 or 1. That of a time field is 1 at Now, and halves with every HalfLifeDays before.
+type Boost struct {
+	Field string `json:"field"`
+	// Weight is 1 if left out.
+	Weight float64 `json:"weight,omitempty"`
+	// HalfLifeDays is 30 if left out.
+	HalfLifeDays float64 `json:"half_life_days,omitempty"`
+	// Now is the time of the first page's search if left out.
+	Now time.Time `json:"now,omitzero"`
+}
+
+// Near asks for the documents whose vectors have the greatest cosine with Vector, or with that of document ID.
+type Near struct {
+	// Field may be left out if the index has one vector field.
+	Field  string    `json:"field,omitempty"`
+	Vector []float32 `json:"vector,omitempty"`
+	ID     string    `json:"id,omitempty"`
+	// Weight is the vector's share of a fused ranking, between 0 and 1. It is 0.5 if left out.
+	Weight float64 `json:"weight,omitempty"`
+}
+
+// Facet counts all the matches by a field: by its most frequent values, or by Ranges of a number or time
+// field, which are written as in a query ("<1000", "1000..9999", "2024").
+type Facet struct {
+	Field  string   `json:"field"`
+	Limit  int      `json:"limit,omitempty"`
+	Ranges []string `json:"ranges,omitempty"`
+}
+
+// Result is one page of a search.
+type Result struct {
+	// Total is the number of matches. There are more unless TotalExact.
+	Total      int64 `json:"total"`
+	TotalExact bool  `json:"total_exact"`
+	Hits       []Hit `json:"hits"`
+	// Next is the After of the next page, or empty on the last.
+	Next   string        `json:"next,omitempty"`
+	Facets []FacetCounts `json:"facets,omitempty"`
+	// Notices name the parts of the query that look like filters but were searched as text.
+	Notices []string `json:"notices,omitempty"`
+}
+
+// Hit is a document that matches.
+type Hit struct {
+	ID string `json:"id"`
+	// Score is 0 if the request sorts by fields alone.
+	Score  float64 `json:"score"`
+	Fields Fields  `json:"fields"`
+	// Highlights has a snippet for each stored text field in which the query matches.
+	Highlights map[string]Snippet `json:"highlights,omitempty"`
+}
+
+// Snippet is the passage of a text with the most matches.
+type Snippet struct {
+	// Value says which of a repeated field's values the passage is from, and Start at which byte.
+	Value int `json:"value"`
+	Start int `json:"start"`
+	// More reports that the text goes on after the passage.
+	More  bool   `json:"more"`
+	Parts []Part `json:"parts"`
+}
+
+// Part is a piece of a snippet. Text is plain: escape it for a page.
+type Part struct {
+	Text  string `json:"text"`
+	Match bool   `json:"match,omitempty"`
+}
+
+// FacetCounts answers a Facet.
+type FacetCounts struct {
+	Field  string       `json:"field"`
+	Values []FacetValue `json:"values"`
+}
+
+// FacetValue is a value or a range, and how many matches have it.
+type FacetValue struct {
+	Value string `json:"value"`
+	Count int64  `json:"count"`
+	// Filter is the query that selects them.
+	Filter string `json:"filter"`
+}
+
+// RequestError reports a request that is wrong or past a limit, as opposed to a package that is damaged.
+type RequestError struct{ Cause error }
+
+func (e *RequestError) Error() string { return e.Cause.Error() }
+func (e *RequestError) Unwrap() error { return e.Cause }
+
+func requestErrorf(format string, args ...any) error {
+	return &RequestError{Cause: fmt.Errorf(format, args...)}
+}

@@ -1,0 +1,243 @@
+package index
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"maps"
+	"runtime/debug"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/winnow-project/winnow/index/internal/query"
+	"github.com/winnow-project/winnow/index/shard"
+	"github.com/winnow-project/winnow/schema/pb"
+)
+
+// ErrClosed is what a search of a closed package returns.
+var ErrClosed = errors.New("the package is closed")
+
+// search is a request that has been checked.
+type search struct {
+	*Package
+	request *Request
+	root    *query.Node
+	filters []*query.Node
+	target  *target
+	fields  []string
+	notices []string
+	now     time.Time
+	top     top
+	// census is nil unless all matches are counted.
+	census *census
+}
+
+// Search answers a request on the calling goroutine. The result depends only on the live documents, not
+// on how they are spread over shards and deltas. A mistake in the request is a *RequestError.
+func (p *Package) Search(ctx context.Context, request Request) (*Result, error) {
+	if p.corpus == nil {
+		return nil, ErrClosed
+	}
+	// A mapped file that was cut short after it was opened then gives its shard's error.
+	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
+	s := &search{Package: p, request: &request}
+	if err := cmp.Or(s.checkLimits(), s.parseQuery()); err != nil {
+		return nil, err
+	}
+	if err := s.parseOptions(); err != nil {
+		return nil, err
+	}
+	var err error
+	switch {
+	case s.target == nil:
+		err = s.findMatches(ctx, &s.top, s.census)
+	case s.root.Scores():
+		s.census = cmp.Or(s.census, &census{p: p})
+		err = s.fuse(ctx, &s.top, s.census)
+	default:
+		err = s.findNearest(ctx, &s.top, s.census)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return s.result(ctx)
+}
+
+func (s *search) checkLimits() error {
+	r := s.request
+	switch r.Limit = cmp.Or(r.Limit, DefaultLimit); {
+	case r.Limit < 0 || r.Offset < 0:
+		return requestErrorf("the limit and the offset cannot be negative")
+	case r.Limit > MaxHits || r.Offset > MaxHits-r.Limit:
+		return requestErrorf("the offset and the limit together cannot exceed %d: page further with after", MaxHits)
+	case max(len(r.Sort), len(r.Facets), len(r.Boosts)) > MaxKeys:
+		return requestErrorf("a search may have at most %d sort keys, %[1]d facets and %[1]d boosts", MaxKeys)
+	case r.Match != "" && r.Match != MatchAll && r.Match != MatchAny:
+		return requestErrorf("match is %q; it must be %s or %s", r.Match, MatchAll, MatchAny)
+	case r.Near != nil && len(r.Sort) > 0:
+		return requestErrorf("a search near a vector cannot also sort by fields")
+	}
+	return nil
+}
+
+func (s *search) parseQuery() error {
+	r := s.request
+	parsed, err := s.language.Parse(r.Query, query.Options{Plain: r.Plain, Any: r.Match == MatchAny})
+	if err != nil {
+		return &RequestError{Cause: err}
+	}
+	s.root = parsed.Root
+	for _, doubt := range parsed.Doubts {
+		s.notices = append(s.notices, doubt.Error())
+	}
+	if r.Filter == "" {
+		return nil
+	}
+	if parsed, err = s.language.Parse(r.Filter, query.Options{}); err != nil || len(parsed.Doubts) > 0 {
+		return requestErrorf("in the filter: %w", cmp.Or(err, errors.Join(parsed.Doubts...)))
+	}
+	s.filters = []*query.Node{parsed.Root}
+	return nil
+}
+
+func (s *search) parseOptions() (err error) {
+	r, t := s.request, &s.top
+	// One hit beyond the page tells whether there is a next.
+	*t = top{p: s.Package, size: r.Offset + r.Limit + 1, counting: true}
+	if t.keys, err = s.parseSort(r.Sort); err != nil {
+		return err
+	}
+	if r.After != "" {
+		if t.after, s.now, err = s.parsePageMark(t.keys, r.After); err != nil {
+			return err
+		}
+	} else if len(r.Boosts) > 0 {
+		s.now = time.Now()
+	}
+	if t.boosts, err = s.parseBoosts(r.Boosts, s.now); err != nil {
+		return err
+	}
+	if r.Near != nil {
+		if len(r.Boosts) > 0 && !s.root.Scores() {
+			return requestErrorf("a boost applies to the scores of words, and this search has only a vector")
+		}
+		if s.target, err = s.parseNear(r.Near); err != nil {
+			return err
+		}
+	}
+	for _, name := range r.Fields {
+		field, err := s.language.Field(name)
+		if err != nil {
+			return &RequestError{Cause: err}
+		}
+		s.fields = append(s.fields, s.config.Fields[field].Name)
+	}
+	if r.CountAll || len(r.Facets) > 0 {
+		s.census = &census{p: s.Package}
+		s.census.facets, err = s.parseFacets(r.Facets)
+	}
+	return err
+}
+
+var (
+	numberTypes = []pb.IndexField_Type{pb.IndexField_INT, pb.IndexField_FLOAT, pb.IndexField_TIME, pb.IndexField_BOOL}
+	columnTypes = append([]pb.IndexField_Type{pb.IndexField_KEYWORD}, numberTypes...)
+)
+
+// fieldFor finds a field whose type suits a use.
+func (s *setting) fieldFor(use, name string, types ...pb.IndexField_Type) (int, error) {
+	field, err := s.language.Field(name)
+	if err != nil {
+		return 0, requestErrorf("cannot %s %s: %w", use, name, err)
+	}
+	if kind := s.config.Fields[field].Type; !slices.Contains(types, kind) {
+		var suitable []string
+		for _, t := range types {
+			suitable = append(suitable, t.String())
+		}
+		return 0, requestErrorf("cannot %s %s: its type is %s, and must be one of %s",
+			use, name, strings.ToLower(kind.String()), strings.ToLower(strings.Join(suitable, ", ")))
+	}
+	return field, nil
+}
+
+// findMatches counts in a pass of its own if c is not nil, which leaves the ranking free to prune.
+func (s *search) findMatches(ctx context.Context, t *top, c *census) (err error) {
+	e := s.corpus.Evaluate(ctx, s.root, s.filters...)
+	defer e.Close()
+	t.inIDOrder = !e.Scores() && len(t.boosts) == 0 && slices.Equal(t.keys, byScore)
+	if c != nil {
+		if t.counting, err = false, e.Run(c); c.matches == 0 {
+			return err
+		}
+	} else if t.counting && t.needsScores() {
+		var sure int64
+		if sure, err = e.AtLeast(); sure > CountUpTo {
+			t.matches = sure
+		}
+	}
+	if err != nil {
+		return err
+	}
+	return e.Run(t)
+}
+
+func (s *search) result(ctx context.Context) (result *Result, err error) {
+	r := s.request
+	result = &Result{Total: min(s.top.matches, CountUpTo), TotalExact: s.top.matches <= CountUpTo, Notices: s.notices}
+	if s.census != nil {
+		result.Total, result.TotalExact = s.census.matches, true
+		if result.Facets, err = s.census.results(); err != nil {
+			return nil, err
+		}
+	}
+	best, err := s.top.best()
+	if err != nil {
+		return nil, err
+	}
+	if len(best) == s.top.size {
+		best = best[:len(best)-1]
+		result.Next = markPage(s.top.keys, best[len(best)-1], s.now)
+	}
+	best = best[min(r.Offset, len(best)):]
+	result.Hits = make([]Hit, len(best))
+	for i, match := range best {
+		result.Hits[i] = Hit{ID: s.idKind.Format(match.id), Score: match.score}
+	}
+	if !r.IDsOnly {
+		if err := s.addFields(ctx, result.Hits, best); err != nil {
+			return nil, err
+		}
+	}
+	return result, nil
+}
+
+// addFields reads documents in their stored order, so that no block is decompressed twice.
+func (s *search) addFields(ctx context.Context, hits []Hit, best []*ranked) error {
+	order := make([]int, len(hits))
+	for i := range order {
+		order[i] = i
+	}
+	slices.SortFunc(order, func(i, j int) int {
+		return cmp.Or(cmp.Compare(best[i].Shard, best[j].Shard), cmp.Compare(best[i].Doc, best[j].Doc))
+	})
+	var words highlighter
+	if s.request.Highlight {
+		words = newHighlighter(s.root)
+	}
+	var fetcher shard.Fetcher
+	for _, i := range order {
+		document, err := s.fetch(&fetcher, best[i].Place)
+		if err = cmp.Or(err, ctx.Err()); err != nil {
+			return err
+		}
+		if hits[i].Fields = document.Fields; words != nil {
+			hits[i].Highlights = words.snippets(s.setting, document.Fields)
+		}
+		if len(s.fields) > 0 {
+			maps.DeleteFunc(document.Fields, func(name string, _ any) bool { return !slices.Contains(s.fields, name) })
+		}
+	}
+	return nil
+}

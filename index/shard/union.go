@@ -1,0 +1,129 @@
+package shard
+
+import (
+	"iter"
+	"math/bits"
+	"slices"
+	"sync"
+)
+
+const (
+	// A field keeps its unions in as much memory as its postings take in the file, within these limits.
+	minUnionBytes = 256 << 10
+	maxUnionBytes = 8 << 20
+	// unionOverhead stands for a union's entry in the cache.
+	unionOverhead = 128
+)
+
+// UnionKey names a set of terms.
+type UnionKey [16]byte
+
+type unionCache struct {
+	sync.Mutex
+	terms map[UnionKey]Term
+	bytes int64
+	made  uint32
+}
+
+// Union returns a term that occurs wherever a member does, moved on by the member's offset. That is how
+// one Chinese character is found in the hundreds of terms that hold it. Members are read only if the field
+// has no recent union of that key. A union's ordinal is past the dictionary's, and is not used again.
+func (f *Field) Union(key UnionKey, members iter.Seq2[Term, uint32]) Term {
+	cache := &f.unions
+	cache.Lock()
+	term, cached := cache.terms[key]
+	cache.Unlock()
+	if cached {
+		return term
+	}
+	term = f.unite(members)
+	firstOrdinal := uint32(f.Terms().Len())
+
+	cache.Lock()
+	defer cache.Unlock()
+	if raced, cached := cache.terms[key]; cached {
+		return raced
+	}
+	if cache.terms == nil {
+		cache.terms = map[UnionKey]Term{}
+	}
+	cache.bytes += term.length + unionOverhead
+	for old, evicted := range cache.terms { // In random order.
+		if cache.bytes <= min(max(f.sections.Postings.Length, minUnionBytes), maxUnionBytes) {
+			break
+		}
+		delete(cache.terms, old)
+		cache.bytes -= evicted.length + unionOverhead
+	}
+	term.Ordinal = firstOrdinal + cache.made
+	cache.made++
+	cache.terms[key] = term
+	return term
+}
+
+type unionScratch struct {
+	postings      Postings
+	hits          Hits
+	found, spare  []uint64
+	occurrences   []occurrence
+	lengths, docs []uint32
+	encoder       postingsEncoder
+	encoded       []byte
+}
+
+var unionScratches = sync.Pool{New: func() any { return new(unionScratch) }}
+
+// unite encodes the members' occurrences as the writer would one term's, so that a union is read like any term.
+func (f *Field) unite(members iter.Seq2[Term, uint32]) Term {
+	s := unionScratches.Get().(*unionScratch)
+	defer unionScratches.Put(s)
+	s.found = s.found[:0]
+	for member, offset := range members {
+		f.Postings(&s.postings, member)
+		s.docs = s.postings.AppendDocs(s.docs[:0], 0, End)
+		s.found = s.postings.AppendOccurrences(s.found, s.docs, offset, &s.hits)
+	}
+	if len(s.found) == 0 {
+		return Term{}
+	}
+	s.sortFound()
+	lengths := f.Lengths()
+	s.occurrences, s.lengths = s.occurrences[:0], sized(s.lengths, lengths.Len())
+	for _, found := range slices.Compact(s.found) {
+		s.occurrences = append(s.occurrences, occurrence(found))
+		s.lengths[found>>32] = uint32(lengths.At(int(found >> 32)))
+	}
+	var documents int
+	s.encoded, documents = s.encoder.append(s.encoded[:0], s.occurrences, s.lengths)
+	postings := slices.Concat(s.encoded, make([]byte, slack))
+	return Term{Documents: uint32(documents), length: int64(len(s.encoded)), union: &postings}
+}
+
+// sortFound is a radix sort that skips the bits that no occurrence uses.
+func (s *unionScratch) sortFound() {
+	if len(s.found) < minRadixSort {
+		slices.Sort(s.found)
+		return
+	}
+	const digitBits, digitMask = 9, 1<<9 - 1
+	var unsorted uint64
+	for _, found := range s.found {
+		unsorted |= found
+	}
+	s.spare = slices.Grow(s.spare[:0], len(s.found))[:len(s.found)]
+	for unsorted != 0 {
+		shift := bits.TrailingZeros64(unsorted) & 63
+		unsorted &^= digitMask << shift
+		var next [1 << digitBits]uint32
+		for _, found := range s.found {
+			next[found>>shift&digitMask]++
+		}
+		startsFromCounts(next[:])
+		for _, found := range s.found {
+			digit := found >> shift & digitMask
+			s.spare[next[digit]] = found
+			next[digit]++
+		}
+		s.found, s.spare = s.spare, s.found
+	}
+}
