@@ -37,6 +37,9 @@ func (r *terminalReporter) Notice(format string, args ...any) {
 }
 
 func (r *terminalReporter) Start(name string, total int64, unit progress.Unit) progress.Task {
+	if os.Getenv(progress.RelayVariable) != "" {
+		return progress.Relay(r.out, name, total, unit)
+	}
 	if !term.IsTerminal(int(r.out.Fd())) {
 		return progress.Discard{}
 	}

@@ -39,6 +39,9 @@ type Project struct {
 	Profiling `yaml:",inline"`
 	Journeys  `yaml:",inline"`
 
+	Schedule Schedule `yaml:"schedule"`
+	Console  Console  `yaml:"console"`
+
 	// Dir is the absolute folder that the project's paths are relative to.
 	Dir string `yaml:"-"`
 	// Location is Timezone, or UTC if that is left out.

@@ -1,0 +1,87 @@
+package app
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/winnow-project/winnow/profiling/expr"
+)
+
+// namedUsers is how many users the refusal of a deletion names.
+const namedUsers = 5
+
+// ErrInUse reports that deleting a definition would break others.
+var ErrInUse = errors.New("in use")
+
+// Reference names a definition.
+type Reference struct {
+	Kind string `json:"kind"`
+	Name string `json:"name"`
+}
+
+// Users are the definitions that use another directly.
+type Users []Reference
+
+func (u Users) named(kind string) (names []string) {
+	for _, user := range u {
+		if user.Kind == kind {
+			names = append(names, user.Name)
+		}
+	}
+	return names
+}
+
+func (u Users) refuseDeletion(name string) error {
+	if len(u) == 0 {
+		return nil
+	}
+	var names []string
+	for _, user := range u[:min(len(u), namedUsers)] {
+		names = append(names, user.Kind+"."+user.Name)
+	}
+	if len(u) > namedUsers {
+		names = append(names, fmt.Sprintf("and %d more", len(u)-namedUsers))
+	}
+	return fmt.Errorf("%s is %w by %s: change or delete those first", name, ErrInUse, strings.Join(names, ", "))
+}
+
+func (a *App) usersOf(kind, name string) Users {
+	users := append(Users{}, a.users()[Reference{kind, name}]...)
+	slices.SortFunc(users, func(a, b Reference) int { return cmp.Or(cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Name, b.Name)) })
+	return slices.Compact(users)
+}
+
+// users lists the users of every definition that has any.
+func (a *App) users() map[Reference]Users {
+	project, users := a.Project, map[Reference]Users{}
+	add := func(user Reference, kind, name string) {
+		if kind == KindTemplate {
+			name = strings.TrimSuffix(name, ".sql")
+		}
+		if used := (Reference{kind, name}); name != "" && used != user {
+			users[used] = append(users[used], user)
+		}
+	}
+	addSets := func(user Reference, expressions ...string) {
+		for _, expression := range expressions {
+			node, err := expr.Parse(expression)
+			if err != nil {
+				continue // It is left out, or it is broken already.
+			}
+			for _, use := range node.Uses() {
+				add(user, KindTag, use.Name)
+				add(user, KindAudience, use.Name)
+			}
+		}
+	}
+	for name, tag := range project.Tags {
+		add(Reference{KindTag, name}, KindTemplate, tag.Template)
+	}
+	for name, expression := range project.Audiences {
+		addSets(Reference{KindAudience, name}, expression)
+	}
+	return users
+}

@@ -1,0 +1,75 @@
+package app
+
+import (
+	"context"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/winnow-project/winnow/profiling/expr"
+	"github.com/winnow-project/winnow/profiling/runs"
+)
+
+// Try calls use with a run that can answer some expressions. That is latest, which may be nil, if it has
+// all that they need as it is defined now. Otherwise it is a draft, computed on the spot and never published.
+func (w *Workbench) Try(ctx context.Context, a *App, latest *AudienceRun, expressions []string, use func(run *AudienceRun, draft bool) error) error {
+	for _, expression := range expressions { // A fault's position must be one in the user's text.
+		if _, err := expr.Parse(expression); err != nil {
+			return err
+		}
+	}
+	node, err := expr.Parse("(" + strings.Join(expressions, ") | (") + ")")
+	if err != nil {
+		return err
+	}
+	if a.isCurrent(ctx, latest, node) {
+		return use(latest, false)
+	}
+	select {
+	case w.drafting <- struct{}{}:
+		defer func() { <-w.drafting }()
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+	day, err := w.WorkingDay(ctx, a)
+	if err != nil {
+		return err
+	}
+	if !a.isCurrent(ctx, w.draft, node) || w.draft.Day != day {
+		if err := a.withinLimit(ctx, func(ctx context.Context) error { return w.redraft(ctx, a, node, day) }); err != nil {
+			return err
+		}
+	}
+	return use(w.draft, true)
+}
+
+func (a *App) isCurrent(ctx context.Context, run *AudienceRun, node *expr.Node) bool {
+	if run == nil {
+		return false
+	}
+	definitions := a.Definitions()
+	sources, err := definitions.CheckCurrent(run.Manifest, node)
+	return err == nil && definitions.CheckFiles(ctx, run.Manifest, sources) == nil
+}
+
+// redraft replaces the draft, whose sets the new one reuses where it can.
+func (w *Workbench) redraft(ctx context.Context, a *App, node *expr.Node, day string) error {
+	date, err := time.Parse(time.DateOnly, day)
+	if err == nil && w.draftDir == "" {
+		w.draftDir, err = os.MkdirTemp("", "winnow-drafts-")
+	}
+	if err != nil {
+		return err
+	}
+	store, err := runs.OpenStore(ctx, w.draftDir)
+	if err != nil {
+		return err
+	}
+	run, err := a.Definitions().Draft(ctx, store, node, date)
+	if err != nil {
+		return err
+	}
+	w.draft = &AudienceRun{Run: run, store: store}
+	_, err = store.Prune(ctx, 0)
+	return err
+}

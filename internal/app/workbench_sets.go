@@ -1,0 +1,215 @@
+package app
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/winnow-project/winnow/profiling"
+	"github.com/winnow-project/winnow/profiling/expr"
+	"github.com/winnow-project/winnow/profiling/runs"
+)
+
+// trendDays is how many of the latest days' runs a trend covers.
+const trendDays = 30
+
+// SetQuery picks a page of tags and audiences.
+type SetQuery struct {
+	// Kind is KindTag, KindAudience, or empty for both.
+	Kind string
+	// Text must occur in the name, the description or the definition, in any letter case.
+	Text string
+	// Grouped leaves only grouped tags, and Valued only tags that returned p in the run.
+	Grouped, Valued bool
+	// Entity leaves only the sets of one entity, and those whose entity is not known yet.
+	Entity string
+	// BySize puts the largest first, instead of going by name.
+	BySize        bool
+	Offset, Limit int
+}
+
+// ListedSet is a tag or an audience as it is defined, with what the runs say about it.
+type ListedSet struct {
+	Reference
+	Entity string `json:"entity"`
+	// Definition is a tag's template or origin, or an audience's expression.
+	Definition  string `json:"definition"`
+	Description string `json:"description,omitempty"`
+	Group       bool   `json:"group"`
+	// Count is nil if the run does not have the set.
+	Count    *uint64 `json:"count"`
+	Previous *uint64 `json:"previous"`
+	// Stale says why the count may not be that of the definition.
+	Stale string   `json:"stale,omitempty"`
+	Flags []string `json:"flags,omitempty"`
+	Trend []Size   `json:"trend"`
+}
+
+// Size is a set's size on a day.
+type Size struct {
+	Day   string `json:"day"`
+	Count uint64 `json:"count"`
+}
+
+// SetPage is part of a list of sets.
+type SetPage struct {
+	Total int         `json:"total"`
+	Sets  []ListedSet `json:"sets"`
+}
+
+// Sets lists tags and audiences with their sizes in a run, which may be nil.
+func (w *Workbench) Sets(ctx context.Context, a *App, run *AudienceRun, query SetQuery) (*SetPage, error) {
+	definitions := a.Definitions()
+	matches := query.matches(definitions, run)
+	page := &SetPage{Total: len(matches), Sets: pageOf(matches, query.Offset, query.Limit)}
+	if run == nil {
+		return page, nil
+	}
+	for i := range page.Sets {
+		set := &page.Sets[i]
+		if node := expr.Named(set.Name); set.Count != nil {
+			if _, err := definitions.CheckCurrent(run.Manifest, node); err != nil {
+				set.Stale = err.Error()
+			}
+			set.Flags, _ = run.Guard(node) // No run is published if a guard fails.
+		}
+	}
+	return page, w.addTrends(ctx, run.store, page.Sets)
+}
+
+func pageOf[T any](all []T, offset, limit int) []T {
+	rest := all[min(max(offset, 0), len(all)):]
+	return append([]T{}, rest[:min(max(limit, 0), len(rest))]...)
+}
+
+func (q SetQuery) matches(definitions *profiling.Definitions, run *AudienceRun) (matches []ListedSet) {
+	text := strings.ToLower(strings.TrimSpace(q.Text))
+	add := func(set ListedSet) {
+		valued := false
+		if run != nil && run.Sets[set.Name] != nil {
+			computed := run.Sets[set.Name]
+			set.Entity, set.Count, set.Previous, valued = cmp.Or(set.Entity, computed.Entity), &computed.Count, computed.Baseline, computed.Output
+		}
+		if cmp.Or(q.Kind, set.Kind) == set.Kind && (set.Group || !q.Grouped) && (valued || !q.Valued) &&
+			(q.Entity == "" || set.Entity == "" || set.Entity == q.Entity) &&
+			strings.Contains(strings.ToLower(set.Name+"\n"+set.Description+"\n"+set.Definition), text) {
+			matches = append(matches, set)
+		}
+	}
+	for name, tag := range definitions.Project.Tags {
+		entity, _ := definitions.Entity(tag.Entity) // A run reports a wrong one.
+		add(ListedSet{Reference: Reference{KindTag, name}, Entity: entity, Definition: tag.Template, Description: tag.Description, Group: tag.Group})
+	}
+	for name, expression := range definitions.Project.Audiences {
+		add(ListedSet{Reference: Reference{KindAudience, name}, Definition: expression})
+	}
+	// Names that start with the text come before other matches, so that typing a whole name puts it first.
+	lateness := func(set ListedSet) int {
+		if len(set.Name) >= len(text) && strings.EqualFold(set.Name[:len(text)], text) {
+			return 0
+		}
+		return 1
+	}
+	size := func(set ListedSet) uint64 {
+		if !q.BySize || set.Count == nil {
+			return 0
+		}
+		return *set.Count
+	}
+	slices.SortFunc(matches, func(a, b ListedSet) int {
+		return cmp.Or(cmp.Compare(size(b), size(a)), lateness(a)-lateness(b), cmp.Compare(a.Name, b.Name))
+	})
+	return matches
+}
+
+func (w *Workbench) addTrends(ctx context.Context, store *runs.Store, sets []ListedSet) error {
+	history, err := store.History(ctx)
+	if err != nil {
+		return err
+	}
+	lastOfDay := map[string]string{}
+	for _, v := range history {
+		lastOfDay[v.Order] = v.ID
+	}
+	days := slices.Sorted(maps.Keys(lastOfDay))
+	days = days[max(0, len(days)-trendDays):]
+	kept := map[any]bool{}
+	for _, day := range days {
+		id := lastOfDay[day]
+		sizes, err := w.sizesIn(ctx, store, id)
+		if err != nil {
+			return err
+		}
+		kept[id] = true
+		for i := range sets {
+			if count, found := sizes[sets[i].Name]; found {
+				sets[i].Trend = append(sets[i].Trend, Size{day, count})
+			}
+		}
+	}
+	for id := range w.pastSizes.Range {
+		if !kept[id] {
+			w.pastSizes.Delete(id)
+		}
+	}
+	return nil
+}
+
+func (w *Workbench) sizesIn(ctx context.Context, store *runs.Store, id string) (map[string]uint64, error) {
+	if known, found := w.pastSizes.Load(id); found {
+		return known.(map[string]uint64), nil
+	}
+	run, err := store.Open(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	sizes := make(map[string]uint64, len(run.Sets))
+	for name, set := range run.Sets {
+		sizes[name] = set.Count
+	}
+	w.pastSizes.Store(id, sizes)
+	return sizes, nil
+}
+
+// Member is one value of a grouped tag, with a count.
+type Member struct {
+	Value string `json:"value"`
+	// Expression selects the ids that have the value.
+	Expression string `json:"expression"`
+	Count      uint64 `json:"count"`
+	// Overall is the count among all ids.
+	Overall uint64 `json:"overall"`
+}
+
+// MakeUp is how some ids divide among the members of a grouped tag, the largest first.
+type MakeUp struct {
+	// Size is how many ids there are, and GroupSize how many the grouped tag has.
+	Size      uint64   `json:"size"`
+	GroupSize uint64   `json:"group_size"`
+	Total     int      `json:"total"`
+	Members   []Member `json:"members"`
+}
+
+// MakeUp returns up to limit members whose value holds text.
+func (s *Selection) MakeUp(ctx context.Context, group, text string, limit int) (*MakeUp, error) {
+	members, err := s.Members(ctx)
+	if err != nil {
+		return nil, err
+	}
+	counts, err := members.Breakdown(ctx, group)
+	if err != nil {
+		return nil, err
+	}
+	var matches []Member
+	set := s.Run.Sets[group]
+	for value, count := range counts {
+		if strings.Contains(strings.ToLower(value), strings.ToLower(text)) {
+			ref := expr.Ref{Name: group, Member: value, HasMember: true}
+			matches = append(matches, Member{value, ref.String(), count, set.Members[value].Count})
+		}
+	}
+	slices.SortFunc(matches, func(a, b Member) int { return cmp.Or(cmp.Compare(b.Count, a.Count), cmp.Compare(a.Value, b.Value)) })
+	return &MakeUp{members.Count(), set.Count, len(matches), pageOf(matches, 0, limit)}, nil
+}

@@ -1,0 +1,49 @@
+package profiling
+
+import (
+	"context"
+	"errors"
+
+	"github.com/winnow-project/winnow/profiling/template"
+	"github.com/winnow-project/winnow/profiling/warehouse"
+)
+
+// maxDescribed bounds how many of a template's tags CheckTags binds against the sources.
+// They differ only in values, and a template can have thousands.
+const maxDescribed = 100
+
+// TemplateFile returns the name of a template's file in the project.
+func TemplateFile(name string) string { return TemplateDir + "/" + name + ".sql" }
+
+// Propose makes the definitions use a template that is not saved yet.
+func (d *Definitions) Propose(name string, t *template.Template) {
+	d.templates.Store(name, t)
+	d.templates.Store(name+".sql", t)
+}
+
+// CheckStructure is the part of Check that reads no template and no source: names and audiences.
+func (d *Definitions) CheckStructure() error {
+	_, err := d.sortedAudiences()
+	return errors.Join(d.validate(), err)
+}
+
+// CheckTags is the part of Check that is about some tags. It returns the first fault.
+func (d *Definitions) CheckTags(ctx context.Context, session *warehouse.Session, names ...string) error {
+	for i, name := range names {
+		r, err := d.tagRecipe(name, d.Yesterday())
+		if err != nil {
+			return err
+		}
+		for q := 0; q < len(r.Queries) && i < maxDescribed; q++ {
+			if err := r.check(ctx, session, r.Queries[q]); err != nil {
+				return r.blame(err)
+			}
+		}
+	}
+	return nil
+}
+
+// CheckTemplate is the part of Check that is about a template alone, whatever uses it.
+func (d *Definitions) CheckTemplate(ctx context.Context, session *warehouse.Session, t *template.Template) error {
+	return d.checkUnused(ctx, session, t)
+}
