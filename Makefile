@@ -1,0 +1,36 @@
+# Every target sets up what it needs, in ~/.cache/winnow or WINNOW_CACHE. See scripts/env.
+ENV := scripts/env
+PREFIX ?= /usr/local
+
+# Tests on real data skip unless this names the folder of data sets.
+WINNOW_TESTDATA ?= $(abspath $(wildcard ../shared/data))
+export WINNOW_TESTDATA
+
+.PHONY: build demo test test-race test-cluster test-sources test-dist lint generate install dist clean
+
+build:
+	$(ENV) go build -o bin/winnow ./cmd/winnow
+
+demo: build
+	bin/winnow demo
+
+test:
+	$(ENV) go test -timeout 20m ./...
+
+test-race:
+	$(ENV) go test -timeout 20m -race -short ./...
+
+test-cluster test-sources test-dist: build
+	$(ENV) scripts/$@
+
+lint generate:
+	$(ENV) scripts/$@
+
+install: build
+	$(ENV) scripts/install "$(DESTDIR)$(PREFIX)"
+
+dist: build
+	$(ENV) scripts/dist
+
+clean:
+	rm -rf bin dist winnow-demo

@@ -1,0 +1,1 @@
+SELECT "user" AS xxid, "time" FROM events WHERE action = ${action}
