@@ -26,6 +26,7 @@ type dialect struct {
 type textRow struct {
 	cells []string // valid until the next row is cut
 	raw   []byte   // with its line end
+	gap   []byte   // the empty lines before it
 	line  int64
 	// loose is set if the row breaks RFC 4180 in a way that leaves no doubt about its cells.
 	loose bool
@@ -59,8 +60,13 @@ func (c *cutter) next() (row textRow, err error) {
 		return c.nextUnquoted()
 	}
 	row.cells, err = c.csv.Read()
-	row.raw, row.line = c.tape.take(c.csv.InputOffset(), "\r\n")
-	if errors.Is(err, csv.ErrBareQuote) && bytes.IndexByte(bytes.TrimRight(row.raw, "\n"), '\n') < 0 {
+	all, line := c.tape.take(c.csv.InputOffset(), "")
+	row.raw = bytes.TrimLeft(all, "\r\n")
+	row.gap = all[:len(all)-len(row.raw)]
+	row.line = line + countLines(row.gap)
+	// encoding/csv takes a stray \r before a row for part of its first cell.
+	strayReturn := len(row.gap) > 0 && len(row.raw) > 0 && row.gap[len(row.gap)-1] == '\r'
+	if (strayReturn || errors.Is(err, csv.ErrBareQuote)) && bytes.IndexByte(bytes.TrimRight(row.raw, "\n"), '\n') < 0 {
 		row.loose = true
 		row.cells, err = c.cutBareQuotes(row.raw)
 	}
@@ -74,10 +80,10 @@ func (c *cutter) next() (row textRow, err error) {
 }
 
 func (c *cutter) nextUnquoted() (row textRow, err error) {
-	for {
+	for ; ; row.gap = append(row.gap, row.raw...) {
 		text, err := c.lines.ReadString('\n')
 		if err != nil && (text == "" || !errors.Is(err, io.EOF)) {
-			return textRow{line: c.tape.line}, err
+			return textRow{line: c.tape.line, gap: row.gap}, err
 		}
 		row.raw, row.line = c.tape.take(c.tape.offset+int64(len(text)), "")
 		if text = strings.TrimRight(text, "\r\n"); text != "" {

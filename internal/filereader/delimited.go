@@ -38,6 +38,9 @@ func (r *reader) readDelimited(ctx context.Context) error {
 	}
 	for flushed := int64(0); ; {
 		text, err := d.next()
+		for empty := range bytes.Lines(text.gap) {
+			d.noteLineEnd(empty)
+		}
 		if errors.Is(err, io.EOF) {
 			d.noteGap(d.tape.line)
 			d.refuseTotals()
@@ -106,7 +109,7 @@ func (d *delimitedReader) start() error {
 		d.header, dataLine = rows[0].cells, dataLine+max(countLines(rows[0].raw), 1)
 	}
 	d.found, d.hasHeader, d.lastLine, d.trimmed = form, isHeader, dataLine-1, make([]bool, len(names))
-	in.untidy = in.untidy || rows[0].line > 1 || dataLine > 2 || form.padded || rows[0].loose || len(rows[0].cells) != len(names)
+	in.untidy = in.untidy || rows[0].line > 1 || dataLine > 2 || form.padded || rows[0].loose || len(rows[0].gap) > 0 || len(rows[0].cells) != len(names)
 	for isHeader && d.tape.line < dataLine || !isHeader && titles > 0 && d.tape.line == line {
 		text, err := d.next()
 		if errors.Is(err, io.EOF) {

@@ -17,7 +17,7 @@ import (
 )
 
 // layoutVersion changes whenever the same files would give another Layout.
-const layoutVersion = 2
+const layoutVersion = 3
 
 // Source is what the user says of a set of files.
 type Source struct {

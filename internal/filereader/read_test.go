@@ -51,6 +51,8 @@ func TestDelimitedText(t *testing.T) {
 		"byte-order mark":    {text: "\ufeff\"id\",name\r\n1,Ann\r\n2,Bo", want: rows},
 		"old Mac":            {text: strings.ReplaceAll(clean, "\n", "\r"), want: rows},
 		"mixed line ends":    {text: "id,name\r\n1,Ann\n2,\"Bo\"\r\n", want: rows},
+		"stray returns":      {text: "id,name\n\r1,Ann\n2,Bo\n", want: rows},
+		"other empty line":   {text: clean + "\r\n", want: rows},
 		"semicolons":         {text: strings.ReplaceAll(clean, ",", ";"), want: rows},
 		"tabs":               {text: strings.ReplaceAll(clean, ",", "\t"), want: rows},
 		"padding":            {text: "id , name\n1, \"Ann\"\n 2, Bo \n", want: rows},
@@ -124,6 +126,22 @@ func TestRandomCSVReadsAsWritten(t *testing.T) {
 		writer.Flush()
 		got, err := readBothWays(t, config.FileOptions{}, write(t, "f.csv", text.String()))
 		expect(t, got, err, strings.Join(want, "\n"))
+	}
+}
+
+// Whatever is made of a damaged file, a load and a source must make the same of it.
+func TestLoadsAndSourcesAgreeOnDamagedCSV(t *testing.T) {
+	random := rand.New(rand.NewPCG(7, 8))
+	pieces := []string{",", `"`, `""`, "\n", "\r", "\r\n", " ", "\t", "\x00", "\ufeff", `\`, "#", "\u3000"}
+	for range 80 {
+		text := []string{"a,b\nx,\"y\"\n\"z\",w\nu,v\n", "a\r\nx\r\n\"y\"\r\nz"}[random.IntN(2)]
+		for range 1 + random.IntN(3) {
+			at := random.IntN(len(text) + 1)
+			text = text[:at] + pieces[random.IntN(len(pieces))] + text[at:]
+		}
+		t.Run(fmt.Sprintf("%q", text), func(t *testing.T) {
+			_, _ = readBothWays(t, config.FileOptions{}, write(t, "f.csv", text)) // a refusal is fine if both refuse
+		})
 	}
 }
 
