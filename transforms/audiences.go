@@ -5,17 +5,15 @@ import (
 	"encoding/json"
 
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
-	"github.com/apache/beam/sdks/v2/go/pkg/beam/register"
 
 	"github.com/winnow-project/winnow/profiling"
 )
 
 func init() {
-	register.Function1x2(keyRunElement)
-	register.DoFn4x1[context.Context, string, func(*[]byte) bool, func([]byte), error](&dealSharesFn{})
-	register.DoFn3x1[context.Context, []byte, func([]byte), error](&combineShareFn{})
-	register.DoFn3x1[context.Context, string, func(*[]byte) bool, error](&commitRunFn{})
-	register.Iter1[[]byte]()
+	beam.RegisterDoFn(keyRunElement)
+	beam.RegisterDoFn(&dealSharesFn{})
+	beam.RegisterDoFn(&combineShareFn{})
+	beam.RegisterDoFn(&commitRunFn{})
 }
 
 // CombineSets numbers the ids and evaluates the audiences, partition by partition. It takes the

@@ -6,17 +6,16 @@ import (
 	"errors"
 
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
-	"github.com/apache/beam/sdks/v2/go/pkg/beam/register"
 
 	"github.com/winnow-project/winnow/profiling/events"
 	"github.com/winnow-project/winnow/profiling/journey"
 )
 
 func init() {
-	register.DoFn3x1[context.Context, []byte, func([]byte), error](&scanEventsFn{})
-	register.Function3x1(dealEventShares)
-	register.DoFn3x1[context.Context, []byte, func([]byte), error](&walkTimelinesFn{})
-	register.DoFn3x1[context.Context, string, func(*[]byte) bool, error](&commitAnswerFn{})
+	beam.RegisterDoFn(&scanEventsFn{})
+	beam.RegisterDoFn(dealEventShares)
+	beam.RegisterDoFn(&walkTimelinesFn{})
+	beam.RegisterDoFn(&commitAnswerFn{})
 }
 
 var eventCount = beam.NewCounter("winnow", "events")

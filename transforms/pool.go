@@ -1,5 +1,6 @@
 // Package transforms holds Winnow's reusable Beam transforms: thin wrappers over the domain packages.
-// Elements are small descriptors; bulk data stays in files.
+// Elements are small descriptors; bulk data stays in files. So DoFns are registered for calls by reflection:
+// the generic registrations would gain nothing, and take many seconds to compile.
 package transforms
 
 import (

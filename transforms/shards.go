@@ -4,7 +4,6 @@ import (
 	"context"
 
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
-	"github.com/apache/beam/sdks/v2/go/pkg/beam/register"
 	"google.golang.org/protobuf/proto"
 
 	"github.com/winnow-project/winnow/internal/indexer"
@@ -13,10 +12,8 @@ import (
 )
 
 func init() {
-	register.DoFn3x1[context.Context, []byte, func(string, []byte), error](&buildShardsFn{})
-	register.DoFn3x1[context.Context, string, func(*[]byte) bool, error](&writeManifestFn{})
-	register.Emitter2[string, []byte]()
-	register.Iter1[[]byte]()
+	beam.RegisterDoFn(&buildShardsFn{})
+	beam.RegisterDoFn(&writeManifestFn{})
 }
 
 var (

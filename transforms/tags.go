@@ -7,14 +7,12 @@ import (
 	"sync"
 
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
-	"github.com/apache/beam/sdks/v2/go/pkg/beam/register"
 
 	"github.com/winnow-project/winnow/profiling"
 )
 
 func init() {
-	register.DoFn3x1[context.Context, []byte, func([]byte), error](&runTagTasksFn{})
-	register.Emitter1[[]byte]()
+	beam.RegisterDoFn(&runTagTasksFn{})
 }
 
 var tagRows = beam.NewCounter("winnow", "tag_rows")
