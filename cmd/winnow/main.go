@@ -33,9 +33,14 @@ func run() int {
 	if startedByRunner(os.Args[1:]) {
 		return runWorker(ctx, os.Args[1:])
 	}
+	stopProfile, err := startProfile()
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "winnow:", err)
+		return exitFailure
+	}
 	c := newCLI()
 	command, err := newRootCommand(c).ExecuteContextC(ctx)
-	err = errors.Join(err, c.close())
+	err = errors.Join(err, c.close(), stopProfile())
 	if err == nil {
 		return 0
 	}
