@@ -36,8 +36,10 @@ func (p *Package) parseNear(near *Near) (t *target, err error) {
 	switch {
 	case !(t.weight > 0 && t.weight < 1):
 		return nil, requestErrorf("the vector's weight is %v; it must lie between 0 and 1", t.weight)
-	case (len(vector) == 0) == (near.ID == ""):
-		return nil, requestErrorf("near needs either a vector or an id")
+	case near.Text != "" && len(vector) == 0 && near.ID == "":
+		return nil, requestErrorf("the text to be near to must be embedded first: give its vector")
+	case near.Text != "" || (len(vector) == 0) == (near.ID == ""):
+		return nil, requestErrorf("near needs exactly one of a vector, an id and a text")
 	case near.ID != "":
 		if vector, err = p.vectorOf(near.ID, t.field); err != nil {
 			return nil, err

@@ -84,6 +84,8 @@ type Near struct {
 	Field  string    `json:"field,omitempty"`
 	Vector []float32 `json:"vector,omitempty"`
 	ID     string    `json:"id,omitempty"`
+	// Text stands for its embedding. The command line and the API fetch that; a library caller must set Vector.
+	Text string `json:"text,omitempty"`
 	// Weight is the vector's share of a fused ranking, between 0 and 1. It is 0.5 if left out.
 	Weight float64 `json:"weight,omitempty"`
 }
