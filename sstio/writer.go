@@ -74,6 +74,11 @@ func NewWriter(ctx context.Context, url string, table *schema.Table, origin Orig
 	return w, nil
 }
 
+// IsExportFile reports whether an export, finished or not, writes a file of this name in its folder.
+func IsExportFile(name string) bool {
+	return name == ManifestName || exportedName.MatchString(name) || strings.HasPrefix(name, blob.TemporaryPrefix)
+}
+
 // surveyFolder notes what Commit will replace. The files of an export that is
 // still running may be among it: of the two, only the first to commit succeeds.
 func (w *Writer) surveyFolder() (err error) {
@@ -83,8 +88,8 @@ func (w *Writer) surveyFolder() (err error) {
 	listing, err := w.folder.List(w.ctx, "")
 	for _, file := range listing {
 		switch {
-		case strings.Contains(file.Name, "/"):
-		case exportedName.MatchString(file.Name) || strings.HasPrefix(file.Name, blob.TemporaryPrefix):
+		case strings.Contains(file.Name, "/") || file.Name == ManifestName:
+		case IsExportFile(file.Name):
 			w.obsolete = append(w.obsolete, file.Name)
 		case isSSTName(file.Name) || file.Name == "CURRENT":
 			return fmt.Errorf("%s holds %s, which no export wrote; export to another folder", w.folder.URL(), file.Name)

@@ -94,16 +94,12 @@ type RowRange struct {
 // ScanRows passes on the fields of rows in id order, each as a JSON object that is valid during the call.
 func (a *App) ScanRows(ctx context.Context, name string, rows RowRange, visit func(fields []byte) error) error {
 	return a.WithTable(ctx, name, func(t *table.Table) (err error) {
-		var bounds [2]schema.ID
-		for i, text := range []string{rows.From, rows.To} {
-			if text != "" {
-				if bounds[i], err = t.Schema.IDKind.Parse(text); err != nil {
-					return err
-				}
-			}
+		from, to, err := rows.bounds(t.Schema.IDKind)
+		if err != nil {
+			return err
 		}
 		var fields []byte
-		for row, err := range t.Scan(ctx, bounds[0], bounds[1]) {
+		for row, err := range t.Scan(ctx, from, to) {
 			if err == nil {
 				fields, err = t.AppendJSON(fields[:0], row)
 			}

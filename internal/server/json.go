@@ -46,7 +46,11 @@ func StatusOf(err error) int {
 	if marked, ok := errors.AsType[statusError](err); ok {
 		return marked.status
 	}
+	_, badRow := errors.AsType[*app.InputError](err)
+	_, badSearch := errors.AsType[*index.RequestError](err)
 	switch {
+	case badRow, badSearch:
+		return http.StatusBadRequest
 	case errors.Is(err, app.ErrNoRow), errors.Is(err, runs.ErrNoRun), errors.Is(err, index.ErrNotPublished):
 		return http.StatusNotFound
 	case errors.Is(err, app.ErrVersionConflict):

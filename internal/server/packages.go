@@ -27,7 +27,8 @@ type packageSlot struct {
 
 type sharedPackage struct {
 	*index.Package
-	users atomic.Int32
+	users    atomic.Int32
+	replaced chan struct{} // Closed when it stops being the current one.
 }
 
 func (p *sharedPackage) release() {
@@ -67,6 +68,9 @@ func (s *packageSlot) replace(next *sharedPackage) {
 	old := s.current
 	s.current = next
 	s.mutex.Unlock()
+	if old != nil {
+		close(old.replaced)
+	}
 	old.release()
 }
 
@@ -76,12 +80,11 @@ func (s *packageSlot) refresh(ctx context.Context, a *app.App, name string) (err
 	defer s.opening.Unlock()
 	open := s.acquire()
 	defer open.release()
-	next, out := &sharedPackage{}, a.Project.Indexes[name].Out
+	next, out := &sharedPackage{replaced: make(chan struct{})}, a.Project.Indexes[name].Out
 	if open != nil && out == s.out {
 		next.Package, err = open.Reopen()
 	} else {
-		// The package keeps reading through this context.
-		next.Package, err = index.Open(a.Project.StatePath("indexes", name))
+		next.Package, err = a.OpenPackage(ctx, name, "")
 	}
 	if err != nil {
 		return err
@@ -94,20 +97,26 @@ func (s *packageSlot) refresh(ctx context.Context, a *app.App, name string) (err
 
 // WithPackage calls use with the newest package of an index, which stays open until it returns.
 func (s *Server) WithPackage(ctx context.Context, name string, use func(*index.Package) error) error {
-	a := s.App()
-	if _, err := config.Lookup("index", a.Project.Indexes, name); err != nil {
-		return WithStatus(http.StatusNotFound, err)
-	}
-	slot := s.packages.slot(name)
-	open := slot.acquire()
-	if open == nil {
-		if err := slot.refresh(ctx, a, name); err != nil {
-			return err
-		}
-		if open = slot.acquire(); open == nil {
-			return Errorf(http.StatusServiceUnavailable, "the server is stopping")
-		}
+	open, err := s.acquirePackage(ctx, name)
+	if err != nil {
+		return err
 	}
 	defer open.release()
 	return use(open.Package)
+}
+
+func (s *Server) acquirePackage(ctx context.Context, name string) (*sharedPackage, error) {
+	a := s.App()
+	if _, err := config.Lookup("index", a.Project.Indexes, name); err != nil {
+		return nil, WithStatus(http.StatusNotFound, err)
+	}
+	slot := s.packages.slot(name)
+	for {
+		if open := slot.acquire(); open != nil {
+			return open, nil
+		}
+		if err := slot.refresh(ctx, a, name); err != nil {
+			return nil, err
+		}
+	}
 }

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/winnow-project/winnow/internal/app"
@@ -22,6 +23,7 @@ type project struct {
 	stamp    string     // Of the files as they were last read, whether or not they were good.
 	settings string     // The App's TableSettings, or "" while its tables are not held.
 	release  func() error
+	loops    atomic.Pointer[[]app.Loop] // Those that are running. Nil while the tables are not held.
 
 	// swap is held for reading by requests that use a table, and so makes them wait out a reload.
 	swap sync.RWMutex
@@ -74,6 +76,11 @@ func (s *Server) hold(ctx context.Context, a *app.App, settings string) error {
 	for _, j := range s.projectJobs {
 		jobs = append(jobs, job{j.name, func(ctx context.Context) error { return j.run(ctx, a) }})
 	}
+	loops := a.Loops()
+	for _, loop := range loops {
+		jobs = append(jobs, job{loop.Name, loop.Run})
+	}
+	s.project.loops.Store(&loops)
 	for _, j := range jobs {
 		running.Go(func() { s.keepRunning(held, j) })
 	}
@@ -89,6 +96,7 @@ func (s *Server) hold(ctx context.Context, a *app.App, settings string) error {
 func (s *Server) letGo() error {
 	release := s.project.release
 	s.project.settings, s.project.release = "", nil
+	s.project.loops.Store(nil)
 	if release == nil {
 		return nil
 	}

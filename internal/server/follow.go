@@ -1,0 +1,123 @@
+package server
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/winnow-project/winnow/index"
+	"github.com/winnow-project/winnow/internal/app"
+	"github.com/winnow-project/winnow/internal/config"
+	"github.com/winnow-project/winnow/internal/indexer"
+	"github.com/winnow-project/winnow/schema/pb"
+	"github.com/winnow-project/winnow/table"
+)
+
+const (
+	// catalogPollInterval is how soon a version that another process publishes is searched.
+	catalogPollInterval = 500 * time.Millisecond
+	searchableTimeout   = 10 * time.Second
+)
+
+// tableJobs returns the server's own background work for a project.
+func (s *Server) tableJobs(a *app.App) (jobs []job) {
+	for name := range a.Project.Indexes {
+		deltas, published := "deltas of index "+name, make(chan struct{}, 1)
+		jobs = append(jobs,
+			job{deltas, func(ctx context.Context) error { return s.followIndex(ctx, a, name, deltas, published) }},
+			job{"index " + name, func(ctx context.Context) error { return s.swapVersions(ctx, a, name, published) }})
+	}
+	for name, schedule := range a.Project.Serve.Exports {
+		jobs = append(jobs, job{"export of table " + name, func(ctx context.Context) error { return s.keepExporting(ctx, a, name, schedule) }})
+	}
+	return jobs
+}
+
+// followIndex publishes deltas, and nudges published after each.
+func (s *Server) followIndex(ctx context.Context, a *app.App, name, work string, published chan<- struct{}) error {
+	var last *pb.IndexManifest
+	return a.FollowIndex(ctx, name, func(news indexer.Progress) {
+		switch {
+		case errors.Is(news.Err, index.ErrNotPublished), errors.Is(news.Err, indexer.ErrNoPosition):
+			s.setProblem(work, nil)
+		case news.Err != nil:
+			s.metrics.jobFailures.WithLabelValues(work).Inc()
+			s.setProblem(work, news.Err)
+		case news.Manifest.Id != last.GetId() || news.Manifest.Revision != last.GetRevision():
+			last = news.Manifest
+			s.setProblem(work, nil)
+			select {
+			case published <- struct{}{}:
+			default:
+			}
+		}
+	})
+}
+
+// swapVersions keeps the newest package open, whoever publishes it.
+func (s *Server) swapVersions(ctx context.Context, a *app.App, name string, published <-chan struct{}) error {
+	for slot := s.packages.slot(name); ; {
+		if err := slot.refresh(ctx, a, name); err != nil && !errors.Is(err, index.ErrNotPublished) {
+			return err
+		}
+		select {
+		case <-published:
+		case <-time.After(catalogPollInterval):
+		case <-ctx.Done():
+			return nil
+		}
+	}
+}
+
+func (s *Server) keepExporting(ctx context.Context, a *app.App, name string, schedule config.ScheduledExport) error {
+	for {
+		newest, err := a.ExportIfDue(ctx, name, schedule, time.Now())
+		if err != nil {
+			return err
+		}
+		s.metrics.lastExport.WithLabelValues(name).Set(float64(newest.Unix()))
+		if !sleep(ctx, time.Until(newest.Add(schedule.Every))) {
+			return nil
+		}
+	}
+}
+
+// awaitIndexes reports whether every index of a table came to show the writes made so far, in time.
+func (s *Server) awaitIndexes(ctx context.Context, name string) bool {
+	ctx, cancel := context.WithTimeout(ctx, searchableTimeout)
+	defer cancel()
+	a := s.App()
+	var end table.Position
+	err := a.WithTable(ctx, name, func(t *table.Table) (err error) {
+		_, end, err = t.LogBounds(ctx)
+		return err
+	})
+	for indexName, declared := range a.Project.Indexes {
+		if declared.Table == name && err == nil {
+			err = s.awaitIndex(ctx, indexName, end)
+		}
+	}
+	return err == nil
+}
+
+func (s *Server) awaitIndex(ctx context.Context, name string, end table.Position) error {
+	for {
+		open, err := s.acquirePackage(ctx, name)
+		if err != nil {
+			return err
+		}
+		reached := indexer.PositionOf(open.Manifest)
+		open.release()
+		if !reached.SameLog(end) {
+			return indexer.ErrNoPosition
+		}
+		if end.Since(reached) == 0 {
+			return nil
+		}
+		select {
+		case <-open.replaced:
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+}

@@ -1,0 +1,522 @@
+openapi: 3.1.0
+info:
+  title: Winnow
+  version: "1"
+  description: >-
+    Rows, search and audiences. Ids are strings in every answer. A parameter or key that a route does not
+    know is refused. Every error is a JSON object with one message, under `error`.
+servers:
+  - url: http://127.0.0.1:7700
+security:
+  - token: [read]
+
+paths:
+  /v1/tables/{table}/rows:
+    parameters:
+      - $ref: "#/components/parameters/table"
+    get:
+      operationId: listRows
+      summary: Get rows by id, or scan a range in id order
+      parameters:
+        - {name: id, in: query, description: Rows that do not exist are left out., schema: {type: array, maxItems: 1000, items: {type: string}}}
+        - {name: from, in: query, description: "The first id, or the `next` of the page before.", schema: {type: string}}
+        - {name: to, in: query, description: The id before which the range ends., schema: {type: string}}
+        - {name: limit, in: query, schema: {type: integer, default: 100, minimum: 1, maximum: 1000}}
+      responses:
+        "200": {description: A page., content: {application/json: {schema: {$ref: "#/components/schemas/RowPage"}}}}
+        default: {$ref: "#/components/responses/error"}
+    post:
+      operationId: writeRows
+      summary: Put and delete many rows
+      description: >-
+        One bad write refuses the whole batch. Otherwise the answer comes once every write is durable, and has a
+        result for each, in order. A write whose `if_version` does not hold is skipped and marked `conflict`.
+      security: [{token: [write]}]
+      parameters:
+        - $ref: "#/components/parameters/wait"
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              properties:
+                writes: {type: array, maxItems: 10000, items: {$ref: "#/components/schemas/RowWrite"}}
+      responses:
+        "200":
+          description: The writes are durable.
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  results: {type: array, items: {$ref: "#/components/schemas/WriteResult"}}
+                  searchable: {type: boolean}
+        default: {$ref: "#/components/responses/error"}
+
+  /v1/tables/{table}/rows/{id}:
+    parameters:
+      - $ref: "#/components/parameters/table"
+      - {name: id, in: path, required: true, schema: {type: string}}
+    get:
+      operationId: getRow
+      summary: Get a row
+      parameters:
+        - {name: If-None-Match, in: header, schema: {type: string}}
+      responses:
+        "200":
+          description: The row.
+          headers:
+            ETag: {description: The row's version in quotes., schema: {type: string}}
+          content: {application/json: {schema: {$ref: "#/components/schemas/Row"}}}
+        "304": {description: The row still has that version.}
+        default: {$ref: "#/components/responses/error"}
+    patch:
+      operationId: putRow
+      summary: Set fields of a row, which is created if need be
+      description: An absent field keeps its value and a null clears it. Nested messages merge, and lists are replaced.
+      security: [{token: [write]}]
+      parameters:
+        - $ref: "#/components/parameters/wait"
+        - $ref: "#/components/parameters/ifMatch"
+        - {name: If-None-Match, in: header, description: Write only if the row does not exist., schema: {const: "*"}}
+      requestBody: {required: true, content: {application/json: {schema: {type: object}}}}
+      responses:
+        "200": {$ref: "#/components/responses/written"}
+        "412": {$ref: "#/components/responses/error"}
+        default: {$ref: "#/components/responses/error"}
+    delete:
+      operationId: deleteRow
+      summary: Delete a row
+      security: [{token: [write]}]
+      parameters:
+        - $ref: "#/components/parameters/wait"
+        - $ref: "#/components/parameters/ifMatch"
+      responses:
+        "200": {$ref: "#/components/responses/written"}
+        "412": {$ref: "#/components/responses/error"}
+        default: {$ref: "#/components/responses/error"}
+
+  /v1/indexes/{index}/search:
+    parameters:
+      - {name: index, in: path, required: true, schema: {type: string}}
+    get:
+      operationId: searchByParameters
+      summary: Search, with the common parts of a SearchRequest as parameters
+      parameters:
+        - {name: q, in: query, schema: {type: string}}
+        - {name: plain, in: query, schema: {type: boolean}}
+        - {name: match, in: query, schema: {enum: [all, any], default: all}}
+        - {name: filter, in: query, schema: {type: string}}
+        - {name: limit, in: query, schema: {type: integer, default: 10}}
+        - {name: offset, in: query, schema: {type: integer}}
+        - {name: after, in: query, schema: {type: string}}
+        - {name: count_all, in: query, schema: {type: boolean}}
+        - {name: sort, in: query, schema: {type: array, items: {type: string}}}
+        - {name: highlight, in: query, schema: {type: boolean}}
+        - {name: field, in: query, schema: {type: array, items: {type: string}}}
+        - {name: ids_only, in: query, schema: {type: boolean}}
+        - {name: facet, in: query, description: A field to count by., schema: {type: array, items: {type: string}}}
+        - {name: boost, in: query, description: A number or time field to boost by., schema: {type: array, items: {type: string}}}
+        - {name: near, in: query, description: The id of a document whose vector ranks the hits., schema: {type: string}}
+      responses:
+        "200": {$ref: "#/components/responses/hits"}
+        default: {$ref: "#/components/responses/error"}
+    post:
+      operationId: search
+      summary: Search
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/SearchRequest"}}}}
+      responses:
+        "200": {$ref: "#/components/responses/hits"}
+        default: {$ref: "#/components/responses/error"}
+
+  /v1/audiences:
+    get:
+      operationId: listAudiences
+      summary: List a run's universes, tags and audiences with their sizes
+      parameters:
+        - $ref: "#/components/parameters/date"
+      responses:
+        "200": {description: The run., content: {application/json: {schema: {$ref: "#/components/schemas/RunSummary"}}}}
+        default: {$ref: "#/components/responses/error"}
+
+  /v1/audiences/count:
+    get:
+      operationId: countAudience
+      summary: Count the ids that match an expression
+      parameters:
+        - $ref: "#/components/parameters/expression"
+        - $ref: "#/components/parameters/date"
+      responses:
+        "200":
+          description: The count.
+          content:
+            application/json:
+              schema:
+                allOf:
+                  - $ref: "#/components/schemas/FromRun"
+                  - {type: object, properties: {count: {type: integer}, entity: {type: string}}}
+        default: {$ref: "#/components/responses/error"}
+
+  /v1/audiences/contains:
+    get:
+      operationId: testMembership
+      summary: Say whether an id matches an expression
+      parameters:
+        - $ref: "#/components/parameters/expression"
+        - $ref: "#/components/parameters/member"
+        - $ref: "#/components/parameters/date"
+        - {name: allow_change, in: query, description: Answer even if the expression is flagged., schema: {type: boolean}}
+      responses:
+        "200":
+          description: The verdict.
+          content:
+            application/json:
+              schema:
+                allOf:
+                  - $ref: "#/components/schemas/FromRun"
+                  - {type: object, properties: {id: {type: string}, member: {type: boolean}}}
+        "409": {$ref: "#/components/responses/error"}
+        default: {$ref: "#/components/responses/error"}
+
+  /v1/audiences/explain:
+    get:
+      operationId: explainAudience
+      summary: Say why an id is in or out, node by node
+      parameters:
+        - $ref: "#/components/parameters/expression"
+        - $ref: "#/components/parameters/member"
+        - $ref: "#/components/parameters/date"
+      responses:
+        "200":
+          description: The expression's tree.
+          content:
+            application/json:
+              schema:
+                allOf:
+                  - $ref: "#/components/schemas/FromRun"
+                  - $ref: "#/components/schemas/Tree"
+                  - {type: object, properties: {id: {type: string}, entity: {type: string}, known: {type: boolean}}}
+        default: {$ref: "#/components/responses/error"}
+
+  /v1/audiences/tags:
+    get:
+      operationId: listTags
+      summary: List the tags and audiences that hold an id
+      parameters:
+        - $ref: "#/components/parameters/member"
+        - $ref: "#/components/parameters/date"
+        - {name: entity, in: query, description: Look only at this entity., schema: {type: string}}
+      responses:
+        "200":
+          description: The tags and audiences, by name.
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  id: {type: string}
+                  run: {type: string}
+                  day: {type: string, format: date}
+                  tags: {type: array, items: {$ref: "#/components/schemas/Membership"}}
+        default: {$ref: "#/components/responses/error"}
+
+  /v1/status:
+    get:
+      operationId: getStatus
+      summary: Describe the tables, the indexes with their lag, and whatever is failing
+      responses:
+        "200": {description: The status., content: {application/json: {schema: {$ref: "#/components/schemas/Status"}}}}
+        default: {$ref: "#/components/responses/error"}
+
+  /metrics:
+    get:
+      operationId: getMetrics
+      summary: Metrics for Prometheus
+      responses:
+        "200": {description: The exposition format., content: {text/plain: {schema: {type: string}}}}
+        default: {$ref: "#/components/responses/error"}
+
+  /debug/pprof/{profile}:
+    get:
+      operationId: getProfile
+      summary: A profile of the server for `go tool pprof`
+      security: [{token: [write]}]
+      parameters:
+        - {name: profile, in: path, required: true, schema: {enum: [cpu, heap, allocs, goroutine]}}
+        - {name: seconds, in: query, schema: {type: integer}}
+      responses:
+        "200": {description: The profile., content: {application/octet-stream: {}}}
+
+  /healthz:
+    get:
+      operationId: getHealth
+      summary: Succeed once the tables are open
+      security: []
+      responses:
+        "200": {description: The server answers., content: {application/json: {schema: {type: object, properties: {ok: {const: true}}}}}}
+
+  /openapi.yaml:
+    get:
+      operationId: getOpenAPI
+      summary: This file
+      security: []
+      responses:
+        "200": {description: This file., content: {application/yaml: {}}}
+
+  /sign-in:
+    get:
+      operationId: showSignIn
+      summary: Show a browser the sign-in form, or follow a one-time link
+      security: []
+      parameters:
+        - {name: code, in: query, schema: {type: string}}
+      responses:
+        "200": {description: The form., content: {text/html: {}}}
+        "303": {description: Signed in.}
+        "401": {description: The link has been used or has expired., content: {text/html: {}}}
+    post:
+      operationId: signIn
+      summary: Exchange a token for a session cookie with the same scope
+      security: []
+      requestBody: {content: {application/x-www-form-urlencoded: {schema: {type: object, properties: {token: {type: string}}}}}}
+      responses:
+        "303": {description: Signed in.}
+        "401": {description: The token is wrong., content: {text/html: {}}}
+
+  /sign-out:
+    post:
+      operationId: signOut
+      summary: End the browser's session
+      security: []
+      responses:
+        "303": {description: Signed out.}
+
+components:
+  securitySchemes:
+    token: {type: http, scheme: bearer, description: "From `winnow serve token`, with `--write` for the one that may also write."}
+
+  parameters:
+    table: {name: table, in: path, required: true, schema: {type: string}}
+    wait:
+      name: wait
+      in: query
+      description: Answer once searches show the write, or after 10 seconds. `searchable` says which.
+      schema: {type: boolean}
+    ifMatch: {name: If-Match, in: header, description: "Write only if the row has this ETag, or for `*` if it exists.", schema: {type: string}}
+    expression: {name: expression, in: query, required: true, schema: {type: string}, example: "winback & !country[France]"}
+    member: {name: id, in: query, required: true, schema: {type: string}}
+    date: {name: date, in: query, description: A day or a run's id. The default is the latest run., schema: {type: string}}
+
+  responses:
+    error:
+      description: The request was refused, or failed.
+      content: {application/json: {schema: {type: object, required: [error], properties: {error: {type: string}}}}}
+    written:
+      description: The write is durable.
+      headers:
+        ETag: {description: "The row's version in quotes, if it exists.", schema: {type: string}}
+      content:
+        application/json:
+          schema:
+            allOf:
+              - $ref: "#/components/schemas/WriteResult"
+              - {type: object, properties: {searchable: {type: boolean}}}
+    hits:
+      description: One page of hits, and the version of the package that gave it.
+      content:
+        application/json:
+          schema:
+            allOf:
+              - $ref: "#/components/schemas/SearchResult"
+              - {type: object, properties: {version: {type: string}, revision: {type: integer}}}
+
+  schemas:
+    Row:
+      type: object
+      properties:
+        id: {type: string}
+        version: {type: integer}
+        fields: {type: object}
+        cells:
+          type: array
+          description: Where each family came from.
+          items:
+            type: object
+            properties:
+              family: {type: string}
+              kind: {enum: [bulk, streamed, derived]}
+              source: {type: string}
+              time: {type: string, format: date-time}
+              bytes: {type: integer}
+    RowPage:
+      type: object
+      properties:
+        rows: {type: array, items: {$ref: "#/components/schemas/Row"}}
+        next: {type: string, description: The `from` of the next page. The last has none.}
+    RowWrite:
+      type: object
+      description: Has either `put` or `delete`.
+      properties:
+        id: {type: [string, integer], description: May be left out of a put that holds it.}
+        put: {type: object, description: The fields to set.}
+        delete: {type: boolean}
+        if_version: {type: integer, description: 0 stands for a row that does not exist.}
+    WriteResult:
+      type: object
+      properties:
+        id: {type: string}
+        version: {type: integer, description: 0 for a row that does not exist.}
+        changed: {type: boolean}
+        conflict: {type: boolean}
+        unknown_columns: {type: array, items: {type: string}, description: "Keys that the schema lacks, which were left out."}
+
+    SearchRequest:
+      type: object
+      properties:
+        query: {type: string, description: "Words, phrases and filters. An empty query matches everything."}
+        plain: {type: boolean, description: Take all of the query as text.}
+        match: {enum: [all, any], default: all}
+        filter: {type: string, description: A second query that hits must match. It adds nothing to scores.}
+        limit: {type: integer, default: 10}
+        offset: {type: integer, description: "With the limit, at most 10,000."}
+        after: {type: string, description: The `next` of the page before.}
+        count_all: {type: boolean, description: "Make the total exact beyond 1,000."}
+        sort: {type: array, items: {type: string}, description: "Fields, descending after a `-`, and `_score`."}
+        boosts:
+          type: array
+          items:
+            type: object
+            required: [field]
+            properties:
+              field: {type: string}
+              weight: {type: number, default: 1}
+              half_life_days: {type: number, default: 30}
+              now: {type: string, format: date-time}
+        near:
+          type: object
+          description: Ranks by the cosine with a vector, or with that of a document. Words in the query are fused with it.
+          properties:
+            field: {type: string}
+            vector: {type: array, items: {type: number}}
+            id: {type: string}
+            weight: {type: number, default: 0.5}
+        facets:
+          type: array
+          items:
+            type: object
+            required: [field]
+            properties:
+              field: {type: string}
+              limit: {type: integer, default: 10}
+              ranges: {type: array, items: {type: string}, examples: [["<1000", "1000..9999"]]}
+        highlight: {type: boolean}
+        fields: {type: array, items: {type: string}, description: The stored fields to return. The default is all.}
+        ids_only: {type: boolean}
+    SearchResult:
+      type: object
+      properties:
+        total: {type: integer}
+        total_exact: {type: boolean}
+        hits:
+          type: array
+          items:
+            type: object
+            properties:
+              id: {type: string}
+              score: {type: number}
+              fields: {type: object}
+              highlights:
+                type: object
+                additionalProperties:
+                  type: object
+                  properties:
+                    value: {type: integer, description: Which value of a repeated field.}
+                    start: {type: integer, description: The byte at which the passage starts.}
+                    more: {type: boolean}
+                    parts:
+                      type: array
+                      items: {type: object, properties: {text: {type: string, description: Plain text; escape it for a page.}, match: {type: boolean}}}
+        next: {type: string}
+        facets:
+          type: array
+          items:
+            type: object
+            properties:
+              field: {type: string}
+              values:
+                type: array
+                items: {type: object, properties: {value: {type: string}, count: {type: integer}, filter: {type: string}}}
+        notices: {type: array, items: {type: string}}
+
+    FromRun:
+      type: object
+      properties:
+        run: {type: string}
+        day: {type: string, format: date}
+        flags: {type: array, items: {type: string}, description: Reasons to doubt the members.}
+    Tree:
+      type: object
+      properties:
+        expression: {type: string}
+        op: {type: string}
+        in: {type: boolean}
+        values: {type: array, items: {type: string}}
+        operands: {type: array, items: {$ref: "#/components/schemas/Tree"}}
+    Membership:
+      type: object
+      properties:
+        name: {type: string}
+        kind: {enum: [tag, audience]}
+        entity: {type: string}
+        values: {type: array, items: {type: string}}
+    RunSummary:
+      type: object
+      properties:
+        run: {type: string}
+        day: {type: string, format: date}
+        seconds: {type: number}
+        queries: {type: integer}
+        universes: {type: array, items: {$ref: "#/components/schemas/SetSummary"}}
+        tags: {type: array, items: {$ref: "#/components/schemas/SetSummary"}}
+        audiences: {type: array, items: {$ref: "#/components/schemas/SetSummary"}}
+    SetSummary:
+      type: object
+      properties:
+        name: {type: string}
+        entity: {type: string}
+        count: {type: integer}
+        previous: {type: integer}
+        dropped: {type: integer}
+        reused: {type: boolean}
+        members: {type: object, additionalProperties: {type: integer}}
+        expression: {type: string}
+        flags: {type: array, items: {type: string}}
+
+    Status:
+      type: object
+      properties:
+        release: {type: string}
+        tables:
+          type: array
+          items: {type: object, properties: {name: {type: string}, position: {type: string}, kept_changes: {type: integer}}}
+        indexes:
+          type: array
+          items:
+            type: object
+            properties:
+              name: {type: string}
+              table: {type: string}
+              version: {type: string, description: Absent until the index is built.}
+              revision: {type: integer}
+              updated: {type: string, format: date-time}
+              documents: {type: integer}
+              shards: {type: integer}
+              deltas: {type: integer, description: How many of the shards came after the full build.}
+              bytes: {type: integer}
+              lag:
+                type: [object, "null"]
+                description: The changes that searches do not show yet, and the age of the oldest.
+                properties: {changes: {type: integer}, seconds: {type: number}}
+        run: {type: [object, "null"], properties: {run: {type: string}, day: {type: string, format: date}}}
+        problems: {type: object, additionalProperties: {type: string}}

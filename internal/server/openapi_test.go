@@ -1,0 +1,111 @@
+package server
+
+import (
+	"maps"
+	"os"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	"go.yaml.in/yaml/v3"
+
+	"github.com/winnow-project/winnow/index"
+	"github.com/winnow-project/winnow/internal/app"
+	"github.com/winnow-project/winnow/internal/progress"
+	"github.com/winnow-project/winnow/profiling/runs"
+)
+
+// specNode is any mapping of the OpenAPI file.
+type specNode map[string]any
+
+func parseSpec(t *testing.T) specNode {
+	var spec map[string]any
+	if err := yaml.Unmarshal(openAPI, &spec); err != nil {
+		t.Fatal(err)
+	}
+	return spec
+}
+
+// at follows keys from n, and references from the root.
+func (n specNode) at(root specNode, keys ...string) specNode {
+	for _, key := range keys {
+		n, _ = n[key].(map[string]any)
+		if ref, ok := n["$ref"].(string); ok {
+			n = root.at(root, strings.Split(ref, "/")[1:]...)
+		}
+	}
+	return n
+}
+
+func TestOpenAPIListsEveryRouteWithItsScope(t *testing.T) {
+	dir := t.TempDir()
+	if err := os.WriteFile(filepath.Join(dir, "winnow.yaml"), nil, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	a, err := app.Open(dir, progress.Discard{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	s, err := New(a)
+	if err != nil {
+		t.Fatal(err)
+	}
+	spec, documented := parseSpec(t), map[string]Scope{}
+	for path := range spec.at(spec, "paths") {
+		for method := range spec.at(spec, "paths", path) {
+			if method == "parameters" {
+				continue
+			}
+			scope := Read
+			if security, listed := spec.at(spec, "paths", path, method)["security"].([]any); listed && len(security) == 0 {
+				scope = Public
+			} else if listed {
+				scope = Write
+			}
+			documented[strings.ToUpper(method)+" "+path] = scope
+		}
+	}
+	if diff := cmp.Diff(s.routes, documented); diff != "" {
+		t.Errorf("-served +documented:\n%s", diff)
+	}
+}
+
+func TestOpenAPISchemasHaveTheKeysOfTheirTypes(t *testing.T) {
+	spec := parseSpec(t)
+	for name, value := range map[string]any{
+		"RowPage": app.RowPage{}, "RowWrite": app.RowWrite{}, "WriteResult": app.WriteResult{},
+		"SearchRequest": index.Request{}, "SearchResult": index.Result{},
+		"RunSummary": app.RunSummary{}, "Membership": runs.Membership{}, "Status": Status{},
+	} {
+		compareKeys(t, spec, name, spec.at(spec, "components", "schemas", name), reflect.TypeOf(value))
+	}
+}
+
+func compareKeys(t *testing.T, spec specNode, place string, schema specNode, goType reflect.Type) {
+	if _, marshalsItself := reflect.PointerTo(goType).MethodByName("MarshalJSON"); marshalsItself {
+		return
+	}
+	switch goType.Kind() {
+	case reflect.Pointer:
+		compareKeys(t, spec, place, schema, goType.Elem())
+	case reflect.Slice:
+		compareKeys(t, spec, place, schema.at(spec, "items"), goType.Elem())
+	case reflect.Map:
+		compareKeys(t, spec, place, schema.at(spec, "additionalProperties"), goType.Elem())
+	case reflect.Struct:
+		var keys []string
+		for _, field := range reflect.VisibleFields(goType) {
+			if key, _, _ := strings.Cut(field.Tag.Get("json"), ","); key != "" && key != "-" {
+				keys = append(keys, key)
+				compareKeys(t, spec, place+"."+key, schema.at(spec, "properties", key), field.Type)
+			}
+		}
+		slices.Sort(keys)
+		if documented := slices.Sorted(maps.Keys(schema.at(spec, "properties"))); !slices.Equal(keys, documented) {
+			t.Errorf("%s has the keys %v, and openapi.yaml lists %v", place, keys, documented)
+		}
+	}
+}

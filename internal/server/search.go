@@ -1,0 +1,64 @@
+package server
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"time"
+
+	"github.com/winnow-project/winnow/index"
+)
+
+const searchTimeout = 10 * time.Second
+
+func (s *Server) searchByParameters(w http.ResponseWriter, r *http.Request) error {
+	p := parametersOf(r)
+	request := index.Request{
+		Query: p.text("q"), Plain: p.flag("plain"), Match: index.Match(p.text("match")), Filter: p.text("filter"),
+		Limit: p.number("limit", 0), Offset: p.number("offset", 0), After: p.text("after"), CountAll: p.flag("count_all"),
+		Sort: p.list("sort"), Highlight: p.flag("highlight"), Fields: p.list("field"), IDsOnly: p.flag("ids_only"),
+	}
+	for _, field := range p.list("facet") {
+		request.Facets = append(request.Facets, index.Facet{Field: field})
+	}
+	for _, field := range p.list("boost") {
+		request.Boosts = append(request.Boosts, index.Boost{Field: field})
+	}
+	if id := p.text("near"); id != "" {
+		request.Near = &index.Near{ID: id}
+	}
+	if err := p.finish(); err != nil {
+		return err
+	}
+	return s.search(w, r, request)
+}
+
+func (s *Server) searchByBody(w http.ResponseWriter, r *http.Request) error {
+	var request index.Request
+	if err := errors.Join(ReadJSON(r, &request), parametersOf(r).finish()); err != nil {
+		return err
+	}
+	return s.search(w, r, request)
+}
+
+func (s *Server) search(w http.ResponseWriter, r *http.Request, request index.Request) error {
+	ctx, cancel := context.WithTimeout(r.Context(), searchTimeout)
+	defer cancel()
+	var answer struct {
+		*index.Result
+		Version  string `json:"version"`
+		Revision int64  `json:"revision"`
+	}
+	err := s.WithPackage(ctx, r.PathValue("index"), func(p *index.Package) (err error) {
+		answer.Version, answer.Revision = p.Manifest.Id, p.Manifest.Revision
+		answer.Result, err = p.Search(ctx, request)
+		return err
+	})
+	if errors.Is(err, context.DeadlineExceeded) {
+		return Errorf(http.StatusServiceUnavailable, "the search was stopped after %s: narrow the query", searchTimeout)
+	}
+	if err != nil {
+		return err
+	}
+	return WriteJSON(w, http.StatusOK, answer)
+}
