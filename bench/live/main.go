@@ -1,0 +1,107 @@
+// Command live measures how soon writes are searchable in a server that is kept busy.
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"log"
+	"os"
+	"os/exec"
+	"os/signal"
+	"path/filepath"
+	"syscall"
+	"time"
+
+	"github.com/winnow-project/winnow/bench/internal/corpus"
+	"github.com/winnow-project/winnow/bench/internal/measure"
+)
+
+type options struct {
+	size, updates, batch, queries int
+	duration, target              time.Duration
+	prepare, reuse                bool
+}
+
+func main() {
+	log.SetFlags(0)
+	var o options
+	flag.IntVar(&o.size, "size", 2_000_000, "documents in the index")
+	flag.IntVar(&o.updates, "updates", 5000, "updates a second")
+	flag.IntVar(&o.batch, "batch", 50, "updates in a request")
+	flag.IntVar(&o.queries, "queries", 100, "queries a second, besides the probes")
+	flag.DurationVar(&o.duration, "duration", 10*time.Minute, "how long the load lasts")
+	flag.DurationVar(&o.target, "target", time.Second, "fail unless write to searchable is under this at p99")
+	flag.BoolVar(&o.prepare, "prepare", false, "load the table and build the index, and measure nothing")
+	flag.BoolVar(&o.reuse, "reuse", false, "start from the project as --prepare or the last --reuse left it, and keep it")
+	flag.Parse()
+	if min(o.size, o.updates, o.batch, o.queries) < 1 || o.duration < time.Second || flag.NArg() > 0 {
+		flag.Usage()
+		os.Exit(2)
+	}
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	err := run(ctx, o)
+	if stop(); err != nil {
+		log.Fatal(err)
+	}
+}
+
+func run(ctx context.Context, o options) (err error) {
+	english, err := corpus.CaseNamed("english")
+	if err != nil {
+		return err
+	}
+	documents, err := corpus.Open(english.Language, o.size)
+	if err != nil {
+		return err
+	}
+	cache, err := measure.CacheDir()
+	if err != nil {
+		return err
+	}
+	project := filepath.Join(cache, fmt.Sprintf("live-%d", o.size))
+	if !o.reuse {
+		if err := prepare(ctx, english, documents, project); err != nil || o.prepare {
+			return err
+		}
+		defer func() { err = errors.Join(err, os.RemoveAll(project)) }()
+	}
+	work, err := readWorkload(documents.JSONLines)
+	if err != nil {
+		return err
+	}
+	s, err := startServer(project)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, s.stop()) }()
+	log.Printf("Loading %s for %s", s.url, o.duration)
+	results, err := applyLoad(ctx, s, work, o)
+	if err != nil {
+		return err
+	}
+	fmt.Print(results.report(o))
+	if p99 := quantile(results.total().searchable, 0.99); p99 >= o.target {
+		return fmt.Errorf("write to searchable is %s at p99, and should be under %s", p99, o.target)
+	}
+	return nil
+}
+
+func winnow(ctx context.Context, project string, args ...string) *exec.Cmd {
+	command := exec.CommandContext(ctx, os.Getenv("WINNOW"), append([]string{"-C", project}, args...)...)
+	command.Stderr = os.Stderr
+	return command
+}
+
+func prepare(ctx context.Context, c corpus.Case, documents corpus.Corpus, project string) error {
+	log.Printf("Loading and indexing %d documents in %s", documents.Size, project)
+	if err := errors.Join(os.RemoveAll(project), c.WriteProject(project)); err != nil {
+		return err
+	}
+	if err := winnow(ctx, project, "table", "load", corpus.Table, documents.JSONLines).Run(); err != nil {
+		return err
+	}
+	defer syscall.Sync() // or the first writes would wait for these files
+	return winnow(ctx, project, "index", "build", corpus.Index).Run()
+}
