@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"maps"
@@ -24,16 +25,17 @@ func newAudienceCommand(c *cli) *cobra.Command {
 	return newGroup("audience", "Compute tags and audiences, and read them",
 		newAudienceRunCommand(c), newAudienceListCommand(c), newAudienceCountCommand(c), newAudienceExportCommand(c),
 		newAudienceExplainCommand(c), newAudienceTagsCommand(c), newAudienceChangesCommand(c), newAudienceOverlapCommand(c),
-		newAudienceVersionsCommand(c), newAudiencePruneCommand(c))
+		newAudienceVersionsCommand(c), newAudiencePruneCommand(c), newAudienceDeliverCommand(c), newAudienceDeliveriesCommand(c))
 }
 
 func newAudienceRunCommand(c *cli) *cobra.Command {
 	var runner pipelines.Runner
 	var options profiling.Options
 	var date string
+	var deliver func(context.Context, *app.AudienceRun) error
 	command := &cobra.Command{
 		Use:   "run",
-		Short: "Compute every tag and audience for a day",
+		Short: "Compute every tag and audience for a day, and deliver them",
 		Args:  cobra.NoArgs,
 		RunE: c.withApp(func(ctx context.Context, a *app.App, _ []string) (err error) {
 			if options.Day, err = a.ParseDay(date); err != nil {
@@ -44,9 +46,10 @@ func newAudienceRunCommand(c *cli) *cobra.Command {
 				return err
 			}
 			c.report.Notice("Published run %s for %s in %.1f s.", run.ID, run.Day, run.Finished.Sub(run.Started).Seconds())
-			return c.printRun(run)
+			return errors.Join(c.printRun(run), deliver(ctx, run))
 		}),
 	}
+	deliver = c.deliverAfterRun(command)
 	command.Flags().StringVar(&date, "date", "", "the run's `day`, as YYYY-MM-DD (default: yesterday)")
 	command.Flags().BoolVar(&options.Force, "force", false, "reuse nothing from earlier runs")
 	command.Flags().BoolVar(&options.Unmerged, "no-merge", false, "run one query for each tag")

@@ -102,4 +102,6 @@ type Webhook struct {
 	Batch    int           `yaml:"batch"`
 	Attempts int           `yaml:"attempts"`
 	Timeout  time.Duration `yaml:"timeout"`
+	// Backoff is the wait before the second attempt. It doubles for each later one.
+	Backoff time.Duration `yaml:"backoff"`
 }

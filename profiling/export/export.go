@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"iter"
 	"maps"
 	"slices"
 	"strings"
@@ -88,12 +89,17 @@ func (o Options) columns() []string {
 }
 
 // Write exports one row for each member, in order of id.
-func Write(ctx context.Context, w io.Writer, members *runs.Members, options Options) (result Result, err error) {
-	if err := options.Validate(); err != nil {
-		return result, err
-	}
+func Write(ctx context.Context, w io.Writer, members *runs.Members, options Options) (Result, error) {
 	rows, err := members.Rows(ctx, options.Columns...)
 	if err != nil {
+		return Result{}, err
+	}
+	return WriteRows(ctx, w, rows.All, options)
+}
+
+// WriteRows exports rows that have a value for each of the options' columns.
+func WriteRows(ctx context.Context, w io.Writer, rows iter.Seq[runs.Row], options Options) (result Result, err error) {
+	if err := options.Validate(); err != nil {
 		return result, err
 	}
 	out, err := encoders[cmp.Or(options.Format, "csv")](w, options.columns())
@@ -103,7 +109,7 @@ func Write(ctx context.Context, w io.Writer, members *runs.Members, options Opti
 	if closer, ok := out.(io.Closer); ok {
 		defer func() { err = errors.Join(err, closer.Close()) }()
 	}
-	for row := range rows.All {
+	for row := range rows {
 		if options.Split != nil {
 			arm := options.Split.Arm(row.ID.String())
 			if options.showsArm() {

@@ -68,12 +68,20 @@ func (m *Manifest) Guard(node *expr.Node) (flags []string, err error) {
 }
 
 func changeFlag(name string, set *Set) string {
-	switch was, now := set.Baseline, set.Count; {
-	case was == nil || *was == now:
-	case now >= *was*2:
-		return fmt.Sprintf("%s has at least doubled, from %d to %d", name, *was, now)
-	case now*2 <= *was:
-		return fmt.Sprintf("%s has at least halved, from %d to %d", name, *was, now)
+	if set.Baseline == nil {
+		return ""
+	}
+	return SizeFlag(name, *set.Baseline, set.Count)
+}
+
+// SizeFlag returns the flag for something that has doubled or halved, and otherwise "".
+func SizeFlag(name string, was, now uint64) string {
+	switch {
+	case was == now:
+	case now >= was*2:
+		return fmt.Sprintf("%s has at least doubled, from %d to %d", name, was, now)
+	case now*2 <= was:
+		return fmt.Sprintf("%s has at least halved, from %d to %d", name, was, now)
 	}
 	return ""
 }

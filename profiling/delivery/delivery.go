@@ -1,0 +1,169 @@
+// Package delivery sends an audience, or who entered and left it, to a folder or a webhook.
+//
+// It keeps its own list of the ids that each destination holds, so it needs no earlier run.
+// Before it sends anything it marks the ids that are about to change as doubtful. If it is
+// then stopped midway, the next delivery sends each of those again, as entered or as left.
+package delivery
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"errors"
+	"iter"
+	"path"
+	"time"
+
+	"github.com/winnow-project/winnow/internal/config"
+	"github.com/winnow-project/winnow/internal/suggest"
+	"github.com/winnow-project/winnow/profiling/export"
+	"github.com/winnow-project/winnow/profiling/runs"
+)
+
+// What a delivery sends.
+const (
+	SendAll     = "all"
+	SendChanges = "changes"
+)
+
+// Status is how a delivery ended.
+type Status string
+
+// The statuses.
+const (
+	Delivered Status = "delivered"
+	Unchanged Status = "unchanged" // the destination has received this run already
+	Planned   Status = "planned"   // in a dry run
+	Refused   Status = "refused"   // flagged, and the change was not allowed
+	Failed    Status = "failed"
+)
+
+// Receipt describes a delivery.
+type Receipt struct {
+	Name   string `json:"name"`
+	Status Status `json:"status"`
+	Run    string `json:"run"`
+	Day    string `json:"day"`
+	// Key is the idempotency key.
+	Key string `json:"key,omitempty"`
+	// Members counts the audience without those who are held out.
+	Members uint64    `json:"members"`
+	HeldOut uint64    `json:"held_out,omitempty"`
+	Entered uint64    `json:"entered"`
+	Left    uint64    `json:"left"`
+	At      time.Time `json:"at,omitzero"`
+	Flags   []string  `json:"flags,omitempty"`
+	Error   string    `json:"error,omitempty"`
+}
+
+// Delivery is a checked delivery of a project.
+type Delivery struct {
+	Name string
+	config.Delivery
+	project *config.Project
+	holdout *export.Split
+}
+
+// New checks a project's delivery. It does not read the environment.
+func New(project *config.Project, name string) (*Delivery, error) {
+	declared, err := config.Lookup("delivery", project.Deliveries, name)
+	if err != nil {
+		return nil, err
+	}
+	at, d := config.Key("deliveries", name), &Delivery{Name: name, Delivery: declared, project: project}
+	if err := config.CheckNames(config.Key("deliveries"), map[string]bool{name: true}); err != nil {
+		return nil, err
+	}
+	switch d.Send = cmp.Or(d.Send, SendAll); {
+	case d.Audience == "":
+		return nil, at.Errorf("set `audience` to an audience's name or to an expression")
+	case d.Send != SendAll && d.Send != SendChanges:
+		return nil, at.Key("send").Errorf("%w", suggest.Unknown("value", d.Send, []string{SendAll, SendChanges}))
+	case (d.Folder == "") == (d.Webhook == nil):
+		return nil, at.Errorf("set either `folder` or `webhook`")
+	case d.Webhook != nil && d.Format != "":
+		return nil, at.Key("format").Errorf("a webhook always receives JSON")
+	}
+	d.Format = cmp.Or(d.Format, "jsonl")
+	if err := (export.Options{Format: d.Format, Columns: d.With}).Validate(); err != nil {
+		return nil, at.Errorf("%w", err)
+	}
+	if d.Holdout != nil {
+		if d.holdout, err = export.NewHoldout(d.Holdout.Percent, d.Holdout.Salt); err != nil {
+			return nil, at.Key("holdout").Errorf("%w", err)
+		}
+	}
+	if d.Webhook != nil {
+		return d, checkWebhook(at.Key("webhook"), d.Webhook)
+	}
+	return d, nil
+}
+
+// To describes the destination without any secret.
+func (d *Delivery) To() string {
+	switch {
+	case d.Webhook == nil:
+		return d.Folder
+	case d.Webhook.URLEnv != "":
+		return "$" + d.Webhook.URLEnv
+	}
+	return withoutQuery(d.Webhook.URL)
+}
+
+// envelope is what a destination is told about a parcel.
+type envelope struct {
+	Format   int    `json:"version"`
+	Delivery string `json:"delivery"`
+	Key      string `json:"key"`
+	// Sequence grows with each parcel for a destination.
+	Sequence int    `json:"sequence"`
+	Send     string `json:"send"`
+	Entity   string `json:"entity"`
+	Run      string `json:"run"`
+	Day      string `json:"day"`
+}
+
+// parcel is the content of one delivery.
+type parcel struct {
+	envelope
+	lists []list
+}
+
+// list is the members, or those who left or entered.
+type list struct {
+	name    string
+	columns []string
+	count   uint64
+	rows    iter.Seq[runs.Row]
+}
+
+type destination interface {
+	// send skips the first done pieces of a parcel, and returns how many have arrived, also when it fails.
+	send(ctx context.Context, p *parcel, done int) (int, error)
+}
+
+func (d *Delivery) destination() (destination, error) {
+	if d.Webhook == nil {
+		return &folder{url: d.project.Resolve(d.Folder), format: d.Format}, nil
+	}
+	return newWebhook(d.Webhook)
+}
+
+// identity is equal for destinations that are the same place. A folder's is its path as written, so that a project can move.
+func (d *Delivery) identity() (string, error) {
+	if d.Webhook == nil {
+		return path.Clean(d.Folder), nil
+	}
+	return webhookURL(d.Webhook)
+}
+
+// ErrFlagged is the cause of a delivery that was refused.
+var ErrFlagged = errors.New("nothing was sent; if the change is right, run `winnow audience deliver --allow-change`")
+
+func digest(parts ...any) string {
+	data, _ := json.Marshal(parts) // they are plain data
+	sum := sha256.Sum256(data)
+	return hex.EncodeToString(sum[:12])
+}

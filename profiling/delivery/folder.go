@@ -1,0 +1,59 @@
+package delivery
+
+import (
+	"context"
+	"encoding/json"
+	"io"
+	"path"
+	"strings"
+
+	"github.com/winnow-project/winnow/internal/blob"
+	"github.com/winnow-project/winnow/profiling/export"
+)
+
+const (
+	manifestFile = "manifest.json"
+	latestFile   = "latest.json"
+)
+
+// folder writes each parcel to NAME/KEY/, with its manifest last. NAME/latest.json is a copy of the newest manifest.
+type folder struct {
+	url, format string
+}
+
+type manifest struct {
+	envelope
+	Files map[string]manifestEntry `json:"files"`
+}
+
+type manifestEntry struct {
+	Path string `json:"path"` // relative to NAME/
+	Rows int    `json:"rows"`
+}
+
+func (f *folder) send(ctx context.Context, p *parcel, _ int) (int, error) {
+	out, err := blob.Open(ctx, blob.Join(f.url, p.Delivery))
+	if err != nil {
+		return 0, err
+	}
+	m := manifest{p.envelope, map[string]manifestEntry{}}
+	for _, l := range p.lists {
+		name := path.Join(p.Key, l.name+"."+strings.TrimSuffix(f.format, "-raw"))
+		err := out.Write(ctx, name, func(w io.Writer) error {
+			result, err := export.WriteRows(ctx, w, l.rows, export.Options{Format: f.format, Columns: l.columns})
+			m.Files[l.name] = manifestEntry{name, result.Rows}
+			return err
+		})
+		if err != nil {
+			return 0, err
+		}
+	}
+	data, err := json.MarshalIndent(m, "", "  ")
+	if err == nil {
+		err = blob.WriteFile(ctx, out, path.Join(p.Key, manifestFile), data)
+	}
+	if err != nil {
+		return 0, err
+	}
+	return 0, blob.WriteFile(ctx, out, latestFile, data)
+}

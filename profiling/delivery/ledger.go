@@ -1,0 +1,157 @@
+package delivery
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"path"
+	"slices"
+
+	"github.com/winnow-project/winnow/internal/blob"
+	"github.com/winnow-project/winnow/internal/version"
+	"github.com/winnow-project/winnow/profiling/ids"
+	"github.com/winnow-project/winnow/profiling/runs"
+)
+
+const (
+	// Format is the newest format of a ledger, and that of what a destination receives.
+	Format = 1
+
+	ledgerDir = "deliveries" // in the store of runs, where pruning does not look
+	stateFile = "state.json"
+)
+
+// State is what is known about a destination.
+type State struct {
+	Format   int `json:"format"`
+	Sequence int `json:"sequence"`
+	// Last is the last delivery that arrived whole, and LastContent a digest of what decided its content.
+	Last        *Receipt `json:"last,omitempty"`
+	LastContent string   `json:"last_content,omitempty"`
+	// Pending is a later one that has not.
+	Pending *Pending `json:"pending,omitempty"`
+	// Holdings names the file of the destination's ids, if it may have any.
+	Holdings string `json:"holdings,omitempty"`
+}
+
+// Pending is a delivery that has begun.
+type Pending struct {
+	Key     string `json:"key"`
+	Day     string `json:"day"`
+	Content string `json:"content"`
+	// Done is how many of its pieces are known to have arrived.
+	Done int `json:"done"`
+}
+
+// holdings are the ids that a destination has for sure, and those that it may or may not have.
+// Their file has a section for each.
+type holdings struct{ sure, doubtful *ids.Dictionary }
+
+// ledger is the folder that remembers one destination of one delivery.
+type ledger struct {
+	folder blob.Folder
+	State
+	// moved is set if the delivery has been sent elsewhere, and never here.
+	moved bool
+}
+
+func (d *Delivery) openLedger(ctx context.Context, store *runs.Store) (*ledger, error) {
+	identity, err := d.identity()
+	if err != nil {
+		return nil, err
+	}
+	folder, err := blob.Open(ctx, blob.Join(store.Folder.URL(), ledgerDir, d.Name, digest(identity)))
+	if err != nil {
+		return nil, err
+	}
+	l := &ledger{folder: folder}
+	data, err := folder.ReadFile(ctx, stateFile)
+	if errors.Is(err, fs.ErrNotExist) {
+		others, err := store.Folder.List(ctx, path.Join(ledgerDir, d.Name))
+		l.moved = slices.ContainsFunc(others, func(file blob.File) bool { return path.Base(file.Name) == stateFile })
+		return l, err
+	} else if err != nil {
+		return nil, err
+	}
+	l.State, err = l.parse(data)
+	return l, err
+}
+
+// State returns what is known about the delivery's destination.
+func (d *Delivery) State(ctx context.Context, store *runs.Store) (State, error) {
+	l, err := d.openLedger(ctx, store)
+	if err != nil {
+		return State{}, err
+	}
+	return l.State, nil
+}
+
+func (l *ledger) parse(data []byte) (state State, err error) {
+	err = json.Unmarshal(data, &state)
+	if newer := version.CheckFormat(blob.Join(l.folder.URL(), stateFile), state.Format, Format); newer != nil {
+		return state, newer
+	}
+	if err != nil || state.Format < 1 {
+		return state, l.damaged(stateFile)
+	}
+	return state, nil
+}
+
+func (l *ledger) damaged(file string) error {
+	return fmt.Errorf("%s is missing or damaged, so what the destination holds is unknown: "+
+		"restore it, or empty the destination and delete %s to start again", blob.Join(l.folder.URL(), file), l.folder.URL())
+}
+
+func (l *ledger) readHoldings(ctx context.Context) (holdings, error) {
+	lists := [2]*ids.Dictionary{{}, {}}
+	for section := 0; l.Holdings != "" && section < len(lists); section++ {
+		err := runs.ReadSection(ctx, l.folder, l.Holdings, section, func(data []byte) (err error) {
+			lists[section], err = ids.DecodeDictionary(data)
+			return err
+		})
+		if errors.Is(err, runs.ErrCorrupt) || errors.Is(err, fs.ErrNotExist) {
+			return holdings{}, l.damaged(l.Holdings)
+		} else if err != nil {
+			return holdings{}, err
+		}
+	}
+	return holdings{lists[0], lists[1]}, nil
+}
+
+// record stores the next state with its holdings, and deletes the earlier holdings.
+func (l *ledger) record(ctx context.Context, next State, held holdings) error {
+	earlier := l.Holdings
+	next.Holdings = rand.Text() + ".ids"
+	if err := runs.WriteSections(ctx, l.folder, next.Holdings, [][]byte{held.sure.Encode(), held.doubtful.Encode()}); err != nil {
+		return err
+	}
+	if err := l.swap(ctx, next); err != nil || earlier == "" {
+		return err
+	}
+	_ = l.folder.Delete(ctx, earlier) // one that stays behind only takes space
+	return nil
+}
+
+// swap replaces the state, unless another machine has delivered since it was read.
+func (l *ledger) swap(ctx context.Context, next State) error {
+	next.Format = Format
+	err := l.folder.Update(ctx, stateFile, func(old []byte) (_ []byte, err error) {
+		var current State
+		if old != nil {
+			if current, err = l.parse(old); err != nil {
+				return nil, err
+			}
+		}
+		if current.Holdings != l.Holdings && current.Holdings != next.Holdings { // the latter if an earlier try has succeeded after all
+			return nil, errors.New("another machine is delivering to this destination at the same time: deliver again once it is done")
+		}
+		return json.MarshalIndent(next, "", "  ")
+	})
+	if err == nil {
+		l.State = next
+	}
+	return err
+}

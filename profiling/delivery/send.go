@@ -1,0 +1,204 @@
+package delivery
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/gofrs/flock"
+
+	"github.com/winnow-project/winnow/profiling/export"
+	"github.com/winnow-project/winnow/profiling/ids"
+	"github.com/winnow-project/winnow/profiling/runs"
+)
+
+const lockPoll = 50 * time.Millisecond
+
+// Request is an audience of a run to deliver.
+type Request struct {
+	Store   *runs.Store
+	Run     *runs.Run
+	Members *runs.Members
+	// Flags are the run's doubts about the audience. Any flag stops the delivery unless AllowChange is set.
+	Flags       []string
+	AllowChange bool
+	// DryRun works out what would be sent, and changes nothing.
+	DryRun bool
+}
+
+// Deliver brings the destination up to date with a run. Repeating it after a failure
+// goes on with the same idempotency key, and repeating it after a success sends nothing.
+func (d *Delivery) Deliver(ctx context.Context, request Request) (Receipt, error) {
+	receipt := Receipt{Name: d.Name, Status: Failed, Run: request.Run.ID, Day: request.Run.Day}
+	to, err := d.destination()
+	if err != nil {
+		return receipt, err
+	}
+	unlock, err := d.lock(ctx)
+	if err != nil {
+		return receipt, err
+	}
+	defer unlock()
+	l, err := d.openLedger(ctx, request.Store)
+	if err != nil {
+		return receipt, err
+	}
+	if l.Pending == nil && l.Last != nil && l.LastContent == d.content(request.Run) {
+		receipt = *l.Last
+		receipt.Status, receipt.Entered, receipt.Left = Unchanged, 0, 0
+		return receipt, nil
+	}
+	c, err := d.compare(ctx, l, request.Members)
+	if err != nil {
+		return receipt, err
+	}
+	receipt.Members, receipt.HeldOut = uint64(c.members.Len()), request.Members.Count()-uint64(c.members.Len())
+	receipt.Entered, receipt.Left = uint64(c.members.Len()-c.stayed.Len()), uint64(len(c.left))
+	switch receipt.Flags = slices.Concat(request.Flags, l.doubts(request, d.Send)); {
+	case len(receipt.Flags) > 0 && !request.AllowChange:
+		receipt.Status = Refused
+		return receipt, fmt.Errorf("%s: %w", strings.Join(receipt.Flags, "; "), ErrFlagged)
+	case request.DryRun:
+		receipt.Status = Planned
+		return receipt, nil
+	}
+	return d.send(ctx, to, l, c, receipt, request)
+}
+
+// lock keeps this machine's other processes from the delivery, so that their requests do not interleave.
+func (d *Delivery) lock(ctx context.Context) (unlock func(), err error) {
+	lock := flock.New(d.project.StatePath(ledgerDir, d.Name+".lock"))
+	if err := os.MkdirAll(filepath.Dir(lock.Path()), 0o755); err != nil {
+		return nil, err
+	}
+	_, err = lock.TryLockContext(ctx, lockPoll)
+	return func() { _ = lock.Close() }, err
+}
+
+// content is equal for deliveries that send the same pieces.
+func (d *Delivery) content(run *runs.Run) string {
+	batch := 0
+	if d.Webhook != nil {
+		batch = d.Webhook.Batch
+	}
+	return digest(run.ID, d.Audience, d.Send, d.With, d.Holdout, d.Format, batch)
+}
+
+// doubts compares with what the destination last received. A run compares only with the
+// run before it, and so would stop flagging a jump that was never allowed.
+func (l *ledger) doubts(request Request, send string) (flags []string) {
+	var newest string
+	if l.Last != nil {
+		newest = l.Last.Day
+		if flag := runs.SizeFlag("since the last delivery the audience", l.Last.Members+l.Last.HeldOut, request.Members.Count()); flag != "" {
+			flags = append(flags, flag)
+		}
+	}
+	if l.Pending != nil {
+		newest = l.Pending.Day
+	}
+	if request.Run.Day < newest {
+		flags = append(flags, fmt.Sprintf("the run is for %s, and the destination has been sent %s", request.Run.Day, newest))
+	}
+	if l.moved && send == SendChanges { // It may be the old place under a new address.
+		flags = append(flags, "the destination is new, so it will be sent every member, and nobody who has left")
+	}
+	return flags
+}
+
+// comparison sets an audience against a destination's holdings.
+type comparison struct {
+	rows *runs.Rows // with those who are held out
+	// stayed are the members that the destination has for sure, and changing the other members and those who left.
+	members, stayed, changing *ids.Dictionary
+	left                      []ids.ID
+}
+
+func (d *Delivery) compare(ctx context.Context, l *ledger, members *runs.Members) (*comparison, error) {
+	held, err := l.readHoldings(ctx)
+	if err != nil {
+		return nil, err
+	}
+	c := &comparison{members: &ids.Dictionary{}, stayed: &ids.Dictionary{}, changing: &ids.Dictionary{}}
+	if c.rows, err = members.Rows(ctx, d.With...); err != nil {
+		return nil, err
+	}
+	for row := range c.rows.All {
+		if d.holdout != nil && d.holdout.Arm(row.ID.String()) == export.Holdout {
+			continue
+		}
+		if c.members.Add(row.ID); has(held.sure, row.ID) {
+			c.stayed.Add(row.ID)
+		} else {
+			c.changing.Add(row.ID)
+		}
+	}
+	for _, list := range []*ids.Dictionary{held.sure, held.doubtful} {
+		for i := range uint32(list.Len()) {
+			if id := list.At(i); !has(c.members, id) {
+				c.left = append(c.left, id)
+				c.changing.Add(id)
+			}
+		}
+	}
+	slices.SortFunc(c.left, ids.Compare)
+	return c, nil
+}
+
+func has(list *ids.Dictionary, id ids.ID) bool {
+	_, found := list.Find(id)
+	return found
+}
+
+// lists puts those who left first, so that an opt-out does not wait for a long delivery.
+func (c *comparison) lists(send string) []list {
+	among := func(name string, count int, chosen *ids.Dictionary) list {
+		return list{name, c.rows.Tags, uint64(count), func(yield func(runs.Row) bool) {
+			c.rows.All(func(row runs.Row) bool { return !has(chosen, row.ID) || !has(c.members, row.ID) || yield(row) })
+		}}
+	}
+	if send == SendAll {
+		return []list{among("members", c.members.Len(), c.members)}
+	}
+	left := list{"left", nil, uint64(len(c.left)), func(yield func(runs.Row) bool) {
+		for _, id := range c.left {
+			if !yield(runs.Row{ID: id}) {
+				return
+			}
+		}
+	}}
+	return []list{left, among("entered", c.members.Len()-c.stayed.Len(), c.changing)}
+}
+
+func (d *Delivery) send(ctx context.Context, to destination, l *ledger, c *comparison, receipt Receipt, request Request) (Receipt, error) {
+	run, next := request.Run, l.State
+	if content := d.content(run); next.Pending == nil || next.Pending.Content != content {
+		next.Sequence++
+		key := fmt.Sprintf("%s-%06d-%s", run.Day, next.Sequence, strings.ToLower(rand.Text()[:12]))
+		next.Pending = &Pending{Key: key, Day: run.Day, Content: content}
+		if err := l.record(ctx, next, holdings{sure: c.stayed, doubtful: c.changing}); err != nil {
+			return receipt, err
+		}
+	}
+	next, receipt.Key = l.State, next.Pending.Key
+	p := &parcel{envelope{Format, d.Name, receipt.Key, next.Sequence, d.Send, request.Members.Entity(), run.ID, run.Day}, c.lists(d.Send)}
+	done, err := to.send(ctx, p, next.Pending.Done)
+	ctx = context.WithoutCancel(ctx) // what has arrived is recorded whatever happens
+	if err != nil {
+		next.Pending.Done = done
+		return receipt, errors.Join(err, l.swap(ctx, next))
+	}
+	arrived := receipt
+	arrived.Status, arrived.At = Delivered, time.Now().UTC()
+	next.Last, next.LastContent, next.Pending = &arrived, next.Pending.Content, nil
+	if err := l.record(ctx, next, holdings{sure: c.members, doubtful: &ids.Dictionary{}}); err != nil {
+		return receipt, fmt.Errorf("it arrived, but that could not be recorded: %w", err)
+	}
+	return arrived, nil
+}
