@@ -1,0 +1,51 @@
+package funnel_test
+
+import (
+	"fmt"
+	"math"
+	"testing"
+
+	"github.com/winnow-project/winnow/profiling/events"
+	"github.com/winnow-project/winnow/profiling/funnel"
+)
+
+// The tests of package journey compare walks and tallies with a brute-force twin.
+
+func Example() {
+	const minute = 60 * events.Second
+	f := &funnel.Funnel{Names: []string{"view", "buy"}, Streams: []int{0, 1}, Window: 30 * minute, From: math.MinInt64, End: math.MaxInt64}
+	walker, tally := f.NewWalker(), &funnel.Tally{}
+	tally.Add(walker.Walk(events.Timeline{{0, 50 * minute}, {70 * minute}})) // The second view leads to the purchase in time.
+	tally.Add(walker.Walk(events.Timeline{{0}, {31 * minute}}))
+	steps := f.Steps(tally)
+	fmt.Println(steps[0].Count, "viewed and", steps[1].Count, "bought, after", funnel.Span(steps[1].SincePrevious.Median))
+	// Output: 2 viewed and 1 bought, after 20m
+}
+
+func TestParseWindow(t *testing.T) {
+	for text, seconds := range map[string]int64{"0s": 0, "1d": 86_400, "1h30m": 5400, "2w 1 s": 1_209_601} {
+		if got, err := funnel.ParseWindow(text); err != nil || got != seconds*events.Second {
+			t.Errorf("%s: got %d, %v", text, got, err)
+		}
+	}
+	for _, text := range []string{"", "30", "-1d", "1.5h", "1mo", "1y", "9999999999w"} {
+		if got, err := funnel.ParseWindow(text); err == nil {
+			t.Errorf("%q was read as %d", text, got)
+		}
+	}
+}
+
+func FuzzParseWindow(f *testing.F) {
+	f.Add("1h30m")
+	f.Add("36525d")
+	f.Fuzz(func(t *testing.T, text string) {
+		window, err := funnel.ParseWindow(text)
+		if err != nil {
+			return
+		}
+		span := funnel.Span(float64(window / events.Second))
+		if shown, err := funnel.ParseWindow(span); err != nil || shown > window || window-shown >= 3600*events.Second {
+			t.Errorf("%q is %d, and is shown as %q: %v", text, window, span, err)
+		}
+	})
+}
