@@ -12,7 +12,7 @@ import (
 )
 
 // Commit adds up the partitions, applies the guards to every audience, and
-// publishes the run. It completes the job's draft, so load a job afresh to repeat it.
+// writes the manifest. It completes the job's draft, so load a job afresh to repeat it.
 func (j *Job) Commit(ctx context.Context, parts []Part) error {
 	if err := j.addParts(parts); err != nil {
 		return err
@@ -29,8 +29,11 @@ func (j *Job) Commit(ctx context.Context, parts []Part) error {
 		return err
 	}
 	j.Draft.Finished = time.Now().UTC()
-	return j.store.Publish(ctx, j.Draft, j.Base)
+	return j.store.WriteManifest(ctx, j.Draft)
 }
+
+// Publish makes the run visible. Only the process that started the job calls it, so a job that is abandoned changes nothing.
+func (j *Job) Publish(ctx context.Context) error { return j.store.Publish(ctx, j.Draft.ID, j.Base) }
 
 func (j *Job) addParts(parts []Part) error {
 	byPlace := func(a, b Part) int { return cmp.Or(cmp.Compare(a.Entity, b.Entity), a.Partition-b.Partition) }

@@ -2,7 +2,7 @@
 //
 // Plan turns the definitions into a Job. Its tasks run SQL on any worker
 // (Worker.Run), its partitions number the ids and combine the bitmaps
-// (Job.Combine), and Job.Commit checks and publishes the result as a run.
+// (Job.Combine), Job.Commit checks the result, and Job.Publish makes it a run.
 package profiling
 
 import (

@@ -124,9 +124,7 @@ func (j *Job) Steps() int {
 func (j *Job) URLs() []string {
 	urls := []string{j.store.Folder.URL()}
 	for _, name := range sortedKeys(j.Sources) {
-		for _, file := range j.Sources[name].Layout.Files {
-			urls = append(urls, file.Path)
-		}
+		urls = append(urls, j.Sources[name].URLs()...)
 	}
 	return urls
 }

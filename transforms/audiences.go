@@ -24,7 +24,7 @@ func CombineSets(s beam.Scope, job profiling.Handle, fragments beam.PCollection)
 	return beam.ParDo(s, &combineShareFn{Job: job}, beam.Reshuffle(s, shares))
 }
 
-// CommitRun checks the output of CombineSets and publishes the run.
+// CommitRun checks the output of CombineSets and writes the run's manifest.
 func CommitRun(s beam.Scope, job profiling.Handle, parts beam.PCollection) {
 	s = s.Scope("CommitRun")
 	beam.ParDo0(s, &commitRunFn{Job: job}, gatherRunElements(s, parts))

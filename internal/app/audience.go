@@ -2,7 +2,6 @@ package app
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"time"
 
@@ -61,11 +60,7 @@ func (a *App) RunAudiences(ctx context.Context, runner pipelines.Runner, options
 	if err := pipelines.RunAudiences(ctx, a.runner(runner), job, a.Report); err != nil {
 		return nil, err
 	}
-	run, err := a.OpenRun(ctx, job.Draft.ID)
-	if errors.Is(err, runs.ErrNoRun) {
-		return nil, errors.New("the job ended without publishing its run; was it cancelled?")
-	}
-	return run, err
+	return a.OpenRun(ctx, job.Draft.ID)
 }
 
 // RunVersion describes a published run.

@@ -5,8 +5,10 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io/fs"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/winnow-project/winnow/internal/blob"
 	"github.com/winnow-project/winnow/internal/publish"
@@ -113,26 +115,36 @@ func (s *Store) Lease(ctx context.Context) (release func(), err error) {
 	return publish.Lease(ctx, s.Folder, "")
 }
 
-// Publish makes a run visible. It fails if a run other than base was published
-// last, as the two would give the same numbers to different ids.
-func (s *Store) Publish(ctx context.Context, m *Manifest, base string) error {
+func manifestFile(id string) string { return manifestDir + "/" + id + ".json" }
+
+// WriteManifest stores the manifest of a finished run, which nobody sees until Publish.
+func (s *Store) WriteManifest(ctx context.Context, m *Manifest) error {
 	data, err := json.Marshal(m)
 	if err != nil {
 		return err
 	}
-	// Each attempt has a name of its own, so that a retry cannot overwrite what is published.
-	name := manifestDir + "/" + publish.NewID() + ".json"
-	if err := blob.WriteFile(ctx, s.Folder, name, data); err != nil {
+	return blob.WriteFile(ctx, s.Folder, manifestFile(m.ID), data)
+}
+
+// Publish makes a finished run visible. It fails if a run other than base was
+// published last, as the two would give the same numbers to different ids.
+func (s *Store) Publish(ctx context.Context, id, base string) error {
+	v := catalog.Version{ID: id, Manifest: manifestFile(id), Published: time.Now().UTC()}
+	run, err := s.OpenVersion(ctx, v)
+	if errors.Is(err, fs.ErrNotExist) {
+		return errors.New("the job ended before its run was complete; was it cancelled?")
+	} else if err != nil {
 		return err
 	}
+	v.Order = run.Day
 	return publish.Update(ctx, s.Folder, func(c *catalog.Catalog) error {
-		if c.Find(m.ID) != nil {
+		if c.Find(id) != nil { // an earlier try has succeeded after all
 			return nil
 		}
 		if last := History(c.Versions).LastPublished(); last != base {
 			return fmt.Errorf("run %s was published while this one was computed, so this one was not: run again", last)
 		}
-		c.Add(catalog.Version{ID: m.ID, Manifest: name, Published: m.Finished, Order: m.Day})
+		c.Add(v)
 		return nil
 	})
 }

@@ -27,6 +27,9 @@ func list(ctx context.Context, project *config.Project, declared config.Source) 
 	if (len(declared.Path) == 0) == (declared.Snapshot == "") {
 		return nil, errors.New("give either `path` or `snapshot`")
 	}
+	if declared.Snapshot != "" {
+		return listSnapshot(ctx, project, declared)
+	}
 	var files []filereader.File
 	var local []string
 	for _, path := range declared.Path {
@@ -84,37 +87,4 @@ func splitBucket(url string) (bucket, name string) {
 	scheme, rest, _ := strings.Cut(url, "://")
 	bucket, name, _ = strings.Cut(rest, "/")
 	return scheme + "://" + bucket, name
-}
-
-// fetcher holds local copies of remote files.
-type fetcher struct {
-	buckets  map[string]blob.Folder
-	releases []func()
-}
-
-func (f *fetcher) localPath(ctx context.Context, path string) (_ string, err error) {
-	if !blob.IsRemote(path) {
-		return path, nil
-	}
-	if f.buckets == nil {
-		f.buckets = map[string]blob.Folder{}
-	}
-	bucket, name := splitBucket(path)
-	if f.buckets[bucket] == nil {
-		if f.buckets[bucket], err = blob.Open(ctx, bucket); err != nil {
-			return "", err
-		}
-	}
-	local, release, err := f.buckets[bucket].LocalPath(ctx, name)
-	if err == nil {
-		f.releases = append(f.releases, release)
-	}
-	return local, err
-}
-
-func (f *fetcher) release() {
-	for _, release := range f.releases {
-		release()
-	}
-	f.releases = nil
 }

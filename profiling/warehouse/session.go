@@ -32,6 +32,8 @@ type Source struct {
 	Clean map[string]string // expressions that replace columns
 	Load  bool              // read it into a table on first use, as it is slow to scan
 	Notes []string          // why columns are text, for errors about types
+	// Prepare, if set, makes the files when the source is first used.
+	Prepare func(context.Context) error
 }
 
 // Session is safe for concurrent use.
@@ -129,7 +131,7 @@ func (s *Session) run(ctx context.Context, verb, sql string, visit func(*Chunk) 
 // provide creates the macros and sources that a query uses, so that a session pays for no others.
 func (s *Session) provide(ctx context.Context, facts Facts) error {
 	for _, name := range facts.macros {
-		if err := s.create(ctx, "CREATE MACRO "+name+hiveMacros[name]); err != nil {
+		if err := s.create(ctx, "CREATE MACRO "+name+hiveMacros[name], nil); err != nil {
 			return err
 		}
 	}
@@ -146,7 +148,7 @@ func (s *Session) provide(ctx context.Context, facts Facts) error {
 
 func (s *Session) createSource(ctx context.Context, name string) error {
 	if schema, _, qualified := strings.Cut(name, "."); qualified {
-		if err := s.create(ctx, "CREATE SCHEMA IF NOT EXISTS "+sqltext.QuoteName(schema)); err != nil {
+		if err := s.create(ctx, "CREATE SCHEMA IF NOT EXISTS "+sqltext.QuoteName(schema), nil); err != nil {
 			return err
 		}
 	}
@@ -154,10 +156,10 @@ func (s *Session) createSource(ctx context.Context, name string) error {
 	if source.Load {
 		kind = "TABLE"
 	}
-	return s.create(ctx, fmt.Sprintf("CREATE %s %s AS %s", kind, QuoteSource(name), source.cleaned(source.SQL)))
+	return s.create(ctx, fmt.Sprintf("CREATE %s %s AS %s", kind, QuoteSource(name), source.cleaned(source.SQL)), source.Prepare)
 }
 
-func (s *Session) create(ctx context.Context, statement string) error {
+func (s *Session) create(ctx context.Context, statement string, prepare func(context.Context) error) error {
 	if _, done := s.created.Load(statement); done {
 		return nil
 	}
@@ -169,6 +171,11 @@ func (s *Session) create(ctx context.Context, statement string) error {
 	}
 	if _, done := s.created.Load(statement); done {
 		return nil
+	}
+	if prepare != nil {
+		if err := prepare(ctx); err != nil {
+			return err
+		}
 	}
 	err := s.engine.exec(ctx, statement)
 	if err == nil {

@@ -1,0 +1,92 @@
+package source
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/winnow-project/winnow/internal/blob"
+)
+
+// mirror is a temporary folder in which remote files appear under their own
+// names, key=value folders included. The zero value is ready.
+type mirror struct {
+	dir      string
+	buckets  map[string]blob.Folder
+	releases []func()
+}
+
+// folder creates a subfolder.
+func (m *mirror) folder(name string) (path string, err error) {
+	if m.dir == "" {
+		if m.dir, err = os.MkdirTemp("", "winnow-sources-"); err != nil {
+			return "", err
+		}
+	}
+	path = filepath.Join(m.dir, name)
+	return path, os.MkdirAll(path, 0o700)
+}
+
+// place returns where a file is, or will be once it is fetched.
+func (m *mirror) place(url string) (string, error) {
+	if !blob.IsRemote(url) {
+		return url, nil
+	}
+	name := strings.Replace(url, "://", ":/", 1)
+	if filepath.Clean(name) != name {
+		return "", fmt.Errorf("%s: an object's name cannot have an empty part, . or .. in it", url)
+	}
+	dir, err := m.folder(filepath.Dir(name))
+	return filepath.Join(dir, filepath.Base(name)), err
+}
+
+// fetch makes a file appear in its place.
+func (m *mirror) fetch(ctx context.Context, url string) error {
+	place, err := m.place(url)
+	if err != nil || place == url {
+		return err
+	}
+	if _, err := os.Stat(place); err == nil {
+		return nil
+	}
+	if m.buckets == nil {
+		m.buckets = map[string]blob.Folder{}
+	}
+	bucket, name := splitBucket(url)
+	if m.buckets[bucket] == nil {
+		if m.buckets[bucket], err = blob.Open(ctx, bucket); err != nil {
+			return err
+		}
+	}
+	cached, release, err := m.buckets[bucket].LocalPath(ctx, name)
+	if err != nil {
+		return err
+	}
+	m.releases = append(m.releases, release)
+	return os.Symlink(cached, place)
+}
+
+// restore puts URLs back in place of the mirror's paths in a message.
+func (m *mirror) restore(message string) string {
+	if m.dir == "" {
+		return message
+	}
+	return strings.NewReplacer(m.dir+"/gs:/", "gs://", m.dir+"/s3:/", "s3://").Replace(message)
+}
+
+func (m *mirror) restoreError(err error) error {
+	if err == nil || m.restore(err.Error()) == err.Error() {
+		return err
+	}
+	return errors.New(m.restore(err.Error()))
+}
+
+func (m *mirror) close() error {
+	for _, release := range m.releases {
+		release()
+	}
+	return os.RemoveAll(m.dir)
+}
