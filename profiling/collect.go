@@ -28,6 +28,7 @@ type collection struct {
 	queries int
 
 	keys, masks []uint64
+	filter      func(keys, masks []uint64) // takes the rows of a filter template
 }
 
 var groupBy = regexp.MustCompile(`(?i)\bGROUP\s+BY\b`)
@@ -88,6 +89,12 @@ func (c *collection) run(ctx context.Context, name string, query *merge.Query) e
 	if len(s.filters) > 0 {
 		sql += " WHERE " + strings.Join(s.filters, " AND ")
 	}
+	c.filter = c.ids.Add
+	if query.Counts() {
+		var counter ids.Counter
+		c.filter = counter.Add
+		defer counter.Settle(c.ids, query.NarrowByCount)
+	}
 	return c.session.Scan(ctx, sql, func(chunk *warehouse.Chunk) error {
 		if len(c.masks) < chunk.Rows {
 			c.keys, c.masks = make([]uint64, chunk.Rows), make([]uint64, chunk.Rows)
@@ -112,14 +119,18 @@ func ReadKeys(collector *ids.Collector, column *warehouse.Vector, keys []ids.Key
 		}
 		return
 	}
-	for row, number := range column.Int64s() {
-		switch {
-		case column.IsNull(row):
+	numbers, signs := column.Int64s(), int64(0)
+	for row, number := range numbers {
+		keys[row], signs = ids.Key(number), signs|number
+	}
+	if signs >= 0 && !column.MayHaveNulls() {
+		return
+	}
+	for row, number := range numbers {
+		if column.IsNull(row) {
 			missing(row)
-		case number < 0:
+		} else if number < 0 {
 			keys[row] = collector.Key(strconv.AppendInt(nil, number, 10))
-		default:
-			keys[row] = ids.Key(number)
 		}
 	}
 }
@@ -142,12 +153,7 @@ func (c *collection) add(chunk *warehouse.Chunk, keys, masks []uint64) error {
 			}
 		}
 	default:
-		kept := 0
-		for row, mask := range masks {
-			keys[kept], masks[kept] = keys[row], mask
-			kept += int((mask | -mask) >> 63) // 1 unless mask is 0, with no branch to mispredict
-		}
-		c.ids.Add(keys[:kept], masks[:kept])
+		c.filter(ids.Compact(keys, masks))
 	}
 	return nil
 }

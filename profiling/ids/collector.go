@@ -3,6 +3,7 @@ package ids
 import (
 	"encoding/binary"
 	"fmt"
+	"slices"
 )
 
 // MaskBits is how many sets one row's mask can name.
@@ -13,6 +14,8 @@ const MaxMembers = 100_000
 
 // blockRows is how many rows' slots are warmed together: few enough to stay in the first-level cache.
 const blockRows = 256
+
+const typicalRowBytes = 16
 
 // Key stands for an id within one Collector. An id that is a number is its own key.
 type Key = uint64
@@ -57,14 +60,23 @@ func (c *Collector) word(w int) *table {
 // Add puts keys[i] in the sets named by masks[i], which must not be zero.
 func (c *Collector) Add(keys []Key, masks []uint64) { c.addToWord(0, keys, masks) }
 
+// Compact moves the rows whose mask is not zero to the front, and returns them.
+func Compact(keys []Key, masks []uint64) ([]Key, []uint64) {
+	kept := 0
+	for row, mask := range masks {
+		keys[kept], masks[kept] = keys[row], mask
+		kept += oneUnlessZero(mask)
+	}
+	return keys[:kept], masks[:kept]
+}
+
 func (c *Collector) addToWord(w int, keys []Key, masks []uint64) {
 	t := c.word(w)
 	for len(keys) > 0 {
 		block := keys[:min(len(keys), blockRows)]
-		t.reserve(len(block))
-		t.warm(block)
+		t.prepare(block)
 		for i, key := range block {
-			t.or(key, masks[i])
+			t.claim(key).value |= masks[i]
 		}
 		keys, masks = keys[len(block):], masks[len(block):]
 	}
@@ -116,10 +128,15 @@ func (c *Collector) AddValue(key Key, mask uint64, value []byte) {
 func (c *Collector) Finish() [][]byte {
 	partitions := c.values
 	for w := range c.words {
-		for key, mask := range c.words[w].all() {
-			id := c.id(key)
-			rows := &partitions[id.Partition(len(partitions))]
-			*rows = AppendRow(*rows, Row{ID: id, Mask: mask, Word: w})
+		for i := range partitions {
+			partitions[i] = slices.Grow(partitions[i], c.words[w].used/len(partitions)*typicalRowBytes)
+		}
+		for block := range c.words[w].blocks() {
+			for _, s := range block {
+				id := c.id(s.key)
+				rows := &partitions[id.Partition(len(partitions))]
+				*rows = AppendRow(*rows, Row{ID: id, Mask: s.value, Word: w})
+			}
 		}
 	}
 	c.words = nil

@@ -3,12 +3,14 @@ package ids
 import (
 	"iter"
 	"math/bits"
+	"slices"
 )
 
-// Multipliers that spread keys over a table. A dictionary is filled in the
-// order of a collector's table, and with the same multiplier that order would
+// Multipliers that spread keys over a table. Each kind of table is filled in the
+// order of the one before, and with the same multiplier that order would
 // pile the keys up in one corner.
 const (
+	counterSpread    = 0xBB67AE8584CAA73B
 	collectorSpread  = 0x9E3779B97F4A7C15
 	dictionarySpread = 0x6A09E667F3BCC909
 )
@@ -21,7 +23,7 @@ type table struct {
 	used   int
 	shift  uint
 	spread uint64
-	warmed uint64 // keeps the compiler from dropping warm's loads
+	warmed uint64 // keeps the compiler from dropping prepare's loads
 }
 
 type slot struct{ key, value uint64 }
@@ -32,11 +34,11 @@ func (t *table) reserve(extra int) {
 	if needed <= len(t.slots) {
 		return
 	}
-	old := t.slots
+	old := *t
 	width := bits.Len(uint(max(needed, minTableSlots) - 1))
-	t.slots, t.shift = make([]slot, 1<<width), uint(64-width)
-	for _, s := range old {
-		if s.value != 0 {
+	t.slots, t.shift = makeScattered[slot](1<<width), uint(64-width)
+	for block := range old.blocks() {
+		for _, s := range block {
 			*t.find(s.key) = s
 		}
 	}
@@ -53,32 +55,43 @@ func (t *table) find(key uint64) *slot {
 	}
 }
 
-// warm loads the slots that keys will need. With no branch on what it loads,
-// the processor waits for many cache misses at once rather than for each in turn.
-func (t *table) warm(keys []uint64) {
-	var sum uint64
+// prepare makes room for keys and loads their slots. With no branch on what it
+// loads, the processor waits for many cache misses at once rather than for each in turn.
+func (t *table) prepare(keys []uint64) {
+	t.reserve(len(keys))
+	slots, sum := t.slots, uint64(0)
 	for _, key := range keys {
-		sum += t.slots[t.home(key)].key
+		sum += slots[t.home(key)].key
 	}
 	t.warmed = sum
 }
 
-// or sets the bits of mask, which is not zero, in the value of key. Room must be reserved.
-func (t *table) or(key, mask uint64) {
+// claim returns the slot of key, whose value the caller must leave above zero. Room must be reserved.
+func (t *table) claim(key uint64) *slot {
 	s := t.find(key)
 	if s.value == 0 {
 		s.key = key
 		t.used++
 	}
-	s.value |= mask
+	return s
 }
 
-func (t *table) all() iter.Seq2[uint64, uint64] {
-	return func(yield func(key, value uint64) bool) {
-		for _, s := range t.slots {
-			if s.value != 0 && !yield(s.key, s.value) {
+// blocks yields the slots that are in use, up to blockRows at a time.
+func (t *table) blocks() iter.Seq[[]slot] {
+	return func(yield func([]slot) bool) {
+		var used [blockRows]slot
+		for slots := range slices.Chunk(t.slots, blockRows) {
+			count := 0
+			for _, s := range slots {
+				used[count] = s
+				count += oneUnlessZero(s.value)
+			}
+			if !yield(used[:count]) {
 				return
 			}
 		}
 	}
 }
+
+// oneUnlessZero lets a loop keep some items and skip others with no branch to mispredict.
+func oneUnlessZero(n uint64) int { return int((n | -n) >> 63) }

@@ -20,6 +20,7 @@ type Query struct {
 
 	tags    uint64
 	lookups []*lookup // for each extra column; nil where the column is itself a mask
+	counts  []*lookup
 }
 
 // Alone returns the query of one tag that shares no scan, as the given bit.
@@ -47,6 +48,16 @@ func (q *Query) Masks(extra []warehouse.Vector, masks []uint64) {
 	}
 }
 
+// Counts reports whether the rows are yet to be counted, for each id and mask, and judged by NarrowByCount.
+func (q *Query) Counts() bool { return len(q.counts) > 0 }
+
+// NarrowByCount clears from each mask the tags that do not accept the count.
+func (q *Query) NarrowByCount(masks []uint64, counts []int64) {
+	for _, l := range q.counts {
+		l.narrow(masks, counts)
+	}
+}
+
 // Compile writes the shared query, with the help of the operands' types. If it
 // fails, or the query does, the tags are still right when run alone.
 func (scan Scan) Compile(ctx context.Context, session *warehouse.Session) (*Query, error) {
@@ -57,7 +68,7 @@ func (scan Scan) Compile(ctx context.Context, session *warehouse.Session) (*Quer
 	var expressions []string
 	for _, o := range operands {
 		expressions = append(expressions, o.sql)
-		if scan.GroupBy != "" && !o.inHaving && !strings.EqualFold(scan.GroupBy, "ALL") {
+		if scan.isKey(o) && !strings.EqualFold(scan.GroupBy, "ALL") {
 			scan.GroupBy += ", " + o.sql
 		}
 	}
@@ -65,21 +76,38 @@ func (scan Scan) Compile(ctx context.Context, session *warehouse.Session) (*Quer
 	if err != nil {
 		return nil, err
 	}
-	columns = columns[len(columns)-len(operands):]
-
-	query := &Query{tags: ^uint64(0) >> (ids.MaskBits - scan.Tags)}
 	others := slices.DeleteFunc(slices.Clone(scan.Conditions), func(c Condition) bool { return c.Operand != "" })
-	expressions = nil
+	var ranked []*operand
 	for i, o := range operands {
-		if o.rank(ctx, session, columns[i].Type) {
-			expressions, query.lookups = append(expressions, o.rankSQL), append(query.lookups, o.lookup(scan.Tags))
-			for _, c := range o.conditions {
-				scan.require(c.InHaving, o.envelope(c))
-			}
-		} else if scan.GroupBy != "" && !o.inHaving {
+		switch {
+		case o.rank(ctx, session, columns[len(columns)-len(operands)+i].Type):
+			ranked = append(ranked, o)
+		case scan.isKey(o):
 			return nil, fmt.Errorf("%s and its values are not of one type, so it cannot be a key", o.sql)
-		} else {
+		default:
 			others = append(others, o.conditions...)
+		}
+	}
+	return scan.query(ranked, others), nil
+}
+
+func (scan Scan) isKey(o *operand) bool { return scan.GroupBy != "" && !o.inHaving }
+
+func (scan Scan) query(ranked []*operand, others []Condition) *Query {
+	query := &Query{tags: ^uint64(0) >> (ids.MaskBits - scan.Tags)}
+	counts := scan.Counts && len(others) == 0
+	if counts {
+		scan.GroupBy = ""
+	}
+	var expressions []string
+	for _, o := range ranked {
+		if counts && o.inHaving {
+			query.counts = append(query.counts, o.lookup(scan.Tags))
+			continue
+		}
+		expressions, query.lookups = append(expressions, o.rankSQL), append(query.lookups, o.lookup(scan.Tags))
+		for _, c := range o.conditions {
+			scan.require(c.InHaving, o.envelope(c))
 		}
 	}
 	for _, c := range others {
@@ -91,7 +119,7 @@ func (scan Scan) Compile(ctx context.Context, session *warehouse.Session) (*Quer
 		query.Extra = append(query.Extra, extraName(i))
 	}
 	query.SQL = scan.sql(expressions)
-	return query, nil
+	return query
 }
 
 // operands gathers the comparisons by what they compare.

@@ -25,6 +25,7 @@ type Scan struct {
 	Where, Having         []string // the conditions that all tags have in common
 	Conditions            []Condition
 	Tags                  int
+	Counts                bool // it groups by id alone, and HAVING only compares count(*)
 	// The conditions as written, and with parentheses that show how they were taken apart.
 	Written, Understood string
 }
@@ -95,13 +96,15 @@ func (s *shape) scan(tags []*template.Bound) *Scan {
 		From:    first.Render(s.from),
 		GroupBy: first.Render(s.groupBy),
 		Tags:    len(tags),
+		Counts:  s.countsRowsOfID(),
 		Written: "SELECT 1" + clause("WHERE", first.Render(s.where)) + clause("HAVING", first.Render(s.having)),
 	}
 	understood := map[bool][]string{}
 	for _, c := range s.conjuncts {
 		understood[c.inHaving] = append(understood[c.inHaving], c.understood(first))
 		condition := c.condition(tags)
-		if slices.ContainsFunc(condition.SQL, func(sql string) bool { return sql != condition.SQL[0] }) {
+		differs := slices.ContainsFunc(condition.SQL, func(sql string) bool { return sql != condition.SQL[0] })
+		if differs || c.inHaving && scan.Counts {
 			scan.Conditions = append(scan.Conditions, condition)
 		} else {
 			scan.require(c.inHaving, condition.SQL[0])

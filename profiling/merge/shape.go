@@ -161,6 +161,32 @@ func (s *shape) mentionsAlias(tokens sqltext.Span) bool {
 	})
 }
 
+// countsRowsOfID reports whether the query is `SELECT id ... GROUP BY id HAVING count(*) >= n`,
+// with any comparisons of that count. Counting is then quicker where the ids are collected anyway.
+func (s *shape) countsRowsOfID() bool {
+	for i, item := range s.items {
+		id, _, _ := item.Cut("AS")
+		if !s.labelsTag(i) && (spelling(id) != spelling(s.groupBy) || nameOf(item[len(item)-1]) != "xxid" || len(id) == 1 && id[0].Text[0] <= '9') {
+			return false
+		}
+	}
+	return len(s.having) > 0 && !slices.ContainsFunc(s.conjuncts, func(c conjunct) bool {
+		return c.inHaving && spelling(c.operand) != "count(*)" && spelling(c.operand) != "count(1)"
+	})
+}
+
+// spelling returns tokens without blanks and with words in lower case.
+func spelling(tokens sqltext.Span) string {
+	var text strings.Builder
+	for _, token := range tokens.Compact() {
+		if token.Kind == sqltext.Word {
+			token.Text = strings.ToLower(token.Text)
+		}
+		text.WriteString(token.Text)
+	}
+	return text.String()
+}
+
 // labelsTag reports whether item i is `${tag} AS tag` and nothing else reads that column.
 func (s *shape) labelsTag(i int) bool {
 	item := s.items[i].Compact()

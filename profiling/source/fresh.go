@@ -15,7 +15,7 @@ func (s *Session) Columns(ctx context.Context, name string) (warehouse.Columns, 
 	return s.Describe(ctx, "FROM "+warehouse.QuoteSource(name))
 }
 
-// DateSQL returns the day of a source's row as an expression, or "" if it declares no date column.
+// DateSQL returns the date or time of a source's row as an expression, or "" if it declares no date column.
 func (s *Session) DateSQL(ctx context.Context, name string) (string, error) {
 	declared := s.sources[name].Date
 	if declared == "" {
@@ -34,7 +34,7 @@ func (s *Session) DateSQL(ctx context.Context, name string) (string, error) {
 		return "", fmt.Errorf("sources.%s.date: %w", name, suggest.Unknown("column", declared, names))
 	}
 	if column.Type == "DATE" || strings.HasPrefix(column.Type, "TIMESTAMP") {
-		return "CAST(" + sqltext.QuoteName(column.Name) + " AS DATE)", nil
+		return sqltext.QuoteName(column.Name), nil
 	}
 	return fmt.Sprintf("coalesce(TRY_CAST(%s AS DATE), CAST(try_strptime(%[1]s, '%%Y%%m%%d') AS DATE))", column.TextSQL()), nil
 }
@@ -50,7 +50,7 @@ func (s *Session) CheckFresh(ctx context.Context, name, day string) error {
 	if err != nil || len(reached.Rows) > 0 {
 		return err
 	}
-	newest, err := s.Preview(ctx, "SELECT max("+date+")"+from, 1)
+	newest, err := s.Preview(ctx, "SELECT CAST(max("+date+") AS DATE)"+from, 1)
 	if err != nil {
 		return err
 	}

@@ -2,6 +2,7 @@ package warehouse
 
 import (
 	"math"
+	"slices"
 	"unsafe"
 
 	duckdb "github.com/duckdb/duckdb-go-bindings"
@@ -43,7 +44,10 @@ func (c *Chunk) load(data duckdb.DataChunk) {
 		vector, column := duckdb.DataChunkGetVector(data, duckdb.IdxT(i)), &c.Columns[i]
 		column.rows, column.data, column.validity = c.Rows, duckdb.VectorGetData(vector), nil
 		if validity := duckdb.VectorGetValidity(vector); validity != nil {
-			column.validity = unsafe.Slice((*uint64)(validity), (c.Rows+63)/64)
+			words := unsafe.Slice((*uint64)(validity), (c.Rows+63)/64)
+			if slices.ContainsFunc(words, func(word uint64) bool { return word != math.MaxUint64 }) {
+				column.validity = words
+			}
 		}
 	}
 }

@@ -85,6 +85,7 @@ func (s *Session) confine(ctx context.Context, timezone string) error {
 	for _, setting := range []string{
 		"TimeZone = " + sqltext.Quote(timezone),
 		"Calendar = 'gregorian'", // the default follows the locale
+		"parquet_metadata_cache = true",
 		"allowed_paths = [" + strings.Join(paths, ", ") + "]",
 		"enable_external_access = false",
 		"lock_configuration = true",
