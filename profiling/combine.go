@@ -45,7 +45,7 @@ func (j *Job) Shares(fragments []Fragment) ([]Share, error) {
 	var shares []Share
 	for _, entity := range sortedKeys(j.Entities) {
 		own := slices.DeleteFunc(slices.Clone(fragments), func(f Fragment) bool {
-			return f.File == "" || j.Draft.Sets[j.Tasks[f.Task].Sets[0]].Entity != entity
+			return f.File == "" || j.firstSet(f.Task).Entity != entity
 		})
 		for partition := range j.partitions(entity) {
 			shares = append(shares, Share{entity, partition, own})
@@ -105,8 +105,8 @@ func (c *combiner) addFragment(ctx context.Context, fragment Fragment) error {
 	if err != nil {
 		return err
 	}
-	names := c.Tasks[fragment.Task].Sets
-	first, members := c.Draft.Sets[names[0]], []string(nil)
+	names := c.Tasks[fragment.Task].sets()
+	first, members := c.firstSet(fragment.Task), []string(nil)
 	for _, name := range names {
 		c.define(name)
 	}
@@ -123,7 +123,7 @@ func (c *combiner) addFragment(ctx context.Context, fragment Fragment) error {
 			if first.Group {
 				unite(c.computed[names[0]], members[word*ids.MaskBits+bit], bitmap)
 			} else {
-				unite(c.computed[names[bit]], runs.Whole, bitmap)
+				unite(c.computed[names[word*ids.MaskBits+bit]], runs.Whole, bitmap)
 			}
 		})
 	}

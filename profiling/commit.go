@@ -77,10 +77,10 @@ func (j *Job) addParts(parts []Part) error {
 func (j *Job) addFragments(fragments []Fragment) {
 	for _, fragment := range fragments {
 		j.Draft.Queries += fragment.Queries
-		for bit, name := range j.Tasks[fragment.Task].Sets {
+		for number, name := range j.Tasks[fragment.Task].sets() {
 			set := j.Draft.Sets[name]
 			set.Output = fragment.Output
-			set.Dropped += fragment.Dropped[bit]
+			set.Dropped += fragment.Dropped[number]
 		}
 	}
 }

@@ -30,18 +30,37 @@ type Job struct {
 	store *runs.Store
 }
 
-// Task is work for one SQL session: a check of a source's date, or up to 64 sets that share a scan.
+// Task is work for one SQL session: a check of a source's date, or batches of one entity's sets.
 type Task struct {
 	FreshSource string `json:",omitempty"`
 
+	// Batches has several only if they might share a pass over their table.
+	Batches []Batch
+	// The task takes the ids whose hash is Split modulo Splits.
+	Split, Splits int
+}
+
+// Batch is up to 64 sets of one template.
+type Batch struct {
 	Sets []string
+	// First is the number of the first set within the task. A batch's numbers lie within one mask.
+	First int
 	// Queries holds one query for each set, or else those of the set's origin.
 	Queries []Query
 	Scan    *merge.Scan `json:",omitempty"`
 	Origin  string      `json:",omitempty"`
 	Spec    []byte      `json:",omitempty"`
-	// The task takes the ids whose hash is Split modulo Splits.
-	Split, Splits int
+}
+
+// sets returns the task's sets by number.
+func (t *Task) sets() map[int]string {
+	names := map[int]string{}
+	for _, batch := range t.Batches {
+		for i, name := range batch.Sets {
+			names[batch.First+i] = name
+		}
+	}
+	return names
 }
 
 // Query is a bound template.
@@ -108,6 +127,9 @@ func (j *Job) Clean(ctx context.Context) error {
 	}
 	return errors.Join(err, j.store.Folder.Delete(ctx, j.workFile(""))) // a local folder outlives its files
 }
+
+// firstSet returns a set of a task, whose entity and kind all its others have.
+func (j *Job) firstSet(task int) *runs.Set { return j.Draft.Sets[j.Tasks[task].Batches[0].Sets[0]] }
 
 func (j *Job) partitions(entity string) int { return len(j.Draft.Entities[entity].Dictionary) }
 

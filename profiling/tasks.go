@@ -4,47 +4,26 @@ import (
 	"context"
 	"slices"
 
+	"github.com/winnow-project/winnow/profiling/ids"
 	"github.com/winnow-project/winnow/profiling/merge"
 	"github.com/winnow-project/winnow/profiling/runs"
 	"github.com/winnow-project/winnow/profiling/source"
 	"github.com/winnow-project/winnow/profiling/template"
 )
 
+// maxSharingBatches bounds a task's memory, which is up to 8 bytes for each id and batch.
+const maxSharingBatches = 16
+
 // addTasks plans the checks of the sources' dates and the queries of the pending recipes.
 func (p *planner) addTasks(ctx context.Context, pending []*recipe) error {
-	draft := p.job.Draft
 	var needed []string
-	for _, name := range sortedKeys(draft.Sources) {
+	for _, name := range sortedKeys(p.job.Draft.Sources) {
 		if p.Project.Sources[name].Date != "" && !p.knownFresh(name) {
 			p.job.Tasks, needed = append(p.job.Tasks, Task{FreshSource: name}), append(needed, name)
 		}
 	}
-	type family struct {
-		template *template.Template
-		entity   string
-	}
-	var families []family
-	tags := map[family][]*template.Bound{}
 	for _, r := range pending {
 		needed = append(needed, r.sources...)
-		if r.origin != "" || r.group || r.volatile || p.Unmerged {
-			p.addTask(Task{Sets: []string{r.name}, Origin: r.origin, Spec: r.Spec}, r.Queries, r.origin == "" && !r.volatile)
-			continue
-		}
-		f := family{r.Queries[0].Template, r.entity}
-		if tags[f] == nil {
-			families = append(families, f)
-		}
-		tags[f] = append(tags[f], r.Queries[0])
-	}
-	for _, f := range families {
-		for _, batch := range merge.Plan(tags[f]) {
-			task := Task{Scan: batch.Scan}
-			for _, tag := range batch.Tags {
-				task.Sets = append(task.Sets, tag.Tag)
-			}
-			p.addTask(task, batch.Tags, true)
-		}
 	}
 	for _, name := range needed {
 		if p.job.Sources[name] == nil {
@@ -55,6 +34,7 @@ func (p *planner) addTasks(ctx context.Context, pending []*recipe) error {
 			p.job.Sources[name] = resolved
 		}
 	}
+	p.addBatches(pending)
 	return nil
 }
 
@@ -64,21 +44,116 @@ func (p *planner) knownFresh(name string) bool {
 	return p.base != nil && p.base.Day >= draft.Day && p.base.Sources[name] != nil && p.base.Sources[name].Key == draft.Sources[name].Key
 }
 
-func (p *planner) addTask(task Task, queries []*template.Bound, repeatable bool) {
+func (p *planner) addBatches(pending []*recipe) {
+	type family struct {
+		template *template.Template
+		entity   string
+		alone    string // the name of a recipe that cannot be merged
+	}
+	type pass struct{ entity, from, id string }
+	var sharable []Batch
+	for _, recipes := range grouped(pending, func(r *recipe) family {
+		if p.runsAlone(r) {
+			return family{alone: r.name}
+		}
+		return family{template: r.Queries[0].Template, entity: r.entity}
+	}) {
+		splits := p.splits(recipes[0])
+		for _, batch := range p.batches(recipes) {
+			if splits == 1 && p.Cores > 0 && batch.Scan != nil && batch.Scan.ID != "" && p.countsQuickly(recipes[0]) {
+				sharable = append(sharable, batch)
+			} else {
+				p.addTask(splits, batch)
+			}
+		}
+	}
+	for _, batches := range grouped(sharable, func(b Batch) pass { return pass{p.job.Draft.Sets[b.Sets[0]].Entity, b.Scan.From, b.Scan.ID} }) {
+		passes := max(p.Cores/2, 1) // each keeps one core decoding and one collecting
+		for some := range slices.Chunk(batches, min((len(batches)+passes-1)/passes, maxSharingBatches)) {
+			p.addTask(1, some...)
+		}
+	}
+	// The largest tasks go first, so that the others fill the time beside them.
+	slices.SortStableFunc(p.job.Tasks, func(a, b Task) int { return max(len(b.Batches), 1) - max(len(a.Batches), 1) })
+}
+
+// grouped gathers the items that have the same key, in order of first appearance.
+func grouped[T any, K comparable](items []T, keyOf func(T) K) (groups [][]T) {
+	places := map[K]int{}
+	for _, item := range items {
+		key := keyOf(item)
+		if _, seen := places[key]; !seen {
+			places[key], groups = len(groups), append(groups, nil)
+		}
+		groups[places[key]] = append(groups[places[key]], item)
+	}
+	return groups
+}
+
+func (p *planner) runsAlone(r *recipe) bool {
+	return r.origin != "" || r.group || r.volatile || p.Unmerged
+}
+
+func (p *planner) splits(r *recipe) int {
+	if r.origin == "" && !r.volatile && r.Queries[0].Template.PerEntity {
+		return max(p.Splits, 1)
+	}
+	return 1
+}
+
+func (p *planner) countsQuickly(r *recipe) bool {
+	return !slices.ContainsFunc(r.sources, func(name string) bool { return !p.job.Sources[name].CountsQuickly() })
+}
+
+// batches merges recipes of one template.
+func (p *planner) batches(recipes []*recipe) (batches []Batch) {
+	if r := recipes[0]; p.runsAlone(r) {
+		return []Batch{{Sets: []string{r.name}, Queries: queriesOf(r.Queries), Origin: r.origin, Spec: r.Spec}}
+	}
+	tags := make([]*template.Bound, len(recipes))
+	for i, r := range recipes {
+		tags[i] = r.Queries[0]
+	}
+	for _, merged := range merge.Plan(tags) {
+		batch := Batch{Queries: queriesOf(merged.Tags), Scan: merged.Scan}
+		for _, tag := range merged.Tags {
+			batch.Sets = append(batch.Sets, tag.Tag)
+		}
+		batches = append(batches, batch)
+	}
+	return batches
+}
+
+func queriesOf(bound []*template.Bound) []Query {
+	queries := make([]Query, len(bound))
+	for i, b := range bound {
+		queries[i] = Query{b.Template.File, b.SQL}
+	}
+	return queries
+}
+
+func (p *planner) addTask(splits int, batches ...Batch) {
 	sets := p.job.Draft.Sets
-	valueSection := p.work(sets[task.Sets[0]].Entity).newSection()
-	for bit, name := range task.Sets {
-		sets[name].ValueSection, sets[name].Bit = valueSection, bit
+	valueSection, next := p.work(sets[batches[0].Sets[0]].Entity).newSection(), 0
+	if len(batches) > 1 { // those that write their masks for every row go together, to share words
+		counting := map[bool]int{true: 1}
+		slices.SortStableFunc(batches, func(a, b Batch) int { return counting[a.Scan.Counts] - counting[b.Scan.Counts] })
 	}
-	for _, query := range queries {
-		task.Queries = append(task.Queries, Query{query.Template.File, query.SQL})
+	for i := range batches {
+		batch := &batches[i]
+		if room := ids.MaskBits - next%ids.MaskBits; len(batch.Sets) > room {
+			next += room
+		}
+		batch.First, next = next, next+len(batch.Sets)
+		for bit, name := range batch.Sets {
+			sets[name].ValueSection, sets[name].Bit = valueSection, bit
+		}
 	}
-	task.Splits = 1
-	if repeatable && queries[0].Template.PerEntity {
-		task.Splits = max(p.Splits, 1)
+	if next == 1 {
+		batches[0].Scan = nil // there is nothing to share it with
 	}
-	for task.Split = range task.Splits {
-		p.job.Tasks = append(p.job.Tasks, task)
+	for split := range splits {
+		p.job.Tasks = append(p.job.Tasks, Task{Batches: batches, Split: split, Splits: splits})
 	}
 }
 

@@ -2,7 +2,9 @@ package main
 
 import (
 	"fmt"
+	"maps"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/winnow-project/winnow/profiling/sqltext"
@@ -99,7 +101,7 @@ func named(prefix string, count int) []any {
 
 // mergedSQL is the workload merged by hand, in SQL that DuckDB and Spark both run. It
 // builds one row for each user, with a mask or a total for each template, and counts
-// all sets in one pass over that. Small tables turn a row's values into its masks.
+// all sets from that. Small tables turn a row's values into its masks.
 func (w *workload) mergedSQL(dialect dialect) []string {
 	dates := keysOf(days, func(i int) any { return daysAgo(i) })
 	byDay := func(template string, accepts func(p params, day string) bool) string {
@@ -116,10 +118,13 @@ func (w *workload) mergedSQL(dialect dialect) []string {
 		}),
 		"$brand", w.maskTable("bought", named("brand", brands), func(p params, key any) bool { return strings.Contains(literal(p["brands"]), literal(key)) }),
 		"$fanCategory", w.maskTable("fan", named("category", categories), sameCategory),
-		"$fanTimes", fanTimes, "$lastDay", literal(lastDay), "$since", literal(daysAgo(30)), "$wholePrice", dialect.wholePrice,
-	).Replace(`SELECT u.user_id, country, age, viewed, active, priced, frequent, bought, spent, fan FROM users u
-LEFT JOIN (SELECT user_id, bit_or(d.m) AS active, bit_or(p.m) AS priced, count(*) FILTER (WHERE CAST(ts AS DATE) <= DATE $lastDay) AS frequent
-	FROM events LEFT JOIN $activeDay d ON CAST(ts AS DATE) = d.k LEFT JOIN $price p ON $wholePrice = p.k GROUP BY user_id) a ON a.user_id = u.user_id
+		"$fanTimes", fanTimes, "$nextDay", literal(daysAgo(-1)), "$since", literal(daysAgo(30)), "$wholePrice", dialect.wholePrice,
+	).Replace(`SELECT u.user_id, country, age, coalesce(viewed, 0) AS viewed, coalesce(active, 0) AS active, coalesce(priced, 0) AS priced,
+	coalesce(frequent, 0) AS frequent, coalesce(bought, 0) AS bought, coalesce(CAST(floor(spent) AS INTEGER), 0) AS spent, coalesce(fan, 0) AS fan
+FROM users u
+LEFT JOIN (SELECT user_id, bit_or(d.m) AS active, bit_or(p.m) AS priced, count(*) AS frequent
+	FROM events LEFT JOIN $activeDay d ON CAST(ts AS DATE) = d.k LEFT JOIN $price p ON $wholePrice = p.k
+	WHERE ts < DATE $nextDay GROUP BY user_id) a ON a.user_id = u.user_id
 LEFT JOIN (SELECT user_id, bit_or(c.m & d.m) AS viewed
 	FROM events JOIN $viewedCategory c ON category = c.k JOIN $viewedDay d ON CAST(ts AS DATE) = d.k
 	WHERE action = 'view' AND ts >= DATE $since GROUP BY user_id) v ON v.user_id = u.user_id
@@ -129,25 +134,32 @@ LEFT JOIN (SELECT user_id, bit_or(i.m) AS bought, sum(price) AS spent
 LEFT JOIN (SELECT user_id, bit_or(g.m & t.m) AS fan
 	FROM (SELECT user_id, m, least(count(*), 5) AS times FROM events JOIN $fanCategory c ON category = c.k GROUP BY user_id, m) g
 	JOIN $fanTimes t ON times = t.k GROUP BY user_id) f ON f.user_id = u.user_id`)
-	var flags, counts []string
-	for _, t := range w.tags {
-		flags = append(flags, fmt.Sprintf("coalesce(%s, false) AS %s", t.mergedCondition(), t.name()))
-		counts = append(counts, fmt.Sprintf(dialect.count+" AS %[1]s", t.name()))
+	script := []string{dialect.keep + wide}
+	count := func(condition, name string) string {
+		return fmt.Sprintf("sum(CAST(%s AS INTEGER) * users) AS %s", condition, name)
 	}
+	for _, template := range slices.Sorted(maps.Keys(w.byTemplate)) {
+		var counts []string
+		for _, t := range w.byTemplate[template] {
+			counts = append(counts, count(t.mergedCondition(), t.name()))
+		}
+		// Most templates have few different totals or masks, so grouping first saves work.
+		columns := strings.Replace(template, "profile", "country, age", 1)
+		script = append(script, fmt.Sprintf("SELECT %s FROM (SELECT %s, count(*) AS users FROM wide GROUP BY %[2]s)", strings.Join(counts, ", "), columns))
+	}
+	var counts []string
 	for _, a := range w.audiences {
-		counts = append(counts, fmt.Sprintf(dialect.count+" AS %s", a.spell(tag.name, "AND", "OR", "AND NOT"), a.name))
+		condition := a.spell(func(t tag) string { return "(" + t.mergedCondition() + ")" }, "AND", "OR", "AND NOT")
+		counts = append(counts, fmt.Sprintf("sum(CAST(%s AS INTEGER)) AS %s", condition, a.name))
 	}
-	return []string{
-		dialect.keep + wide,
-		"SELECT " + strings.Join(counts, ", ") + " FROM (SELECT " + strings.Join(flags, ", ") + " FROM wide)",
-	}
+	return append(script, "SELECT "+strings.Join(counts, ", ")+" FROM wide")
 }
 
-type dialect struct{ keep, wholePrice, count string }
+type dialect struct{ keep, wholePrice string }
 
 var (
-	duckDBDialect = dialect{"CREATE TABLE wide AS ", "CAST(floor(price) AS INTEGER)", "sum(CAST(%s AS TINYINT))"}
-	sparkDialect  = dialect{"CACHE TABLE wide AS ", "CAST(price AS INTEGER)", "sum(CAST(%s AS INTEGER))"}
+	duckDBDialect = dialect{"CREATE TABLE wide AS ", "CAST(floor(price) AS INTEGER)"}
+	sparkDialect  = dialect{"CACHE TABLE wide AS ", "CAST(price AS INTEGER)"}
 )
 
 func (t tag) mergedCondition() string {

@@ -1,8 +1,10 @@
 package app
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"runtime"
 	"time"
 
 	"github.com/winnow-project/winnow/internal/publish"
@@ -50,7 +52,9 @@ func (a *App) RunAudiences(ctx context.Context, runner pipelines.Runner, options
 	}
 	defer release()
 	options.Report = a.Report
-	if options.Splits == 0 && runner.Name != "" && runner.Name != "direct" { // In one process, DuckDB already uses every core.
+	if runner.Name == "" || runner.Name == "direct" { // In one process, DuckDB spreads each query over the cores.
+		options.Cores = cmp.Or(runner.Workers, runtime.GOMAXPROCS(0))
+	} else {
 		options.Splits = runner.Workers
 	}
 	job, err := a.Definitions().Plan(ctx, store, options)

@@ -24,9 +24,10 @@ func BenchmarkCollect(b *testing.B) {
 				return c.Add, func() { c.Finish() }
 			},
 			"counts": func() (func([]Key, []uint64), func()) {
-				c, counter := NewCollector(16), &Counter{}
-				return counter.Add, func() {
-					counter.Settle(c, func([]uint64, []int64) {})
+				c := NewCollector(16)
+				counter := c.NewCounter()
+				return func(keys []Key, masks []uint64) { counter.Add(c.Positions(keys), masks) }, func() {
+					counter.Settle(0, func([]uint64, []int64) {})
 					c.Finish()
 				}
 			},

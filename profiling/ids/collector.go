@@ -1,37 +1,42 @@
 package ids
 
 import (
-	"encoding/binary"
 	"fmt"
 	"slices"
 )
 
-// MaskBits is how many sets one row's mask can name.
+// MaskBits is how many sets one mask can name.
 const MaskBits = 64
 
 // MaxMembers limits the members of a grouped tag.
 const MaxMembers = 100_000
 
-// blockRows is how many rows' slots are warmed together: few enough to stay in the first-level cache.
+// blockRows is how many rows' slots are loaded together: few enough to stay in the first-level cache.
 const blockRows = 256
-
-const typicalRowBytes = 16
 
 // Key stands for an id within one Collector. An id that is a number is its own key.
 type Key = uint64
 
 // Collector gathers which ids are in which sets, drops repeats, and splits the
-// result by partition. Sets are numbered; a mask names up to 64 of them at once.
+// result by partition. Sets are numbered, and a mask names 64 of them at once.
+//
+// A row's id is looked up once, to get its position. All else is arrays by position.
+// Key may be called while another goroutine adds rows; nothing else is concurrent.
 type Collector struct {
-	texts   Dictionary
-	words   []table // words[w] holds each id's mask of the sets 64w to 64w+63
-	members Dictionary
-	values  [][]byte // by partition, encoded rows that carry a value
+	texts     Dictionary
+	positions table // a key to its position plus one
+	keys      []Key
+	words     [][]uint64 // words[w] holds the masks of the sets 64w to 64w+63
+
+	members   Dictionary
+	rareWords []table  // the words after the first of a grouped tag, by key, as few ids are in each
+	values    [][]byte // by partition, encoded rows that carry a value
+	scratch   []uint32
 }
 
 // NewCollector returns an empty collector for the given number of partitions.
 func NewCollector(partitions int) *Collector {
-	return &Collector{values: make([][]byte, partitions)}
+	return &Collector{positions: table{spread: collectorSpread}, values: make([][]byte, partitions)}
 }
 
 // Key returns the key of an id, which must not be empty.
@@ -50,37 +55,53 @@ func (c *Collector) id(key Key) ID {
 	return c.texts.At(uint32(key))
 }
 
-func (c *Collector) word(w int) *table {
-	for len(c.words) <= w {
-		c.words = append(c.words, table{spread: collectorSpread})
-	}
-	return &c.words[w]
-}
-
-// Add puts keys[i] in the sets named by masks[i], which must not be zero.
-func (c *Collector) Add(keys []Key, masks []uint64) { c.addToWord(0, keys, masks) }
-
-// Compact moves the rows whose mask is not zero to the front, and returns them.
-func Compact(keys []Key, masks []uint64) ([]Key, []uint64) {
-	kept := 0
-	for row, mask := range masks {
-		keys[kept], masks[kept] = keys[row], mask
-		kept += oneUnlessZero(mask)
-	}
-	return keys[:kept], masks[:kept]
-}
-
-func (c *Collector) addToWord(w int, keys []Key, masks []uint64) {
-	t := c.word(w)
-	for len(keys) > 0 {
-		block := keys[:min(len(keys), blockRows)]
-		t.prepare(block)
+// Positions returns the position of each key, valid until the next call. An id that is only looked up is in no set.
+func (c *Collector) Positions(keys []Key) []uint32 {
+	c.scratch = slices.Grow(c.scratch[:0], len(keys))[:len(keys)]
+	for start := 0; start < len(keys); start += blockRows {
+		block := keys[start:min(start+blockRows, len(keys))]
+		c.positions.prepare(block)
 		for i, key := range block {
-			t.claim(key).value |= masks[i]
+			s := c.positions.claim(key)
+			if s.value == 0 {
+				c.keys = append(c.keys, key)
+				s.value = uint64(len(c.keys))
+			}
+			c.scratch[start+i] = uint32(s.value - 1)
 		}
-		keys, masks = keys[len(block):], masks[len(block):]
+	}
+	return c.scratch
+}
+
+// covering returns items with room for every position.
+func covering[T any](c *Collector, items []T) []T {
+	if len(items) >= len(c.keys) {
+		return items
+	}
+	grown := makeScattered[T](max(2*len(items), len(c.keys)))
+	copy(grown, items)
+	return grown
+}
+
+func (c *Collector) word(w int) []uint64 {
+	for len(c.words) <= w {
+		c.words = append(c.words, nil)
+	}
+	c.words[w] = covering(c, c.words[w])
+	return c.words[w]
+}
+
+// Or puts the id at positions[i] in set first+b for each bit b of masks[i]. Those sets must lie within one word.
+func (c *Collector) Or(first int, positions []uint32, masks []uint64) {
+	word, shift := c.word(first/MaskBits), uint(first)%MaskBits
+	for i, position := range positions {
+		mask := masks[i]
+		word[position&-uint32(oneUnlessZero(mask))] |= mask << shift // an empty mask costs no cache miss
 	}
 }
+
+// Add puts keys[i] in set b for each bit b of masks[i].
+func (c *Collector) Add(keys []Key, masks []uint64) { c.Or(0, c.Positions(keys), masks) }
 
 // Member returns the set for one value of a grouped tag. Set 0 is the group
 // as a whole, and also stands for a row with no value.
@@ -107,9 +128,13 @@ func (c *Collector) Members() []string {
 // AddMembers puts keys[i] in the set sets[i] and in set 0. It overwrites sets.
 func (c *Collector) AddMembers(keys []Key, sets []uint64) {
 	for i, set := range sets {
-		mask := uint64(1) << (set % MaskBits)
-		if set >= MaskBits {
-			c.addToWord(int(set/MaskBits), keys[i:i+1], []uint64{mask})
+		w, mask := int(set/MaskBits), uint64(1)<<(set%MaskBits)
+		if w > 0 {
+			for len(c.rareWords) <= w {
+				c.rareWords = append(c.rareWords, table{spread: collectorSpread})
+			}
+			c.rareWords[w].reserve(1)
+			c.rareWords[w].claim(keys[i]).value |= mask
 			mask = 0
 		}
 		sets[i] = mask | 1
@@ -119,62 +144,35 @@ func (c *Collector) AddMembers(keys []Key, sets []uint64) {
 
 // AddValue puts key in the sets named by mask, with a value that may be empty. It keeps repeats.
 func (c *Collector) AddValue(key Key, mask uint64, value []byte) {
-	id := c.id(key)
-	rows := &c.values[id.Partition(len(c.values))]
-	*rows = AppendRow(*rows, Row{ID: id, Mask: mask, Value: value})
+	c.emit(key, Row{Mask: mask, Value: value})
 }
 
-// Finish returns each partition's rows, for ReadRows. The collector cannot be used afterwards.
+func (c *Collector) emit(key Key, row Row) {
+	row.ID = c.id(key)
+	rows := &c.values[row.ID.Partition(len(c.values))]
+	*rows = AppendRow(*rows, row)
+}
+
+// Finish returns each partition's rows in order of word, for ReadRows. The collector cannot be used afterwards.
 func (c *Collector) Finish() [][]byte {
-	partitions := c.values
-	for w := range c.words {
-		for i := range partitions {
-			partitions[i] = slices.Grow(partitions[i], c.words[w].used/len(partitions)*typicalRowBytes)
-		}
-		for block := range c.words[w].blocks() {
-			for _, s := range block {
-				id := c.id(s.key)
-				rows := &partitions[id.Partition(len(partitions))]
-				*rows = AppendRow(*rows, Row{ID: id, Mask: s.value, Word: w})
+	const typicalRowBytes = 14
+	c.positions = table{}
+	for i := range c.values {
+		c.values[i] = slices.Grow(c.values[i], len(c.words)*len(c.keys)/len(c.values)*typicalRowBytes)
+	}
+	for w, masks := range c.words {
+		for position, mask := range masks {
+			if mask != 0 {
+				c.emit(c.keys[position], Row{Mask: mask, Word: w})
 			}
 		}
 	}
-	c.words = nil
-	return partitions
-}
-
-// Row says that an id is in set 64*Word+b for every bit b of Mask.
-type Row struct {
-	ID    ID
-	Mask  uint64
-	Word  int
-	Value []byte
-}
-
-// AppendRow encodes the id, the mask, and a varint whose lowest bit says what
-// the others are: 0 for the word, 1 for the length of the value that follows.
-func AppendRow(data []byte, row Row) []byte {
-	data = binary.AppendUvarint(appendID(data, row.ID), row.Mask)
-	if len(row.Value) == 0 {
-		return binary.AppendUvarint(data, uint64(row.Word)<<1)
-	}
-	return append(binary.AppendUvarint(data, uint64(len(row.Value))<<1|1), row.Value...)
-}
-
-// ReadRows calls visit for each row of one partition. The row refers to data.
-func ReadRows(data []byte, visit func(*Row)) error {
-	var row Row
-	for in := (decoder{data: data}); len(in.data) > 0; {
-		row.ID, row.Mask, row.Word, row.Value = in.id(), in.uvarint(), 0, nil
-		if tail := in.uvarint(); tail&1 == 0 {
-			row.Word = int(tail >> 1)
-		} else {
-			row.Value = in.bytes(tail >> 1)
+	for w := range c.rareWords {
+		for block := range c.rareWords[w].blocks() {
+			for _, s := range block {
+				c.emit(s.key, Row{Mask: s.value, Word: w})
+			}
 		}
-		if in.err != nil || row.Word > MaxMembers/MaskBits {
-			return ErrCorrupt
-		}
-		visit(&row)
 	}
-	return nil
+	return c.values
 }

@@ -1,62 +1,53 @@
 package ids
 
-// Counter counts each id's rows, apart for each different mask. The zero value is empty.
+import (
+	"math"
+	"math/bits"
+)
+
+// MaxCountedRows is how many rows a Counter can take without overflow.
+const MaxCountedRows = math.MaxUint32
+
+// Counter counts each id's rows, apart for each different mask. Masks that
+// differ must have no bit in common, so the lowest bit tells them apart.
 type Counter struct {
-	classes table // a mask to its place in counts plus one
-	counts  []*classCounts
+	collector *Collector
+	masks     [MaskBits + 1]uint64
+	counts    [MaskBits + 1][]uint32 // by position
 }
 
-type classCounts struct {
-	mask    uint64
-	table   table
-	pending []Key // not yet counted, so that a block of them can be warmed together
-}
+// NewCounter returns a counter for the collector's positions.
+func (c *Collector) NewCounter() *Counter { return &Counter{collector: c} }
 
-// Add counts a row for each of keys. No mask may be zero.
-func (c *Counter) Add(keys []Key, masks []uint64) {
-	c.classes.spread = collectorSpread
-	c.classes.reserve(MaskBits)
-	for i, key := range keys {
-		s := c.classes.find(masks[i])
-		if s.value == 0 {
-			s = c.addClass(masks[i])
+// Add counts a row for each position whose mask is not zero.
+func (c *Counter) Add(positions []uint32, masks []uint64) {
+	masks = masks[:len(positions)]
+	for i, position := range positions {
+		class := bits.TrailingZeros64(masks[i])
+		position &= uint32(class/MaskBits) - 1 // rows with no mask all go to one unused count
+		if int(position) >= len(c.counts[class]) {
+			c.masks[class], c.counts[class] = masks[i], covering(c.collector, c.counts[class])
 		}
-		class := c.counts[s.value-1]
-		if class.pending = append(class.pending, key); len(class.pending) == blockRows {
-			class.flush()
-		}
+		c.counts[class][position]++
 	}
 }
 
-func (c *Counter) addClass(mask uint64) *slot {
-	c.counts = append(c.counts, &classCounts{mask: mask, table: table{spread: counterSpread}})
-	c.classes.reserve(1)
-	c.classes.claim(mask).value = uint64(len(c.counts))
-	return c.classes.find(mask)
-}
-
-func (c *classCounts) flush() {
-	c.table.prepare(c.pending)
-	for _, key := range c.pending {
-		c.table.claim(key).value++
-	}
-	c.pending = c.pending[:0]
-}
-
-// Settle adds each id to the sets of its rows' masks, less those that narrow
-// clears on seeing their count. The counter cannot be used afterwards.
-func (c *Counter) Settle(into *Collector, narrow func(masks []uint64, counts []int64)) {
-	var keys, masks [blockRows]uint64
+// Settle is Collector.Or of each id's masks, less the bits that narrow clears on seeing their counts.
+func (c *Counter) Settle(first int, narrow func(masks []uint64, counts []int64)) {
+	var masks [blockRows]uint64
 	var counts [blockRows]int64
-	for _, class := range c.counts {
-		class.flush()
-		for block := range class.table.blocks() {
-			for i, s := range block {
-				keys[i], masks[i], counts[i] = s.key, class.mask, int64(s.value)
+	word := c.collector.word(first / MaskBits)
+	for class, all := range c.counts[:MaskBits] {
+		all = all[:min(len(all), len(word))]
+		for start := 0; start < len(all); start += blockRows {
+			size := min(blockRows, len(all)-start)
+			for i, count := range all[start:][:size] {
+				counts[i], masks[i] = int64(count), c.masks[class]*uint64(oneUnlessZero(uint64(count)))
 			}
-			narrow(masks[:len(block)], counts[:len(block)])
-			into.Add(Compact(keys[:len(block)], masks[:len(block)]))
+			narrow(masks[:size], counts[:size])
+			for i, mask := range masks[:size] {
+				word[start+i] |= mask << (uint(first) % MaskBits)
+			}
 		}
-		class.table = table{}
 	}
 }

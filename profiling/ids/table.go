@@ -6,11 +6,10 @@ import (
 	"slices"
 )
 
-// Multipliers that spread keys over a table. Each kind of table is filled in the
-// order of the one before, and with the same multiplier that order would
+// Multipliers that spread keys over a table. A dictionary may be filled in the
+// order of a collector's table, and with the same multiplier that order would
 // pile the keys up in one corner.
 const (
-	counterSpread    = 0xBB67AE8584CAA73B
 	collectorSpread  = 0x9E3779B97F4A7C15
 	dictionarySpread = 0x6A09E667F3BCC909
 )

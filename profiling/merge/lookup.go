@@ -18,6 +18,7 @@ type lookup struct {
 	least, greatest int64
 	shift           uint
 	buckets         []uint32
+	byRank          []uint64 // the masks themselves, where each bucket is one rank
 }
 
 // newLookup returns a lookup in which all tags accept everything.
@@ -50,14 +51,44 @@ func segmentIn(starts []int64, rank int64) int {
 	return segment
 }
 
+// seal is called once the masks are final.
+func (l *lookup) seal() *lookup {
+	if l.shift == 0 {
+		for _, segment := range l.buckets {
+			l.byRank = append(l.byRank, l.masks[segment])
+		}
+	}
+	return l
+}
+
 // narrow clears from each mask the tags that do not accept the row's rank.
 func (l *lookup) narrow(masks []uint64, ranks []int64) {
+	least, greatest, masks := l.least, l.greatest, masks[:len(ranks)]
+	if byRank := l.byRank; byRank != nil {
+		for row, rank := range ranks {
+			masks[row] &= byRank[clamp(rank, least, greatest)-least]
+		}
+		return
+	}
 	for row, rank := range ranks {
-		bucket := uint64(min(max(rank, l.least), l.greatest)-l.least) >> (l.shift & 63)
+		bucket := uint64(clamp(rank, least, greatest)-least) >> (l.shift & 63)
 		segment := int(l.buckets[bucket])
-		if end := int(l.buckets[bucket+1]); l.shift > 0 && segment != end { // a segment begins inside the bucket
+		if end := int(l.buckets[bucket+1]); segment != end { // a segment begins inside the bucket
 			segment += segmentIn(l.starts[segment:end], rank)
 		}
 		masks[row] &= l.masks[segment]
 	}
+}
+
+// clamp uses arithmetic, as the compiler keeps min and max as branches where they feed an address.
+func clamp(rank, least, greatest int64) int64 {
+	rank ^= (rank ^ least) & allIf(rank < least)
+	return rank ^ (rank^greatest)&allIf(rank > greatest)
+}
+
+func allIf(condition bool) (mask int64) {
+	if condition {
+		mask = 1
+	}
+	return -mask
 }

@@ -23,6 +23,21 @@ type operand struct {
 
 	rankSQL string
 	ranks   map[string]int64 // by a value's SQL
+	// timestamp is the column whose day the operand is, if any. DuckDB skips blocks by a column, but not by its cast.
+	timestamp string
+}
+
+var dayOfColumn = regexp.MustCompile(`(?i)^\((?:([\w."]+)\s*::\s*DATE|CAST\s*\(\s*([\w."]+)\s+AS\s+DATE\s*\)|(?:to_)?date\s*\(\s*([\w."]+)\s*\))\)$`)
+
+func (o *operand) findTimestamp(ctx context.Context, session *warehouse.Session, scan Scan) {
+	m := dayOfColumn.FindStringSubmatch(o.sql)
+	if m == nil || o.inHaving {
+		return
+	}
+	column := m[1] + m[2] + m[3]
+	if columns, err := session.Describe(ctx, scan.With+" SELECT "+column+" FROM "+scan.From); err == nil && columns[0].Type == "TIMESTAMP" {
+		o.timestamp = column
+	}
 }
 
 var rankedTypes = regexp.MustCompile(`^(BOOLEAN|U?(TINYINT|SMALLINT|INTEGER)|BIGINT|HUGEINT|FLOAT|DOUBLE|DECIMAL\([\d, ]+\)|DATE|TIMESTAMP(_[MN]?S| WITH TIME ZONE)?)$`)
@@ -101,6 +116,10 @@ func (o *operand) envelope(c Condition) string {
 	byRank := func(a, b string) int { return cmp.Compare(o.ranks[a], o.ranks[b]) }
 	atLeast := o.sql + " >= (" + slices.MinFunc(values, byRank) + ")"
 	atMost := o.sql + " <= (" + slices.MaxFunc(values, byRank) + ")"
+	if o.timestamp != "" {
+		atLeast = o.timestamp + " >= CAST((" + slices.MinFunc(values, byRank) + ") AS DATE)"
+		atMost = o.timestamp + " < CAST((" + slices.MaxFunc(values, byRank) + ") AS DATE) + 1"
+	}
 	switch c.Relation {
 	case ">", ">=":
 		return atLeast
@@ -129,7 +148,7 @@ func (o *operand) lookup(tags int) *lookup {
 			l.masks[i] &= accepted[i]
 		}
 	}
-	return l
+	return l.seal()
 }
 
 // accepts returns the first and last rank of each span that meets a tag's condition.

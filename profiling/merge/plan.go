@@ -16,16 +16,18 @@ import (
 // Batch is up to 64 tags that are computed together. Tag i is bit i of a mask.
 type Batch struct {
 	Tags []*template.Bound
-	Scan *Scan // nil for a tag that runs alone
+	Scan *Scan // nil for a tag that can only run alone
 }
 
 // Scan is the query that a batch shares. It can be sent to a worker as JSON.
 type Scan struct {
-	Select, From, GroupBy string
-	Where, Having         []string // the conditions that all tags have in common
-	Conditions            []Condition
-	Tags                  int
-	Counts                bool // it groups by id alone, and HAVING only compares count(*)
+	With, Select, From, GroupBy string
+	Where, Having               []string // the conditions that all tags have in common
+	Conditions                  []Condition
+	Tags                        int
+	Counts                      bool // it groups by id alone, and HAVING only compares count(*)
+	// ID is the select item of a scan that returns nothing else and reads one table, so that it can Share a pass.
+	ID string
 	// The conditions as written, and with parentheses that show how they were taken apart.
 	Written, Understood string
 }
@@ -60,7 +62,7 @@ func Plan(tags []*template.Bound) []Batch {
 	for _, key := range keys {
 		for members := range slices.Chunk(alike[key], ids.MaskBits) {
 			batch := Batch{Tags: members}
-			if s != nil && len(members) > 1 {
+			if s != nil && (len(members) > 1 || s.sharableID() != nil) {
 				batch.Scan = s.scan(members)
 			}
 			batches = append(batches, batch)
@@ -92,10 +94,12 @@ func (s *shape) scan(tags []*template.Bound) *Scan {
 		items[i] = first.Render(item)
 	}
 	scan := &Scan{
-		Select:  first.Render(s.with) + " SELECT " + strings.Join(items, ", "),
+		Select:  "SELECT " + strings.Join(items, ", "),
+		With:    first.Render(s.with),
 		From:    first.Render(s.from),
 		GroupBy: first.Render(s.groupBy),
 		Tags:    len(tags),
+		ID:      first.Render(s.sharableID()),
 		Counts:  s.countsRowsOfID(),
 		Written: "SELECT 1" + clause("WHERE", first.Render(s.where)) + clause("HAVING", first.Render(s.having)),
 	}

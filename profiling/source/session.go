@@ -87,7 +87,11 @@ func (s *Session) relation(ctx context.Context, name string, source *Source) (re
 
 // slowToScan reports whether a file is text that no filter on a partition can skip.
 func slowToScan(file filereader.FileLayout) bool {
-	return file.Format != "parquet" && len(file.Columns) > 0 && len(file.Partitions()) == 0
+	return isText(file) && len(file.Partitions()) == 0
+}
+
+func isText(file filereader.FileLayout) bool {
+	return file.Format != "parquet" && len(file.Columns) > 0
 }
 
 // Close ends the session. No query may be running.

@@ -39,6 +39,11 @@ func (s *Source) URLs() []string {
 	return urls
 }
 
+// CountsQuickly reports whether the source's rows can be counted without reading them.
+func (s *Source) CountsQuickly() bool {
+	return s.Snapshot != nil || slices.ContainsFunc(s.Layout.Files, slowToScan) || !slices.ContainsFunc(s.Layout.Files, isText)
+}
+
 // Resolve types the columns of the files that List gave for a source. It reads only those that no earlier call has.
 func Resolve(ctx context.Context, project *config.Project, name string, files []filereader.File, report progress.Reporter) (_ *Source, err error) {
 	declared := project.Sources[name]

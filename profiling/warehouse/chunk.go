@@ -22,6 +22,7 @@ type Vector struct {
 	data     unsafe.Pointer
 	validity []uint64 // a bit for each row; nil when no value is NULL
 	ranks    []int64
+	ranked   bool // ranks holds this chunk's values
 }
 
 func newChunk(result *duckdb.Result) *Chunk {
@@ -42,7 +43,7 @@ func (c *Chunk) load(data duckdb.DataChunk) {
 	c.Rows = int(duckdb.DataChunkGetSize(data))
 	for i := range c.Columns {
 		vector, column := duckdb.DataChunkGetVector(data, duckdb.IdxT(i)), &c.Columns[i]
-		column.rows, column.data, column.validity = c.Rows, duckdb.VectorGetData(vector), nil
+		column.rows, column.data, column.validity, column.ranked = c.Rows, duckdb.VectorGetData(vector), nil, false
 		if validity := duckdb.VectorGetValidity(vector); validity != nil {
 			words := unsafe.Slice((*uint64)(validity), (c.Rows+63)/64)
 			if slices.ContainsFunc(words, func(word uint64) bool { return word != math.MaxUint64 }) {
@@ -60,6 +61,16 @@ func (v *Vector) MayHaveNulls() bool { return v.validity != nil }
 // IsNull reports whether a row is NULL. The other methods return anything for such a row, except Text.
 func (v *Vector) IsNull(row int) bool {
 	return v.validity != nil && v.validity[row>>6]>>(row&63)&1 == 0
+}
+
+// ClearNulls sets to zero the items of the rows that are NULL.
+func (v *Vector) ClearNulls(items []uint64) {
+	if v.validity == nil {
+		return
+	}
+	for row := range items {
+		items[row] &= -(v.validity[row>>6] >> (row & 63) & 1)
+	}
 }
 
 // IsText reports whether the column is VARCHAR.
@@ -91,6 +102,9 @@ func (v *Vector) Text(row int) []byte {
 // days and a TIMESTAMP or TIMESTAMPTZ microseconds since 1970, and a UBIGINT gives
 // its bits. 128-bit values beyond the range become the least or greatest int64.
 func (v *Vector) Int64s() []int64 {
+	if v.ranked {
+		return v.ranks[:v.rows]
+	}
 	switch v.storage {
 	case duckdb.TypeBigInt, duckdb.TypeUBigInt, duckdb.TypeTimestamp, duckdb.TypeTimestampTZ,
 		duckdb.TypeTimestampS, duckdb.TypeTimestampMS, duckdb.TypeTimestampNS:
@@ -121,6 +135,7 @@ func (v *Vector) scratch() []int64 {
 	if len(v.ranks) < v.rows {
 		v.ranks = make([]int64, v.rows)
 	}
+	v.ranked = true
 	return v.ranks[:v.rows]
 }
 

@@ -1,0 +1,74 @@
+package profiling
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/winnow-project/winnow/profiling/ids"
+	"github.com/winnow-project/winnow/profiling/runs"
+	"github.com/winnow-project/winnow/profiling/sqltext"
+	"github.com/winnow-project/winnow/profiling/warehouse"
+)
+
+// selection is the select list and the filters that read a template's result.
+type selection struct {
+	columns []string // the id, and p if output
+	filters []string
+	output  bool
+}
+
+// newSelection checks the columns of a tag's or a universe's query.
+func newSelection(columns warehouse.Columns, name string, kind runs.Kind, group bool) (selection, error) {
+	id, err := columns.IDSQL()
+	if err != nil {
+		return selection{}, &sqltext.Error{Line: 1, Cause: err.Error()}
+	}
+	s := selection{columns: []string{id}}
+	if kind == runs.Universe {
+		return s, nil
+	}
+	if tag, found := columns.Find("tag"); found {
+		s.filters = append(s.filters, fmt.Sprintf("CASE WHEN %s = %s THEN true ELSE error('the column tag must be ${tag}, or be left out') END",
+			tag.TextSQL(), sqltext.Quote(name)))
+	}
+	p, found := columns.Find("p")
+	switch {
+	case !found && group:
+		return s, &sqltext.Error{Line: 1, Cause: "a tag with `group: true` needs a column p, whose values are its members"}
+	case found && strings.HasSuffix(p.Type, "[]"):
+		s.columns = append(s.columns, "unnest(CASE WHEN len(p) > 0 THEN CAST(p AS VARCHAR[]) ELSE [NULL] END)")
+	case found:
+		s.columns = append(s.columns, p.TextSQL())
+	}
+	s.output = found
+	return s, nil
+}
+
+// ReadKeys fills keys from a column selected by Columns.IDSQL, and calls missing for each NULL or empty id.
+func ReadKeys(collector *ids.Collector, column *warehouse.Vector, keys []ids.Key, missing func(row int)) {
+	if column.IsText() {
+		for row := range keys {
+			if text := column.Text(row); len(text) > 0 {
+				keys[row] = collector.Key(text)
+			} else {
+				missing(row)
+			}
+		}
+		return
+	}
+	numbers, signs := column.Int64s(), int64(0)
+	for row, number := range numbers {
+		keys[row], signs = ids.Key(number), signs|number
+	}
+	if signs >= 0 && !column.MayHaveNulls() {
+		return
+	}
+	for row, number := range numbers {
+		if column.IsNull(row) {
+			missing(row)
+		} else if number < 0 {
+			keys[row] = collector.Key(strconv.AppendInt(nil, number, 10))
+		}
+	}
+}

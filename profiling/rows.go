@@ -1,0 +1,138 @@
+package profiling
+
+import (
+	"context"
+	"errors"
+	"math/bits"
+	"slices"
+	"sync"
+
+	"github.com/winnow-project/winnow/profiling/ids"
+	"github.com/winnow-project/winnow/profiling/merge"
+	"github.com/winnow-project/winnow/profiling/warehouse"
+)
+
+// blocksInFlight is how far reading a query's rows may run ahead of collecting them.
+const blocksInFlight = 64
+
+// block is a chunk's ids, and its masks for each arm.
+type block struct {
+	keys  []ids.Key
+	masks [][]uint64
+}
+
+// rowReader hands the rows of one query to the collector. Working out their
+// masks and adding them take about as long as each other, so each has a goroutine.
+type rowReader struct {
+	*collection
+	arms     []*merge.Arm
+	extra    int            // the first of the query's extra columns
+	counters []*ids.Counter // for each arm that counts
+	dropped  map[int]uint64
+	missing  []int // the chunk's rows that have no id
+
+	free, filled chan *block
+}
+
+func (c *collection) read(ctx context.Context, sql string, arms []*merge.Arm, extra int) error {
+	r := &rowReader{
+		collection: c, arms: arms, extra: extra, counters: make([]*ids.Counter, len(arms)), dropped: map[int]uint64{},
+		free: make(chan *block, blocksInFlight), filled: make(chan *block, blocksInFlight),
+	}
+	for i, arm := range arms {
+		if arm.Counts() {
+			r.counters[i] = c.ids.NewCounter()
+		}
+	}
+	for range blocksInFlight {
+		r.free <- &block{masks: make([][]uint64, len(arms))}
+	}
+	var adding sync.WaitGroup
+	adding.Go(r.addBlocks)
+	err := c.session.Scan(ctx, sql, r.readChunk)
+	close(r.filled)
+	adding.Wait()
+	if err != nil {
+		return err
+	}
+	for i, counter := range r.counters {
+		if counter != nil {
+			counter.Settle(arms[i].First, arms[i].NarrowByCount)
+		}
+	}
+	for number, rows := range r.dropped {
+		c.Dropped[number] += rows
+	}
+	return nil
+}
+
+func (r *rowReader) readChunk(chunk *warehouse.Chunk) error {
+	if r.Rows += int64(chunk.Rows); r.Rows > ids.MaxCountedRows && slices.ContainsFunc(r.arms, (*merge.Arm).Counts) {
+		return errors.New("too many rows to count outside DuckDB")
+	}
+	b := <-r.free
+	b.keys, r.missing = slices.Grow(b.keys[:0], chunk.Rows)[:chunk.Rows], r.missing[:0]
+	ReadKeys(r.ids, &chunk.Columns[0], b.keys, func(row int) { b.keys[row], r.missing = 0, append(r.missing, row) })
+	for i, arm := range r.arms {
+		b.masks[i] = slices.Grow(b.masks[i][:0], chunk.Rows)[:chunk.Rows]
+		arm.Masks(chunk.Columns[r.extra:], b.masks[i])
+		r.dropMissing(arm, b.masks[i])
+	}
+	if r.Output { // values are valid only now
+		defer func() { r.free <- b }()
+		return r.addValues(b.keys, b.masks[0], &chunk.Columns[1])
+	}
+	r.filled <- b
+	return nil
+}
+
+// dropMissing counts a row with no id against each of its tags, and takes it out of them.
+func (r *rowReader) dropMissing(arm *merge.Arm, masks []uint64) {
+	var dropped [ids.MaskBits]uint64
+	for _, row := range r.missing {
+		for mask := &masks[row]; *mask != 0; *mask &= *mask - 1 {
+			dropped[bits.TrailingZeros64(*mask)]++
+		}
+	}
+	for bit, rows := range dropped {
+		if rows > 0 {
+			r.dropped[arm.First+bit] += rows
+		}
+	}
+}
+
+func (r *rowReader) addBlocks() {
+	for b := range r.filled {
+		positions := r.ids.Positions(b.keys)
+		for i, masks := range b.masks {
+			if counter := r.counters[i]; counter != nil {
+				counter.Add(positions, masks)
+			} else {
+				r.ids.Or(r.arms[i].First, positions, masks)
+			}
+		}
+		r.free <- b
+	}
+}
+
+// addValues takes rows with a p. Their task has one batch, so its sets lie in the first word.
+func (r *rowReader) addValues(keys []ids.Key, masks []uint64, values *warehouse.Vector) error {
+	kept := 0
+	for row, mask := range masks {
+		if mask == 0 {
+			continue
+		}
+		if !r.set.Group {
+			r.ids.AddValue(keys[row], mask<<r.arms[0].First, values.Text(row))
+			continue
+		}
+		set, err := r.ids.Member(values.Text(row))
+		if err != nil {
+			return err
+		}
+		keys[kept], masks[kept] = keys[row], uint64(set)
+		kept++
+	}
+	r.ids.AddMembers(keys[:kept], masks[:kept])
+	return nil
+}
