@@ -2,10 +2,7 @@ package profiling
 
 import (
 	"context"
-	"runtime"
 	"time"
-
-	"golang.org/x/sync/errgroup"
 
 	"github.com/winnow-project/winnow/internal/config"
 	"github.com/winnow-project/winnow/profiling/expr"
@@ -26,22 +23,7 @@ func (d *Definitions) Draft(ctx context.Context, store *runs.Store, node *expr.N
 	for _, set := range job.Draft.Sets {
 		set.Baseline = nil // The previous draft is nothing to judge a size by.
 	}
-	worker := &Worker{Job: job}
-	defer worker.Close()
-	defer func() { _ = job.Clean(context.WithoutCancel(ctx)) }() // Pruning takes what is left.
-	fragments, err := inParallel(ctx, len(job.Tasks), worker.Run)
-	if err != nil {
-		return nil, err
-	}
-	shares, err := job.Shares(fragments)
-	if err != nil {
-		return nil, err
-	}
-	parts, err := inParallel(ctx, len(shares), func(ctx context.Context, i int) (Part, error) { return job.Combine(ctx, shares[i]) })
-	if err != nil {
-		return nil, err
-	}
-	if err := job.Commit(ctx, parts); err != nil {
+	if err := job.Compute(ctx); err != nil {
 		return nil, err
 	}
 	return store.Open(ctx, job.Draft.ID)
@@ -72,17 +54,4 @@ func (d *Definitions) neededBy(node *expr.Node) (*Definitions, error) {
 		}
 	}
 	return NewDefinitions(&project), nil
-}
-
-func inParallel[T any](ctx context.Context, count int, work func(context.Context, int) (T, error)) ([]T, error) {
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(runtime.GOMAXPROCS(0))
-	results := make([]T, count)
-	for i := range results {
-		group.Go(func() (err error) {
-			results[i], err = work(ctx, i)
-			return err
-		})
-	}
-	return results, group.Wait()
 }
