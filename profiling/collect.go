@@ -1,6 +1,7 @@
 package profiling
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -19,7 +20,8 @@ type collection struct {
 	session *warehouse.Session
 	task    *Task
 	names   map[int]string
-	set     *runs.Set // the first; all have its entity and kind
+	sets    map[string]*runs.Set
+	group   bool // the task is one grouped tag
 	ids     *ids.Collector
 }
 
@@ -28,7 +30,7 @@ type collection struct {
 // fault. What a query has added before it fails is right, so it can stay.
 func (c *collection) collect(ctx context.Context) error {
 	if b := c.task.Batches[0]; b.Origin != "" {
-		return blame(b.Sets[0], c.set, origins[b.Origin].Collect(ctx, c.session, b.Spec, b.Queries, c.ids))
+		return blame(b.Sets[0], c.sets[b.Sets[0]], origins[b.Origin].Collect(ctx, c.session, b.Spec, b.Queries, c.ids))
 	}
 	arms, done := c.compile(ctx), map[int]bool{}
 	queries := []*merge.Query{merge.Share(ctx, c.session, arms)}
@@ -41,7 +43,8 @@ func (c *collection) collect(ctx context.Context) error {
 		}
 		err := c.run(ctx, query)
 		if ctx.Err() != nil || errors.Is(err, context.DeadlineExceeded) {
-			return fmt.Errorf("tag %s and those that share its scan: %w", c.names[query.Arms[0].First], errors.Join(err, ctx.Err()))
+			name := c.names[query.Arms[0].First]
+			return blame(name, c.sets[name], fmt.Errorf("the scan that it shares: %w", cmp.Or(err, ctx.Err())))
 		}
 		for _, arm := range query.Arms {
 			done[arm.First] = err == nil
@@ -50,7 +53,7 @@ func (c *collection) collect(ctx context.Context) error {
 	for _, batch := range c.task.Batches {
 		for i := 0; i < len(batch.Queries) && !done[batch.First]; i++ {
 			if err := c.run(ctx, merge.Alone(batch.Queries[i].SQL, batch.First+i)); err != nil {
-				return blame(batch.Sets[i], c.set, batch.Queries[i].Locate(err))
+				return blame(batch.Sets[i], c.sets[batch.Sets[i]], batch.Queries[i].Locate(err))
 			}
 		}
 	}
@@ -81,7 +84,8 @@ func (c *collection) run(ctx context.Context, query *merge.Query) error {
 	if err != nil {
 		return err
 	}
-	s, err := newSelection(columns, c.names[query.Arms[0].First], c.set.Kind, c.set.Group)
+	name := c.names[query.Arms[0].First]
+	s, err := newSelection(columns, name, c.sets[name].Kind, c.group)
 	if err != nil {
 		return err
 	}
@@ -91,7 +95,7 @@ func (c *collection) run(ctx context.Context, query *merge.Query) error {
 		s.filters = append(s.filters, fmt.Sprintf("hash(xxid) %% %d = %d", c.task.Splits, c.task.Split))
 	}
 	sql := "SELECT "
-	if s.output && !c.set.Group && !groupBy.MatchString(query.SQL) {
+	if s.output && !c.group && !groupBy.MatchString(query.SQL) {
 		sql += "DISTINCT " // only values are kept with their repeats
 	}
 	sql += strings.Join(append(s.columns, query.Extra...), ", ") + " FROM " + warehouse.Subquery(query.SQL)

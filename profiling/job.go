@@ -128,7 +128,7 @@ func (j *Job) Clean(ctx context.Context) error {
 	return errors.Join(err, j.store.Folder.Delete(ctx, j.workFile(""))) // a local folder outlives its files
 }
 
-// firstSet returns a set of a task, whose entity and kind all its others have.
+// firstSet returns a set of a task, whose entity all its others have.
 func (j *Job) firstSet(task int) *runs.Set { return j.Draft.Sets[j.Tasks[task].Batches[0].Sets[0]] }
 
 func (j *Job) partitions(entity string) int { return len(j.Draft.Entities[entity].Dictionary) }

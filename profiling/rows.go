@@ -122,7 +122,7 @@ func (r *rowReader) addValues(keys []ids.Key, masks []uint64, values *warehouse.
 		if mask == 0 {
 			continue
 		}
-		if !r.set.Group {
+		if !r.group {
 			r.ids.AddValue(keys[row], mask<<r.arms[0].First, values.Text(row))
 			continue
 		}

@@ -60,7 +60,10 @@ func (w *Worker) Run(ctx context.Context, number int) (Fragment, error) {
 		return fragment, w.session.CheckFresh(ctx, task.FreshSource, w.Draft.Day)
 	}
 	set := w.firstSet(number)
-	c := &collection{session: w.session.Session, task: task, names: task.sets(), set: set, ids: ids.NewCollector(w.partitions(set.Entity)), Fragment: &fragment}
+	c := &collection{
+		Fragment: &fragment, session: w.session.Session, task: task, names: task.sets(),
+		sets: w.Draft.Sets, group: set.Group, ids: ids.NewCollector(w.partitions(set.Entity)),
+	}
 	if err := c.collect(ctx); err != nil {
 		return fragment, err
 	}
