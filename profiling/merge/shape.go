@@ -229,7 +229,7 @@ func nameOf(token sqltext.Token) string {
 	if token.Kind != sqltext.Word && token.Kind != sqltext.QuotedName {
 		return ""
 	}
-	return strings.ToLower(strings.Trim(token.Text, `"`))
+	return strings.ToLower(strings.Trim(token.Text, "\"`"))
 }
 
 func hasPlaceholder(tokens sqltext.Span) bool {

@@ -20,7 +20,7 @@ const (
 	Word             // a keyword, a bare name or digits
 	String           // 'text'
 	OtherString      // E'text' or $tag$text$tag$
-	QuotedName       // "name"
+	QuotedName       // "name" or `name`
 	Placeholder      // ${name}
 	Symbol           // an operator or punctuation
 )
@@ -99,7 +99,7 @@ func next(s string) (Kind, int) {
 		return Placeholder, endOf(s, len("${"), "}")
 	case first == '\'':
 		return String, quoteEnd(s, 0, false)
-	case first == '"':
+	case first == '"' || first == '`':
 		return QuotedName, quoteEnd(s, 0, false)
 	case strings.HasPrefix(s, "e'") || strings.HasPrefix(s, "E'"):
 		return OtherString, quoteEnd(s, 1, true)

@@ -56,7 +56,6 @@ var hiveRules = []struct {
 		"for Hive's `LATERAL VIEW explode(xs) t AS x`, write `, unnest(xs) AS t(x)`"},
 	{true, func(s site) bool { return s.token(0).Is("RLIKE", "REGEXP") && !s.token(1).Is(",", ")") },
 		"for Hive's `s RLIKE pattern`, write `regexp_matches(s, pattern)`"},
-	{true, keyword("`"), "for Hive's `backticks` around a name, write \"double quotes\""},
 	{true, func(s site) bool { return len(s.arguments("count")) > 1 && s.token(2).Is("DISTINCT") },
 		"for Hive's `count(DISTINCT a, b)`, write `count(DISTINCT (a, b)) FILTER (a IS NOT NULL AND b IS NOT NULL)`"},
 	{true, keyword("<=>"), "for Hive's `a <=> b`, write `a IS NOT DISTINCT FROM b`"},
@@ -69,6 +68,8 @@ var hiveRules = []struct {
 	}, "lists count from 1 here and from 0 in Hive: for Hive's `xs[0]`, write `xs[1]`"},
 	{false, func(s site) bool { return s.token(-1).Is("AS") && s.token(0).Is(integerTypes...) && s.token(1).Is(")") },
 		"CAST(3.5 AS INT) rounds to 4, where Hive cuts to 3: to cut, write `CAST(trunc(x) AS INT)`"},
+	{false, func(s site) bool { return strings.HasPrefix(s.token(0).Text, "`") },
+		"`backticks` around a name work here too, though the usual spelling is \"double quotes\""},
 	{false, calls(0, "concat"), "concat skips NULL, where Hive returns NULL: for that, write `a || b`"},
 	{false, calls(0, "greatest", "least"),
 		"greatest and least skip NULL, where Hive returns NULL: for that, write `CASE WHEN a IS NOT NULL AND b IS NOT NULL THEN greatest(a, b) END`"},
@@ -79,7 +80,7 @@ var hiveRules = []struct {
 		`a backslash in quotes is an ordinary character: for Hive's '\\d', write '\d'`},
 	{false, func(s site) bool {
 		compared := s.token(-1).Is("=", "==", "<>", "!=", "LIKE") || s.token(-1).Is("(") && s.token(-2).Is("IN")
-		return compared && s.token(0).Kind == sqltext.QuotedName && !s.token(1).Is(".")
+		return compared && strings.HasPrefix(s.token(0).Text, `"`) && !s.token(1).Is(".")
 	}, `"double quotes" name a column: for text, write 'single quotes'`},
 	{false, func(s site) bool {
 		divisor := s.token(1)

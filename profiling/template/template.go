@@ -116,6 +116,8 @@ func (t *Template) readPlaceholders() error {
 		switch {
 		case token.Kind != sqltext.Placeholder && token.Kind != sqltext.String:
 			return t.errorf(token.Line, "a placeholder is a value, so it stands bare or inside plain 'single quotes', not in %s", token.Text)
+		case tokens.At(i-1).Kind == sqltext.OtherString: // SQL may join the two, and read escapes in the value
+			return t.errorf(token.Line, "%s follows other text directly; join them with ||", token.Text)
 		case len(found) != strings.Count(token.Text, "${"):
 			return t.errorf(token.Line, "%s: a placeholder is written ${name} or ${name:yyyyMMdd}", token.Text)
 		}
