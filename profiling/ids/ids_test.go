@@ -1,0 +1,110 @@
+package ids
+
+import (
+	"fmt"
+	"maps"
+	"math/rand/v2"
+	"testing"
+
+	"github.com/RoaringBitmap/roaring/v2"
+)
+
+func ExampleDictionary() {
+	var d Dictionary
+	for _, id := range []string{"7", "007", "7", "12345678901234567890"} {
+		fmt.Print(d.Add(Parse([]byte(id))), " ")
+	}
+	fmt.Println(d.At(1))
+	// Output: 0 1 0 2 007
+}
+
+type membership struct {
+	id  string
+	set int
+}
+
+// memberships takes a collector's rows through dictionaries and bitmaps, as a run does.
+func memberships(t *testing.T, c *Collector) map[membership]bool {
+	found := map[membership]bool{}
+	for _, rows := range c.Finish() {
+		var dictionary Dictionary
+		words := make([]Masks, 2)
+		if err := ReadRows(rows, func(row *Row) { words[row.Word].Add(dictionary.Add(row.ID), row.Mask) }); err != nil {
+			t.Fatal(err)
+		}
+		stored, err := DecodeDictionary(dictionary.Encode())
+		if err != nil {
+			t.Fatal(err)
+		}
+		for w := range words {
+			words[w].Drain(func(bit int, members *roaring.Bitmap) {
+				for number := range roaring.Values(members) {
+					found[membership{stored.At(number).String(), w*MaskBits + bit}] = true
+				}
+			})
+		}
+	}
+	return found
+}
+
+func TestCollectorAgreesWithMaps(t *testing.T) {
+	const countedFirst, often = MaskBits + 5, 2
+	for seed := range uint64(4) {
+		random, c := rand.New(rand.NewPCG(seed, 0)), NewCollector(1+2*int(seed))
+		counter, want, counts := c.NewCounter(), map[membership]bool{}, map[membership]int{}
+		for range 20 {
+			rows := random.IntN(3 * blockRows)
+			keys, masks, classes := make([]Key, rows), make([]uint64, rows), make([]uint64, rows)
+			for i := range keys {
+				id := fmt.Sprintf([]string{"%d", "0%d", "%d000000000000000", "u%d"}[random.IntN(4)], random.IntN(1+random.IntN(10_000)))
+				keys[i] = c.Key([]byte(id))
+				for range random.IntN(3) {
+					set := random.IntN(MaskBits)
+					masks[i], want[membership{id, set}] = masks[i]|1<<set, true
+				}
+				if class := random.IntN(3); class < 2 {
+					m := membership{id, countedFirst + class}
+					classes[i] = 1 << class
+					if counts[m]++; counts[m] >= often {
+						want[m] = true
+					}
+				}
+			}
+			c.Add(keys, masks)
+			counter.Add(c.Positions(keys), classes)
+		}
+		counter.Settle(countedFirst, func(masks []uint64, counts []int64) {
+			for i, count := range counts {
+				if count < often {
+					masks[i] = 0
+				}
+			}
+		})
+		if got := memberships(t, c); !maps.Equal(got, want) {
+			t.Errorf("seed %d: the %d memberships differ from the %d wanted", seed, len(got), len(want))
+		}
+	}
+}
+
+func FuzzDecode(f *testing.F) {
+	for _, id := range []string{"0", "007", "9223372036854775807", "9223372036854775808", "-1"} {
+		var d Dictionary
+		d.Add(Parse([]byte(id)))
+		f.Add([]byte(id))
+		f.Add(d.Encode())
+		f.Add(AppendRow(nil, Row{ID: d.At(0), Mask: 5, Value: []byte("p")}))
+	}
+	f.Fuzz(func(t *testing.T, data []byte) {
+		if len(data) > 0 && Parse(data).String() != string(data) {
+			t.Errorf("the id %q becomes %q", data, Parse(data))
+		}
+		_ = ReadRows(data, func(*Row) {})
+		if d, err := DecodeDictionary(data); err == nil {
+			for i := range uint32(d.Len()) {
+				if at, found := d.Find(d.At(i)); !found || Compare(d.At(at), d.At(i)) != 0 {
+					t.Errorf("id %d is not found", i)
+				}
+			}
+		}
+	})
+}

@@ -1,0 +1,30 @@
+package source_test
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/winnow-project/winnow/internal/config"
+	"github.com/winnow-project/winnow/internal/progress"
+	"github.com/winnow-project/winnow/profiling/source"
+)
+
+func Example() {
+	ctx := context.Background()
+	dir, _ := os.MkdirTemp("", "example")
+	defer os.RemoveAll(dir)
+	_ = os.WriteFile(filepath.Join(dir, "orders.csv"), []byte("user,day\n007,2024-03-09\n"), 0o600)
+	project, _ := config.Parse(dir, []byte("sources: {orders: {path: orders.csv, date: day}}"))
+
+	files, _ := source.List(ctx, project, "orders")
+	orders, _ := source.Resolve(ctx, project, "orders", files, progress.Discard{})
+	session, _ := source.Open(ctx, project.Timezone, source.Limits(project), map[string]*source.Source{"orders": orders})
+	defer session.Close()
+	fmt.Println(session.Columns(ctx, "orders"))
+	fmt.Println(session.CheckFresh(ctx, "orders", "2024-03-10"))
+	// Output:
+	// [{user VARCHAR} {day DATE}] <nil>
+	// source orders does not reach the run's day, 2024-03-10: its newest day is 2024-03-09. Wait for the data, or run with --date 2024-03-09
+}

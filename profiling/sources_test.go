@@ -1,0 +1,96 @@
+package profiling_test
+
+import (
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/winnow-project/winnow/internal/blob"
+	"github.com/winnow-project/winnow/internal/blob/blobtest"
+	"github.com/winnow-project/winnow/internal/filereader"
+	"github.com/winnow-project/winnow/internal/progress"
+	"github.com/winnow-project/winnow/profiling/runs"
+	"github.com/winnow-project/winnow/profiling/warehouse"
+)
+
+func TestSourcesOfEveryFormat(t *testing.T) {
+	t.Parallel()
+	p := newProject(t, files{
+		"a.tsv":    "id\tscore\n1\t0.9\n2\t0.1\n",
+		"b.jsonl":  `{"id": 3, "score": 0.9}` + "\n" + `{"id": 4}` + "\n",
+		"000000_0": "5\x010.9\n6\x01\\N\n",
+		"d.orc":    "ORC\x00\x00",
+		"templates/t.sql": `SELECT id AS xxid FROM (FROM a UNION ALL FROM b UNION ALL FROM dw.hive UNION ALL FROM scores)
+			WHERE score > 0.5`,
+		"winnow.yaml": `
+sources:
+  a: {path: a.tsv}
+  b: {path: b.jsonl}
+  dw.hive: {path: "000000_0", names: [id, score]}
+  scores: {path: c.parquet}
+tags: {likely: {template: t}}`,
+	})
+	db := must(filereader.OpenDuckDB(nil))
+	defer db.Close()
+	must(db.Exec("COPY (FROM (VALUES (7, 0.9), (8, 0.2)) v(id, score)) TO " + filereader.QuoteText(filepath.Join(p.dir, "c.parquet"))))
+	p.want(p.run(), "likely", "1 3 5 7")
+	p.edit("winnow.yaml", "c.parquet", "d.orc")
+	p.runFails("d.orc", "STORED AS PARQUET")
+}
+
+func TestPartitionsThatCannotMatchAreNotRead(t *testing.T) {
+	t.Parallel()
+	p := newProject(t, files{
+		"events/dt=2024-03-08/part.csv": "id,n\n1,1\n",
+		"events/dt=2024-03-09/part.csv": "id,n\n2,1\n",
+		"events/dt=2024-03-10/part.csv": "id,n\n3,1\n",
+		"templates/on.sql":              "SELECT id AS xxid FROM events WHERE dt = ${day}",
+		"winnow.yaml": `
+sources: {events: {path: events, date: dt}}
+tags:
+  today: {template: "on", params: {day: stat_date}}
+  yesterday: {template: "on", params: {day: stat_date - 1d}}`,
+	})
+	definitions := p.definitions()
+	must(definitions.ResolveSources(t.Context(), []string{"events"}, progress.Discard{}))
+	// Only a query would now notice the damage, as the file keeps its size and time.
+	old := filepath.Join(p.dir, "events/dt=2024-03-08/part.csv")
+	modified := must(os.Stat(old)).ModTime()
+	p.write("events/dt=2024-03-08/part.csv", "id,n\nx,1\n")
+	if err := os.Chtimes(old, modified, modified); err != nil {
+		t.Fatal(err)
+	}
+	run := p.run()
+	p.want(run, "today", "3")
+	p.want(run, "yesterday", "2")
+	if run.Queries != 1 {
+		t.Errorf("the tags took %d queries, want 1", run.Queries)
+	}
+	session := must(definitions.OpenSession(t.Context(), warehouse.Limits{}, progress.Discard{}))
+	defer session.Close()
+	if _, err := session.Preview(t.Context(), "SELECT sum(id) FROM events", 1); err == nil {
+		t.Error("reading every partition does not notice the damage")
+	}
+}
+
+func TestSourcesAndRunsInABucket(t *testing.T) {
+	bucket := blobtest.GCS(t)
+	folder := must(blob.Open(t.Context(), bucket))
+	put := func(name, content string) {
+		if err := blob.WriteFile(t.Context(), folder, name, []byte(content)); err != nil {
+			t.Fatal(err)
+		}
+	}
+	put("events/kind=buy/part.csv", "id,n\n1,1\n")
+	put("events/kind=view/part.csv", "id,n\n2,1\n")
+	put("events/_SUCCESS", "done")
+	p := newProject(t, files{
+		"templates/t.sql": "SELECT id AS xxid FROM events WHERE kind = 'buy'",
+		"winnow.yaml":     "sources: {events: {path: " + bucket + "/events}}\ntags: {t: {template: t}}\nruns: {partitions: 2}",
+	})
+	p.store = must(runs.OpenStore(t.Context(), bucket+"/runs"))
+	p.want(p.run(), "t", "1")
+	p.wantComputed(p.run(), "")
+	put("events/kind=buy/part.csv", "id,n\n3,1\n4,1\n")
+	p.want(p.run(), "t", "3 4")
+}
