@@ -1,0 +1,106 @@
+package main
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/winnow-project/winnow/bench/internal/corpus"
+	"github.com/winnow-project/winnow/index"
+	"github.com/winnow-project/winnow/internal/queryfile"
+)
+
+// classes are described in bench/peers/README.md.
+var classes = []string{"term", "all", "any", "phrase", "filtered", "sorted"}
+
+func requestOf(class, text string) index.Request {
+	request := index.Request{Query: text, Plain: true, IDsOnly: true}
+	switch class {
+	case "any":
+		request.Match = index.MatchAny
+	case "phrase":
+		request.Query, request.Plain = `"`+strings.NewReplacer(`"`, " ", `\`, " ").Replace(text)+`"`, false
+	case "filtered":
+		request.Filter = "views:100000..10000000"
+	case "sorted":
+		request.Sort = []string{"-views"}
+	}
+	return request
+}
+
+// oneTerm finds, in a query, what every engine makes one term of.
+var oneTerm = map[corpus.Language]*regexp.Regexp{
+	corpus.Chinese: regexp.MustCompile(`\p{Han}{2}`),
+	corpus.English: regexp.MustCompile(`\b[A-Za-z]{5,}\b`),
+}
+
+// drawQueries gives each class its own seeded sample, so that none finds its terms in a cache because of another.
+func (b *benchmark) drawQueries(language corpus.Language) (map[string][]string, error) {
+	read := readFilmTitles
+	if language == corpus.Chinese {
+		read = readVideoQueries
+	}
+	texts, err := read(os.Getenv("WINNOW_TESTDATA"))
+	if err != nil {
+		return nil, err
+	}
+	drawn := map[string][]string{}
+	for _, class := range b.classes {
+		random := rand.New(rand.NewPCG(1, uint64(slices.Index(classes, class))))
+		for len(drawn[class]) < b.queries {
+			text := strings.Join(strings.Fields(texts[random.IntN(len(texts))]), " ")
+			if class == "term" {
+				text = oneTerm[language].FindString(text)
+			}
+			if text != "" {
+				drawn[class] = append(drawn[class], text)
+			}
+		}
+	}
+	return drawn, nil
+}
+
+func readVideoQueries(data string) (texts []string, err error) {
+	file, err := os.Open(filepath.Join(data, "zh-video-queries", "train.query.txt"))
+	if err != nil {
+		return nil, err
+	}
+	queries, err := queryfile.Read(file.Name(), file)
+	for _, query := range queries {
+		texts = append(texts, query.Text)
+	}
+	return texts, errors.Join(err, file.Close())
+}
+
+func readFilmTitles(data string) (titles []string, err error) {
+	for decade := 1900; decade <= 2020; decade += 10 {
+		var films []struct{ Title string }
+		content, err := os.ReadFile(filepath.Join(data, "wikipedia-movies", fmt.Sprintf("movies-%ds.json", decade)))
+		if err == nil {
+			err = json.Unmarshal(content, &films)
+		}
+		if err != nil {
+			return nil, err
+		}
+		for _, film := range films {
+			titles = append(titles, film.Title)
+		}
+	}
+	return titles, nil
+}
+
+func writeForPeers(path string, queries map[string][]string) error {
+	var lines []byte
+	for class, texts := range queries {
+		for _, text := range texts {
+			lines = fmt.Appendf(lines, "%s\t%s\n", class, text)
+		}
+	}
+	return os.WriteFile(path, lines, 0o600)
+}
