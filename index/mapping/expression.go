@@ -10,21 +10,36 @@ import (
 	"cel.dev/cel-go/cel"
 	"cel.dev/cel-go/common/ast"
 	"cel.dev/cel-go/common/containers"
+	"cel.dev/cel-go/common/operators"
 	"cel.dev/cel-go/common/types"
 	"cel.dev/cel-go/common/types/ref"
 	"cel.dev/cel-go/common/types/traits"
 	"cel.dev/cel-go/ext"
+	"cel.dev/cel-go/parser"
 	"google.golang.org/protobuf/encoding/protowire"
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protoreflect"
 	"google.golang.org/protobuf/types/dynamicpb"
 )
 
-// variable is a name that an expression reads: a scalar path, or else a top-level field of the whole decoded message.
+// variable is a name that an expression reads: a scalar path, or else a top-level field of the whole decoded
+// message, or whether that is set.
 type variable struct {
-	leaf  *leaf
-	field *types.FieldType
+	leaf     *leaf
+	field    *types.FieldType
+	presence bool
 }
+
+// presencePrefix and a top-level field's name make a variable that no user can write.
+const presencePrefix = "has:"
+
+// hasMacro extends CEL's has, which takes only a selection, to top-level fields.
+var hasMacro = cel.GlobalMacro(operators.Has, 1, func(factory cel.MacroExprFactory, target ast.Expr, args []ast.Expr) (ast.Expr, *cel.Error) {
+	if args[0].Kind() == ast.IdentKind {
+		return factory.NewIdent(presencePrefix + args[0].AsIdent()), nil
+	}
+	return parser.MakeHas(factory, target, args)
+})
 
 var celTypes = map[kind]*cel.Type{
 	kindInt: cel.IntType, kindUint: cel.UintType, kindDouble: cel.DoubleType, kindFloat: cel.DoubleType, kindBool: cel.BoolType,
@@ -61,7 +76,8 @@ func (c *compiler) expression(text string) (*source, error) {
 func (c *compiler) check(text string) (checked *cel.Ast, env *cel.Env, err error) {
 	if c.env == nil {
 		c.env, err = cel.NewEnv(cel.DeclareContextProto(c.table.Message), cel.Container(string(c.table.Message.ParentFile().Package())),
-			cel.CrossTypeNumericComparisons(true), cel.OptionalTypes(), ext.Strings(), ext.Lists(), ext.Math(), ext.Sets(), ext.Regex())
+			cel.CrossTypeNumericComparisons(true), cel.OptionalTypes(), cel.Macros(hasMacro),
+			ext.Strings(), ext.Lists(), ext.Math(), ext.Sets(), ext.Regex())
 		if err != nil {
 			return nil, nil, err
 		}
@@ -73,6 +89,9 @@ func (c *compiler) check(text string) (checked *cel.Ast, env *cel.Env, err error
 	var paths []cel.EnvOption
 	ast.PreOrderVisit(parsed.NativeRep().Expr(), ast.NewExprVisitor(func(e ast.Expr) {
 		name, _ := containers.ToQualifiedName(e)
+		if field, tested := strings.CutPrefix(name, presencePrefix); tested && c.topLevel(field) != nil {
+			paths = append(paths, cel.Variable(name, cel.BoolType))
+		}
 		if path := c.scalarPath(name); len(path) > 1 {
 			last := path[len(path)-1]
 			declared := celTypes[kindOf(last)]
@@ -109,11 +128,18 @@ func (c *compiler) bind(name string) {
 	name = strings.TrimPrefix(name, ".")
 	if path := c.scalarPath(name); path != nil {
 		c.variables[name] = variable{leaf: c.leafAt(path)}
-	} else if field := c.table.Message.Fields().ByName(protoreflect.Name(name)); field != nil {
-		c.use(field)
-		fieldType, _ := c.env.CELTypeProvider().FindStructFieldType(string(c.table.Message.FullName()), name)
-		c.variables[name] = variable{field: fieldType}
+		return
 	}
+	fieldName, presence := strings.CutPrefix(name, presencePrefix)
+	if field := c.topLevel(fieldName); field != nil {
+		c.use(field)
+		fieldType, _ := c.env.CELTypeProvider().FindStructFieldType(string(c.table.Message.FullName()), fieldName)
+		c.variables[name] = variable{field: fieldType, presence: presence}
+	}
+}
+
+func (c *compiler) topLevel(name string) protoreflect.FieldDescriptor {
+	return c.table.Message.Fields().ByName(protoreflect.Name(name))
 }
 
 // activation shows a Mapper's current row to CEL.
@@ -126,6 +152,8 @@ func (a activation) ResolveName(name string) (any, bool) {
 	switch {
 	case !found:
 		return nil, false
+	case v.presence:
+		return types.Bool(v.field.IsSet(a.wholeMessage())), true
 	case v.leaf == nil:
 		field, err := v.field.GetFrom(a.wholeMessage())
 		if err != nil {
