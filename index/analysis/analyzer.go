@@ -37,6 +37,7 @@ type Analyzer struct {
 	name        string
 	dictionary  func() *dictionary.Dictionary // loads on first use; returns nil unless the analyzer is chinese
 	fingerprint func() string
+	idle        sync.Pool // of tokenizers for queries
 }
 
 // New returns the named analyzer; the empty name means standard. It loads no dictionary yet.

@@ -41,9 +41,12 @@ type Variant struct {
 // Query returns the terms to look up for a word, a phrase or any plain text, in order of position.
 // There are none if the text has only punctuation and stop words.
 func (a *Analyzer) Query(text string, mode Mode) []QueryTerm {
-	t := a.NewTokenizer()
-	t.Split([]byte(text))
-	var terms []QueryTerm
+	t, _ := a.idle.Get().(*Tokenizer)
+	if t == nil {
+		t = a.NewTokenizer()
+	}
+	defer a.idle.Put(t)
+	terms := make([]QueryTerm, 0, t.Split([]byte(text)).Positions)
 	for _, p := range t.pieces(mode) {
 		first := len(terms)
 		switch {

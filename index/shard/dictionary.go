@@ -58,32 +58,6 @@ func (f *file) dictionary(s *pb.DictionarySection) *Dictionary {
 // Len returns the number of terms.
 func (d *Dictionary) Len() int { return d.terms }
 
-// Lookup finds a term.
-func (d *Dictionary) Lookup(text []byte) (Term, bool) {
-	if d.terms == 0 {
-		return Term{}, false
-	}
-	// Entries are skipped without being rebuilt: matched is how much of text the last one shares, and that one is less than text.
-	matched := 0
-	for entries := d.block(d.findBlock(text)); entries.next(); {
-		if entries.shared > matched {
-			continue
-		}
-		if entries.shared < matched {
-			break
-		}
-		order := bytes.Compare(entries.rest, text[matched:])
-		if order == 0 {
-			return entries.term, true
-		}
-		if order > 0 {
-			break
-		}
-		matched += sharedLength(entries.rest, text[matched:])
-	}
-	return Term{}, false
-}
-
 // From yields, in order, the terms that are not less than start. The text is valid until the next one.
 func (d *Dictionary) From(start []byte) iter.Seq2[[]byte, Term] {
 	return func(yield func([]byte, Term) bool) {
@@ -116,7 +90,7 @@ func (d *Dictionary) Text(ordinal uint32) []byte {
 func (d *Dictionary) findBlock(text []byte) int {
 	key := sortKey(text)
 	after := sort.Search(len(d.keys)/sortKeySize, func(block int) bool {
-		if first := binary.LittleEndian.Uint64(d.keys[block*sortKeySize:]); first != key {
+		if first := d.key(block); first != key {
 			return first > key
 		}
 		entries := d.block(block)
@@ -126,12 +100,16 @@ func (d *Dictionary) findBlock(text []byte) int {
 	return max(after-1, 0)
 }
 
-func (d *Dictionary) block(block int) blockEntries {
+func (d *Dictionary) blockData(block int) []byte {
 	start := int64(binary.LittleEndian.Uint32(d.offsets[block*blockOffsetSize:]))
 	end := int64(binary.LittleEndian.Uint32(d.offsets[(block+1)*blockOffsetSize:]))
-	entries := blockEntries{data: d.file.load(d.blocksAt+start, end-start)[:end-start]}
-	entries.term = Term{Ordinal: uint32(block*termsPerBlock) - 1, offset: int64(entries.varint())}
-	return entries
+	return d.file.load(d.blocksAt+start, end-start)[:end-start]
+}
+
+func (d *Dictionary) block(block int) blockEntries {
+	data := d.blockData(block)
+	offset, at := varintAt(data, 0)
+	return blockEntries{data: data, at: at, term: Term{Ordinal: uint32(block*termsPerBlock) - 1, offset: int64(offset)}}
 }
 
 // blockEntries steps through one block.
@@ -147,25 +125,27 @@ func (e *blockEntries) next() bool {
 	if e.at == len(e.data) {
 		return false
 	}
-	e.shared = e.varint()
-	length := e.varint()
-	e.rest = e.data[e.at : e.at+length]
-	e.at += length
-	e.term.Ordinal++
-	e.term.Documents = uint32(e.varint())
-	e.term.offset += e.term.length
-	e.term.length = int64(e.varint())
+	shared, length, at := twoVarintsAt(e.data, e.at)
+	documents, size, end := twoVarintsAt(e.data, at+length)
+	e.shared, e.rest, e.at = shared, e.data[at:at+length], end
+	e.term = Term{Ordinal: e.term.Ordinal + 1, Documents: uint32(documents), offset: e.term.offset + e.term.length, length: int64(size)}
 	return true
 }
 
-func (e *blockEntries) varint() (value int) {
+func varintAt(data []byte, at int) (value, end int) {
 	for shift := 0; ; shift += 7 {
-		b := e.data[e.at]
-		e.at++
+		b := data[at]
+		at++
 		if value |= int(b&0x7f) << (shift & 63); b < 0x80 {
-			return value
+			return value, at
 		}
 	}
+}
+
+func twoVarintsAt(data []byte, at int) (first, second, end int) {
+	first, at = varintAt(data, at)
+	second, end = varintAt(data, at)
+	return first, second, end
 }
 
 func sharedLength(a, b []byte) int {

@@ -28,7 +28,7 @@ type file struct {
 	source    io.ReaderAt // Nil if data is mapped. Otherwise pages are read into data on demand.
 	data      []byte
 	checksums []byte
-	checked   []atomic.Bool
+	checked   []atomic.Uint64 // A bit for each page, so that they stay in the cache.
 	checking  sync.Mutex
 }
 
@@ -66,7 +66,7 @@ func openFile(name string, source io.ReaderAt, want *pb.ShardFile) (*file, *pb.S
 	if err := proto.Unmarshal(tail[pages*pageChecksumSize:], contents); err != nil {
 		return damaged(err)
 	}
-	f := &file{name: name, checksums: tail[:pages*pageChecksumSize], checked: make([]atomic.Bool, pages)}
+	f := &file{name: name, checksums: tail[:pages*pageChecksumSize], checked: make([]atomic.Uint64, pages/64+1)}
 	if mapped, ok := source.(Mapped); ok {
 		f.data = mapped.Bytes()[:length:length]
 	} else {
@@ -79,12 +79,14 @@ func openFile(name string, source io.ReaderAt, want *pb.ShardFile) (*file, *pb.S
 func (f *file) load(offset, length int64) []byte {
 	end := offset + length + slack
 	for page := offset / pageSize; page*pageSize < end; page++ {
-		if !f.checked[page].Load() {
+		if !f.isChecked(page) {
 			f.check(page)
 		}
 	}
 	return f.data[offset:end:end]
 }
+
+func (f *file) isChecked(page int64) bool { return f.checked[page>>6].Load()>>(page&63)&1 != 0 }
 
 func (f *file) section(s *pb.Section) []byte { return f.load(s.GetOffset(), s.GetLength()) }
 
@@ -94,7 +96,7 @@ func (f *file) check(page int64) {
 	if f.source != nil {
 		f.checking.Lock()
 		defer f.checking.Unlock()
-		if f.checked[page].Load() {
+		if f.isChecked(page) {
 			return
 		}
 		if n, err := f.source.ReadAt(data, start); n < len(data) {
@@ -104,7 +106,7 @@ func (f *file) check(page int64) {
 	if crc32.Checksum(data, castagnoli) != binary.LittleEndian.Uint32(f.checksums[page*pageChecksumSize:]) {
 		f.fail(fmt.Errorf("bytes %d to %d fail their checksum", start, start+int64(len(data))))
 	}
-	f.checked[page].Store(true)
+	f.checked[page/64].Or(1 << (page % 64))
 }
 
 func (f *file) fail(cause error) { panic(&CorruptError{File: f.name, Cause: cause}) }

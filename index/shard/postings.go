@@ -78,7 +78,7 @@ type Postings struct {
 func (f *Field) Postings(p *Postings, term Term) {
 	p.file, p.skips, p.documents, p.block, p.count = f.file, nil, int(term.Documents), 0, 0
 	p.blocks = (p.documents + BlockSize - 1) / BlockSize
-	start := f.sections.Postings.Offset + term.offset
+	start := f.postingsAt + term.offset
 	if term.union != nil {
 		p.file, p.data, start = nil, *term.union, 0
 	}

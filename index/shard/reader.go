@@ -35,7 +35,9 @@ type Field struct {
 
 	file     *file
 	sections *pb.FieldSections
-	unions   unionCache
+	// postingsAt saves a hot path two pointers.
+	postingsAt int64
+	unions     unionCache
 }
 
 // Open reads the table of contents of the shard that a manifest lists. Errors call it name.
@@ -60,7 +62,7 @@ func Open(name string, source io.ReaderAt, listed *pb.ShardFile, config *pb.Inde
 	}
 	for i, sections := range contents.Fields {
 		field := &Field{Config: config.Fields[i], Terms: lazyDictionary(sections.Terms), Lengths: lazyPacked(sections.Lengths), file: f, sections: sections}
-		field.Column = sync.OnceValue(field.loadColumn)
+		field.Column, field.postingsAt = sync.OnceValue(field.loadColumn), sections.Postings.GetOffset()
 		r.fields = append(r.fields, field)
 	}
 	return r, nil

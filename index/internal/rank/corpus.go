@@ -13,6 +13,7 @@ import (
 
 	"github.com/winnow-project/winnow/index/internal/live"
 	"github.com/winnow-project/winnow/index/internal/simd"
+	"github.com/winnow-project/winnow/index/shard"
 	"github.com/winnow-project/winnow/schema/pb"
 )
 
@@ -29,7 +30,9 @@ const scoreBits = 30
 type Corpus struct {
 	fields []*pb.IndexField
 	shards []*live.Shard
-	totals []atomic.Pointer[fieldTotals]
+	// byField has each field of every shard.
+	byField [][]*shard.Field
+	totals  []atomic.Pointer[fieldTotals]
 }
 
 // fieldTotals are over the live documents that have terms in a field.
@@ -37,7 +40,13 @@ type fieldTotals struct{ documents, length int64 }
 
 // NewCorpus reads nothing yet.
 func NewCorpus(fields []*pb.IndexField, shards []*live.Shard) *Corpus {
-	return &Corpus{fields: fields, shards: shards, totals: make([]atomic.Pointer[fieldTotals], len(fields))}
+	c := &Corpus{fields: fields, shards: shards, byField: make([][]*shard.Field, len(fields)), totals: make([]atomic.Pointer[fieldTotals], len(fields))}
+	for field := range fields {
+		for _, s := range shards {
+			c.byField[field] = append(c.byField[field], s.Field(field))
+		}
+	}
+	return c
 }
 
 // eachShard turns a shard's damage into its error.
@@ -72,10 +81,11 @@ func (c *Corpus) totalsOf(ctx context.Context, field int) (*fieldTotals, error) 
 // weigh gives every leaf its curve. It takes a look-up of each term in each shard, which a query that
 // matches nothing is spared.
 func (e *Evaluator) weigh() error {
+	e.weighing = true
 	err := e.eachShard(e.ctx, func(i int, s *live.Shard) {
 		for _, l := range e.leaves {
 			for _, t := range l.terms {
-				t.documents += s.DocumentsWith(t.field, t.entryIn(i), &e.counting)
+				t.documents += s.DocumentsWith(t.field, *t.entryIn(i), &e.counting)
 			}
 		}
 	})

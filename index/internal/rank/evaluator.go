@@ -35,6 +35,8 @@ type plan struct {
 	loose bool
 	// unit is the score that 1 stands for. It is 0 until the leaves are weighed.
 	unit float64
+	// weighing reports that every scoring term is needed in every shard.
+	weighing bool
 
 	at    int
 	shard *live.Shard

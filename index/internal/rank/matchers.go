@@ -109,6 +109,9 @@ func (m *allOf) plan() int {
 	lead, least := 0, 0
 	for i := range m.parts {
 		p := &m.parts[i]
+		if i > 0 && p.documents > 0 && p.matches*documents >= least*p.documents/2 {
+			break // By the earlier shards, neither this part nor a later one is much rarer.
+		}
 		cost := p.cost()
 		p.matches, p.documents = p.matches+cost, p.documents+documents
 		if i == 0 || cost < least {

@@ -20,15 +20,15 @@ type term struct {
 	text []byte
 	set  shard.UnionKey // Zero for a single index term.
 
-	entries   []entry // By shard.
-	documents int64   // Live ones in all shards, once weighed.
-	openIn    int     // The shard that postings reads.
-	postings  shard.Postings
-}
+	// By shard.
+	entries []shard.Term
+	known   []bool
+	// asked counts the shards whose entries had to be looked up.
+	asked int
 
-type entry struct {
-	shard.Term
-	known bool
+	documents int64 // Live ones in all shards, once weighed.
+	openIn    int   // The shard that postings reads.
+	postings  shard.Postings
 }
 
 func (e *Evaluator) newTerm(field int, q analysis.QueryTerm) *term {
@@ -39,6 +39,7 @@ func (e *Evaluator) newTerm(field int, q analysis.QueryTerm) *term {
 	e.termsUsed++
 	t.field, t.QueryTerm, t.text, t.set = field, q, append(t.text[:0], q.Text...), shard.UnionKey{}
 	t.entries, t.documents, t.openIn = slices.Grow(t.entries[:0], len(e.shards))[:len(e.shards)], 0, -1
+	t.known, t.asked = append(t.known[:0], make([]bool, len(e.shards))...), 0
 	if q.Prefix || len(q.Variants) > 0 {
 		members := []byte(q.Text)
 		for _, variant := range q.Variants {
@@ -49,18 +50,27 @@ func (e *Evaluator) newTerm(field int, q analysis.QueryTerm) *term {
 	return t
 }
 
-func (t *term) entryIn(i int) shard.Term {
-	entry := &t.entries[i]
-	if entry.known {
-		return entry.Term
+func (t *term) entryIn(i int) *shard.Term {
+	if !t.known[i] {
+		t.lookUp(i)
 	}
-	if field := t.e.shards[i].Field(t.field); t.set == (shard.UnionKey{}) {
-		entry.Term, _ = field.Terms().Lookup(t.text)
+	return &t.entries[i]
+}
+
+// lookUp takes the following shards along, where that is cheap: a term that one shard needs, the next mostly do.
+func (t *term) lookUp(i int) {
+	fields, end := t.e.byField[t.field], i+1
+	if t.set != (shard.UnionKey{}) {
+		t.entries[i] = fields[i].Union(t.set, t.members(fields[i].Terms()))
 	} else {
-		entry.Term = field.Union(t.set, t.members(field.Terms()))
+		if t.asked++; t.asked > 1 || t.e.weighing {
+			end = min(i+shard.LookupWidth, len(fields))
+		}
+		shard.LookupAll(fields[i:end], t.text, t.entries[i:end])
 	}
-	entry.known = true
-	return entry.Term
+	for ; i < end; i++ {
+		t.known[i] = true
+	}
 }
 
 func (t *term) members(dictionary *shard.Dictionary) iter.Seq2[shard.Term, uint32] {
@@ -83,7 +93,7 @@ func (t *term) members(dictionary *shard.Dictionary) iter.Seq2[shard.Term, uint3
 
 func (t *term) open() *shard.Postings {
 	if t.openIn != t.e.at {
-		t.e.shard.Field(t.field).Postings(&t.postings, t.entryIn(t.e.at))
+		t.e.shard.Field(t.field).Postings(&t.postings, *t.entryIn(t.e.at))
 		t.openIn = t.e.at
 	}
 	return &t.postings

@@ -71,10 +71,10 @@ func fastProducts(query []float32, stored []byte) (dot, square float32) {
 	return productsAVX2(&query[0], &stored[0], len(query)/productLanes)
 }
 
-// Prefetch starts to bring a byte into the cache.
+// Prefetch starts to bring up to limit bytes of data into the cache. It never faults.
 //
 //go:noescape
-func Prefetch(address *byte)
+func Prefetch(data []byte, limit int)
 
 //go:noescape
 func unpackSumsAVX2(dst *Block, groups int, packed *byte, width uint, s *spread, previous uint32)

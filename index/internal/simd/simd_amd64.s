@@ -13,9 +13,20 @@ GLOBL pivots<>(SB), RODATA|NOPTR, $32
 // MASK puts the low CX bits in every lane of y. It uses AX.
 #define MASK(x, y) MOVL $1, AX; SHLL CX, AX; DECL AX; BROADCAST(AX, x, y)
 
-TEXT ·Prefetch(SB), NOSPLIT, $0-8
-	MOVQ       address+0(FP), AX
+TEXT ·Prefetch(SB), NOSPLIT, $0-32
+	MOVQ    data_base+0(FP), AX
+	MOVQ    data_len+8(FP), BX
+	MOVQ    limit+24(FP), CX
+	CMPQ    CX, BX
+	CMOVQLT CX, BX
+	ADDQ    AX, BX
+	ANDQ    $-64, AX
+
+line:
 	PREFETCHT0 (AX)
+	ADDQ       $64, AX
+	CMPQ       AX, BX
+	JCS        line
 	RET
 
 TEXT ·unpackSumsAVX2(SB), NOSPLIT, $0-44

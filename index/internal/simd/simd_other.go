@@ -16,5 +16,5 @@ func fastProducts(query []float32, stored []byte) (dot, square float32) {
 	return products(query, stored)
 }
 
-// Prefetch starts to bring a byte into the cache.
-func Prefetch(*byte) {}
+// Prefetch starts to bring up to limit bytes of data into the cache.
+func Prefetch([]byte, int) {}
