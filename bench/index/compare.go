@@ -4,6 +4,8 @@ import (
 	"context"
 	"fmt"
 	"log"
+	"os"
+	"path/filepath"
 	"slices"
 	"time"
 
@@ -35,7 +37,10 @@ func (b *benchmark) compare(ctx context.Context, c corpus.Case, size int) error 
 	var peerSteps []step
 	for _, peer := range b.peers {
 		fastest, _ := best(peerSteps)
-		result, err := b.measurePeer(ctx, peer, c, documents, b.limitAfter(fastest))
+		result, err := b.measurePeer(ctx, peer, c, documents, b.limitFor(peer.Name, fastest))
+		if err == nil && b.keep != "" && !result.Stopped {
+			err = os.Rename(b.peerDir(), filepath.Join(b.keep, fmt.Sprintf("%s-%d-%s", c.Name, size, peer.Name)))
+		}
 		if err != nil {
 			return err
 		}
@@ -45,9 +50,10 @@ func (b *benchmark) compare(ctx context.Context, c corpus.Case, size int) error 
 	return nil
 }
 
-// limitAfter returns how long a peer may run, given the fastest time so far. Zero means none, for both.
-func (b *benchmark) limitAfter(fastest time.Duration) time.Duration {
-	if b.patience == 0 || fastest == 0 {
+// limitFor returns how long a peer may run, given the fastest time so far. Zero means none, for both.
+// Only Bleve is held to the patience: a slow peer may still be the smallest, but Bleve's indexes are several times larger.
+func (b *benchmark) limitFor(peer string, fastest time.Duration) time.Duration {
+	if peer != "bleve" || b.patience == 0 || fastest == 0 {
 		return b.limit
 	}
 	return leastAboveZero(b.limit, max(minPatience, time.Duration(b.patience*float64(fastest))))

@@ -40,7 +40,7 @@ func TestRatiosUseOnlyPeersThatFinished(t *testing.T) {
 	}
 }
 
-func TestLimitAfter(t *testing.T) {
+func TestLimitFor(t *testing.T) {
 	for _, test := range []struct {
 		benchmark
 		fastest, want time.Duration
@@ -51,8 +51,11 @@ func TestLimitAfter(t *testing.T) {
 		{benchmark{patience: 3, limit: time.Minute}, time.Minute, time.Minute},
 		{benchmark{}, time.Minute, 0},
 	} {
-		if got := test.limitAfter(test.fastest); got != test.want {
+		if got := test.limitFor("bleve", test.fastest); got != test.want {
 			t.Errorf("%+v: got %v", test, got)
+		}
+		if got := test.limitFor("lucene", test.fastest); got != test.limit {
+			t.Errorf("%+v: got %v for Lucene", test, got)
 		}
 	}
 }

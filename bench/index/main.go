@@ -31,6 +31,7 @@ type benchmark struct {
 	cores       int
 	patience    float64
 	limit       time.Duration
+	keep        string
 	peersOnly   bool
 	prepareOnly bool
 
@@ -65,8 +66,9 @@ func parseFlags() (*benchmark, error) {
 	flag.IntVar(&b.scalingSize, "scaling", 2_000_000, "compare Winnow at this many `documents` with a tenth of them, and with one core; 0 to skip")
 	flag.IntVar(&b.repetitions, "repetitions", 1, "runs of each build, of which the median is shown")
 	flag.IntVar(&b.cores, "cores", min(2, runtime.NumCPU()), "cores for every engine")
-	flag.Float64Var(&b.patience, "patience", 3, "stop a peer after this `multiple` of the fastest earlier peer's time, but not within "+minPatience.String()+"; 0 for never")
+	flag.Float64Var(&b.patience, "patience", 1.2, "stop Bleve after this `multiple` of the fastest earlier peer's time, but not within "+minPatience.String()+"; 0 for never")
 	flag.DurationVar(&b.limit, "limit", 0, "stop any peer after this long; 0 for never")
+	flag.StringVar(&b.keep, "keep", "", "move the peers' indexes into this `folder` instead of removing them")
 	flag.BoolVar(&b.peersOnly, "peers-only", false, "leave Winnow out")
 	flag.BoolVar(&b.prepareOnly, "prepare", false, "only build the peers and generate the corpora")
 	flag.Parse()
