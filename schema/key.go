@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode/utf8"
@@ -112,3 +113,9 @@ func (k IDKind) SplitKey(key []byte) (id ID, family []byte, err error) {
 
 // IsDerived reports whether a family holds derived cells.
 func IsDerived(family string) bool { return strings.HasPrefix(family, DerivedPrefix) }
+
+// SortIDs puts ids in order, in place, and drops repeats.
+func SortIDs(ids []ID) []ID {
+	slices.SortFunc(ids, func(a, b ID) int { return bytes.Compare(a, b) })
+	return slices.CompactFunc(ids, func(a, b ID) bool { return bytes.Equal(a, b) })
+}

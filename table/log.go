@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -20,6 +21,17 @@ type Change struct {
 	ID       schema.ID
 	Families []string  // shared between changes; do not modify
 	Time     time.Time // of the commit
+}
+
+// ChangedIDs returns, in order, the rows of which one of families changed.
+func ChangedIDs(changes []Change, families []string) []schema.ID {
+	var ids []schema.ID
+	for _, change := range changes {
+		if slices.ContainsFunc(change.Families, func(family string) bool { return slices.Contains(families, family) }) {
+			ids = append(ids, change.ID)
+		}
+	}
+	return schema.SortIDs(ids)
 }
 
 // ChangeMessage is a Change as JSON.

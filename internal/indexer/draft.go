@@ -1,12 +1,10 @@
 package indexer
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"io"
-	"slices"
 	"strings"
 	"time"
 
@@ -103,7 +101,7 @@ func (d *draft) applyChanges(ctx context.Context) (first time.Time, err error) {
 		return first, err
 	}
 	// Rows may be newer than the position by now. Their later changes will then be applied once more, to no harm.
-	ids := changedIDs(changes, d.encoders.plan.FamilyNames())
+	ids := table.ChangedIDs(changes, d.encoders.plan.FamilyNames())
 	added, stats, err := d.encodeRows(ctx, d.files, ids, d.Dimensions())
 	if err != nil {
 		return first, err
@@ -124,22 +122,6 @@ func (d *draft) applyChanges(ctx context.Context) (first time.Time, err error) {
 		}
 	}
 	return changes[0].Time, d.revise(append(shards, added...), next)
-}
-
-// changedIDs returns, in order, the rows of which one of families changed.
-func changedIDs(changes []table.Change, families []string) []schema.ID {
-	var ids []schema.ID
-	for _, change := range changes {
-		if slices.ContainsFunc(change.Families, func(family string) bool { return slices.Contains(families, family) }) {
-			ids = append(ids, change.ID)
-		}
-	}
-	return sortIDs(ids)
-}
-
-func sortIDs(ids []schema.ID) []schema.ID {
-	slices.SortFunc(ids, func(a, b schema.ID) int { return bytes.Compare(a, b) })
-	return slices.CompactFunc(ids, func(a, b schema.ID) bool { return bytes.Equal(a, b) })
 }
 
 // appendWithDeleted lists a shard with these deleted documents, unless that leaves none.

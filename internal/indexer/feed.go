@@ -64,7 +64,7 @@ func feedChanges(ctx context.Context, t *table.Table, p *index.Package, from tab
 		if changes, from, err = t.Changes(ctx, from, maxDeltaChanges); err != nil {
 			return err
 		}
-		for _, id := range changedIDs(changes, plan.FamilyNames()) {
+		for _, id := range table.ChangedIDs(changes, plan.FamilyNames()) {
 			document := index.Document{ID: plan.Table.IDKind.Format(id)}
 			found, err := p.Get(document.ID)
 			if err != nil {

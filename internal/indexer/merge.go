@@ -81,7 +81,7 @@ func (d *draft) beginMerge(chosen []int) (*merge, error) {
 
 // runMerge may run beside other work on the draft.
 func (d *draft) runMerge(ctx context.Context, m *merge, files *fileNamer) (err error) {
-	m.ids = sortIDs(m.ids)
+	m.ids = schema.SortIDs(m.ids)
 	m.merged, _, err = d.encodeRows(ctx, files, m.ids, m.dimensions)
 	return err
 }
