@@ -48,3 +48,16 @@ func (p *Package) Dimensions() []int32 {
 	}
 	return dimensions
 }
+
+// ValueCount returns how many values a shard's live documents have in a field that is not text.
+func (p *Package) ValueCount(shard, field int) (count int64, err error) {
+	s := p.shards[shard]
+	defer s.Recover(&err)
+	column := s.Field(field).Column()
+	for doc := range s.Documents() {
+		if start, end := column.Span(doc); !s.deleted.Contains(doc) {
+			count += int64(end - start)
+		}
+	}
+	return count, nil
+}

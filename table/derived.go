@@ -83,3 +83,21 @@ func (t *Table) WriteDerived(ctx context.Context, cells []Derived) (stored []boo
 		return update, err
 	})
 }
+
+const derivedNotePrefix = "derived/"
+
+// DerivedNotes returns, by name, what those who compute derived cells have noted of their progress.
+// Unlike a hold, a note does not keep the change log from being trimmed.
+func (t *Table) DerivedNotes(ctx context.Context) (map[string][]byte, error) {
+	marks, err := t.store.Marks(ctx, derivedNotePrefix)
+	notes := make(map[string][]byte, len(marks))
+	for name, note := range marks {
+		notes[strings.TrimPrefix(name, derivedNotePrefix)] = note
+	}
+	return notes, err
+}
+
+// SetDerivedNote stores a note durably. An empty one is removed.
+func (t *Table) SetDerivedNote(ctx context.Context, name string, note []byte) error {
+	return t.setMark(ctx, derivedNotePrefix+name, note)
+}

@@ -68,7 +68,7 @@ func newIndexBuildCommand(c *cli) *cobra.Command {
 	flags := command.Flags()
 	flags.StringVar(&options.Snapshot, "snapshot", "", "read the snapshot at this `URL` (default: export the table first)")
 	flags.StringVar(&options.Out, "out", "", "publish to this folder, gs:// or s3:// `URL`")
-	flags.BoolVar(&options.AllowShrink, "allow-shrink", false, "publish even if more than half of the documents are gone")
+	flags.BoolVar(&options.AllowShrink, "allow-shrink", false, "publish even if more than half of the documents, or of their vectors, are gone")
 	flags.Int64Var(&options.MaxBadRows, "max-bad-rows", 0, "leave out up to `N` rows that cannot be indexed, instead of failing")
 	addRunnerFlags(command, &options.Runner)
 	return command
@@ -85,6 +85,14 @@ func printBuilt(w io.Writer, name string, built *app.Built) {
 	line(w, "Time:\t%s (summed over workers)", strings.Join(stages, ", "))
 	if built.ReusedShards > 0 {
 		line(w, "Reused:\t%s of an earlier build", counted(built.ReusedShards, "shard"))
+	}
+	if built.CachedTexts+built.ReusedTexts > 0 {
+		line(w, "Texts:\t%s tokenized, %s from cached tokens, %s from an earlier build",
+			humanize.Comma(built.TokenizedTexts), humanize.Comma(built.CachedTexts), humanize.Comma(built.ReusedTexts))
+	}
+	printDerived(w, built.Derived)
+	if built.MissingVectors > 0 {
+		line(w, "Missing:\t%s, which deltas add once they are computed", counted(built.MissingVectors, "vector"))
 	}
 	if built.Deltas > 0 || built.Documents != built.Indexed {
 		line(w, "Replayed:\tthe changes made since the snapshot")
@@ -109,6 +117,7 @@ func newIndexUpdateCommand(c *cli) *cobra.Command {
 			return c.print(update, func(w io.Writer) {
 				line(w, "Applied %s: %s indexed, %s removed or left out.", counted(int64(update.Changes), "change"),
 					counted(update.Indexed, "row"), humanize.Comma(update.Removed))
+				printDerived(w, update.Derived)
 				line(w, "Version %s has %s.", update.Version, describeSize(update.Summary))
 			})
 		}),

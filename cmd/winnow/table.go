@@ -19,7 +19,7 @@ func init() { commands = append(commands, newTableCommand) }
 var tableCommands = []func(*cli) *cobra.Command{
 	newTableLoadCommand, newTableExportCommand,
 	newTableGetCommand, newTablePutCommand, newTableDeleteCommand, newTableScanCommand,
-	newTableLogCommand, newTableHoldsCommand,
+	newTableLogCommand, newTableHoldsCommand, newTableDeriveCommand,
 }
 
 func newTableCommand(c *cli) *cobra.Command {

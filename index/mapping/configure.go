@@ -46,7 +46,7 @@ func Configure(project *config.Project, name string, table *schema.Table) (*pb.I
 		problems = append(problems, at.Key("where").Errorf("%w", err))
 	}
 	for _, fieldName := range slices.SortedFunc(maps.Keys(declared.Fields), project.Order(at.Key("fields"))) {
-		field, err := configureField(compiler, fieldName, declared.Fields[fieldName])
+		field, err := configureField(project, compiler, fieldName, declared.Fields[fieldName])
 		if err != nil {
 			problems = append(problems, at.Key("fields", fieldName).Errorf("%w", err))
 		}
@@ -71,7 +71,7 @@ func readUserWords(path string) ([]string, error) {
 	return slices.Compact(words), err
 }
 
-func configureField(compiler *compiler, name string, declared config.IndexField) (*pb.IndexField, error) {
+func configureField(project *config.Project, compiler *compiler, name string, declared config.IndexField) (*pb.IndexField, error) {
 	if declared.Type == "" {
 		return nil, fmt.Errorf("a field needs a type: one of %s", strings.Join(slices.Sorted(maps.Keys(fieldTypes)), ", "))
 	}
@@ -101,6 +101,16 @@ func configureField(compiler *compiler, name string, declared config.IndexField)
 		}
 	} else if declared.Unit != "" {
 		return nil, errors.New("only a time field has a unit")
+	}
+	if declared.Embed != "" {
+		if fieldType != pb.IndexField_VECTOR {
+			return nil, errors.New("only a vector field has embed")
+		}
+		model, err := config.Lookup("embedding", project.Embeddings, declared.Embed)
+		if err != nil {
+			return nil, err
+		}
+		field.Embedding = EmbeddingOf(model)
 	}
 	source, err := compiler.source(field.From)
 	if err != nil {

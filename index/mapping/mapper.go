@@ -26,8 +26,11 @@ type Plan struct {
 	Config *pb.IndexConfig
 	Table  *schema.Table
 	// Families are those that a document depends on: the ones that hold a field in use, and the required ones.
-	Families []schema.Family
+	// The derived families follow them.
+	Families    []schema.Family
+	Derivations []Derivation
 
+	stored    int // How many of Families are not derived.
 	root      *node
 	slots     int
 	idLeaf    *leaf
@@ -73,8 +76,8 @@ func Compile(config *pb.IndexConfig) (*Plan, error) {
 			p.Families = append(p.Families, family)
 		}
 	}
-	p.slots = c.slots
-	return p, nil
+	p.slots, p.stored = c.slots, len(p.Families)
+	return p, p.addDerivations()
 }
 
 // FamilyNames returns the names of Families.
@@ -114,6 +117,7 @@ type Mapper struct {
 	document shard.Document
 	slots    [][]value
 	results  []value
+	derived  []derivedState // By derivation.
 
 	cells     []Cell
 	message   *dynamicpb.Message // Nil unless an expression has needed it for this row.
@@ -122,19 +126,25 @@ type Mapper struct {
 
 // NewMapper returns a mapper for one goroutine.
 func (p *Plan) NewMapper() *Mapper {
-	return &Mapper{plan: p, slots: make([][]value, p.slots), document: shard.Document{Fields: make([]shard.Values, len(p.fields))}}
+	return &Mapper{
+		plan: p, slots: make([][]value, p.slots), derived: make([]derivedState, len(p.Derivations)),
+		document: shard.Document{Fields: make([]shard.Values, len(p.fields))},
+	}
 }
 
 // Map takes a row's cells in the order of the plan's Families. The document aliases them, and is valid until
 // the next call. An error other than ErrWithheld, ErrFiltered or a *Rejection means that a cell is malformed.
 func (m *Mapper) Map(id schema.ID, cells []Cell) (*shard.Document, error) {
-	m.document.ID, m.cells, m.message, m.malformed = id, cells, nil, nil
+	m.document.ID, m.cells, m.message, m.malformed = id, cells[:m.plan.stored], nil, nil
 	if err := m.decode(); err != nil {
 		return nil, err
 	}
 	err := m.fill()
 	if m.malformed != nil {
 		return nil, m.malformed
+	}
+	if err == nil {
+		err = m.applyDerived(cells)
 	}
 	return &m.document, err
 }

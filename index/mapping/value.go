@@ -59,8 +59,8 @@ var (
 )
 
 func checkConversion(field *pb.IndexField, source *source) error {
-	if field.Type == pb.IndexField_VECTOR && !source.list {
-		return fmt.Errorf("a vector comes from a list of floats, and %s is not a list", field.From)
+	if inputType(field) == pb.IndexField_VECTOR && !source.list {
+		return fmt.Errorf("a vector comes from a list of floats, or with embed from text, and %s is not a list", field.From)
 	}
 	if source.kind == kindUnknown {
 		return nil
@@ -69,8 +69,11 @@ func checkConversion(field *pb.IndexField, source *source) error {
 }
 
 func checkKind(field *pb.IndexField, from kind) error {
-	if slices.Contains(convertible[field.Type], from) {
+	if slices.Contains(convertible[inputType(field)], from) {
 		return nil
+	}
+	if field.Embedding != nil {
+		return fmt.Errorf("%s is of type %s, and only text can be embedded: convert it with CEL in from", field.From, from)
 	}
 	return fmt.Errorf("%s is of type %s, which a field of type %s cannot hold: change the type, or convert it with CEL in from",
 		field.From, from, TypeName(field.Type))
@@ -78,7 +81,7 @@ func checkKind(field *pb.IndexField, from kind) error {
 
 // put adds a value of a convertible kind to a field. An empty keyword and a float that is not finite are no value.
 func (f *fieldPlan) put(values *shard.Values, v value) error {
-	switch f.Type {
+	switch inputType(f.IndexField) {
 	case pb.IndexField_TEXT:
 		values.Texts = append(values.Texts, v.text)
 	case pb.IndexField_KEYWORD:

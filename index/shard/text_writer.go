@@ -24,10 +24,11 @@ type textWriter struct {
 	keys     []uint64
 	refined  []byte
 	touched  uint64
+	origins  *Origins
 }
 
-func newTextWriter(analyzer *analysis.Analyzer) *textWriter {
-	w := &textWriter{analyzer: analyzer, tokenizer: analyzer.NewTokenizer()}
+func newTextWriter(analyzer *analysis.Analyzer, origins *Origins) *textWriter {
+	w := &textWriter{analyzer: analyzer, tokenizer: analyzer.NewTokenizer(), origins: origins}
 	if w.surfaces = &w.terms; analyzer.Refines() {
 		w.surfaces = &termTable{}
 	}
@@ -50,6 +51,9 @@ func (w *textWriter) add(values *Values) error {
 		}
 		if tokens == nil {
 			tokens = w.tokenizer.Split(text)
+			w.origins.Tokenized++
+		} else {
+			w.origins.Cached++
 		}
 		length += w.addTokens(tokens, position)
 		position += tokens.Positions + ValueGap

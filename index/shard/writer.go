@@ -13,6 +13,9 @@ import (
 
 // Writer encodes documents into shard files, one after another, and keeps its memory between them.
 type Writer struct {
+	// Origins is about the shard at hand.
+	Origins Origins
+
 	config *pb.IndexConfig
 	idKind schema.IDKind
 	fields []fieldWriter
@@ -25,6 +28,9 @@ type Writer struct {
 	textIDs   dictionaryWriter
 	scratch   invertScratch
 }
+
+// Origins counts the values of text fields by where their terms came from.
+type Origins struct{ Tokenized, Cached, Reused int64 }
 
 type fieldWriter interface {
 	reset()
@@ -62,7 +68,7 @@ func NewWriter(config *pb.IndexConfig, idKind schema.IDKind) (*Writer, error) {
 	for i, field := range config.Fields {
 		switch field.Type {
 		case pb.IndexField_TEXT:
-			w.fields = append(w.fields, newTextWriter(analyzers[i]))
+			w.fields = append(w.fields, newTextWriter(analyzers[i], &w.Origins))
 		case pb.IndexField_KEYWORD:
 			w.fields = append(w.fields, &keywordWriter{})
 		case pb.IndexField_VECTOR:
@@ -78,6 +84,7 @@ func NewWriter(config *pb.IndexConfig, idKind schema.IDKind) (*Writer, error) {
 // Start begins a shard, abandoning any unfinished one.
 func (w *Writer) Start(out io.Writer) {
 	w.out, w.documents, w.intIDs = fileWriter{out: out}, 0, w.intIDs[:0]
+	w.Origins = Origins{}
 	w.textIDs.reset()
 	w.stored.reset()
 	for _, field := range w.fields {

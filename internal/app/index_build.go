@@ -29,6 +29,8 @@ type Built struct {
 	IndexVersion
 	URL     string  `json:"url"`
 	Seconds float64 `json:"seconds"`
+	// Derived is what was computed before the export.
+	Derived []Derived `json:"derived,omitempty"`
 }
 
 // BuildIndex builds a new version of an index and publishes it.
@@ -52,7 +54,7 @@ func (a *App) BuildIndex(ctx context.Context, name string, options BuildOptions)
 	}
 	defer func() { err = errors.Join(err, build.Close(ctx)) }()
 
-	snapshot, err := a.snapshotToBuild(ctx, build, config.Table.Name, options.Snapshot)
+	snapshot, derived, err := a.snapshotToBuild(ctx, build, config, options.Snapshot)
 	if err != nil {
 		return nil, err
 	}
@@ -73,15 +75,27 @@ func (a *App) BuildIndex(ctx context.Context, name string, options BuildOptions)
 	if err != nil {
 		return nil, err
 	}
-	return &Built{IndexVersion: describeVersion(manifest, true), URL: repository.Folder.URL(), Seconds: time.Since(started).Seconds()}, nil
+	return &Built{
+		IndexVersion: describeVersion(manifest, true), URL: repository.Folder.URL(), Seconds: time.Since(started).Seconds(), Derived: derived,
+	}, nil
 }
 
-func (a *App) snapshotToBuild(ctx context.Context, build *indexer.Build, tableName, url string) (*sstio.Snapshot, error) {
+func (a *App) snapshotToBuild(ctx context.Context, build *indexer.Build, config *pb.IndexConfig, url string) (
+	snapshot *sstio.Snapshot, derived []Derived, err error,
+) {
 	if url != "" {
-		return sstio.Open(ctx, url)
+		snapshot, err = sstio.Open(ctx, url)
+		return snapshot, nil, err
 	}
+	tableName := config.Table.Name
 	if !a.tableExists(tableName) {
-		return nil, fmt.Errorf("table %s is empty: run `winnow table load %s FILE`, or build from a --snapshot", tableName, tableName)
+		return nil, nil, fmt.Errorf("table %s is empty: run `winnow table load %s FILE`, or build from a --snapshot", tableName, tableName)
 	}
-	return build.Export(func(url string) (*sstio.Snapshot, error) { return a.ExportTable(ctx, tableName, url) })
+	err = a.WithTable(ctx, tableName, func(t *table.Table) (err error) {
+		if derived, err = a.deriveForBuild(ctx, t, config); err == nil {
+			snapshot, err = build.Export(func(url string) (*sstio.Snapshot, error) { return a.ExportTable(ctx, tableName, url) })
+		}
+		return err
+	})
+	return snapshot, derived, err
 }

@@ -2,6 +2,9 @@ package app
 
 import (
 	"context"
+	"errors"
+	"fmt"
+	"strings"
 
 	"github.com/winnow-project/winnow/index"
 )
@@ -15,9 +18,40 @@ type SearchResult struct {
 
 // Search answers a request from an open package. A mistake in the request is an *index.RequestError.
 func (a *App) Search(ctx context.Context, p *index.Package, request index.Request) (*SearchResult, error) {
+	if near := request.Near; near != nil && near.Text != "" && near.ID == "" && len(near.Vector) == 0 {
+		vector, err := a.EmbedQuery(ctx, p, near.Field, near.Text)
+		if err != nil {
+			return nil, err
+		}
+		request.Near = &index.Near{Field: near.Field, Vector: vector, Weight: near.Weight}
+	}
 	result, err := p.Search(ctx, request)
 	if err != nil {
 		return nil, err
 	}
 	return &SearchResult{Result: result, Version: p.Manifest.Id, Revision: p.Manifest.Revision}, nil
+}
+
+// EmbedQuery returns the vector of a text under the model of a package's vector field, which may be left unnamed if it is the only one.
+func (a *App) EmbedQuery(ctx context.Context, p *index.Package, fieldName, text string) ([]float32, error) {
+	place, err := p.VectorField(fieldName)
+	if err != nil {
+		return nil, err
+	}
+	field := p.Manifest.Config.Fields[place]
+	if field.Embedding == nil {
+		return nil, &index.RequestError{Cause: fmt.Errorf("field %s has no embed, so no model is known for a text: give a vector", field.Name)}
+	}
+	if text = strings.TrimSpace(text); text == "" {
+		return nil, &index.RequestError{Cause: errors.New("the text to be near to is blank")}
+	}
+	client, err := a.endpoint(field.Embedding)
+	if err != nil {
+		return nil, err
+	}
+	if client == nil {
+		return nil, &index.RequestError{Cause: fmt.Errorf("field %s was built with model %s, and no entry under embeddings has those settings: "+
+			"put its entry back, or run `winnow index build %s`", field.Name, field.Embedding.Model, p.Manifest.Config.Name)}
+	}
+	return client.Query(ctx, text)
 }

@@ -3,6 +3,7 @@ package app
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/winnow-project/winnow/index"
 	"github.com/winnow-project/winnow/internal/indexer"
@@ -18,19 +19,32 @@ type IndexUpdate struct {
 	Indexed  int64  `json:"indexed"`
 	Removed  int64  `json:"removed"`
 	Rejected int64  `json:"rejected"`
+
+	Derived []Derived `json:"derived,omitempty"`
 }
 
 // UpdateIndex publishes the changes that an index's table has had since its current package.
+// Edits are published first and their vectors next, so that no edit waits for an endpoint.
 func (a *App) UpdateIndex(ctx context.Context, name, from string) (update IndexUpdate, err error) {
 	err = a.followIndex(ctx, name, from, func(repository *indexer.Repository, t *table.Table) error {
 		updated, err := repository.Update(ctx, t)
-		if err == nil {
-			update = IndexUpdate{
-				Version: updated.Manifest.Id, Summary: indexer.Summarize(updated.Manifest), Changes: updated.Changes,
-				Indexed: updated.Stats.Indexed, Removed: updated.Stats.Rows - updated.Stats.Indexed, Rejected: updated.Stats.Rejected,
+		if err != nil {
+			return err
+		}
+		update = IndexUpdate{
+			Changes: updated.Changes,
+			Indexed: updated.Stats.Indexed, Removed: updated.Stats.Rows - updated.Stats.Indexed, Rejected: updated.Stats.Rejected,
+		}
+		if update.Derived, err = a.deriveForPackage(ctx, t, updated.Manifest.Config); err != nil {
+			return err
+		}
+		if slices.ContainsFunc(update.Derived, Derived.gaveVectors) {
+			if updated, err = repository.Update(ctx, t); err != nil {
+				return err
 			}
 		}
-		return err
+		update.Version, update.Summary = updated.Manifest.Id, indexer.Summarize(updated.Manifest)
+		return nil
 	})
 	return update, err
 }
@@ -69,6 +83,13 @@ func (a *App) FollowIndex(ctx context.Context, name string, tell func(indexer.Pr
 // first time. One that has left the index has nil Fields. The consumer's place moves only once done succeeds.
 func (a *App) FeedIndex(ctx context.Context, name, from, consumer string, visit func(index.Document) error, done func() error) error {
 	return a.followIndex(ctx, name, from, func(repository *indexer.Repository, t *table.Table) error {
+		_, current, err := repository.Current(ctx)
+		if err == nil {
+			_, err = a.deriveForPackage(ctx, t, current.Config)
+		}
+		if err != nil {
+			return err
+		}
 		return repository.Feed(ctx, t, consumer, visit, done)
 	})
 }

@@ -29,6 +29,12 @@ type IndexVersion struct {
 	Rejections   []string    `json:"rejections,omitempty"`
 	ReusedShards int64       `json:"reused_shards"`
 	Stages       []StageTime `json:"stages"`
+	// MissingVectors were left out because they had yet to be computed. Deltas bring them.
+	MissingVectors int64 `json:"missing_vectors"`
+	// The values of text fields, by where their terms came from: the analyzer, cached tokens, or an earlier build.
+	TokenizedTexts int64 `json:"tokenized_texts"`
+	CachedTexts    int64 `json:"cached_texts"`
+	ReusedTexts    int64 `json:"reused_texts"`
 }
 
 // StageTime is the time spent in one stage of a build, summed over workers.
@@ -44,6 +50,8 @@ func describeVersion(manifest *pb.IndexManifest, current bool) IndexVersion {
 		Updated: manifest.Updated.AsTime(), SnapshotTime: manifest.Source.GetTime().AsTime(),
 		Rows: stats.GetRows(), Withheld: stats.GetWithheld(), Filtered: stats.GetFiltered(), Rejected: stats.GetRejected(),
 		Indexed: stats.GetIndexed(), Rejections: stats.GetRejections(), ReusedShards: stats.GetReusedShards(),
+		MissingVectors: stats.GetMissingVectors(), TokenizedTexts: stats.GetTokenizedTexts(), CachedTexts: stats.GetCachedTexts(),
+		ReusedTexts: stats.GetReusedTexts(),
 	}
 	for _, stage := range indexer.Stages {
 		if nanos, ran := stats.GetStageNanos()[stage]; ran {

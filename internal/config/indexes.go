@@ -8,6 +8,8 @@ type Index struct {
 	Fields map[string]IndexField `yaml:"fields"`
 	// Dictionary is a file of extra words for the chinese analyzer.
 	Dictionary string `yaml:"dictionary"`
+	// CacheTokens keeps the chinese analyzer's tokens in the table.
+	CacheTokens bool `yaml:"cache_tokens"`
 	// Out is the folder or bucket that holds the packages, instead of the state folder.
 	Out string `yaml:"out"`
 }
@@ -22,4 +24,6 @@ type IndexField struct {
 	Stored   *bool    `yaml:"stored"`
 	// Unit is what an integer counts in a time field: s (the default), ms, us or ns.
 	Unit string `yaml:"unit"`
+	// Embed names the entry of embeddings that turns From, which is then text, into a vector.
+	Embed string `yaml:"embed"`
 }

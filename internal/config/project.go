@@ -36,6 +36,8 @@ type Project struct {
 	Runners  Runners          `yaml:"runners"`
 	Serve    Serve            `yaml:"serve"`
 
+	Embeddings map[string]Embedding `yaml:"embeddings"`
+
 	Profiling `yaml:",inline"`
 	Journeys  `yaml:",inline"`
 
@@ -83,7 +85,7 @@ func Parse(dir string, data []byte) (*Project, error) {
 	if p.Location, err = time.LoadLocation(p.Timezone); err != nil {
 		return nil, p.Locate(Key("timezone").Errorf("unknown time zone %q: use an IANA name such as Europe/London", p.Timezone))
 	}
-	return p, p.Locate(errors.Join(CheckNames(Key("tables"), p.Tables), CheckNames(Key("indexes"), p.Indexes)))
+	return p, p.Locate(errors.Join(CheckNames(Key("tables"), p.Tables), CheckNames(Key("indexes"), p.Indexes), p.checkEmbeddings()))
 }
 
 // Resolve returns a URL unchanged, and a path made absolute against the project's folder.

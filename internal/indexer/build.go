@@ -99,6 +99,9 @@ func (b *Build) Publish(ctx context.Context, t *table.Table, allowShrink bool) (
 				return nil, fmt.Errorf("the build has %d documents where the published package has %d, so it was not published: "+
 					"check the snapshot and the index's where, or pass --allow-shrink", has, had)
 			}
+			if err := b.repository.checkVectors(ctx, next, current); err != nil {
+				return nil, err
+			}
 		}
 		next.Stats.StageNanos[StagePublish] = int64(time.Since(started))
 		c.Versions = append(c.Versions, catalog.Version{ID: b.ID, Published: time.Now().UTC(), Order: order})

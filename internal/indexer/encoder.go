@@ -77,6 +77,7 @@ func (e *encoder) add(id schema.ID) error {
 		return e.leaveOut(err)
 	}
 	e.stats.Indexed++
+	e.stats.MissingVectors += e.mapper.MissingVectors()
 	err = e.writer.Add(document)
 	e.analyzing += e.lap()
 	return err
@@ -115,6 +116,8 @@ func (e *encoder) leaveOut(reason error) error {
 func (e *encoder) finish() (*pb.RangeResult, error) {
 	e.reading += e.lap()
 	file, err := e.writer.Finish()
+	origins := e.writer.Origins
+	e.stats.TokenizedTexts, e.stats.CachedTexts, e.stats.ReusedTexts = origins.Tokenized, origins.Cached, origins.Reused
 	e.stats.StageNanos = map[string]int64{
 		StageRead: int64(e.reading), StageMap: int64(e.mapping), StageAnalyze: int64(e.analyzing), StageEncode: int64(e.lap()),
 	}
@@ -160,6 +163,10 @@ func addStats(total, part *pb.BuildStats) {
 	total.Rejected += part.Rejected
 	total.Indexed += part.Indexed
 	total.ReusedShards += part.ReusedShards
+	total.MissingVectors += part.MissingVectors
+	total.TokenizedTexts += part.TokenizedTexts
+	total.CachedTexts += part.CachedTexts
+	total.ReusedTexts += part.ReusedTexts
 	total.Rejections = append(total.Rejections, part.Rejections...)
 	total.Rejections = total.Rejections[:min(len(total.Rejections), maxRejectionsKept)]
 	for stage, nanos := range part.StageNanos {

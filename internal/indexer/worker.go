@@ -78,12 +78,14 @@ func NewWorker(ctx context.Context, job Job) (*Worker, error) {
 
 // BuildRange writes a range's shard, unless an earlier build of the same rows left it intact. It can be repeated.
 func (w *Worker) BuildRange(ctx context.Context, rows sstio.Range, task progress.Task) (*pb.RangeResult, error) {
-	digest := rows.Digest(w.encoders.plan.FamilyNames()...)
+	digest := rows.Digest(w.encoders.plan.DecidingFamilies()...)
 	key := sha256.Sum256(slices.Concat(w.recipe, digest[:]))
 	stem := fmt.Sprintf("%s/%x", shardsDir, key[:16])
 	result := w.finished(ctx, stem)
 	if result != nil {
-		result.Stats.ReusedShards, result.Stats.StageNanos = 1, nil
+		stats := result.Stats
+		stats.ReusedShards, stats.StageNanos = 1, nil
+		stats.TokenizedTexts, stats.CachedTexts, stats.ReusedTexts = 0, 0, stats.TokenizedTexts+stats.CachedTexts+stats.ReusedTexts
 		task.Add(rows.Rows())
 	} else {
 		var err error

@@ -302,7 +302,9 @@ type IndexField struct {
 	// Whether a document's value is a list, even of one.
 	Repeated bool `protobuf:"varint,7,opt,name=repeated,proto3" json:"repeated,omitempty"`
 	// What an integer counts in a time field: s, ms, us or ns.
-	Unit          string `protobuf:"bytes,8,opt,name=unit,proto3" json:"unit,omitempty"`
+	Unit string `protobuf:"bytes,8,opt,name=unit,proto3" json:"unit,omitempty"`
+	// Set for a vector field whose vectors are computed from the text of `from`.
+	Embedding     *Embedding `protobuf:"bytes,9,opt,name=embedding,proto3" json:"embedding,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -393,6 +395,91 @@ func (x *IndexField) GetUnit() string {
 	return ""
 }
 
+func (x *IndexField) GetEmbedding() *Embedding {
+	if x != nil {
+		return x.Embedding
+	}
+	return nil
+}
+
+// All that decides the vector of a text. Where the model is served is the project's business.
+type Embedding struct {
+	state    protoimpl.MessageState `protogen:"open.v1"`
+	Model    string                 `protobuf:"bytes,1,opt,name=model,proto3" json:"model,omitempty"`
+	Revision string                 `protobuf:"bytes,2,opt,name=revision,proto3" json:"revision,omitempty"`
+	// 0 for the model's own.
+	Dimensions     int32  `protobuf:"varint,3,opt,name=dimensions,proto3" json:"dimensions,omitempty"`
+	DocumentPrefix string `protobuf:"bytes,4,opt,name=document_prefix,json=documentPrefix,proto3" json:"document_prefix,omitempty"`
+	MaxCharacters  int32  `protobuf:"varint,5,opt,name=max_characters,json=maxCharacters,proto3" json:"max_characters,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
+}
+
+func (x *Embedding) Reset() {
+	*x = Embedding{}
+	mi := &file_index_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Embedding) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Embedding) ProtoMessage() {}
+
+func (x *Embedding) ProtoReflect() protoreflect.Message {
+	mi := &file_index_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Embedding.ProtoReflect.Descriptor instead.
+func (*Embedding) Descriptor() ([]byte, []int) {
+	return file_index_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *Embedding) GetModel() string {
+	if x != nil {
+		return x.Model
+	}
+	return ""
+}
+
+func (x *Embedding) GetRevision() string {
+	if x != nil {
+		return x.Revision
+	}
+	return ""
+}
+
+func (x *Embedding) GetDimensions() int32 {
+	if x != nil {
+		return x.Dimensions
+	}
+	return 0
+}
+
+func (x *Embedding) GetDocumentPrefix() string {
+	if x != nil {
+		return x.DocumentPrefix
+	}
+	return ""
+}
+
+func (x *Embedding) GetMaxCharacters() int32 {
+	if x != nil {
+		return x.MaxCharacters
+	}
+	return 0
+}
+
 // The snapshot that a full build read.
 type IndexSource struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -406,7 +493,7 @@ type IndexSource struct {
 
 func (x *IndexSource) Reset() {
 	*x = IndexSource{}
-	mi := &file_index_proto_msgTypes[3]
+	mi := &file_index_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -418,7 +505,7 @@ func (x *IndexSource) String() string {
 func (*IndexSource) ProtoMessage() {}
 
 func (x *IndexSource) ProtoReflect() protoreflect.Message {
-	mi := &file_index_proto_msgTypes[3]
+	mi := &file_index_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -431,7 +518,7 @@ func (x *IndexSource) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use IndexSource.ProtoReflect.Descriptor instead.
 func (*IndexSource) Descriptor() ([]byte, []int) {
-	return file_index_proto_rawDescGZIP(), []int{3}
+	return file_index_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *IndexSource) GetUrl() string {
@@ -480,7 +567,7 @@ type ShardFile struct {
 
 func (x *ShardFile) Reset() {
 	*x = ShardFile{}
-	mi := &file_index_proto_msgTypes[4]
+	mi := &file_index_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -492,7 +579,7 @@ func (x *ShardFile) String() string {
 func (*ShardFile) ProtoMessage() {}
 
 func (x *ShardFile) ProtoReflect() protoreflect.Message {
-	mi := &file_index_proto_msgTypes[4]
+	mi := &file_index_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -505,7 +592,7 @@ func (x *ShardFile) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ShardFile.ProtoReflect.Descriptor instead.
 func (*ShardFile) Descriptor() ([]byte, []int) {
-	return file_index_proto_rawDescGZIP(), []int{4}
+	return file_index_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *ShardFile) GetName() string {
@@ -565,14 +652,20 @@ type BuildStats struct {
 	Rejections   []string `protobuf:"bytes,6,rep,name=rejections,proto3" json:"rejections,omitempty"`
 	ReusedShards int64    `protobuf:"varint,7,opt,name=reused_shards,json=reusedShards,proto3" json:"reused_shards,omitempty"`
 	// Nanoseconds by stage. Those of the stages that run per range are summed over workers.
-	StageNanos    map[string]int64 `protobuf:"bytes,8,rep,name=stage_nanos,json=stageNanos,proto3" json:"stage_nanos,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	StageNanos map[string]int64 `protobuf:"bytes,8,rep,name=stage_nanos,json=stageNanos,proto3" json:"stage_nanos,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
+	// Vectors that were left out because their cells are missing or stale.
+	MissingVectors int64 `protobuf:"varint,9,opt,name=missing_vectors,json=missingVectors,proto3" json:"missing_vectors,omitempty"`
+	// The values of text fields, by where their terms came from: the analyzer, cached tokens, or an earlier build.
+	TokenizedTexts int64 `protobuf:"varint,10,opt,name=tokenized_texts,json=tokenizedTexts,proto3" json:"tokenized_texts,omitempty"`
+	CachedTexts    int64 `protobuf:"varint,11,opt,name=cached_texts,json=cachedTexts,proto3" json:"cached_texts,omitempty"`
+	ReusedTexts    int64 `protobuf:"varint,12,opt,name=reused_texts,json=reusedTexts,proto3" json:"reused_texts,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
 }
 
 func (x *BuildStats) Reset() {
 	*x = BuildStats{}
-	mi := &file_index_proto_msgTypes[5]
+	mi := &file_index_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -584,7 +677,7 @@ func (x *BuildStats) String() string {
 func (*BuildStats) ProtoMessage() {}
 
 func (x *BuildStats) ProtoReflect() protoreflect.Message {
-	mi := &file_index_proto_msgTypes[5]
+	mi := &file_index_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -597,7 +690,7 @@ func (x *BuildStats) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use BuildStats.ProtoReflect.Descriptor instead.
 func (*BuildStats) Descriptor() ([]byte, []int) {
-	return file_index_proto_rawDescGZIP(), []int{5}
+	return file_index_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *BuildStats) GetRows() int64 {
@@ -656,6 +749,34 @@ func (x *BuildStats) GetStageNanos() map[string]int64 {
 	return nil
 }
 
+func (x *BuildStats) GetMissingVectors() int64 {
+	if x != nil {
+		return x.MissingVectors
+	}
+	return 0
+}
+
+func (x *BuildStats) GetTokenizedTexts() int64 {
+	if x != nil {
+		return x.TokenizedTexts
+	}
+	return 0
+}
+
+func (x *BuildStats) GetCachedTexts() int64 {
+	if x != nil {
+		return x.CachedTexts
+	}
+	return 0
+}
+
+func (x *BuildStats) GetReusedTexts() int64 {
+	if x != nil {
+		return x.ReusedTexts
+	}
+	return 0
+}
+
 // What building one range gave. It is stored beside the shard, so that a later build can reuse that.
 type RangeResult struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -670,7 +791,7 @@ type RangeResult struct {
 
 func (x *RangeResult) Reset() {
 	*x = RangeResult{}
-	mi := &file_index_proto_msgTypes[6]
+	mi := &file_index_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -682,7 +803,7 @@ func (x *RangeResult) String() string {
 func (*RangeResult) ProtoMessage() {}
 
 func (x *RangeResult) ProtoReflect() protoreflect.Message {
-	mi := &file_index_proto_msgTypes[6]
+	mi := &file_index_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -695,7 +816,7 @@ func (x *RangeResult) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RangeResult.ProtoReflect.Descriptor instead.
 func (*RangeResult) Descriptor() ([]byte, []int) {
-	return file_index_proto_rawDescGZIP(), []int{6}
+	return file_index_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *RangeResult) GetRange() int32 {
@@ -749,7 +870,7 @@ const file_index_proto_rawDesc = "" +
 	"\n" +
 	"user_words\x18\x05 \x03(\tR\tuserWords\x12)\n" +
 	"\x10analysis_version\x18\x06 \x01(\x05R\x0fanalysisVersion\x12\x1a\n" +
-	"\btimezone\x18\a \x01(\tR\btimezone\"\xae\x02\n" +
+	"\btimezone\x18\a \x01(\tR\btimezone\"\xdf\x02\n" +
 	"\n" +
 	"IndexField\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12+\n" +
@@ -759,7 +880,8 @@ const file_index_proto_rawDesc = "" +
 	"\x05boost\x18\x05 \x01(\x01R\x05boost\x12\x16\n" +
 	"\x06stored\x18\x06 \x01(\bR\x06stored\x12\x1a\n" +
 	"\brepeated\x18\a \x01(\bR\brepeated\x12\x12\n" +
-	"\x04unit\x18\b \x01(\tR\x04unit\"Q\n" +
+	"\x04unit\x18\b \x01(\tR\x04unit\x12/\n" +
+	"\tembedding\x18\t \x01(\v2\x11.winnow.EmbeddingR\tembedding\"Q\n" +
 	"\x04Type\x12\b\n" +
 	"\x04TEXT\x10\x00\x12\v\n" +
 	"\aKEYWORD\x10\x01\x12\a\n" +
@@ -768,7 +890,15 @@ const file_index_proto_rawDesc = "" +
 	"\x04BOOL\x10\x04\x12\b\n" +
 	"\x04TIME\x10\x05\x12\n" +
 	"\n" +
-	"\x06VECTOR\x10\x06\"{\n" +
+	"\x06VECTOR\x10\x06\"\xad\x01\n" +
+	"\tEmbedding\x12\x14\n" +
+	"\x05model\x18\x01 \x01(\tR\x05model\x12\x1a\n" +
+	"\brevision\x18\x02 \x01(\tR\brevision\x12\x1e\n" +
+	"\n" +
+	"dimensions\x18\x03 \x01(\x05R\n" +
+	"dimensions\x12'\n" +
+	"\x0fdocument_prefix\x18\x04 \x01(\tR\x0edocumentPrefix\x12%\n" +
+	"\x0emax_characters\x18\x05 \x01(\x05R\rmaxCharacters\"{\n" +
 	"\vIndexSource\x12\x10\n" +
 	"\x03url\x18\x01 \x01(\tR\x03url\x12\x0e\n" +
 	"\x02id\x18\x02 \x01(\tR\x02id\x12.\n" +
@@ -780,7 +910,7 @@ const file_index_proto_rawDesc = "" +
 	"\bchecksum\x18\x03 \x01(\x06R\bchecksum\x12\x1c\n" +
 	"\tdocuments\x18\x04 \x01(\x03R\tdocuments\x12\x18\n" +
 	"\adeleted\x18\x05 \x01(\fR\adeleted\x12\x14\n" +
-	"\x05delta\x18\x06 \x01(\bR\x05delta\"\xd7\x02\n" +
+	"\x05delta\x18\x06 \x01(\bR\x05delta\"\xef\x03\n" +
 	"\n" +
 	"BuildStats\x12\x12\n" +
 	"\x04rows\x18\x01 \x01(\x03R\x04rows\x12\x1a\n" +
@@ -793,7 +923,12 @@ const file_index_proto_rawDesc = "" +
 	"rejections\x12#\n" +
 	"\rreused_shards\x18\a \x01(\x03R\freusedShards\x12C\n" +
 	"\vstage_nanos\x18\b \x03(\v2\".winnow.BuildStats.StageNanosEntryR\n" +
-	"stageNanos\x1a=\n" +
+	"stageNanos\x12'\n" +
+	"\x0fmissing_vectors\x18\t \x01(\x03R\x0emissingVectors\x12'\n" +
+	"\x0ftokenized_texts\x18\n" +
+	" \x01(\x03R\x0etokenizedTexts\x12!\n" +
+	"\fcached_texts\x18\v \x01(\x03R\vcachedTexts\x12!\n" +
+	"\freused_texts\x18\f \x01(\x03R\vreusedTexts\x1a=\n" +
 	"\x0fStageNanosEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01\"\x96\x01\n" +
@@ -818,38 +953,40 @@ func file_index_proto_rawDescGZIP() []byte {
 }
 
 var file_index_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_index_proto_msgTypes = make([]protoimpl.MessageInfo, 8)
+var file_index_proto_msgTypes = make([]protoimpl.MessageInfo, 9)
 var file_index_proto_goTypes = []any{
 	(IndexField_Type)(0),          // 0: winnow.IndexField.Type
 	(*IndexManifest)(nil),         // 1: winnow.IndexManifest
 	(*IndexConfig)(nil),           // 2: winnow.IndexConfig
 	(*IndexField)(nil),            // 3: winnow.IndexField
-	(*IndexSource)(nil),           // 4: winnow.IndexSource
-	(*ShardFile)(nil),             // 5: winnow.ShardFile
-	(*BuildStats)(nil),            // 6: winnow.BuildStats
-	(*RangeResult)(nil),           // 7: winnow.RangeResult
-	nil,                           // 8: winnow.BuildStats.StageNanosEntry
-	(*timestamppb.Timestamp)(nil), // 9: google.protobuf.Timestamp
-	(*Table)(nil),                 // 10: winnow.Table
+	(*Embedding)(nil),             // 4: winnow.Embedding
+	(*IndexSource)(nil),           // 5: winnow.IndexSource
+	(*ShardFile)(nil),             // 6: winnow.ShardFile
+	(*BuildStats)(nil),            // 7: winnow.BuildStats
+	(*RangeResult)(nil),           // 8: winnow.RangeResult
+	nil,                           // 9: winnow.BuildStats.StageNanosEntry
+	(*timestamppb.Timestamp)(nil), // 10: google.protobuf.Timestamp
+	(*Table)(nil),                 // 11: winnow.Table
 }
 var file_index_proto_depIdxs = []int32{
 	2,  // 0: winnow.IndexManifest.config:type_name -> winnow.IndexConfig
-	5,  // 1: winnow.IndexManifest.shards:type_name -> winnow.ShardFile
-	4,  // 2: winnow.IndexManifest.source:type_name -> winnow.IndexSource
-	9,  // 3: winnow.IndexManifest.updated:type_name -> google.protobuf.Timestamp
-	6,  // 4: winnow.IndexManifest.stats:type_name -> winnow.BuildStats
-	10, // 5: winnow.IndexConfig.table:type_name -> winnow.Table
+	6,  // 1: winnow.IndexManifest.shards:type_name -> winnow.ShardFile
+	5,  // 2: winnow.IndexManifest.source:type_name -> winnow.IndexSource
+	10, // 3: winnow.IndexManifest.updated:type_name -> google.protobuf.Timestamp
+	7,  // 4: winnow.IndexManifest.stats:type_name -> winnow.BuildStats
+	11, // 5: winnow.IndexConfig.table:type_name -> winnow.Table
 	3,  // 6: winnow.IndexConfig.fields:type_name -> winnow.IndexField
 	0,  // 7: winnow.IndexField.type:type_name -> winnow.IndexField.Type
-	9,  // 8: winnow.IndexSource.time:type_name -> google.protobuf.Timestamp
-	8,  // 9: winnow.BuildStats.stage_nanos:type_name -> winnow.BuildStats.StageNanosEntry
-	5,  // 10: winnow.RangeResult.shard:type_name -> winnow.ShardFile
-	6,  // 11: winnow.RangeResult.stats:type_name -> winnow.BuildStats
-	12, // [12:12] is the sub-list for method output_type
-	12, // [12:12] is the sub-list for method input_type
-	12, // [12:12] is the sub-list for extension type_name
-	12, // [12:12] is the sub-list for extension extendee
-	0,  // [0:12] is the sub-list for field type_name
+	4,  // 8: winnow.IndexField.embedding:type_name -> winnow.Embedding
+	10, // 9: winnow.IndexSource.time:type_name -> google.protobuf.Timestamp
+	9,  // 10: winnow.BuildStats.stage_nanos:type_name -> winnow.BuildStats.StageNanosEntry
+	6,  // 11: winnow.RangeResult.shard:type_name -> winnow.ShardFile
+	7,  // 12: winnow.RangeResult.stats:type_name -> winnow.BuildStats
+	13, // [13:13] is the sub-list for method output_type
+	13, // [13:13] is the sub-list for method input_type
+	13, // [13:13] is the sub-list for extension type_name
+	13, // [13:13] is the sub-list for extension extendee
+	0,  // [0:13] is the sub-list for field type_name
 }
 
 func init() { file_index_proto_init() }
@@ -864,7 +1001,7 @@ func file_index_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_index_proto_rawDesc), len(file_index_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   8,
+			NumMessages:   9,
 			NumExtensions: 0,
 			NumServices:   0,
 		},
