@@ -108,6 +108,9 @@ func retentionPart(d *profiling.Definitions, tag config.JourneyTag, day time.Tim
 	}
 	r.FirstCohort = r.Of(events.DayNumber(date))
 	r.LastCohort = r.FirstCohort
+	if p.Period != nil && int64(*p.Period) > r.Of(events.DayNumber(day))-r.FirstCohort {
+		r.LastCohort-- // Nobody has yet failed to return in a period that has not begun.
+	}
 	return p, nil
 }
 
