@@ -1,0 +1,1 @@
+SELECT id AS xxid, happened AS "time" FROM events WHERE action = ${action}
