@@ -18,8 +18,8 @@ type Reader struct {
 	Written Written
 	Streams int
 
-	entities *ids.Dictionary
-	block    block
+	entities ids.Dictionary
+	keys     [blockEvents]ids.Key
 	// For each event as it was read: its time, and its list, which is entity*Streams + stream.
 	times []int64
 	lists []uint32
@@ -51,7 +51,9 @@ func (r *Reader) Visit(ctx context.Context, share int, visit func(ids.ID, Timeli
 }
 
 func (r *Reader) load(ctx context.Context, share, partition int) error {
-	r.entities, r.times, r.lists = &ids.Dictionary{}, r.times[:0], r.lists[:0]
+	r.entities.Reset()
+	likely := int(r.Written.Events / partitions * 5 / 4)
+	r.times, r.lists, r.grouped = slices.Grow(r.times[:0], likely), slices.Grow(r.lists[:0], likely), slices.Grow(r.grouped[:0], likely)
 	for _, fragment := range r.Written.Fragments {
 		file, first := shareFile(fragment, share), partition*partitionSections
 		var texts []uint32
@@ -77,18 +79,19 @@ func (r *Reader) load(ctx context.Context, share, partition int) error {
 
 func (r *Reader) readBlocks(data []byte, texts []uint32) error {
 	for len(data) > 0 {
-		stream, count, rest, err := r.block.unpack(data)
+		b, rest, err := readBlock(data)
 		if err != nil {
 			return err
 		}
-		start := len(r.times)
-		r.times, r.lists = slices.Grow(r.times, count)[:start+count], slices.Grow(r.lists, count)[:start+count]
-		times, lists := r.times[start:], r.lists[start:]
-		if stream >= r.Streams || !r.entities.AddKeys(r.block.keys[:count], texts, lists) {
+		start, end := len(r.times), len(r.times)+b.count
+		r.times, r.lists = slices.Grow(r.times, b.count)[:end], slices.Grow(r.lists, b.count)[:end]
+		keys, lists := r.keys[:b.count], r.lists[start:]
+		b.unpack(keys, r.times[start:])
+		if b.stream >= r.Streams || !r.entities.AddKeys(keys, texts, lists) {
 			return errDamaged
 		}
-		for i, time := range r.block.times[:count] {
-			times[i], lists[i] = int64(time^signBit), lists[i]*uint32(r.Streams)+uint32(stream)
+		for i, entity := range lists {
+			lists[i] = entity*uint32(r.Streams) + uint32(b.stream)
 		}
 		data = rest
 	}
@@ -107,8 +110,9 @@ func (r *Reader) group() {
 	for list, count := range ends {
 		ends[list], start = start, start+count
 	}
+	times := r.times[:len(r.lists)]
 	for i, list := range r.lists {
-		grouped[ends[list]] = r.times[i]
+		grouped[ends[list]] = times[i]
 		ends[list]++
 	}
 	r.ends, r.grouped = ends, grouped

@@ -30,8 +30,9 @@ type Scanner struct {
 	// A scanner takes the Split-th of Splits parts of the work. 0 of 0 is all of it.
 	Split, Splits int
 
-	masks []uint64
-	rows  int64
+	masks    []uint64
+	instants []int64
+	rows     int64
 }
 
 // Run does the scanner's part of the scans.
@@ -120,10 +121,19 @@ func (s *Scanner) runQuery(ctx context.Context, query *merge.Query, streams []in
 	})
 }
 
+// addChunk takes the rows column by column where none needs a look of its own.
 func (s *Scanner) addChunk(idColumn, timeColumn *warehouse.Vector, zoneless bool, streams []int) error {
-	numbers := idColumn.Int64s() // nil for text
-	for row, time := range timeColumn.Int64s() {
-		mask := s.masks[row]
+	numbers, times := idColumn.Int64s(), timeColumn.Int64s() // numbers is nil for text
+	masks := s.masks[:len(times)]
+	if numbers != nil && !idColumn.MayHaveNulls() && !timeColumn.MayHaveNulls() && arePlain(numbers, times, s.End) {
+		if zoneless {
+			s.instants = s.Zone.appendInstants(s.instants[:0], times)
+			times = s.instants
+		}
+		s.Writer.addNumbers(numbers, times, masks, streams)
+		return nil
+	}
+	for row, mask := range masks {
 		if mask == 0 {
 			continue
 		}
@@ -132,6 +142,7 @@ func (s *Scanner) addChunk(idColumn, timeColumn *warehouse.Vector, zoneless bool
 			s.Writer.written.Skipped++
 			continue
 		}
+		time := times[row]
 		if time < earliestTime || time >= endOfTime {
 			return &sqltext.Error{Line: 1, Cause: fmt.Sprintf("id %s has a time outside the years 1 to 9999; were milliseconds taken for seconds?", id)}
 		}
@@ -143,6 +154,16 @@ func (s *Scanner) addChunk(idColumn, timeColumn *warehouse.Vector, zoneless bool
 		}
 	}
 	return nil
+}
+
+// arePlain reports whether no number is negative, and every time is from 1970 on and before end in any zone.
+func arePlain(numbers, times []int64, end int64) bool {
+	last := min(end, endOfTime) - Day
+	signs := last
+	for row, time := range times[:len(numbers)] {
+		signs |= numbers[row] | time | (last - time)
+	}
+	return signs >= 0
 }
 
 func readID(column *warehouse.Vector, numbers []int64, row int) (id ids.ID, known bool) {

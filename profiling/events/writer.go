@@ -10,7 +10,9 @@ import (
 	"crypto/rand"
 	"fmt"
 	"math"
+	"math/bits"
 
+	"github.com/winnow-project/winnow/internal/hugepage"
 	"github.com/winnow-project/winnow/profiling/ids"
 )
 
@@ -25,6 +27,9 @@ const (
 
 	// fragmentBytes bounds what a writer holds in memory.
 	fragmentBytes = 256 << 20
+	// Blocks are cut from slabs, which grow with the job.
+	leastSlabBytes = 1 << 20
+	mostSlabBytes  = 16 << 20
 )
 
 // A share's file has two sections for each of its partitions.
@@ -57,28 +62,47 @@ type Writer struct {
 	written Written
 	limit   int // of packedBytes
 
-	open   []block // by stream and partition
-	counts []uint16
+	// The blocks that are being filled, by stream and partition.
+	open   [][blockEvents]event
+	counts []uint8
 
 	packed      [partitions]Section
 	texts       [partitions]ids.Dictionary
 	packedBytes int
+	slab        []byte // room for further blocks
 }
 
 // NewWriter returns a writer for a number of streams.
 func NewWriter(shelf Shelf, streams int) *Writer {
 	return &Writer{
 		shelf: shelf, written: Written{Latest: math.MinInt64}, limit: fragmentBytes,
-		open: make([]block, streams*partitions), counts: make([]uint16, streams*partitions),
+		open: make([][blockEvents]event, streams*partitions), counts: make([]uint8, streams*partitions),
 	}
 }
 
 // Add adds one event.
 func (w *Writer) Add(stream int, id ids.ID, time int64) {
 	key, partition := w.place(id)
-	w.add(stream*partitions+partition, key, time)
-	w.written.Events++
+	if slot := stream*partitions + partition; w.put(slot, event{key, uint64(time)}) {
+		w.pack(slot)
+	}
 	w.written.Latest = max(w.written.Latest, time)
+}
+
+// addNumbers is Add for rows whose ids are numbers. A row is an event of streams[i] for each bit i of its mask.
+func (w *Writer) addNumbers(numbers, times []int64, masks []uint64, streams []int) {
+	latest, numbers, times := w.written.Latest, numbers[:len(masks)], times[:len(masks)]
+	for row, mask := range masks {
+		e := event{uint64(numbers[row]), uint64(times[row])}
+		partition := ids.NumberPartition(e.key, partitions)
+		for ; mask != 0; mask &= mask - 1 {
+			latest = max(latest, int64(e.time))
+			if slot := streams[bits.TrailingZeros64(mask)]*partitions + partition; w.put(slot, e) {
+				w.pack(slot)
+			}
+		}
+	}
+	w.written.Latest = latest
 }
 
 func (w *Writer) place(id ids.ID) (key ids.Key, partition int) {
@@ -96,18 +120,21 @@ func (w *Writer) place(id ids.ID) (key ids.Key, partition int) {
 	return key, partition
 }
 
-func (w *Writer) add(slot int, key ids.Key, time int64) {
-	b, count := &w.open[slot], w.counts[slot]
-	b.keys[uint8(count)], b.times[uint8(count)] = key, uint64(time)^signBit
-	if w.counts[slot] = count + 1; count == blockEvents-1 {
-		w.pack(slot)
-	}
+// put reports whether the event has filled its block, which must then be packed.
+func (w *Writer) put(slot int, e event) (full bool) {
+	count := w.counts[slot]
+	w.open[slot][count%blockEvents], w.counts[slot] = e, count+1
+	return count == blockEvents-1
 }
 
 func (w *Writer) pack(slot int) {
-	data := w.open[slot].pack(slot/partitions, int(w.counts[slot]))
-	w.packed[slot%partitions] = append(w.packed[slot%partitions], data)
-	w.packedBytes += len(data)
+	if len(w.slab) < maxBlockBytes {
+		w.slab = hugepage.Make[byte](min(max(w.packedBytes, leastSlabBytes), mostSlabBytes))
+	}
+	size := packBlock(w.slab, slot/partitions, w.open[slot][:w.counts[slot]])
+	w.packed[slot%partitions], w.slab = append(w.packed[slot%partitions], w.slab[:size]), w.slab[size:]
+	w.packedBytes += size
+	w.written.Events += int64(w.counts[slot])
 	w.counts[slot] = 0
 }
 

@@ -30,6 +30,17 @@ func NewZone(name string) (*Zone, error) {
 // that occurs twice is the later instant, and one that is skipped has the earlier offset.
 func (z *Zone) Instant(reading int64) int64 { return reading - z.byReading.get(reading) }
 
+// appendInstants is Instant for many readings.
+func (z *Zone) appendInstants(instants, readings []int64) []int64 {
+	if z.location == time.UTC {
+		return append(instants, readings...)
+	}
+	for _, reading := range readings {
+		instants = append(instants, z.Instant(reading))
+	}
+	return instants
+}
+
 // DayOf returns the zone's day at an instant.
 func (z *Zone) DayOf(instant int64) int64 { return FloorDiv(instant+z.byInstant.get(instant), Day) }
 

@@ -3,6 +3,8 @@ package ids
 import (
 	"fmt"
 	"slices"
+
+	"github.com/winnow-project/winnow/internal/hugepage"
 )
 
 // MaskBits is how many sets one mask can name.
@@ -78,7 +80,7 @@ func covering[T any](c *Collector, items []T) []T {
 	if len(items) >= len(c.keys) {
 		return items
 	}
-	grown := makeScattered[T](max(2*len(items), len(c.keys)))
+	grown := hugepage.Make[T](max(2*len(items), len(c.keys)))
 	copy(grown, items)
 	return grown
 }

@@ -67,13 +67,19 @@ func Compare(a, b ID) int {
 
 // Partition returns which of count partitions holds the id. Stored runs depend on it never changing.
 func (id ID) Partition(count int) int {
-	hash := id.Number
 	if id.IsNumber() {
-		hash = (hash ^ hash>>31) * 0xD6E8FEB86659FD93
-		hash = (hash ^ hash>>32) * 0xD6E8FEB86659FD93
-	} else {
-		hash = xxhash.Sum64(id.Text)
+		return NumberPartition(id.Number, count)
 	}
+	return partitionOf(xxhash.Sum64(id.Text), count)
+}
+
+// NumberPartition is Partition for an id that is a number, and is small enough to be inlined.
+func NumberPartition(number uint64, count int) int {
+	hash := (number ^ number>>31) * 0xD6E8FEB86659FD93
+	return partitionOf((hash^hash>>32)*0xD6E8FEB86659FD93, count)
+}
+
+func partitionOf(hash uint64, count int) int {
 	partition, _ := bits.Mul64(hash, uint64(count))
 	return int(partition)
 }

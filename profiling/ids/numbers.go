@@ -5,7 +5,7 @@ package ids
 // It reports false for a key beyond texts.
 func (d *Dictionary) AddKeys(keys []Key, texts, numbers []uint32) bool {
 	d.indexed.Do(d.buildIndex)
-	d.index.reserve(len(keys) + 1)
+	d.index.reserve(2*d.index.used + len(keys) + 1) // In a sparse table the first probe nearly always decides.
 	for i, key := range keys {
 		if key&textBit != 0 {
 			if key&^textBit >= uint64(len(texts)) {
@@ -23,6 +23,12 @@ func (d *Dictionary) AddKeys(keys []Key, texts, numbers []uint32) bool {
 		numbers[i] = uint32(s.value - 1)
 	}
 	return true
+}
+
+// Reset empties the dictionary and keeps its memory.
+func (d *Dictionary) Reset() {
+	d.entries, d.texts, d.index.used = d.entries[:0], d.texts[:0], 0
+	clear(d.index.slots)
 }
 
 // TextKey returns the key of an id that is not a number, given its position among such ids.

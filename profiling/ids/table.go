@@ -4,6 +4,8 @@ import (
 	"iter"
 	"math/bits"
 	"slices"
+
+	"github.com/winnow-project/winnow/internal/hugepage"
 )
 
 // Multipliers that spread keys over a table. A dictionary may be filled in the
@@ -35,7 +37,7 @@ func (t *table) reserve(extra int) {
 	}
 	old := *t
 	width := bits.Len(uint(max(needed, minTableSlots) - 1))
-	t.slots, t.shift = makeScattered[slot](1<<width), uint(64-width)
+	t.slots, t.shift = hugepage.Make[slot](1<<width), uint(64-width)
 	for block := range old.blocks() {
 		for _, s := range block {
 			*t.find(s.key) = s

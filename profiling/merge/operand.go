@@ -104,6 +104,10 @@ func distinctValues(conditions ...Condition) []string {
 
 func (c Condition) isEquality() bool { return c.Relation == "=" || c.Relation == "IN" }
 
+// shortestInList is the length below which DuckDB turns IN into ORs, and then sorts
+// the rows that they select. That doubles the cost of a scan, and repeats in the list avoid it.
+const shortestInList = 6
+
 // envelope returns one condition that every tag's rows meet, by which DuckDB can skip files and blocks.
 func (o *operand) envelope(c Condition) string {
 	values := distinctValues(c)
@@ -111,6 +115,9 @@ func (o *operand) envelope(c Condition) string {
 		return "false"
 	}
 	if c.isEquality() {
+		for len(values) > 1 && len(values) < shortestInList {
+			values = append(values, values[0])
+		}
 		return o.sql + " IN (" + join(values, ",") + ")"
 	}
 	byRank := func(a, b string) int { return cmp.Compare(o.ranks[a], o.ranks[b]) }

@@ -1,4 +1,5 @@
-package ids
+// Package hugepage allocates large slices in huge pages, where the system has them.
+package hugepage
 
 import (
 	"os"
@@ -8,9 +9,9 @@ import (
 
 const hugePageBytes = 2 << 20
 
-// makeScattered returns a slice that will be accessed at random. With small
-// pages, most such accesses would also miss the processor's address cache.
-func makeScattered[T any](length int) []T {
+// Make returns a slice that costs few page faults to fill, and few misses of
+// the processor's address cache to access at random.
+func Make[T any](length int) []T {
 	items := make([]T, length)
 	if size := length * int(unsafe.Sizeof(*new(T))); size >= 2*hugePageBytes {
 		start := unsafe.Pointer(unsafe.SliceData(items))
