@@ -4,8 +4,6 @@ import (
 	"context"
 	"fmt"
 	"log"
-	"os"
-	"path/filepath"
 	"slices"
 	"time"
 
@@ -38,9 +36,6 @@ func (b *benchmark) compare(ctx context.Context, c corpus.Case, size int) error 
 	for _, peer := range b.peers {
 		fastest, _ := best(peerSteps)
 		result, err := b.measurePeer(ctx, peer, c, documents, b.limitFor(peer.Name, fastest))
-		if err == nil && b.keep != "" && !result.Stopped {
-			err = os.Rename(b.peerDir(), filepath.Join(b.keep, fmt.Sprintf("%s-%d-%s", c.Name, size, peer.Name)))
-		}
 		if err != nil {
 			return err
 		}

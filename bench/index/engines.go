@@ -85,7 +85,7 @@ func (b *benchmark) measurePeer(ctx context.Context, peer peers.Peer, c corpus.C
 	if _, err := warm(documents.Blocks); err != nil {
 		return step{}, err
 	}
-	dir := b.peerDir()
+	dir := filepath.Join(b.scratch, "peer")
 	return b.measure(job{
 		name:      peer.Name,
 		command:   func() *exec.Cmd { return peer.Command(ctx, b.cores, "index", c.Name, dir, documents.Blocks) },
@@ -149,8 +149,6 @@ func (b *benchmark) winnowCommand(ctx context.Context, cores int, project string
 		return measure.OnCores(ctx, cores, b.winnow, append([]string{"-C", project}, args...)...)
 	}
 }
-
-func (b *benchmark) peerDir() string { return filepath.Join(b.scratch, "peer") }
 
 func (b *benchmark) snapshotDir() string { return filepath.Join(b.scratch, "snapshot") }
 

@@ -31,7 +31,6 @@ type benchmark struct {
 	cores       int
 	patience    float64
 	limit       time.Duration
-	keep        string
 	peersOnly   bool
 	prepareOnly bool
 
@@ -68,7 +67,6 @@ func parseFlags() (*benchmark, error) {
 	flag.IntVar(&b.cores, "cores", min(2, runtime.NumCPU()), "cores for every engine")
 	flag.Float64Var(&b.patience, "patience", 1.2, "stop Bleve after this `multiple` of the fastest earlier peer's time, but not within "+minPatience.String()+"; 0 for never")
 	flag.DurationVar(&b.limit, "limit", 0, "stop any peer after this long; 0 for never")
-	flag.StringVar(&b.keep, "keep", "", "move the peers' indexes into this `folder` instead of removing them")
 	flag.BoolVar(&b.peersOnly, "peers-only", false, "leave Winnow out")
 	flag.BoolVar(&b.prepareOnly, "prepare", false, "only build the peers and generate the corpora")
 	flag.Parse()

@@ -4,7 +4,6 @@ import (
 	"encoding/binary"
 
 	flatbuffers "github.com/google/flatbuffers/go"
-	"github.com/klauspost/compress/zstd"
 
 	"github.com/winnow-project/winnow/schema/fb"
 	"github.com/winnow-project/winnow/schema/pb"
@@ -17,23 +16,22 @@ const storedBlockBytes = 32 << 10
 type documentsWriter struct {
 	fields  []int
 	builder *flatbuffers.Builder
-	encoder *zstd.Encoder
+	blocks  *compressor
 
 	counts, lengths, text []byte
-	compressed            []byte
 	documents             uint64
-	firsts, offsets       []uint64
+	firsts                []uint64
 }
 
 func newDocumentsWriter(config *pb.IndexConfig) (*documentsWriter, error) {
-	encoder, err := zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithEncoderConcurrency(1),
-		zstd.WithEncoderCRC(false), zstd.WithAllLitEntropyCompression(true))
-	return &documentsWriter{fields: storedTextFields(config), builder: flatbuffers.NewBuilder(0), encoder: encoder}, err
+	blocks, err := newCompressor()
+	return &documentsWriter{fields: storedTextFields(config), builder: flatbuffers.NewBuilder(0), blocks: blocks}, err
 }
 
 func (w *documentsWriter) reset() {
 	w.counts, w.lengths, w.text, w.documents = w.counts[:0], w.lengths[:0], w.text[:0], 0
-	w.firsts, w.offsets = append(w.firsts[:0], 0), append(w.offsets[:0], 0)
+	w.firsts = append(w.firsts[:0], 0)
+	w.blocks.reset()
 }
 
 func (w *documentsWriter) add(out *fileWriter, document *Document) {
@@ -62,9 +60,8 @@ func (w *documentsWriter) flush(out *fileWriter) {
 	fb.DocumentsAddLengths(b, lengths)
 	fb.DocumentsAddText(b, text)
 	b.Finish(fb.DocumentsEnd(b))
-	w.compressed = w.encoder.EncodeAll(b.FinishedBytes(), w.compressed[:0])
-	out.write(w.compressed)
-	w.firsts, w.offsets = append(w.firsts, w.documents), append(w.offsets, uint64(out.offset))
+	w.blocks.add(out, b.FinishedBytes())
+	w.firsts = append(w.firsts, w.documents)
 	w.counts, w.lengths, w.text = w.counts[:0], w.lengths[:0], w.text[:0]
 }
 
@@ -77,6 +74,7 @@ func (w *documentsWriter) uint32Vector(elements []byte) flatbuffers.UOffsetT {
 
 func (w *documentsWriter) write(out *fileWriter, contents *pb.ShardContents) {
 	w.flush(out)
+	w.blocks.flush(out)
 	contents.Blocks = out.since(0)
-	contents.BlockDocuments, contents.BlockOffsets = out.packed(w.firsts), out.packed(w.offsets)
+	contents.BlockDocuments, contents.BlockOffsets = out.packed(w.firsts), out.packed(w.blocks.offsets)
 }

@@ -13,6 +13,7 @@ import (
 	"strings"
 	"time"
 	_ "time/tzdata" // Workers run in images that have no zone files.
+	"unicode/utf8"
 
 	"go.yaml.in/yaml/v3"
 
@@ -25,7 +26,8 @@ const (
 	// StateDir is the folder, beside the project file, that holds everything Winnow stores.
 	StateDir = ".winnow"
 
-	maxFileBytes = 16 << 20
+	maxFileBytes  = 16 << 20
+	maxNameLength = 64
 )
 
 // Project is a parsed winnow.yaml.
@@ -110,13 +112,13 @@ func Lookup[T any](kind string, section map[string]T, name string) (T, error) {
 	return value, nil
 }
 
-var validName = regexp.MustCompile(`^[\p{L}\p{N}_][\p{L}\p{M}\p{N}_.-]{0,63}$`)
+var validName = regexp.MustCompile(`^[\p{L}\p{N}_][\p{L}\p{M}\p{N}_.-]*$`)
 
 // CheckNames refuses keys of section that could not safely name a folder.
 func CheckNames[T any](at Path, section map[string]T) error {
 	for _, name := range slices.Sorted(maps.Keys(section)) {
-		if !validName.MatchString(name) {
-			return at.Key(name).Errorf("a name has at most 64 letters, digits, _, . and -, and starts with none of the last two")
+		if !validName.MatchString(name) || utf8.RuneCountInString(name) > maxNameLength {
+			return at.Key(name).Errorf("a name has at most %d letters, digits, _, . and -, and starts with none of the last two", maxNameLength)
 		}
 	}
 	return nil
