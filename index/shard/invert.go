@@ -1,6 +1,9 @@
 package shard
 
-import "github.com/winnow-project/winnow/schema/pb"
+import (
+	"github.com/winnow-project/winnow/internal/hugepage"
+	"github.com/winnow-project/winnow/schema/pb"
+)
 
 // inverter collects one field's tokens in document order, then turns them into postings with one counting sort.
 type inverter struct {
@@ -45,7 +48,7 @@ func (v *inverter) reserve(n int) *[]token {
 		chunk = v.chunks[:used+1][used]
 	}
 	if cap(chunk) < max(n, 1) {
-		chunk = makeLarge[token](max(n, min(firstChunkTokens<<min(2*used, 16), maxChunkTokens)))
+		chunk = hugepage.Make[token](max(n, min(firstChunkTokens<<min(2*used, 16), maxChunkTokens)))
 	}
 	v.chunks = append(v.chunks, chunk[:0])
 	return &v.chunks[used]

@@ -6,6 +6,8 @@ import (
 	"math/bits"
 
 	"github.com/zeebo/xxh3"
+
+	"github.com/winnow-project/winnow/internal/hugepage"
 )
 
 // termTable gives each distinct byte string a number, in order of arrival. It is open-addressed, and
@@ -52,7 +54,7 @@ func (t *termTable) reset() {
 }
 
 func (t *termTable) allocate(size int) {
-	t.slots, t.shift = makeLarge[termSlot](size), uint(64-bits.TrailingZeros(uint(size)))
+	t.slots, t.shift = hugepage.Make[termSlot](size), uint(64-bits.TrailingZeros(uint(size)))
 }
 
 func (t *termTable) len() int { return len(t.ends) - 1 }

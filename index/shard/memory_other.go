@@ -1,5 +1,0 @@
-//go:build !linux
-
-package shard
-
-func adviseHugePages([]byte) {}
