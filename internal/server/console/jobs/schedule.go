@@ -33,10 +33,24 @@ func (d Daily) clock() string { return fmt.Sprintf("%02d:%02d %s", d.Hour, d.Min
 // Next returns the first time after t at which the work is due.
 func (d Daily) Next(t time.Time) time.Time {
 	year, month, day := t.In(d.Zone).Date()
-	if today := time.Date(year, month, day, d.Hour, d.Minute, 0, 0, d.Zone); today.After(t) {
+	if today := d.on(year, month, day); today.After(t) {
 		return today
 	}
-	return time.Date(year, month, day+1, d.Hour, d.Minute, 0, 0, d.Zone)
+	return d.on(year, month, day+1)
+}
+
+// on returns the time on a day or, if the clocks skip it, the moment when they do.
+func (d Daily) on(year int, month time.Month, day int) time.Time {
+	at := time.Date(year, month, day, d.Hour, d.Minute, 0, 0, d.Zone)
+	if at.Hour() == d.Hour && at.Minute() == d.Minute {
+		return at
+	}
+	// time.Date chose a side of the gap, which may be on the day before.
+	start, end := at.ZoneBounds()
+	if at.Sub(start) < end.Sub(at).Abs() {
+		return start
+	}
+	return end
 }
 
 // Follow starts what is due now. Times that were missed while the server was down are made up for once.
