@@ -2,14 +2,10 @@ package app
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/winnow-project/winnow/internal/config"
 	"github.com/winnow-project/winnow/internal/edit"
-	"github.com/winnow-project/winnow/profiling/expr"
-	"github.com/winnow-project/winnow/profiling/source"
 )
 
 func init() {
@@ -27,12 +23,8 @@ const (
 	KindSchedule  = "schedule"
 )
 
-// entryChecks validate an entry, by section, in the project that saving it would make.
-var entryChecks = map[string]func(w *Workbench, ctx context.Context, next *App, name string) error{
-	KindTag:      (*Workbench).checkTag,
-	KindAudience: (*Workbench).checkMembers,
-	KindSchedule: func(_ *Workbench, _ context.Context, next *App, _ string) error { return next.Project.CheckConsole() },
-}
+// KindDelivery uses other definitions, and is edited only in the file.
+const KindDelivery = "deliveries"
 
 // Entry is one definition in the project file.
 type Entry struct {
@@ -98,77 +90,4 @@ func (a *App) editFile(ctx context.Context, file string, change func(current *Ap
 		}
 		return change(current, old)
 	})
-}
-
-func (w *Workbench) checkEntry(ctx context.Context, current *App, content []byte, section, name string) error {
-	project, err := config.Parse(current.Project.Dir, content)
-	if err != nil {
-		return err
-	}
-	next := &App{Project: project, Report: current.Report}
-	if faults := next.Definitions().CheckStructure(); faults != nil {
-		if err := causedBy(config.Key(section, name), faults, current.Definitions().CheckStructure()); err != nil {
-			return err
-		}
-	}
-	return entryChecks[section](w, ctx, next, name)
-}
-
-// causedBy keeps the faults of an edited entry, and those of entries that had none before.
-// A mistake elsewhere in the project stops nobody from saving.
-func causedBy(edited config.Path, now, before error) error {
-	faulty := map[string]bool{}
-	for _, fault := range keyErrors(before) {
-		faulty[fmt.Sprint(fault.Path)] = true
-	}
-	var caused []error
-	for _, fault := range keyErrors(now) {
-		if !faulty[fmt.Sprint(fault.Path)] || slices.Equal(fault.Path, edited) {
-			caused = append(caused, fault)
-		}
-	}
-	return errors.Join(caused...)
-}
-
-func keyErrors(err error) (all []*config.KeyError) {
-	if joined, ok := err.(interface{ Unwrap() []error }); ok {
-		for _, part := range joined.Unwrap() {
-			all = append(all, keyErrors(part)...)
-		}
-	} else if fault, ok := errors.AsType[*config.KeyError](err); ok {
-		all = append(all, fault)
-	}
-	return all
-}
-
-func (w *Workbench) checkTag(ctx context.Context, next *App, name string) error {
-	return w.withSession(ctx, next, func(ctx context.Context, session *source.Session) error {
-		return next.Definitions().CheckTags(ctx, session.Session, name)
-	})
-}
-
-// checkMembers refuses an audience that names a member which its grouped tag lacks, as that would fail the next run.
-func (w *Workbench) checkMembers(ctx context.Context, next *App, name string) (unknown error) {
-	node, err := expr.Parse(next.Project.Audiences[name])
-	if err != nil {
-		return err
-	}
-	uses := slices.DeleteFunc(node.Uses(), func(use expr.Use) bool { return !use.HasMember })
-	if len(uses) == 0 {
-		return nil
-	}
-	var groups []string
-	for _, use := range uses {
-		groups = append(groups, use.Name)
-	}
-	latest, _ := next.OpenRun(ctx, "") // With no run, a draft answers.
-	// If the members cannot be listed now, the run will judge them.
-	_ = w.Try(ctx, next, latest, groups, func(run *AudienceRun, _ bool) error {
-		for _, use := range uses {
-			_, _, err := run.Lookup(use.Ref)
-			unknown = errors.Join(unknown, err)
-		}
-		return nil
-	})
-	return unknown
 }

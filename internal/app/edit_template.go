@@ -96,6 +96,6 @@ func (w *Workbench) checkTemplate(ctx context.Context, a *App, name, text string
 		if err := definitions.CheckTemplate(ctx, session.Session, parsed); err != nil {
 			return err
 		}
-		return definitions.CheckTags(ctx, session.Session, users.named(KindTag)...)
+		return checkBindings(ctx, definitions, session, users)
 	})
 }

@@ -51,18 +51,18 @@ func (u Users) refuseDeletion(name string) error {
 func (a *App) usersOf(kind, name string) Users {
 	users := append(Users{}, a.users()[Reference{kind, name}]...)
 	slices.SortFunc(users, func(a, b Reference) int { return cmp.Or(cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Name, b.Name)) })
-	return slices.Compact(users)
+	return users
 }
 
 // users lists the users of every definition that has any.
 func (a *App) users() map[Reference]Users {
-	project, users := a.Project, map[Reference]Users{}
+	project, users, listed := a.Project, map[Reference]Users{}, map[[2]Reference]bool{}
 	add := func(user Reference, kind, name string) {
 		if kind == KindTemplate {
 			name = strings.TrimSuffix(name, ".sql")
 		}
-		if used := (Reference{kind, name}); name != "" && used != user {
-			users[used] = append(users[used], user)
+		if used := (Reference{kind, name}); name != "" && used != user && !listed[[2]Reference{used, user}] {
+			users[used], listed[[2]Reference{used, user}] = append(users[used], user), true
 		}
 	}
 	addSets := func(user Reference, expressions ...string) {
@@ -78,7 +78,26 @@ func (a *App) users() map[Reference]Users {
 		}
 	}
 	for name, tag := range project.Tags {
-		add(Reference{KindTag, name}, KindTemplate, tag.Template)
+		user := Reference{KindTag, name}
+		add(user, KindTemplate, tag.Template)
+		add(user, KindFunnel, tag.Funnel)
+		add(user, KindRetention, tag.Retention)
+	}
+	for name, funnel := range project.Funnels {
+		user := Reference{KindFunnel, name}
+		addSets(user, funnel.Audience, funnel.By)
+		for _, step := range funnel.Steps {
+			add(user, KindTemplate, step.Template)
+		}
+	}
+	for name, retention := range project.Retention {
+		user := Reference{KindRetention, name}
+		addSets(user, retention.Audience, retention.By)
+		add(user, KindTemplate, retention.Start.Template)
+		add(user, KindTemplate, retention.Return.Template)
+	}
+	for name, delivery := range project.Deliveries {
+		addSets(Reference{KindDelivery, name}, append([]string{delivery.Audience}, delivery.With...)...)
 	}
 	for name, expression := range project.Audiences {
 		addSets(Reference{KindAudience, name}, expression)

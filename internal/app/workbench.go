@@ -71,8 +71,8 @@ func (s *sharedSession) leave() {
 	}
 }
 
-// withinLimit runs interactive work under the project's time limit for previews.
-func (a *App) withinLimit(ctx context.Context, work func(context.Context) error) error {
+// WithinLimit runs interactive work under the project's time limit for previews.
+func (a *App) WithinLimit(ctx context.Context, work func(context.Context) error) error {
 	limit := cmp.Or(a.Project.Console.PreviewTimeout, config.DefaultPreviewTimeout)
 	stopped := fmt.Errorf("the query was stopped at its time limit of %s: narrow it, or raise console.preview_timeout (%w)", limit, context.DeadlineExceeded)
 	ctx, cancel := context.WithTimeoutCause(ctx, limit, stopped)
@@ -98,7 +98,7 @@ func (w *Workbench) withSession(ctx context.Context, a *App, use func(context.Co
 		defer w.mutex.Unlock()
 		session.leave()
 	}()
-	if err := a.withinLimit(ctx, func(ctx context.Context) error { return use(ctx, session.Session) }); err != nil {
+	if err := a.WithinLimit(ctx, func(ctx context.Context) error { return use(ctx, session.Session) }); err != nil {
 		return errors.Join(err, a.Project.Locate(faults))
 	}
 	return nil

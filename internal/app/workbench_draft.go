@@ -36,7 +36,7 @@ func (w *Workbench) Try(ctx context.Context, a *App, latest *AudienceRun, expres
 		return err
 	}
 	if !a.isCurrent(ctx, w.draft, node) || w.draft.Day != day {
-		if err := a.withinLimit(ctx, func(ctx context.Context) error { return w.redraft(ctx, a, node, day) }); err != nil {
+		if err := a.WithinLimit(ctx, func(ctx context.Context) error { return w.redraft(ctx, a, node, day) }); err != nil {
 			return err
 		}
 	}

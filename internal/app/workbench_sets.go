@@ -100,7 +100,7 @@ func (q SetQuery) matches(definitions *profiling.Definitions, run *AudienceRun) 
 	}
 	for name, tag := range definitions.Project.Tags {
 		entity, _ := definitions.Entity(tag.Entity) // A run reports a wrong one.
-		add(ListedSet{Reference: Reference{KindTag, name}, Entity: entity, Definition: tag.Template, Description: tag.Description, Group: tag.Group})
+		add(ListedSet{Reference: Reference{KindTag, name}, Entity: entity, Definition: cmp.Or(tag.Template, tag.Funnel, tag.Retention), Description: tag.Description, Group: tag.Group})
 	}
 	for name, expression := range definitions.Project.Audiences {
 		add(ListedSet{Reference: Reference{KindAudience, name}, Definition: expression})

@@ -1,0 +1,265 @@
+package app_test
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/winnow-project/winnow/internal/app"
+	"github.com/winnow-project/winnow/internal/config"
+	"github.com/winnow-project/winnow/internal/edit"
+	"github.com/winnow-project/winnow/internal/progress"
+	"github.com/winnow-project/winnow/internal/testenv"
+)
+
+const editedProject = `# A shop.
+timezone: UTC
+sources:
+  orders: {path: orders.csv, date: at, columns: {id: text}}
+entities:
+  user: {universe: SELECT id AS xxid FROM orders}
+tags:
+  # Where they live.
+  country: {template: country, group: true}
+  big: {template: spend, params: {minimum: 10}} # in pounds
+  quit: {funnel: again, dropped_after: first}
+audiences:
+  french: country[France] & big
+  mailed: big
+funnels:
+  again:
+    window: 7d
+    by: country
+    steps:
+      - {name: first, template: events}
+      - {name: second, template: events}
+deliveries:
+  mailer: {audience: mailed, folder: outbox}
+`
+
+// editor is a project on disk with a workbench, as the console has them.
+type editor struct {
+	*app.Workbench
+	t   *testing.T
+	dir string
+}
+
+func newEditor(t *testing.T, project string) editor {
+	e := editor{app.NewWorkbench(), t, testenv.WriteFiles(t, map[string]string{
+		config.FileName:         project,
+		"orders.csv":            "id,country,amount,at\n007,France,20,2024-03-01\n7,France,5,2024-03-02\n8,Spain,30,2024-03-02\n8,Spain,1,2024-03-03\n,Spain,50,2024-03-03\n",
+		"templates/country.sql": "SELECT id AS xxid, country AS p FROM orders",
+		"templates/spend.sql":   "SELECT id AS xxid FROM orders WHERE amount >= ${minimum}",
+		"templates/events.sql":  `SELECT id AS xxid, "at" AS "time" FROM orders`,
+	})}
+	t.Cleanup(func() { e.must(e.Close()) })
+	return e
+}
+
+func (e editor) must(err error) {
+	e.t.Helper()
+	if err != nil {
+		e.t.Fatal(err)
+	}
+}
+
+func (e editor) app() *app.App {
+	a, err := app.Open(e.dir, progress.Discard{})
+	e.must(err)
+	return a
+}
+
+func (e editor) revision(kind, name string) string {
+	if kind == app.KindTemplate {
+		if stored, err := e.app().TemplateText(name); err == nil {
+			return stored.Revision
+		}
+	} else if stored, err := e.app().Entry(kind, name); err == nil {
+		return stored.Revision
+	}
+	return ""
+}
+
+// saveOver takes a template's text or an entry's JSON, and "null" to delete either.
+func (e editor) saveOver(revision, kind, name, content string) (err error) {
+	if kind != app.KindTemplate {
+		var value edit.Value
+		e.must(json.Unmarshal([]byte(content), &value))
+		_, err = e.SaveEntry(e.t.Context(), e.app(), kind, name, revision, value)
+	} else if content == "null" {
+		_, err = e.SaveTemplate(e.t.Context(), e.app(), name, revision, nil)
+	} else {
+		_, err = e.SaveTemplate(e.t.Context(), e.app(), name, revision, &content)
+	}
+	return err
+}
+
+func (e editor) save(kind, name, content string) error {
+	return e.saveOver(e.revision(kind, name), kind, name, content)
+}
+
+// files returns the names and contents of all but the state folder.
+func (e editor) files() string {
+	var all strings.Builder
+	e.must(filepath.WalkDir(e.dir, func(path string, entry fs.DirEntry, err error) error {
+		if entry.Name() == ".winnow" {
+			return fs.SkipDir
+		}
+		content, _ := os.ReadFile(path) // A folder has none.
+		fmt.Fprintf(&all, "%s\n%s\n", path, content)
+		return err
+	}))
+	return all.String()
+}
+
+func TestSavesKeepCommentsAndCanBeUndone(t *testing.T) {
+	e := newEditor(t, editedProject)
+	before := e.files()
+	e.must(e.save("tags", "big", `{"template": "spend", "params": {"minimum": "25"}}`))
+	if want := strings.Replace(before, "minimum: 10", "minimum: 25", 1); e.files() != want {
+		t.Fatalf("more than the value changed:\n%s", e.files())
+	}
+	added := [][3]string{
+		{"templates", "everyone", "SELECT id AS xxid FROM orders"},
+		{"tags", "all", `{"template": "everyone"}`},
+		{"audiences", "rest", `"all - french"`},
+	}
+	for _, step := range added {
+		e.must(e.save(step[0], step[1], step[2]))
+	}
+	e.must(e.app().Check(t.Context()))
+	for i := range added {
+		step := added[len(added)-1-i]
+		e.must(e.save(step[0], step[1], "null"))
+	}
+	e.must(e.save("tags", "big", `{"template": "spend", "params": {"minimum": "10"}}`))
+	if e.files() != before {
+		t.Errorf("undoing every save leaves:\n%s", e.files())
+	}
+}
+
+func TestRefusedSavesChangeNothing(t *testing.T) {
+	e := newEditor(t, editedProject)
+	before := e.files()
+	for _, c := range [][4]string{
+		{"templates", "spend", "null", "in use by tags.big"},
+		{"templates", "events", "null", "in use by funnels.again:"},
+		{"tags", "country", "null", "in use by audiences.french, funnels.again"},
+		{"audiences", "mailed", "null", "in use by deliveries.mailer"},
+		{"funnels", "again", "null", "in use by tags.quit"},
+
+		{"templates", "new", "SELECT id AS xxid\nFROM orders WHERE amont > 1", "new.sql:2"},
+		{"templates", "new", "DROP TABLE orders", "SELECT"},
+		{"templates", "../new", "SELECT 'a' AS xxid", "without slashes"},
+		{"templates", "<b>", "SELECT 'a' AS xxid", "<b>"},
+		{"templates", "spend", "SELECT id AS xxid FROM orders WHERE amount > ${least}", "least"},
+		{"templates", "events", "SELECT id AS xxid FROM orders", "time"},
+
+		{"tags", "new", `{"template": "spnd"}`, "spend"},
+		{"tags", "new", `{"template": "spend"}`, "minimum"},
+		{"tags", "new", `{"template": "country", "colour": "red"}`, "colour"},
+		{"tags", "french", `{"template": "country"}`, "french"},
+		{"tags", "country", `{"template": "country"}`, "group"},
+		{"audiences", "new", `"big & small"`, "small"},
+		{"audiences", "new", `"country[Frnce]"`, "France"},
+		{"audiences", "mailed", `"big & mailed"`, "mailed"},
+		{"funnels", "again", `{"window": "7d", "steps": [{"template": "events"}, {"template": "events"}]}`, "first"},
+		{"retention", "new", `{"period": "day", "start": {"template": "events"}, "return": {"template": "country"}}`, "time"},
+		{"schedule", "audiences", `"25:00"`, "HH:MM"},
+
+		{"deliveries", "new", `{"audience": "big", "folder": "elsewhere"}`, "section"},
+		{"sources", "new", `{"path": "orders.csv"}`, "section"},
+	} {
+		if err := e.save(c[0], c[1], c[2]); err == nil || !strings.Contains(err.Error(), c[3]) {
+			t.Errorf("saving %q: got %v, want an error about %q", c[:3], err, c[3])
+		}
+		if e.files() != before {
+			t.Fatalf("saving %q changed the files:\n%s", c[:3], e.files())
+		}
+	}
+}
+
+func TestOfRacingSavesOneWinsAndOtherEntriesAreKept(t *testing.T) {
+	e := newEditor(t, editedProject)
+	for _, c := range [][3]string{{"audiences", "mailed", `"big | big%s"`}, {"templates", "country", "SELECT id AS xxid, country AS p FROM orders --%s"}} {
+		revision, results := e.revision(c[0], c[1]), make([]error, 4)
+		var racing sync.WaitGroup
+		for i := range results {
+			racing.Go(func() { results[i] = e.saveOver(revision, c[0], c[1], fmt.Sprintf(c[2], strings.Repeat(" | big", i))) })
+			racing.Go(func() {
+				if err := e.saveOver("", "audiences", fmt.Sprint(c[0], i), `"big"`); err != nil {
+					t.Error(err)
+				}
+			})
+		}
+		racing.Wait()
+		conflicts := 0
+		for _, err := range results {
+			if errors.Is(err, edit.ErrConflict) {
+				conflicts++
+			} else {
+				e.must(err)
+			}
+		}
+		if conflicts != len(results)-1 {
+			t.Errorf("%s: %v", c[0], results)
+		}
+	}
+	if audiences := e.app().Project.Audiences; len(audiences) != 2+8 {
+		t.Errorf("a save was lost: %v", audiences)
+	}
+}
+
+func TestAMistakeElsewhereStopsNobodyFromSaving(t *testing.T) {
+	e := newEditor(t, strings.Replace(editedProject, "mailed: big", "mailed: gone", 1))
+	e.must(e.save("audiences", "new", `"!big"`))
+}
+
+func TestPreviewCountsIDsAsText(t *testing.T) {
+	e := newEditor(t, editedProject)
+	request := app.PreviewRequest{Name: "x", Text: "SELECT id AS xxid FROM orders WHERE amount > ${n}", Params: map[string]config.Param{"n": {Text: "0"}}}
+	preview, err := e.Preview(t.Context(), e.app(), request)
+	e.must(err)
+	if got := fmt.Sprintln(preview.Day, preview.Total, preview.IDs, preview.Dropped); got != "2024-03-03 5 3 1\n" {
+		t.Errorf("day, rows, ids and rows with no id are %s", got)
+	}
+	request.Text, request.Params = "SELECT content AS xxid FROM read_text('"+filepath.Join(e.dir, config.FileName)+"')", nil
+	if _, err := e.Preview(t.Context(), e.app(), request); err == nil {
+		t.Error("a preview read a file that is no source")
+	}
+}
+
+func TestPreviewEndsAtItsTimeLimit(t *testing.T) {
+	e := newEditor(t, editedProject+"console: {preview_timeout: 200ms}\n")
+	endless := "SELECT a.range AS xxid FROM range(100000000) a, range(100000000) b WHERE hash(a.range, b.range) = 1"
+	if _, err := e.Preview(t.Context(), e.app(), app.PreviewRequest{Name: "x", Text: endless, Day: "2024-03-03"}); !errors.Is(err, context.DeadlineExceeded) {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestDraftsFollowEditsAndPublishNothing(t *testing.T) {
+	e := newEditor(t, editedProject)
+	expectSize := func(want uint64) {
+		t.Helper()
+		a := e.app()
+		e.must(e.Try(t.Context(), a, nil, []string{"french"}, func(run *app.AudienceRun, draft bool) error {
+			if got := run.Sets["french"].Count; got != want || !draft {
+				t.Errorf("got %d, want %d; draft is %t", got, want, draft)
+			}
+			return nil
+		}))
+	}
+	expectSize(1)
+	e.must(e.save("tags", "big", `{"template": "spend", "params": {"minimum": "1"}}`))
+	expectSize(2)
+	if versions, err := e.app().RunVersions(t.Context()); len(versions) > 0 || err != nil {
+		t.Errorf("published %v: %v", versions, err)
+	}
+}

@@ -1,0 +1,82 @@
+package app
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/winnow-project/winnow/profiling/export"
+	"github.com/winnow-project/winnow/profiling/runs"
+)
+
+// Download says which of a selection's ids to write, and how.
+type Download struct {
+	// Only is "entered" or "left" for those who did so since a run, by default the previous one.
+	Only  string `json:"only"`
+	Since string `json:"since"`
+	// Holdout is a percentage of ids to set apart by Salt. Arm picks one side, and otherwise a column names it.
+	Holdout float64  `json:"holdout"`
+	Salt    string   `json:"salt"`
+	Arm     string   `json:"arm"`
+	Format  string   `json:"format"`
+	Columns []string `json:"columns"`
+}
+
+// Download writes a selection's ids.
+func (a *App) Download(ctx context.Context, w io.Writer, s *Selection, d Download) (result export.Result, err error) {
+	options := export.Options{Format: d.Format, Columns: d.Columns, Arm: d.Arm}
+	if d.Holdout < 0 || d.Holdout > 100 {
+		return result, fmt.Errorf("a holdout is from 0 to 100 percent, not %g", d.Holdout)
+	}
+	if d.Holdout > 0 {
+		options.Split, err = export.NewHoldout(d.Holdout, d.Salt)
+	}
+	if err == nil && len(d.Columns) > 0 { // Their definitions must be the run's too.
+		_, err = a.Select(ctx, s.Run, strings.Join(d.Columns, " | "))
+	}
+	if err != nil {
+		return result, err
+	}
+	members, err := d.members(ctx, s)
+	if err != nil {
+		return result, err
+	}
+	return export.Write(ctx, w, members, options)
+}
+
+func (d Download) members(ctx context.Context, s *Selection) (*runs.Members, error) {
+	if d.Only == "" {
+		return s.Members(ctx)
+	}
+	changes, err := s.Changes(ctx, d.Since)
+	if err != nil {
+		return nil, err
+	}
+	if members := map[string]*runs.Members{"entered": changes.Entered, "left": changes.Left}[d.Only]; members != nil {
+		return members, nil
+	}
+	return nil, fmt.Errorf("only is entered or left, not %q", d.Only)
+}
+
+// Sample is the size of a set with its first few ids.
+type Sample struct {
+	Count uint64   `json:"count"`
+	IDs   []string `json:"ids"`
+}
+
+// SampleOf returns up to limit ids, in order.
+func SampleOf(ctx context.Context, members *runs.Members, limit int) (Sample, error) {
+	sample := Sample{Count: members.Count(), IDs: []string{}}
+	rows, err := members.Rows(ctx)
+	if err != nil {
+		return sample, err
+	}
+	for row := range rows.All {
+		if len(sample.IDs) == limit {
+			break
+		}
+		sample.IDs = append(sample.IDs, row.ID.String())
+	}
+	return sample, nil
+}
