@@ -1,0 +1,50 @@
+import { h } from "./dom.js";
+
+const ROUTES = "/console/api/";
+
+async function post(path, request, signal) {
+  let response;
+  try {
+    response = await fetch(path, {
+      method: "POST",
+      headers: { "Content-Type": "application/json" },
+      body: JSON.stringify(request),
+      signal,
+    });
+  } catch (error) {
+    throw signal?.aborted ? error : new Error("The server does not answer. Is `winnow serve` still running?");
+  }
+  if (response.ok) return response;
+  const { error } = await response
+    .json()
+    .catch(() => ({ error: `The server answered with status ${response.status}.` }));
+  throw Object.assign(new Error(response.status === 401 ? "You have been signed out." : error), {
+    status: response.status,
+  });
+}
+
+export async function call(name, request = {}, signal = undefined) {
+  return (await post(ROUTES + name, request, signal)).json();
+}
+
+/** A whole number above 2^53 would lose digits as a Number. */
+function keepDigits(_key, value, parsed) {
+  return /^-?\d{16,}$/.test(parsed?.source) ? BigInt(parsed.source) : value;
+}
+
+export async function search(index, request, signal) {
+  const response = await post(`/v1/indexes/${encodeURIComponent(index)}/search`, request, signal);
+  return JSON.parse(await response.text(), keepDigits);
+}
+
+export function saveFile(name, blob) {
+  const url = URL.createObjectURL(blob);
+  h("a", { href: url, download: name }).click();
+  setTimeout(() => URL.revokeObjectURL(url), 60_000);
+}
+
+/** Saves a list of ids. An answer that is cut short throws, and leaves no partial list behind. */
+export async function download(request, fileName) {
+  const response = await post(`${ROUTES}download`, request);
+  saveFile(fileName(response.headers.get("Winnow-Day")), await response.blob());
+}

@@ -1,0 +1,29 @@
+import { call } from "./api.js";
+
+const BUSY_POLL = 500;
+const IDLE_POLL = 5000;
+
+/** The server's overview of the project, kept current. */
+export const project = { counts: {}, entities: [], jobs: [], problems: {} };
+
+const events = new EventTarget();
+let timer;
+
+/** Listens for "poll" (any news), "run" (another latest run) or "job" (one started or ended) until signal aborts. */
+export function onProject(type, listener, signal) {
+  events.addEventListener(type, () => listener(), { signal });
+}
+
+export async function poll() {
+  const marks = () => ({ run: project.run?.id, job: [project.last_job, ...project.jobs.map((job) => job.id)].join() });
+  const news = await call("overview").then(
+    (overview) => ({ ...overview, failure: null }),
+    (failure) => ({ failure }),
+  );
+  const before = marks();
+  Object.assign(project, news);
+  const changed = Object.entries(marks()).filter(([type, mark]) => mark !== before[type]);
+  for (const type of ["poll", ...changed.map(([name]) => name)]) events.dispatchEvent(new Event(type));
+  clearTimeout(timer);
+  timer = setTimeout(poll, project.jobs.length && !project.failure ? BUSY_POLL : IDLE_POLL);
+}

@@ -1,0 +1,64 @@
+import { call } from "../lib/api.js";
+import { h, href } from "../lib/dom.js";
+import { counted } from "../lib/format.js";
+import { project } from "../lib/project.js";
+import { card, header, notice } from "../lib/ui.js";
+import { setTable } from "./sets.js";
+
+const AUDIENCES_SHOWN = 8;
+
+function step(page, title, text, state, done) {
+  return h(
+    "li",
+    h(`a.card.step${done ? ".done" : ""}`, { href: href(page) }, h("h2", title), h("p", text), h("b", state)),
+  );
+}
+
+export async function homePage(page) {
+  const { counts, run } = project;
+  const { sets, total } = await call("sets", { kind: "audiences", bySize: true, limit: AUDIENCES_SHOWN }, page.signal);
+  const some = (count, noun) => [count ? counted(count, noun) : `No ${noun}s yet`, count > 0];
+  return [
+    header(project.name, { lead: "From a question about your users to a list that you can act on." }),
+    counts.indexes > 0 &&
+      notice(
+        "info",
+        `This project has ${counted(counts.indexes, "search index", "search indexes")}.`,
+        h("a.button", { href: href("indexes") }, "Search"),
+      ),
+    !counts.sources &&
+      notice(
+        "info",
+        "Templates read the tables listed under `sources` in winnow.yaml, and there are none yet. They are added in the file itself.",
+      ),
+    h(
+      "ol.steps",
+      step(
+        "templates",
+        "Write a template",
+        "One SELECT that picks ids, with blanks to fill in.",
+        ...some(counts.templates, "template"),
+      ),
+      step(
+        "tags",
+        "Make tags",
+        "Fill in the blanks: spent over 2,000, bought in the last 90 days.",
+        ...some(counts.tags, "tag"),
+      ),
+      step(
+        "audiences",
+        "Combine them",
+        "Join tags with and, or and not, and watch the size.",
+        ...some(counts.audiences, "audience"),
+      ),
+      step(
+        "runs",
+        "Run and download",
+        "A run publishes every list for one day.",
+        run ? `Latest: ${run.day}` : "No run yet",
+        run,
+      ),
+    ),
+    total > 0 && card(total > sets.length ? "Largest audiences" : "Audiences", setTable("audiences", sets)),
+  ];
+}

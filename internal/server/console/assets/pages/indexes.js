@@ -1,0 +1,190 @@
+import { call } from "../lib/api.js";
+import { h, href } from "../lib/dom.js";
+import { bytes, counted, moment, number, span } from "../lib/format.js";
+import { onProject } from "../lib/project.js";
+import {
+  ask,
+  badge,
+  card,
+  checkbox,
+  empty,
+  header,
+  hint,
+  ifWriter,
+  live,
+  notice,
+  stat,
+  table,
+  tabs,
+} from "../lib/ui.js";
+import { bar } from "../parts/charts.js";
+import { followJob, runningJobs, startJob } from "../parts/jobs.js";
+import { searchPanel } from "../parts/search.js";
+
+const LEAD = "Search packages: a full build, with the changes since on top of it.";
+
+function describeLag(lag) {
+  if (!lag) return ["–", "It follows no table"];
+  return lag.changes
+    ? [span(lag.seconds), `${counted(lag.changes, "change")} to publish`]
+    : ["None", "Every change is searchable"];
+}
+
+export function indexesPage(page) {
+  const list = live(page, async (signal) => {
+    const rows = (await call("indexes", {}, signal)).map((index) => {
+      const link = h("a.name", { href: href("index", { name: index.name }), "data-key": index.name }, index.name);
+      if (!index.version)
+        return [h("div.row.tight", link, badge("not built yet", "info")), index.table, "–", "–", "–", ""];
+      return [
+        link,
+        index.table,
+        number(index.documents),
+        bytes(index.bytes),
+        describeLag(index.lag)[0],
+        moment(index.updated),
+      ];
+    });
+    if (!rows.length)
+      return empty(
+        "No indexes yet",
+        "Indexes are declared in winnow.yaml, and `winnow init FILE` drafts one from a data file.",
+      );
+    return table(["Name", "Table", "Documents#", "Size#", "Lag#", "Updated"], rows);
+  });
+  onProject("poll", list.refresh, page.signal);
+  return [header("Indexes", { lead: LEAD }), card(null, list.start())];
+}
+
+function drawBuild({ version, stages, rows, indexed, filtered, withheld, rejected, reused_shards, rejections }) {
+  const longest = Math.max(...(stages ?? []).map(({ seconds }) => seconds));
+  const times = (stages ?? []).map(({ name, seconds }) => [name, span(seconds), h("td.wider", bar(seconds / longest))]);
+  const counts = {
+    Read: rows,
+    Indexed: indexed,
+    "Left out by the where condition": filtered,
+    "Withheld for lack of a required family": withheld,
+    Rejected: rejected,
+  };
+  return [
+    h("h2", "The build of ", h("code", version)),
+    h(
+      "div.halves",
+      h(
+        "div.stack",
+        table(["Stage", "Time#", ""], times),
+        hint(
+          "Times are summed over the workers.",
+          reused_shards > 0 && ` ${counted(reused_shards, "shard")} came from an earlier build.`,
+        ),
+      ),
+      table(
+        ["Rows", "Count#"],
+        Object.entries(counts).map(([label, count]) => [label, number(count)]),
+      ),
+    ),
+    rejections && notice("warning", rejections.join("\n")),
+  ];
+}
+
+function versionsPanel(page, name, confirmJob) {
+  let chosen;
+  const rollBack = (version) =>
+    confirmJob("roll-back", () => ({ name, version }), {
+      title: `Roll ${name} back to ${version}?`,
+      content: h("p", "Searches return to that build until the next one. Edits and deletions made since are kept."),
+      confirm: "Roll back",
+      danger: true,
+    });
+  const panel = live(page, async (signal) => {
+    const versions = (await call("index-versions", { name }, signal)).reverse();
+    const shown = versions.find(({ version, current }) => (chosen ? version === chosen : current)) ?? versions[0];
+    const rows = versions.map(({ version, current, snapshot_time, documents, bytes: size, deltas }) => {
+      function onclick() {
+        chosen = version;
+        panel.refresh();
+      }
+      return [
+        h(
+          "div.row.tight",
+          h(
+            "button.link",
+            { type: "button", title: "Show its build", "data-key": version, onclick },
+            h("code", version),
+          ),
+          current && badge("current", "good"),
+        ),
+        moment(snapshot_time),
+        number(documents),
+        bytes(size),
+        number(deltas),
+        !current &&
+          ifWriter(h("button.link", { type: "button", onclick: () => rollBack(version) }, "Roll back to this")),
+      ];
+    });
+    return [table(["Version", "Snapshot", "Documents#", "Size#", "Deltas#", "#"], rows), drawBuild(shown)];
+  });
+  return panel.start();
+}
+
+export async function indexPage(page) {
+  const { name } = page.params;
+  let fields = await call("index-fields", { name }, page.signal);
+  const errors = h("div");
+
+  async function confirmJob(job, request, dialog) {
+    let id;
+    async function work() {
+      id = await startJob(job, request());
+    }
+    if (await ask({ ...dialog, work })) await followJob(page, id, errors);
+  }
+  function build() {
+    const shrink = checkbox("Publish even if more than half of the documents are gone", { name: "allow-shrink" });
+    const content = [
+      h("p", "This indexes the whole table anew. Searches use the current version until it is done."),
+      shrink,
+    ];
+    return confirmJob("build", () => ({ name, allow_shrink: shrink.control.checked }), {
+      title: `Build ${name}?`,
+      content,
+      confirm: "Start the build",
+    });
+  }
+  const details = tabs({
+    Search: () => searchPanel(page, name, fields),
+    Versions: () => versionsPanel(page, name, confirmJob),
+  });
+  details.hidden = true;
+
+  let drawnVersion;
+  const summary = live(page, async (signal) => {
+    const index = (await call("indexes", {}, signal)).find((candidate) => candidate.name === name);
+    if (!index?.version)
+      return card(
+        null,
+        empty("Not built yet", `Load the table with \`winnow table load ${index?.table} FILE\`, then build the index.`),
+      );
+    if (index.version !== drawnVersion) {
+      fields = await call("index-fields", { name }, signal);
+      drawnVersion = index.version;
+      details.hidden = false;
+      details.refresh();
+    }
+    return h(
+      "div.card.stats",
+      stat("Documents", number(index.documents), `From the table ${index.table}`),
+      stat(
+        "Size",
+        bytes(index.bytes),
+        `${counted(index.shards - index.deltas, "shard")} and ${counted(index.deltas, "delta")}`,
+      ),
+      stat("Lag", ...describeLag(index.lag)),
+      stat("Updated", moment(index.updated), index.version),
+    );
+  });
+  await summary.refresh();
+  onProject("poll", summary.refresh, page.signal);
+  const actions = ifWriter(h("button.primary", { type: "button", onclick: build }, "Build"));
+  return [header(name, { back: "Indexes", actions }), errors, runningJobs(page, `index ${name}`), summary, details];
+}

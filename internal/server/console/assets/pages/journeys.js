@@ -1,0 +1,167 @@
+// The lists and the editors of funnels and of retention tables.
+import { call } from "../lib/api.js";
+import { h, href, newId, refill } from "../lib/dom.js";
+import { project } from "../lib/project.js";
+import { card, empty, field, header, hint, ifWriter, select, table } from "../lib/ui.js";
+import { editorFrame, KINDS, linkTo, openDefinition } from "../parts/definition.js";
+import { asBefore, templateChoice, textOf } from "../parts/params.js";
+import { entityChoice } from "./tag.js";
+
+const WORDING = {
+  funnels: {
+    none: "No funnels yet",
+    lead: "How many get through a series of steps in time, and where the rest drop out.",
+    headings: ["Steps", "Window"],
+  },
+  retention: {
+    none: "No retention tables yet",
+    lead: "How many of each day's, week's or month's newcomers come back.",
+    headings: ["Start and return", "Period"],
+  },
+};
+const EVENTS_HINT = "Events come from a template that returns xxid and time.";
+const DAY_HINT = "Such as 2024-03-01 or stat_date - 30d";
+const WEEKDAYS = ["Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"];
+
+export const journeyList = (kind) => async (page) => {
+  const { none, lead, headings } = WORDING[kind];
+  const create = () => ifWriter(h("a.button.primary", { href: href(KINDS[kind].editor) }, `New ${KINDS[kind].noun}`));
+  const rows = (await call("journeys", {}, page.signal))[kind].map(({ name, description, steps, time }) => [
+    [linkTo({ kind, name }), description && h("small.clip", description)],
+    h("span.value", steps.join(" → ")),
+    time,
+  ]);
+  if (!rows.length) return [header(KINDS[kind].list), card(null, empty(none, lead, create()))];
+  return [header(KINDS[kind].list, { lead, actions: create() }), card(null, table(["Name", ...headings], rows))];
+};
+
+/** Makes the fields of a definition's single values. read() returns those of all the fields made. */
+function settings(stored) {
+  const controls = {};
+  function add(key, label, control, help) {
+    controls[key] = control;
+    return field(label, control, help);
+  }
+  return {
+    text: (key, label, help, attributes) =>
+      add(key, label, h("input", { name: key, autocomplete: "off", value: textOf(stored[key]), ...attributes }), help),
+    choice: (key, label, options) => add(key, label, select(options, { name: key, value: textOf(stored[key]) })),
+    read: () =>
+      Object.fromEntries(Object.entries(controls).map(([key, control]) => [key, asBefore(stored[key], control.value)])),
+  };
+}
+
+function funnelParts(templates, stored, form) {
+  const list = h("ol.stack");
+  function newStep(step = {}) {
+    const own = settings(step);
+    return { key: newId(), own, name: own.text("name", "Name of the step"), events: templateChoice(templates, step) };
+  }
+  const steps = (stored.steps ?? [{}, {}]).map(newStep);
+  function change(apply) {
+    apply();
+    refill(list, steps.map(drawStep));
+  }
+  function drawStep(step, i) {
+    const control = (symbol, label, disabled, apply) =>
+      h(
+        "button.icon",
+        {
+          type: "button",
+          title: label,
+          "aria-label": `${label}: step ${i + 1}`,
+          "data-key": symbol + step.key,
+          disabled,
+          onclick: () => change(apply),
+        },
+        symbol,
+      );
+    const moveTo = (place) => () => steps.splice(place, 0, ...steps.splice(i, 1));
+    const controls = [
+      control("↑", "Move up", i === 0, moveTo(i - 1)),
+      control("↓", "Move down", i === steps.length - 1, moveTo(i + 1)),
+      control("×", "Remove", steps.length <= 2, () => steps.splice(i, 1)),
+    ];
+    return h(
+      "li.panel.stack",
+      h("div.row.apart", h("h3", `Step ${i + 1}`), h("div.row.tight", controls)),
+      h("div.fields.flat", step.name, step.events.elements),
+    );
+  }
+  function addStep() {
+    change(() => steps.push(newStep()));
+    steps.at(-1).name.querySelector("input").focus();
+  }
+  refill(list, steps.map(drawStep));
+  return {
+    fields: [
+      form.text("window", "Window", "The time for all steps, such as 30d or 1h30m"),
+      form.choice("start", "An attempt starts at", [
+        ["", "Any event of step 1"],
+        ["first", "Only the first event of step 1"],
+      ]),
+    ],
+    events: card(
+      "Steps",
+      hint(EVENTS_HINT),
+      list,
+      h("div.row", h("button", { type: "button", onclick: addStep }, "Add a step")),
+    ),
+    read: () => ({ steps: steps.map(({ own, events }) => ({ ...own.read(), ...events.read() })) }),
+  };
+}
+
+function retentionParts(templates, stored, form) {
+  const [start, back] = [stored.start, stored.return].map((events) => templateChoice(templates, events));
+  const panel = (title, { elements }) => h("div.panel.stack", h("h3", title), h("div.fields.flat", elements));
+  return {
+    fields: [
+      form.choice("period", "Period", [
+        ["week", "Week"],
+        ["day", "Day"],
+        ["month", "Month"],
+      ]),
+      form.choice("mode", "A return counts", [
+        ["", "In its own period"],
+        ["on_or_after", "In its own and all earlier periods"],
+      ]),
+      form.choice("week_start", "Weeks start on", [["", "Monday"], ...WEEKDAYS.map((day) => [day.toLowerCase(), day])]),
+      form.text("periods", "Last period to show", null, { type: "number", min: 1, placeholder: "All" }),
+    ],
+    events: card(
+      "Events",
+      hint(EVENTS_HINT),
+      panel("Start: the first such event sets the cohort", start),
+      panel("Return", back),
+    ),
+    read: () => ({ start: start.read(), return: back.read() }),
+  };
+}
+
+export const journeyEditor = (kind) => async (page) => {
+  const [definition, templates] = await Promise.all([openDefinition(page, kind), call("templates", {}, page.signal)]);
+  const stored = definition.value ?? {};
+  const form = settings(stored);
+  const parts = (kind === "funnels" ? funnelParts : retentionParts)(templates, stored, form);
+  const entity = entityChoice(stored.entity);
+  const description = form.text("description", "Description");
+  const scope = [
+    form.text("from", "Started from", DAY_HINT),
+    form.text("to", "Started up to", DAY_HINT),
+    form.text("audience", "Among", "An audience or an expression"),
+    form.text("by", "Break down by", "A grouped tag"),
+  ];
+  const frame = editorFrame(page, definition, {
+    read: () => ({ value: { ...stored, ...form.read(), entity: entity.read(), ...parts.read() } }),
+  });
+  return [
+    frame.top,
+    h(
+      "fieldset.stack",
+      { disabled: !project.can_write },
+      card(null, h("div.fields", frame.nameField, parts.fields, entity.element), description),
+      parts.events,
+      card("Whom to count, if not everyone", h("div.fields", scope)),
+    ),
+  ];
+};

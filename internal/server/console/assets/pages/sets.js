@@ -1,0 +1,83 @@
+import { call } from "../lib/api.js";
+import { debounce, h, href } from "../lib/dom.js";
+import { number, signed } from "../lib/format.js";
+import { onProject } from "../lib/project.js";
+import { badge, card, empty, header, ifWriter, live, pager, searchBox, select, table } from "../lib/ui.js";
+import { sparkline } from "../parts/charts.js";
+import { linkTo } from "../parts/definition.js";
+
+const PAGE_SIZE = 50;
+const ORDERS = [
+  ["", "By name"],
+  ["size", "Largest first"],
+];
+const WORDING = {
+  tags: {
+    title: "Tags",
+    noun: "tag",
+    source: "Made from",
+    lead: "A tag is a template with its blanks filled in: one set of ids.",
+  },
+  audiences: {
+    title: "Audiences",
+    noun: "audience",
+    source: "Expression",
+    lead: "An audience combines tags with and, or and not.",
+  },
+};
+
+function change({ count, previous }) {
+  if (count === null || previous === null) return null;
+  return count === previous
+    ? h("span.hint", "0")
+    : h(count > previous ? "span.up" : "span.down", signed(count - previous));
+}
+
+export function setTable(kind, sets) {
+  const rows = sets.map((set) => [
+    [
+      h(
+        "div.row.tight",
+        linkTo(set),
+        set.group && badge("grouped"),
+        set.count === null && badge("not run yet", "info"),
+        set.stale && badge("edited since the run", "warning", set.stale),
+        set.flags?.length > 0 && badge("flagged", "error", set.flags.join("\n")),
+      ),
+      set.description && h("small.clip", set.description),
+    ],
+    h("code.clip", { title: set.definition }, set.definition),
+    set.entity,
+    set.count === null ? "–" : number(set.count),
+    change(set),
+    sparkline(set.trend),
+  ]);
+  return table(["Name", WORDING[kind].source, "Entity", "Size#", "Change#", "Trend"], rows);
+}
+
+export const setList = (kind) => (page) => {
+  const { title, noun, lead } = WORDING[kind];
+  const create = () => ifWriter(h("a.button.primary", { href: href(noun) }, `New ${noun}`));
+  let offset = Number(page.params.offset) || 0;
+  function turnTo(first) {
+    offset = first;
+    list.refresh();
+  }
+  const text = searchBox(`Search ${kind}`, { value: page.params.text, oninput: debounce(() => turnTo(0), 100) });
+  const order = select(ORDERS, { "aria-label": "Order", value: page.params.order, onchange: () => turnTo(0) });
+  const list = live(page, async (signal) => {
+    page.remember({ text: text.value, order: order.value, offset });
+    const { sets, total } = await call(
+      "sets",
+      { kind, text: text.value, bySize: order.value === "size", offset, limit: PAGE_SIZE },
+      signal,
+    );
+    if (!total)
+      return text.value
+        ? empty("Nothing matches", "Names, descriptions and definitions are searched.")
+        : empty(`No ${kind} yet`, lead, create());
+    return [setTable(kind, sets), pager({ offset, size: PAGE_SIZE, total, turnTo })];
+  });
+  onProject("run", list.refresh, page.signal);
+  return [header(title, { lead, actions: create() }), card(null, h("div.row", text, order), list.start())];
+};

@@ -1,0 +1,209 @@
+import { call } from "../lib/api.js";
+import { debounce, fill, h, href } from "../lib/dom.js";
+import { counted, number } from "../lib/format.js";
+import { project } from "../lib/project.js";
+import {
+  badge,
+  card,
+  empty,
+  failure,
+  field,
+  header,
+  hint,
+  ifWriter,
+  live,
+  notice,
+  searchBox,
+  table,
+} from "../lib/ui.js";
+import { editorFrame, linkTo, openDefinition } from "../parts/definition.js";
+import { paramsForm } from "../parts/params.js";
+import { sqlEditor } from "../parts/sql-editor.js";
+
+const LEAD = "A template is one SELECT that returns ids, with placeholders that each tag fills in.";
+const placeholder = (name) => `\${${name}}`;
+const STARTER = `-- Return the id as xxid, and any value to keep as p. ${placeholder("name")} is a blank for tags to fill in.\nSELECT `;
+const BUILT_IN = { stat_date: "the run's day", stat_date_s: "the day as text", tag: "the tag's name" };
+
+export async function templatesPage(page) {
+  const templates = await call("templates", {}, page.signal);
+  const create = () => ifWriter(h("a.button.primary", { href: href("template") }, "New template"));
+  const text = searchBox("Search templates", { oninput: () => list.refresh() });
+  const list = live(page, () => {
+    const rows = templates
+      .filter(({ name }) => name.toLowerCase().includes(text.value.trim().toLowerCase()))
+      .map(({ name, params, users, problem }) => [
+        h("div.row.tight", linkTo({ kind: "templates", name }), problem && badge("has a mistake", "error", problem)),
+        h("code", params.map((param) => param.name).join(", ")),
+        users ? number(users) : h("span.hint", "nothing"),
+      ]);
+    return rows.length
+      ? table(["Name", "Placeholders", "Used by#"], rows)
+      : empty("Nothing matches", "Templates are searched by name.");
+  });
+  return [
+    header("Templates", { lead: LEAD, actions: create() }),
+    card(null, templates.length ? [text, list.start()] : empty("No templates yet", LEAD, create())),
+  ];
+}
+
+/** Lists the sources' columns. Each is typed into the editor by a click, and the arrow keys move among them. */
+function sourcesPanel(page, editor) {
+  const inSQL = (name) => (/^[\p{L}_][\p{L}\d_]*$/u.test(name) ? name : `"${name.replaceAll('"', '""')}"`);
+  const word = (spec, text, label, note) =>
+    h(spec, { type: "button", tabindex: -1, onclick: () => editor.insert(text) }, h("span", label), h("small", note));
+  function onkeydown(event) {
+    const words = [...event.currentTarget.querySelectorAll("button")];
+    const next = words[words.indexOf(event.target) + { ArrowDown: 1, ArrowUp: -1 }[event.key]];
+    if (!next) return;
+    event.preventDefault();
+    next.focus();
+  }
+  return live(page, async (signal) => {
+    const sources = (await call("sources", {}, signal)).map(({ name, columns, problem }) => [
+      word("button.source", name.split(".").map(inSQL).join("."), name, "table"),
+      problem
+        ? notice("error", problem)
+        : columns.map((column) => word("button", inSQL(column.name), column.name, column.type.toLowerCase())),
+    ]);
+    const builtIn = Object.entries(BUILT_IN).map(([name, note]) =>
+      word("button", placeholder(name), placeholder(name), note),
+    );
+    const words = h(
+      "div.words",
+      { onkeydown },
+      sources.length ? sources : hint("winnow.yaml declares no sources yet."),
+      h("h3", "Built in"),
+      builtIn,
+    );
+    words.querySelector("button").tabIndex = 0;
+    return words;
+  }).start();
+}
+
+function drawPreview({ columns, rows, total, ids, dropped, day, problem }) {
+  const headings = columns.map(({ name, type }) => [name, " ", h("small", type.toLowerCase())]);
+  const cells = rows.map((row) => row.map((cell) => (cell === null ? h("i.hint", "NULL") : h("span.value", cell))));
+  const summary = [
+    `in ${counted(total, "row")} for ${day}.`,
+    dropped > 0 && ` ${counted(dropped, "row")} with no id will be left out.`,
+  ];
+  return [
+    problem
+      ? notice("warning", `This cannot make a tag yet: ${problem}.`)
+      : h("p.row", { role: "status" }, h("b.figure", counted(ids, "id")), " ", h("span.hint", summary)),
+    rows.length > 0 && h("div.preview", table(headings, cells)),
+    total > rows.length && hint(`These are ${rows.length} of the rows.`),
+  ];
+}
+
+export async function templatePage(page) {
+  const definition = await openDefinition(page, "templates");
+  const original = definition.text ?? STARTER;
+  const editor = sqlEditor({ text: original, readOnly: !project.can_write, oninput: debounce(() => inspect(), 250) });
+  const shownAtFirst = editor.text();
+  const faults = h("div.stack");
+  const params = paramsForm(await exampleParams(definition));
+  const day = h("input", { type: "date", name: "day", value: project.run?.day });
+  const frame = editorFrame(page, definition, {
+    // A textarea turns every line ending into \n.
+    read: () => ({
+      text:
+        editor.text() === shownAtFirst
+          ? original
+          : editor.text().replaceAll("\n", original.includes("\r\n") ? "\r\n" : "\n"),
+    }),
+    onSaved: () => inspect(),
+    onRefused: showFault,
+    actions: definition.name && h("a.button", { href: href("tag", { template: definition.name }) }, "Make a tag"),
+  });
+  const request = () => ({ name: frame.name() || "draft", text: editor.text() });
+
+  /** Shows an error at its line, and reports whether it has one. */
+  function showFault(error) {
+    const line = Number(error.message.match(/\.sql:(\d+):/)?.[1]);
+    if (!line) return false;
+    editor.markLine(line);
+    const message = error.message.replace(/templates\/[^/\n]*?\.sql:(\d+):/, "Line $1:");
+    fill(
+      faults,
+      failure({ message }, h("button", { type: "button", onclick: () => editor.goToLine(line) }, `Go to line ${line}`)),
+    );
+    return true;
+  }
+
+  let inspected;
+  async function inspect() {
+    const asked = request();
+    if (asked.text === inspected) return;
+    const found = await call("placeholders", asked, page.signal).catch((error) => ({ problem: error.message }));
+    if (asked.text !== editor.text() || asked.text === inspected) return;
+    inspected = asked.text;
+    editor.markLine(0);
+    fill(
+      faults,
+      found.notes?.map(({ line, advice }) => notice("warning", `Line ${line}, if this came from Hive: ${advice}`)),
+    );
+    if (found.problem) showFault({ message: found.problem });
+    else params.show(found.params);
+  }
+
+  const stop = h("button", { type: "button", hidden: true, onclick: () => preview.refresh(false) }, "Stop");
+  const preview = live(page, async (signal, wanted) => {
+    stop.hidden = !wanted;
+    if (!wanted)
+      return hint(
+        project.can_write
+          ? "Press Preview, or Ctrl+Enter, to see the rows. Nothing is saved."
+          : "Previews need the write token.",
+      );
+    try {
+      inspected = undefined;
+      await inspect();
+      const result = await call("preview", { ...request(), params: params.read(), day: day.value }, signal);
+      day.value = result.day;
+      return drawPreview(result);
+    } catch (error) {
+      return showFault(error) ? hint("Mend the line marked above, and preview again.") : failure(error);
+    } finally {
+      if (!signal.aborted) stop.hidden = true;
+    }
+  });
+  function onsubmit(event) {
+    event.preventDefault();
+    preview.refresh(true);
+  }
+  const run = h(
+    "button.primary",
+    { type: "submit", "aria-keyshortcuts": "Control+Enter", title: "Ctrl+Enter" },
+    "Preview",
+  );
+  await inspect();
+  return [
+    frame.top,
+    h(
+      "div.split.narrow",
+      h(
+        "div.stack",
+        card(null, frame.nameField && h("div.fields", frame.nameField), editor.element, faults),
+        card(
+          null,
+          h(
+            "form.stack",
+            { onsubmit },
+            h("div.row.apart", h("h2", "Preview"), h("div.row", ifWriter(stop, run))),
+            h("div.fields.flat", params.element, field("Day", day, "The value of stat_date")),
+          ),
+          preview.start(),
+        ),
+      ),
+      card("Sources", sourcesPanel(page, editor)),
+    ),
+  ];
+}
+
+/** Returns the parameters of a tag that uses the template, so that it can be previewed at once. */
+async function exampleParams({ used_by }) {
+  const tag = used_by.find(({ kind }) => kind === "tags");
+  return tag && (await call("definition", tag)).value?.params;
+}

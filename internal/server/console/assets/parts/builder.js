@@ -1,0 +1,133 @@
+// The editor of an expression as nested groups. A node is {op: "name", name} or {op, operands}, and may be negated.
+// It only arranges names: the server parses and counts.
+import { fill, h, newId, refill } from "../lib/dom.js";
+import { number } from "../lib/format.js";
+import { select } from "../lib/ui.js";
+import { picker } from "./picker.js";
+
+const SYMBOLS = { and: " & ", or: " | ", except: " - " };
+const JOINERS = { and: "and", or: "or", except: "but not" };
+const CHOICES = [
+  ["and", "In all of"],
+  ["or", "In any of"],
+  ["except", "In the first, but none of the rest"],
+];
+
+const newNode = (fields) => ({ key: newId(), negated: false, ...fields });
+
+function fromTree({ op, expression, operands }) {
+  if (op === "name") return newNode({ op, name: expression });
+  if (op !== "not") return newNode({ op, operands: operands.map(fromTree) });
+  const inner = fromTree(operands[0]);
+  return inner.negated ? newNode({ op: "and", operands: [inner], negated: true }) : { ...inner, negated: true };
+}
+
+/**
+ * Returns a node's text, or null while it is empty. Its assign() takes the server's tree of
+ * that text, and gives each node its count.
+ */
+function compile(node) {
+  const parts = node.operands?.map(compile).filter(Boolean);
+  if (parts?.length === 0) return null;
+  const enclosed = ({ text, compound }) => (compound ? `(${text})` : text);
+  let inner = parts?.[0] ?? { text: node.name, assign() {} };
+  if (parts?.length > 1) {
+    const assign = (tree) => {
+      for (const [i, part] of parts.entries()) part.assign(tree.operands[i]);
+    };
+    inner = { text: parts.map(enclosed).join(SYMBOLS[node.op]), compound: true, assign };
+  }
+  return {
+    text: node.negated ? `!${enclosed(inner)}` : inner.text,
+    compound: inner.compound && !node.negated,
+    assign(tree) {
+      fill(node.count, number(tree.count));
+      inner.assign(node.negated ? tree.operands[0] : tree);
+    },
+  };
+}
+
+export function builder({ query, onchange }) {
+  const element = h("div.builder");
+  let root = newNode({ op: "and", operands: [] });
+
+  function change(apply, focusKey) {
+    apply();
+    draw();
+    if (focusKey) element.querySelector(`[data-key="${focusKey}"]`).focus();
+    onchange(compile(root)?.text ?? "");
+  }
+
+  function drawRow(node, parent, subject) {
+    const name = node.name ?? "this group";
+    const control = (spec, key, label, attributes) =>
+      h(spec, { type: "button", "data-key": `${key}-${node.key}`, ...attributes }, label);
+    const negate = () => change(() => Object.assign(node, { negated: !node.negated }));
+    const remove = () => change(() => parent.operands.splice(parent.operands.indexOf(node), 1), `add-${parent.key}`);
+    const raise = () =>
+      change(
+        () => parent.operands.unshift(...parent.operands.splice(parent.operands.indexOf(node), 1)),
+        `not-${node.key}`,
+      );
+    node.count = h("span.count");
+    return h(
+      "div.node",
+      control("button.not", "not", "not", {
+        "aria-pressed": String(node.negated),
+        "aria-label": `Not ${name}`,
+        onclick: negate,
+      }),
+      subject,
+      parent?.op === "except" &&
+        parent.operands[0] !== node &&
+        control("button.icon", "raise", "↑", { "aria-label": `Put ${name} first`, title: "Put first", onclick: raise }),
+      node.count,
+      parent
+        ? control("button.icon", "remove", "×", { "aria-label": `Remove ${name}`, title: "Remove", onclick: remove })
+        : h("span.icon"),
+    );
+  }
+
+  function drawNode(node, parent) {
+    if (node.op === "name") return drawRow(node, parent, h("span.name", node.name));
+    const operator = select(CHOICES, {
+      value: node.op,
+      "aria-label": "How the group combines",
+      "data-key": `op-${node.key}`,
+      onchange: ({ target }) => change(() => Object.assign(node, { op: target.value })),
+    });
+    const add = picker({
+      label: "Add a tag or an audience",
+      key: `add-${node.key}`,
+      query,
+      onpick: (name) => change(() => node.operands.push(newNode({ op: "name", name }))),
+    });
+    function addGroup() {
+      const group = newNode({ op: node.op === "or" ? "and" : "or", operands: [] });
+      change(() => node.operands.push(group), `add-${group.key}`);
+    }
+    const items = node.operands.map((operand, i) =>
+      h("li", h("span.joiner", i > 0 && JOINERS[node.op]), drawNode(operand, node)),
+    );
+    const adding = h(
+      "li",
+      h("span.joiner"),
+      h("div.row.adding", add, h("button.quiet", { type: "button", onclick: addGroup }, "Add a group")),
+    );
+    return h(`div.group.${node.op}`, { role: "group" }, drawRow(node, parent, operator), h("ul", items, adding));
+  }
+
+  const draw = () => refill(element, drawNode(root));
+  draw();
+  return {
+    element,
+    /** Shows a parsed expression, or nothing. */
+    load(tree) {
+      const node = tree && fromTree(tree);
+      root = node?.operands ? node : newNode({ op: "and", operands: node ? [node] : [] });
+      draw();
+    },
+    /** Shows the sizes of the expression that was last loaded or reported. */
+    showSizes: (tree) => compile(root)?.assign(tree),
+  };
+}

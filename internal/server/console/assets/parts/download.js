@@ -1,0 +1,90 @@
+import { call, download } from "../lib/api.js";
+import { debounce, h } from "../lib/dom.js";
+import { counted, slug } from "../lib/format.js";
+import { action, field, hint, live, notice, select } from "../lib/ui.js";
+import { multiPicker } from "./picker.js";
+
+const FORMATS = [
+  ["csv", "CSV for a spreadsheet"],
+  ["csv-raw", "CSV for a program"],
+  ["jsonl", "JSON Lines"],
+  ["parquet", "Parquet"],
+];
+const PARTS = [
+  ["", "Everyone"],
+  ["entered", "Entered since the previous run"],
+  ["left", "Left since the previous run"],
+];
+const ARMS = [
+  ["treatment", "Those not held out"],
+  ["holdout", "Those held out"],
+  ["both", "Both, with a column"],
+];
+
+/** Makes the form that downloads a subject. It keeps what is chosen in `choices`. */
+export function downloadPanel(page, { expression, name, entity, flags }, choices) {
+  choices.columns ??= [];
+  const only = select(PARTS, { name: "only", value: choices.only });
+  const format = select(FORMATS, { name: "format", value: choices.format });
+  const holdout = h("input", {
+    name: "holdout",
+    type: "number",
+    min: 0,
+    max: 100,
+    step: 0.01,
+    placeholder: "0",
+    value: choices.holdout,
+  });
+  const salt = h("input", { name: "salt", autocomplete: "off", value: choices.salt ?? name });
+  const arm = select(ARMS, { name: "arm", value: choices.arm });
+  const experiment = [field("Experiment", salt, "The same name always holds out the same ids"), field("Download", arm)];
+  const errors = h("div");
+
+  function request() {
+    const share = Number(holdout.value);
+    const split = share ? { holdout: share, salt: salt.value, arm: arm.value === "both" ? "" : arm.value } : {};
+    return { expression, only: only.value, format: format.value, columns: choices.columns, ...split };
+  }
+  const size = live(page, async (signal) => {
+    const { rows } = await call("download-size", { ...request(), format: "csv-raw" }, signal);
+    return hint(counted(rows, "row"));
+  });
+  const recount = debounce(size.refresh);
+  function update() {
+    Object.assign(choices, {
+      only: only.value,
+      format: format.value,
+      holdout: holdout.value,
+      salt: salt.value,
+      arm: arm.value,
+    });
+    for (const element of experiment) element.hidden = !Number(holdout.value);
+    recount();
+  }
+  const columns = multiPicker({
+    label: "Extra columns",
+    placeholder: "A tag that has values",
+    query: () => ({ valued: true, members: false, entity }),
+    chosen: choices.columns,
+    onchange(names) {
+      choices.columns = names;
+      update();
+    },
+  });
+  function save() {
+    const chosen = request();
+    const stem = [slug(name ?? "audience"), chosen.only, chosen.arm].filter(Boolean).join("-");
+    return download(chosen, (day) => `${stem}-${day}.${chosen.format.replace("-raw", "")}`);
+  }
+  update();
+  return h(
+    "form.stack",
+    { oninput: update },
+    h("div.fields", field("Who", only), field("Format", format), field("Extra columns", columns.box)),
+    columns.chips,
+    h("div.fields", field("Holdout, in percent", holdout, "A control group that the campaign skips"), experiment),
+    flags.length > 0 && notice("warning", `Check this list before you use it: ${flags.join("; ")}.`),
+    h("div.row", action("button.primary", "Download the list", errors, save, { type: "submit" }), size),
+    errors,
+  );
+}

@@ -1,0 +1,1 @@
+SELECT CustomerID AS xxid, Country AS p FROM orders WHERE InvoiceDate::DATE <= ${stat_date}

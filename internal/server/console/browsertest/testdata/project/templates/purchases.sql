@@ -1,0 +1,1 @@
+SELECT CustomerID AS xxid, InvoiceDate AS "time" FROM orders

@@ -1,0 +1,174 @@
+// Package console is the web console: static pages embedded in the binary, and the JSON routes that they call.
+//
+// The pages are plain ES modules with no build step. The routes are private to them and may change with any
+// release; programs use /v1.
+package console
+
+import (
+	"context"
+	"embed"
+	"errors"
+	"html/template"
+	"net/http"
+	"path/filepath"
+
+	"github.com/winnow-project/winnow/internal/app"
+	"github.com/winnow-project/winnow/internal/edit"
+	"github.com/winnow-project/winnow/internal/server"
+	"github.com/winnow-project/winnow/internal/server/console/jobs"
+	"github.com/winnow-project/winnow/profiling/runs"
+)
+
+const (
+	apiPrefix = "/console/api/"
+	// policy lets a page load only its own files, and makes the browser refuse to parse any string as markup.
+	policy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
+		"form-action 'self'; base-uri 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'; trusted-types 'none'"
+	// maxQueries is how many previews, funnels and the like run at once. More wait.
+	maxQueries = 4
+)
+
+var (
+	//go:embed assets
+	assets embed.FS
+	//go:embed index.html
+	indexPage []byte
+	//go:embed sign-in.html
+	signInPage string
+)
+
+type console struct {
+	server    *server.Server
+	workbench *app.Workbench
+	command   jobs.Command
+	jobs      *jobs.Manager
+	queries   chan struct{}
+}
+
+// Mount adds the console to a server, and the daily schedule to its background work.
+func Mount(s *server.Server) (err error) {
+	a := s.App()
+	c := &console{server: s, workbench: app.NewWorkbench(), queries: make(chan struct{}, maxQueries)}
+	if c.command, err = jobs.Child(a.Project.Dir); err != nil {
+		return err
+	}
+	if c.jobs, err = jobs.Open(context.Background(), a.Project.StatePath("serve"), c.command, a.Report); err != nil {
+		return err
+	}
+	s.Go("schedule", c.followSchedule)
+	s.Go("console", func(ctx context.Context) error {
+		<-ctx.Done()
+		c.jobs.Close()
+		return c.workbench.Close()
+	})
+	c.addPages()
+	route(c, "overview", server.Read, c.overview)
+	c.addDefinitionRoutes()
+	c.addSetRoutes()
+	c.addJourneyRoutes()
+	c.addIndexRoutes()
+	c.addJobRoutes()
+	return nil
+}
+
+func (c *console) addPages() {
+	c.server.Handle("GET /{$}", server.Read, func(w http.ResponseWriter, _ *http.Request) error {
+		w.Header().Set("Content-Security-Policy", policy)
+		w.Header().Set("Content-Type", "text/html; charset=utf-8")
+		_, err := w.Write(indexPage)
+		return err
+	})
+	// Assets hold nothing of the project, and the sign-in page needs them.
+	files := http.FileServerFS(assets)
+	c.server.Handle("GET /assets/", server.Public, func(w http.ResponseWriter, r *http.Request) error {
+		files.ServeHTTP(w, r)
+		return nil
+	})
+	signIn := template.Must(template.New("").Parse(signInPage))
+	c.server.SignInPage = func(w http.ResponseWriter, _ *http.Request, problem string) {
+		_ = signIn.Execute(w, problem) // The browser has gone.
+	}
+}
+
+// none is the request of a route that takes nothing.
+type none struct{}
+
+// route adds a call that takes and returns JSON. All are POSTs, so no name or id ends up in a proxy's log.
+func route[Request any](c *console, name string, need server.Scope, answer func(context.Context, *app.App, Request) (any, error)) {
+	c.server.Handle("POST "+apiPrefix+name, need, func(w http.ResponseWriter, r *http.Request) error {
+		var request Request
+		if err := server.ReadJSON(r, &request); err != nil {
+			return err
+		}
+		ctx, cancel := c.untilStopping(context.WithValue(r.Context(), canWriteKey{}, server.ScopeOf(r) == server.Write))
+		defer cancel()
+		result, err := answer(ctx, c.server.App(), request)
+		if errors.Is(err, edit.ErrConflict) || errors.Is(err, app.ErrInUse) || errors.Is(err, jobs.ErrBusy) {
+			return server.WithStatus(http.StatusConflict, err)
+		} else if err != nil {
+			return server.Invalid(err)
+		}
+		return server.WriteJSON(w, http.StatusOK, result)
+	})
+}
+
+type canWriteKey struct{}
+
+// untilStopping keeps a long query from holding up the server's shutdown.
+func (c *console) untilStopping(ctx context.Context) (context.Context, context.CancelFunc) {
+	ctx, cancel := context.WithCancel(ctx)
+	go func() {
+		select {
+		case <-c.server.Stopping():
+			cancel()
+		case <-ctx.Done():
+		}
+	}()
+	return ctx, cancel
+}
+
+// inTurn runs a query once fewer than maxQueries others are running.
+func inTurn[Request any](c *console, answer func(context.Context, *app.App, Request) (any, error)) func(context.Context, *app.App, Request) (any, error) {
+	return func(ctx context.Context, a *app.App, request Request) (any, error) {
+		select {
+		case c.queries <- struct{}{}:
+			defer func() { <-c.queries }()
+			return answer(ctx, a, request)
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		}
+	}
+}
+
+// latestRun returns nil if there has been no run.
+func (c *console) latestRun(ctx context.Context) (*app.AudienceRun, error) {
+	run, err := c.server.Run(ctx, "")
+	if errors.Is(err, runs.ErrNoRun) {
+		return nil, nil
+	}
+	return run, err
+}
+
+// object is an answer that needs no type of its own.
+type object = map[string]any
+
+// overview is what every page shows or needs. The browser asks for it every few seconds.
+func (c *console) overview(ctx context.Context, a *app.App, _ none) (any, error) {
+	project, problems := a.Project, c.server.Problems()
+	var latest *app.RunVersion
+	if versions, err := a.RunVersions(ctx); err != nil {
+		problems["audience runs"] = err.Error()
+	} else if len(versions) > 0 {
+		latest = &versions[len(versions)-1]
+	}
+	running, lastJob := c.runningJobs()
+	return object{
+		"name": filepath.Base(project.Dir), "timezone": project.Location.String(), "can_write": ctx.Value(canWriteKey{}),
+		"run": latest, "problems": problems, "jobs": running, "last_job": lastJob, "entities": sortedKeys(project.Entities),
+		"counts": map[string]int{
+			"sources": len(project.Sources), "templates": len(a.Definitions().TemplateNames()),
+			"tags": len(project.Tags), "audiences": len(project.Audiences), "indexes": len(project.Indexes),
+			"deliveries": len(project.Deliveries),
+		},
+	}, nil
+}
