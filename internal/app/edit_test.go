@@ -54,7 +54,7 @@ type editor struct {
 func newEditor(t *testing.T, project string) editor {
 	e := editor{app.NewWorkbench(), t, testenv.WriteFiles(t, map[string]string{
 		config.FileName:         project,
-		"orders.csv":            "id,country,amount,at\n007,France,20,2024-03-01\n7,France,5,2024-03-02\n8,Spain,30,2024-03-02\n8,Spain,1,2024-03-03\n,Spain,50,2024-03-03\n",
+		"orders.csv":            "id,country,amount,at\n007,France,20,2024-03-01 10:00:00\n7,France,5,2024-03-02 10:00:00\n8,Spain,30,2024-03-02 10:00:00\n8,Spain,1,2024-03-03 10:00:00\n,Spain,50,2024-03-03 10:00:00\n",
 		"templates/country.sql": "SELECT id AS xxid, country AS p FROM orders",
 		"templates/spend.sql":   "SELECT id AS xxid FROM orders WHERE amount >= ${minimum}",
 		"templates/events.sql":  `SELECT id AS xxid, "at" AS "time" FROM orders`,

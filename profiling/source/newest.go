@@ -12,7 +12,7 @@ func (s *Session) NewestDay(ctx context.Context, name string) (string, error) {
 	if err != nil || date == "" {
 		return "", err
 	}
-	newest, err := s.Preview(ctx, "SELECT max("+date+") FROM "+warehouse.QuoteSource(name), 1)
+	newest, err := s.Preview(ctx, "SELECT CAST(max("+date+") AS DATE) FROM "+warehouse.QuoteSource(name), 1)
 	if err != nil || newest.Rows[0][0] == nil {
 		return "", err
 	}
