@@ -79,30 +79,37 @@ func (f *facet) count(shardNumber int, field *shard.Field, docs []uint32) {
 	if len(f.ranges) > 0 {
 		return
 	}
-	f.values = f.values[:0]
+	var counts []int32
+	if f.kind == pb.IndexField_KEYWORD {
+		if counts = f.ordinals[shardNumber]; counts == nil {
+			counts = make([]int32, field.Terms().Len())
+			f.ordinals[shardNumber] = counts
+		}
+		if column.Single() {
+			f.admitted = append(f.admitted[:0], docs...)
+			column.Values.Gather(f.admitted, f.admitted)
+			for _, ordinal := range f.admitted {
+				counts[ordinal]++
+			}
+			return
+		}
+	}
 	for _, doc := range docs {
-		first := len(f.values)
+		f.values = f.values[:0]
 		for i, end := column.Span(doc); i < end; i++ {
 			f.values = append(f.values, column.Values.At(i))
 		}
-		if own := f.values[first:]; len(own) > 1 { // A document counts once, though it repeats a value.
-			slices.Sort(own)
-			f.values = f.values[:first+len(slices.Compact(own))]
+		if len(f.values) > 1 { // A document counts once, though it repeats a value.
+			slices.Sort(f.values)
+			f.values = slices.Compact(f.values)
 		}
-	}
-	if f.kind != pb.IndexField_KEYWORD {
 		for _, value := range f.values {
-			f.numbers[value]++
+			if f.kind == pb.IndexField_KEYWORD {
+				counts[value]++
+			} else {
+				f.numbers[value]++
+			}
 		}
-		return
-	}
-	counts := f.ordinals[shardNumber]
-	if counts == nil {
-		counts = make([]int32, field.Terms().Len())
-		f.ordinals[shardNumber] = counts
-	}
-	for _, ordinal := range f.values {
-		counts[ordinal]++
 	}
 }
 

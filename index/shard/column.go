@@ -1,8 +1,6 @@
 package shard
 
 import (
-	"math/bits"
-
 	"github.com/winnow-project/winnow/index/internal/bitpack"
 	"github.com/winnow-project/winnow/index/internal/simd"
 	"github.com/winnow-project/winnow/schema/pb"
@@ -39,13 +37,19 @@ func (p *Packed) Keep(indexes []uint32, least, greatest uint64) []uint32 {
 	if !p.Overlaps(least, greatest) {
 		return indexes[:0]
 	}
-	kept, span := 0, greatest-least
-	for _, i := range indexes {
-		indexes[kept] = i
-		_, outside := bits.Sub64(span, p.At(int(i))-least, 0)
-		kept += 1 - int(outside)
+	if least <= p.base && greatest >= p.max {
+		return indexes
 	}
-	return indexes[:kept]
+	// The bounds become packed values, so that the loop need not scale each.
+	var low uint64
+	if least > p.base {
+		low = (least-p.base-1)/p.step + 1
+	}
+	high := (min(greatest, p.max) - p.base) / p.step
+	if low > high {
+		return indexes[:0]
+	}
+	return simd.Keep(indexes, p.bits, p.width, low, high)
 }
 
 // Len returns the number of values.

@@ -5,6 +5,7 @@ package simd
 import (
 	"encoding/binary"
 	"math"
+	"math/bits"
 
 	"github.com/winnow-project/winnow/index/internal/bitpack"
 )
@@ -43,6 +44,23 @@ func gather(dst, at []uint32, packed []byte, width uint, base, step uint32) {
 	for i, place := range at {
 		dst[i] = base + step*uint32(bitpack.At(packed, width, int(place)))
 	}
+}
+
+// Keep keeps, in place, the indexes whose packed values lie from least to greatest, which is not less.
+func Keep(indexes []uint32, packed []byte, width uint, least, greatest uint64) []uint32 {
+	done, kept := fastKeep(indexes, packed, width, least, greatest)
+	return keep(indexes[:kept], indexes[done:], packed, width, least, greatest)
+}
+
+// keep appends to dst, which has the room.
+func keep(dst, indexes []uint32, packed []byte, width uint, least, greatest uint64) []uint32 {
+	kept, dst := len(dst), dst[:len(dst)+len(indexes)]
+	for _, i := range indexes {
+		dst[kept] = i
+		_, outside := bits.Sub64(greatest-least, bitpack.At(packed, width, int(i))-least, 0)
+		kept += 1 - int(outside)
+	}
+	return dst[:kept]
 }
 
 // Locate looks for targets[from:] among the first count values of a block, until one is past the last value.

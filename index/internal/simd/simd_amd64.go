@@ -1,6 +1,10 @@
 package simd
 
-import "golang.org/x/sys/cpu"
+import (
+	"math"
+
+	"golang.org/x/sys/cpu"
+)
 
 // The functions here check all that the assembly takes on trust, so that no file can lead it outside a slice.
 var hasAVX2 = cpu.X86.HasAVX2 && cpu.X86.HasBMI1
@@ -49,6 +53,26 @@ func fastGather(dst, at []uint32, packed []byte, width uint, base, step uint32) 
 	return len(at) &^ (lanes - 1)
 }
 
+// compactions has, for each set of lanes, the lanes in order, a byte each.
+var compactions = func() (all [1 << lanes]uint64) {
+	for set := range all {
+		for lane := lanes - 1; lane >= 0; lane-- {
+			if set>>lane&1 != 0 {
+				all[set] = all[set]<<8 | uint64(lane)
+			}
+		}
+	}
+	return all
+}()
+
+func fastKeep(indexes []uint32, packed []byte, width uint, least, greatest uint64) (done, kept int) {
+	if !hasAVX2 || len(indexes) < lanes || width > 32 || greatest > math.MaxUint32 || len(packed) < 8 || len(packed) > maxGatherBytes {
+		return 0, 0
+	}
+	groups := len(indexes) / lanes
+	return groups * lanes, keepAVX2(&indexes[0], groups, &packed[0], uint32(len(packed)-8), uint32(width), uint32(least), uint32(greatest-least))
+}
+
 func fastLocate(block *Block, count int, targets []uint32, from int, which, places []uint32) (next, found int) {
 	if !hasAVX2 || count == 0 || len(which) == 0 {
 		return locate(block, count, targets, from, which, places)
@@ -81,6 +105,9 @@ func unpackSumsAVX2(dst *Block, groups int, packed *byte, width uint, s *spread,
 
 //go:noescape
 func gatherAVX2(dst, at *uint32, groups int, packed *byte, lastOffset, width, base, step uint32)
+
+//go:noescape
+func keepAVX2(indexes *uint32, groups int, packed *byte, lastOffset, width, least, span uint32) int
 
 //go:noescape
 func locateAVX2(block *Block, count int, targets *uint32, from, end int, which, places *uint32) (next, found int)

@@ -11,7 +11,7 @@ GLOBL pivots<>(SB), RODATA|NOPTR, $32
 #define BROADCAST(r, x, y) VMOVD r, x; VPBROADCASTD x, y
 
 // MASK puts the low CX bits in every lane of y. It uses AX.
-#define MASK(x, y) MOVL $1, AX; SHLL CX, AX; DECL AX; BROADCAST(AX, x, y)
+#define MASK(x, y) MOVL $1, AX; SHLQ CX, AX; DECL AX; BROADCAST(AX, x, y)
 
 TEXT ·Prefetch(SB), NOSPLIT, $0-32
 	MOVQ    data_base+0(FP), AX
@@ -109,6 +109,65 @@ group:
 	ADDQ       $32, DI
 	DECQ       BX
 	JNZ        group
+	VZEROUPPER
+	RET
+
+// A value of up to 32 bits lies in two words. Shifts by 32 give 0.
+TEXT ·keepAVX2(SB), NOSPLIT, $0-48
+	MOVQ indexes+0(FP), SI
+	MOVQ groups+8(FP), BX
+	MOVQ packed+16(FP), DX
+	MOVL lastOffset+24(FP), AX
+	BROADCAST(AX, X8, Y8)
+	MOVL width+28(FP), CX
+	BROADCAST(CX, X9, Y9)
+	MASK(X10, Y10)
+	MOVL least+32(FP), AX
+	BROADCAST(AX, X11, Y11)
+	MOVL span+36(FP), AX
+	BROADCAST(AX, X12, Y12)
+	MOVL $7, AX
+	BROADCAST(AX, X13, Y13)
+	MOVL $32, AX
+	BROADCAST(AX, X14, Y14)
+	LEAQ ·compactions(SB), R8
+	MOVQ SI, DI
+	XORL R9, R9
+
+group:
+	VMOVDQU    (SI), Y5
+	VPMULLD    Y5, Y9, Y0
+	VPSRLD     $3, Y0, Y1
+	VPMINUD    Y8, Y1, Y1
+	VPAND      Y13, Y0, Y0
+	VPCMPEQD   Y2, Y2, Y2
+	VPXOR      Y3, Y3, Y3
+	VPGATHERDD Y2, (DX)(Y1*1), Y3
+	VPSRLVD    Y0, Y3, Y3
+	CMPL       CX, $const_maxWidth
+	JLS        compare
+	VPCMPEQD   Y2, Y2, Y2
+	VPXOR      Y4, Y4, Y4
+	VPGATHERDD Y2, 4(DX)(Y1*1), Y4
+	VPSUBD     Y0, Y14, Y0
+	VPSLLVD    Y0, Y4, Y4
+	VPOR       Y4, Y3, Y3
+
+compare:
+	VPAND     Y10, Y3, Y3
+	VPSUBD    Y11, Y3, Y3
+	VPMINUD   Y12, Y3, Y4
+	VPCMPEQD  Y4, Y3, Y3
+	VMOVMSKPS Y3, AX
+	VPMOVZXBD (R8)(AX*8), Y3
+	VPERMD    Y5, Y3, Y5
+	VMOVDQU   Y5, (DI)(R9*4)
+	POPCNTL   AX, AX
+	ADDQ      AX, R9
+	ADDQ      $32, SI
+	DECQ      BX
+	JNZ       group
+	MOVQ      R9, ret+40(FP)
 	VZEROUPPER
 	RET
 

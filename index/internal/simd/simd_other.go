@@ -6,6 +6,8 @@ func fastUnpackSums(*Block, int, []byte, uint, uint32) bool { return false }
 
 func fastGather(_, _ []uint32, _ []byte, _ uint, _, _ uint32) int { return 0 }
 
+func fastKeep([]uint32, []byte, uint, uint64, uint64) (done, kept int) { return 0, 0 }
+
 func fastLocate(block *Block, count int, targets []uint32, from int, which, places []uint32) (next, found int) {
 	return locate(block, count, targets, from, which, places)
 }

@@ -49,6 +49,21 @@ func TestUnpackingAgreesWithPortable(t *testing.T) {
 	}
 }
 
+func TestKeepAgreesWithPortable(t *testing.T) {
+	random := rand.New(rand.NewPCG(5, 1))
+	for width := range uint(33) {
+		for range 100 {
+			indexes := ascending(random, random.IntN(100), 4)
+			packed := randomPacked(random, 500, width)
+			x, y := bitpack.At(packed, width, random.IntN(20)), bitpack.At(packed, width, random.IntN(20))
+			want := keep(make([]uint32, 0, len(indexes)), indexes, packed, width, min(x, y), max(x, y))
+			if got := Keep(indexes, packed, width, min(x, y), max(x, y)); !slices.Equal(got, want) {
+				t.Fatalf("width %d, between %d and %d: %v, want %v", width, x, y, got, want)
+			}
+		}
+	}
+}
+
 func TestLocateAgreesWithPortable(t *testing.T) {
 	random := rand.New(rand.NewPCG(2, 1))
 	for range 5000 {
