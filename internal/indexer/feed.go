@@ -1,20 +1,30 @@
 package indexer
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
+	"iter"
+	"maps"
+	"slices"
+
+	"github.com/zeebo/xxh3"
+	"google.golang.org/protobuf/proto"
 
 	"github.com/winnow-project/winnow/index"
 	"github.com/winnow-project/winnow/index/mapping"
 	"github.com/winnow-project/winnow/table"
 )
 
+// resendMark ends the name of a consumer's hold while it is being sent every document. Otherwise a hash of the index's config does.
+const resendMark = "resend00"
+
 // Feed updates the index, and passes on the documents that changed since the consumer's last feed. One that has left
-// the index has nil Fields. A new consumer gets every document. Its place moves only once done succeeds, so
-// each change is passed on at least once.
+// the index has nil Fields. A new consumer gets every document, as does any after a build with another config.
+// Its place moves only once done succeeds, so each change is passed on at least once.
 func (r *Repository) Feed(ctx context.Context, t *table.Table, consumer string, visit func(index.Document) error, done func() error) (err error) {
-	updated, err := r.Update(ctx, t)
-	if err != nil {
+	if _, err := r.Update(ctx, t); err != nil {
 		return err
 	}
 	current, err := index.OpenStorage(r.Storage(ctx))
@@ -22,28 +32,48 @@ func (r *Repository) Feed(ctx context.Context, t *table.Table, consumer string, 
 		return err
 	}
 	defer func() { err = errors.Join(err, current.Close()) }()
-	hold := "feed/" + updated.Manifest.Config.Name + "/" + consumer
-	holds, err := t.Holds(ctx, hold)
+	config, err := proto.MarshalOptions{Deterministic: true}.Marshal(current.Manifest.Config)
 	if err != nil {
 		return err
 	}
-	if from, known := holds[hold]; known {
-		err = feedChanges(ctx, t, current, from, visit)
+	prefix := "feed/" + current.Manifest.Config.Name + "/" + consumer + "@"
+	own := fmt.Sprintf("%s%08x", prefix, uint32(xxh3.Hash(config)))
+	holds, err := t.Holds(ctx, prefix)
+	if err != nil {
+		return err
+	}
+	maps.DeleteFunc(holds, func(name string, _ table.Position) bool { return len(name) != len(own) })
+
+	f := &feed{table: t, current: current, visit: visit}
+	if f.plan, err = mapping.Compile(current.Manifest.Config); err != nil {
+		return err
+	}
+	if from, known := holds[own]; known && len(holds) == 1 {
+		err = f.changes(ctx, from)
 	} else {
-		err = Dump(ctx, current, visit)
+		err = f.resend(ctx, holds, prefix+resendMark)
 	}
 	if err == nil {
 		err = done()
 	}
-	if err != nil {
-		return err
+	if err == nil {
+		err = t.Hold(ctx, own, PositionOf(current.Manifest))
 	}
-	return t.Hold(ctx, hold, PositionOf(current.Manifest))
+	for name := range holds {
+		if err == nil && name != own {
+			err = t.Release(ctx, name)
+		}
+	}
+	return err
 }
 
 // Dump passes on every document of a package, in id order.
 func Dump(ctx context.Context, p *index.Package, visit func(index.Document) error) error {
-	for document, err := range p.Documents() {
+	return visitAll(ctx, p.Documents(), visit)
+}
+
+func visitAll(ctx context.Context, documents iter.Seq2[index.Document, error], visit func(index.Document) error) error {
+	for document, err := range documents {
 		if err == nil {
 			err = visit(document)
 		}
@@ -54,28 +84,60 @@ func Dump(ctx context.Context, p *index.Package, visit func(index.Document) erro
 	return nil
 }
 
-func feedChanges(ctx context.Context, t *table.Table, p *index.Package, from table.Position, visit func(index.Document) error) error {
-	plan, err := mapping.Compile(p.Manifest.Config)
-	if err != nil {
-		return err
-	}
-	for end := PositionOf(p.Manifest); !from.SameLog(end) || end.Since(from) > 0; {
+type feed struct {
+	table   *table.Table
+	current *index.Package
+	plan    *mapping.Plan
+	visit   func(index.Document) error
+}
+
+func (f *feed) changes(ctx context.Context, from table.Position) (err error) {
+	for end := PositionOf(f.current.Manifest); !from.SameLog(end) || end.Since(from) > 0; {
 		var changes []table.Change
-		if changes, from, err = t.Changes(ctx, from, maxDeltaChanges); err != nil {
+		if changes, from, err = f.table.Changes(ctx, from, maxDeltaChanges); err != nil {
 			return err
 		}
-		for _, id := range table.ChangedIDs(changes, plan.FamilyNames()) {
-			document := index.Document{ID: plan.Table.IDKind.Format(id)}
-			found, err := p.Get(document.ID)
-			if err != nil {
-				return err
-			}
-			if found != nil {
-				document = *found
-			}
-			if err := visit(document); err != nil {
-				return err
-			}
+		if err := visitAll(ctx, f.current.GetEach(table.ChangedIDs(changes, f.plan.FamilyNames())), f.visit); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// resend passes on every document, after the removal of all that earlier feeds, finished or not, may have
+// sent and the index lacks. It adds its own hold to holds.
+func (f *feed) resend(ctx context.Context, holds map[string]table.Position, hold string) error {
+	earlier := slices.Collect(maps.Values(holds))
+	if _, held := holds[hold]; !held {
+		holds[hold] = PositionOf(f.current.Manifest)
+		if err := f.table.Hold(ctx, hold, holds[hold]); err != nil {
+			return err
+		}
+	}
+	if len(earlier) > 0 {
+		end := PositionOf(f.current.Manifest)
+		oldest := slices.MaxFunc(earlier, func(a, b table.Position) int { return cmp.Compare(end.Since(a), end.Since(b)) })
+		if err := f.changes(ctx, oldest); err != nil {
+			return err
+		}
+		if err := f.rowsLeftOut(ctx); err != nil {
+			return err
+		}
+	}
+	return Dump(ctx, f.current, f.visit)
+}
+
+func (f *feed) rowsLeftOut(ctx context.Context) error {
+	for row, err := range f.table.Scan(ctx, nil, nil) {
+		if err != nil {
+			return err
+		}
+		_, found, err := f.current.Locate(row.ID)
+		if err == nil && !found {
+			err = f.visit(index.Document{ID: f.plan.Table.IDKind.Format(row.ID)})
+		}
+		if err != nil {
+			return err
 		}
 	}
 	return nil
