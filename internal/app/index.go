@@ -8,6 +8,7 @@ import (
 	"maps"
 	"os"
 	"slices"
+	"strings"
 
 	"github.com/winnow-project/winnow/index"
 	"github.com/winnow-project/winnow/index/mapping"
@@ -64,7 +65,11 @@ func (a *App) Repository(ctx context.Context, name, url string) (*indexer.Reposi
 		}
 		url = a.Project.Resolve(cmp.Or(declared.Out, a.Project.StatePath("indexes", name)))
 	}
-	return indexer.OpenRepository(ctx, url, a.Report)
+	repository, err := indexer.OpenRepository(ctx, url, a.Report)
+	if err == nil {
+		repository.Place = strings.TrimPrefix(repository.Place, a.Project.Dir+"/")
+	}
+	return repository, err
 }
 
 // OpenPackage opens an index's current package. from is a URL that a build was given as its output, or empty.

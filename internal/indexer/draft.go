@@ -1,12 +1,12 @@
 package indexer
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"strings"
-	"time"
 
 	"github.com/RoaringBitmap/roaring/v2"
 	"google.golang.org/protobuf/proto"
@@ -33,7 +33,7 @@ type draft struct {
 	table      *table.Table
 	encoders   *encoders
 	files      *fileNamer
-	// Stats counts the rows that deltas have looked up.
+	// stats counts the rows that deltas have looked up.
 	stats pb.BuildStats
 }
 
@@ -87,24 +87,24 @@ func (d *draft) save(ctx context.Context) (string, error) {
 func (d *draft) catchUp(ctx context.Context) error {
 	_, end, err := d.table.LogBounds(ctx)
 	for err == nil && end.Since(PositionOf(d.Manifest)) > 0 {
-		if _, err = d.applyChanges(ctx); err == nil {
+		if err = d.applyChanges(ctx); err == nil {
 			err = d.mergeAll(ctx)
 		}
 	}
 	return err
 }
 
-// applyChanges takes one step along the log, and returns when the first change that it met was committed, if it met any.
-func (d *draft) applyChanges(ctx context.Context) (first time.Time, err error) {
+// applyChanges takes one step along the log.
+func (d *draft) applyChanges(ctx context.Context) error {
 	changes, next, err := d.table.Changes(ctx, PositionOf(d.Manifest), maxDeltaChanges)
 	if err != nil || len(changes) == 0 {
-		return first, err
+		return err
 	}
 	// Rows may be newer than the position by now. Their later changes will then be applied once more, to no harm.
 	ids := table.ChangedIDs(changes, d.encoders.plan.FamilyNames())
 	added, stats, err := d.encodeRows(ctx, d.files, ids, d.Dimensions())
 	if err != nil {
-		return first, err
+		return err
 	}
 	addStats(&d.stats, stats)
 	if stats.Rejected > 0 {
@@ -118,10 +118,10 @@ func (d *draft) applyChanges(ctx context.Context) (first time.Time, err error) {
 			shards, err = appendWithDeleted(shards, listed, roaring.Or(d.Deleted(i), replaced))
 		}
 		if err != nil {
-			return first, err
+			return err
 		}
 	}
-	return changes[0].Time, d.revise(append(shards, added...), next)
+	return d.revise(append(shards, added...), next)
 }
 
 // appendWithDeleted lists a shard with these deleted documents, unless that leaves none.
@@ -170,7 +170,8 @@ func (d *draft) encodeRows(ctx context.Context, files *fileNamer, ids []schema.I
 		name := files.next(deltasDir, shardSuffix)
 		err := d.repository.Folder.Write(ctx, name, func(out io.Writer) (err error) {
 			e.start(out, dimensions)
-			if ids, err = d.addRows(ctx, e, ids); err != nil {
+			var rowBytes int64
+			if ids, rowBytes, err = d.addRows(ctx, e, ids); err != nil {
 				return err
 			}
 			if addStats(stats, e.stats); e.stats.Indexed == 0 {
@@ -178,7 +179,7 @@ func (d *draft) encodeRows(ctx context.Context, files *fileNamer, ids []schema.I
 			}
 			result, err := e.finish()
 			if err == nil {
-				result.Shard.Name, result.Shard.Delta = name, true
+				result.Shard.Name, result.Shard.Delta, result.Shard.RowBytes = name, true, rowBytes
 				shards, dimensions = append(shards, result.Shard), result.Dimensions
 			}
 			return err
@@ -191,25 +192,29 @@ func (d *draft) encodeRows(ctx context.Context, files *fileNamer, ids []schema.I
 }
 
 // addRows encodes rows until the shard is as large as a range, and returns the ids that are left.
-func (d *draft) addRows(ctx context.Context, e *encoder, ids []schema.ID) ([]schema.ID, error) {
-	for size := 0; len(ids) > 0; {
+func (d *draft) addRows(ctx context.Context, e *encoder, ids []schema.ID) (left []schema.ID, rowBytes int64, err error) {
+	for len(ids) > 0 {
 		rows, err := d.table.Get(ctx, ids[:min(len(ids), lookUpRows)]...)
-		if err != nil {
-			return nil, err
+		if err = cmp.Or(err, ctx.Err()); err != nil {
+			return nil, 0, err
 		}
 		for _, row := range rows {
+			size, indexed := 0, e.stats.Indexed
 			for i, family := range e.plan.Families {
 				cell, present := row.Cell(family.Name)
 				e.cells[i].Payload, e.cells[i].Present = cell.Payload, present
 				size += len(cell.Payload)
 			}
 			if err := e.add(row.ID); err != nil {
-				return nil, err
+				return nil, 0, err
 			}
-			if ids = ids[1:]; size >= sstio.MaxRangeBytes {
-				return ids, nil
+			if e.stats.Indexed > indexed {
+				rowBytes += int64(size)
+			}
+			if ids = ids[1:]; rowBytes >= sstio.MaxRangeBytes {
+				return ids, rowBytes, nil
 			}
 		}
 	}
-	return nil, nil
+	return nil, rowBytes, nil
 }

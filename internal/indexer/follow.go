@@ -5,7 +5,6 @@ import (
 	"errors"
 	"time"
 
-	"github.com/winnow-project/winnow/index"
 	"github.com/winnow-project/winnow/internal/publish"
 	"github.com/winnow-project/winnow/schema/pb"
 	"github.com/winnow-project/winnow/table"
@@ -18,17 +17,12 @@ const (
 	pollInterval = 500 * time.Millisecond
 	tidyInterval = 10 * time.Second
 	retryDelay   = time.Second
-	// Merges of up to this many documents are quick enough to hold up the next delta.
-	inlineMergeDocuments = 3 << 10
-	maxRunningMerges     = 2
 )
 
 // Progress is what a follower tells whenever the current package changes or following fails.
 type Progress struct {
 	// Manifest is the current package's. It is nil if Err is set.
 	Manifest *pb.IndexManifest
-	// Lag is how long the oldest change of a new delta waited to be published. It is 0 for other news.
-	Lag time.Duration
 	// Err is why the follower is waiting to try again. It may be index.ErrNotPublished or ErrNoPosition.
 	Err error
 }
@@ -38,8 +32,7 @@ func (r *Repository) Follow(ctx context.Context, t *table.Table, tell func(Progr
 	for ctx.Err() == nil {
 		h, err := r.openHead(ctx, t)
 		if err == nil {
-			tell(Progress{Manifest: h.Manifest})
-			f := &follower{head: h, tell: tell, merging: map[*merge]*fileNamer{}, finished: make(chan finishedMerge, maxRunningMerges)}
+			f := &follower{head: h, tell: tell}
 			err = errors.Join(f.run(ctx), h.close())
 		}
 		if !errors.Is(err, errOutdated) && ctx.Err() == nil {
@@ -59,111 +52,123 @@ func sleep(ctx context.Context, duration time.Duration) {
 // follower follows one line of manifests, until someone else publishes.
 type follower struct {
 	*head
-	tell     func(Progress)
-	merging  map[*merge]*fileNamer
-	finished chan finishedMerge
+	tell func(Progress)
+	// merging holds at most one merge for each tier, so that a large one never keeps small shards from being merged.
+	merging [len(tiers)]*backgroundMerge
 }
 
-type finishedMerge struct {
+type backgroundMerge struct {
 	*merge
-	err error
+	files *fileNamer
+	done  chan struct{}
+	err   error
 }
 
 func (f *follower) run(ctx context.Context) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer func() {
 		cancel()
-		for range len(f.merging) {
-			f.merging[(<-f.finished).merge].release()
+		for _, m := range f.merging {
+			if m != nil {
+				<-m.done
+				m.files.release()
+			}
 		}
 	}()
 	if err := f.checkPosition(ctx); err != nil {
 		return err
 	}
-	for tidied, tidiedAt := int64(-1), time.Now(); ; {
+	for told, tidied, tidiedAt := int64(-1), int64(-1), time.Now(); ; {
 		started := time.Now()
-		err := f.step(ctx)
-		if err == nil && tidied != f.revision && time.Since(tidiedAt) > tidyInterval {
-			tidied, tidiedAt, err = f.revision, time.Now(), f.tidy(ctx)
+		if err := f.step(ctx); err != nil {
+			return err
 		}
-		if err == nil {
-			sleep(ctx, deltaInterval-time.Since(started))
-			err = f.wait(ctx)
+		if told != f.revision {
+			told = f.revision
+			f.tell(Progress{Manifest: f.Manifest})
 		}
+		if tidied != f.revision && time.Since(tidiedAt) > tidyInterval {
+			if err := f.tidy(ctx); err != nil {
+				return err
+			}
+			tidied, tidiedAt = f.revision, time.Now()
+		}
+		if err := f.startMerges(ctx); err != nil {
+			return err
+		}
+		sleep(ctx, deltaInterval-time.Since(started))
+		if err := f.wait(ctx); err != nil {
+			return err
+		}
+	}
+}
+
+// step publishes one delta, together with the merges that have finished.
+func (f *follower) step(ctx context.Context) error {
+	var finished []*backgroundMerge
+	defer func() {
+		for _, m := range finished {
+			m.files.release() // Not before its shards are published.
+		}
+	}()
+	for t, m := range f.merging {
+		if m == nil || !m.isDone() {
+			continue
+		}
+		finished, f.merging[t] = append(finished, m), nil
+		if m.err != nil {
+			return m.err
+		}
+		if err := f.finishMerge(m.merge); err != nil {
+			return err
+		}
+	}
+	if err := f.applyChanges(ctx); err != nil {
+		return err
+	}
+	return f.commit(ctx)
+}
+
+func (m *backgroundMerge) isDone() bool {
+	select {
+	case <-m.done:
+		return true
+	default:
+		return false
+	}
+}
+
+func (f *follower) startMerges(ctx context.Context) error {
+	var running []*merge
+	for _, m := range f.merging {
+		if m != nil {
+			running = append(running, m.merge)
+		}
+	}
+	for t := range tiers {
+		if f.merging[t] != nil {
+			continue
+		}
+		chosen := tiers[t].choose(f.Package, running)
+		if chosen == nil {
+			continue
+		}
+		begun, err := f.beginMerge(chosen)
 		if err != nil {
 			return err
 		}
-	}
-}
-
-// step publishes one delta, together with any merge that has finished, and then sees to further merges.
-func (f *follower) step(ctx context.Context) error {
-	select {
-	case done := <-f.finished:
-		defer f.merging[done.merge].release() // Once its shards are published.
-		delete(f.merging, done.merge)
-		if done.err != nil {
-			return done.err
-		}
-		if err := f.finishMerge(done.merge); err != nil {
+		files, err := f.repository.leaseFiles(ctx)
+		if err != nil {
 			return err
 		}
-	default:
+		m := &backgroundMerge{merge: begun, files: files, done: make(chan struct{})}
+		f.merging[t] = m
+		go func() {
+			defer close(m.done)
+			m.err = f.runMerge(ctx, m.merge, files)
+		}()
 	}
-	first, err := f.applyChanges(ctx)
-	if err == nil {
-		err = f.startMerge(ctx)
-	}
-	if err != nil || f.Manifest.Revision == f.revision {
-		return err
-	}
-	if err := f.commit(ctx); err != nil {
-		return err
-	}
-	news := Progress{Manifest: f.Manifest}
-	if !first.IsZero() {
-		news.Lag = time.Since(first)
-	}
-	f.tell(news)
 	return nil
-}
-
-func (f *follower) startMerge(ctx context.Context) error {
-	chosen := chooseMerge(f.Package, func(name string) bool {
-		for m := range f.merging {
-			if m.sources[name] != nil {
-				return true
-			}
-		}
-		return false
-	})
-	if chosen == nil {
-		return nil
-	}
-	if liveCount(f.Package, chosen) <= inlineMergeDocuments {
-		return f.mergeNow(ctx, chosen)
-	}
-	if len(f.merging) == maxRunningMerges {
-		return nil
-	}
-	m, err := f.beginMerge(chosen)
-	if err != nil {
-		return err
-	}
-	files, err := f.repository.leaseFiles(ctx)
-	if err != nil {
-		return err
-	}
-	f.merging[m] = files
-	go func() { f.finished <- finishedMerge{m, f.runMerge(ctx, m, files)} }()
-	return nil
-}
-
-func liveCount(p *index.Package, shards []int) (documents int64) {
-	for _, i := range shards {
-		documents += p.LiveCount(i)
-	}
-	return documents
 }
 
 // wait returns when there is a change, or after a while. It fails if someone else has published.
@@ -191,6 +196,5 @@ func (f *follower) tidy(ctx context.Context) error {
 	if _, err := f.holdPosition(ctx); err != nil {
 		return err
 	}
-	_, err = f.repository.sweep(ctx, deltasDir, manifestsDir)
-	return err
+	return f.repository.tidy(ctx, f.table)
 }

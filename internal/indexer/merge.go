@@ -1,26 +1,14 @@
 package indexer
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"slices"
 
 	"github.com/RoaringBitmap/roaring/v2"
 
-	"github.com/winnow-project/winnow/index"
 	"github.com/winnow-project/winnow/schema"
 	"github.com/winnow-project/winnow/schema/pb"
-	"github.com/winnow-project/winnow/sstio"
 )
-
-// A tier is the shards with fewer live documents than its limit and no fewer than the last tier's.
-// They are merged once there are width of them, so a document is rewritten about once for each tier.
-// The first is narrow because its merges cost next to nothing, while every shard costs every query.
-var tiers = []struct {
-	limit int64
-	width int
-}{{1 << 10, 3}, {1 << 13, 6}, {1 << 16, 6}}
 
 // merge rewrites some shards as one. It reads their rows from the table again, since a shard need not store every field.
 type merge struct {
@@ -28,41 +16,6 @@ type merge struct {
 	ids        []schema.ID
 	dimensions []int32
 	merged     []*pb.ShardFile
-}
-
-// chooseMerge returns the places of the shards that should be merged next, if any, leaving alone those that are busy.
-func chooseMerge(p *index.Package, busy func(name string) bool) []int {
-	var floor int64
-	for _, tier := range tiers {
-		var members []int
-		for i, listed := range p.Manifest.Shards {
-			live := p.LiveCount(i)
-			if floor <= live && live < tier.limit && !busy(listed.Name) && (listed.Delta || 2*live < listed.Documents) {
-				members = append(members, i)
-			}
-		}
-		if floor = tier.limit; len(members) >= tier.width {
-			if chosen := smallestThatFit(p, members); len(chosen) > 1 {
-				return chosen
-			}
-		}
-	}
-	return nil
-}
-
-// smallestThatFit picks shards until together they would be larger than a range.
-func smallestThatFit(p *index.Package, members []int) []int {
-	slices.SortStableFunc(members, func(a, b int) int { return cmp.Compare(p.LiveCount(a), p.LiveCount(b)) })
-	var documents, bytes int64
-	for n, i := range members {
-		listed := p.Manifest.Shards[i]
-		documents += p.LiveCount(i)
-		// Half a range's bytes, since shards are compressed and rows are not.
-		if bytes += listed.Size * p.LiveCount(i) / max(listed.Documents, 1); documents > sstio.DefaultRangeRows || bytes > sstio.MaxRangeBytes/2 {
-			return members[:n]
-		}
-	}
-	return members
 }
 
 func (d *draft) beginMerge(chosen []int) (*merge, error) {
@@ -131,14 +84,14 @@ func (d *draft) mergeNow(ctx context.Context, chosen []int) error {
 	return d.finishMerge(m)
 }
 
-// mergeAll merges for as long as that reduces the number of shards.
+// mergeAll merges until no tier is full.
 func (d *draft) mergeAll(ctx context.Context) error {
-	for before := 0; before != len(d.Manifest.Shards); {
-		before = len(d.Manifest.Shards)
-		if chosen := chooseMerge(d.Package, func(string) bool { return false }); chosen != nil {
+	for t := 0; t < len(tiers); t++ {
+		if chosen := tiers[t].choose(d.Package, nil); chosen != nil {
 			if err := d.mergeNow(ctx, chosen); err != nil {
 				return err
 			}
+			t = -1
 		}
 	}
 	return nil

@@ -14,10 +14,18 @@ import (
 func (r *Repository) Prune(ctx context.Context, t *table.Table, keep int) (publish.Pruned, error) {
 	newest := func(c *catalog.Catalog) []catalog.Version { return c.Versions[max(len(c.Versions)-keep, 0):] }
 	pruned, err := r.prune(ctx, newest, shardsDir, deltasDir, manifestsDir, snapshotsDir)
-	for i := 0; err == nil && t != nil && i < len(pruned.Versions); i++ {
-		err = t.Release(ctx, r.holdPrefix()+pruned.Versions[i])
+	if err == nil && t != nil {
+		err = r.releaseHolds(ctx, t)
 	}
 	return pruned, err
+}
+
+// tidy removes the files that only earlier deltas needed, and the holds that no version does.
+func (r *Repository) tidy(ctx context.Context, t *table.Table) error {
+	if _, err := r.sweep(ctx, deltasDir, manifestsDir); err != nil {
+		return err
+	}
+	return r.releaseHolds(ctx, t)
 }
 
 // sweep removes the files in dirs that no version needs.

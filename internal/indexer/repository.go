@@ -33,12 +33,17 @@ const (
 type Repository struct {
 	Folder blob.Folder
 	Report progress.Reporter
+	// Place names the folder in the table's holds. It should stay the same when the two are moved together.
+	Place string
 }
 
 // OpenRepository returns the repository at a path or URL, which need not exist yet.
 func OpenRepository(ctx context.Context, url string, report progress.Reporter) (*Repository, error) {
 	folder, err := blob.Open(ctx, url)
-	return &Repository{Folder: folder, Report: report}, err
+	if err != nil {
+		return nil, err
+	}
+	return &Repository{Folder: folder, Report: report, Place: folder.URL()}, nil
 }
 
 // Storage lets package index read the repository. It outlives ctx, as an open package may.

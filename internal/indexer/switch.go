@@ -5,9 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"math"
 	"slices"
-
-	"github.com/zeebo/xxh3"
 
 	"github.com/winnow-project/winnow/index"
 	"github.com/winnow-project/winnow/internal/publish"
@@ -18,13 +17,8 @@ import (
 	"github.com/winnow-project/winnow/table/store"
 )
 
-// errBehind means that the current package has had a change that its successor has yet to replay.
-var errBehind = errors.New("the package is behind the current one")
-
-// holdPrefix and a version's id name the hold that keeps the change log readable for that version.
-func (r *Repository) holdPrefix() string {
-	return fmt.Sprintf("index/%08x/", uint32(xxh3.HashString(r.Folder.URL())))
-}
+// lockedChanges is a backlog that is short enough to replay while other publishers wait.
+const lockedChanges = 4096
 
 // PositionOf returns the change-log position that a package reflects. It is zero if it has none.
 func PositionOf(manifest *pb.IndexManifest) table.Position {
@@ -48,20 +42,22 @@ func (r *Repository) switchTo(ctx context.Context, t *table.Table, manifest *pb.
 	if err != nil {
 		return nil, err
 	}
-	for {
-		if follows {
-			if err := d.catchUp(ctx); err != nil {
-				return nil, err
-			}
+	for last := uint64(math.MaxUint64); follows; {
+		from := PositionOf(d.Manifest)
+		if err := d.catchUp(ctx); err != nil {
+			return nil, err
 		}
-		err := publish.Update(ctx, r.Folder, func(c *catalog.Catalog) error { return d.replaceCurrent(ctx, c, follows, decide) })
-		if err == nil && follows {
-			_, err = d.holdPosition(ctx)
+		backlog := PositionOf(d.Manifest).Since(from)
+		if backlog <= lockedChanges || backlog >= last {
+			break
 		}
-		if !errors.Is(err, errBehind) {
-			return d.Manifest, err
-		}
+		last = backlog
 	}
+	err = publish.Update(ctx, r.Folder, func(c *catalog.Catalog) error { return d.replaceCurrent(ctx, c, follows, decide) })
+	if err == nil && follows {
+		_, err = d.holdPosition(ctx)
+	}
+	return d.Manifest, err
 }
 
 func (d *draft) replaceCurrent(ctx context.Context, c *catalog.Catalog, follows bool, decide admit) error {
@@ -75,35 +71,23 @@ func (d *draft) replaceCurrent(ctx context.Context, c *catalog.Catalog, follows 
 			return err
 		}
 	}
-	behind := PositionOf(current).Since(PositionOf(d.Manifest))
-	if behind > 0 && follows {
-		return errBehind
+	// The current package may show rows that are newer than its position, but none newer than the log's end is now.
+	if follows {
+		if err := d.catchUp(ctx); err != nil {
+			return err
+		}
 	}
 	entry, err := decide(c, d.Manifest, current)
 	if err != nil {
 		return err
 	}
-	if behind > 0 {
+	if behind := PositionOf(current).Since(PositionOf(d.Manifest)); behind > 0 {
 		return fmt.Errorf("the published package has %d changes that this one lacks, and the table's change log is not here to replay them: "+
 			"build from a new snapshot", behind)
 	}
 	c.Current = entry.ID
 	entry.Manifest, err = d.save(ctx)
 	return err
-}
-
-// holdPosition keeps the change log readable from the draft's position, and reports whether it can be read from there at all.
-func (d *draft) holdPosition(ctx context.Context) (follows bool, err error) {
-	position := PositionOf(d.Manifest)
-	if d.table == nil || position.IsZero() {
-		return false, nil
-	}
-	err = d.table.Hold(ctx, d.repository.holdPrefix()+d.Manifest.Id, position)
-	if _, unreadable := errors.AsType[*store.PositionError](err); unreadable {
-		d.repository.Report.Notice("Version %s cannot take deltas: %v", d.Manifest.Id, err)
-		return false, nil
-	}
-	return err == nil, err
 }
 
 // Rollback returns to a version, or with no id to the one published before the current, and replays the changes

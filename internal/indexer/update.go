@@ -77,29 +77,39 @@ type Updated struct {
 
 // Update publishes the changes that t has had since the current package's position.
 func (r *Repository) Update(ctx context.Context, t *table.Table) (Updated, error) {
+	_, end, err := t.LogBounds(ctx)
+	if err != nil {
+		return Updated{}, err
+	}
 	for {
-		h, err := r.openHead(ctx, t)
-		if err != nil {
+		updated, err := r.updateTo(ctx, t, end)
+		if err == nil {
+			return updated, r.tidy(ctx, t)
+		}
+		if !errors.Is(err, errOutdated) {
 			return Updated{}, err
 		}
-		from := PositionOf(h.Manifest)
-		if err = h.checkPosition(ctx); err == nil {
-			err = h.catchUp(ctx)
-		}
-		if err == nil {
-			err = h.commit(ctx)
-		}
-		if err == nil {
-			_, err = h.holdPosition(ctx)
-		}
-		if err = errors.Join(err, h.close()); errors.Is(err, errOutdated) {
-			continue
-		}
-		if err == nil {
-			_, err = r.sweep(ctx, deltasDir, manifestsDir)
-		}
-		return Updated{Manifest: h.Manifest, Changes: PositionOf(h.Manifest).Since(from), Stats: &h.stats}, err
 	}
+}
+
+// updateTo is content with a package that has reached end, or it might never get a turn beside a busy follower.
+func (r *Repository) updateTo(ctx context.Context, t *table.Table, end table.Position) (_ Updated, err error) {
+	h, err := r.openHead(ctx, t)
+	if err != nil {
+		return Updated{}, err
+	}
+	defer func() { err = errors.Join(err, h.close()) }()
+	from := PositionOf(h.Manifest)
+	if err = h.checkPosition(ctx); err == nil && end.Since(from) > 0 {
+		err = h.catchUp(ctx)
+	}
+	if err == nil {
+		err = h.commit(ctx)
+	}
+	if err == nil {
+		_, err = h.holdPosition(ctx)
+	}
+	return Updated{Manifest: h.Manifest, Changes: PositionOf(h.Manifest).Since(from), Stats: &h.stats}, err
 }
 
 func (h *head) checkPosition(ctx context.Context) error {

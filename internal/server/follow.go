@@ -9,7 +9,6 @@ import (
 	"github.com/winnow-project/winnow/internal/app"
 	"github.com/winnow-project/winnow/internal/config"
 	"github.com/winnow-project/winnow/internal/indexer"
-	"github.com/winnow-project/winnow/schema/pb"
 	"github.com/winnow-project/winnow/table"
 )
 
@@ -19,23 +18,26 @@ const (
 	searchableTimeout   = 10 * time.Second
 )
 
-// tableJobs returns the server's own background work for a project.
-func (s *Server) tableJobs(a *app.App) (jobs []job) {
+func (s *Server) indexLoops(a *app.App) (loops []app.Loop) {
 	for name := range a.Project.Indexes {
 		deltas, published := "deltas of index "+name, make(chan struct{}, 1)
-		jobs = append(jobs,
-			job{deltas, func(ctx context.Context) error { return s.followIndex(ctx, a, name, deltas, published) }},
-			job{"index " + name, func(ctx context.Context) error { return s.swapVersions(ctx, a, name, published) }})
+		loops = append(loops,
+			app.Loop{Name: deltas, Run: func(ctx context.Context) error { return s.followIndex(ctx, a, name, deltas, published) }},
+			app.Loop{Name: "index " + name, Run: func(ctx context.Context) error { return s.swapVersions(ctx, a, name, published) }})
 	}
+	return loops
+}
+
+func (s *Server) exportLoops(a *app.App) (loops []app.Loop) {
 	for name, schedule := range a.Project.Serve.Exports {
-		jobs = append(jobs, job{"export of table " + name, func(ctx context.Context) error { return s.keepExporting(ctx, a, name, schedule) }})
+		export := func(ctx context.Context) error { return s.keepExporting(ctx, a, name, schedule) }
+		loops = append(loops, app.Loop{Name: "export of table " + name, Run: export})
 	}
-	return jobs
+	return loops
 }
 
 // followIndex publishes deltas, and nudges published after each.
 func (s *Server) followIndex(ctx context.Context, a *app.App, name, work string, published chan<- struct{}) error {
-	var last *pb.IndexManifest
 	return a.FollowIndex(ctx, name, func(news indexer.Progress) {
 		switch {
 		case errors.Is(news.Err, index.ErrNotPublished), errors.Is(news.Err, indexer.ErrNoPosition):
@@ -43,8 +45,7 @@ func (s *Server) followIndex(ctx context.Context, a *app.App, name, work string,
 		case news.Err != nil:
 			s.metrics.jobFailures.WithLabelValues(work).Inc()
 			s.setProblem(work, news.Err)
-		case news.Manifest.Id != last.GetId() || news.Manifest.Revision != last.GetRevision():
-			last = news.Manifest
+		default:
 			s.setProblem(work, nil)
 			select {
 			case published <- struct{}{}:

@@ -21,22 +21,15 @@ type job struct {
 	run  func(context.Context) error
 }
 
-type projectJob struct {
-	name string
-	run  func(context.Context, *app.App) error
-}
-
 // Go adds a job that runs until the server stops. One that fails is reported, shown by /v1/status,
 // and started again after a growing delay. One that returns nil is finished.
 func (s *Server) Go(name string, run func(ctx context.Context) error) {
 	s.jobs = append(s.jobs, job{name, run})
 }
 
-// GoWithTables is Go for a job that uses tables, which a.WithTable gives it at no cost. It is cancelled
-// and started again when the project changes in anything but tags, audiences, funnels and retention.
-func (s *Server) GoWithTables(name string, run func(ctx context.Context, a *app.App) error) {
-	s.projectJobs = append(s.projectJobs, projectJob{name, run})
-}
+// AddLoops adds to the project's own loops. All are cancelled, listed again and started anew when the
+// project changes in anything but tags, audiences, funnels and retention.
+func (s *Server) AddLoops(list func(*app.App) []app.Loop) { s.listLoops = append(s.listLoops, list) }
 
 func (s *Server) keepRunning(ctx context.Context, j job) {
 	defer s.setProblem(j.name, nil)

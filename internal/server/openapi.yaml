@@ -119,6 +119,8 @@ paths:
         - {name: facet, in: query, description: A field to count by., schema: {type: array, items: {type: string}}}
         - {name: boost, in: query, description: A number or time field to boost by., schema: {type: array, items: {type: string}}}
         - {name: near, in: query, description: The id of a document whose vector ranks the hits., schema: {type: string}}
+        - {name: near_text, in: query, description: A text whose embedding ranks the hits., schema: {type: string}}
+        - {name: near_field, in: query, description: The vector field. It may be left out if there is one., schema: {type: string}}
       responses:
         "200": {$ref: "#/components/responses/hits"}
         default: {$ref: "#/components/responses/error"}
@@ -326,10 +328,7 @@ components:
       description: One page of hits, and the version of the package that gave it.
       content:
         application/json:
-          schema:
-            allOf:
-              - $ref: "#/components/schemas/SearchResult"
-              - {type: object, properties: {version: {type: string}, revision: {type: integer}}}
+          schema: {$ref: "#/components/schemas/SearchResult"}
 
   schemas:
     Row:
@@ -395,11 +394,12 @@ components:
               now: {type: string, format: date-time}
         near:
           type: object
-          description: Ranks by the cosine with a vector, or with that of a document. Words in the query are fused with it.
+          description: Ranks by the cosine with a vector, or with that of a document or a text. Words in the query are fused with it.
           properties:
             field: {type: string}
             vector: {type: array, items: {type: number}}
             id: {type: string}
+            text: {type: string}
             weight: {type: number, default: 0.5}
         facets:
           type: array
@@ -416,6 +416,8 @@ components:
     SearchResult:
       type: object
       properties:
+        version: {type: string}
+        revision: {type: integer}
         total: {type: integer}
         total_exact: {type: boolean}
         hits:

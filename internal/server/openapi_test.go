@@ -77,7 +77,7 @@ func TestOpenAPISchemasHaveTheKeysOfTheirTypes(t *testing.T) {
 	spec := parseSpec(t)
 	for name, value := range map[string]any{
 		"RowPage": app.RowPage{}, "RowWrite": app.RowWrite{}, "WriteResult": app.WriteResult{},
-		"SearchRequest": index.Request{}, "SearchResult": index.Result{},
+		"SearchRequest": index.Request{}, "SearchResult": app.SearchResult{},
 		"RunSummary": app.RunSummary{}, "Membership": runs.Membership{}, "Status": Status{},
 	} {
 		compareKeys(t, spec, name, spec.at(spec, "components", "schemas", name), reflect.TypeOf(value))

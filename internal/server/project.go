@@ -72,18 +72,14 @@ func (s *Server) hold(ctx context.Context, a *app.App, settings string) error {
 
 	held, stop := context.WithCancel(context.WithoutCancel(ctx))
 	var running sync.WaitGroup
-	jobs := s.tableJobs(a)
-	for _, j := range s.projectJobs {
-		jobs = append(jobs, job{j.name, func(ctx context.Context) error { return j.run(ctx, a) }})
+	var loops []app.Loop
+	for _, list := range s.listLoops {
+		loops = append(loops, list(a)...)
 	}
-	loops := a.Loops()
 	for _, loop := range loops {
-		jobs = append(jobs, job{loop.Name, loop.Run})
+		running.Go(func() { s.keepRunning(held, job{loop.Name, loop.Run}) })
 	}
 	s.project.loops.Store(&loops)
-	for _, j := range jobs {
-		running.Go(func() { s.keepRunning(held, j) })
-	}
 	s.project.settings = settings
 	s.project.release = func() error {
 		stop()

@@ -23,7 +23,14 @@ func TestReloadKeepsTheLastGoodProjectAndDropsNoWrite(t *testing.T) {
 	dir := newProject(t, "")
 	var starts atomic.Int32
 	s := servertest.Start(t, dir, func(s *server.Server) error {
-		s.GoWithTables("count", func(context.Context, *app.App) error { starts.Add(1); return nil })
+		s.AddLoops(func(*app.App) []app.Loop {
+			return []app.Loop{{
+				Name: "count", Run: func(context.Context) error { starts.Add(1); return nil },
+				Gauges: func(context.Context) []app.Gauge {
+					return []app.Gauge{{Name: "starts_total", Labels: map[string]string{"of": "count"}, Value: float64(starts.Load())}}
+				},
+			}}
+		})
 		return nil
 	})
 	writing, stop := context.WithCancel(t.Context())
@@ -45,6 +52,8 @@ func TestReloadKeepsTheLastGoodProjectAndDropsNoWrite(t *testing.T) {
 	if len(s.App().Project.Audiences) != 1 || starts.Load() != 1 {
 		t.Fatalf("audiences %v after %d starts", s.App().Project.Audiences, starts.Load())
 	}
+
+	expect(t, s.Call(t, "GET", "/metrics", ""), 200, "# TYPE starts_total counter", `starts_total{of="count"} 1`)
 
 	writeFile(t, schema, strings.Replace(videoProto, "int64 views", "string views", 1))
 	writeFile(t, project, videoProject)

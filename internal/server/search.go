@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/winnow-project/winnow/index"
+	"github.com/winnow-project/winnow/internal/app"
 )
 
 const searchTimeout = 10 * time.Second
@@ -24,8 +25,8 @@ func (s *Server) searchByParameters(w http.ResponseWriter, r *http.Request) erro
 	for _, field := range p.list("boost") {
 		request.Boosts = append(request.Boosts, index.Boost{Field: field})
 	}
-	if id := p.text("near"); id != "" {
-		request.Near = &index.Near{ID: id}
+	if id, text, field := p.text("near"), p.text("near_text"), p.text("near_field"); id+text+field != "" {
+		request.Near = &index.Near{ID: id, Text: text, Field: field}
 	}
 	if err := p.finish(); err != nil {
 		return err
@@ -44,14 +45,9 @@ func (s *Server) searchByBody(w http.ResponseWriter, r *http.Request) error {
 func (s *Server) search(w http.ResponseWriter, r *http.Request, request index.Request) error {
 	ctx, cancel := context.WithTimeout(r.Context(), searchTimeout)
 	defer cancel()
-	var answer struct {
-		*index.Result
-		Version  string `json:"version"`
-		Revision int64  `json:"revision"`
-	}
+	var answer *app.SearchResult
 	err := s.WithPackage(ctx, r.PathValue("index"), func(p *index.Package) (err error) {
-		answer.Version, answer.Revision = p.Manifest.Id, p.Manifest.Revision
-		answer.Result, err = p.Search(ctx, request)
+		answer, err = s.App().Search(ctx, p, request)
 		return err
 	})
 	if errors.Is(err, context.DeadlineExceeded) {

@@ -45,12 +45,12 @@ type Server struct {
 	problems problems
 	stopping chan struct{}
 
-	app         atomic.Pointer[app.App]
-	project     project
-	packages    packages
-	latestRun   latestRun
-	jobs        []job
-	projectJobs []projectJob
+	app       atomic.Pointer[app.App]
+	project   project
+	packages  packages
+	latestRun latestRun
+	jobs      []job
+	listLoops []func(*app.App) []app.Loop
 }
 
 // New returns a server for a's project, and creates its tokens if it has none.
@@ -72,6 +72,9 @@ func New(a *app.App) (*Server, error) {
 	}
 	s.app.Store(a)
 	s.metrics = newMetrics(s)
+	s.AddLoops(s.indexLoops)
+	s.AddLoops(s.exportLoops)
+	s.AddLoops((*app.App).Loops)
 	s.addSessionRoutes()
 	s.addAPI()
 	return s, nil

@@ -559,8 +559,10 @@ type ShardFile struct {
 	// Deleted ones included.
 	Documents int64 `protobuf:"varint,4,opt,name=documents,proto3" json:"documents,omitempty"`
 	// A portable Roaring bitmap of the documents that were deleted or replaced since.
-	Deleted       []byte `protobuf:"bytes,5,opt,name=deleted,proto3" json:"deleted,omitempty"`
-	Delta         bool   `protobuf:"varint,6,opt,name=delta,proto3" json:"delta,omitempty"`
+	Deleted []byte `protobuf:"bytes,5,opt,name=deleted,proto3" json:"deleted,omitempty"`
+	Delta   bool   `protobuf:"varint,6,opt,name=delta,proto3" json:"delta,omitempty"`
+	// Of a delta's shard: the payload bytes of its documents' rows, which a merge has to read again.
+	RowBytes      int64 `protobuf:"varint,7,opt,name=row_bytes,json=rowBytes,proto3" json:"row_bytes,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -635,6 +637,13 @@ func (x *ShardFile) GetDelta() bool {
 		return x.Delta
 	}
 	return false
+}
+
+func (x *ShardFile) GetRowBytes() int64 {
+	if x != nil {
+		return x.RowBytes
+	}
+	return 0
 }
 
 type BuildStats struct {
@@ -903,14 +912,15 @@ const file_index_proto_rawDesc = "" +
 	"\x03url\x18\x01 \x01(\tR\x03url\x12\x0e\n" +
 	"\x02id\x18\x02 \x01(\tR\x02id\x12.\n" +
 	"\x04time\x18\x03 \x01(\v2\x1a.google.protobuf.TimestampR\x04time\x12\x1a\n" +
-	"\bposition\x18\x04 \x01(\fR\bposition\"\x9d\x01\n" +
+	"\bposition\x18\x04 \x01(\fR\bposition\"\xba\x01\n" +
 	"\tShardFile\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n" +
 	"\x04size\x18\x02 \x01(\x03R\x04size\x12\x1a\n" +
 	"\bchecksum\x18\x03 \x01(\x06R\bchecksum\x12\x1c\n" +
 	"\tdocuments\x18\x04 \x01(\x03R\tdocuments\x12\x18\n" +
 	"\adeleted\x18\x05 \x01(\fR\adeleted\x12\x14\n" +
-	"\x05delta\x18\x06 \x01(\bR\x05delta\"\xef\x03\n" +
+	"\x05delta\x18\x06 \x01(\bR\x05delta\x12\x1b\n" +
+	"\trow_bytes\x18\a \x01(\x03R\browBytes\"\xef\x03\n" +
 	"\n" +
 	"BuildStats\x12\x12\n" +
 	"\x04rows\x18\x01 \x01(\x03R\x04rows\x12\x1a\n" +

@@ -1,0 +1,57 @@
+package indexer
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"strings"
+
+	"github.com/winnow-project/winnow/internal/publish"
+	"github.com/winnow-project/winnow/table"
+	"github.com/winnow-project/winnow/table/store"
+)
+
+// holdPrefix and a version's id name the hold that keeps the change log readable for that version.
+func (r *Repository) holdPrefix() string { return "index/" + r.Place + "@" }
+
+// holdPosition keeps the change log readable from the draft's position, and reports whether it can be read from there at all.
+func (d *draft) holdPosition(ctx context.Context) (follows bool, err error) {
+	position := PositionOf(d.Manifest)
+	if d.table == nil || position.IsZero() {
+		return false, nil
+	}
+	err = d.table.Hold(ctx, d.repository.holdPrefix()+d.Manifest.Id, position)
+	if _, unreadable := errors.AsType[*store.PositionError](err); unreadable {
+		d.repository.Report.Notice("Version %s cannot take deltas: %v", d.Manifest.Id, err)
+		return false, nil
+	}
+	return err == nil, err
+}
+
+// releaseHolds lets the change log be trimmed past versions that were pruned, and builds that were refused or killed.
+func (r *Repository) releaseHolds(ctx context.Context, t *table.Table) error {
+	holds, err := t.Holds(ctx, r.holdPrefix())
+	if err != nil {
+		return err
+	}
+	var ended []string
+	for name := range holds {
+		id := strings.TrimPrefix(name, r.holdPrefix())
+		if strings.Contains(id, "@") { // Of a folder whose name starts with this one's.
+			continue
+		}
+		if _, err := r.Folder.Stat(ctx, builtManifest(id)); errors.Is(err, fs.ErrNotExist) {
+			ended = append(ended, id)
+		} else if err != nil {
+			return err
+		}
+	}
+	// A build lists its version before it deletes its built manifest, so the catalog is read second.
+	versions, err := publish.Read(ctx, r.Folder)
+	for i := 0; err == nil && i < len(ended); i++ {
+		if versions.Find(ended[i]) == nil {
+			err = t.Release(ctx, r.holdPrefix()+ended[i])
+		}
+	}
+	return err
+}
