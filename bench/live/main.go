@@ -21,7 +21,7 @@ import (
 type options struct {
 	size, updates, batch, queries int
 	duration, target              time.Duration
-	prepare, reuse                bool
+	prepare, reuse, routes        bool
 }
 
 func main() {
@@ -35,6 +35,7 @@ func main() {
 	flag.DurationVar(&o.target, "target", time.Second, "fail unless write to searchable is under this at p99")
 	flag.BoolVar(&o.prepare, "prepare", false, "load the table and build the index, and measure nothing")
 	flag.BoolVar(&o.reuse, "reuse", false, "start from the project as --prepare or the last --reuse left it, and keep it")
+	flag.BoolVar(&o.routes, "routes", false, "time each route of the API on an idle server instead")
 	flag.Parse()
 	if min(o.size, o.updates, o.batch, o.queries) < 1 || o.duration < time.Second || flag.NArg() > 0 {
 		flag.Usage()
@@ -71,11 +72,24 @@ func run(ctx context.Context, o options) (err error) {
 	if err != nil {
 		return err
 	}
+	if o.routes {
+		if err := english.WriteProject(project); err != nil { // Without the audiences of an earlier run.
+			return err
+		}
+		if err := addAudiences(ctx, project, documents.JSONLines); err != nil {
+			return err
+		}
+	}
 	s, err := startServer(project)
 	if err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, s.stop()) }()
+	if o.routes {
+		report, err := timeRoutes(ctx, s, work)
+		fmt.Print(report)
+		return err
+	}
 	log.Printf("Loading %s for %s", s.url, o.duration)
 	results, err := applyLoad(ctx, s, work, o)
 	if err != nil {
