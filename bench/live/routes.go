@@ -11,7 +11,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/winnow-project/winnow/bench/internal/corpus"
 	"github.com/winnow-project/winnow/bench/internal/measure"
 )
 
