@@ -20,8 +20,15 @@ type compressor struct {
 }
 
 type batch struct {
-	plain, frames        []byte
-	plainEnds, frameEnds []int
+	plain, frames []byte
+	blocks        []batchBlock
+}
+
+type batchBlock struct {
+	plainEnd int
+	// frame is set from the start for a block that an earlier shard has. It may then be mapped memory, which
+	// the background must not read: the shard can be abandoned and the earlier one closed at any time.
+	frame []byte
 }
 
 func newCompressor() (*compressor, error) {
@@ -31,7 +38,8 @@ func newCompressor() (*compressor, error) {
 }
 
 func (b *batch) reset() {
-	*b = batch{plain: b.plain[:0], frames: b.frames[:0], plainEnds: b.plainEnds[:0], frameEnds: b.frameEnds[:0]}
+	clear(b.blocks)
+	*b = batch{plain: b.plain[:0], frames: b.frames[:0], blocks: b.blocks[:0]}
 }
 
 func (c *compressor) reset() {
@@ -44,29 +52,36 @@ func (c *compressor) reset() {
 func (c *compressor) add(out *fileWriter, block []byte) {
 	b := c.filling
 	b.plain = append(b.plain, block...)
-	if b.plainEnds = append(b.plainEnds, len(b.plain)); len(b.plain) >= compressBatchBytes {
+	if b.blocks = append(b.blocks, batchBlock{plainEnd: len(b.plain)}); len(b.plain) >= compressBatchBytes {
 		c.swap(out)
 		c.running.Go(func() { c.compress(b) })
 	}
+}
+
+// addFrame takes a block that is compressed already, and must stay valid until flush.
+func (c *compressor) addFrame(frame []byte) {
+	c.filling.blocks = append(c.filling.blocks, batchBlock{frame: frame})
 }
 
 // swap writes the batch that was at work, and makes it the one to fill.
 func (c *compressor) swap(out *fileWriter) {
 	c.running.Wait()
 	done := c.working
-	for _, end := range done.frameEnds {
-		c.offsets = append(c.offsets, uint64(out.offset)+uint64(end))
+	for _, block := range done.blocks {
+		out.write(block.frame)
+		c.offsets = append(c.offsets, uint64(out.offset))
 	}
-	out.write(done.frames)
 	done.reset()
 	c.filling, c.working = done, c.filling
 }
 
 func (c *compressor) compress(b *batch) {
 	start := 0
-	for _, end := range b.plainEnds {
-		b.frames = c.encoder.EncodeAll(b.plain[start:end], b.frames)
-		b.frameEnds, start = append(b.frameEnds, len(b.frames)), end
+	for i := range b.blocks {
+		if block, before := &b.blocks[i], len(b.frames); block.frame == nil {
+			b.frames = c.encoder.EncodeAll(b.plain[start:block.plainEnd], b.frames)
+			block.frame, start = b.frames[before:], block.plainEnd
+		}
 	}
 }
 

@@ -83,18 +83,24 @@ func (f *Fetcher) fetchText(r *Reader, doc uint32) {
 
 func (f *Fetcher) loadBlock(r *Reader, doc uint32) {
 	f.reader = nil
-	firsts, offsets := r.blockDocuments(), r.blockOffsets()
-	block := sort.Search(firsts.Len(), func(i int) bool { return firsts.At(i) > uint64(doc) }) - 1
-	start, length := int64(offsets.At(block)), int64(offsets.At(block+1)-offsets.At(block))
+	compressed, first, end := r.storedBlock(doc)
 	decoder, err := blockDecoder()
 	if err == nil {
-		f.buffer, err = decoder.DecodeAll(r.file.load(r.contents.Blocks.Offset+start, length)[:length], f.buffer[:0])
+		f.buffer, err = decoder.DecodeAll(compressed, f.buffer[:0])
 	}
 	if err != nil {
 		r.file.fail(err)
 	}
 	f.reader, f.block = r, fb.GetRootAsDocuments(f.buffer, 0)
-	f.first, f.end, f.next = uint32(firsts.At(block)), uint32(firsts.At(block+1)), End
+	f.first, f.end, f.next = first, end, End
+}
+
+// storedBlock returns the block that has a document's text, and the documents that it is for.
+func (r *Reader) storedBlock(doc uint32) (compressed []byte, first, end uint32) {
+	firsts, offsets := r.blockDocuments(), r.blockOffsets()
+	block := sort.Search(firsts.Len(), func(i int) bool { return firsts.At(i) > uint64(doc) }) - 1
+	start, length := int64(offsets.At(block)), int64(offsets.At(block+1)-offsets.At(block))
+	return r.file.load(r.contents.Blocks.Offset+start, length)[:length], uint32(firsts.At(block)), uint32(firsts.At(block + 1))
 }
 
 // AppendValues appends a document's values from the field's column.

@@ -28,8 +28,8 @@ type invertScratch struct {
 	next              []uint32
 	occurrences       []occurrence
 	encoder           postingsEncoder
-	dictionary        dictionaryWriter
-	postings          []byte
+	sink              termSink
+	patcher           termPatcher
 }
 
 func (v *inverter) reset() {
@@ -58,24 +58,45 @@ func (v *inverter) reserve(n int) *[]token {
 func (v *inverter) write(out *fileWriter, scratch *invertScratch, sections *pb.FieldSections) []sortedTerm {
 	terms := v.terms.sorted(scratch)
 	occurrences, ends := v.sortOccurrences(terms, scratch)
-	scratch.dictionary.reset()
-	start, postings := out.offset, scratch.postings[:0]
+	sink := scratch.sink.start(out)
 	var from uint32
 	for _, term := range terms {
-		before, to := len(postings), ends[term.number]
-		var documents int
-		postings, documents = scratch.encoder.append(postings, occurrences[from:to], v.lengths)
-		scratch.dictionary.add(v.terms.at(term.number), documents, len(postings)-before)
-		if from = to; len(postings) >= flushBytes {
-			out.write(postings)
-			postings = postings[:0]
-		}
+		to := ends[term.number]
+		postings, documents := scratch.encoder.append(sink.postings, occurrences[from:to], v.lengths)
+		sink.add(v.terms.at(term.number), documents, postings)
+		from = to
 	}
-	out.write(postings)
-	scratch.postings = postings
-	sections.Postings = out.since(start)
-	sections.Terms = scratch.dictionary.write(out)
+	sink.finish(sections)
 	return terms
+}
+
+// termSink writes a field's postings and dictionary, term by term.
+type termSink struct {
+	out        *fileWriter
+	offset     int64
+	postings   []byte // Not yet written.
+	dictionary dictionaryWriter
+}
+
+func (s *termSink) start(out *fileWriter) *termSink {
+	s.dictionary.reset()
+	s.out, s.offset, s.postings = out, out.offset, s.postings[:0]
+	return s
+}
+
+// add takes s.postings with the next term's appended.
+func (s *termSink) add(term []byte, documents int, postings []byte) {
+	s.dictionary.add(term, documents, len(postings)-len(s.postings))
+	if s.postings = postings; len(postings) >= flushBytes {
+		s.out.write(postings)
+		s.postings = postings[:0]
+	}
+}
+
+func (s *termSink) finish(sections *pb.FieldSections) {
+	s.out.write(s.postings)
+	sections.Postings = s.out.since(s.offset)
+	sections.Terms = s.dictionary.write(s.out)
 }
 
 // sortOccurrences groups the tokens by term, in the order of terms, and returns where each term's end.

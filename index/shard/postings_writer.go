@@ -24,9 +24,14 @@ type postingsEncoder struct {
 // lengths has each document's length.
 func (e *postingsEncoder) append(dst []byte, occurrences []occurrence, lengths []uint32) ([]byte, int) {
 	documents := e.group(occurrences)
+	return e.appendGrouped(dst, documents, lengths), documents
+}
+
+// appendGrouped encodes the term at hand.
+func (e *postingsEncoder) appendGrouped(dst []byte, documents int, lengths []uint32) []byte {
 	if documents <= BlockSize {
 		dst, positions, width := e.appendBlock(dst, 0, documents)
-		return bitpack.Append(dst, positions, width), documents
+		return bitpack.Append(dst, positions, width)
 	}
 	blocks, packedPositions := e.blocks[:0], e.packedPositions[:0]
 	for from := 0; from < documents; from += BlockSize {
@@ -41,7 +46,7 @@ func (e *postingsEncoder) append(dst []byte, occurrences []occurrence, lengths [
 		dst = appendBound(dst, e.docs[from:to], e.frequencies[:to-from], lengths)
 	}
 	e.blocks, e.packedPositions = blocks, packedPositions
-	return append(append(dst, blocks...), packedPositions...), documents
+	return append(append(dst, blocks...), packedPositions...)
 }
 
 // group fills docs, starts and positions. Whether an occurrence opens a document is unpredictable, so

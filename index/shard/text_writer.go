@@ -25,6 +25,8 @@ type textWriter struct {
 	refined  []byte
 	touched  uint64
 	origins  *Origins
+	// earlier is this field of an earlier shard, if some documents are kept from one.
+	earlier earlierField
 }
 
 func newTextWriter(analyzer *analysis.Analyzer, origins *Origins) *textWriter {
@@ -37,7 +39,7 @@ func newTextWriter(analyzer *analysis.Analyzer, origins *Origins) *textWriter {
 
 func (w *textWriter) reset() {
 	w.inverter.reset()
-	if w.surfaces != &w.terms {
+	if w.earlier = (earlierField{}); w.surfaces != &w.terms {
 		w.surfaces.reset()
 	}
 }
@@ -109,7 +111,11 @@ func (w *textWriter) intern(key uint64, surface []byte) *termSlot {
 
 func (w *textWriter) write(out *fileWriter, scratch *invertScratch) *pb.FieldSections {
 	sections := &pb.FieldSections{}
-	w.inverter.write(out, scratch, sections)
+	if w.earlier.Field != nil {
+		w.writePatched(out, scratch, sections)
+	} else {
+		w.inverter.write(out, scratch, sections)
+	}
 	lengths := make([]uint64, len(w.lengths))
 	for doc, length := range w.lengths {
 		lengths[doc] = uint64(length)

@@ -27,6 +27,7 @@ type Writer struct {
 	intIDs    []uint64
 	textIDs   dictionaryWriter
 	scratch   invertScratch
+	reuse     reuse
 }
 
 // Origins counts the values of text fields by where their terms came from.
@@ -77,7 +78,7 @@ func NewWriter(config *pb.IndexConfig, idKind schema.IDKind) (*Writer, error) {
 			w.fields = append(w.fields, &numberWriter{})
 		}
 	}
-	w.stored, err = newDocumentsWriter(config)
+	w.stored, err = newDocumentsWriter(config, &w.reuse)
 	return w, err
 }
 
@@ -85,6 +86,7 @@ func NewWriter(config *pb.IndexConfig, idKind schema.IDKind) (*Writer, error) {
 func (w *Writer) Start(out io.Writer) {
 	w.out, w.documents, w.intIDs = fileWriter{out: out}, 0, w.intIDs[:0]
 	w.Origins = Origins{}
+	w.reuse.reset()
 	w.textIDs.reset()
 	w.stored.reset()
 	for _, field := range w.fields {
@@ -107,8 +109,11 @@ func (w *Writer) Add(document *Document) error {
 	} else {
 		w.textIDs.add(document.ID, 1, 0)
 	}
+	kept := w.reuse.add(w.config, document)
 	for i, field := range w.fields {
-		if err := field.add(&document.Fields[i]); err != nil {
+		if text, isText := field.(*textWriter); isText && kept {
+			text.keep(&document.Fields[i], earlierField{w.reuse.earlier.Field(i), &w.reuse})
+		} else if err := field.add(&document.Fields[i]); err != nil {
 			w.out.err = fmt.Errorf("row %s, field %s: %w", w.idKind.Format(document.ID), w.config.Fields[i].Name, err)
 		}
 	}
@@ -117,9 +122,12 @@ func (w *Writer) Add(document *Document) error {
 }
 
 // Finish writes the rest of the shard and describes it, but for its name.
-func (w *Writer) Finish() (*pb.ShardFile, error) {
+func (w *Writer) Finish() (_ *pb.ShardFile, err error) {
 	if w.out.err != nil {
 		return nil, w.out.err
+	}
+	if w.reuse.earlier != nil {
+		defer w.reuse.earlier.Recover(&err)
 	}
 	contents := &pb.ShardContents{Documents: w.documents}
 	w.stored.write(&w.out, contents)

@@ -47,6 +47,8 @@ type Worker struct {
 	encoders   *encoders
 	// recipe covers everything but the rows that decides a shard's bytes.
 	recipe []byte
+	// earlier lists the shards of the last build, if that had the same recipe.
+	earlier []*pb.RangeResult
 }
 
 // NewWorker prepares for a job.
@@ -72,8 +74,11 @@ func NewWorker(ctx context.Context, job Job) (*Worker, error) {
 			w.recipe = append(w.recipe, analyzer.Fingerprint()...)
 		}
 	}
-	w.recipe, err = proto.MarshalOptions{Deterministic: true}.MarshalAppend(w.recipe, w.draft.Config)
-	return w, err
+	if w.recipe, err = (proto.MarshalOptions{Deterministic: true}).MarshalAppend(w.recipe, w.draft.Config); err != nil {
+		return nil, err
+	}
+	w.earlier = w.readLastBuild(ctx)
+	return w, nil
 }
 
 // BuildRange writes a range's shard, unless an earlier build of the same rows left it intact. It can be repeated.
@@ -81,8 +86,10 @@ func (w *Worker) BuildRange(ctx context.Context, rows sstio.Range, task progress
 	digest := rows.Digest(w.encoders.plan.DecidingFamilies()...)
 	key := sha256.Sum256(slices.Concat(w.recipe, digest[:]))
 	stem := fmt.Sprintf("%s/%x", shardsDir, key[:16])
-	result := w.finished(ctx, stem)
-	if result != nil {
+	var result *pb.RangeResult
+	if finished := w.openBuilt(ctx, stem); finished != nil {
+		finished.close()
+		result = finished.result
 		stats := result.Stats
 		stats.ReusedShards, stats.StageNanos = 1, nil
 		stats.TokenizedTexts, stats.CachedTexts, stats.ReusedTexts = 0, 0, stats.TokenizedTexts+stats.CachedTexts+stats.ReusedTexts
@@ -93,23 +100,8 @@ func (w *Worker) BuildRange(ctx context.Context, rows sstio.Range, task progress
 			return nil, err
 		}
 	}
-	result.Range = int32(rows.Index())
+	result.Range, result.FirstId, result.LastId, result.TextHashes = int32(rows.Index()), rows.First(), rows.Last(), nil
 	return result, w.checkRejections(result.Stats)
-}
-
-// finished returns the result stored under stem if it and its shard are sound. Whatever is wrong with them, building again puts it right.
-func (w *Worker) finished(ctx context.Context, stem string) *pb.RangeResult {
-	data, err := w.repository.Folder.ReadFile(ctx, stem+resultSuffix)
-	result := &pb.RangeResult{}
-	if err != nil || proto.Unmarshal(data, result) != nil || result.Stats == nil || result.Shard.GetName() != stem+shardSuffix ||
-		result.Stats.Indexed != result.Shard.Documents || len(result.Shard.Deleted) > 0 {
-		return nil
-	}
-	alone, err := index.OpenManifest(w.repository.Storage(ctx), &pb.IndexManifest{Config: w.draft.Config, Shards: []*pb.ShardFile{result.Shard}})
-	if err != nil || errors.Join(alone.Verify(), alone.Close()) != nil {
-		return nil
-	}
-	return result
 }
 
 func (w *Worker) write(ctx context.Context, stem string, rows sstio.Range, task progress.Task) (*pb.RangeResult, error) {
@@ -121,6 +113,10 @@ func (w *Worker) write(ctx context.Context, stem string, rows sstio.Range, task 
 	var result *pb.RangeResult
 	err = w.repository.Folder.Write(ctx, stem+shardSuffix, func(out io.Writer) (err error) {
 		e.start(out, nil)
+		if earlier := w.openEarlier(ctx, rows); earlier != nil {
+			defer earlier.close()
+			e.writer.Reuse(earlier.reader, earlier.result.TextHashes)
+		}
 		if err = w.read(ctx, e, rows, task); err == nil {
 			result, err = e.finish()
 		}
@@ -129,7 +125,7 @@ func (w *Worker) write(ctx context.Context, stem string, rows sstio.Range, task 
 	if err != nil {
 		return nil, err
 	}
-	result.Shard.Name = stem + shardSuffix
+	result.Shard.Name, result.TextHashes = stem+shardSuffix, e.writer.TextHashes()
 	data, err := proto.Marshal(result)
 	if err == nil {
 		err = blob.WriteFile(ctx, w.repository.Folder, stem+resultSuffix, data)
@@ -195,6 +191,9 @@ func (job Job) WriteManifest(ctx context.Context, results []*pb.RangeResult) err
 		addStats(manifest.Stats, result.Stats)
 	}
 	if err := w.checkRejections(manifest.Stats); err != nil {
+		return err
+	}
+	if err := w.writeLastBuild(ctx, byRange); err != nil {
 		return err
 	}
 	return w.repository.writeManifest(ctx, builtManifest(w.job.ID), manifest)

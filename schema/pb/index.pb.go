@@ -793,7 +793,12 @@ type RangeResult struct {
 	Shard *ShardFile             `protobuf:"bytes,2,opt,name=shard,proto3" json:"shard,omitempty"`
 	Stats *BuildStats            `protobuf:"bytes,3,opt,name=stats,proto3" json:"stats,omitempty"`
 	// By field; 0 where the shard has no vector.
-	Dimensions    []int32 `protobuf:"varint,4,rep,packed,name=dimensions,proto3" json:"dimensions,omitempty"`
+	Dimensions []int32 `protobuf:"varint,4,rep,packed,name=dimensions,proto3" json:"dimensions,omitempty"`
+	// Of the range's rows, as in a key.
+	FirstId []byte `protobuf:"bytes,5,opt,name=first_id,json=firstId,proto3" json:"first_id,omitempty"`
+	LastId  []byte `protobuf:"bytes,6,opt,name=last_id,json=lastId,proto3" json:"last_id,omitempty"`
+	// Only in the stored copy: what shard.Writer.Reuse needs to tell which documents' texts have changed.
+	TextHashes    []byte `protobuf:"bytes,7,opt,name=text_hashes,json=textHashes,proto3" json:"text_hashes,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -852,6 +857,82 @@ func (x *RangeResult) GetStats() *BuildStats {
 func (x *RangeResult) GetDimensions() []int32 {
 	if x != nil {
 		return x.Dimensions
+	}
+	return nil
+}
+
+func (x *RangeResult) GetFirstId() []byte {
+	if x != nil {
+		return x.FirstId
+	}
+	return nil
+}
+
+func (x *RangeResult) GetLastId() []byte {
+	if x != nil {
+		return x.LastId
+	}
+	return nil
+}
+
+func (x *RangeResult) GetTextHashes() []byte {
+	if x != nil {
+		return x.TextHashes
+	}
+	return nil
+}
+
+// The shards of the last full build, for the next to take unchanged texts from.
+type LastBuild struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Covers the Winnow release, the formats and the config. A build under another ignores the rest.
+	Recipe []byte `protobuf:"bytes,1,opt,name=recipe,proto3" json:"recipe,omitempty"`
+	// In id order, with only their ids and shards.
+	Ranges        []*RangeResult `protobuf:"bytes,2,rep,name=ranges,proto3" json:"ranges,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *LastBuild) Reset() {
+	*x = LastBuild{}
+	mi := &file_index_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *LastBuild) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*LastBuild) ProtoMessage() {}
+
+func (x *LastBuild) ProtoReflect() protoreflect.Message {
+	mi := &file_index_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use LastBuild.ProtoReflect.Descriptor instead.
+func (*LastBuild) Descriptor() ([]byte, []int) {
+	return file_index_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *LastBuild) GetRecipe() []byte {
+	if x != nil {
+		return x.Recipe
+	}
+	return nil
+}
+
+func (x *LastBuild) GetRanges() []*RangeResult {
+	if x != nil {
+		return x.Ranges
 	}
 	return nil
 }
@@ -941,14 +1022,21 @@ const file_index_proto_rawDesc = "" +
 	"\freused_texts\x18\f \x01(\x03R\vreusedTexts\x1a=\n" +
 	"\x0fStageNanosEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01\"\x96\x01\n" +
+	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01\"\xeb\x01\n" +
 	"\vRangeResult\x12\x14\n" +
 	"\x05range\x18\x01 \x01(\x05R\x05range\x12'\n" +
 	"\x05shard\x18\x02 \x01(\v2\x11.winnow.ShardFileR\x05shard\x12(\n" +
 	"\x05stats\x18\x03 \x01(\v2\x12.winnow.BuildStatsR\x05stats\x12\x1e\n" +
 	"\n" +
 	"dimensions\x18\x04 \x03(\x05R\n" +
-	"dimensionsB,Z*github.com/winnow-project/winnow/schema/pbb\x06proto3"
+	"dimensions\x12\x19\n" +
+	"\bfirst_id\x18\x05 \x01(\fR\afirstId\x12\x17\n" +
+	"\alast_id\x18\x06 \x01(\fR\x06lastId\x12\x1f\n" +
+	"\vtext_hashes\x18\a \x01(\fR\n" +
+	"textHashes\"P\n" +
+	"\tLastBuild\x12\x16\n" +
+	"\x06recipe\x18\x01 \x01(\fR\x06recipe\x12+\n" +
+	"\x06ranges\x18\x02 \x03(\v2\x13.winnow.RangeResultR\x06rangesB,Z*github.com/winnow-project/winnow/schema/pbb\x06proto3"
 
 var (
 	file_index_proto_rawDescOnce sync.Once
@@ -963,7 +1051,7 @@ func file_index_proto_rawDescGZIP() []byte {
 }
 
 var file_index_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_index_proto_msgTypes = make([]protoimpl.MessageInfo, 9)
+var file_index_proto_msgTypes = make([]protoimpl.MessageInfo, 10)
 var file_index_proto_goTypes = []any{
 	(IndexField_Type)(0),          // 0: winnow.IndexField.Type
 	(*IndexManifest)(nil),         // 1: winnow.IndexManifest
@@ -974,29 +1062,31 @@ var file_index_proto_goTypes = []any{
 	(*ShardFile)(nil),             // 6: winnow.ShardFile
 	(*BuildStats)(nil),            // 7: winnow.BuildStats
 	(*RangeResult)(nil),           // 8: winnow.RangeResult
-	nil,                           // 9: winnow.BuildStats.StageNanosEntry
-	(*timestamppb.Timestamp)(nil), // 10: google.protobuf.Timestamp
-	(*Table)(nil),                 // 11: winnow.Table
+	(*LastBuild)(nil),             // 9: winnow.LastBuild
+	nil,                           // 10: winnow.BuildStats.StageNanosEntry
+	(*timestamppb.Timestamp)(nil), // 11: google.protobuf.Timestamp
+	(*Table)(nil),                 // 12: winnow.Table
 }
 var file_index_proto_depIdxs = []int32{
 	2,  // 0: winnow.IndexManifest.config:type_name -> winnow.IndexConfig
 	6,  // 1: winnow.IndexManifest.shards:type_name -> winnow.ShardFile
 	5,  // 2: winnow.IndexManifest.source:type_name -> winnow.IndexSource
-	10, // 3: winnow.IndexManifest.updated:type_name -> google.protobuf.Timestamp
+	11, // 3: winnow.IndexManifest.updated:type_name -> google.protobuf.Timestamp
 	7,  // 4: winnow.IndexManifest.stats:type_name -> winnow.BuildStats
-	11, // 5: winnow.IndexConfig.table:type_name -> winnow.Table
+	12, // 5: winnow.IndexConfig.table:type_name -> winnow.Table
 	3,  // 6: winnow.IndexConfig.fields:type_name -> winnow.IndexField
 	0,  // 7: winnow.IndexField.type:type_name -> winnow.IndexField.Type
 	4,  // 8: winnow.IndexField.embedding:type_name -> winnow.Embedding
-	10, // 9: winnow.IndexSource.time:type_name -> google.protobuf.Timestamp
-	9,  // 10: winnow.BuildStats.stage_nanos:type_name -> winnow.BuildStats.StageNanosEntry
+	11, // 9: winnow.IndexSource.time:type_name -> google.protobuf.Timestamp
+	10, // 10: winnow.BuildStats.stage_nanos:type_name -> winnow.BuildStats.StageNanosEntry
 	6,  // 11: winnow.RangeResult.shard:type_name -> winnow.ShardFile
 	7,  // 12: winnow.RangeResult.stats:type_name -> winnow.BuildStats
-	13, // [13:13] is the sub-list for method output_type
-	13, // [13:13] is the sub-list for method input_type
-	13, // [13:13] is the sub-list for extension type_name
-	13, // [13:13] is the sub-list for extension extendee
-	0,  // [0:13] is the sub-list for field type_name
+	8,  // 13: winnow.LastBuild.ranges:type_name -> winnow.RangeResult
+	14, // [14:14] is the sub-list for method output_type
+	14, // [14:14] is the sub-list for method input_type
+	14, // [14:14] is the sub-list for extension type_name
+	14, // [14:14] is the sub-list for extension extendee
+	0,  // [0:14] is the sub-list for field type_name
 }
 
 func init() { file_index_proto_init() }
@@ -1011,7 +1101,7 @@ func file_index_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_index_proto_rawDesc), len(file_index_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   9,
+			NumMessages:   10,
 			NumExtensions: 0,
 			NumServices:   0,
 		},
