@@ -23,7 +23,7 @@ func decodeStrictly(data []byte, target any) (*yaml.Node, error) {
 	if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
 		return nil, nil
 	} else if err != nil {
-		return nil, yamlError(err)
+		return nil, errors.Join(yamlError(err), likelyCause(data))
 	}
 	if err := decoder.Decode(&extra); err == nil && extra.Content[0].Tag != "!!null" {
 		return nil, fmt.Errorf("%s:%d: a second YAML document starts here: remove the --- line", FileName, extra.Line)
@@ -50,6 +50,23 @@ func yamlError(err error) error {
 	default:
 		return fmt.Errorf("%s: %w", FileName, err)
 	}
+}
+
+// syntaxSlips are hard to see in an editor, and the parser's message does not name them.
+var syntaxSlips = []struct{ pattern, advice string }{
+	{`(?m)^ *\t`, "this line is indented with a tab: use spaces"},
+	{`(?m)(^ *|:)[\x{a0}\x{3000}]`, "this line has a no-break or full-width space: type an ordinary one"},
+	{`(?m)^[ \w]+：`, "this line has a full-width colon: type an ordinary one, and a space"},
+	{"(?m)^```", "this line is a Markdown fence: remove it"},
+}
+
+func likelyCause(data []byte) error {
+	for _, slip := range syntaxSlips {
+		if at := regexp.MustCompile(slip.pattern).FindIndex(data); at != nil {
+			return fmt.Errorf("%s:%d: %s", FileName, 1+bytes.Count(data[:at[0]], []byte("\n")), slip.advice)
+		}
+	}
+	return nil
 }
 
 // shapeChecker compares a document with the type that it will fill, to word errors in the user's terms.

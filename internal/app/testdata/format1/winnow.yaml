@@ -1,0 +1,3 @@
+timezone: Asia/Shanghai
+tables:
+  row: {proto: row.proto, message: Row, id: id}
