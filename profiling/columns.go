@@ -45,16 +45,10 @@ func newSelection(columns warehouse.Columns, name string, kind runs.Kind, group 
 	return s, nil
 }
 
-// ReadKeys fills keys from a column selected by Columns.IDSQL, and calls missing for each NULL or empty id.
-func ReadKeys(collector *ids.Collector, column *warehouse.Vector, keys []ids.Key, missing func(row int)) {
+// readKeys fills keys from a column selected by Columns.IDSQL, and calls missing for each NULL or empty id.
+func readKeys(collector *ids.Collector, column *warehouse.Vector, keys []ids.Key, missing func(row int)) {
 	if column.IsText() {
-		for row := range keys {
-			if text := column.Text(row); len(text) > 0 {
-				keys[row] = collector.Key(text)
-			} else {
-				missing(row)
-			}
-		}
+		collector.Keys(keys, column.Text, missing)
 		return
 	}
 	numbers, signs := column.Int64s(), int64(0)

@@ -62,7 +62,6 @@ type combiner struct {
 	partition *runs.Partition
 	sections  [][]byte
 	computed  map[string]runs.Bitmaps
-	masks     ids.Masks
 	grew      bool // the dictionary
 }
 
@@ -105,45 +104,40 @@ func (c *combiner) addFragment(ctx context.Context, fragment Fragment) error {
 	if err != nil {
 		return err
 	}
-	names := c.Tasks[fragment.Task].sets()
-	first, members := c.firstSet(fragment.Task), []string(nil)
+	read := func(section int, decode func([]byte) error) error {
+		return runs.ReadSection(ctx, c.store.Folder, fragment.File, section, decode)
+	}
+	names, partitions := c.Tasks[fragment.Task].sets(), c.partitions(c.Entity)
 	for _, name := range names {
 		c.define(name)
 	}
+	first := c.firstSet(fragment.Task)
+	add := func(set int, bitmap *roaring.Bitmap) { unite(c.computed[names[set]], runs.Whole, bitmap) }
 	if first.Group {
-		decode := func(data []byte) error { return json.Unmarshal(data, &members) }
-		if err := runs.ReadSection(ctx, c.store.Folder, fragment.File, c.partitions(c.Entity), decode); err != nil {
+		var members []string
+		if err := read(2*partitions, func(data []byte) error { return json.Unmarshal(data, &members) }); err != nil {
 			return err
 		}
 		members = slices.Insert(members, 0, runs.Whole)
+		add = func(set int, bitmap *roaring.Bitmap) { unite(c.computed[names[0]], members[set], bitmap) }
 	}
-	word, known := 0, dictionary.Len()
-	drain := func() {
-		c.masks.Drain(func(bit int, bitmap *roaring.Bitmap) {
-			if first.Group {
-				unite(c.computed[names[0]], members[word*ids.MaskBits+bit], bitmap)
-			} else {
-				unite(c.computed[names[word*ids.MaskBits+bit]], runs.Whole, bitmap)
-			}
-		})
+	known := dictionary.Len()
+	defer func() { c.grew = c.grew || dictionary.Len() > known }()
+	if first.Group || !fragment.Output {
+		return read(c.Partition, func(data []byte) error { return dictionary.ReadMasks(data, add) })
 	}
+	var masks ids.Masks
+	defer masks.Drain(add)
 	values := &c.sections[first.ValueSection]
-	err = runs.ReadSection(ctx, c.store.Folder, fragment.File, c.Partition, func(data []byte) error {
+	return read(partitions+c.Partition, func(data []byte) error {
 		return ids.ReadRows(data, func(row *ids.Row) {
-			if row.Word != word {
-				drain()
-				word = row.Word
-			}
 			number := dictionary.Add(row.ID)
-			c.masks.Add(number, row.Mask)
+			masks.Add(number, row.Mask)
 			if len(row.Value) > 0 {
 				*values = ids.AppendRow(*values, ids.Row{ID: ids.ID{Number: uint64(number)}, Mask: row.Mask, Value: row.Value})
 			}
 		})
 	})
-	drain()
-	c.grew = c.grew || dictionary.Len() > known
-	return err
 }
 
 func unite(bitmaps runs.Bitmaps, member string, more *roaring.Bitmap) {

@@ -63,6 +63,12 @@ func (t *Task) sets() map[int]string {
 	return names
 }
 
+// numbers returns one more than the number of the task's last set.
+func (t *Task) numbers() int {
+	last := t.Batches[len(t.Batches)-1]
+	return last.First + len(last.Sets)
+}
+
 // Query is a bound template.
 type Query struct {
 	File string

@@ -2,57 +2,40 @@ package profiling
 
 import (
 	"context"
-	"errors"
 	"math/bits"
 	"slices"
-	"sync"
 
 	"github.com/winnow-project/winnow/profiling/ids"
 	"github.com/winnow-project/winnow/profiling/merge"
 	"github.com/winnow-project/winnow/profiling/warehouse"
 )
 
-// blocksInFlight is how far reading a query's rows may run ahead of collecting them.
-const blocksInFlight = 64
-
-// block is a chunk's ids, and its masks for each arm.
-type block struct {
-	keys  []ids.Key
-	masks [][]uint64
-}
-
-// rowReader hands the rows of one query to the collector. Working out their
-// masks and adding them take about as long as each other, so each has a goroutine.
+// rowReader hands the rows of one query to the collector.
 type rowReader struct {
 	*collection
 	arms     []*merge.Arm
 	extra    int            // the first of the query's extra columns
 	counters []*ids.Counter // for each arm that counts
 	dropped  map[int]uint64
-	missing  []int // the chunk's rows that have no id
 
-	free, filled chan *block
+	// These are of the current chunk.
+	keys    []ids.Key
+	masks   [][]uint64 // by arm
+	missing []int      // the rows that have no id
 }
 
 func (c *collection) read(ctx context.Context, sql string, arms []*merge.Arm, extra int) error {
 	r := &rowReader{
-		collection: c, arms: arms, extra: extra, counters: make([]*ids.Counter, len(arms)), dropped: map[int]uint64{},
-		free: make(chan *block, blocksInFlight), filled: make(chan *block, blocksInFlight),
+		collection: c, arms: arms, extra: extra, dropped: map[int]uint64{},
+		counters: make([]*ids.Counter, len(arms)), masks: make([][]uint64, len(arms)),
 	}
+	c.ids.DropCounters()
 	for i, arm := range arms {
 		if arm.Counts() {
-			r.counters[i] = c.ids.NewCounter()
+			r.counters[i] = c.ids.NewCounter(arm.Classes(), arm.CountLimit())
 		}
 	}
-	for range blocksInFlight {
-		r.free <- &block{masks: make([][]uint64, len(arms))}
-	}
-	var adding sync.WaitGroup
-	adding.Go(r.addBlocks)
-	err := c.session.Scan(ctx, sql, r.readChunk)
-	close(r.filled)
-	adding.Wait()
-	if err != nil {
+	if err := c.session.Scan(ctx, sql, r.readChunk); err != nil {
 		return err
 	}
 	for i, counter := range r.counters {
@@ -67,22 +50,27 @@ func (c *collection) read(ctx context.Context, sql string, arms []*merge.Arm, ex
 }
 
 func (r *rowReader) readChunk(chunk *warehouse.Chunk) error {
-	if r.Rows += int64(chunk.Rows); r.Rows > ids.MaxCountedRows && slices.ContainsFunc(r.arms, (*merge.Arm).Counts) {
-		return errors.New("too many rows to count outside DuckDB")
-	}
-	b := <-r.free
-	b.keys, r.missing = slices.Grow(b.keys[:0], chunk.Rows)[:chunk.Rows], r.missing[:0]
-	ReadKeys(r.ids, &chunk.Columns[0], b.keys, func(row int) { b.keys[row], r.missing = 0, append(r.missing, row) })
+	r.Rows += int64(chunk.Rows)
+	r.keys, r.missing = slices.Grow(r.keys[:0], chunk.Rows)[:chunk.Rows], r.missing[:0]
+	readKeys(r.ids, &chunk.Columns[0], r.keys, func(row int) { r.keys[row], r.missing = 0, append(r.missing, row) })
 	for i, arm := range r.arms {
-		b.masks[i] = slices.Grow(b.masks[i][:0], chunk.Rows)[:chunk.Rows]
-		arm.Masks(chunk.Columns[r.extra:], b.masks[i])
-		r.dropMissing(arm, b.masks[i])
+		r.masks[i] = slices.Grow(r.masks[i][:0], chunk.Rows)[:chunk.Rows]
+		arm.Masks(chunk.Columns[r.extra:], r.masks[i])
+		r.dropMissing(arm, r.masks[i])
 	}
-	if r.Output { // values are valid only now
-		defer func() { r.free <- b }()
-		return r.addValues(b.keys, b.masks[0], &chunk.Columns[1])
+	if r.Output {
+		return r.addValues(r.keys, r.masks[0], &chunk.Columns[1])
 	}
-	r.filled <- b
+	for start := 0; start < chunk.Rows; start += ids.BlockRows {
+		places := r.ids.Locate(r.keys[start:min(start+ids.BlockRows, chunk.Rows)])
+		for i, masks := range r.masks {
+			if counter := r.counters[i]; counter != nil {
+				counter.Add(places, masks[start:])
+			} else {
+				r.ids.Or(r.arms[i].First, places, masks[start:])
+			}
+		}
+	}
 	return nil
 }
 
@@ -98,20 +86,6 @@ func (r *rowReader) dropMissing(arm *merge.Arm, masks []uint64) {
 		if rows > 0 {
 			r.dropped[arm.First+bit] += rows
 		}
-	}
-}
-
-func (r *rowReader) addBlocks() {
-	for b := range r.filled {
-		positions := r.ids.Positions(b.keys)
-		for i, masks := range b.masks {
-			if counter := r.counters[i]; counter != nil {
-				counter.Add(positions, masks)
-			} else {
-				r.ids.Or(r.arms[i].First, positions, masks)
-			}
-		}
-		r.free <- b
 	}
 }
 

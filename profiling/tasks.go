@@ -11,8 +11,8 @@ import (
 	"github.com/winnow-project/winnow/profiling/template"
 )
 
-// maxSharingBatches bounds a task's memory, which is up to 8 bytes for each id and batch.
-const maxSharingBatches = 16
+// maxSharingBatches bounds a task's memory: an id's record has up to a word for each batch's sets, and some for counts.
+const maxSharingBatches = 15
 
 // addTasks plans the checks of the sources' dates and the queries of the pending recipes.
 func (p *planner) addTasks(ctx context.Context, pending []*recipe) error {
@@ -135,10 +135,6 @@ func queriesOf(bound []*template.Bound) []Query {
 func (p *planner) addTask(splits int, batches ...Batch) {
 	sets := p.job.Draft.Sets
 	valueSection, next := p.work(sets[batches[0].Sets[0]].Entity).newSection(), 0
-	if len(batches) > 1 { // those that write their masks for every row go together, to share words
-		counting := map[bool]int{true: 1}
-		slices.SortStableFunc(batches, func(a, b Batch) int { return counting[a.Scan.Counts] - counting[b.Scan.Counts] })
-	}
 	for i := range batches {
 		batch := &batches[i]
 		if room := ids.MaskBits - next%ids.MaskBits; len(batch.Sets) > room {

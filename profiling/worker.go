@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"sync"
 
 	"github.com/winnow-project/winnow/profiling/ids"
@@ -12,8 +13,8 @@ import (
 	"github.com/winnow-project/winnow/profiling/source"
 )
 
-// Fragment describes the result of a task. Its file has a section of rows for
-// each partition, and then one with the members of a grouped tag.
+// Fragment describes the result of a task. Its file has a section of masks for each
+// partition, then one of values for each, and then one with the members of a grouped tag.
 type Fragment struct {
 	Task    int
 	File    string         `json:",omitempty"`
@@ -62,7 +63,7 @@ func (w *Worker) Run(ctx context.Context, number int) (Fragment, error) {
 	set := w.firstSet(number)
 	c := &collection{
 		Fragment: &fragment, session: w.session.Session, task: task, names: task.sets(),
-		sets: w.Draft.Sets, group: set.Group, ids: ids.NewCollector(w.partitions(set.Entity)),
+		sets: w.Draft.Sets, group: set.Group, ids: ids.NewCollector(task.numbers(), w.partitions(set.Entity)),
 	}
 	if err := c.collect(ctx); err != nil {
 		return fragment, err
@@ -72,7 +73,8 @@ func (w *Worker) Run(ctx context.Context, number int) (Fragment, error) {
 		return fragment, err
 	}
 	fragment.File = w.workFile(fmt.Sprintf("%d-%s.ids", number, rand.Text()))
-	return fragment, runs.WriteSections(ctx, w.store.Folder, fragment.File, append(c.ids.Finish(), members))
+	masks, values := c.ids.Finish()
+	return fragment, runs.WriteSections(ctx, w.store.Folder, fragment.File, slices.Concat(masks, values, [][]byte{members}))
 }
 
 func blame(name string, set *runs.Set, err error) error {

@@ -3,8 +3,6 @@ package ids
 import (
 	"fmt"
 	"slices"
-
-	"github.com/winnow-project/winnow/internal/hugepage"
 )
 
 // MaskBits is how many sets one mask can name.
@@ -13,32 +11,30 @@ const MaskBits = 64
 // MaxMembers limits the members of a grouped tag.
 const MaxMembers = 100_000
 
-// blockRows is how many rows' slots are loaded together: few enough to stay in the first-level cache.
-const blockRows = 256
+// BlockRows is how many rows are looked up together: few enough to stay in the first-level cache.
+const BlockRows = 256
 
 // Key stands for an id within one Collector. An id that is a number is its own key.
 type Key = uint64
 
 // Collector gathers which ids are in which sets, drops repeats, and splits the
 // result by partition. Sets are numbered, and a mask names 64 of them at once.
-//
-// A row's id is looked up once, to get its position. All else is arrays by position.
-// Key may be called while another goroutine adds rows; nothing else is concurrent.
 type Collector struct {
-	texts     Dictionary
-	positions table // a key to its position plus one
-	keys      []Key
-	words     [][]uint64 // words[w] holds the masks of the sets 64w to 64w+63
+	texts Dictionary
+	// After its key, a record has setWords masks, the w-th for the sets from 64w, and then the counters' words.
+	records  records
+	setWords int
+	places   [BlockRows]int
 
 	members   Dictionary
-	rareWords []table  // the words after the first of a grouped tag, by key, as few ids are in each
-	values    [][]byte // by partition, encoded rows that carry a value
-	scratch   []uint32
+	rareWords []records // the words after the first of a grouped tag, apart, as few ids are in each
+	values    [][]byte  // by partition, encoded rows that carry a value
 }
 
-// NewCollector returns an empty collector for the given number of partitions.
-func NewCollector(partitions int) *Collector {
-	return &Collector{positions: table{spread: collectorSpread}, values: make([][]byte, partitions)}
+// NewCollector returns an empty collector for the sets below a number, and for a number of partitions.
+func NewCollector(sets, partitions int) *Collector {
+	words := (sets + MaskBits - 1) / MaskBits
+	return &Collector{records: records{stride: 1 + words}, setWords: words, values: make([][]byte, partitions)}
 }
 
 // Key returns the key of an id, which must not be empty.
@@ -47,7 +43,30 @@ func (c *Collector) Key(text []byte) Key {
 	if id.IsNumber() {
 		return id.Number
 	}
-	return textBit | uint64(c.texts.Add(id))
+	return TextKey(c.texts.Add(id))
+}
+
+// Keys is Key for every row of a column. It calls missing for each empty id.
+func (c *Collector) Keys(keys []Key, text func(row int) []byte, missing func(row int)) {
+	var texts [BlockRows]ID
+	var rows, numbers [BlockRows]uint32
+	for row := 0; row < len(keys); {
+		count := 0
+		for ; row < len(keys) && count < BlockRows; row++ {
+			if spelled := text(row); len(spelled) == 0 {
+				missing(row)
+			} else if id := Parse(spelled); id.IsNumber() {
+				keys[row] = id.Number
+			} else {
+				texts[count], rows[count] = id, uint32(row)
+				count++
+			}
+		}
+		c.texts.AddAll(texts[:count], numbers[:])
+		for i, row := range rows[:count] {
+			keys[row] = TextKey(numbers[i])
+		}
+	}
 }
 
 func (c *Collector) id(key Key) ID {
@@ -57,53 +76,29 @@ func (c *Collector) id(key Key) ID {
 	return c.texts.At(uint32(key))
 }
 
-// Positions returns the position of each key, valid until the next call. An id that is only looked up is in no set.
-func (c *Collector) Positions(keys []Key) []uint32 {
-	c.scratch = slices.Grow(c.scratch[:0], len(keys))[:len(keys)]
-	for start := 0; start < len(keys); start += blockRows {
-		block := keys[start:min(start+blockRows, len(keys))]
-		c.positions.prepare(block)
-		for i, key := range block {
-			s := c.positions.claim(key)
-			if s.value == 0 {
-				c.keys = append(c.keys, key)
-				s.value = uint64(len(c.keys))
-			}
-			c.scratch[start+i] = uint32(s.value - 1)
-		}
-	}
-	return c.scratch
+// Locate returns the places of up to BlockRows keys, valid until the next call. An id that is only located is in no set.
+func (c *Collector) Locate(keys []Key) []int {
+	c.records.locate(keys, c.places[:])
+	return c.places[:len(keys)]
 }
 
-// covering returns items with room for every position.
-func covering[T any](c *Collector, items []T) []T {
-	if len(items) >= len(c.keys) {
-		return items
+// Or puts the id at places[i] in set first+b for each bit b of masks[i]. Those sets must lie within one word.
+func (c *Collector) Or(first int, places []int, masks []uint64) {
+	if len(places) == 0 {
+		return
 	}
-	grown := hugepage.Make[T](max(2*len(items), len(c.keys)))
-	copy(grown, items)
-	return grown
-}
-
-func (c *Collector) word(w int) []uint64 {
-	for len(c.words) <= w {
-		c.words = append(c.words, nil)
-	}
-	c.words[w] = covering(c, c.words[w])
-	return c.words[w]
-}
-
-// Or puts the id at positions[i] in set first+b for each bit b of masks[i]. Those sets must lie within one word.
-func (c *Collector) Or(first int, positions []uint32, masks []uint64) {
-	word, shift := c.word(first/MaskBits), uint(first)%MaskBits
-	for i, position := range positions {
-		mask := masks[i]
-		word[position&-uint32(oneUnlessZero(mask))] |= mask << shift // an empty mask costs no cache miss
+	words, shift, masks := c.records.words[1+first/MaskBits:], uint(first)%MaskBits, masks[:len(places)]
+	for i, place := range places {
+		words[place] |= masks[i] << shift
 	}
 }
 
 // Add puts keys[i] in set b for each bit b of masks[i].
-func (c *Collector) Add(keys []Key, masks []uint64) { c.Or(0, c.Positions(keys), masks) }
+func (c *Collector) Add(keys []Key, masks []uint64) {
+	for start := 0; start < len(keys); start += BlockRows {
+		c.Or(0, c.Locate(keys[start:min(start+BlockRows, len(keys))]), masks[start:])
+	}
+}
 
 // Member returns the set for one value of a grouped tag. Set 0 is the group
 // as a whole, and also stands for a row with no value.
@@ -133,10 +128,10 @@ func (c *Collector) AddMembers(keys []Key, sets []uint64) {
 		w, mask := int(set/MaskBits), uint64(1)<<(set%MaskBits)
 		if w > 0 {
 			for len(c.rareWords) <= w {
-				c.rareWords = append(c.rareWords, table{spread: collectorSpread})
+				c.rareWords = append(c.rareWords, records{stride: 2})
 			}
-			c.rareWords[w].reserve(1)
-			c.rareWords[w].claim(keys[i]).value |= mask
+			c.rareWords[w].locate(keys[i:i+1], c.places[:])
+			c.rareWords[w].words[c.places[0]+1] |= mask
 			mask = 0
 		}
 		sets[i] = mask | 1
@@ -144,37 +139,43 @@ func (c *Collector) AddMembers(keys []Key, sets []uint64) {
 	c.Add(keys, sets)
 }
 
-// AddValue puts key in the sets named by mask, with a value that may be empty. It keeps repeats.
+// AddValue puts key in the sets of the first word that mask names, with a value that may be empty. It keeps repeats.
 func (c *Collector) AddValue(key Key, mask uint64, value []byte) {
-	c.emit(key, Row{Mask: mask, Value: value})
+	id := c.id(key)
+	rows := &c.values[id.Partition(len(c.values))]
+	*rows = AppendRow(*rows, Row{id, mask, value})
 }
 
-func (c *Collector) emit(key Key, row Row) {
-	row.ID = c.id(key)
-	rows := &c.values[row.ID.Partition(len(c.values))]
-	*rows = AppendRow(*rows, row)
-}
-
-// Finish returns each partition's rows in order of word, for ReadRows. The collector cannot be used afterwards.
-func (c *Collector) Finish() [][]byte {
-	const typicalRowBytes = 14
-	c.positions = table{}
-	for i := range c.values {
-		c.values[i] = slices.Grow(c.values[i], len(c.words)*len(c.keys)/len(c.values)*typicalRowBytes)
-	}
-	for w, masks := range c.words {
-		for position, mask := range masks {
-			if mask != 0 {
-				c.emit(c.keys[position], Row{Mask: mask, Word: w})
-			}
-		}
-	}
+// Finish returns, for each partition, its masks for ReadMasks and its values for ReadRows.
+// The collector cannot be used afterwards.
+func (c *Collector) Finish() (masks, values [][]byte) {
+	masks = make([][]byte, len(c.values))
+	c.appendMasks(masks, &c.records, 0, c.setWords)
 	for w := range c.rareWords {
-		for block := range c.rareWords[w].blocks() {
-			for _, s := range block {
-				c.emit(s.key, Row{Mask: s.value, Word: w})
+		c.appendMasks(masks, &c.rareWords[w], w, 1)
+	}
+	return masks, c.values
+}
+
+// appendMasks moves the first words of a table's records to their partitions, leaving out the ids that are in no set.
+func (c *Collector) appendMasks(partitions [][]byte, table *records, firstWord, words int) {
+	if table.used == 0 {
+		return
+	}
+	writers := make([]maskWriter, len(partitions))
+	for i := range writers {
+		writers[i] = newMaskWriter(partitions[i], firstWord, words, table.used/len(partitions))
+	}
+	for block := range table.blocks() {
+		for _, place := range block {
+			if masks := table.words[place+1:][:words]; slices.Max(masks) != 0 {
+				id := c.id(^table.words[place])
+				writers[id.Partition(len(writers))].add(id, masks)
 			}
 		}
 	}
-	return c.values
+	for i := range writers {
+		partitions[i] = writers[i].finish()
+	}
+	*table = records{}
 }

@@ -3,6 +3,7 @@ package ids
 import (
 	"bytes"
 	"encoding/binary"
+	"slices"
 	"sync"
 
 	"github.com/cespare/xxhash/v2"
@@ -37,22 +38,63 @@ func (d *Dictionary) At(i uint32) ID {
 // Find returns the number of an id.
 func (d *Dictionary) Find(id ID) (i uint32, found bool) {
 	d.indexed.Do(d.buildIndex)
-	s, _ := d.locate(id)
+	s, _ := d.locate(id, keyOf(id))
 	return uint32(s.value - 1), s.value != 0
 }
 
 // Add returns the number of an id, giving it the next one if it is new.
 func (d *Dictionary) Add(id ID) uint32 {
 	d.indexed.Do(d.buildIndex)
-	s, key := d.locate(id)
-	if s.value != 0 {
-		return uint32(s.value - 1)
-	}
-	d.appendEntry(id)
-	*s = slot{key, uint64(len(d.entries))}
-	d.index.used++
 	d.index.reserve(1)
-	return uint32(len(d.entries) - 1)
+	return d.add(id, keyOf(id))
+}
+
+// AddAll sets numbers[i] to Add(ids[i]), for up to BlockRows ids, and is quicker.
+func (d *Dictionary) AddAll(ids []ID, numbers []uint32) {
+	d.indexed.Do(d.buildIndex)
+	d.index.reserve(len(ids))
+	var block [BlockRows]uint64
+	keys := block[:len(ids)]
+	for i, id := range ids {
+		keys[i] = keyOf(id)
+	}
+	if d.index.warm(keys); len(d.texts) > 0 {
+		d.warmTexts(keys)
+	}
+	for i, id := range ids {
+		numbers[i] = d.add(id, keys[i])
+	}
+}
+
+// warmTexts loads the texts that keys will be compared with, one step for all of them at a time.
+func (d *Dictionary) warmTexts(keys []uint64) {
+	var steps [BlockRows]uint64
+	for i, key := range keys {
+		steps[i] = max(d.index.find(key).value, 1) - 1
+	}
+	for i := range keys {
+		steps[i] = d.entries[steps[i]]
+	}
+	for _, entry := range steps[:len(keys)] {
+		d.index.warmed += uint64(d.texts[entry&^textBit&-(entry>>63)])
+	}
+}
+
+// reserve makes room for count ids in all.
+func (d *Dictionary) reserve(count int) {
+	d.indexed.Do(d.buildIndex)
+	d.index.reserve(max(count-d.Len(), 0))
+	d.entries = slices.Grow(d.entries, max(count-d.Len(), 0))
+}
+
+func (d *Dictionary) add(id ID, key uint64) uint32 {
+	s, key := d.locate(id, key)
+	if s.value == 0 {
+		d.appendEntry(id)
+		*s = slot{key, uint64(len(d.entries))}
+		d.index.used++
+	}
+	return uint32(s.value - 1)
 }
 
 func (d *Dictionary) appendEntry(id ID) {
@@ -66,26 +108,35 @@ func (d *Dictionary) appendEntry(id ID) {
 
 // locate returns the id's slot, empty if the id is new, and its key. Of texts
 // with the same hash, the later ones take the keys that follow it.
-func (d *Dictionary) locate(id ID) (*slot, uint64) {
-	if id.IsNumber() {
-		return d.index.find(id.Number), id.Number
-	}
-	for key := textKey(id.Text); ; key = (key + 1) | textBit {
-		if s := d.index.find(key); s.value == 0 || bytes.Equal(d.At(uint32(s.value-1)).Text, id.Text) {
+func (d *Dictionary) locate(id ID, key uint64) (*slot, uint64) {
+	for ; ; key = (key + 1) | textBit {
+		if s := d.index.find(key); id.IsNumber() || s.value == 0 || bytes.Equal(d.At(uint32(s.value-1)).Text, id.Text) {
 			return s, key
 		}
 	}
 }
 
-func textKey(text []byte) uint64 { return xxhash.Sum64(text) | textBit }
+func keyOf(id ID) uint64 {
+	if id.IsNumber() {
+		return id.Number
+	}
+	return xxhash.Sum64(id.Text) | textBit
+}
 
 // buildIndex runs on the first look-up, so that listing members does not pay for it.
 func (d *Dictionary) buildIndex() {
-	d.index = table{spread: dictionarySpread}
-	d.index.reserve(len(d.entries) + 1)
-	for i := range d.entries {
-		s, key := d.locate(d.At(uint32(i)))
-		*s = slot{key, uint64(i + 1)}
+	d.index.reserve(len(d.entries))
+	var keys [BlockRows]uint64
+	for start := 0; start < d.Len(); start += BlockRows {
+		size := min(BlockRows, d.Len()-start)
+		for i := range size {
+			keys[i] = keyOf(d.At(uint32(start + i)))
+		}
+		d.index.warm(keys[:size])
+		for i, key := range keys[:size] {
+			s, key := d.locate(d.At(uint32(start+i)), key)
+			*s = slot{key, uint64(start + i + 1)}
+		}
 	}
 	d.index.used = len(d.entries)
 }

@@ -26,22 +26,21 @@ type membership struct {
 // memberships takes a collector's rows through dictionaries and bitmaps, as a run does.
 func memberships(t *testing.T, c *Collector) map[membership]bool {
 	found := map[membership]bool{}
-	for _, rows := range c.Finish() {
+	partitions, _ := c.Finish()
+	for _, masks := range partitions {
 		var dictionary Dictionary
-		words := make([]Masks, 2)
-		if err := ReadRows(rows, func(row *Row) { words[row.Word].Add(dictionary.Add(row.ID), row.Mask) }); err != nil {
+		sets := map[int]*roaring.Bitmap{}
+		if err := dictionary.ReadMasks(masks, func(set int, members *roaring.Bitmap) { sets[set] = members }); err != nil {
 			t.Fatal(err)
 		}
 		stored, err := DecodeDictionary(dictionary.Encode())
 		if err != nil {
 			t.Fatal(err)
 		}
-		for w := range words {
-			words[w].Drain(func(bit int, members *roaring.Bitmap) {
-				for number := range roaring.Values(members) {
-					found[membership{stored.At(number).String(), w*MaskBits + bit}] = true
-				}
-			})
+		for set, members := range sets {
+			for number := range roaring.Values(members) {
+				found[membership{stored.At(number).String(), set}] = true
+			}
 		}
 	}
 	return found
@@ -50,14 +49,15 @@ func memberships(t *testing.T, c *Collector) map[membership]bool {
 func TestCollectorAgreesWithMaps(t *testing.T) {
 	const countedFirst, often = MaskBits + 5, 2
 	for seed := range uint64(4) {
-		random, c := rand.New(rand.NewPCG(seed, 0)), NewCollector(1+2*int(seed))
-		counter, want, counts := c.NewCounter(), map[membership]bool{}, map[membership]int{}
-		for range 20 {
-			rows := random.IntN(3 * blockRows)
+		random, c := rand.New(rand.NewPCG(seed, 0)), NewCollector(2*MaskBits, 1+2*int(seed))
+		counter, want, counts := c.NewCounter([]uint64{1, 2}, often), map[membership]bool{}, map[membership]int{}
+		for range 60 {
+			rows := random.IntN(BlockRows)
 			keys, masks, classes := make([]Key, rows), make([]uint64, rows), make([]uint64, rows)
+			texts := make([][]byte, rows)
 			for i := range keys {
-				id := fmt.Sprintf([]string{"%d", "0%d", "%d000000000000000", "u%d"}[random.IntN(4)], random.IntN(1+random.IntN(10_000)))
-				keys[i] = c.Key([]byte(id))
+				id := fmt.Sprintf([]string{"%d", "0%d", "%d000000000000000", "u%d"}[random.IntN(4)], random.IntN(1<<random.IntN(15)))
+				texts[i] = []byte(id)
 				for range random.IntN(3) {
 					set := random.IntN(MaskBits)
 					masks[i], want[membership{id, set}] = masks[i]|1<<set, true
@@ -70,8 +70,9 @@ func TestCollectorAgreesWithMaps(t *testing.T) {
 					}
 				}
 			}
+			c.Keys(keys, func(row int) []byte { return texts[row] }, nil)
 			c.Add(keys, masks)
-			counter.Add(c.Positions(keys), classes)
+			counter.Add(c.Locate(keys), classes)
 		}
 		counter.Settle(countedFirst, func(masks []uint64, counts []int64) {
 			for i, count := range counts {
@@ -90,6 +91,10 @@ func FuzzDecode(f *testing.F) {
 	for _, id := range []string{"0", "007", "9223372036854775807", "9223372036854775808", "-1"} {
 		var d Dictionary
 		d.Add(Parse([]byte(id)))
+		c := NewCollector(1, 1)
+		c.Add([]Key{c.Key([]byte(id))}, []uint64{1})
+		masks, _ := c.Finish()
+		f.Add(masks[0])
 		f.Add([]byte(id))
 		f.Add(d.Encode())
 		f.Add(AppendRow(nil, Row{ID: d.At(0), Mask: 5, Value: []byte("p")}))
@@ -99,6 +104,7 @@ func FuzzDecode(f *testing.F) {
 			t.Errorf("the id %q becomes %q", data, Parse(data))
 		}
 		_ = ReadRows(data, func(*Row) {})
+		_ = new(Dictionary).ReadMasks(data, func(int, *roaring.Bitmap) {})
 		if d, err := DecodeDictionary(data); err == nil {
 			for i := range uint32(d.Len()) {
 				if at, found := d.Find(d.At(i)); !found || Compare(d.At(at), d.At(i)) != 0 {

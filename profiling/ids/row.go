@@ -2,36 +2,25 @@ package ids
 
 import "encoding/binary"
 
-// Row says that an id is in set 64*Word+b for every bit b of Mask.
+// Row says that an id has a value in set b for every bit b of Mask.
 type Row struct {
 	ID    ID
 	Mask  uint64
-	Word  int
 	Value []byte
 }
 
-// AppendRow encodes the id, the mask, and a varint whose lowest bit says what
-// the others are: 0 for the word, 1 for the length of the value that follows.
+// AppendRow encodes the id, the mask and the value's length as varints, and then the value.
 func AppendRow(data []byte, row Row) []byte {
 	data = binary.AppendUvarint(appendID(data, row.ID), row.Mask)
-	if len(row.Value) == 0 {
-		return binary.AppendUvarint(data, uint64(row.Word)<<1)
-	}
-	return append(binary.AppendUvarint(data, uint64(len(row.Value))<<1|1), row.Value...)
+	return append(binary.AppendUvarint(data, uint64(len(row.Value))), row.Value...)
 }
 
-// ReadRows calls visit for each row of one partition. The row refers to data.
+// ReadRows calls visit for each row. The row refers to data.
 func ReadRows(data []byte, visit func(*Row)) error {
 	var row Row
 	for in := (decoder{data: data}); len(in.data) > 0; {
-		row.ID, row.Mask, row.Word, row.Value = in.id(), in.uvarint(), 0, nil
-		if tail := in.uvarint(); tail&1 == 0 {
-			row.Word = int(tail >> 1)
-		} else {
-			row.Value = in.bytes(tail >> 1)
-		}
-		if in.err != nil || row.Word > MaxMembers/MaskBits {
-			return ErrCorrupt
+		if row.ID, row.Mask, row.Value = in.id(), in.uvarint(), in.bytes(in.uvarint()); in.err != nil {
+			return in.err
 		}
 		visit(&row)
 	}

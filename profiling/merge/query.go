@@ -34,7 +34,8 @@ type Arm struct {
 type test struct {
 	sql    string
 	column int
-	lookup *lookup // nil where the column is itself a mask
+	lookup *lookup // nil where the column is itself a mask, or a truth
+	truth  bool    // the column says whether the row is in any tag
 }
 
 // Alone returns the query of one tag that shares no scan.
@@ -49,9 +50,14 @@ func (a *Arm) Masks(extra []warehouse.Vector, masks []uint64) {
 	}
 	for _, t := range a.tests {
 		column := &extra[t.column]
-		if t.lookup != nil {
+		switch {
+		case t.lookup != nil:
 			t.lookup.narrow(masks, column.Int64s())
-		} else {
+		case t.truth:
+			for row, truth := range column.Int64s() {
+				masks[row] &= uint64(-truth)
+			}
+		default:
 			for row, mask := range column.Int64s() {
 				masks[row] &= uint64(mask)
 			}
@@ -62,6 +68,36 @@ func (a *Arm) Masks(extra []warehouse.Vector, masks []uint64) {
 
 // Counts reports whether the rows are yet to be counted, for each id and mask, and judged by NarrowByCount.
 func (a *Arm) Counts() bool { return len(a.counts) > 0 }
+
+// Classes returns every mask but the empty one that Masks gives for an arm that Counts. Each of
+// its tests is an equality, so a tag accepts one rank of each at most, and no two classes share a tag.
+func (a *Arm) Classes() (classes []uint64) {
+	for rest := a.tags; rest != 0; {
+		tag, class := rest&-rest, a.tags
+		for _, t := range a.tests {
+			if t.truth {
+				continue
+			}
+			if at := slices.IndexFunc(t.lookup.masks, func(mask uint64) bool { return mask&tag != 0 }); at >= 0 {
+				class &= t.lookup.masks[at]
+			} else {
+				class = 0
+			}
+		}
+		if rest &^= class | tag; class != 0 {
+			classes = append(classes, class)
+		}
+	}
+	return classes
+}
+
+// CountLimit returns the count from which NarrowByCount treats all alike.
+func (a *Arm) CountLimit() (limit uint64) {
+	for _, l := range a.counts {
+		limit = max(limit, uint64(max(l.greatest, 0)))
+	}
+	return limit
+}
 
 // NarrowByCount clears from each mask the tags that do not accept the count.
 func (a *Arm) NarrowByCount(masks []uint64, counts []int64) {
@@ -132,7 +168,7 @@ func Share(ctx context.Context, session *warehouse.Session, arms []*Arm) *Query 
 // unfiltered returns the arm with its WHERE turned into a test.
 func (a Arm) unfiltered() Arm {
 	if len(a.scan.Where) > 0 {
-		a.tests = append(slices.Clip(a.tests), test{sql: "-CAST(" + join(a.scan.Where, "AND") + " AND true AS TINYINT)"})
+		a.tests = append(slices.Clip(a.tests), test{sql: "CAST(" + join(a.scan.Where, "AND") + " AS BOOLEAN)", truth: true})
 	}
 	return a
 }
