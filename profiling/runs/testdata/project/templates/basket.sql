@@ -1,0 +1,1 @@
+SELECT id AS xxid, item AS p FROM orders

@@ -1,0 +1,1 @@
+SELECT id AS xxid, country AS p FROM users
