@@ -25,14 +25,16 @@ func (p *planner) addTasks(ctx context.Context, pending []*recipe) error {
 	for _, r := range pending {
 		needed = append(needed, r.sources...)
 	}
-	for _, name := range needed {
-		if p.job.Sources[name] == nil {
-			resolved, err := source.Resolve(ctx, p.Project, name, p.files[name], p.Report)
-			if err != nil {
-				return err
-			}
-			p.job.Sources[name] = resolved
-		}
+	slices.Sort(needed)
+	needed = slices.Compact(needed)
+	resolved, err := inParallel(ctx, len(needed), func(ctx context.Context, i int) (*source.Source, error) {
+		return source.Resolve(ctx, p.Project, needed[i], p.files[needed[i]], p.Report)
+	})
+	if err != nil {
+		return err
+	}
+	for i, name := range needed {
+		p.job.Sources[name] = resolved[i]
 	}
 	p.addBatches(pending)
 	return nil

@@ -28,6 +28,7 @@ var twinTemplates = map[string]string{
 	"days":      "SELECT u AS xxid FROM e WHERE ts::DATE BETWEEN ${day1} AND ${day2}",
 	"instants":  "SELECT u AS xxid FROM e WHERE ts::TIMESTAMPTZ < ${day} AND ts >= '${day2}'",
 	"inexact":   "SELECT u AS xxid FROM e WHERE n >= ${real} AND price <= ${real2}",
+	"quoted":    "SELECT u AS xxid FROM e WHERE n >= '${real}' AND price < '${real2}' AND x <= '${real3}'",
 	"prices":    "SELECT u AS xxid FROM e WHERE price >= ${int1} AND price < ${int2} AND kind <> 'c'",
 	"either":    "SELECT u AS xxid FROM e WHERE kind = ${kind} OR n = ${int} AND x > 0",
 	"negated":   "SELECT u AS xxid FROM e WHERE NOT n < ${int} AND kind NOT IN (${kinds})",

@@ -1,12 +1,16 @@
 package merge
 
 import (
+	"math"
 	"math/bits"
 	"slices"
 )
 
 // bucketBits sizes the table that takes most ranks straight to their segment.
 const bucketBits = 14
+
+// margin widens a small table, so that days and small numbers that no tag names are in it too, and narrow's branch is predictable.
+const margin = 1024
 
 // lookup maps a rank to the tags that accept it. Segment i+1 begins at
 // starts[i], and the tags agree on all ranks within a segment.
@@ -27,6 +31,9 @@ func newLookup(starts []int64) *lookup {
 	starts = slices.Compact(starts)
 	l := &lookup{starts: starts, masks: slices.Repeat([]uint64{^uint64(0)}, len(starts)+1)}
 	l.least, l.greatest = starts[0]-1, starts[len(starts)-1]
+	if uint64(l.greatest-l.least) < 1<<bucketBits-2*margin && l.least > math.MinInt64+margin && l.greatest < math.MaxInt64-margin {
+		l.least, l.greatest = l.least-margin, l.greatest+margin
+	}
 	width := uint64(l.greatest - l.least)
 	l.shift = uint(max(0, bits.Len64(width)-bucketBits))
 	segment := 0
@@ -41,10 +48,8 @@ func newLookup(starts []int64) *lookup {
 }
 
 // find returns the segment of a rank.
-func (l *lookup) find(rank int64) int { return segmentIn(l.starts, rank) }
-
-func segmentIn(starts []int64, rank int64) int {
-	segment, found := slices.BinarySearch(starts, rank)
+func (l *lookup) find(rank int64) int {
+	segment, found := slices.BinarySearch(l.starts, rank)
 	if found {
 		segment++
 	}
@@ -66,17 +71,26 @@ func (l *lookup) narrow(masks []uint64, ranks []int64) {
 	least, greatest, masks := l.least, l.greatest, masks[:len(ranks)]
 	if byRank := l.byRank; byRank != nil {
 		for row, rank := range ranks {
-			masks[row] &= byRank[clamp(rank, least, greatest)-least]
+			if at := uint64(rank - least); at < uint64(len(byRank)) {
+				masks[row] &= byRank[at]
+			} else {
+				masks[row] &= byRank[clamp(rank, least, greatest)-least]
+			}
 		}
 		return
 	}
+	buckets, bySegment, shift := l.buckets, l.masks, l.shift&63
 	for row, rank := range ranks {
-		bucket := uint64(clamp(rank, least, greatest)-least) >> (l.shift & 63)
-		segment := int(l.buckets[bucket])
-		if end := int(l.buckets[bucket+1]); segment != end { // a segment begins inside the bucket
-			segment += segmentIn(l.starts[segment:end], rank)
+		bucket := uint64(clamp(rank, least, greatest)-least) >> shift
+		segment, end := buckets[bucket], buckets[bucket+1]
+		for segment < end { // Some segments begin inside the bucket. A call here would spill the loop's registers.
+			if middle := (segment + end) / 2; l.starts[middle] <= rank {
+				segment = middle + 1
+			} else {
+				end = middle
+			}
 		}
-		masks[row] &= l.masks[segment]
+		masks[row] &= bySegment[segment]
 	}
 }
 

@@ -54,43 +54,51 @@ func (o *operand) rank(ctx context.Context, session *warehouse.Session, typ stri
 	}
 	o.rankSQL, o.ranks = o.sql, map[string]int64{}
 	texts := map[string]int64{}
-	err := session.Scan(ctx, conversionSQL(values, typ), func(chunk *warehouse.Chunk) error {
-		positions, converted := chunk.Columns[0].Int64s(), &chunk.Columns[1]
-		ranks := converted.Int64s()
-		for row, position := range positions {
-			if isText {
-				text := sqltext.Quote(string(converted.Text(row)))
-				if _, known := texts[text]; !known {
-					texts[text] = int64(len(texts))
+	for some := range slices.Chunk(values, convertedAtOnce) {
+		err := session.Scan(ctx, conversionSQL(some, typ), func(chunk *warehouse.Chunk) error {
+			for i, value := range some {
+				if converted := &chunk.Columns[i]; converted.IsNull(0) {
+					break
+				} else if isText {
+					text := sqltext.Quote(string(converted.Text(0)))
+					if _, known := texts[text]; !known {
+						texts[text] = int64(len(texts))
+					}
+					o.ranks[value] = texts[text]
+				} else if rank := converted.Int64s()[0]; rank > math.MinInt64 && rank < math.MaxInt64 { // the extremes stand for many values
+					o.ranks[value] = rank
 				}
-				o.ranks[values[position]] = texts[text]
-			} else if rank := ranks[row]; rank > math.MinInt64 && rank < math.MaxInt64 { // the extremes stand for many values
-				o.ranks[values[position]] = rank
 			}
+			return nil
+		})
+		if err != nil {
+			return false
 		}
-		return nil
-	})
+	}
 	if isText {
 		inOrder := slices.SortedFunc(maps.Keys(texts), func(a, b string) int { return cmp.Compare(texts[a], texts[b]) })
 		o.rankSQL = fmt.Sprintf("enum_code(TRY_CAST(%s AS ENUM(%s)))", o.sql, strings.Join(inOrder, ", "))
 	}
-	return err == nil && len(o.ranks) == len(values)
+	return len(o.ranks) == len(values)
 }
 
-// conversionSQL returns the position and the converted form of each value that
-// converts exactly. Where a comparison would convert the operand instead, from
+// convertedAtOnce bounds the columns of a conversion, for each of which DuckDB sets a whole vector aside.
+const convertedAtOnce = 256
+
+// conversionSQL returns one row with each value converted, or NULL if it does not
+// convert exactly. Where a comparison would convert the operand instead, from
 // text or into a time zone, different operands can equal one value.
 func conversionSQL(values []string, typ string) string {
-	rows := make([]string, len(values))
+	columns := make([]string, len(values))
 	for i, value := range values {
-		rows[i] = fmt.Sprintf("(%d, TRY_CAST((%s) AS %s), TRY_CAST((%[2]s) AS %[3]s) = (%[2]s), typeof(%[2]s))", i, value, typ)
+		columns[i] = value + " AS " + extraName(i)
 	}
-	fits := "original NOT LIKE '% WITH TIME ZONE'"
+	fits := "typeof(COLUMNS(*)) NOT LIKE '% WITH TIME ZONE'"
 	if typ == "VARCHAR" {
 		fits = "false"
 	}
-	return fmt.Sprintf("SELECT place, converted FROM (VALUES %s) AS v(place, converted, exact, original) WHERE exact AND (original = '%s' OR %s)",
-		strings.Join(rows, ", "), typ, fits)
+	return fmt.Sprintf("SELECT CASE WHEN %[1]s = COLUMNS(*) AND (typeof(COLUMNS(*)) = '%[2]s' OR %[3]s) THEN %[1]s END FROM (SELECT %[4]s)",
+		"TRY_CAST(COLUMNS(*) AS "+typ+")", typ, fits, strings.Join(columns, ", "))
 }
 
 func distinctValues(conditions ...Condition) []string {

@@ -94,7 +94,7 @@ func (a *Arm) Classes() (classes []uint64) {
 // CountLimit returns the count from which NarrowByCount treats all alike.
 func (a *Arm) CountLimit() (limit uint64) {
 	for _, l := range a.counts {
-		limit = max(limit, uint64(max(l.greatest, 0)))
+		limit = max(limit, uint64(max(slices.Max(l.starts), 0)))
 	}
 	return limit
 }

@@ -97,15 +97,9 @@ func streamOn(connection duckdb.Connection, sql string, visit func(*Chunk) error
 		return queryError(duckdb.ResultError(&result))
 	}
 	chunk := newChunk(&result)
-	for {
-		data := duckdb.FetchChunk(result)
-		if data.Ptr == nil {
-			break
-		}
+	for data := range fetchAhead(connection, result) {
 		chunk.load(data)
-		err := visit(chunk)
-		duckdb.DestroyDataChunk(&data)
-		if err != nil {
+		if err := visit(chunk); err != nil {
 			return err
 		}
 	}

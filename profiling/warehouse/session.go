@@ -58,6 +58,7 @@ func Open(ctx context.Context, timezone string, limits Limits, sources map[strin
 		"autoload_known_extensions":    "false",
 		"allow_persistent_secrets":     "false",
 		"preserve_insertion_order":     "false",
+		"enable_external_file_cache":   "false", // The files are local, so the system caches them already.
 		"temp_directory":               spillDir,
 	}
 	if limits.Memory != "" {

@@ -101,6 +101,25 @@ func TestQueriesAreConfined(t *testing.T) {
 	}
 }
 
+func TestLongResultEndsWithItsFirstFault(t *testing.T) {
+	session, enough := open(t, warehouse.Limits{}, nil), errors.New("enough")
+	for sql, want := range map[string]string{
+		"FROM range(1e15::BIGINT)": enough.Error(),
+		"SELECT CASE WHEN i < 300000 THEN i ELSE error('midway') END FROM range(400000) t(i)": "midway",
+	} {
+		rows := 0
+		err := session.Scan(t.Context(), sql, func(chunk *warehouse.Chunk) error {
+			if rows += chunk.Rows; rows > 500_000 {
+				return enough
+			}
+			return nil
+		})
+		if err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s gives %v", sql, err)
+		}
+	}
+}
+
 func TestTimeLimit(t *testing.T) {
 	session := open(t, warehouse.Limits{Timeout: 50 * time.Millisecond}, nil)
 	err := session.Scan(t.Context(), "SELECT sum(hash(i)) FROM range(1e15::BIGINT) t(i)", func(*warehouse.Chunk) error { return nil })
