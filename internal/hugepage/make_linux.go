@@ -2,7 +2,6 @@
 package hugepage
 
 import (
-	"os"
 	"syscall"
 	"unsafe"
 )
@@ -12,11 +11,14 @@ const hugePageBytes = 2 << 20
 // Make returns a slice that costs few page faults to fill, and few misses of
 // the processor's address cache to access at random.
 func Make[T any](length int) []T {
-	items := make([]T, length)
-	if size := length * int(unsafe.Sizeof(*new(T))); size >= 2*hugePageBytes {
-		start := unsafe.Pointer(unsafe.SliceData(items))
-		skipped := -uintptr(start) % uintptr(os.Getpagesize())
-		_ = syscall.Madvise(unsafe.Slice((*byte)(start), size)[skipped:], syscall.MADV_HUGEPAGE) // only a hint
+	itemSize := int(unsafe.Sizeof(*new(T)))
+	if length*itemSize < hugePageBytes {
+		return make([]T, length)
 	}
-	return items
+	// Only aligned memory gets huge pages, and what is skipped to reach it is never touched.
+	items := make([]T, length+hugePageBytes/itemSize+1)
+	start := unsafe.Pointer(unsafe.SliceData(items))
+	skipped := int(-uintptr(start) % hugePageBytes)
+	_ = syscall.Madvise(unsafe.Slice((*byte)(start), len(items)*itemSize)[skipped:][:length*itemSize], syscall.MADV_HUGEPAGE) // only a hint
+	return items[(skipped+itemSize-1)/itemSize:][:length:length]
 }

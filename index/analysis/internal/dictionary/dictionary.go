@@ -9,6 +9,8 @@ import (
 	"strings"
 	"sync"
 	"unicode/utf8"
+
+	"github.com/winnow-project/winnow/internal/hugepage"
 )
 
 //go:generate go run ./generate
@@ -93,7 +95,7 @@ func Load(userWords []string) *Dictionary {
 
 func build(userList string) *Dictionary {
 	sizeBits := bits.Len(uint(prefixCount+utf8.RuneCountInString(userList)) * 3 / 2)
-	d := &Dictionary{nodes: make([]node, 1<<sizeBits), shift: uint(64 - sizeBits), userList: userList}
+	d := &Dictionary{nodes: hugepage.Make[node](1 << sizeBits), shift: uint(64 - sizeBits), userList: userList}
 	for _, list := range d.lists() {
 		for line := range strings.Lines(list) {
 			d.insert(parseLine(line))
