@@ -11,10 +11,10 @@ import (
 type Profiling struct {
 	Sources  map[string]Source `yaml:"sources"`
 	Entities map[string]Entity `yaml:"entities"`
-	Tags     map[string]Tag    `yaml:"tags"`
+	Tags     Section[Tag]      `yaml:"tags"`
 	// Audiences holds each audience's expression.
-	Audiences map[string]string `yaml:"audiences"`
-	Runs      Runs              `yaml:"runs"`
+	Audiences Section[string] `yaml:"audiences"`
+	Runs      Runs            `yaml:"runs"`
 }
 
 // Source is a table that templates can read.

@@ -31,7 +31,7 @@ func decodeStrictly(data []byte, target any) (*yaml.Node, error) {
 		return nil, yamlError(err)
 	}
 	root := document.Content[0]
-	checker := shapeChecker{seen: map[checked]bool{}}
+	checker := shapeChecker{seen: map[checked]bool{}, keys: map[reflect.Type]map[string]reflect.Type{}}
 	checker.check(root, reflect.TypeOf(target), nil)
 	if len(checker.problems) > 0 {
 		return nil, errors.Join(checker.problems...)
@@ -72,6 +72,7 @@ func likelyCause(data []byte) error {
 // shapeChecker compares a document with the type that it will fill, to word errors in the user's terms.
 type shapeChecker struct {
 	seen     map[checked]bool // Aliases may share or loop.
+	keys     map[reflect.Type]map[string]reflect.Type
 	problems []error
 }
 
@@ -97,7 +98,7 @@ func (c *shapeChecker) check(node *yaml.Node, want reflect.Type, at Path) {
 	}
 	c.seen[checked{node, want}] = true
 	// A type that reads itself may have short forms; its long form is still checked for unknown keys.
-	if reflect.PointerTo(want).Implements(unmarshalerType) &&
+	if want.Kind() != reflect.Map && reflect.PointerTo(want).Implements(unmarshalerType) &&
 		(node.Kind != yaml.MappingNode || want.Kind() != reflect.Struct || len(keysOf(want)) == 0) {
 		return
 	}
@@ -124,7 +125,10 @@ func (c *shapeChecker) check(node *yaml.Node, want reflect.Type, at Path) {
 func (c *shapeChecker) checkMapping(node *yaml.Node, want reflect.Type, at Path) {
 	var known map[string]reflect.Type
 	if want.Kind() == reflect.Struct {
-		known = keysOf(want)
+		if c.keys[want] == nil {
+			c.keys[want] = keysOf(want)
+		}
+		known = c.keys[want]
 	}
 	for pair := range slices.Chunk(node.Content, 2) {
 		key, value := pair[0], pair[1]
