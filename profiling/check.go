@@ -65,9 +65,10 @@ func (d *Definitions) Check(ctx context.Context, report progress.Reporter) error
 		}
 	}
 	faulty := map[*template.Template]bool{} // a template's first fault is enough
+	described := sampler{}
 	for _, r := range recipes {
 		for _, query := range r.Queries {
-			if !faulty[query.Template] {
+			if !faulty[query.Template] && described.takes(r, query) {
 				err := r.check(ctx, session.Session, query)
 				faulty[query.Template], problems = err != nil, append(problems, r.blame(err))
 			}
@@ -86,6 +87,25 @@ func (d *Definitions) Check(ctx context.Context, report progress.Reporter) error
 		}
 	}
 	return errors.Join(problems...)
+}
+
+// maxDescribed bounds how many queries of one form are bound against the sources.
+// They differ only in values, and a template can have thousands.
+const maxDescribed = 20
+
+type queryForm struct {
+	template      *template.Template
+	types, origin string
+	group         bool
+}
+
+// sampler counts the queries of each form.
+type sampler map[queryForm]int
+
+func (s sampler) takes(r *recipe, query *template.Bound) bool {
+	form := queryForm{query.Template, query.Types(), r.origin, r.group}
+	s[form]++
+	return s[form] <= maxDescribed
 }
 
 func (r *recipe) check(ctx context.Context, session *warehouse.Session, query *template.Bound) error {

@@ -28,6 +28,16 @@ func TestCheckNamesFileAndLine(t *testing.T) {
 	}
 }
 
+func TestCheckFindsOneWrongTypeAmongManyTags(t *testing.T) {
+	tags := "tags:\n"
+	for i := range 100 {
+		tags += fmt.Sprintf("  a%d: {template: since, params: {start: stat_date - %[1]dd}}\n", i)
+	}
+	p := newShop(t, tags+"  last: {template: since, params: {start: 30}}")
+	_, err := p.check()
+	p.wantError(err, "tags.last: templates/since.sql")
+}
+
 func TestCheckPointsOutHive(t *testing.T) {
 	p := newShop(t, "")
 	differing := [][2]string{

@@ -8,10 +8,6 @@ import (
 	"github.com/winnow-project/winnow/profiling/warehouse"
 )
 
-// maxDescribed bounds how many of a template's tags CheckTags binds against the sources.
-// They differ only in values, and a template can have thousands.
-const maxDescribed = 100
-
 // TemplateFile returns the name of a template's file in the project.
 func TemplateFile(name string) string { return TemplateDir + "/" + name + ".sql" }
 
@@ -29,13 +25,17 @@ func (d *Definitions) CheckStructure() error {
 
 // CheckTags is the part of Check that is about some tags. It returns the first fault.
 func (d *Definitions) CheckTags(ctx context.Context, session *warehouse.Session, names ...string) error {
-	for i, name := range names {
+	described := sampler{}
+	for _, name := range names {
 		r, err := d.tagRecipe(name, d.Yesterday())
 		if err != nil {
 			return err
 		}
-		for q := 0; q < len(r.Queries) && i < maxDescribed; q++ {
-			if err := r.check(ctx, session, r.Queries[q]); err != nil {
+		for _, query := range r.Queries {
+			if !described.takes(r, query) {
+				continue
+			}
+			if err := r.check(ctx, session, query); err != nil {
 				return r.blame(err)
 			}
 		}

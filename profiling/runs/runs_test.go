@@ -128,6 +128,7 @@ func TestDamageIsNeverAnAnswer(t *testing.T) {
 		flipped := bytes.Clone(content)
 		flipped[at] ^= 1
 		for _, damaged := range [][]byte{flipped, content[:at]} {
+			_ = os.Remove(file) // Some file systems flush a file that is overwritten.
 			overwrite(t, file, damaged)
 			got, err := readAll(t.Context(), dir)
 			if errors.Is(err, runs.ErrCorrupt) && strings.Contains(err.Error(), file) {

@@ -3,6 +3,7 @@ package template
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -109,6 +110,22 @@ func newArgument(p Param, given config.Param, day time.Time) (argument, error) {
 		}
 	}
 	return arg, nil
+}
+
+// Types spells the types of the values, which decide whether the query binds against its sources.
+func (b *Bound) Types() string {
+	var text strings.Builder
+	for _, p := range b.Template.Params {
+		arg := b.args[p.Name]
+		var types []Type
+		for _, v := range arg.values {
+			if !slices.Contains(types, v.typ) {
+				types = append(types, v.typ)
+			}
+		}
+		fmt.Fprint(&text, arg.list, types)
+	}
+	return text.String()
 }
 
 // Render returns a stretch of the template's tokens as SQL.
