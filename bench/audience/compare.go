@@ -36,32 +36,72 @@ func (c *comparison) run() error {
 	if err := errors.Join(c.writeProject(c.scratch, c.dataDir), c.readData()); err != nil {
 		return err
 	}
-	winnow, err := repeat(c.repetitions, func() (measure.Result, error) {
-		if err := os.RemoveAll(filepath.Join(c.scratch, config.StateDir)); err != nil {
-			return measure.Result{}, err
-		}
-		return c.runWinnow()
-	})
-	if err != nil {
-		return err
+	steps := []func() error{c.compare, c.rerun, c.loadedCount, c.commands}
+	if c.mostTags > len(c.tags) {
+		steps = append(steps, c.manyTags)
 	}
+	for _, step := range steps {
+		if err := step(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// compare has Winnow and merged DuckDB take turns, so that a slow spell of the machine falls on both.
+func (c *comparison) compare() error {
+	var own []measure.Result
+	others := map[string][]measure.Result{}
+	for turn := range max(c.repetitions, 1) {
+		if err := c.forgetRuns(); err != nil {
+			return err
+		}
+		result, err := c.runWinnow()
+		if err != nil {
+			return err
+		}
+		own = append(own, result)
+		for _, name := range c.peers {
+			if name == "merged" || turn == (c.repetitions-1)/2 {
+				if result, err = c.runPeer(name); err != nil {
+					return fmt.Errorf("%s: %w", name, err)
+				}
+				others[name] = append(others[name], result)
+			}
+		}
+	}
+	return c.report(measure.Median(own), others)
+}
+
+func (c *comparison) report(winnow measure.Result, others map[string][]measure.Result) error {
 	want, err := winnowSizes(winnow.Stdout)
 	if err != nil {
 		return err
 	}
-	fmt.Printf("## %s users, %s events, %d tags, %d audiences, %d cores\n\n",
-		humanize.Comma(int64(c.users)), humanize.Comma(int64(c.users*eventsPerUser)), len(c.tags), len(c.audiences), runtime.NumCPU())
-	table := measure.NewTable("Engine", "Time", "CPU", "Peak memory", "Time / Winnow's", "Sizes of all sets")
+	table, compared := measure.NewTable("Engine", "Time", "CPU", "Peak memory", "Time / Winnow's", "Sizes of all sets"), false
 	table.Add(slices.Concat([]string{"Winnow"}, winnow.Cells())...)
-	for _, peer := range c.peers {
-		cells, err := c.comparePeer(peer, winnow.Wall, want)
-		if err != nil {
-			return fmt.Errorf("%s: %w", peer, err)
+	for _, name := range c.peers {
+		result := measure.Median(others[name])
+		cells, ratio := append([]string{peerTitles[name]}, result.Cells()...), measure.Ratio(result.Wall, winnow.Wall)
+		if name == "spark" { // its JVM is not a child that Python waits for
+			cells[2], cells[3] = "", ""
 		}
-		table.Add(cells...)
+		if result.Stopped {
+			table.Add(append(cells, "more than "+ratio, "not compared")...)
+			continue
+		}
+		if err := sameSizes(result.Stdout, want); err != nil {
+			return fmt.Errorf("%s: %w", name, err)
+		}
+		table.Add(append(cells, ratio, "equal")...)
+		compared = true
 	}
-	fmt.Println(table)
-	return c.followUps()
+	fmt.Printf("## %s users, %s events, %d tags, %d audiences, %d cores\n\n%s\n",
+		humanize.Comma(int64(c.users)), humanize.Comma(int64(c.users*eventsPerUser)), len(c.tags), len(c.audiences), runtime.NumCPU(), table)
+	if !compared {
+		return errors.New("no peer finished, so Winnow's results are not checked")
+	}
+	return nil
 }
 
 func (c *comparison) generate() error {
@@ -104,8 +144,16 @@ func repeat(times int, once func() (measure.Result, error)) (measure.Result, err
 	return measure.Median(results), nil
 }
 
+func (c *comparison) forgetRuns() error {
+	return os.RemoveAll(filepath.Join(c.scratch, config.StateDir))
+}
+
+func (c *comparison) winnow(args ...string) *exec.Cmd {
+	return exec.Command(os.Getenv("WINNOW"), append([]string{"-C", c.scratch, "audience"}, args...)...)
+}
+
 func (c *comparison) runWinnow() (measure.Result, error) {
-	return measure.Run(exec.Command(os.Getenv("WINNOW"), "-C", c.scratch, "audience", "run", "--date", lastDay, "--json"), 0)
+	return measure.Run(c.winnow("run", "--date", lastDay, "--json"), 0)
 }
 
 func winnowSizes(output []byte) (sizes, error) {
@@ -147,30 +195,18 @@ func (c *comparison) runScript(script []string, limit time.Duration, engine func
 	return result, err
 }
 
-func (c *comparison) comparePeer(peer string, winnow time.Duration, want sizes) ([]string, error) {
-	title, engine, repetitions, script := "", duckDB, 1, duckDBSetup(c.dataDir)
-	switch peer {
+var peerTitles = map[string]string{"merged": "DuckDB, merged by hand", "per-tag": "DuckDB, one query per tag", "spark": "Spark SQL, merged by hand"}
+
+func (c *comparison) runPeer(name string) (measure.Result, error) {
+	switch name {
 	case "merged":
-		title, repetitions, script = "DuckDB, merged by hand", c.repetitions, append(script, c.mergedSQL(duckDBDialect)...)
+		return c.runScript(append(duckDBSetup(c.dataDir), c.mergedSQL(duckDBDialect)...), 0, duckDB)
 	case "per-tag":
-		title, script = "DuckDB, one query per tag", append(script, c.perTagSQL()...)
+		return c.runScript(append(duckDBSetup(c.dataDir), c.perTagSQL()...), c.limit, duckDB)
 	case "spark":
-		title, engine, script = "Spark SQL, merged by hand", c.spark, append(sparkSetup(c.dataDir), c.mergedSQL(sparkDialect)...)
-	default:
-		return nil, errors.New("the peers are merged, per-tag and spark")
+		return c.runScript(append(sparkSetup(c.dataDir), c.mergedSQL(sparkDialect)...), c.sparkLimit, c.spark)
 	}
-	result, err := repeat(repetitions, func() (measure.Result, error) { return c.runScript(script, c.limit, engine) })
-	if err != nil {
-		return nil, err
-	}
-	cells, ratio := append([]string{title}, result.Cells()...), measure.Ratio(result.Wall, winnow)
-	if result.Stopped {
-		return append(cells, "more than "+ratio, "not compared"), nil
-	}
-	if peer == "spark" { // its JVM is not a child that Python waits for
-		cells[2], cells[3] = "", ""
-	}
-	return append(cells, ratio, "equal"), sameSizes(result.Stdout, want)
+	return measure.Result{}, errors.New("the peers are merged, per-tag and spark")
 }
 
 func sameSizes(output []byte, want sizes) error {
@@ -186,45 +222,5 @@ func sameSizes(output []byte, want sizes) error {
 			return fmt.Errorf("it has %d in %s, and Winnow %d", got[name], name, size)
 		}
 	}
-	return nil
-}
-
-// followUps measures a rerun with one tag changed, and a count on the loaded run.
-func (c *comparison) followUps() error {
-	var changed tag // one that an audience uses
-	for _, a := range c.audiences {
-		if a.tags[0].template == "spent" {
-			changed = a.tags[0]
-		}
-	}
-	changed.params["minimum"] = 75
-	if err := c.writeProject(c.scratch, c.dataDir); err != nil {
-		return err
-	}
-	rerun, err := c.runWinnow()
-	if err != nil {
-		return err
-	}
-	alone, err := c.runScript(append(duckDBSetup(c.dataDir), changed.storeSQL()...), 0, duckDB)
-	if err != nil {
-		return err
-	}
-	got, err := winnowSizes(rerun.Stdout)
-	if err == nil {
-		err = sameSizes(alone.Stdout, sizes{changed.name(): got[changed.name()]})
-	}
-	if err != nil {
-		return fmt.Errorf("the changed tag alone: %w", err)
-	}
-	counted, err := measure.Run(exec.Command(os.Args[0], "count", filepath.Join(c.scratch, config.StateDir, "runs")), 0)
-	var count time.Duration
-	if err == nil {
-		err = json.Unmarshal(counted.Stdout, &count)
-	}
-	if err != nil {
-		return err
-	}
-	fmt.Printf("A rerun with one tag changed takes %s, and that tag's query alone in DuckDB %s.\n", measure.Seconds(rerun.Wall), measure.Seconds(alone.Wall))
-	fmt.Printf("Counting an expression of ten tags, once they are loaded, takes %.2f ms.\n\n", count.Seconds()*1000)
 	return nil
 }
