@@ -1,6 +1,7 @@
 package journey_test
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
@@ -61,4 +62,15 @@ tags:
 	run := p.run(direct, "2024-03-10")
 	p.equal("lost", p.members(run, "lost"), "[2]")
 	p.equal("a period that has not begun", p.members(run, "too_early_to_say"), "[]")
+}
+
+func TestStrayDatesDoNotFillTheMemory(t *testing.T) {
+	rows := "0,view,2024-03-09"
+	for day := 1; day <= 9; day++ {
+		rows += fmt.Sprintf("\n%d,view,0024-03-0%[1]d", day)
+	}
+	p := withEvents(t, "UTC", rows, "retention:\n  r: {period: day, start: &view {template: did, params: {action: view}}, return: *view}")
+	if _, err := p.Retention(t.Context(), direct, "r", app.JourneyOptions{}); err == nil || !strings.Contains(err.Error(), "stray date") {
+		t.Errorf("got %v", err)
+	}
 }

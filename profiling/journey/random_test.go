@@ -25,6 +25,7 @@ type world struct {
 	project
 	events     map[string][]event
 	colours    map[string][]string // the members of the grouped tag, for the ids that have any
+	skipped    int                 // rows of the action a with no id or no time
 	funnels    []funnelTwin
 	retentions []retentionTwin
 }
@@ -32,7 +33,8 @@ type world struct {
 func pick[T any](random *rand.Rand, choices ...T) T { return choices[random.IntN(len(choices))] }
 
 // newWorld puts times on a grid of half hours, so that ties, midnights and the ends of windows are common.
-func newWorld(t *testing.T, seed uint64, zone, did string) *world {
+// A tidy world has integer ids, times with no zone and no empty cells, and so is read column by column.
+func newWorld(t *testing.T, seed uint64, zone, did string, tidy bool) *world {
 	random := rand.New(rand.NewPCG(seed, 7))
 	location, err := time.LoadLocation(zone)
 	if err != nil {
@@ -40,13 +42,18 @@ func newWorld(t *testing.T, seed uint64, zone, did string) *world {
 	}
 	w := &world{events: map[string][]event{}, colours: map[string][]string{}}
 	rows, colours := []string{",a,2024-03-01 00:00:00+00", "nobody,a,"}, "id,colour\n"
+	idForms, timeForm := []string{"%d", "%d", "00%d", "u%d", "-1%d", "1234567890123456789%d"}, time.DateTime+"-07:00"
+	if tidy {
+		rows, idForms, timeForm = nil, idForms[:1], time.DateTime
+	}
+	w.skipped = len(rows)
 	for user := range randomUsers {
-		id := fmt.Sprintf(pick(random, "%d", "%d", "00%d", "u%d", "-1%d", "1234567890123456789%d"), user)
+		id := fmt.Sprintf(pick(random, idForms...), user)
 		spread := pick(random, 4, 100, 500, randomDays*48)
 		origin := time.Date(2024, 2, 25, 0, 30*random.IntN(randomDays*48-spread+1), 0, 0, time.UTC)
 		for range 1 + random.IntN(12) {
 			e := event{pick(random, "a", "a", "b", "c"), origin.Add(time.Duration(random.IntN(spread)) * 30 * time.Minute).In(location)}
-			w.events[id], rows = append(w.events[id], e), append(rows, id+","+e.action+","+e.at.Format("2006-01-02 15:04:05-07:00"))
+			w.events[id], rows = append(w.events[id], e), append(rows, id+","+e.action+","+e.at.Format(timeForm))
 		}
 		for _, colour := range pick(random, nil, []string{"red"}, []string{"blue"}, []string{"red", "green"}) {
 			w.colours[id], colours = append(w.colours[id], colour), colours+id+","+colour+"\n"
@@ -154,7 +161,7 @@ func (w *world) compareFunnel(runner pipelines.Runner, i int) {
 	}
 	w.equal(fmt.Sprintf("%s with %+v", twin, options), got, want)
 	if slices.Contains(twin.actions, "a") {
-		w.equal("rows with no id or no time", report.Skipped, 2)
+		w.equal("rows with no id or no time", report.Skipped, w.skipped)
 	}
 }
 
@@ -195,16 +202,18 @@ func (w *world) compareTags(run *app.AudienceRun, i int) int {
 func TestAgainstTwins(t *testing.T) {
 	for seed, c := range []struct {
 		zone, did string
+		tidy      bool
 		runner    pipelines.Runner
 		questions []int
 	}{
-		{"America/New_York", didSQL, direct, []int{0, 1, 2, 3, 4, 5}},
+		{"America/New_York", didSQL, false, direct, []int{0, 1, 2, 3, 4, 5}},
+		{"Europe/London", strings.Replace(didSQL, "id AS", "CAST(id AS BIGINT) AS", 1), true, direct, []int{0, 1, 4, 5}},
 		// Its steps share no scan, and its clocks skip midnight on 31 March.
-		{"Asia/Beirut", didSQL + " LIMIT 100000", direct, []int{0, 1, 2, 3, 4, 5}},
-		{"Australia/Lord_Howe", "-- @per_entity\n" + didSQL, prism, []int{1, 2}},
+		{"Asia/Beirut", didSQL + " LIMIT 100000", false, direct, []int{0, 1, 2, 3, 4, 5}},
+		{"Australia/Lord_Howe", "-- @per_entity\n" + didSQL, false, prism, []int{1, 2}},
 	} {
 		t.Run(c.zone, func(t *testing.T) {
-			w, tagged := newWorld(t, uint64(seed), c.zone, c.did), 0
+			w, tagged := newWorld(t, uint64(seed), c.zone, c.did, c.tidy), 0
 			run := w.run(c.runner, asOf)
 			for _, i := range c.questions {
 				w.compareFunnel(c.runner, i)

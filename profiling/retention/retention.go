@@ -2,6 +2,7 @@
 package retention
 
 import (
+	"math/bits"
 	"slices"
 
 	"github.com/winnow-project/winnow/profiling/events"
@@ -40,10 +41,17 @@ type Walker struct {
 	*Retention
 	zone    *events.Zone
 	returns []int
+	days    [1 << 11]dayInPeriod // remembers the calendar's answers
 }
 
+type dayInPeriod struct{ day, period int64 }
+
 // NewWalker returns a walker whose periods are those of a time zone.
-func (r *Retention) NewWalker(zone *events.Zone) *Walker { return &Walker{Retention: r, zone: zone} }
+func (r *Retention) NewWalker(zone *events.Zone) *Walker {
+	w := &Walker{Retention: r, zone: zone}
+	w.days[0].period = r.Of(0) // The other entries are for day 0 too, which is never looked for in them.
+	return w
+}
 
 // Walk returns an entity's history, if it is in a cohort. That is valid until the next call.
 // A return that is earlier than the start does not count.
@@ -52,19 +60,31 @@ func (w *Walker) Walk(timeline events.Timeline) (history History, found bool) {
 		return history, false
 	}
 	start := timeline[w.Start][0]
-	unseen := w.zone.DayOf(start) // the first day of the periods that have no return yet
-	cohort := w.Of(unseen)
+	cohort := w.periodOf(start)
 	if cohort < w.FirstCohort || cohort > w.LastCohort {
 		return history, false
 	}
-	w.returns = w.returns[:0]
-	for _, time := range timeline[w.Return] {
-		if day := w.zone.DayOf(time); day >= unseen && time >= start {
-			period := w.Of(day)
-			w.returns, unseen = append(w.returns, int(period-cohort)), w.Calendar.Start(period+1)
-		}
+	times := timeline[w.Return]
+	for len(times) > 0 && times[0] < start {
+		times = times[1:]
 	}
-	return History{cohort, w.returns}, true
+	w.returns = slices.Grow(w.returns[:0], len(times))
+	returns, count, last := w.returns[:len(times)], 0, -1
+	for _, time := range times { // Each period is written, and kept if it is new, with no branch to mispredict.
+		period := max(int(w.periodOf(time)-cohort), last)
+		returns[count] = period
+		count, last = count+int(uint(last-period)>>(bits.UintSize-1)), period
+	}
+	return History{cohort, returns[:count]}, true
+}
+
+func (w *Walker) periodOf(time int64) int64 {
+	day := w.zone.DayOf(time)
+	known := &w.days[uint64(day)%uint64(len(w.days))]
+	if known.day != day {
+		*known = dayInPeriod{day, w.Of(day)}
+	}
+	return known.period
 }
 
 // Returned reports whether a history counts in a period.
