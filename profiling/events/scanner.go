@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math/bits"
 	"strconv"
 	"strings"
 
@@ -32,6 +31,7 @@ type Scanner struct {
 
 	masks    []uint64
 	instants []int64
+	batch    rows
 	rows     int64
 }
 
@@ -133,25 +133,32 @@ func (s *Scanner) addChunk(idColumn, timeColumn *warehouse.Vector, zoneless bool
 		s.Writer.addNumbers(numbers, times, masks, streams)
 		return nil
 	}
-	for row, mask := range masks {
-		if mask == 0 {
-			continue
+	for start := 0; start < len(masks); start += ids.WarmBatch {
+		s.batch.ids, s.batch.times, s.batch.masks = s.batch.ids[:0], s.batch.times[:0], s.batch.masks[:0]
+		for row := start; row < min(start+ids.WarmBatch, len(masks)); row++ {
+			if masks[row] == 0 {
+				continue
+			}
+			if id, known := readID(idColumn, numbers, row); !known || timeColumn.IsNull(row) {
+				s.Writer.written.Skipped++
+			} else if err := s.addRow(id, times[row], zoneless, masks[row]); err != nil {
+				return err
+			}
 		}
-		id, known := readID(idColumn, numbers, row)
-		if !known || timeColumn.IsNull(row) {
-			s.Writer.written.Skipped++
-			continue
-		}
-		time := times[row]
-		if time < earliestTime || time >= endOfTime {
-			return &sqltext.Error{Line: 1, Cause: fmt.Sprintf("id %s has a time outside the years 1 to 9999; were milliseconds taken for seconds?", id)}
-		}
-		if zoneless {
-			time = s.Zone.Instant(time)
-		}
-		for ; mask != 0 && time < s.End; mask &= mask - 1 {
-			s.Writer.Add(streams[bits.TrailingZeros64(mask)], id, time)
-		}
+		s.Writer.addRows(&s.batch, streams)
+	}
+	return nil
+}
+
+func (s *Scanner) addRow(id ids.ID, time int64, zoneless bool, mask uint64) error {
+	if time < earliestTime || time >= endOfTime {
+		return &sqltext.Error{Line: 1, Cause: fmt.Sprintf("id %s has a time outside the years 1 to 9999; were milliseconds taken for seconds?", id)}
+	}
+	if zoneless {
+		time = s.Zone.Instant(time)
+	}
+	if b := &s.batch; time < s.End {
+		b.ids, b.times, b.masks = append(b.ids, id), append(b.times, time), append(b.masks, mask)
 	}
 	return nil
 }

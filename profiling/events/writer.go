@@ -89,7 +89,23 @@ func (w *Writer) Add(stream int, id ids.ID, time int64) {
 	w.written.Latest = max(w.written.Latest, time)
 }
 
-// addNumbers is Add for rows whose ids are numbers. A row is an event of streams[i] for each bit i of its mask.
+// rows holds up to ids.WarmBatch rows of a scan. A row is an event of streams[i] for each bit i of its mask.
+type rows struct {
+	ids   []ids.ID
+	times []int64
+	masks []uint64
+}
+
+func (w *Writer) addRows(batch *rows, streams []int) {
+	ids.Warm(w.texts[:], batch.ids)
+	for row, mask := range batch.masks {
+		for ; mask != 0; mask &= mask - 1 {
+			w.Add(streams[bits.TrailingZeros64(mask)], batch.ids[row], batch.times[row])
+		}
+	}
+}
+
+// addNumbers is addRows for any number of rows whose ids are numbers.
 func (w *Writer) addNumbers(numbers, times []int64, masks []uint64, streams []int) {
 	latest, numbers, times := w.written.Latest, numbers[:len(masks)], times[:len(masks)]
 	for row, mask := range masks {

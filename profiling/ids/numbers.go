@@ -1,5 +1,7 @@
 package ids
 
+import "github.com/cespare/xxhash/v2"
+
 // AddKeys is Add for many ids at once: it sets numbers[i] to the number of keys[i].
 // A key is an id that is a number, or else TextKey(n) for the id that is numbered texts[n] here.
 // It reports false for a key beyond texts.
@@ -33,3 +35,43 @@ func (d *Dictionary) Reset() {
 
 // TextKey returns the key of an id that is not a number, given its position among such ids.
 func TextKey(position uint32) Key { return textBit | uint64(position) }
+
+// WarmBatch is the most ids that Warm takes.
+const WarmBatch = 128
+
+// Warm loads what adding each id to the dictionary of its partition will read. A look-up of a text misses
+// the cache three times in a row: slot, entry, bytes. Taken step by step for many ids, the misses overlap.
+// The dictionaries must have been filled by Add.
+func Warm(partitioned []Dictionary, batch []ID) {
+	var probes [WarmBatch]struct {
+		in    *Dictionary
+		value uint64 // a key, then an entry's number, then that entry
+	}
+	count, sum := 0, uint64(0)
+	for _, id := range batch {
+		if !id.IsNumber() {
+			hash := xxhash.Sum64(id.Text)
+			p := &probes[count]
+			p.in, p.value = &partitioned[partitionOf(hash, len(partitioned))], hash|textBit
+			count += oneUnlessZero(uint64(len(p.in.texts)))
+		}
+	}
+	for _, p := range probes[:count] {
+		sum += p.in.index.slots[p.in.index.home(p.value)].key
+	}
+	for i, p := range probes[:count] {
+		probes[i].value = max(p.in.index.find(p.value).value, 1) - 1
+	}
+	for i, p := range probes[:count] {
+		probes[i].value = p.in.entries[p.value]
+	}
+	for _, p := range probes[:count] {
+		last := uint64(len(p.in.texts) - 1)
+		offset := min(p.value&^textBit, last)
+		sum += uint64(p.in.texts[offset]) + uint64(p.in.texts[min(offset+typicalTextBytes, last)])
+	}
+	partitioned[0].index.warmed = sum
+}
+
+// typicalTextBytes is the length of a UUID, which often lies in two cache lines.
+const typicalTextBytes = 36
