@@ -123,8 +123,10 @@ func (s *setting) numberValue(field *pb.IndexField, number shard.Number) any {
 }
 
 // Documents yields every live document in id order. It stops after an error.
-func (p *Package) Documents() iter.Seq2[Document, error] {
-	return func(yield func(Document, error) bool) {
+func (p *Package) Documents() iter.Seq2[Document, error] { return inIDOrder(p, p.fetch) }
+
+func inIDOrder[T any](p *Package, fetch func(*shard.Fetcher, Place) (T, error)) iter.Seq2[T, error] {
+	return func(yield func(T, error) bool) {
 		// A cursor with no id yet sorts first, and so is advanced before any document is yielded.
 		cursors := make(cursorHeap, len(p.shards))
 		for i := range cursors {
@@ -133,12 +135,13 @@ func (p *Package) Documents() iter.Seq2[Document, error] {
 		for len(cursors) > 0 {
 			c := cursors[0]
 			if c.id != nil {
-				if document, err := p.fetch(&c.fetcher, c.place); !yield(document, err) || err != nil {
+				if document, err := fetch(&c.fetcher, c.place); !yield(document, err) || err != nil {
 					return
 				}
 			}
 			if err := c.advance(p.shards[c.place.Shard]); err != nil {
-				yield(Document{}, err)
+				var none T
+				yield(none, err)
 				return
 			}
 			if c.id == nil {

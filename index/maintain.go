@@ -1,9 +1,13 @@
 package index
 
 import (
+	"iter"
+
 	"github.com/RoaringBitmap/roaring/v2"
 
+	"github.com/winnow-project/winnow/index/shard"
 	"github.com/winnow-project/winnow/schema"
+	"github.com/winnow-project/winnow/schema/pb"
 )
 
 // These methods serve whoever writes a package's next manifest. A shard is named by its place in the manifest.
@@ -36,6 +40,22 @@ func (p *Package) Find(shard int, ids []schema.ID) (docs *roaring.Bitmap, err er
 		}
 	}
 	return docs, nil
+}
+
+// Written yields the live documents in id order as their shards were given them, but for text that is not
+// stored. Each is valid until the next.
+func (p *Package) Written() iter.Seq2[*shard.Document, error] {
+	return inIDOrder(p, func(fetcher *shard.Fetcher, place Place) (document *shard.Document, err error) {
+		s := p.shards[place.Shard]
+		defer s.Recover(&err)
+		document = fetcher.Fetch(s.Reader, place.Doc)
+		for i, field := range p.config.Fields {
+			if !field.Stored && field.Type != pb.IndexField_TEXT {
+				s.Field(i).AppendValues(&document.Fields[i], place.Doc)
+			}
+		}
+		return document, nil
+	})
 }
 
 // Dimensions returns, by field, the length of the package's vectors, or 0 where it has none.

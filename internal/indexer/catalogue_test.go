@@ -48,12 +48,21 @@ type catalogue struct {
 	random     *rand.Rand
 }
 
-// newCatalogue builds an index of the rows 0 to rows-1.
-func newCatalogue(t testing.TB, rows int) *catalogue {
+// unstoredTitle makes merges look rows up instead of copying documents.
+var unstoredTitle = []string{"{type: text}", "{type: text, stored: false}"}
+
+// eachWayOfMerging runs a test with the edits for newCatalogue that lead to each.
+func eachWayOfMerging(t *testing.T, test func(t *testing.T, edits []string)) {
+	t.Run("copied", func(t *testing.T) { test(t, nil) })
+	t.Run("looked up", func(t *testing.T) { test(t, unstoredTitle) })
+}
+
+// newCatalogue builds an index of the rows 0 to rows-1. Edits are pairs of old and new text for the project file.
+func newCatalogue(t testing.TB, rows int, edits ...string) *catalogue {
 	c := &catalogue{TB: t, random: rand.New(rand.NewPCG(1, 2))}
 	dir := t.TempDir()
 	c.must(os.WriteFile(filepath.Join(dir, "item.proto"), []byte(catalogueSchema), 0o600))
-	c.must(os.WriteFile(filepath.Join(dir, "winnow.yaml"), []byte(catalogueProject), 0o600))
+	c.must(os.WriteFile(filepath.Join(dir, "winnow.yaml"), []byte(strings.NewReplacer(edits...).Replace(catalogueProject)), 0o600))
 	c.open(dir)
 	var writes []string
 	for id := range rows {

@@ -1,11 +1,8 @@
 package indexer
 
 import (
-	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"io"
 	"strings"
 
 	"github.com/RoaringBitmap/roaring/v2"
@@ -14,17 +11,13 @@ import (
 
 	"github.com/winnow-project/winnow/index"
 	"github.com/winnow-project/winnow/internal/publish"
-	"github.com/winnow-project/winnow/schema"
 	"github.com/winnow-project/winnow/schema/pb"
 	"github.com/winnow-project/winnow/sstio"
 	"github.com/winnow-project/winnow/table"
 )
 
-const (
-	// maxDeltaChanges bounds the memory of one step. A longer backlog takes several.
-	maxDeltaChanges = sstio.DefaultRangeRows
-	lookUpRows      = 1024
-)
+// maxDeltaChanges bounds the memory of one step. A longer backlog takes several.
+const maxDeltaChanges = sstio.DefaultRangeRows
 
 // draft is a package that is being changed, and that readers will see once its manifest is saved and listed.
 type draft struct {
@@ -94,14 +87,17 @@ func (d *draft) catchUp(ctx context.Context) error {
 	return err
 }
 
-// applyChanges takes one step along the log.
-func (d *draft) applyChanges(ctx context.Context) error {
+// applyChanges takes one step along the log, and tells the merges that are running of the rows that it met.
+func (d *draft) applyChanges(ctx context.Context, running ...*merge) error {
 	changes, next, err := d.table.Changes(ctx, PositionOf(d.Manifest), maxDeltaChanges)
 	if err != nil || len(changes) == 0 {
 		return err
 	}
 	// Rows may be newer than the position by now. Their later changes will then be applied once more, to no harm.
 	ids := table.ChangedIDs(changes, d.encoders.plan.FamilyNames())
+	for _, m := range running {
+		m.changed = append(m.changed, ids...)
+	}
 	added, stats, err := d.encodeRows(ctx, d.files, ids, d.Dimensions())
 	if err != nil {
 		return err
@@ -153,68 +149,4 @@ func (d *draft) adopt(manifest *pb.IndexManifest) error {
 	old := d.Package
 	d.Package = next
 	return old.Close()
-}
-
-// encodeRows looks up rows, whose ids are in order, and writes the shards of those that have documents.
-// It reads nothing of the draft that changes, so it may run beside other work on it.
-func (d *draft) encodeRows(ctx context.Context, files *fileNamer, ids []schema.ID, dimensions []int32) ([]*pb.ShardFile, *pb.BuildStats, error) {
-	e, err := d.encoders.get()
-	if err != nil {
-		return nil, nil, err
-	}
-	defer d.encoders.put(e)
-	var shards []*pb.ShardFile
-	stats := &pb.BuildStats{}
-	errEmpty := errors.New("no documents")
-	for len(ids) > 0 {
-		name := files.next(deltasDir, shardSuffix)
-		err := d.repository.Folder.Write(ctx, name, func(out io.Writer) (err error) {
-			e.start(out, dimensions)
-			var rowBytes int64
-			if ids, rowBytes, err = d.addRows(ctx, e, ids); err != nil {
-				return err
-			}
-			if addStats(stats, e.stats); e.stats.Indexed == 0 {
-				return errEmpty
-			}
-			result, err := e.finish()
-			if err == nil {
-				result.Shard.Name, result.Shard.Delta, result.Shard.RowBytes = name, true, rowBytes
-				shards, dimensions = append(shards, result.Shard), result.Dimensions
-			}
-			return err
-		})
-		if err != nil && !errors.Is(err, errEmpty) {
-			return nil, nil, err
-		}
-	}
-	return shards, stats, nil
-}
-
-// addRows encodes rows until the shard is as large as a range, and returns the ids that are left.
-func (d *draft) addRows(ctx context.Context, e *encoder, ids []schema.ID) (left []schema.ID, rowBytes int64, err error) {
-	for len(ids) > 0 {
-		rows, err := d.table.Get(ctx, ids[:min(len(ids), lookUpRows)]...)
-		if err = cmp.Or(err, ctx.Err()); err != nil {
-			return nil, 0, err
-		}
-		for _, row := range rows {
-			size, indexed := 0, e.stats.Indexed
-			for i, family := range e.plan.Families {
-				cell, present := row.Cell(family.Name)
-				e.cells[i].Payload, e.cells[i].Present = cell.Payload, present
-				size += len(cell.Payload)
-			}
-			if err := e.add(row.ID); err != nil {
-				return nil, 0, err
-			}
-			if e.stats.Indexed > indexed {
-				rowBytes += int64(size)
-			}
-			if ids = ids[1:]; rowBytes >= sstio.MaxRangeBytes {
-				return ids, rowBytes, nil
-			}
-		}
-	}
-	return nil, rowBytes, nil
 }

@@ -123,7 +123,7 @@ func (f *follower) step(ctx context.Context) error {
 			return err
 		}
 	}
-	if err := f.applyChanges(ctx); err != nil {
+	if err := f.applyChanges(ctx, f.running()...); err != nil {
 		return err
 	}
 	return f.commit(ctx)
@@ -138,27 +138,31 @@ func (m *backgroundMerge) isDone() bool {
 	}
 }
 
-func (f *follower) startMerges(ctx context.Context) error {
-	var running []*merge
+func (f *follower) running() (merges []*merge) {
 	for _, m := range f.merging {
 		if m != nil {
-			running = append(running, m.merge)
+			merges = append(merges, m.merge)
 		}
 	}
+	return merges
+}
+
+func (f *follower) startMerges(ctx context.Context) error {
 	for t := range tiers {
 		if f.merging[t] != nil {
 			continue
 		}
-		chosen := tiers[t].choose(f.Package, running)
+		chosen := tiers[t].choose(f.Package, f.running())
 		if chosen == nil {
 			continue
 		}
-		begun, err := f.beginMerge(chosen)
+		files, err := f.repository.leaseFiles(ctx)
 		if err != nil {
 			return err
 		}
-		files, err := f.repository.leaseFiles(ctx)
+		begun, err := f.beginMerge(chosen)
 		if err != nil {
+			files.release()
 			return err
 		}
 		m := &backgroundMerge{merge: begun, files: files, done: make(chan struct{})}

@@ -37,8 +37,10 @@ func (c *catalogue) follow(r *indexer.Repository) (await func() *pb.IndexManifes
 	}
 }
 
-func TestEditsDuringAMergeAreNotUndoneByIt(t *testing.T) {
-	c := newCatalogue(t, 10)
+func TestEditsDuringAMergeAreNotUndoneByIt(t *testing.T) { eachWayOfMerging(t, testEditsDuringAMerge) }
+
+func testEditsDuringAMerge(t *testing.T, edits []string) {
+	c := newCatalogue(t, 10, edits...)
 	var deltaLease atomic.Value
 	written, signal := context.WithCancel(t.Context())
 	resumed, resume := context.WithCancel(t.Context())

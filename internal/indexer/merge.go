@@ -3,58 +3,72 @@ package indexer
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"github.com/RoaringBitmap/roaring/v2"
 
+	"github.com/winnow-project/winnow/index"
 	"github.com/winnow-project/winnow/schema"
 	"github.com/winnow-project/winnow/schema/pb"
 )
 
-// merge rewrites some shards as one. It reads their rows from the table again, since a shard need not store every field.
+// merge rewrites the live documents of some shards as one shard.
 type merge struct {
-	sources    map[string]*roaring.Bitmap // By name: the documents that were live when the merge began.
-	ids        []schema.ID
+	// sources is those shards as they were when the merge began. runMerge closes it.
+	sources    *index.Package
+	names      []string
 	dimensions []int32
 	merged     []*pb.ShardFile
+	// changed is the rows that deltas have looked up since.
+	changed []schema.ID
 }
 
-func (d *draft) beginMerge(chosen []int) (*merge, error) {
-	m := &merge{sources: map[string]*roaring.Bitmap{}, dimensions: d.Dimensions()}
+func (d *draft) beginMerge(chosen []int) (m *merge, err error) {
+	m = &merge{dimensions: d.Dimensions()}
+	part := &pb.IndexManifest{Config: d.Manifest.Config}
 	for _, i := range chosen {
-		listed := d.Manifest.Shards[i]
-		live := roaring.Flip(d.Deleted(i), 0, uint64(listed.Documents))
-		ids, err := d.IDs(i, live)
-		if err != nil {
-			return nil, err
-		}
-		m.sources[listed.Name], m.ids = live, append(m.ids, ids...)
+		part.Shards, m.names = append(part.Shards, d.Manifest.Shards[i]), append(m.names, d.Manifest.Shards[i].Name)
 	}
-	return m, nil
+	m.sources, err = d.With(part)
+	return m, err
 }
 
-// runMerge may run beside other work on the draft.
+// runMerge may run beside other work on the draft. It copies documents if the sources hold all that it takes,
+// since looking their rows up again costs more than indexing them.
 func (d *draft) runMerge(ctx context.Context, m *merge, files *fileNamer) (err error) {
-	m.ids = schema.SortIDs(m.ids)
-	m.merged, _, err = d.encodeRows(ctx, files, m.ids, m.dimensions)
+	defer func() { err = errors.Join(err, m.sources.Close()) }()
+	unstored := func(field *pb.IndexField) bool { return field.Type == pb.IndexField_TEXT && !field.Stored }
+	if !slices.ContainsFunc(m.sources.Manifest.Config.Fields, unstored) {
+		// Damage would otherwise get a new checksum.
+		if err := m.sources.Verify(); err != nil {
+			return err
+		}
+		m.merged, err = d.copyDocuments(ctx, files, m.sources)
+		return err
+	}
+	var ids []schema.ID
+	for i := range m.names {
+		if ids, err = appendLiveIDs(ids, m.sources, i); err != nil {
+			return err
+		}
+	}
+	m.merged, _, err = d.encodeRows(ctx, files, schema.SortIDs(ids), m.dimensions)
 	return err
 }
 
-// finishMerge puts the merged shards in place of their sources. A document stays live only if it still is in a
-// source: otherwise a delta has replaced or deleted it since. A source that is no longer listed has none left.
+func appendLiveIDs(ids []schema.ID, p *index.Package, shard int) ([]schema.ID, error) {
+	live, err := p.IDs(shard, roaring.Flip(p.Deleted(shard), 0, uint64(p.Manifest.Shards[shard].Documents)))
+	return append(ids, live...), err
+}
+
+// finishMerge puts the merged shards in place of their sources, without the documents that deltas
+// have replaced or deleted since it began.
 func (d *draft) finishMerge(m *merge) (err error) {
 	var shards []*pb.ShardFile
-	var stillLive []schema.ID
-	for i, listed := range d.Manifest.Shards {
-		live := m.sources[listed.Name]
-		if live == nil {
+	for _, listed := range d.Manifest.Shards {
+		if !slices.Contains(m.names, listed.Name) {
 			shards = append(shards, listed)
-			continue
 		}
-		ids, err := d.IDs(i, roaring.AndNot(live, d.Deleted(i)))
-		if err != nil {
-			return err
-		}
-		stillLive = append(stillLive, ids...)
 	}
 	merged, err := d.With(&pb.IndexManifest{Config: d.Manifest.Config, Shards: m.merged})
 	if err != nil {
@@ -62,9 +76,9 @@ func (d *draft) finishMerge(m *merge) (err error) {
 	}
 	defer func() { err = errors.Join(err, merged.Close()) }()
 	for i, listed := range m.merged {
-		live, err := merged.Find(i, stillLive)
+		replaced, err := merged.Find(i, m.changed)
 		if err == nil {
-			shards, err = appendWithDeleted(shards, listed, roaring.Flip(live, 0, uint64(listed.Documents)))
+			shards, err = appendWithDeleted(shards, listed, replaced)
 		}
 		if err != nil {
 			return err

@@ -38,7 +38,7 @@ func (t tier) choose(p *index.Package, running []*merge) []int {
 	var members []int
 	for i, listed := range p.Manifest.Shards {
 		weight := weightOf(p, i)
-		busy := slices.ContainsFunc(running, func(m *merge) bool { return m.sources[listed.Name] != nil })
+		busy := slices.ContainsFunc(running, func(m *merge) bool { return slices.Contains(m.names, listed.Name) })
 		if t.from <= weight && weight < t.below && !busy && (listed.Delta || 2*p.LiveCount(i) < listed.Documents) {
 			members = append(members, i)
 		}

@@ -1,6 +1,7 @@
 package indexer_test
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"path"
@@ -8,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/winnow-project/winnow/index"
+	"github.com/winnow-project/winnow/internal/blob"
 )
 
 func TestRowThatIsDeletedAndAddedAgainHasOneHit(t *testing.T) {
@@ -105,8 +107,12 @@ func TestManySmallDeltasLoseNothingAndLeaveFewFiles(t *testing.T) {
 }
 
 func TestMergesOfSeveralTiersKeepAnswersAndDropDeadDocuments(t *testing.T) {
-	c := newCatalogue(t, 12_000)
-	for round := 1; round <= 30; round++ {
+	eachWayOfMerging(t, testMergesOfSeveralTiers)
+}
+
+func testMergesOfSeveralTiers(t *testing.T, edits []string) {
+	c := newCatalogue(t, 12_000, edits...)
+	for round := 1; round <= 20; round++ {
 		c.churn(2000, 13_000)
 		if updated := c.update(); updated.Deltas > 2+5+5 {
 			t.Fatalf("round %d: %+v", round, updated)
@@ -123,9 +129,43 @@ func TestMergesOfSeveralTiersKeepAnswersAndDropDeadDocuments(t *testing.T) {
 	}
 }
 
+// A merge of the only delta-made documents must give the very bytes that a full build of them does.
+func TestCopiedDocumentsKeepEveryKindOfValue(t *testing.T) {
+	c := newCatalogue(t, 1, "views: {type: int}", `views: {type: int, stored: false},
+    words: {type: text, from: "[title, '', blurb]"}, tags: {type: keyword, from: "[blurb, title, blurb]", stored: false},
+    share: {type: float, from: "double(views) / -7.0"}, even: {type: bool, from: "views % 2 == 0"},
+    seen: {type: time, from: views}, place: {type: vector, from: "[double(views), 0.3]", stored: false}`)
+	c.delete(0)
+	for id := 1; id <= 3; id++ {
+		c.put(fmt.Sprintf(`{"id": %d, "title": "猫咪 %s", "blurb": "b", "views": %[1]d}`, id, c.title()), fmt.Sprintf(`{"id": %d, "title": ""}`, 9-id))
+		c.update()
+	}
+	merged, fresh := c.packageAt("").Manifest.Shards, c.freshBuild().Manifest.Shards
+	c.equal("shards and documents", []int64{int64(len(merged)), merged[0].Documents}, []int64{1, 6})
+	c.equal("checksum", merged[0].Checksum, fresh[0].Checksum)
+}
+
+func TestMergeRefusesADamagedShard(t *testing.T) {
+	c := newCatalogue(t, 5)
+	for id := range 2 {
+		c.put(fmt.Sprintf(`{"id": %d, "title": "zebra"}`, id))
+		c.update()
+	}
+	name := c.packageAt("").Manifest.Shards[1].Name
+	data, err := c.repository.Folder.ReadFile(t.Context(), name)
+	c.must(err)
+	c.must(blob.WriteFile(t.Context(), c.repository.Folder, name, bytes.Replace(data, []byte("zebra"), []byte("cobra"), 1)))
+	c.put(`{"id": 2, "title": "zebra"}`)
+	if _, err := c.UpdateIndex(t.Context(), "items", ""); err == nil || !strings.Contains(err.Error(), name) {
+		t.Fatal(err)
+	}
+	c.build()
+	c.equal("hits", c.hits("zebra"), "0 1 2")
+}
+
 // Rows that are large beside their documents fill a shard while its file is still tiny.
 func TestLargeRowsAreNotMergedOverAndOver(t *testing.T) {
-	c := newCatalogue(t, 1)
+	c := newCatalogue(t, 1, unstoredTitle...)
 	blurb := strings.Repeat("x", 1<<20)
 	var large []string
 	for id := 1; id <= 3; id++ {

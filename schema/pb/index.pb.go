@@ -561,7 +561,7 @@ type ShardFile struct {
 	// A portable Roaring bitmap of the documents that were deleted or replaced since.
 	Deleted []byte `protobuf:"bytes,5,opt,name=deleted,proto3" json:"deleted,omitempty"`
 	Delta   bool   `protobuf:"varint,6,opt,name=delta,proto3" json:"delta,omitempty"`
-	// Of a delta's shard: the payload bytes of its documents' rows, which a merge has to read again.
+	// Of a delta's shard: the size, before compression, of what it was made from.
 	RowBytes      int64 `protobuf:"varint,7,opt,name=row_bytes,json=rowBytes,proto3" json:"row_bytes,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache

@@ -1,0 +1,133 @@
+package indexer
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"iter"
+
+	"github.com/winnow-project/winnow/index"
+	"github.com/winnow-project/winnow/index/shard"
+	"github.com/winnow-project/winnow/schema"
+	"github.com/winnow-project/winnow/schema/pb"
+	"github.com/winnow-project/winnow/sstio"
+	"github.com/winnow-project/winnow/table"
+)
+
+// The functions of this file read nothing of a draft that changes, so they may run beside other work on it.
+
+const lookUpRows = 1024
+
+var errNoMore = errors.New("no more rows")
+
+// encodeRows looks up rows, whose ids are in order, and writes the shards of those that have documents.
+func (d *draft) encodeRows(ctx context.Context, files *fileNamer, ids []schema.ID, dimensions []int32) ([]*pb.ShardFile, *pb.BuildStats, error) {
+	if len(ids) == 0 {
+		return nil, &pb.BuildStats{}, nil
+	}
+	var rows []table.Row
+	return d.writeShards(ctx, files, dimensions, func(e *encoder) (size int, err error) {
+		if len(rows) == 0 {
+			if len(ids) == 0 {
+				return 0, errNoMore
+			}
+			count := min(len(ids), lookUpRows)
+			if rows, err = d.table.Get(ctx, ids[:count]...); err != nil {
+				return 0, err
+			}
+			ids = ids[count:]
+		}
+		row := rows[0]
+		rows = rows[1:]
+		for i, family := range e.plan.Families {
+			cell, present := row.Cell(family.Name)
+			e.cells[i].Payload, e.cells[i].Present = cell.Payload, present
+			size += len(cell.Payload)
+		}
+		return size, e.add(row.ID)
+	})
+}
+
+// copyDocuments writes the shards of the live documents of a package that stores all its text.
+func (d *draft) copyDocuments(ctx context.Context, files *fileNamer, from *index.Package) ([]*pb.ShardFile, error) {
+	next, stop := iter.Pull2(from.Written())
+	defer stop()
+	shards, _, err := d.writeShards(ctx, files, nil, func(e *encoder) (int, error) {
+		document, err, more := next()
+		if err != nil || !more {
+			return 0, cmp.Or(err, errNoMore)
+		}
+		e.stats.Indexed++
+		return sizeOf(document), e.writer.Add(document)
+	})
+	return shards, err
+}
+
+func sizeOf(document *shard.Document) (size int) {
+	for i := range document.Fields {
+		values := &document.Fields[i]
+		size += 8*len(values.Numbers) + 4*len(values.Vector)
+		for _, text := range values.Texts {
+			size += len(text)
+		}
+	}
+	return size
+}
+
+// addNext gives an encoder one more row and returns its size, or errNoMore if there is none.
+type addNext func(*encoder) (size int, err error)
+
+// writeShards writes as many shards as it takes for none to be larger than a range.
+func (d *draft) writeShards(ctx context.Context, files *fileNamer, dimensions []int32, add addNext) ([]*pb.ShardFile, *pb.BuildStats, error) {
+	e, err := d.encoders.get()
+	if err != nil {
+		return nil, nil, err
+	}
+	defer d.encoders.put(e)
+	var shards []*pb.ShardFile
+	stats := &pb.BuildStats{}
+	errEmpty := errors.New("no documents")
+	for full := true; full; {
+		name := files.next(deltasDir, shardSuffix)
+		err := d.repository.Folder.Write(ctx, name, func(out io.Writer) error {
+			e.start(out, dimensions)
+			rowBytes, err := fill(ctx, e, add)
+			if err != nil {
+				return err
+			}
+			full = rowBytes >= sstio.MaxRangeBytes
+			if addStats(stats, e.stats); e.stats.Indexed == 0 {
+				return errEmpty
+			}
+			result, err := e.finish()
+			if err == nil {
+				result.Shard.Name, result.Shard.Delta, result.Shard.RowBytes = name, true, rowBytes
+				shards, dimensions = append(shards, result.Shard), result.Dimensions
+			}
+			return err
+		})
+		if err != nil && !errors.Is(err, errEmpty) {
+			return nil, nil, err
+		}
+	}
+	return shards, stats, nil
+}
+
+// fill adds rows until they end, or those that have documents are as large as a range.
+func fill(ctx context.Context, e *encoder, add addNext) (rowBytes int64, err error) {
+	for rowBytes < sstio.MaxRangeBytes {
+		indexed := e.stats.Indexed
+		size, err := add(e)
+		if errors.Is(err, errNoMore) {
+			break
+		}
+		if err = cmp.Or(err, ctx.Err()); err != nil {
+			return 0, err
+		}
+		if e.stats.Indexed > indexed {
+			rowBytes += int64(size)
+		}
+	}
+	return rowBytes, nil
+}
