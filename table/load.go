@@ -9,6 +9,7 @@ import (
 
 	"github.com/winnow-project/winnow/internal/progress"
 	"github.com/winnow-project/winnow/table/internal/extsort"
+	"github.com/winnow-project/winnow/table/patch"
 	"github.com/winnow-project/winnow/table/store"
 )
 
@@ -27,6 +28,8 @@ const (
 // LoadOptions adjusts a load. The zero value upserts every row, and stops at the first bad one.
 type LoadOptions struct {
 	Source Source
+	// Mapping, unless nil, takes the place of the table's. See patch.Mapping.For.
+	Mapping *patch.Mapping
 	// AsOf is when the input was true. It overrides the dates of partitions.
 	AsOf time.Time
 	// Replace also deletes the rows that the input lacks; without AllowShrink, at most half of all rows.

@@ -1,6 +1,7 @@
 package table
 
 import (
+	"cmp"
 	"context"
 	"encoding/binary"
 	"encoding/json"
@@ -171,7 +172,7 @@ func (l *load) convert(ctx context.Context, input Input, bad *badRows) error {
 	var totals sync.Mutex
 	for range l.workers {
 		group.Go(func() error {
-			converter := l.table.Mapping.NewConverter()
+			converter := cmp.Or(l.Mapping, l.table.Mapping).NewConverter()
 			c := &Collector{load: l, bad: bad, writer: l.sorted.NewWriter(), carried: make([]bool, len(l.author.owns))}
 			for piece := range pieces {
 				if !l.AsOf.IsZero() {

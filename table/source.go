@@ -6,6 +6,7 @@ import (
 
 	"github.com/winnow-project/winnow/internal/suggest"
 	"github.com/winnow-project/winnow/schema"
+	"github.com/winnow-project/winnow/table/store"
 )
 
 // Source is who writes. The zero Source is a user's own put, delete or load.
@@ -23,6 +24,30 @@ const checkpointPrefix = "source/"
 // Checkpoint returns what a source last committed as Batch.Checkpoint or LoadOptions.Checkpoint, or nil.
 func (t *Table) Checkpoint(ctx context.Context, source string) ([]byte, error) {
 	return t.mark(ctx, checkpointPrefix+source)
+}
+
+// WrittenBy passes on, in id order, each row in which a source wrote a cell that is still live, even under
+// another's tombstone. The position is the latest of those cells', and like the id is valid only during the call.
+func (t *Table) WrittenBy(ctx context.Context, source string, visit func(id schema.ID, position []byte) error) error {
+	e := t.newEditor()
+	return t.withView(ctx, func(view store.View) error {
+		return scanView(ctx, view, nil, nil, func(stored store.Row) error {
+			if err := e.begin(stored); err != nil {
+				return err
+			}
+			var latest *cellState
+			for i := range e.cells {
+				cell := &e.cells[i]
+				if cell.live() && cell.meta.Source == source && (latest == nil || bytes.Compare(cell.meta.Position, latest.meta.Position) > 0) {
+					latest = cell
+				}
+			}
+			if latest == nil {
+				return nil
+			}
+			return visit(t.id(stored.Key), latest.meta.Position)
+		})
+	})
 }
 
 func checkpointMarks(source Source, checkpoint []byte) map[string][]byte {

@@ -1,6 +1,7 @@
 package table
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -21,6 +22,9 @@ type Mutation struct {
 	// Position, if set, orders one source's writes to a row, compared as bytes. A cell that the
 	// source wrote from a later position is left alone, so a replay brings back no old value.
 	Position []byte
+	// Lane, if set, names the part of the source within which positions compare, such as a topic's partition.
+	// Cells record it in place of the source's name.
+	Lane string
 	// IfVersion, if set, must equal the row's version, which is 0 for a row that does not exist.
 	IfVersion *uint64
 }
@@ -106,6 +110,7 @@ func (t *Table) Write(ctx context.Context, batch Batch) ([]Outcome, error) {
 		for i := rows.first[row]; i >= 0 && err == nil; i = rows.next[i] {
 			m := &batch.Mutations[i]
 			a.meta.Time, a.meta.Position = cellTime(m.Time, now), m.Position
+			a.meta.Source = cmp.Or(m.Lane, batch.Source.Name)
 			if m.Time.IsZero() && !batch.Bulk {
 				a.meta.Time = now.UnixMicro()
 			}

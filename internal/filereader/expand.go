@@ -88,7 +88,7 @@ func expandPath(path string) ([]File, error) {
 	}
 	var files []File
 	for _, match := range matches {
-		if isBookkeeping(filepath.Base(pattern)) || !slices.ContainsFunc(strings.Split(match, "/"), isBookkeeping) {
+		if IsBookkeeping(filepath.Base(pattern)) || !slices.ContainsFunc(strings.Split(match, "/"), IsBookkeeping) {
 			if files, err = appendFiles(files, filepath.Join(base, match)); err != nil {
 				return nil, err
 			}
@@ -113,7 +113,7 @@ func appendFiles(files []File, path string) ([]File, error) {
 		return nil, err
 	}
 	for _, entry := range entries {
-		if !isBookkeeping(entry.Name()) {
+		if !IsBookkeeping(entry.Name()) {
 			if files, err = appendFiles(files, filepath.Join(path, entry.Name())); err != nil {
 				return nil, err
 			}
@@ -122,8 +122,8 @@ func appendFiles(files []File, path string) ([]File, error) {
 	return files, nil
 }
 
-// isBookkeeping reports whether a name is that of a marker, checksum, unfinished output or notice.
-func isBookkeeping(name string) bool {
+// IsBookkeeping reports whether a name is that of a marker, checksum, unfinished output or notice.
+func IsBookkeeping(name string) bool {
 	stem := strings.TrimSuffix(strings.TrimSuffix(name, ".md"), ".txt")
 	return strings.HasPrefix(name, ".") || strings.HasPrefix(name, "_") && !strings.Contains(name, "=") ||
 		stem == "README" || stem == "LICENSE"

@@ -26,12 +26,17 @@ type Patch struct {
 	// Families has an entry for each of the table's families, which is nil if the record does not
 	// touch it. Each is self-contained: it can be stored, sorted and given to Apply later.
 	Families [][]byte
+	// Blank says that the record has no field but its id, whatever that makes of its families.
+	Blank bool
 }
 
 // Converter turns records into patches. It is for one goroutine, and each Patch that it returns is
 // valid only until its next call. A record that does not fit gives a *record.Error.
 type Converter struct {
 	*Mapping
+	// FallbackID, unless nil, is the id of a record that has none of its own.
+	FallbackID schema.ID
+
 	row *node
 	// style is for text, and plain for the numbers of JSON and of typed columns.
 	style, plain spelling.Style
@@ -123,7 +128,7 @@ func (c *Converter) Proto(data []byte, whole bool) (*Patch, error) {
 func (c *Converter) ProtoWithID(id schema.ID, data []byte, whole bool) (*Patch, error) {
 	c.start(spelling.Style{})
 	err := c.readWire(c.row, data)
-	if s := &c.row.slots[c.id.index]; err == nil && id == nil && s.state == absent && c.id.implicit && c.table.IDKind == schema.IntIDs {
+	if s := &c.row.slots[c.id.index]; err == nil && id == nil && c.FallbackID == nil && s.state == absent && c.id.implicit && c.table.IDKind == schema.IntIDs {
 		err = c.putText(c.row, c.id, "0", &c.plain) // protobuf leaves a zero out
 	}
 	if whole {
@@ -144,7 +149,12 @@ func (c *Converter) resolve(n *node, position int, name string) *column {
 	}
 	found := n.keys[name]
 	if found == nil {
-		found = &column{name: strings.Clone(name), path: n.find(name, MaxDepth-n.depth)}
+		found = &column{name: strings.Clone(name)}
+		if n == c.row {
+			found.path = c.route(name)
+		} else {
+			found.path = n.find(name, MaxDepth-n.depth)
+		}
 		if found.path == nil {
 			found.rows = c.unknownCount(n.prefix + found.name)
 		}
@@ -209,12 +219,14 @@ func (c *Converter) finish(id schema.ID, err error) (*Patch, error) {
 	if err != nil {
 		return nil, err
 	}
-	c.output = c.output[:0]
+	c.output, c.patch.Blank = c.output[:0], true
 	for i, fields := range c.families {
+		given := !c.excludes(i) && slices.ContainsFunc(fields, func(f *field) bool { return c.row.slots[f.index].state != absent })
+		c.patch.Blank = c.patch.Blank && !given
 		// In a table of one family, a bare id is a row.
-		if len(c.families) == 1 || slices.ContainsFunc(fields, func(f *field) bool { return c.row.slots[f.index].state != absent }) {
+		if given || !c.excludes(i) && (len(c.families) == 1 || c.extent == WholeRow) {
 			c.output = append(c.output, 0)
-			c.output = fillLength(c.row.appendClears(c.output, fields), len(c.output))
+			c.output = fillLength(c.row.appendClears(c.output, fields, c.extent), len(c.output))
 			c.output = c.row.appendPayload(c.output, fields)
 		}
 		c.ends[i] = len(c.output)

@@ -34,7 +34,10 @@ func (c *Converter) findID(known schema.ID) (schema.ID, error) {
 		id = append(id, known...)
 	default:
 		if id = c.joinID(id); len(id) < max(len(c.idParts), 1) {
-			return nil, c.missingID()
+			if c.FallbackID == nil {
+				return nil, c.missingID()
+			}
+			id = append(id[:0], c.FallbackID...)
 		}
 	}
 	c.idBuffer = id

@@ -40,6 +40,7 @@ type Mapping struct {
 	id       *field
 	idParts  []*field
 	families [][]*field
+	view
 }
 
 // form is how a message is written outside protobuf.
@@ -102,7 +103,7 @@ func NewMapping(table *schema.Table, options Options) (*Mapping, error) {
 }
 
 // Knows reports whether a column of this name maps to a field.
-func (m *Mapping) Knows(column string) bool { return m.root.find(column, MaxDepth) != nil }
+func (m *Mapping) Knows(column string) bool { return m.route(column) != nil }
 
 func plan(descriptor protoreflect.MessageDescriptor, planned map[protoreflect.FullName]*message) (*message, error) {
 	if m := planned[descriptor.FullName()]; m != nil {

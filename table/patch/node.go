@@ -154,17 +154,17 @@ func (n *node) appendPayload(dst []byte, fields []*field) []byte {
 }
 
 // appendClears appends the stored fields to drop, in the form that apply.go describes.
-func (n *node) appendClears(dst []byte, fields []*field) []byte {
+func (n *node) appendClears(dst []byte, fields []*field, extent Extent) []byte {
 	for _, f := range fields {
 		switch s := &n.slots[f.index]; {
-		case s.state == absent:
-		case s.state == cleared || s.isEmpty(f):
+		case s.state == absent && extent != WholeRow:
+		case extent != GivenValues || s.state == cleared || s.isEmpty(f):
 			dst = append(protowire.AppendTag(dst, f.descriptor.Number(), protowire.VarintType), 0)
 		case f.merges:
 			before := len(dst)
 			dst = append(append(dst, f.tag...), 0)
 			start := len(dst)
-			if dst = s.child.appendClears(dst, s.child.fields); len(dst) == start {
+			if dst = s.child.appendClears(dst, s.child.fields, extent); len(dst) == start {
 				dst = dst[:before]
 			} else {
 				dst = fillLength(dst, start)
