@@ -23,26 +23,40 @@ const resendMark = "resend00"
 // Feed updates the index, and passes on the documents that changed since the consumer's last feed. One that has left
 // the index has nil Fields. A new consumer gets every document, as does any after a build with another config.
 // Its place moves only once done succeeds, so each change is passed on at least once.
-func (r *Repository) Feed(ctx context.Context, t *table.Table, consumer string, visit func(index.Document) error, done func() error) (err error) {
+func (r *Repository) Feed(ctx context.Context, t *table.Table, consumer string, visit func(index.Document) error, done func() error) error {
 	if _, err := r.Update(ctx, t); err != nil {
 		return err
 	}
+	return r.FeedPublished(ctx, t, consumer, visit, done)
+}
+
+// FeedHolds starts the names of the holds that are a consumer's place in the feed of an index.
+func FeedHolds(name, consumer string) string { return "feed/" + name + "/" + consumer + "@" }
+
+// FeedPublished is Feed without the update, for where a follower is publishing the deltas.
+func (r *Repository) FeedPublished(ctx context.Context, t *table.Table, consumer string, visit func(index.Document) error, done func() error) (err error) {
 	current, err := index.OpenStorage(r.Storage(ctx))
 	if err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, current.Close()) }()
+	if PositionOf(current.Manifest).IsZero() {
+		return ErrNoPosition
+	}
 	config, err := proto.MarshalOptions{Deterministic: true}.Marshal(current.Manifest.Config)
 	if err != nil {
 		return err
 	}
-	prefix := "feed/" + current.Manifest.Config.Name + "/" + consumer + "@"
+	prefix := FeedHolds(current.Manifest.Config.Name, consumer)
 	own := fmt.Sprintf("%s%08x", prefix, uint32(xxh3.Hash(config)))
 	holds, err := t.Holds(ctx, prefix)
 	if err != nil {
 		return err
 	}
 	maps.DeleteFunc(holds, func(name string, _ table.Position) bool { return len(name) != len(own) })
+	if len(holds) == 1 && holds[own].Equal(PositionOf(current.Manifest)) {
+		return done()
+	}
 
 	f := &feed{table: t, current: current, visit: visit}
 	if f.plan, err = mapping.Compile(current.Manifest.Config); err != nil {
