@@ -20,6 +20,7 @@ var tableCommands = []func(*cli) *cobra.Command{
 	newTableLoadCommand, newTableExportCommand,
 	newTableGetCommand, newTablePutCommand, newTableDeleteCommand, newTableScanCommand,
 	newTableLogCommand, newTableHoldsCommand, newTableDeriveCommand,
+	newTableFollowCommand, newTableStatusCommand, newTableResyncCommand,
 }
 
 func newTableCommand(c *cli) *cobra.Command {
@@ -62,6 +63,7 @@ func newTableLoadCommand(c *cli) *cobra.Command {
 	flags.BoolVar(&request.Replace, "replace", false, "also delete the rows that the input lacks")
 	flags.BoolVar(&request.AllowShrink, "allow-shrink", false, "let --replace delete more than half of the rows")
 	flags.StringVar(&asOf, "as-of", "", "the `time` at which the input was true, or now (default: a dated partition's date)")
+	flags.StringVar(&request.As, "source", "", "load as the table's source of this `name`: with its columns, and only its families")
 	request.Files.AddFlags(flags)
 	return command
 }

@@ -28,6 +28,8 @@ type LoadRequest struct {
 	// Paths are data files, folders or globs, or else one snapshot or RocksDB folder.
 	Paths []string
 	Files config.FileOptions
+	// As, unless empty, names the source of the table whose families and columns the load has.
+	As string
 	// LoadOptions gets its SetAside, TempDir and Report from the app.
 	table.LoadOptions
 }
@@ -46,6 +48,11 @@ func (a *App) LoadTable(ctx context.Context, request LoadRequest) (*Loaded, erro
 	started := time.Now()
 	loaded := &Loaded{Table: request.Table}
 	err := a.WithTable(ctx, request.Table, func(t *table.Table) (err error) {
+		if request.Mapping = t.Mapping; request.As != "" {
+			if request.Source, request.Mapping, err = a.loadingSource(t, request.As); err != nil {
+				return err
+			}
+		}
 		rows, err := a.loadInput(ctx, t, request)
 		if err != nil {
 			return err
@@ -90,7 +97,7 @@ func (a *App) loadInput(ctx context.Context, t *table.Table, request LoadRequest
 	}
 	return input.Files{Files: files, Location: a.Project.Location, Options: filereader.Options{
 		FileOptions: request.Files,
-		Known:       t.Mapping.Knows,
+		Known:       request.Mapping.Knows,
 		Notice:      func(message string) { a.Report.Notice("%s", message) },
 	}}, nil
 }

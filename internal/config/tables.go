@@ -15,6 +15,8 @@ type Table struct {
 	Layout *Layout `yaml:"layout"`
 	// RangeRows overrides the most rows that a range, and so a shard, may hold.
 	RangeRows int `yaml:"range_rows"`
+
+	Streams `yaml:",inline"`
 }
 
 // Layout says how an existing RocksDB stores a row under one key.

@@ -1,0 +1,234 @@
+// Package hive loads the partitions that a warehouse finishes each day into a table.
+package hive
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/winnow-project/winnow/internal/blob"
+	"github.com/winnow-project/winnow/internal/config"
+	"github.com/winnow-project/winnow/internal/filereader"
+	"github.com/winnow-project/winnow/table"
+	"github.com/winnow-project/winnow/table/input"
+	"github.com/winnow-project/winnow/table/patch"
+	"github.com/winnow-project/winnow/table/source"
+)
+
+const defaultInterval = time.Minute
+
+// Source is the driver for a folder of partitions. Its Path is absolute, or a URL.
+type Source struct {
+	config.Hive
+	// Location is where a partition's day starts.
+	Location *time.Location
+}
+
+// Kind implements source.Driver.
+func (Source) Kind() string { return "hive" }
+
+// Run implements source.Driver.
+func (s Source) Run(ctx context.Context, session *source.Session) error {
+	folder, err := blob.Open(ctx, s.Path)
+	if err != nil {
+		return err
+	}
+	l := &loader{Source: s, session: session, folder: folder}
+	if _, err := session.Resume(&l.loaded); err != nil {
+		return err
+	}
+	for {
+		err := l.look(ctx)
+		if _, ofPartition := errors.AsType[loadError](err); session.Once || err != nil && !ofPartition {
+			return err
+		}
+		// A partition that does not load is not read again and again: it is tried at the next look, or replaced by a newer one.
+		if err := session.SetHealth(ctx, err); err != nil {
+			return err
+		}
+		if err := source.Sleep(ctx, cmp.Or(s.Every, defaultInterval)); err != nil {
+			return err
+		}
+	}
+}
+
+// loader is one session of a Source.
+type loader struct {
+	Source
+	session *source.Session
+	folder  blob.Folder
+	loaded  partition
+	waiting bool // for a first partition, as the user has been told
+}
+
+type loadError struct{ error }
+
+// look loads whatever is due.
+func (l *loader) look(ctx context.Context) error {
+	started := time.Now()
+	partitions, err := list(ctx, l.folder)
+	if err != nil {
+		return err
+	}
+	if len(partitions) == 0 && !l.waiting {
+		l.session.Notice("No folder such as dt=2024-05-01 in %s has a %s file yet.", l.Path, marker)
+	}
+	l.waiting = len(partitions) == 0
+	for _, next := range l.due(partitions, l.loaded) {
+		if err := l.load(ctx, next); err != nil {
+			return err
+		}
+		l.loaded = next
+	}
+	return l.session.Submit(ctx, &source.Chunk{Place: l.loaded, AsOf: started})
+}
+
+func list(ctx context.Context, folder blob.Folder) ([]partition, error) {
+	files, err := folder.List(ctx, "")
+	if err != nil {
+		return nil, err
+	}
+	return finished(files)
+}
+
+// due returns the partitions to load, in order. The one that was loaded last is due again if it was rewritten.
+func (s Source) due(partitions []partition, loaded partition) []partition {
+	partitions = slices.DeleteFunc(partitions, func(p partition) bool {
+		return compareNames(p.Name, loaded.Name) < 0 || p.Name == loaded.Name && p.Digest == loaded.Digest
+	})
+	if s.Incremental {
+		return partitions
+	}
+	return partitions[max(0, len(partitions)-1):]
+}
+
+// load commits a partition, and then its name. If a crash comes between the two, loading it again changes nothing.
+func (l *loader) load(ctx context.Context, p partition) error {
+	s, session, folder := l.Source, l.session, l.folder
+	mapping, err := session.Mapping(patch.GivenValues)
+	if err != nil {
+		return err
+	}
+	scratch := session.ScratchDir()
+	if err := errors.Join(os.RemoveAll(scratch), os.MkdirAll(scratch, 0o750)); err != nil {
+		return err
+	}
+	defer os.RemoveAll(scratch)
+	root, files, release, err := fetch(ctx, folder, p, scratch)
+	defer release()
+	if err != nil {
+		return err
+	}
+	// Messages name the files where the user has them.
+	original := strings.NewReplacer(root, strings.TrimSuffix(s.Path, "/"), "add --allow-shrink", "set `allow_shrink: true`", "--replace", "loading it")
+	var chunk source.Chunk
+	result, err := session.Table.Load(ctx, unchanged{folder: folder, partition: p, Input: input.Files{
+		Files: files, Location: s.Location, Options: filereader.Options{FileOptions: s.FileOptions, Known: mapping.Knows},
+	}}, table.LoadOptions{
+		Source: session.Source, Mapping: mapping, TempDir: scratch,
+		Replace: !s.Incremental, AllowShrink: s.AllowShrink, MaxBadRows: s.MaxBadRows,
+		SetAside: func(row table.BadRow) error {
+			chunk.Reject(source.DeadLetter{Place: p.Name, Cause: errors.New(original.Replace(row.Error)), Value: []byte(row.Text)})
+			if chunk.Full() {
+				return session.Submit(ctx, &chunk)
+			}
+			return nil
+		},
+	})
+	if err != nil {
+		if ctx.Err() != nil {
+			return ctx.Err()
+		}
+		cause, _, _ := strings.Cut(original.Replace(err.Error()), "\nNothing was loaded") // which goes on about flags
+		return loadError{fmt.Errorf("partition %s was not loaded: %s", p.Name, cause)}
+	}
+	session.NoteUnknown(func(yield func(string) bool) {
+		for column := range maps.Keys(result.UnknownColumns) {
+			if !strings.Contains("/"+p.Name, "/"+column+"=") && !yield(column) {
+				return
+			}
+		}
+	})
+	session.Notice("Loaded %s: %d rows, of which %d new and %d changed; %d deleted.", p.Name, result.Rows, result.Added, result.Updated, result.Deleted)
+	chunk.Rows, chunk.Place = result.Rows, p
+	return errors.Join(session.Submit(ctx, &chunk), session.Sync(ctx))
+}
+
+// fetch returns a partition's files under a local root. Downloads are linked into scratch under their own
+// names, since their folders are columns and give their date.
+func fetch(ctx context.Context, folder blob.Folder, p partition, scratch string) (root string, files []filereader.File, release func(), err error) {
+	var releases []func()
+	release = func() {
+		for _, release := range releases {
+			release()
+		}
+	}
+	remote := blob.IsRemote(folder.URL())
+	if root = folder.URL(); remote {
+		root = filepath.Join(scratch, "files")
+	}
+	for _, file := range p.files {
+		path := filepath.Join(root, filepath.FromSlash(file.Name))
+		if remote {
+			cached, done, err := folder.LocalPath(ctx, file.Name)
+			if releases = append(releases, done); err == nil {
+				err = errors.Join(os.MkdirAll(filepath.Dir(path), 0o750), os.Symlink(cached, path))
+			}
+			if err != nil {
+				return root, nil, release, err
+			}
+		}
+		files = append(files, filereader.File{Path: path, Size: file.Size, ModTime: file.Modified})
+	}
+	return root, files, release, nil
+}
+
+// unchanged is the input of a partition, which fails if that was rewritten while it was read.
+type unchanged struct {
+	table.Input
+	folder    blob.Folder
+	partition partition
+}
+
+func (u unchanged) Read(ctx context.Context, add func(table.Piece) error) error {
+	if u.Size() > 0 { // A day with no rows is an empty file, or none.
+		if err := u.Input.Read(ctx, add); err != nil {
+			return err
+		}
+	}
+	files, err := u.folder.List(ctx, u.partition.Name)
+	if err != nil {
+		return err
+	}
+	if now, err := finished(files); err != nil || len(now) != 1 || now[0].Digest != u.partition.Digest {
+		return errors.New("it was rewritten while it was being read")
+	}
+	return nil
+}
+
+// Measure implements source.Driver.
+func (s Source) Measure(ctx context.Context, _ *source.Stream, stored []byte) (source.Lag, error) {
+	var loaded partition
+	_, err := source.ReadPlace(stored, &loaded)
+	lag := source.Lag{Position: loaded.Name, Unit: "partitions"}
+	if err != nil {
+		return lag, err
+	}
+	folder, err := blob.Open(ctx, s.Path)
+	if err != nil {
+		return lag, err
+	}
+	partitions, err := list(ctx, folder)
+	if err == nil && len(partitions) == 0 {
+		err = fmt.Errorf("%s has no partition with a %s file", s.Path, marker)
+	}
+	lag.Behind = int64(len(s.due(partitions, loaded)))
+	return lag, err
+}

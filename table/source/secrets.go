@@ -1,0 +1,43 @@
+package source
+
+import (
+	"crypto/tls"
+	"crypto/x509"
+	"os"
+
+	"github.com/winnow-project/winnow/internal/config"
+)
+
+// Password reads a login's password from the environment. A login that names no variable has none.
+func Password(login config.Login) (string, error) {
+	password, set := os.LookupEnv(login.PasswordEnv)
+	if !set && login.PasswordEnv != "" {
+		return "", Stopf("the environment variable %s is not set; put the password of user %s in it", login.PasswordEnv, login.User)
+	}
+	return password, nil
+}
+
+// TLS returns the settings for a connection, or nil if it is not to be encrypted. resolve completes the files' paths.
+func TLS(declared config.ClientTLS, resolve func(path string) string) (*tls.Config, error) {
+	if !declared.Enabled {
+		return nil, nil
+	}
+	settings := &tls.Config{MinVersion: tls.VersionTLS12, ServerName: declared.ServerName}
+	if declared.CA != "" {
+		authorities, err := os.ReadFile(resolve(declared.CA))
+		if err != nil {
+			return nil, Stopf("tls.ca: %w", err)
+		}
+		if settings.RootCAs = x509.NewCertPool(); !settings.RootCAs.AppendCertsFromPEM(authorities) {
+			return nil, Stopf("tls.ca: %s holds no certificate in PEM form", declared.CA)
+		}
+	}
+	if declared.Certificate != "" {
+		pair, err := tls.LoadX509KeyPair(resolve(declared.Certificate), resolve(declared.Key))
+		if err != nil {
+			return nil, Stopf("tls.certificate and tls.key: %w", err)
+		}
+		settings.Certificates = []tls.Certificate{pair}
+	}
+	return settings, nil
+}
