@@ -21,19 +21,24 @@ const (
 
 func init() { loops = append(loops, (*App).deriveLoops) }
 
-// deriveLoops gives tokens and vectors a loop each, so that an endpoint that is down holds up no tokens.
 func (a *App) deriveLoops() (all []Loop) {
 	for _, name := range slices.Sorted(maps.Keys(a.Project.Indexes)) {
-		add := func(kind string, interval time.Duration) {
-			l := &deriveLoop{app: a, index: name, kind: kind, interval: interval}
-			all = append(all, Loop{Name: kind + " of index " + name, Run: l.run, Gauges: l.gauges})
-		}
-		if a.Project.Indexes[name].CacheTokens {
-			add(derive.Tokens, tokensInterval)
-		}
-		if len(a.Project.Embeddings) > 0 {
-			add(derive.Vectors, vectorsInterval)
-		}
+		all = append(all, a.indexDeriveLoops(name)...)
+	}
+	return all
+}
+
+// indexDeriveLoops gives tokens and vectors a loop each, so that an endpoint that is down holds up no tokens.
+func (a *App) indexDeriveLoops(name string) (all []Loop) {
+	add := func(kind string, interval time.Duration) {
+		l := &deriveLoop{app: a, index: name, kind: kind, interval: interval}
+		all = append(all, Loop{Name: kind + " of index " + name, Run: l.run, Gauges: l.gauges})
+	}
+	if a.Project.Indexes[name].CacheTokens {
+		add(derive.Tokens, tokensInterval)
+	}
+	if len(a.Project.Embeddings) > 0 {
+		add(derive.Vectors, vectorsInterval)
 	}
 	return all
 }

@@ -104,8 +104,8 @@ func (a *App) streamNames(table string) (names []string) {
 	return append(names, slices.Sorted(maps.Keys(declared.Publish))...)
 }
 
-// streams returns a table's streams by name. With served, a server is publishing the deltas of its indexes.
-func (a *App) streams(t *table.Table, served bool) (map[string]*source.Stream, error) {
+// streams returns a table's streams by name. Unless they run once, the caller follows the indexes that they publish.
+func (a *App) streams(t *table.Table, once bool) (map[string]*source.Stream, error) {
 	if err := a.checkTableStreams(t.Schema); err != nil {
 		return nil, err
 	}
@@ -145,7 +145,7 @@ func (a *App) streams(t *table.Table, served bool) (map[string]*source.Stream, e
 	for name, declared := range a.Project.Tables[t.Schema.Name].Publish {
 		feed := kafka.Changes(t, name)
 		if declared.Index != "" {
-			feed = a.documentFeed(t, declared.Index, name, served)
+			feed = a.documentFeed(t, declared.Index, name, once)
 		}
 		add(name, config.TableSource{}, kafka.Publisher{Topic: a.topic(declared.Kafka), Feed: feed})
 	}
@@ -157,18 +157,10 @@ func (a *App) topic(declared config.Topic) kafka.Topic {
 }
 
 // documentFeed sends each changed document of an index whole, and a tombstone for each that has left it.
-func (a *App) documentFeed(t *table.Table, name, publication string, served bool) kafka.Feed {
+func (a *App) documentFeed(t *table.Table, name, publication string, once bool) kafka.Feed {
 	consumer := "publish/" + publication
 	next := func(ctx context.Context, send func(string, []byte), flush func() error) error {
-		repository, err := a.ownRepository(ctx, name, "")
-		if err != nil {
-			return err
-		}
-		feed := repository.Feed
-		if served {
-			feed = repository.FeedPublished
-		}
-		return adviseBuild(name, feed(ctx, t, consumer, func(document index.Document) (err error) {
+		visit := func(document index.Document) (err error) {
 			var value []byte
 			if document.Fields != nil {
 				if value, err = json.Marshal(document); err != nil {
@@ -177,13 +169,21 @@ func (a *App) documentFeed(t *table.Table, name, publication string, served bool
 			}
 			send(document.ID, value)
 			return nil
-		}, flush))
+		}
+		if once {
+			return a.FeedIndex(ctx, name, "", consumer, visit, flush)
+		}
+		repository, err := a.ownRepository(ctx, name, "")
+		if err != nil {
+			return err
+		}
+		return adviseBuild(name, repository.FeedPublished(ctx, t, consumer, visit, flush))
 	}
-	return kafka.Feed{Hold: indexer.FeedHold(name, consumer), Next: next}
+	return kafka.Feed{Hold: indexer.FeedHolds(name, consumer), Next: next}
 }
 
-func (a *App) stream(t *table.Table, name string, served bool) (*source.Stream, error) {
-	streams, err := a.streams(t, served)
+func (a *App) stream(t *table.Table, name string) (*source.Stream, error) {
+	streams, err := a.streams(t, false)
 	if err != nil {
 		return nil, err
 	}
@@ -195,7 +195,7 @@ func (a *App) loadingSource(t *table.Table, name string) (table.Source, *patch.M
 	if _, err := config.Lookup("source", a.Project.Tables[t.Schema.Name].Sources, name); err != nil {
 		return table.Source{}, nil, err
 	}
-	stream, err := a.stream(t, name, false)
+	stream, err := a.stream(t, name)
 	if err != nil {
 		return table.Source{}, nil, err
 	}

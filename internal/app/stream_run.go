@@ -7,12 +7,16 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/winnow-project/winnow/internal/config"
+	"github.com/winnow-project/winnow/internal/indexer"
 	"github.com/winnow-project/winnow/table"
 	"github.com/winnow-project/winnow/table/source"
 	"github.com/winnow-project/winnow/table/source/kafka"
 )
+
+const loopRetryDelay = 10 * time.Second
 
 func init() { loops = append(loops, (*App).streamLoops) }
 
@@ -46,7 +50,7 @@ func (a *App) FollowTables(ctx context.Context, named []string, once bool) (err 
 			return holdErr
 		}
 		defer func() { err = errors.Join(err, release()) }()
-		streams, err := a.streams(t, false)
+		streams, err := a.streams(t, once)
 		if err != nil {
 			return err
 		}
@@ -57,7 +61,47 @@ func (a *App) FollowTables(ctx context.Context, named []string, once bool) (err 
 	if once {
 		return catchUp(ctx, all)
 	}
+	ctx, stop := context.WithCancel(ctx)
+	var beside sync.WaitGroup
+	defer beside.Wait()
+	defer stop()
+	for _, loop := range a.loopsBesideStreams(tables) {
+		beside.Go(func() {
+			for err := loop.Run(ctx); err != nil && ctx.Err() == nil; err = loop.Run(ctx) {
+				a.Report.Notice("The %s: %v. Trying again.", loop.Name, err)
+				_ = source.Sleep(ctx, loopRetryDelay) // Run notices the end of ctx too.
+			}
+		})
+	}
 	return followAll(ctx, all)
+}
+
+// loopsBesideStreams returns the part of a server's work that a follower does too: derived cells, and the deltas of
+// the indexes whose documents it publishes.
+func (a *App) loopsBesideStreams(tables []string) (all []Loop) {
+	for name, declared := range a.Project.Indexes {
+		if !slices.Contains(tables, declared.Table) {
+			continue
+		}
+		all = append(all, a.indexDeriveLoops(name)...)
+		for _, publication := range a.Project.Tables[declared.Table].Publish {
+			if publication.Index == name {
+				all = append(all, Loop{Name: "deltas of index " + name, Run: func(ctx context.Context) error { return a.publishDeltas(ctx, name) }})
+				break
+			}
+		}
+	}
+	return all
+}
+
+func (a *App) publishDeltas(ctx context.Context, name string) error {
+	var told string
+	return a.FollowIndex(ctx, name, func(news indexer.Progress) {
+		if news.Err != nil && news.Err.Error() != told {
+			told = news.Err.Error()
+			a.Report.Notice("Index %s takes no deltas: %v", name, news.Err)
+		}
+	})
 }
 
 // followAll keeps a stream that has stopped ready for a resync, for as long as another is running.
@@ -155,7 +199,7 @@ func (a *App) ResyncStream(ctx context.Context, tableName, name string) error {
 
 func (a *App) withStream(ctx context.Context, tableName, name string, use func(*source.Stream) error) error {
 	return a.WithTable(ctx, tableName, func(t *table.Table) error {
-		stream, err := a.stream(t, name, true)
+		stream, err := a.stream(t, name)
 		if err != nil {
 			return err
 		}

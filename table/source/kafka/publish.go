@@ -1,6 +1,7 @@
 package kafka
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -26,7 +27,7 @@ const (
 
 // Feed is the messages that follow from a table's changes.
 type Feed struct {
-	// Hold names the table's hold that is the feed's place.
+	// Hold starts the names of the table's holds that are the feed's place, and of no others.
 	Hold string
 	// Next sends some or all of the messages after the hold. It moves the hold only once flush has succeeded.
 	// A nil value is a tombstone.
@@ -35,7 +36,7 @@ type Feed struct {
 
 // Changes is the feed of a table's change messages, from the oldest that its log has.
 func Changes(t *table.Table, name string) Feed {
-	hold := "publish/" + name
+	hold := "publish/" + name + "/changes"
 	return Feed{Hold: hold, Next: func(ctx context.Context, send func(string, []byte), flush func() error) error {
 		from, _, err := heldAt(ctx, t, hold)
 		if err == nil && from.IsZero() {
@@ -65,13 +66,26 @@ func Changes(t *table.Table, name string) Feed {
 	}}
 }
 
-// heldAt returns a hold's position, which is zero if there is none, and the end of the log.
-func heldAt(ctx context.Context, t *table.Table, hold string) (held, end table.Position, err error) {
-	holds, err := t.Holds(ctx, hold)
+// heldAt returns the earliest of a feed's holds, which is zero if it has none, and the end of the log.
+func heldAt(ctx context.Context, t *table.Table, prefix string) (held, end table.Position, err error) {
+	holds, err := t.Holds(ctx, prefix)
 	if err == nil {
 		_, end, err = t.LogBounds(ctx)
 	}
-	return holds[hold], end, err
+	for _, position := range holds {
+		if held.IsZero() || end.Since(position) > end.Since(held) {
+			held = position
+		}
+	}
+	return held, end, err
+}
+
+func release(ctx context.Context, t *table.Table, prefix string) error {
+	holds, err := t.Holds(ctx, prefix)
+	for name := range holds {
+		err = errors.Join(err, t.Release(ctx, name))
+	}
+	return err
 }
 
 // Publisher is the driver that sends a feed to a topic, at least once and keyed by id.
@@ -112,14 +126,16 @@ func (p Publisher) start(ctx context.Context, session *source.Session) error {
 	if _, err := session.Resume(&stored); err != nil {
 		return err
 	}
-	if current := (publication{p.name(), p.Feed.Hold}); stored != current {
-		err := errors.Join(session.Table.Release(ctx, current.Hold), session.Table.Release(ctx, stored.Hold),
-			session.Submit(ctx, &source.Chunk{Place: current}), session.Sync(ctx))
-		if err != nil {
+	current := publication{p.name(), p.Feed.Hold}
+	if stored == current {
+		return nil
+	}
+	for _, prefix := range []string{current.Hold, cmp.Or(stored.Hold, current.Hold)} {
+		if err := release(ctx, session.Table, prefix); err != nil {
 			return err
 		}
 	}
-	return nil
+	return errors.Join(session.Submit(ctx, &source.Chunk{Place: current}), session.Sync(ctx))
 }
 
 func (p Publisher) publish(ctx context.Context, session *source.Session, client *kgo.Client) error {

@@ -224,6 +224,9 @@ func (c *column) loggedNumber(number int64) string {
 	}
 }
 
+// plainMarks undoes the escapes that the binlog's decoder adds to JSON and a SELECT does not.
+var plainMarks = strings.NewReplacer(`\\`, `\\`, `\u003c`, "<", `\u003e`, ">", `\u0026`, "&", `\u2028`, "\u2028", `\u2029`, "\u2029")
+
 // cell finishes the text of a value, whichever way it came.
 func (c *column) cell(text string) record.Cell {
 	switch c.form {
@@ -236,7 +239,7 @@ func (c *column) cell(text string) record.Cell {
 	case formJSON:
 		var compact bytes.Buffer
 		if json.Compact(&compact, []byte(text)) == nil {
-			text = compact.String()
+			text = plainMarks.Replace(compact.String())
 		}
 		return record.Cell{Text: text, Null: text == "null" || text == ""}
 	case formText: // which is also what MariaDB's JSON is

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 )
 
@@ -54,7 +55,7 @@ num.network.threads=1
 num.io.threads=2
 log.cleaner.dedupe.buffer.size=4194304
 broker.heartbeat.interval.ms=250
-broker.session.timeout.ms=2000
+broker.session.timeout.ms=4000
 controller.quorum.election.timeout.ms=200
 `
 
@@ -121,10 +122,12 @@ func (k *Kafka) Admin(use func(context.Context, *kadm.Client) error) error {
 // CreateTopic returns once every partition of a new topic has a leader.
 func (k *Kafka) CreateTopic(name string, partitions int32) error {
 	return k.Admin(func(ctx context.Context, admin *kadm.Client) error {
-		if _, err := admin.CreateTopic(ctx, partitions, 1, nil, name); err != nil {
-			return err
-		}
 		for ctx.Err() == nil {
+			// A broker that was starved of time counts as away until its next heartbeat.
+			_, err := admin.CreateTopic(ctx, partitions, 1, nil, name)
+			if err != nil && !errors.Is(err, kerr.TopicAlreadyExists) && !errors.Is(err, kerr.InvalidReplicationFactor) {
+				return err
+			}
 			if ends, err := admin.ListEndOffsets(ctx, name); err == nil && ends.Error() == nil && len(ends[name]) == int(partitions) {
 				return nil
 			}
