@@ -12,7 +12,6 @@ import (
 	"math"
 	"math/bits"
 
-	"github.com/winnow-project/winnow/internal/hugepage"
 	"github.com/winnow-project/winnow/profiling/ids"
 )
 
@@ -27,9 +26,8 @@ const (
 
 	// fragmentBytes bounds what a writer holds in memory.
 	fragmentBytes = 256 << 20
-	// Blocks are cut from slabs, which grow with the job.
-	leastSlabBytes = 1 << 20
-	mostSlabBytes  = 16 << 20
+	// slabBytes is the size of the allocations that blocks are cut from.
+	slabBytes = 1 << 20
 )
 
 // A share's file has two sections for each of its partitions.
@@ -145,7 +143,7 @@ func (w *Writer) put(slot int, e event) (full bool) {
 
 func (w *Writer) pack(slot int) {
 	if len(w.slab) < maxBlockBytes {
-		w.slab = hugepage.Make[byte](min(max(w.packedBytes, leastSlabBytes), mostSlabBytes))
+		w.slab = make([]byte, slabBytes)
 	}
 	size := packBlock(w.slab, slot/partitions, w.open[slot][:w.counts[slot]])
 	w.packed[slot%partitions], w.slab = append(w.packed[slot%partitions], w.slab[:size]), w.slab[size:]
