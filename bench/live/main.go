@@ -18,6 +18,12 @@ import (
 	"github.com/winnow-project/winnow/bench/internal/measure"
 )
 
+const (
+	// In a shorter run, caches are still filling and no merge has had its full size when memory is first sampled.
+	settledRun      = 10 * time.Minute
+	maxMemoryGrowth = 1.25
+)
+
 type options struct {
 	size, updates, batch, queries int
 	duration, target              time.Duration
@@ -98,6 +104,9 @@ func run(ctx context.Context, o options) (err error) {
 	fmt.Print(results.report(o))
 	if p99 := quantile(results.total().searchable, 0.99); p99 >= o.target {
 		return fmt.Errorf("write to searchable is %s at p99, and should be under %s", p99, o.target)
+	}
+	if growth := results.memoryGrowth(); o.duration >= settledRun && growth > maxMemoryGrowth {
+		return fmt.Errorf("memory grew %.2f times after the warm-up, and should stay within %.2f", growth, maxMemoryGrowth)
 	}
 	return nil
 }

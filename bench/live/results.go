@@ -17,10 +17,16 @@ const periods = 10
 type period struct {
 	searchable, durable, queries []time.Duration
 	changed, queriesWithHits     int
+	own                          []int64
 	peak                         footprint
 }
 
 func (p *period) observe(f footprint) {
+	p.own = append(p.own, f.own)
+	p.raisePeak(f)
+}
+
+func (p *period) raisePeak(f footprint) {
 	p.peak = footprint{
 		own: max(p.peak.own, f.own), resident: max(p.peak.resident, f.resident), disk: max(p.peak.disk, f.disk),
 		cpu: max(p.peak.cpu, f.cpu), shards: max(p.peak.shards, f.shards),
@@ -46,20 +52,28 @@ func (r *results) record(due time.Time, add func(*period)) {
 	add(&r.periods[due.Sub(r.start)*periods/r.duration])
 }
 
-func (r *results) total() (all period) {
-	for _, p := range r.periods {
+func (r *results) total() period { return join(r.periods[:]) }
+
+// memoryGrowth compares the last three periods with the three that follow the warm-up, by their medians.
+func (r *results) memoryGrowth() float64 {
+	return float64(quantile(join(r.periods[periods-3:]).own, 0.5)) / float64(quantile(join(r.periods[2:5]).own, 0.5))
+}
+
+func join(parts []period) (all period) {
+	for _, p := range parts {
 		all.searchable = append(all.searchable, p.searchable...)
 		all.durable = append(all.durable, p.durable...)
 		all.queries = append(all.queries, p.queries...)
 		all.changed += p.changed
 		all.queriesWithHits += p.queriesWithHits
-		all.observe(p.peak)
+		all.own = append(all.own, p.own...)
+		all.raisePeak(p.peak)
 	}
 	return all
 }
 
 // quantile returns the least sample that a share of them do not exceed, or 0 if there are none.
-func quantile(samples []time.Duration, share float64) time.Duration {
+func quantile[T ~int64](samples []T, share float64) T {
 	if len(samples) == 0 {
 		return 0
 	}
@@ -67,13 +81,13 @@ func quantile(samples []time.Duration, share float64) time.Duration {
 }
 
 func (r *results) report(o options) string {
-	table := measure.NewTable("Until", "Searchable p50", "p99", "max", "Durable p99", "Query p50", "p99", "Own memory", "Resident", "Disk", "Shards")
+	table := measure.NewTable("Until", "Searchable p50", "p99", "max", "Durable p99", "Query p50", "p99", "Own memory p50", "max", "Resident", "Disk", "Shards")
 	add := func(name string, p period) {
 		ms := func(samples []time.Duration, share float64) string {
 			return fmt.Sprintf("%.0f ms", quantile(samples, share).Seconds()*1000)
 		}
 		table.Add(name, ms(p.searchable, 0.5), ms(p.searchable, 0.99), ms(p.searchable, 1), ms(p.durable, 0.99), ms(p.queries, 0.5), ms(p.queries, 0.99),
-			measure.Megabytes(p.peak.own), measure.Megabytes(p.peak.resident), measure.Megabytes(p.peak.disk), fmt.Sprint(p.peak.shards))
+			measure.Megabytes(quantile(p.own, 0.5)), measure.Megabytes(p.peak.own), measure.Megabytes(p.peak.resident), measure.Megabytes(p.peak.disk), fmt.Sprint(p.peak.shards))
 	}
 	for i, p := range r.periods {
 		add((r.duration * time.Duration(i+1) / periods).String(), p)
@@ -85,5 +99,6 @@ func (r *results) report(o options) string {
 	fmt.Fprintf(&text, "%d documents; %d durable updates a second in batches of %d; %d queries a second.\n\n%s\n", o.size, o.updates, o.batch, o.queries, table)
 	fmt.Fprintf(&text, "%d updates were acknowledged and %d changed a row. All %d probes were found. %d of %d queries had hits. The server used %.2f cores.\n",
 		len(all.durable)*o.batch, all.changed, len(all.searchable), all.queriesWithHits, len(all.queries), (all.peak.cpu-r.before.cpu).Seconds()/r.duration.Seconds())
+	fmt.Fprintf(&text, "Own memory in the last three periods is %.2f times that in the third to fifth.\n", r.memoryGrowth())
 	return text.String()
 }

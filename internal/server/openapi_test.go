@@ -1,7 +1,9 @@
 package server
 
 import (
+	"fmt"
 	"maps"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -40,7 +42,7 @@ func (n specNode) at(root specNode, keys ...string) specNode {
 	return n
 }
 
-func TestOpenAPIListsEveryRouteWithItsScope(t *testing.T) {
+func newEmptyServer(t *testing.T) *Server {
 	dir := t.TempDir()
 	if err := os.WriteFile(filepath.Join(dir, "winnow.yaml"), nil, 0o600); err != nil {
 		t.Fatal(err)
@@ -53,7 +55,11 @@ func TestOpenAPIListsEveryRouteWithItsScope(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	spec, documented := parseSpec(t), map[string]Scope{}
+	return s
+}
+
+func TestOpenAPIListsEveryRouteWithItsScope(t *testing.T) {
+	s, spec, documented := newEmptyServer(t), parseSpec(t), map[string]Scope{}
 	for path := range spec.at(spec, "paths") {
 		for method := range spec.at(spec, "paths", path) {
 			if method == "parameters" {
@@ -70,6 +76,34 @@ func TestOpenAPIListsEveryRouteWithItsScope(t *testing.T) {
 	}
 	if diff := cmp.Diff(s.routes, documented); diff != "" {
 		t.Errorf("-served +documented:\n%s", diff)
+	}
+}
+
+func TestOpenAPIParametersAreKnownToTheirRoutes(t *testing.T) {
+	s, spec := newEmptyServer(t), parseSpec(t)
+	for route := range s.routes {
+		method, path, _ := strings.Cut(route, " ")
+		if !strings.HasPrefix(path, "/v1/") {
+			continue
+		}
+		listed, _ := spec.at(spec, "paths", path, strings.ToLower(method))["parameters"].([]any)
+		var required string
+		var optional []string
+		for _, entry := range listed {
+			if parameter := (specNode{"": entry}).at(spec, ""); parameter["in"] == "query" && parameter["required"] == true {
+				required += fmt.Sprint(parameter["name"], "=1&")
+			} else if parameter["in"] == "query" {
+				optional = append(optional, fmt.Sprint(parameter["name"]))
+			}
+		}
+		for _, name := range append(optional, "undocumented") {
+			request := httptest.NewRequestWithContext(t.Context(), method, "http://localhost"+path+"?"+required+name+"=1", strings.NewReader("{}"))
+			request.Header.Set("Authorization", "Bearer "+s.tokens.Write)
+			answer := httptest.NewRecorder()
+			if s.ServeHTTP(answer, request); strings.Contains(answer.Body.String(), "unknown parameter") != (name == "undocumented") {
+				t.Errorf("%s with %s: %.200s", route, name, answer.Body)
+			}
+		}
 	}
 }
 

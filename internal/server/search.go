@@ -8,6 +8,7 @@ import (
 
 	"github.com/winnow-project/winnow/index"
 	"github.com/winnow-project/winnow/internal/app"
+	"github.com/winnow-project/winnow/internal/embedding"
 )
 
 const searchTimeout = 10 * time.Second
@@ -50,6 +51,9 @@ func (s *Server) search(w http.ResponseWriter, r *http.Request, request index.Re
 		answer, err = s.App().Search(ctx, p, request)
 		return err
 	})
+	if _, upstream := errors.AsType[*embedding.Error](err); upstream {
+		return Errorf(http.StatusBadGateway, "%w", err)
+	}
 	if errors.Is(err, context.DeadlineExceeded) {
 		return Errorf(http.StatusServiceUnavailable, "the search was stopped after %s: narrow the query", searchTimeout)
 	}

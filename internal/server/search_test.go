@@ -4,11 +4,13 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"path/filepath"
 	"strings"
 	"sync"
 	"testing"
 
 	"github.com/winnow-project/winnow/internal/app"
+	"github.com/winnow-project/winnow/internal/embedding/embeddingtest"
 	"github.com/winnow-project/winnow/internal/server"
 	"github.com/winnow-project/winnow/internal/server/servertest"
 )
@@ -120,4 +122,20 @@ func TestSwapsDropNoQueryAndUndoNoEdit(t *testing.T) {
 	_, err = s.App().PruneIndex(t.Context(), "videos", "", 0)
 	must(t, err)
 	expect(t, s.Call(t, "PATCH", rows+"/9?wait", `{"title": "zebra"}`), 200, `"searchable":true`)
+}
+
+func TestSearchByTextFindsARowThatWasEmbeddedInTheBackground(t *testing.T) {
+	endpoint, dir := embeddingtest.Start(t), newProject(t, "")
+	writeFile(t, filepath.Join(dir, "winnow.yaml"), fmt.Sprintf("embeddings: {small: {url: %q, model: m}}\n", endpoint.URL)+
+		strings.Replace(videoProject, "kind: {type: keyword}", "meaning: {type: vector, embed: small, from: title}", 1))
+	s := servertest.Start(t, dir)
+	expect(t, s.Call(t, "PATCH", rows+"/1", `{"title": "a funny cat"}`), 200)
+	build(t, s)
+	expect(t, s.Call(t, "PATCH", rows+"/2", `{"title": "sourdough"}`), 200)
+	eventually(t, "both have vectors", func() bool {
+		return decode[hits](t, s.Call(t, "GET", search+"?near_text=sourdough", "")).ids() == "[2 1]"
+	})
+	endpoint.Intercept(embeddingtest.Down)
+	expect(t, s.Call(t, "GET", search+"?near_text=rye&near_field=meaning", ""), 502, "embedding small")
+	expect(t, s.Call(t, "PATCH", rows+"/3?wait", `{"title": "rye"}`), 200, `"searchable":true`)
 }

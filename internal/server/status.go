@@ -104,5 +104,8 @@ func lagOf(ctx context.Context, t *table.Table, reached table.Position) (*Lag, e
 }
 
 func (s *Server) getStatus(w http.ResponseWriter, r *http.Request) error {
+	if err := parametersOf(r).finish(); err != nil {
+		return err
+	}
 	return WriteJSON(w, http.StatusOK, s.Status(r.Context()))
 }
