@@ -21,7 +21,7 @@ import (
 
 const (
 	binaryVariable = "WINNOW_SOURCES_BINARY"
-	patience       = 60 * time.Second
+	patience       = 3 * time.Minute
 )
 
 var (
@@ -235,6 +235,7 @@ func (b *background) interrupt(t *testing.T) {
 type streamStatus struct {
 	Name, State, Error, Position string
 	Copying                      bool
+	AsOf                         time.Time `json:"as_of"`
 	Behind                       *int64
 	Rows, Bad                    int64
 	DeadLetters                  string `json:"dead_letters"`

@@ -97,6 +97,9 @@ func testStaleChunk(d database) {
 	close(read.opened)
 	p.awaitStatus(func(s streamStatus) bool { return !s.Copying })
 	p.has(`{"id":"1","title":"new"}`, `{"id":"4","title":"old"}`, `{"id":"5","title":"old"}`)
+
+	idle := time.Now() // Heartbeats show that the table is still current.
+	p.awaitStatus(func(s streamStatus) bool { return s.AsOf.After(idle) })
 }
 
 // testEarlyChunk lets a chunk see values that the binlog has yet to get to. If they were written, older ones would follow.

@@ -2,6 +2,7 @@ package hive_test
 
 import (
 	"context"
+	"database/sql"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -109,6 +110,16 @@ func TestIncrementalPartitionsLoadInOrder(t *testing.T) {
 	if letters := string(testtable.Must(os.ReadFile(w.stream.DeadLetterPath()))); !strings.Contains(letters, `"value":"3,bad"`) {
 		t.Error(letters)
 	}
+}
+
+func TestParquet(t *testing.T) {
+	w := newWarehouse(t, config.Hive{Path: t.TempDir()})
+	put(w.url, "dt=2024-05-01/_SUCCESS", "")
+	db := testtable.Must(sql.Open("duckdb", ""))
+	defer db.Close()
+	// Hive gives its files no extension.
+	testtable.Must(db.Exec("COPY (FROM (VALUES (1, 80), (2, NULL)) t(id, score)) TO '" + w.url + "/dt=2024-05-01/000000_0' (FORMAT parquet)"))
+	w.gives("1:80 2:0")
 }
 
 func TestPartsOfAPartition(t *testing.T) {

@@ -72,10 +72,19 @@ func members(object []byte, visit func(key, value []byte) error) error {
 	return visitErr
 }
 
+// startsWrapped spares a message with no schema a whole pass.
+func startsWrapped(message []byte) bool {
+	keys, err := jx.DecodeBytes(message).ObjIter()
+	return err == nil && keys.Next() && (string(keys.Key()) == "schema" || string(keys.Key()) == "payload")
+}
+
 // unwrap returns a message's payload, and the types of its columns if it carries a schema.
 func (e *envelopes) unwrap(message []byte) (payload []byte, types map[string]connectSchema, err error) {
+	if !startsWrapped(message) {
+		return message, nil, nil
+	}
 	var described []byte
-	parts, others := 0, errors.New("not wrapped")
+	parts, others := 0, 0
 	err = members(message, func(key, value []byte) error {
 		switch parts++; string(key) {
 		case "schema":
@@ -83,11 +92,11 @@ func (e *envelopes) unwrap(message []byte) (payload []byte, types map[string]con
 		case "payload":
 			payload = value
 		default:
-			return others
+			others++
 		}
 		return nil
 	})
-	if errors.Is(err, others) || err == nil && parts != 2 {
+	if err == nil && (parts != 2 || others > 0) {
 		return message, nil, nil
 	}
 	if types = e.types[string(described)]; err != nil || described == nil || types != nil {

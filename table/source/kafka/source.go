@@ -83,13 +83,15 @@ func (s Source) check(at place, now survey, stream *source.Stream) error {
 // consumer is one session of a Source.
 type consumer struct {
 	Source
-	session *source.Session
-	client  *kgo.Client
-	decoder *decoder
-	place   place
-	lanes   []string // by partition that is being read
-	latest  survey
-	chunk   source.Chunk
+	session  *source.Session
+	client   *kgo.Client
+	decoder  *decoder
+	place    place
+	lanes    []string    // by partition that is being read
+	reached  []time.Time // likewise, the time of the last message
+	latest   survey
+	surveyed time.Time
+	chunk    source.Chunk
 }
 
 // Run implements source.Driver.
@@ -133,7 +135,7 @@ func (c *consumer) start(ctx context.Context) error {
 
 // refresh surveys the topic, and starts to read the partitions that are new to the client.
 func (c *consumer) refresh(ctx context.Context) (err error) {
-	asked := time.Now()
+	c.surveyed = time.Now()
 	if c.latest, err = c.survey(ctx, c.client); err != nil {
 		return err
 	}
@@ -151,13 +153,11 @@ func (c *consumer) refresh(ctx context.Context) (err error) {
 			c.place.Next = append(c.place.Next, c.latest.first[partition])
 		}
 		c.lanes = append(c.lanes, c.session.Name+"/"+strconv.Itoa(partition))
+		c.reached = append(c.reached, time.Time{})
 		added[int32(partition)] = kgo.NoResetOffset().At(c.place.Next[partition])
 	}
 	if len(added) > 0 {
 		c.client.AddConsumePartitions(map[string]map[int32]kgo.Offset{c.name(): added})
-	}
-	if c.place.behind(c.latest) == 0 {
-		c.chunk.AsOf = asked
 	}
 	return c.submit(ctx)
 }
@@ -165,12 +165,17 @@ func (c *consumer) refresh(ctx context.Context) (err error) {
 func (c *consumer) submit(ctx context.Context) error {
 	at := c.place
 	at.Next = slices.Clone(at.Next)
-	c.chunk.Place = at
+	c.chunk.Place, c.chunk.AsOf = at, c.surveyed
+	for partition, end := range c.latest.end { // The table is as old as the partition that is furthest behind.
+		if at.Next[partition] < end && c.reached[partition].Before(c.chunk.AsOf) {
+			c.chunk.AsOf = c.reached[partition]
+		}
+	}
 	return c.session.Submit(ctx, &c.chunk)
 }
 
 func (c *consumer) consume(ctx context.Context) error {
-	goal, surveyed := c.latest, time.Now()
+	goal := c.latest
 	for !c.session.Once || c.place.behind(goal) > 0 {
 		polling, cancel := context.WithTimeout(ctx, surveyInterval)
 		fetches := c.client.PollRecords(polling, source.BatchRows)
@@ -181,12 +186,11 @@ func (c *consumer) consume(ctx context.Context) error {
 		if err := c.apply(ctx, fetches); err != nil {
 			return err
 		}
-		if time.Since(surveyed) >= surveyInterval {
+		if time.Since(c.surveyed) >= surveyInterval {
 			c.session.NoteUnknown(maps.Keys(c.decoder.rows.Unknown()))
 			if err := c.refresh(ctx); err != nil {
 				return err
 			}
-			surveyed = time.Now()
 		}
 	}
 	c.session.NoteUnknown(maps.Keys(c.decoder.rows.Unknown()))
@@ -216,7 +220,7 @@ func (c *consumer) apply(ctx context.Context, fetches kgo.Fetches) error {
 			if err := c.add(message); err != nil {
 				return errors.Join(err, c.submit(ctx))
 			}
-			c.chunk.AsOf = message.Timestamp
+			c.reached[message.Partition] = message.Timestamp
 		}
 		c.place.Next[message.Partition] = message.Offset + 1
 	}

@@ -3,6 +3,7 @@ package mysql
 import (
 	"bytes"
 	"fmt"
+	"path"
 	"slices"
 	"time"
 
@@ -64,7 +65,7 @@ func (f *follower) handle(event *replication.BinlogEvent) error {
 	case *replication.PreviousGTIDsEvent, *replication.MariadbGTIDListEvent, *replication.MariadbBinlogCheckPointEvent:
 		return f.advance(header.LogPos, time.Time{})
 	case *replication.HeartbeatEvent: // The server has nothing more to send.
-		if !f.open {
+		if !f.open && path.Base(e.Filename) == f.place.File {
 			return f.advance(header.LogPos, time.Now())
 		}
 	default:
