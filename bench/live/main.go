@@ -68,6 +68,9 @@ func run(ctx context.Context, o options) (err error) {
 		return err
 	}
 	project := filepath.Join(cache, fmt.Sprintf("live-%d", o.size))
+	if o.routes { // It deletes rows, which the load would miss.
+		project += "-routes"
+	}
 	if !o.reuse {
 		if err := prepare(ctx, english, documents, project); err != nil || o.prepare {
 			return err

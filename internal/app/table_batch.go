@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/winnow-project/winnow/schema"
 	"github.com/winnow-project/winnow/table"
@@ -90,21 +91,29 @@ type RowPage struct {
 	Next string `json:"next,omitempty"`
 }
 
+// rowsReadAtOnce shares the cost of a read among rows, yet holds few of them if they turn out to be too large.
+const rowsReadAtOnce = 16
+
 // GetRows returns those of the rows that exist, in the order of ids.
 func (a *App) GetRows(ctx context.Context, name string, ids []string, maxBytes int) (*RowPage, error) {
 	page := &RowPage{Rows: []Row{}}
 	return page, a.WithTable(ctx, name, func(t *table.Table) error {
-		for _, id := range ids {
-			parsed, err := t.Schema.IDKind.Parse(id)
-			if err != nil {
+		parsed := make([]schema.ID, len(ids))
+		for i, id := range ids {
+			var err error
+			if parsed[i], err = t.Schema.IDKind.Parse(id); err != nil {
 				return &InputError{err}
 			}
-			if maxBytes < 0 {
-				return &InputError{errors.New("the rows are too large for one answer: ask for fewer")}
-			}
-			rows, err := t.Get(ctx, parsed)
-			if err == nil && rows[0].Exists() {
-				err = page.add(t, rows[0], &maxBytes)
+		}
+		for some := range slices.Chunk(parsed, rowsReadAtOnce) {
+			rows, err := t.Get(ctx, some...)
+			for i := 0; err == nil && i < len(rows); i++ {
+				if maxBytes < 0 {
+					return &InputError{errors.New("the rows are too large for one answer: ask for fewer")}
+				}
+				if rows[i].Exists() {
+					err = page.add(t, rows[i], &maxBytes)
+				}
 			}
 			if err != nil {
 				return err
