@@ -1,6 +1,7 @@
 package app
 
 import (
+	"cmp"
 	"context"
 	"os"
 	"strings"
@@ -9,6 +10,9 @@ import (
 	"github.com/winnow-project/winnow/profiling/expr"
 	"github.com/winnow-project/winnow/profiling/runs"
 )
+
+// maxDrafted is how many sets a draft gathers before the next one starts afresh.
+const maxDrafted = 24
 
 // Try calls use with a run that can answer some expressions. That is latest, which may be nil, if it has
 // all that they need as it is defined now. Otherwise it is a draft, computed on the spot and never published.
@@ -36,7 +40,7 @@ func (w *Workbench) Try(ctx context.Context, a *App, latest *AudienceRun, expres
 		return err
 	}
 	if !a.isCurrent(ctx, w.draft, node) || w.draft.Day != day {
-		if err := a.WithinLimit(ctx, func(ctx context.Context) error { return w.redraft(ctx, a, node, day) }); err != nil {
+		if err := a.WithinLimit(ctx, func(ctx context.Context) error { return w.redraft(ctx, a, w.withDrafted(ctx, a, node, day), day) }); err != nil {
 			return err
 		}
 	}
@@ -50,6 +54,21 @@ func (a *App) isCurrent(ctx context.Context, run *AudienceRun, node *expr.Node) 
 	definitions := a.Definitions()
 	sources, err := definitions.CheckCurrent(run.Manifest, node)
 	return err == nil && definitions.CheckFiles(ctx, run.Manifest, sources) == nil
+}
+
+// withDrafted adds to node the tags that the draft already has right, so that going back to one costs nothing.
+func (w *Workbench) withDrafted(ctx context.Context, a *App, node *expr.Node, day string) *expr.Node {
+	if w.draft == nil || w.draft.Day != day || len(w.draft.Sets) > maxDrafted {
+		return node
+	}
+	text := node.String()
+	for _, name := range w.draft.Names(runs.Tag) {
+		if tag := expr.Named(name); a.isCurrent(ctx, w.draft, tag) {
+			text += " | " + tag.String()
+		}
+	}
+	wider, _ := expr.Parse(text) // It is nil if that passes a limit.
+	return cmp.Or(wider, node)
 }
 
 // redraft replaces the draft, whose sets the new one reuses where it can.

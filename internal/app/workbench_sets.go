@@ -19,6 +19,8 @@ const trendDays = 30
 type SetQuery struct {
 	// Kind is KindTag, KindAudience, or empty for both.
 	Kind string
+	// Name leaves only the set that has it.
+	Name string
 	// Text must occur in the name, the description or the definition, in any letter case.
 	Text string
 	// Grouped leaves only grouped tags, and Valued only tags that returned p in the run.
@@ -39,8 +41,8 @@ type ListedSet struct {
 	Description string `json:"description,omitempty"`
 	Group       bool   `json:"group"`
 	// Count is nil if the run does not have the set.
-	Count    *uint64 `json:"count"`
-	Previous *uint64 `json:"previous"`
+	Count *uint64 `json:"count"`
+
 	// Stale says why the count may not be that of the definition.
 	Stale string   `json:"stale,omitempty"`
 	Flags []string `json:"flags,omitempty"`
@@ -90,9 +92,9 @@ func (q SetQuery) matches(definitions *profiling.Definitions, run *AudienceRun) 
 		valued := false
 		if run != nil && run.Sets[set.Name] != nil {
 			computed := run.Sets[set.Name]
-			set.Entity, set.Count, set.Previous, valued = cmp.Or(set.Entity, computed.Entity), &computed.Count, computed.Baseline, computed.Output
+			set.Entity, set.Count, valued = cmp.Or(set.Entity, computed.Entity), &computed.Count, computed.Output
 		}
-		if cmp.Or(q.Kind, set.Kind) == set.Kind && (set.Group || !q.Grouped) && (valued || !q.Valued) &&
+		if cmp.Or(q.Kind, set.Kind) == set.Kind && cmp.Or(q.Name, set.Name) == set.Name && (set.Group || !q.Grouped) && (valued || !q.Valued) &&
 			(q.Entity == "" || set.Entity == "" || set.Entity == q.Entity) &&
 			strings.Contains(strings.ToLower(set.Name+"\n"+set.Description+"\n"+set.Definition), text) {
 			matches = append(matches, set)

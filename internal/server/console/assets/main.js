@@ -1,4 +1,5 @@
 import { fill, h, href, refill, svg } from "./lib/dom.js";
+import { counted } from "./lib/format.js";
 import { onProject, poll, project } from "./lib/project.js";
 import { badge, empty, failure, header, notice } from "./lib/ui.js";
 import { audiencePage } from "./pages/audience.js";
@@ -104,8 +105,7 @@ function drawStatus() {
   fill(document.getElementById("project"), name);
   refill(
     document.getElementById("status"),
-    jobs.length > 0 &&
-      h("a.working", { href: href("runs") }, jobs.length > 1 ? `${jobs.length} jobs running` : jobs[0].title),
+    jobs.length > 0 && h("a.working", { href: href("runs") }, `${counted(jobs.length, "job")} running`),
     run && h("p", "Latest run: ", h("b", run.day)),
     can_write === false && badge("Read-only"),
   );

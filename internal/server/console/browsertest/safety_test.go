@@ -63,6 +63,9 @@ func TestRequestsWithoutTheRightTokenAreRefused(t *testing.T) {
 	b.press(kb.Enter)
 	b.see("[role=alert]", "not one of this project's tokens")
 	b.look("sign-in")
+	b.enter("[name=token]", b.token("read"))
+	b.press(kb.Enter)
+	b.see("h1", "Tags")
 
 	writing := strings.Fields("save preview run cancel deliver build roll-back")
 	reading := strings.Fields("overview templates sources data-day definition placeholders sets parse sizes make-up sample explain overlap changes " +
@@ -78,13 +81,12 @@ func TestRequestsWithoutTheRightTokenAreRefused(t *testing.T) {
 	expect(append(reading, writing...), "guess", http.StatusUnauthorized)
 	expect(writing, b.token("read"), http.StatusForbidden)
 
-	reader := b.signIn("read")
-	reader.open("template?name=country")
-	reader.see(".badge", "Read-only")
-	reader.await("absent", "button", "Save")
-	reader.look("read-only")
-	reader.click("button", "Sign out")
-	reader.see("h1", "Sign in")
+	b.open("template?name=country")
+	b.see(".badge", "Read-only")
+	b.await("absent", "button", "Save")
+	b.look("read-only")
+	b.click("button", "Sign out")
+	b.see("h1", "Sign in")
 	if b.read("winnow.yaml") != before {
 		t.Error("winnow.yaml was changed")
 	}

@@ -87,7 +87,7 @@ func walk(p *project) *tab {
 	b.click("button", "Save")
 	b.see("h1", "spring")
 
-	b.click("[role=tab]", "Download")
+	b.click("header button", "Download")
 	b.click("button", "Run now")
 	b.see(".badge", "Run of "+lastDay)
 	b.click("button", "Download the list")

@@ -34,7 +34,7 @@ export function notice(tone, message, ...actions) {
 export function failure(error, ...actions) {
   // A new tab keeps what is unsaved in this one.
   const signIn = error.status === 401 && h("a.button", { href: "/sign-in", target: "_blank" }, "Sign in again");
-  return notice("error", error.message, signIn, actions);
+  return notice("error", error.message, signIn, error.remedy, actions);
 }
 
 export function toast(message) {
@@ -168,7 +168,7 @@ export function ask({ title, content, confirm, danger, work }) {
   );
 }
 
-/** Makes tabs from {label: function that returns a panel}. Its refresh() draws the open panel again. */
+/** Makes tabs from {label: function that returns a panel}. refresh() draws the open panel again. */
 export function tabs(panels) {
   const panel = h("div.stack", { role: "tabpanel", id: newId() });
   const labels = Object.keys(panels);
@@ -193,6 +193,11 @@ export function tabs(panels) {
   }
   return Object.assign(h("section.card.stack", h("div", { role: "tablist", onkeydown }, buttons), panel), {
     refresh: () => show(open),
+    goTo(label) {
+      show(labels.indexOf(label));
+      buttons[open].focus({ preventScroll: true });
+      panel.parentElement.scrollIntoView({ block: "nearest" });
+    },
   });
 }
 

@@ -3,7 +3,7 @@ import { debounce, h } from "../lib/dom.js";
 import { card, field, live } from "../lib/ui.js";
 import { builder } from "../parts/builder.js";
 import { editorFrame, openDefinition } from "../parts/definition.js";
-import { insights } from "../parts/insights.js";
+import { findSet, insights } from "../parts/insights.js";
 import { asBefore, textOf } from "../parts/params.js";
 
 export async function audiencePage(page) {
@@ -17,21 +17,27 @@ export async function audiencePage(page) {
   });
   let entity;
 
-  function measure() {
+  async function measure(signal) {
     const expression = text.value.trim();
     if (!expression) entity = undefined;
-    // A saved audience goes by its name, which brings its trend, its flags and its earlier definitions.
     const name = expression && definition.name && !page.isDirty() ? definition.name : undefined;
-    view.show(name ?? expression, name, (sizes) => {
+    // Its name brings its flags and its earlier definitions. Until a run has it, its tags may well be in one.
+    const listed = name && (await findSet(name, signal));
+    const byName = listed && listed.count !== null && !listed.stale;
+    view.show(byName ? name : expression, name, (sizes) => {
       entity = sizes.entity;
-      if (text.value.trim() === expression) tree.showSizes(name ? sizes.tree.operands[0] : sizes.tree);
+      if (text.value.trim() === expression) tree.showSizes(byName ? sizes.tree.operands[0] : sizes.tree);
     });
   }
-  const view = insights(page, { onRun: () => parsing.refresh(), prompt: "Add a tag to see the size." });
+  const view = insights(page, {
+    onRun: () => parsing.refresh(),
+    prompt: "The size appears once the audience has a tag and no mistake.",
+  });
   const tree = builder({
     query: () => ({ entity, exclude: definition.name }),
     onchange(expression) {
       text.value = expression;
+      text.dispatchEvent(new Event("change", { bubbles: true }));
       parsing.refresh("built");
     },
   });
@@ -44,11 +50,12 @@ export async function audiencePage(page) {
       if (!signal.aborted) view.show("");
       throw error;
     }
-    measure();
+    await measure(signal);
   });
   const frame = editorFrame(page, definition, {
     read: () => ({ value: asBefore(definition.value, text.value) ?? "" }),
     onSaved: () => parsing.refresh(),
+    actions: definition.name && view.downloadButton,
   });
   await parsing.refresh();
   return [

@@ -5,7 +5,7 @@ import { bar } from "../parts/charts.js";
 import { journeyPage, memberLabel } from "../parts/journey.js";
 import { textOf } from "../parts/params.js";
 
-const GROUPS_SHOWN = 25;
+const GROUPS_SHOWN = 15;
 
 function chart({ name: funnel, steps }, offerTag) {
   function tagLink(key, step, label, who) {

@@ -3,6 +3,7 @@ import { h, href } from "../lib/dom.js";
 import { counted } from "../lib/format.js";
 import { project } from "../lib/project.js";
 import { card, header, notice } from "../lib/ui.js";
+import { indexList } from "./indexes.js";
 import { setTable } from "./sets.js";
 
 const AUDIENCES_SHOWN = 8;
@@ -16,16 +17,12 @@ function step(page, title, text, state, done) {
 
 export async function homePage(page) {
   const { counts, run } = project;
+  const indexes = counts.indexes > 0 && card("Search indexes", indexList(page));
+  if (indexes && !counts.sources) return [header(project.name), indexes];
   const { sets, total } = await call("sets", { kind: "audiences", bySize: true, limit: AUDIENCES_SHOWN }, page.signal);
   const some = (count, noun) => [count ? counted(count, noun) : `No ${noun}s yet`, count > 0];
   return [
     header(project.name, { lead: "From a question about your users to a list that you can act on." }),
-    counts.indexes > 0 &&
-      notice(
-        "info",
-        `This project has ${counted(counts.indexes, "search index", "search indexes")}.`,
-        h("a.button", { href: href("indexes") }, "Search"),
-      ),
     !counts.sources &&
       notice(
         "info",
@@ -39,12 +36,7 @@ export async function homePage(page) {
         "One SELECT that picks ids, with blanks to fill in.",
         ...some(counts.templates, "template"),
       ),
-      step(
-        "tags",
-        "Make tags",
-        "Fill in the blanks: spent over 2,000, bought in the last 90 days.",
-        ...some(counts.tags, "tag"),
-      ),
+      step("tags", "Make tags", "Fill in the blanks: spent over 2,000, bought lately.", ...some(counts.tags, "tag")),
       step(
         "audiences",
         "Combine them",
@@ -60,5 +52,6 @@ export async function homePage(page) {
       ),
     ),
     total > 0 && card(total > sets.length ? "Largest audiences" : "Audiences", setTable("audiences", sets)),
+    indexes,
   ];
 }

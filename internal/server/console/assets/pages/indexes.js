@@ -30,7 +30,7 @@ function describeLag(lag) {
     : ["None", "Every change is searchable"];
 }
 
-export function indexesPage(page) {
+export function indexList(page) {
   const list = live(page, async (signal) => {
     const rows = (await call("indexes", {}, signal)).map((index) => {
       const link = h("a.name", { href: href("index", { name: index.name }), "data-key": index.name }, index.name);
@@ -53,8 +53,10 @@ export function indexesPage(page) {
     return table(["Name", "Table", "Documents#", "Size#", "Lag#", "Updated"], rows);
   });
   onProject("poll", list.refresh, page.signal);
-  return [header("Indexes", { lead: LEAD }), card(null, list.start())];
+  return list.start();
 }
+
+export const indexesPage = (page) => [header("Indexes", { lead: LEAD }), card(null, indexList(page))];
 
 function drawBuild({ version, stages, rows, indexed, filtered, withheld, rejected, reused_shards, rejections }) {
   const longest = Math.max(...(stages ?? []).map(({ seconds }) => seconds));

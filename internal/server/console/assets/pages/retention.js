@@ -23,7 +23,7 @@ const periodHeadings = (periods) => periods.slice(0, PERIODS_SHOWN).map((_, peri
 function heatScale(rowsOfShares) {
   const top = Math.max(0.01, ...rowsOfShares.map((shares) => Math.max(...shares.slice(1, PERIODS_SHOWN))));
   return (share, content, open) =>
-    h(`td.heat${open ? ".open" : ""}`, { vars: { heat: Math.min(1, share / top) } }, content);
+    h(`td.heat${open ? ".open" : ""}`, { vars: { heat: Math.min(1, (0.85 * share) / top) } }, content);
 }
 
 const averageCells = (average, cell) =>
@@ -74,7 +74,11 @@ function heatMap(report, shown, unit, offerTag) {
       return cell(count / cohort.size, content, open);
     }),
   ]);
-  const average = [h("th", { scope: "row" }, "Average"), number(sizeOf(shown)), ...averageCells(shown.average, cell)];
+  const average = [
+    h("th.average", { scope: "row" }, "Average"),
+    number(sizeOf(shown)),
+    ...averageCells(shown.average, cell),
+  ];
   const cut = shown.cohorts.length > COHORTS_SHOWN || shown.average.length > PERIODS_SHOWN;
   return [
     h(

@@ -31,7 +31,7 @@ function startCard(page) {
     project.can_write
       ? h(
           "form.stack",
-          field("Day", day, "At first, the newest day that the data reaches"),
+          field("Day", day, "It starts as the newest day that the data reaches"),
           force,
           project.counts.deliveries > 0 && deliver,
           h("div.row", action("button.primary", "Run", errors, start, { type: "submit" })),

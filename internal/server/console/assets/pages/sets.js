@@ -1,7 +1,7 @@
 import { call } from "../lib/api.js";
 import { debounce, h, href } from "../lib/dom.js";
 import { number, signed } from "../lib/format.js";
-import { onProject } from "../lib/project.js";
+import { onProject, poll, project } from "../lib/project.js";
 import { badge, card, empty, header, ifWriter, live, pager, searchBox, select, table } from "../lib/ui.js";
 import { sparkline } from "../parts/charts.js";
 import { linkTo } from "../parts/definition.js";
@@ -26,11 +26,12 @@ const WORDING = {
   },
 };
 
-function change({ count, previous }) {
-  if (count === null || previous === null) return null;
-  return count === previous
-    ? h("span.hint", "0")
-    : h(count > previous ? "span.up" : "span.down", signed(count - previous));
+function change({ count, trend }) {
+  if (count === null || !(trend?.length > 1)) return null;
+  const before = trend.at(-2);
+  const [tone, text] =
+    count === before.count ? ["hint", "0"] : [count > before.count ? "up" : "down", signed(count - before.count)];
+  return h(`span.${tone}`, { title: `Since ${before.day}` }, text);
 }
 
 export function setTable(kind, sets) {
@@ -55,9 +56,11 @@ export function setTable(kind, sets) {
   return table(["Name", WORDING[kind].source, "Entity", "Size#", "Change#", "Trend"], rows);
 }
 
-export const setList = (kind) => (page) => {
+export const setList = (kind) => async (page) => {
   const { title, noun, lead } = WORDING[kind];
   const create = () => ifWriter(h("a.button.primary", { href: href(noun) }, `New ${noun}`));
+  await poll();
+  if (!project.counts[kind]) return [header(title), card(null, empty(`No ${kind} yet`, lead, create()))];
   let offset = Number(page.params.offset) || 0;
   function turnTo(first) {
     offset = first;
@@ -72,10 +75,7 @@ export const setList = (kind) => (page) => {
       { kind, text: text.value, bySize: order.value === "size", offset, limit: PAGE_SIZE },
       signal,
     );
-    if (!total)
-      return text.value
-        ? empty("Nothing matches", "Names, descriptions and definitions are searched.")
-        : empty(`No ${kind} yet`, lead, create());
+    if (!total) return empty("Nothing matches", "Names, descriptions and definitions are searched.");
     return [setTable(kind, sets), pager({ offset, size: PAGE_SIZE, total, turnTo })];
   });
   onProject("run", list.refresh, page.signal);

@@ -22,12 +22,13 @@ import { sqlEditor } from "../parts/sql-editor.js";
 
 const LEAD = "A template is one SELECT that returns ids, with placeholders that each tag fills in.";
 const placeholder = (name) => `\${${name}}`;
-const STARTER = `-- Return the id as xxid, and any value to keep as p. ${placeholder("name")} is a blank for tags to fill in.\nSELECT `;
+const STARTER = `-- Return the id as xxid. ${placeholder("name")} is a blank for tags to fill in.\nSELECT `;
 const BUILT_IN = { stat_date: "the run's day", stat_date_s: "the day as text", tag: "the tag's name" };
 
 export async function templatesPage(page) {
   const templates = await call("templates", {}, page.signal);
   const create = () => ifWriter(h("a.button.primary", { href: href("template") }, "New template"));
+  if (!templates.length) return [header("Templates"), card(null, empty("No templates yet", LEAD, create()))];
   const text = searchBox("Search templates", { oninput: () => list.refresh() });
   const list = live(page, () => {
     const rows = templates
@@ -41,10 +42,7 @@ export async function templatesPage(page) {
       ? table(["Name", "Placeholders", "Used by#"], rows)
       : empty("Nothing matches", "Templates are searched by name.");
   });
-  return [
-    header("Templates", { lead: LEAD, actions: create() }),
-    card(null, templates.length ? [text, list.start()] : empty("No templates yet", LEAD, create())),
-  ];
+  return [header("Templates", { lead: LEAD, actions: create() }), card(null, text, list.start())];
 }
 
 /** Lists the sources' columns. Each is typed into the editor by a click, and the arrow keys move among them. */

@@ -8,9 +8,9 @@ import { picker } from "./picker.js";
 const SYMBOLS = { and: " & ", or: " | ", except: " - " };
 const JOINERS = { and: "and", or: "or", except: "but not" };
 const CHOICES = [
-  ["and", "In all of"],
-  ["or", "In any of"],
-  ["except", "In the first, but none of the rest"],
+  ["and", "all of"],
+  ["or", "any of"],
+  ["except", "the first"],
 ];
 
 const newNode = (fields) => ({ key: newId(), negated: false, ...fields });
@@ -72,7 +72,8 @@ export function builder({ query, onchange }) {
     node.count = h("span.count");
     return h(
       "div.node",
-      control("button.not", "not", "not", {
+      control("button.not", "not", node.negated ? "not in" : "in", {
+        title: node.negated ? "Switch to: in" : "Switch to: not in",
         "aria-pressed": String(node.negated),
         "aria-label": `Not ${name}`,
         onclick: negate,

@@ -3,7 +3,7 @@ import { call } from "../lib/api.js";
 import { h, href } from "../lib/dom.js";
 import { number } from "../lib/format.js";
 import { poll } from "../lib/project.js";
-import { action, ask, field, header, ifWriter, toast } from "../lib/ui.js";
+import { action, ask, badge, field, header, ifWriter, toast } from "../lib/ui.js";
 
 const MAX_USERS_SHOWN = 12;
 
@@ -76,6 +76,13 @@ export function editorFrame(page, definition, { read, onSaved, onRefused, action
   let saved = JSON.stringify(read());
   page.isDirty = () => JSON.stringify(read()) !== saved;
 
+  const unsaved = Object.assign(badge("Not saved yet", "warning"), { hidden: true });
+  function showState() {
+    unsaved.hidden = !page.isDirty();
+  }
+  for (const type of ["input", "change", "click"]) addEventListener(type, showState, { signal: page.signal });
+  const reload = h("button", { type: "button", onclick: () => page.replace(page.hash) }, "Drop my changes and reload");
+
   async function save() {
     if (name && !name.reportValidity()) return;
     const content = read();
@@ -84,9 +91,10 @@ export function editorFrame(page, definition, { read, onSaved, onRefused, action
       definition.revision = (await call("save", request)).revision;
     } catch (error) {
       if (onRefused?.(error)) return;
-      throw error;
+      throw Object.assign(error, { remedy: error.status === 409 && definition.name && reload });
     }
     saved = JSON.stringify(content);
+    showState();
     toast(`Saved ${request.name}.`);
     await poll();
     if (page.signal.aborted) return;
@@ -95,6 +103,7 @@ export function editorFrame(page, definition, { read, onSaved, onRefused, action
   }
 
   const buttons = ifWriter(
+    unsaved,
     definition.name && [
       h("button.quiet", { type: "button", onclick: () => confirmDeletion(page, definition) }, "Delete"),
       h("a.button.quiet", { href: href(editor, { copy: definition.name }) }, "Duplicate"),

@@ -9,8 +9,14 @@ import { downloadPanel } from "./download.js";
 import { runPrompt } from "./jobs.js";
 import { multiPicker, picker } from "./picker.js";
 
-const MEMBERS_SHOWN = 25;
+const MEMBERS_SHOWN = 15;
 const MAX_COMPARED = 7;
+
+/** Returns a tag or an audience as the lists show it. */
+export async function findSet(name, signal) {
+  const { sets } = await call("sets", { name, limit: 1 }, signal);
+  return sets[0];
+}
 
 const idLinks = ({ count, ids }, expression) =>
   h(
@@ -55,7 +61,12 @@ function makeUpPanel(page, subject, choices) {
   }
   const query = () => ({ grouped: true, members: false, entity: subject.entity });
   return [
-    h("div.row", picker({ label: "Grouped tag", query, keep: true, value: choices.group, onpick }), text),
+    h(
+      "div.row",
+      h("span.hint", "By"),
+      picker({ label: "Grouped tag", query, keep: true, value: choices.group, onpick }),
+      text,
+    ),
     result.start(),
   ];
 }
@@ -163,12 +174,12 @@ export function insights(page, { onRun, prompt }) {
     try {
       const sizes = await call("sizes", { expression }, signal);
       const { entity } = sizes.answer;
-      const [sample, listed, grouped] = await Promise.all([
+      const [sample, set, grouped] = await Promise.all([
         call("sample", { expression }, signal),
-        name && call("sets", { text: name, limit: 5 }, signal),
+        name && findSet(name, signal),
         call("sets", { grouped: true, entity, limit: 1 }, signal),
       ]);
-      const set = listed?.sets.find((candidate) => candidate.name === name);
+
       choices.group ??= set?.group ? name : grouped.sets[0]?.name;
       subject = { expression, name, entity, draft: sizes.draft, flags: sizes.answer.flags };
       onSizes?.(sizes.answer);
@@ -182,5 +193,6 @@ export function insights(page, { onRun, prompt }) {
   });
   details.hidden = true;
   onProject("run", onRun, page.signal);
-  return { size: card(null, size), details, show: size.refresh };
+  const downloadButton = h("button", { type: "button", onclick: () => details.goTo("Download") }, "Download…");
+  return { size: card(null, size), details, downloadButton, show: size.refresh };
 }

@@ -2,8 +2,10 @@
 import { call, saveFile } from "../lib/api.js";
 import { debounce, h, href } from "../lib/dom.js";
 import { counted } from "../lib/format.js";
+import { onProject } from "../lib/project.js";
 import { action, field, header, hint, ifWriter, live, notice } from "../lib/ui.js";
 import { KINDS, openDefinition, saveAsTag, usedBy } from "./definition.js";
+import { runPrompt } from "./jobs.js";
 import { textOf } from "./params.js";
 import { picker } from "./picker.js";
 
@@ -59,7 +61,11 @@ export async function journeyPage(page, kind, { lead, draw }) {
   }
   const report = live(page, async (signal) => {
     page.remember({ name, ...filters });
-    const answer = await call("journey", { kind, name, ...filters }, signal);
+    const answer = await call("journey", { kind, name, ...filters }, signal).catch((error) => {
+      if (!error.message.includes("`winnow audience run`")) throw error;
+    });
+    if (!answer)
+      return runPrompt(page, "Audiences and grouped tags come from a run, and none has these as they are now.");
     return [
       answer.flags?.map((flag) => notice("warning", `Flagged: ${flag}.`)),
       draw(answer, offerTag),
@@ -69,6 +75,7 @@ export async function journeyPage(page, kind, { lead, draw }) {
       ),
     ];
   });
+  onProject("run", report.refresh, page.signal);
   const errors = h("div");
   const saveCSV = async () =>
     saveFile(`${name}.csv`, new Blob([await call("journey", { kind, name, ...filters, csv: true })]));
