@@ -21,10 +21,11 @@ func init() {
 func (a *App) FileStamp() string { return a.stamp(config.FileName) + a.schemaStamp() }
 
 // TableSettings changes with anything that work on tables and indexes depends on, and not with tags,
-// audiences, funnels or retention.
+// audiences, funnels, retention or the console's settings.
 func (a *App) TableSettings() (string, error) {
 	rest := *a.Project
 	rest.Profiling, rest.Journeys = config.Profiling{}, config.Journeys{}
+	rest.Schedule, rest.Console = config.Schedule{}, config.Console{}
 	text, err := yaml.Marshal(rest)
 	return string(text) + a.schemaStamp(), err
 }
