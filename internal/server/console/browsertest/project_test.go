@@ -35,6 +35,7 @@ type project struct {
 
 func newProject(t *testing.T, name string) *project {
 	needChromium(t)
+	t.Parallel()
 	p := &project{t: t, dir: filepath.Join(t.TempDir(), "example", name)}
 	must(t, os.MkdirAll(p.dir, 0o755))
 	return p

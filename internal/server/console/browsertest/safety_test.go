@@ -53,6 +53,12 @@ func TestMarkupShowsAsText(t *testing.T) {
 	b.see(".preview td", markup)
 	b.see(".preview th", markup)
 	b.look("markup-preview")
+
+	response, err := chromedp.RunResponse(b.ctx, chromedp.Reload())
+	must(t, err)
+	if headers := fmt.Sprint(response.Headers); !strings.Contains(headers, "default-src 'none'") || !strings.Contains(headers, "trusted-types 'none'") {
+		t.Errorf("the page's headers are %s", headers)
+	}
 }
 
 func TestRequestsWithoutTheRightTokenAreRefused(t *testing.T) {

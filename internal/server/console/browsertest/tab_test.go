@@ -42,11 +42,14 @@ func (p *project) newTab() *tab {
 	}
 	shared, err := chromium()
 	must(p.t, err)
-	ctx, closeTab := chromedp.NewContext(shared)
+	ctx, closeTab := chromedp.NewContext(shared, chromedp.WithNewBrowserContext())
 	b := &tab{project: p, ctx: ctx, downloads: p.t.TempDir()}
 	b.do(chromedp.EmulateViewport(width, height))
-	_, err = chromedp.CallBrowser(ctx, browser.SetDownloadBehavior, browser.SetDownloadBehaviorParams{Behavior: "allow", DownloadPath: b.downloads})
-	must(p.t, err)
+	saving := browser.SetDownloadBehaviorParams{Behavior: "allow", DownloadPath: b.downloads, BrowserContextID: chromedp.FromContext(ctx).BrowserContextID}
+	_, err = chromedp.CallBrowser(ctx, browser.SetDownloadBehavior, saving)
+	// Another test's tab must not take the focus.
+	_, focusErr := chromedp.Call(ctx, emulation.SetFocusEmulationEnabled, emulation.SetFocusEmulationEnabledParams{Enabled: true})
+	must(p.t, err, focusErr)
 
 	messages, heard := chromedp.Console(ctx), make(chan struct{})
 	go func() {
