@@ -43,7 +43,9 @@ func (c *console) indexFields(ctx context.Context, _ *app.App, request indexRequ
 	fields := []object{}
 	err := c.server.WithPackage(ctx, request.Name, func(p *index.Package) error {
 		for _, field := range p.Manifest.Config.Fields {
-			fields = append(fields, object{"name": field.Name, "type": strings.ToLower(field.Type.String()), "stored": field.Stored})
+			fields = append(fields, object{
+				"name": field.Name, "type": strings.ToLower(field.Type.String()), "stored": field.Stored, "embedded": field.Embedding != nil,
+			})
 		}
 		return nil
 	})

@@ -4,6 +4,7 @@ import (
 	"path/filepath"
 	"testing"
 
+	"github.com/winnow-project/winnow/internal/embedding/embeddingtest"
 	"github.com/winnow-project/winnow/internal/testenv"
 )
 
@@ -40,6 +41,24 @@ func TestIndexIsBuiltSearchedAndRolledBack(t *testing.T) {
 	b.see("tbody tr:nth-child(2)", "current")
 	b.see("tr", "Indexed 60")
 	b.see(".stat", "Documents 61") // The later edit is kept.
+}
+
+// The stand-in for a model gives texts with the same letters the same vector.
+func TestSearchByMeaning(t *testing.T) {
+	p := generated(t)
+	p.edit("      brand:", "      meaning: {type: vector, embed: letters, from: title}\n      brand:")
+	p.edit("tables:", "embeddings:\n  letters: {url: "+embeddingtest.Start(t).URL+", model: letters}\n\ntables:")
+	p.winnow("table", "load", "product", p.path("products.jsonl"))
+	p.winnow("table", "derive", "product")
+	p.winnow("index", "build", "products")
+	b := p.signIn("read")
+	b.open("index?name=products&q=deR+topaet")
+	b.see(".empty", "Nothing matches")
+	b.choose("[aria-label='Match by']", "near")
+	b.see(".hits li:first-child", "Red teapot")
+	b.enter("[type=search]", "Blue")
+	b.choose("[aria-label='Match by']", "hybrid")
+	b.see(".hits li:first-child mark", "Blue")
 }
 
 func TestSearchOfExampleVideos(t *testing.T) {

@@ -149,12 +149,7 @@ export async function templatePage(page) {
   const stop = h("button", { type: "button", hidden: true, onclick: () => preview.refresh(false) }, "Stop");
   const preview = live(page, async (signal, wanted) => {
     stop.hidden = !wanted;
-    if (!wanted)
-      return hint(
-        project.can_write
-          ? "Press Preview, or Ctrl+Enter, to see the rows. Nothing is saved."
-          : "Previews need the write token.",
-      );
+    if (!wanted) return hint("Press Preview, or Ctrl+Enter, to see the rows. Nothing is saved.");
     try {
       inspected = undefined;
       await inspect();
@@ -176,28 +171,19 @@ export async function templatePage(page) {
     { type: "submit", "aria-keyshortcuts": "Control+Enter", title: "Ctrl+Enter" },
     "Preview",
   );
+  const form = h(
+    "form.stack",
+    { onsubmit },
+    h("div.row.apart", h("h2", "Preview"), h("div.row", stop, run)),
+    h("div.fields.flat", params.element, field("Day", day, "The value of stat_date")),
+  );
+  const work = h(
+    "div.stack",
+    card(null, frame.nameField && h("div.fields", frame.nameField), editor.element, faults),
+    project.can_write ? card(null, form, preview.start()) : hint("Editing and previews need the write token."),
+  );
   await inspect();
-  return [
-    frame.top,
-    h(
-      "div.split.narrow",
-      h(
-        "div.stack",
-        card(null, frame.nameField && h("div.fields", frame.nameField), editor.element, faults),
-        card(
-          null,
-          h(
-            "form.stack",
-            { onsubmit },
-            h("div.row.apart", h("h2", "Preview"), h("div.row", ifWriter(stop, run))),
-            h("div.fields.flat", params.element, field("Day", day, "The value of stat_date")),
-          ),
-          preview.start(),
-        ),
-      ),
-      card("Sources", sourcesPanel(page, editor)),
-    ),
-  ];
+  return [frame.top, h("div.split.narrow", work, card("Sources", sourcesPanel(page, editor)))];
 }
 
 /** Returns the parameters of a tag that uses the template, so that it can be previewed at once. */

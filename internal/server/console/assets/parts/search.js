@@ -14,6 +14,17 @@ const MATCHES = [
   ["any", "Any word"],
 ];
 
+const BY_MEANING = [
+  ["near", "Meaning"],
+  ["hybrid", "Words and meaning"],
+];
+
+/** Returns the part of a request that says what to look for. */
+function wanted(text, match, vector) {
+  if (!BY_MEANING.some(([key]) => key === match)) return { query: text, match };
+  return text.trim() ? { query: match === "hybrid" ? text : "", match: "any", near: { field: vector.name, text } } : {};
+}
+
 const listOf = (value) => [value ?? []].flat();
 
 function drawText(hit, name) {
@@ -87,14 +98,17 @@ export function searchPanel(page, name, fields) {
     turnTo(0);
   }
   const text = searchBox(`Search ${name}`, { value: page.params.q, oninput: debounce(() => turnTo(0), 120) });
-  const match = select(MATCHES, { "aria-label": "Words needed", onchange: () => turnTo(0) });
+  const vector = fields.find(({ embedded }) => embedded);
+  const match = select([...MATCHES, ...(vector ? BY_MEANING : [])], {
+    "aria-label": "Match by",
+    onchange: () => turnTo(0),
+  });
   const orders = named("time", "int", "float").map((field) => [`-${field}`, `Highest ${field}`]);
   const order = select([["", "Best match"], ...orders], { "aria-label": "Order", onchange: () => turnTo(0) });
   const request = () => ({
-    query: text.value,
-    match: match.value,
+    ...wanted(text.value, match.value, vector),
     filter: [...chosen].join(" "),
-    sort: order.value ? [order.value] : [],
+    sort: order.value && !order.disabled ? [order.value] : [],
     facets: named("keyword", "bool")
       .slice(0, FACETS_SHOWN)
       .map((field) => ({ field, limit: FACET_VALUES })),
@@ -106,6 +120,7 @@ export function searchPanel(page, name, fields) {
   });
   const results = live(page, async (signal) => {
     page.remember({ name, q: text.value });
+    order.disabled = Boolean(wanted(text.value, match.value, vector).near);
     const { total, hits, facets = [], notices } = await search(name, request(), signal);
     const chips = [...chosen].map((filter) =>
       h(
@@ -115,26 +130,18 @@ export function searchPanel(page, name, fields) {
         " ×",
       ),
     );
+    const items = hits.map((hit) => drawHit(hit, shown));
     const list = h(
       "div.stack",
-      h(
-        "ol.hits",
-        hits.map((hit) => drawHit(hit, shown)),
-      ),
+      h("ol.hits", items),
       pager({ offset, size: PAGE_SIZE, total: Math.min(total, MAX_HITS), turnTo }),
     );
+    const counts = facets.map((facet) => drawFacet(facet, chosen, toggle));
     return [
       notices?.map((message) => notice("warning", message)),
       h("div.row", h("b", { role: "status" }, counted(total, "match", "matches")), chips),
       total
-        ? h(
-            "div.results",
-            list,
-            h(
-              "div.stack",
-              facets.map((facet) => drawFacet(facet, chosen, toggle)),
-            ),
-          )
+        ? h("div.results", list, h("div.stack", counts))
         : empty("Nothing matches", "Try fewer words, or Any word."),
     ];
   });
