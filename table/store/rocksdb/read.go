@@ -4,16 +4,21 @@ import (
 	"bytes"
 	"context"
 	"fmt"
+	"runtime"
 	"slices"
 	"sync"
 
 	"github.com/linxGnu/grocksdb"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/winnow-project/winnow/table/store"
 )
 
 // maxScanBytes ends a page of large rows before its row limit.
 const maxScanBytes = 4 << 20
+
+// minPartKeys is how many keys are worth an iterator and a goroutine of their own.
+const minPartKeys = 512
 
 // cursor is a RocksDB iterator that remembers its key, to save calls into C.
 type cursor struct {
@@ -102,7 +107,20 @@ func (s *Store) read(snapshot *grocksdb.Snapshot, keys [][]byte) ([]store.Row, e
 		order[i] = i
 	}
 	slices.SortFunc(order, func(a, b int) int { return bytes.Compare(keys[a], keys[b]) })
-	return rows, s.iterate(snapshot, []byte(systemPrefix), func(c *cursor) error {
+	// A stream's one writer would spend most of its time seeking. Those who read views have a worker on each core already.
+	parts := min(len(keys)/minPartKeys, runtime.GOMAXPROCS(0))
+	if snapshot != nil || parts < 2 {
+		return rows, s.readInOrder(snapshot, keys, order, stamp, rows)
+	}
+	var group errgroup.Group
+	for part := range slices.Chunk(order, (len(order)+parts-1)/parts) {
+		group.Go(func() error { return s.readInOrder(nil, keys, part, stamp, rows) })
+	}
+	return rows, group.Wait()
+}
+
+func (s *Store) readInOrder(snapshot *grocksdb.Snapshot, keys [][]byte, order []int, stamp uint64, rows []store.Row) error {
+	return s.iterate(snapshot, []byte(systemPrefix), func(c *cursor) error {
 		var copier rowCopier
 		for n, i := range order {
 			key := keys[i]
