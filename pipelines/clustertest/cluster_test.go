@@ -1,0 +1,168 @@
+package clustertest
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/winnow-project/winnow/internal/blob"
+	"github.com/winnow-project/winnow/internal/blob/blobtest"
+)
+
+// severalProcesses gives each task of a stage a worker process of its own, as separate machines would.
+const severalProcesses = "options: {sdk_worker_parallelism: 16}"
+
+// suite is one engine with one object store, and the results of the direct runner.
+type suite struct {
+	engine
+	bucket, variable string
+	index, members   string
+}
+
+func TestEngines(t *testing.T) {
+	if os.Getenv(binaryVariable) == "" {
+		t.Skip("run `make test-cluster`")
+	}
+	local := newProject(t, t.TempDir(), "")
+	local.run(local.indexBuild("direct")...)
+	local.run(audienceRun("direct")...)
+	index, members := local.index(), local.members()
+
+	for _, c := range []struct {
+		engine, variable string
+		store            func(testing.TB) string
+	}{{"flink", blobtest.S3Variable, blobtest.S3}, {"spark", blobtest.GCSVariable, blobtest.GCS}} {
+		t.Run(c.engine, func(t *testing.T) {
+			s := suite{startEngine(t, c.engine), c.store(t), c.variable, index, members}
+			t.Run("shared_folder", s.sharedFolder)
+			t.Run("object_storage", s.objectStorage)
+			t.Run("loopback", s.loopback)
+			t.Run("worker_error", s.workerError)
+			t.Run("killed_worker", s.killedWorker)
+			t.Run("interrupt", s.interrupt)
+		})
+	}
+}
+
+func (s suite) storage(t *testing.T) string { return blob.Join(s.bucket, t.Name()) }
+
+func (s suite) wantLocalIndex(p project) (notices string) {
+	notices = p.run(p.indexBuild(s.name)...).stderr.String()
+	if diff := cmp.Diff(s.index, p.index()); diff != "" {
+		p.Errorf("the package differs from the direct runner's:\n%s", diff)
+	}
+	return notices
+}
+
+func (s suite) wantLocalMembers(p project) (notices string) {
+	notices = p.run(audienceRun(s.name)...).stderr.String()
+	if diff := cmp.Diff(s.members, p.members()); diff != "" {
+		p.Errorf("the members differ from the direct runner's:\n%s", diff)
+	}
+	return notices
+}
+
+func (s suite) sharedFolder(t *testing.T) {
+	storage := t.TempDir()
+	undeclared := newProject(t, storage, s.settings(t, winnowWorkers(t)))
+	undeclared.wantFailure(undeclared.start(undeclared.indexBuild(s.name)...), storage, "is a local path")
+	undeclared.wantFailure(undeclared.start(audienceRun(s.name)...), storage, "is a local path")
+
+	p := newProject(t, storage, s.settings(t, winnowWorkers(t), fmt.Sprintf("shared: [%q]", storage), severalProcesses))
+	notices := s.wantLocalIndex(p) + s.wantLocalMembers(p)
+	t.Log(notices)
+	for _, counted := range []string{`Shards: tasks \d+, worker processes 2`, `RunTagTasks: tasks \d+, worker processes 2`, `rows\w*: 6,000`, `tag_rows: [1-9]`} {
+		if !regexp.MustCompile(counted).MatchString(notices) {
+			t.Errorf("the jobs' metrics lack %q", counted)
+		}
+	}
+}
+
+// objectStorage starts workers as a container does: Beam's boot program fetches the binary from the job
+// server. The folder for temporary files, which holds the launcher's project, is hidden from them.
+func (s suite) objectStorage(t *testing.T) {
+	boot := filepath.Join(t.TempDir(), "boot")
+	if said, err := exec.Command("go", "build", "-o", boot, "github.com/apache/beam/sdks/v2/go/container").CombinedOutput(); err != nil {
+		t.Fatalf("%v\n%s", err, said)
+	}
+	hidden := fmt.Sprintf(`exec unshare --map-root-user --mount sh -c 'exec 3<"%s" && mount -t tmpfs none "%s" && cd /tmp && exec /proc/self/fd/3 "$@"' boot "$@"`, boot, os.TempDir())
+	w, more := newWorkers(t, hidden), []string{fmt.Sprintf("worker_binary: %q", os.Getenv(binaryVariable))}
+	if err := exec.Command("unshare", "--map-root-user", "--mount", "true").Run(); err != nil {
+		t.Logf("this machine allows no mount namespace, so the workers are plain processes: %v", err)
+		w, more = winnowWorkers(t), nil
+	}
+	p := newProject(t, s.storage(t), s.settings(t, w, more...))
+	s.wantLocalIndex(p)
+	s.wantLocalMembers(p)
+}
+
+func (s suite) loopback(t *testing.T) {
+	p := newProject(t, t.TempDir(), s.loopbackSettings())
+	s.wantLocalIndex(p)
+	s.wantLocalMembers(p)
+}
+
+func (s suite) workerError(t *testing.T) {
+	p := newProject(t, s.storage(t), s.settings(t, winnowWorkers(t)))
+	p.write("templates/top.sql", "SELECT customer AS xxid FROM orders WHERE CAST(country AS INTEGER) > 0")
+	p.wantFailure(p.start(audienceRun(s.name)...), "top.sql", "Could not convert")
+	p.wantUnpublished("runs")
+
+	// These workers have another store than the launcher's, under the same bucket name.
+	settings := s.settings(t, winnowWorkers(t))
+	elsewhere := strings.ReplaceAll(settings, os.Getenv(s.variable), emptyStore(t))
+	p = newProject(t, s.storage(t), elsewhere)
+	p.wantFailure(p.start(p.indexBuild(s.name)...), "a worker does not see "+p.url("index"))
+	p.wantUnpublished("index")
+}
+
+// startHeld starts a job and returns when it has written one result and is in the middle of another.
+func (s suite) startHeld(t *testing.T, marker string, args func(project) []string) (project, workers, *gate, *launch) {
+	g, w := newGate(t, s.variable, marker), winnowWorkers(t)
+	p := newProject(t, s.storage(t), s.settings(t, w))
+	job := p.start(args(p)...)
+	eventually(t, "a worker is uploading", func() bool { return g.holding.Load() > 0 })
+	return p, w, g, job
+}
+
+func (s suite) killedWorker(t *testing.T) {
+	for _, c := range []struct {
+		output, marker string
+		args           func(project) []string
+		again          func(project) string
+	}{
+		{"index", "index/shards/", func(p project) []string { return p.indexBuild(s.name) }, s.wantLocalIndex},
+		{"runs", "runs/data/", func(project) []string { return audienceRun(s.name) }, s.wantLocalMembers},
+	} {
+		t.Run(c.output, func(t *testing.T) {
+			p, w, g, job := s.startHeld(t, c.marker, c.args)
+			s.wantLoopbackOnly(t)
+			for _, pid := range w.alive() {
+				succeed(t, syscall.Kill(pid, syscall.SIGKILL))
+			}
+			g.open()
+			// Neither local engine retries a task.
+			p.wantFailure(job, s.name+" job winnow-", "a worker may have been killed")
+			p.wantUnpublished(c.output)
+			c.again(p)
+		})
+	}
+}
+
+func (s suite) interrupt(t *testing.T) {
+	p, w, g, job := s.startHeld(t, "index/shards/", func(p project) []string { return p.indexBuild(s.name) })
+	succeed(t, job.Process.Signal(os.Interrupt))
+	p.wantFailure(job, "interrupted")
+	if !strings.Contains(job.stderr.String(), "cancelled job") {
+		t.Errorf("the job was not cancelled:\n%s", &job.stderr)
+	}
+	eventually(t, "the workers abandon their uploads and exit", func() bool { return g.holding.Load() == 0 && len(w.alive()) == 0 })
+	p.wantUnpublished("index")
+}
