@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"log/slog"
 	"sync"
 
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
@@ -76,6 +77,8 @@ func (silentLogger) Log(context.Context, beamlog.Severity, int, string) {}
 var initBeam = sync.OnceFunc(func() {
 	beamlog.SetLogger(silentLogger{})
 	beam.Init()
+	// Init has just sent slog to the terminal, and Prism describes every job there.
+	slog.SetDefault(slog.New(slog.DiscardHandler))
 })
 
 // Run builds a pipeline and runs it to its end, or cancels it when ctx is done. urls are the folders and

@@ -18,6 +18,7 @@ import (
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/runners/dataflow/dataflowlib"
 	dataflow "google.golang.org/api/dataflow/v1b3"
 	"google.golang.org/api/googleapi"
+	"google.golang.org/api/option"
 	"google.golang.org/protobuf/proto"
 
 	"github.com/winnow-project/winnow/internal/blob"
@@ -63,7 +64,7 @@ func (d dataflowService) check(urls []string) error {
 }
 
 func (d dataflowService) run(ctx context.Context, pipeline *beam.Pipeline, urls []string) error {
-	service, err := dataflowlib.NewClient(context.WithoutCancel(ctx), d.settings.Endpoint)
+	service, err := dataflow.NewService(context.WithoutCancel(ctx), option.WithEndpoint(d.settings.Endpoint))
 	if err != nil {
 		return fmt.Errorf("no credentials for Dataflow: set GOOGLE_APPLICATION_CREDENTIALS, or run `gcloud auth application-default login`: %w", err)
 	}

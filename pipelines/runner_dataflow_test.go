@@ -166,7 +166,7 @@ func TestDataflowFailures(t *testing.T) {
 	buried := fmt.Sprintf("generic::unknown: process bundle failed\n\tcaused by:\n[winnow-error %x] %s", cause, cause)
 	for want, mock := range map[string]*mockDataflow{
 		cause: {states: []string{"FAILED"}, messages: []string{buried, "Workflow failed."}},
-		"dataflow job job-1 failed: Quota exceeded;": {states: []string{"FAILED"}, messages: []string{"Quota exceeded\nat length"}},
+		"dataflow job job-1 failed: Quota exceeded;": {states: []string{"FAILED"}, messages: []string{"java.io.IOException: Quota exceeded\nat length"}},
 		"dataflow job job-1 was stopped by someone":  {states: []string{"CANCELLING", "CANCELLED"}},
 		"HTTP 403: The API is not enabled":           {refusal: "The API is not enabled"},
 	} {

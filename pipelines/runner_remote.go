@@ -9,6 +9,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -83,6 +84,9 @@ func portableModel(ctx context.Context, pipeline *beam.Pipeline, urn string, pay
 	return graphx.Marshal(edges, &graphx.Options{Environment: environment})
 }
 
+// javaExceptions matches the chain of class names that a JVM puts before a message.
+var javaExceptions = regexp.MustCompile(`^([\w.$]+Exception: )+`)
+
 // jobFailure makes one line of a failed job's messages: a DoFn's own error, or else the runner's last word.
 func jobFailure(runner, job string, messages []string) error {
 	last := "the runner gave no reason"
@@ -92,6 +96,7 @@ func jobFailure(runner, job string, messages []string) error {
 			return cause
 		}
 		last, _, _ = strings.Cut(strings.TrimSpace(message), "\n")
+		last = javaExceptions.ReplaceAllString(last, "")
 	}
 	return fmt.Errorf("%s job %s failed: %s; a worker may have been killed or may not have started: see the cluster's logs, then run the command again", runner, job, last)
 }

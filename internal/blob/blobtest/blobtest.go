@@ -6,6 +6,8 @@ import (
 	"context"
 	"fmt"
 	"net"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -32,11 +34,15 @@ const (
 	startLimit = 5 * time.Minute
 )
 
-// UseServer sends the requests for one kind of store to the server at url, with an empty download cache.
+// UseServer sends the requests for one kind of store to the server at url, with an empty download
+// cache and a metadata server that knows nothing.
 func UseServer(t testing.TB, variable, url string) {
 	for name, value := range testenv.Loopback {
 		t.Setenv(name, value)
 	}
+	metadata := httptest.NewServer(http.NotFoundHandler())
+	t.Cleanup(metadata.Close)
+	t.Setenv("GCE_METADATA_HOST", metadata.Listener.Addr().String())
 	t.Setenv(blob.CacheDirVariable, t.TempDir())
 	t.Setenv(variable, url)
 }
