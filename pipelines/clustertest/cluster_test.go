@@ -35,6 +35,9 @@ func TestEngines(t *testing.T) {
 	local.run(audienceRun("direct")...)
 	index, members := local.index(), local.members()
 
+	t.Run("prism", func(t *testing.T) {
+		suite{engine{name: "prism"}, blobtest.GCS(t), blobtest.GCSVariable, index, members}.inProcess(t, "")
+	})
 	for _, c := range []struct {
 		engine, variable string
 		store            func(testing.TB) string
@@ -43,7 +46,7 @@ func TestEngines(t *testing.T) {
 			s := suite{startEngine(t, c.engine), c.store(t), c.variable, index, members}
 			t.Run("shared_folder", s.sharedFolder)
 			t.Run("object_storage", s.objectStorage)
-			t.Run("loopback", s.loopback)
+			t.Run("in_process", func(t *testing.T) { s.inProcess(t, s.loopbackSettings()) })
 			t.Run("worker_error", s.workerError)
 			t.Run("killed_worker", s.killedWorker)
 			t.Run("interrupt", s.interrupt)
@@ -55,10 +58,14 @@ func (s suite) storage(t *testing.T) string { return blob.Join(s.bucket, t.Name(
 
 func (s suite) wantLocalIndex(p project) (notices string) {
 	notices = p.run(p.indexBuild(s.name)...).stderr.String()
+	s.compareIndex(p)
+	return notices
+}
+
+func (s suite) compareIndex(p project) {
 	if diff := cmp.Diff(s.index, p.index()); diff != "" {
 		p.Errorf("the package differs from the direct runner's:\n%s", diff)
 	}
-	return notices
 }
 
 func (s suite) wantLocalMembers(p project) (notices string) {
@@ -103,10 +110,20 @@ func (s suite) objectStorage(t *testing.T) {
 	s.wantLocalMembers(p)
 }
 
-func (s suite) loopback(t *testing.T) {
-	p := newProject(t, t.TempDir(), s.loopbackSettings())
-	s.wantLocalIndex(p)
-	s.wantLocalMembers(p)
+// inProcess has the launcher do the work, for which it opens a port.
+func (s suite) inProcess(t *testing.T, settings string) {
+	g := newGate(t, s.variable, "index/shards/")
+	p := newProject(t, s.storage(t), settings)
+	job := p.start(p.indexBuild(s.name)...)
+	g.await(t)
+	wantLoopbackOnly(t, filepath.Base(os.Getenv(binaryVariable)))
+	g.open()
+	p.wantSuccess(job)
+	s.compareIndex(p)
+	notices := job.stderr.String() + s.wantLocalMembers(p)
+	if noise := regexp.MustCompile(`INFO|WARN|ERROR|(?i:logging)`); noise.MatchString(notices) {
+		t.Errorf("Beam's logging reached the user:\n%s", notices)
+	}
 }
 
 func (s suite) workerError(t *testing.T) {
@@ -128,7 +145,7 @@ func (s suite) startHeld(t *testing.T, marker string, args func(project) []strin
 	g, w := newGate(t, s.variable, marker), winnowWorkers(t)
 	p := newProject(t, s.storage(t), s.settings(t, w))
 	job := p.start(args(p)...)
-	eventually(t, "a worker is uploading", func() bool { return g.holding.Load() > 0 })
+	g.await(t)
 	return p, w, g, job
 }
 
@@ -143,7 +160,7 @@ func (s suite) killedWorker(t *testing.T) {
 	} {
 		t.Run(c.output, func(t *testing.T) {
 			p, w, g, job := s.startHeld(t, c.marker, c.args)
-			s.wantLoopbackOnly(t)
+			wantLoopbackOnly(t, "java")
 			for _, pid := range w.alive() {
 				succeed(t, syscall.Kill(pid, syscall.SIGKILL))
 			}

@@ -7,10 +7,12 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"net/http/httputil"
+	"net/netip"
 	"net/url"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strconv"
 	"strings"
 	"sync"
@@ -47,22 +49,31 @@ func startEngine(t *testing.T, name string) engine {
 	return e
 }
 
-// wantLoopbackOnly checks every port that the engine listens on at this moment.
-func (e engine) wantLoopbackOnly(t *testing.T) {
-	listing, err := exec.Command("ss", "--no-header", "--listening", "--numeric", "--tcp", "--processes").Output()
+var socketOwner = regexp.MustCompile(`\("([^"]+)",pid=(\d+)`)
+
+// wantLoopbackOnly checks every port that this test and all that it started listen on at this moment.
+// The named programs must be among the listeners.
+func wantLoopbackOnly(t *testing.T, programs ...string) {
+	listing, err := exec.Command("ss", "--no-header", "--listening", "--numeric", "--tcp", "--udp", "--processes").Output()
 	succeed(t, err)
-	var process string
+	ports := map[string]int{}
 	for socket := range strings.Lines(string(listing)) {
-		if fields := strings.Fields(socket); strings.HasSuffix(fields[3], ":"+strconv.Itoa(e.port)) {
-			process, _, _ = strings.Cut(fields[len(fields)-1], "fd=")
+		owner := socketOwner.FindStringSubmatch(socket)
+		if owner == nil {
+			continue
+		}
+		if inherited, _ := os.ReadFile("/proc/" + owner[2] + "/environ"); !bytes.Contains(inherited, []byte(binaryVariable+"=")) {
+			continue
+		}
+		ports[owner[1]]++
+		if address, err := netip.ParseAddrPort(strings.Fields(socket)[4]); err != nil || !address.Addr().IsLoopback() {
+			t.Errorf("listening beyond loopback: %s", socket)
 		}
 	}
-	if !strings.Contains(process, "java") {
-		t.Fatalf("the job server is not among:\n%s", listing)
-	}
-	for socket := range strings.Lines(string(listing)) {
-		if strings.Contains(socket, process) && !strings.HasPrefix(strings.Fields(socket)[3], "127.0.0.1:") {
-			t.Errorf("%s listens beyond loopback: %s", e.name, socket)
+	t.Log("ports by program:", ports)
+	for _, program := range programs {
+		if ports[program] == 0 {
+			t.Errorf("%s is not among the listeners", program)
 		}
 	}
 }
@@ -98,7 +109,7 @@ func (w workers) alive() (pids []int) {
 func (e engine) settings(t *testing.T, w workers, more ...string) string {
 	variables := []string{fmt.Sprintf("%s: %q", blob.CacheDirVariable, t.TempDir())}
 	for name := range testenv.Loopback {
-		variables = append(variables, fmt.Sprintf("%s: %q", name, testenv.Loopback[name]))
+		variables = append(variables, fmt.Sprintf("%s: %q", name, os.Getenv(name)))
 	}
 	for _, name := range []string{blobtest.GCSVariable, blobtest.S3Variable} {
 		variables = append(variables, fmt.Sprintf("%s: %q", name, os.Getenv(name)))
@@ -144,6 +155,10 @@ func newGate(t *testing.T, variable, marker string) *gate {
 	t.Cleanup(g.open)
 	t.Setenv(variable, server.URL)
 	return g
+}
+
+func (g *gate) await(t *testing.T) {
+	eventually(t, "a worker is uploading", func() bool { return g.holding.Load() > 0 })
 }
 
 func eventually(t *testing.T, what string, condition func() bool) {

@@ -4,11 +4,13 @@ package clustertest
 import (
 	"bytes"
 	"crypto/sha256"
+	"encoding/json"
 	"fmt"
 	"math/rand/v2"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -93,10 +95,15 @@ func (p project) start(args ...string) *launch {
 func (p project) run(args ...string) *launch {
 	p.Helper()
 	l := p.start(args...)
-	if err := l.Wait(); err != nil {
-		p.Fatalf("winnow %s: %v\n%s", strings.Join(args, " "), err, &l.stderr)
-	}
+	p.wantSuccess(l)
 	return l
+}
+
+func (p project) wantSuccess(l *launch) {
+	p.Helper()
+	if err := l.Wait(); err != nil {
+		p.Fatalf("%s: %v\n%s", l.Cmd, err, &l.stderr)
+	}
 }
 
 // wantFailure waits for a command that must end with one line of error, which holds each of parts.
@@ -123,11 +130,13 @@ func audienceRun(runner string) []string {
 	return []string{"audience", "run", "--date", day, "--runner", runner, "--workers", "2"}
 }
 
-// index describes the published package: the bytes of its shards, and its documents.
+// index describes the published package: the bytes of its shards, and its answer to a query.
 func (p project) index() string {
 	folder := open(p.T, p.url("index"))
 	shards, err := folder.List(p.Context(), "shards")
 	succeed(p.T, err)
+	// Beside each shard lies a record of its build, with timings.
+	shards = slices.DeleteFunc(shards, func(file blob.File) bool { return !strings.HasSuffix(file.Name, ".shard") })
 	if len(shards) < 10 {
 		p.Fatalf("the package has %d shards, too few to spread", len(shards))
 	}
@@ -137,7 +146,12 @@ func (p project) index() string {
 		succeed(p.T, err)
 		description = fmt.Appendf(description, "%s %x\n", shard.Name, sha256.Sum256(data))
 	}
-	return string(description) + p.run("index", "dump", "docs", "--from", p.url("index")).stdout.String()
+	var found struct{ Hits json.RawMessage }
+	answer := p.run("index", "search", "docs", "星海图书馆 red", "--from", p.url("index"), "--json").stdout.Bytes()
+	if err := json.Unmarshal(answer, &found); err != nil || !bytes.Contains(found.Hits, []byte("星海图书馆")) {
+		p.Fatalf("the package answers %s", answer)
+	}
+	return string(append(description, found.Hits...))
 }
 
 // members describes the published run: who is in its audience and tags, with their values.

@@ -1,5 +1,5 @@
 <?xml version="1.0" encoding="UTF-8"?>
-<!-- The class path of a local Flink with Beam's job server. Beam's version is that of the Go SDK in go.mod. -->
+<!-- The class path of a local Flink with Beam's job server. scripts/test-cluster checks it against the Go SDK in go.mod. -->
 <project xmlns="http://maven.apache.org/POM/4.0.0">
   <modelVersion>4.0.0</modelVersion>
   <groupId>winnow</groupId>
