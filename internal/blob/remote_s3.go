@@ -47,6 +47,11 @@ func connectS3(ctx context.Context, name string) (bucket, error) {
 		options.Retryer = aws.NopRetryer{}
 		options.UsePathStyle = options.BaseEndpoint != nil
 		b.conditional.Store(options.BaseEndpoint == nil)
+		if options.BaseEndpoint != nil {
+			// Other stores than Amazon's may ignore or refuse its newer checksums, and they all know Content-MD5.
+			options.RequestChecksumCalculation = aws.RequestChecksumCalculationWhenRequired
+			options.APIOptions = append(options.APIOptions, smithyhttp.AddContentChecksumMiddleware)
+		}
 	})
 	return b, nil
 }
@@ -66,7 +71,7 @@ func s3Error(err error) error {
 		return errNoBucket
 	case code == "SlowDown":
 		return errThrottled
-	case code == "RequestTimeout" || code == "InternalError":
+	case code == "RequestTimeout" || code == "InternalError" || code == "BadDigest":
 		return answer
 	case region != "" && (status == http.StatusMovedPermanently || code == "AuthorizationHeaderMalformed"):
 		return refusal{fmt.Errorf("the bucket is in another region: set AWS_REGION=%s", region)}
@@ -110,7 +115,9 @@ func (b *s3Bucket) list(ctx context.Context, prefix string, found func(object)) 
 }
 
 func (b *s3Bucket) put(ctx context.Context, key string, body io.ReadSeeker) error {
-	uploader := transfermanager.New(b.client, func(options *transfermanager.Options) { options.FailTimeout = s3AbortTime })
+	uploader := transfermanager.New(b.client, func(options *transfermanager.Options) {
+		options.FailTimeout, options.RequestChecksumCalculation = s3AbortTime, b.client.Options().RequestChecksumCalculation
+	})
 	_, err := uploader.UploadObject(ctx, &transfermanager.UploadObjectInput{Bucket: b.name, Key: &key, Body: body})
 	return s3Error(err)
 }

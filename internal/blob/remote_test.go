@@ -3,6 +3,7 @@ package blob_test
 import (
 	"bytes"
 	"errors"
+	"io"
 	"io/fs"
 	"maps"
 	"net/http"
@@ -56,6 +57,17 @@ func TestFaultsOfS3(t *testing.T) {
 			}
 		})
 		wantError(t, appendByte(t.Context(), folder, 'a'), "ignores conditional writes")
+	})
+	t.Run("upload altered on its way", func(t *testing.T) {
+		var altered atomic.Bool
+		folder := throughProxy(t, root, blobtest.S3Variable, func(w http.ResponseWriter, r *http.Request, store http.Handler) {
+			if !altered.Swap(true) {
+				r.Body = io.NopCloser(strings.NewReader("wrong"))
+			}
+			store.ServeHTTP(w, r)
+		})
+		succeed(t, blob.WriteFile(t.Context(), folder, "file", []byte("right")))
+		wantContent(t, folder, "file", []byte("right"))
 	})
 	t.Run("wrong region", func(t *testing.T) {
 		folder := throughProxy(t, root, blobtest.S3Variable, func(w http.ResponseWriter, _ *http.Request, _ http.Handler) {
