@@ -84,8 +84,8 @@ func portableModel(ctx context.Context, pipeline *beam.Pipeline, urn string, pay
 	return graphx.Marshal(edges, &graphx.Options{Environment: environment})
 }
 
-// javaExceptions matches the chain of class names that a JVM puts before a message.
-var javaExceptions = regexp.MustCompile(`^([\w.$]+Exception: )+`)
+// javaExceptions matches the class names that a JVM puts before its messages.
+var javaExceptions = regexp.MustCompile(`\b[\w$]+\.[\w.$]+Exception: `)
 
 // jobFailure makes one line of a failed job's messages: a DoFn's own error, or else the runner's last word.
 func jobFailure(runner, job string, messages []string) error {
