@@ -49,7 +49,7 @@ func (c comparison) compare(name string, table *measure.Table) error {
 		return err
 	}
 	forms := slices.DeleteFunc(slices.Clone(q.forms), func(f form) bool {
-		return c.forms != nil && !slices.Contains(c.forms, f.name) || c.textIDs && f.name == needsIntegers
+		return c.forms != nil && !slices.Contains(c.forms, f.name) || f.name == packed && (c.textIDs || c.events > mostPackedEvents)
 	})
 	if len(forms) == 0 {
 		return fmt.Errorf("it has none of the forms %v", c.forms)

@@ -9,8 +9,11 @@ type question struct {
 
 type form struct{ name, sql string }
 
-// needsIntegers names the form that cannot take ids that are text.
-const needsIntegers = "packed"
+// The packed form needs integer ids below 2^37, and the generated ids grow with the events.
+const (
+	packed           = "packed"
+	mostPackedEvents = 50_000_000
+)
 
 // prelude gives times as integers, whose arithmetic is cheaper than that of intervals.
 const prelude = `
@@ -27,7 +30,7 @@ var questions = map[string]question{
 	"any": {"funnel", []form{
 		// A cart does best with the last view before it. Of the views, only each user's first goes on to the second window.
 		// One integer holds the id, the second and the step, which works only for ids and times as short as these.
-		{needsIntegers, `
+		{packed, `
 			WITH keyed AS (SELECT u * (1 << 26) + (t // 1000000 - 1704067200) * 4 + step(action) AS k FROM events),
 			viewed AS (SELECT k, last_value(if(k & 3 = 0, k, NULL) IGNORE NULLS) OVER (ORDER BY k ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING) AS start
 				FROM keyed QUALIFY if(k & 3 = 0, start >> 26 IS DISTINCT FROM k >> 26, (k >> 2) - (start >> 2) <= 604800)),
