@@ -10,7 +10,7 @@ const JOINERS = { and: "and", or: "or", except: "but not" };
 const CHOICES = [
   ["and", "all of"],
   ["or", "any of"],
-  ["except", "the first"],
+  ["except", "only the first"],
 ];
 
 const newNode = (fields) => ({ key: newId(), negated: false, ...fields });
