@@ -59,7 +59,7 @@ func (a *App) checkTables(ctx context.Context) error {
 	var problems []error
 	for _, name := range slices.Sorted(maps.Keys(a.Project.Tables)) {
 		_, err := a.Schema(ctx, name)
-		problems = append(problems, err)
+		problems = append(problems, err, a.Project.CheckStore(name))
 	}
 	return errors.Join(problems...)
 }

@@ -114,10 +114,10 @@ func adviseBuild(name string, err error) error {
 	return err
 }
 
-// tableExists reports whether anything was ever stored in a table.
+// tableExists reports whether anything may have been stored in a table.
 func (a *App) tableExists(name string) bool {
 	_, err := os.Stat(a.tableDir(name))
-	return err == nil
+	return err == nil || a.Project.Tables[name].Kvrocks != nil
 }
 
 // withIndexTable gives use the table of an index, or nil if the project has none to follow.

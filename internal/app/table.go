@@ -111,8 +111,12 @@ func (a *App) openTable(ctx context.Context, name string, own bool, shared *shar
 	}
 	shared.table, err = table.Open(ctx, shared.store, described, patch.Options{Location: a.Project.Location})
 	if _, changed := errors.AsType[*table.SchemaError](err); changed {
-		err = fmt.Errorf("%w\nUndo that change. To keep it, remove %s and load the table again; "+
-			"under the old schema, `winnow table scan %s` prints its rows in a form that loads", err, a.tableDir(name), name)
+		remedy := "remove " + a.tableDir(name)
+		if a.Project.Tables[name].Kvrocks != nil {
+			remedy = "choose a new kvrocks.name"
+		}
+		err = fmt.Errorf("%w\nUndo that change. To keep it, %s and load the table again; "+
+			"under the old schema, `winnow table scan %s` prints its rows in a form that loads", err, remedy, name)
 	}
 	if err != nil {
 		return errors.Join(err, shared.store.Close())
@@ -120,8 +124,11 @@ func (a *App) openTable(ctx context.Context, name string, own bool, shared *shar
 	return nil
 }
 
-// openStore returns the embedded store or, unless this process must own it, its owner's offer.
+// openStore returns a networked store, or the embedded one or, unless this process must own that, its owner's offer.
 func (a *App) openStore(ctx context.Context, name string, own bool) (store.Store, error) {
+	if a.Project.Tables[name].Kvrocks != nil {
+		return a.openKvrocks(ctx, name)
+	}
 	notice := time.After(ownerNoticeDelay)
 	for {
 		owned, err := rocksdb.Open(a.tableDir(name))

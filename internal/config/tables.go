@@ -15,6 +15,8 @@ type Table struct {
 	Layout *Layout `yaml:"layout"`
 	// RangeRows overrides the most rows that a range, and so a shard, may hold.
 	RangeRows int `yaml:"range_rows"`
+	// Kvrocks is nil for a table in the embedded store.
+	Kvrocks *Kvrocks `yaml:"kvrocks"`
 
 	Streams `yaml:",inline"`
 }
