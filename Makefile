@@ -14,11 +14,15 @@ build:
 demo: build
 	bin/winnow demo
 
+# make lint runs go vet.
 test:
-	$(ENV) go test -timeout 20m ./...
+	$(ENV) go test -vet=off -timeout 20m ./...
+
+# The packages whose own goroutines share memory.
+RACED := ./index/shard ./internal/blob ./internal/indexer ./internal/publish ./internal/server ./pipelines ./profiling ./table ./table/store/...
 
 test-race:
-	$(ENV) go test -timeout 20m -race -short ./...
+	$(ENV) go test -vet=off -timeout 20m -race -short $(RACED)
 
 test-cluster test-sources test-dist: build
 	$(ENV) scripts/$@
