@@ -51,7 +51,8 @@ func (b *benchmark) prepare(ctx context.Context, in *input) (err error) {
 	return nil
 }
 
-// writeProject has the engine start a worker process for each core.
+// writeProject gives each of a stage's parallel tasks a worker process of its own. Beam deals the processes
+// out in turn among the tasks of all stages, so that takes more than one for each core.
 func (b *benchmark) writeProject(engine, port string) error {
 	if err := english.WriteProject(b.path("project")); err != nil {
 		return err
@@ -63,7 +64,7 @@ func (b *benchmark) writeProject(engine, port string) error {
 	}
 	return os.WriteFile(file, fmt.Appendf(settings,
 		"runners:\n  %s: {endpoint: 'localhost:%s', command: %q, shared: [%q, %q], options: {sdk_worker_parallelism: %d}}\n",
-		engine, port, b.winnow, b.scratch, b.large.snapshot, runtime.NumCPU()), 0o600)
+		engine, port, b.winnow, b.scratch, b.large.snapshot, 8*runtime.NumCPU()), 0o600)
 }
 
 // built is a measured build. Only the direct runner's CPU time includes the work.
