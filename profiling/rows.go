@@ -4,30 +4,39 @@ import (
 	"context"
 	"math/bits"
 	"slices"
+	"sync"
 
 	"github.com/winnow-project/winnow/profiling/ids"
 	"github.com/winnow-project/winnow/profiling/merge"
 	"github.com/winnow-project/winnow/profiling/warehouse"
 )
 
-// rowReader hands the rows of one query to the collector.
+// blocksInFlight is how far working out masks may run ahead of collecting them. More would leave the cache.
+const blocksInFlight = 8
+
+// block is a chunk's ids, and its masks for each arm.
+type block struct {
+	keys  []ids.Key
+	masks [][]uint64
+}
+
+// rowReader hands the rows of one query to the collector. Working out their
+// masks and adding them take about as long as each other, so each has a goroutine.
 type rowReader struct {
 	*collection
 	arms     []*merge.Arm
 	extra    int            // the first of the query's extra columns
 	counters []*ids.Counter // for each arm that counts
 	dropped  map[int]uint64
+	missing  []int // the chunk's rows that have no id
 
-	// These are of the current chunk.
-	keys    []ids.Key
-	masks   [][]uint64 // by arm
-	missing []int      // the rows that have no id
+	free, filled chan *block
 }
 
 func (c *collection) read(ctx context.Context, sql string, arms []*merge.Arm, extra int) error {
 	r := &rowReader{
-		collection: c, arms: arms, extra: extra, dropped: map[int]uint64{},
-		counters: make([]*ids.Counter, len(arms)), masks: make([][]uint64, len(arms)),
+		collection: c, arms: arms, extra: extra, counters: make([]*ids.Counter, len(arms)), dropped: map[int]uint64{},
+		free: make(chan *block, blocksInFlight), filled: make(chan *block, blocksInFlight),
 	}
 	c.ids.DropCounters()
 	for i, arm := range arms {
@@ -35,7 +44,14 @@ func (c *collection) read(ctx context.Context, sql string, arms []*merge.Arm, ex
 			r.counters[i] = c.ids.NewCounter(arm.Classes(), arm.CountLimit())
 		}
 	}
-	if err := c.session.Scan(ctx, sql, r.readChunk); err != nil {
+	for range blocksInFlight {
+		r.free <- &block{masks: make([][]uint64, len(arms))}
+	}
+	var adding sync.WaitGroup
+	adding.Go(r.addBlocks)
+	err := c.session.Scan(ctx, sql, r.readChunk)
+	close(r.filled)
+	if adding.Wait(); err != nil {
 		return err
 	}
 	for i, counter := range r.counters {
@@ -51,27 +67,36 @@ func (c *collection) read(ctx context.Context, sql string, arms []*merge.Arm, ex
 
 func (r *rowReader) readChunk(chunk *warehouse.Chunk) error {
 	r.Rows += int64(chunk.Rows)
-	r.keys, r.missing = slices.Grow(r.keys[:0], chunk.Rows)[:chunk.Rows], r.missing[:0]
-	readKeys(r.ids, &chunk.Columns[0], r.keys, func(row int) { r.keys[row], r.missing = 0, append(r.missing, row) })
+	b := <-r.free
+	b.keys, r.missing = slices.Grow(b.keys[:0], chunk.Rows)[:chunk.Rows], r.missing[:0]
+	readKeys(r.ids, &chunk.Columns[0], b.keys, func(row int) { b.keys[row], r.missing = 0, append(r.missing, row) })
 	for i, arm := range r.arms {
-		r.masks[i] = slices.Grow(r.masks[i][:0], chunk.Rows)[:chunk.Rows]
-		arm.Masks(chunk.Columns[r.extra:], r.masks[i])
-		r.dropMissing(arm, r.masks[i])
+		b.masks[i] = slices.Grow(b.masks[i][:0], chunk.Rows)[:chunk.Rows]
+		arm.Masks(chunk.Columns[r.extra:], b.masks[i])
+		r.dropMissing(arm, b.masks[i])
 	}
-	if r.Output {
-		return r.addValues(r.keys, r.masks[0], &chunk.Columns[1])
+	if r.Output { // values are valid only now
+		defer func() { r.free <- b }()
+		return r.addValues(b.keys, b.masks[0], &chunk.Columns[1])
 	}
-	for start := 0; start < chunk.Rows; start += ids.BlockRows {
-		places := r.ids.Locate(r.keys[start:min(start+ids.BlockRows, chunk.Rows)])
-		for i, masks := range r.masks {
-			if counter := r.counters[i]; counter != nil {
-				counter.Add(places, masks[start:])
-			} else {
-				r.ids.Or(r.arms[i].First, places, masks[start:])
+	r.filled <- b
+	return nil
+}
+
+func (r *rowReader) addBlocks() {
+	for b := range r.filled {
+		for start := 0; start < len(b.keys); start += ids.BlockRows {
+			places := r.ids.Locate(b.keys[start:min(start+ids.BlockRows, len(b.keys))])
+			for i, masks := range b.masks {
+				if counter := r.counters[i]; counter != nil {
+					counter.Add(places, masks[start:])
+				} else {
+					r.ids.Or(r.arms[i].First, places, masks[start:])
+				}
 			}
 		}
+		r.free <- b
 	}
-	return nil
 }
 
 // dropMissing counts a row with no id against each of its tags, and takes it out of them.

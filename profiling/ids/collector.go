@@ -19,6 +19,7 @@ type Key = uint64
 
 // Collector gathers which ids are in which sets, drops repeats, and splits the
 // result by partition. Sets are numbered, and a mask names 64 of them at once.
+// Key and Keys may be called while another goroutine adds rows; nothing else is concurrent.
 type Collector struct {
 	texts Dictionary
 	// After its key, a record has setWords masks, the w-th for the sets from 64w, and then the counters' words.
