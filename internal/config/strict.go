@@ -96,7 +96,9 @@ func (c *shapeChecker) check(node *yaml.Node, want reflect.Type, at Path) {
 	if c.seen[checked{node, want}] || node.Tag == "!!null" || want == nodeType || want.Kind() == reflect.Interface {
 		return
 	}
-	c.seen[checked{node, want}] = true
+	if node.Anchor != "" {
+		c.seen[checked{node, want}] = true
+	}
 	// A type that reads itself may have short forms; its long form is still checked for unknown keys.
 	if want.Kind() != reflect.Map && reflect.PointerTo(want).Implements(unmarshalerType) &&
 		(node.Kind != yaml.MappingNode || want.Kind() != reflect.Struct || len(keysOf(want)) == 0) {
