@@ -16,8 +16,6 @@ import (
 	"github.com/winnow-project/winnow/internal/config"
 )
 
-const commandRepeats = 5
-
 // rerun measures a run with one tag changed, against that tag's query.
 func (c *comparison) rerun() error {
 	var changed tag // one that an audience uses
@@ -27,7 +25,7 @@ func (c *comparison) rerun() error {
 		}
 	}
 	var reruns, queries []measure.Result
-	for i := range commandRepeats {
+	for i := range max(c.repetitions, 1) {
 		changed.params["minimum"] = 75 + i
 		rerun, alone, err := c.runAndCheck(changed)
 		if err != nil {
@@ -75,7 +73,7 @@ func (c *comparison) loadedCount() error {
 func (c *comparison) commands() error {
 	table := measure.NewTable("winnow audience", "Time", "Lines")
 	for _, command := range []string{"count audience1", "list", "explain audience1 7", "export audience1", "export active1"} {
-		result, err := repeat(commandRepeats, func() (measure.Result, error) { return measure.Run(c.winnow(strings.Fields(command)...), 0) })
+		result, err := repeat(c.repetitions, func() (measure.Result, error) { return measure.Run(c.winnow(strings.Fields(command)...), 0) })
 		if err != nil {
 			return err
 		}

@@ -44,7 +44,7 @@ func run() error {
 	var s settings
 	pflag.IntSliceVar(&s.users, "users", []int{100_000, 1_000_000, 10_000_000}, "numbers of users, with 20 events each")
 	pflag.StringSliceVar(&s.peers, "peers", []string{"merged", "per-tag", "spark"}, "DuckDB merged by hand, DuckDB with a query per tag, and Spark SQL merged by hand")
-	pflag.IntVar(&s.repetitions, "repetitions", 3, "runs of Winnow and of merged DuckDB, whose median is shown; the slow peers run once")
+	pflag.IntVar(&s.repetitions, "repetitions", 3, "runs of each command, whose median is shown; the slow peers run once")
 	pflag.DurationVar(&s.limit, "limit", 0, "stop DuckDB with a query per tag after this long, such as 3m")
 	pflag.DurationVar(&s.sparkLimit, "spark-limit", 0, "stop Spark after this long")
 	pflag.IntVar(&s.mostTags, "many-tags", 10_000, "also run Winnow alone with this many tags, at the first size; 0 skips it")
