@@ -85,17 +85,25 @@ func (r *rowReader) readChunk(chunk *warehouse.Chunk) error {
 
 func (r *rowReader) addBlocks() {
 	for b := range r.filled {
-		for start := 0; start < len(b.keys); start += ids.BlockRows {
-			places := r.ids.Locate(b.keys[start:min(start+ids.BlockRows, len(b.keys))])
-			for i, masks := range b.masks {
-				if counter := r.counters[i]; counter != nil {
-					counter.Add(places, masks[start:])
-				} else {
-					r.ids.Or(r.arms[i].First, places, masks[start:])
-				}
-			}
+		if len(r.arms) == 1 && r.arms[0].First == 0 && r.counters[0] == nil {
+			r.ids.Add(b.keys, b.masks[0])
+		} else {
+			r.addForEachArm(b)
 		}
 		r.free <- b
+	}
+}
+
+func (r *rowReader) addForEachArm(b *block) {
+	for start := 0; start < len(b.keys); start += ids.BlockRows {
+		places := r.ids.Locate(b.keys[start:min(start+ids.BlockRows, len(b.keys))])
+		for i, masks := range b.masks {
+			if counter := r.counters[i]; counter != nil {
+				counter.Add(places, masks[start:])
+			} else {
+				r.ids.Or(r.arms[i].First, places, masks[start:])
+			}
+		}
 	}
 }
 

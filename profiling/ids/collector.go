@@ -17,7 +17,7 @@ const BlockRows = 256
 // Key stands for an id within one Collector. An id that is a number is its own key.
 type Key = uint64
 
-// Collector gathers which ids are in which sets, drops repeats, and splits the
+// Collector gathers which ids are in which sets, drops most repeats, and splits the
 // result by partition. Sets are numbered, and a mask names 64 of them at once.
 // Key and Keys may be called while another goroutine adds rows; nothing else is concurrent.
 type Collector struct {
@@ -26,6 +26,7 @@ type Collector struct {
 	records  records
 	setWords int
 	places   [BlockRows]int
+	loose    loose
 
 	members   Dictionary
 	rareWords []records // the words after the first of a grouped tag, apart, as few ids are in each
@@ -94,13 +95,6 @@ func (c *Collector) Or(first int, places []int, masks []uint64) {
 	}
 }
 
-// Add puts keys[i] in set b for each bit b of masks[i].
-func (c *Collector) Add(keys []Key, masks []uint64) {
-	for start := 0; start < len(keys); start += BlockRows {
-		c.Or(0, c.Locate(keys[start:min(start+BlockRows, len(keys))]), masks[start:])
-	}
-}
-
 // Member returns the set for one value of a grouped tag. Set 0 is the group
 // as a whole, and also stands for a row with no value.
 func (c *Collector) Member(value []byte) (set int, err error) {
@@ -151,32 +145,39 @@ func (c *Collector) AddValue(key Key, mask uint64, value []byte) {
 // The collector cannot be used afterwards.
 func (c *Collector) Finish() (masks, values [][]byte) {
 	masks = make([][]byte, len(c.values))
-	c.appendMasks(masks, &c.records, 0, c.setWords)
+	c.appendMasks(masks, 0, c.setWords, &c.records)
+	c.appendMasks(masks, 0, 1, c.loose.lists...)
 	for w := range c.rareWords {
-		c.appendMasks(masks, &c.rareWords[w], w, 1)
+		c.appendMasks(masks, w, 1, &c.rareWords[w])
 	}
 	return masks, c.values
 }
 
-// appendMasks moves the first words of a table's records to their partitions, leaving out the ids that are in no set.
-func (c *Collector) appendMasks(partitions [][]byte, table *records, firstWord, words int) {
-	if table.used == 0 {
+// appendMasks moves the first words of the tables' records to their partitions, leaving out the ids that are in no set.
+func (c *Collector) appendMasks(partitions [][]byte, firstWord, words int, tables ...*records) {
+	count := 0
+	for _, table := range tables {
+		count += table.used
+	}
+	if count == 0 {
 		return
 	}
 	writers := make([]maskWriter, len(partitions))
 	for i := range writers {
-		writers[i] = newMaskWriter(partitions[i], firstWord, words, table.used/len(partitions))
+		writers[i] = newMaskWriter(partitions[i], firstWord, words, count/len(partitions))
 	}
-	for block := range table.blocks() {
-		for _, place := range block {
-			if masks := table.words[place+1:][:words]; slices.Max(masks) != 0 {
-				id := c.id(^table.words[place])
-				writers[id.Partition(len(writers))].add(id, masks)
+	for _, table := range tables {
+		for block := range table.blocks() {
+			for _, place := range block {
+				if masks := table.words[place+1:][:words]; slices.Max(masks) != 0 {
+					id := c.id(^table.words[place])
+					writers[id.Partition(len(writers))].add(id, masks)
+				}
 			}
 		}
+		*table = records{}
 	}
 	for i := range writers {
 		partitions[i] = writers[i].finish()
 	}
-	*table = records{}
 }

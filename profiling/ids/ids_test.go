@@ -29,16 +29,16 @@ func memberships(t *testing.T, c *Collector) map[membership]bool {
 	partitions, _ := c.Finish()
 	for _, masks := range partitions {
 		var dictionary Dictionary
-		sets := map[int]*roaring.Bitmap{}
-		if err := dictionary.ReadMasks(masks, func(set int, members *roaring.Bitmap) { sets[set] = members }); err != nil {
+		var sets [2 * MaskBits]roaring.Bitmap
+		if err := dictionary.ReadMasks(masks, func(set int, members *roaring.Bitmap) { sets[set].Or(members) }); err != nil {
 			t.Fatal(err)
 		}
 		stored, err := DecodeDictionary(dictionary.Encode())
 		if err != nil {
 			t.Fatal(err)
 		}
-		for set, members := range sets {
-			for number := range roaring.Values(members) {
+		for set := range sets {
+			for number := range roaring.Values(&sets[set]) {
 				found[membership{stored.At(number).String(), set}] = true
 			}
 		}
@@ -83,6 +83,24 @@ func TestCollectorAgreesWithMaps(t *testing.T) {
 		})
 		if got := memberships(t, c); !maps.Equal(got, want) {
 			t.Errorf("seed %d: the %d memberships differ from the %d wanted", seed, len(got), len(want))
+		}
+	}
+}
+
+func TestRowsAreListedOnlyWhileIDsSeldomRepeat(t *testing.T) {
+	const rows = 3 * listRows
+	for _, count := range []int{3, 5000, rows} {
+		c, want := NewCollector(MaskBits, 2), map[membership]bool{}
+		for row := range rows {
+			id, set := row%count*1000, row/listRows
+			c.Add([]Key{Key(id)}, []uint64{1 << set})
+			want[membership{fmt.Sprint(id), set}] = true
+		}
+		if listed := c.loose.rows; listed > listRows+2*max(count, sampleShare) || count == rows && listed < rows*9/10 {
+			t.Errorf("%d rows of %d ids are listed", listed, count)
+		}
+		if got := memberships(t, c); !maps.Equal(got, want) {
+			t.Errorf("%d ids: the %d memberships differ from the %d wanted", count, len(got), len(want))
 		}
 	}
 }

@@ -49,7 +49,8 @@ func (w *maskWriter) finish() []byte {
 	return w.data
 }
 
-// ReadMasks adds the ids in one partition of a collector's masks to the dictionary, and calls visit for each set that has a member.
+// ReadMasks adds the ids in one partition of a collector's masks to the dictionary, and calls
+// visit for each set that has a member. A set may come in several parts.
 func (d *Dictionary) ReadMasks(data []byte, visit func(set int, members *roaring.Bitmap)) error {
 	var words []Masks
 	for in := (&decoder{data: data}); len(in.data) > 0; {
