@@ -43,7 +43,7 @@ func (r rates) mix() (mix rate) {
 }
 
 func (b *benchmark) compare(ctx context.Context, x *indexes) (err error) {
-	queries, err := b.drawQueries(x.Language)
+	queries, err := b.drawQueries(x.Language, 1)
 	if err != nil {
 		return err
 	}
@@ -66,6 +66,9 @@ func (b *benchmark) compare(ctx context.Context, x *indexes) (err error) {
 		x.Name, humanize.Comma(p.Count()), len(p.Manifest.Shards), comparison(b.classes, names, all))
 	if !b.features {
 		return nil
+	}
+	if err := b.timeNewQueries(ctx, x, p); err != nil {
+		return err
 	}
 	return b.timeFeatures(ctx, x, p, queries[b.classes[0]])
 }

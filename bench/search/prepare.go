@@ -21,8 +21,10 @@ type indexes struct {
 	dir string
 }
 
-func (x *indexes) project() string               { return filepath.Join(x.dir, "winnow") }
-func (x *indexes) packages() string              { return filepath.Join(x.project(), ".winnow", "indexes", corpus.Index) }
+func (x *indexes) project() string { return filepath.Join(x.dir, "winnow") }
+func (x *indexes) packages() string {
+	return filepath.Join(x.project(), ".winnow", "indexes", corpus.Index)
+}
 func (x *indexes) ofPeer(peer peers.Peer) string { return filepath.Join(x.dir, peer.Name) }
 
 func exists(path string) bool {

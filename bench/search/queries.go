@@ -41,7 +41,7 @@ var oneTerm = map[corpus.Language]*regexp.Regexp{
 }
 
 // drawQueries gives each class its own seeded sample, so that none finds its terms in a cache because of another.
-func (b *benchmark) drawQueries(language corpus.Language) (map[string][]string, error) {
+func (b *benchmark) drawQueries(language corpus.Language, seed uint64) (map[string][]string, error) {
 	read := readFilmTitles
 	if language == corpus.Chinese {
 		read = readVideoQueries
@@ -52,7 +52,7 @@ func (b *benchmark) drawQueries(language corpus.Language) (map[string][]string, 
 	}
 	drawn := map[string][]string{}
 	for _, class := range b.classes {
-		random := rand.New(rand.NewPCG(1, uint64(slices.Index(classes, class))))
+		random := rand.New(rand.NewPCG(seed, uint64(slices.Index(classes, class))))
 		for len(drawn[class]) < b.queries {
 			text := strings.Join(strings.Fields(texts[random.IntN(len(texts))]), " ")
 			if class == "term" {
