@@ -123,7 +123,7 @@ func TestSearchAgreesWithTwin(t *testing.T) {
 	for seed, size := range []int{7000, 6000, 4000, 3000, 400, 400, 400, 400, 6} {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			x, g := randomIndex(t, seed, size)
-			w, fresh := newTwin(g, x), x.rebuilt(1+seed%2*4)
+			w, fresh := newTwin(g, x), x.rebuilt([]int{1, 5, 1, 70}[seed%4])
 			for range 120 {
 				request, want := w.randomRequest()
 				checkPages(t, g, request, w.checkAll(request, want), x, fresh)

@@ -110,7 +110,7 @@ func (t *Tokenizer) pieces(mode Mode) []piece {
 		case last.characters != nil && (touches || phrase && t.dictionary != nil): // a word may span the gap
 			last.characters = append(last.characters, r)
 		default:
-			pieces = append(pieces, piece{position: unit.Position, characters: []rune{r}, closedBefore: phrase && position > 0})
+			pieces = append(pieces, piece{position: unit.Position, characters: append(make([]rune, 0, 16), r), closedBefore: phrase && position > 0})
 		}
 	}
 	return pieces

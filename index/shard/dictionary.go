@@ -47,12 +47,17 @@ type Dictionary struct {
 	terms    int
 	keys     []byte
 	offsets  []byte
+	// groupKeys has the key of the first block of each of groups.
+	groupKeys []uint64
+	groups    []blockGroup
 }
 
 func (f *file) dictionary(s *pb.DictionarySection) *Dictionary {
 	index := f.section(s.Index)
 	keysEnd := (s.Terms + termsPerBlock - 1) / termsPerBlock * sortKeySize
-	return &Dictionary{file: f, blocksAt: s.Blocks.Offset, terms: int(s.Terms), keys: index[:keysEnd], offsets: index[keysEnd:]}
+	d := &Dictionary{file: f, blocksAt: s.Blocks.Offset, terms: int(s.Terms), keys: index[:keysEnd], offsets: index[keysEnd:]}
+	d.groupBlocks()
+	return d
 }
 
 // Len returns the number of terms.
@@ -93,17 +98,31 @@ func (d *Dictionary) findBlock(text []byte) int {
 		if first := d.key(block); first != key {
 			return first > key
 		}
-		entries := d.block(block)
-		entries.next()
-		return bytes.Compare(entries.rest, text) > 0
+		return d.startsAfter(block, text)
 	})
 	return max(after-1, 0)
 }
 
+// startsAfter reports whether a block's first term is greater than text.
+func (d *Dictionary) startsAfter(block int, text []byte) bool {
+	entries := d.block(block)
+	entries.next()
+	return bytes.Compare(entries.rest, text) > 0
+}
+
+func (d *Dictionary) key(block int) uint64 {
+	return binary.LittleEndian.Uint64(d.keys[block*sortKeySize:])
+}
+func (d *Dictionary) offset(block int) uint32 {
+	return binary.LittleEndian.Uint32(d.offsets[block*blockOffsetSize:])
+}
+
 func (d *Dictionary) blockData(block int) []byte {
-	start := int64(binary.LittleEndian.Uint32(d.offsets[block*blockOffsetSize:]))
-	end := int64(binary.LittleEndian.Uint32(d.offsets[(block+1)*blockOffsetSize:]))
-	return d.file.load(d.blocksAt+start, end-start)[:end-start]
+	return d.between(d.offset(block), d.offset(block+1))
+}
+
+func (d *Dictionary) between(start, end uint32) []byte {
+	return d.file.load(d.blocksAt+int64(start), int64(end-start))[:end-start]
 }
 
 func (d *Dictionary) block(block int) blockEntries {

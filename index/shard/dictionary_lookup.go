@@ -1,73 +1,108 @@
 package shard
 
 import (
-	"encoding/binary"
 	"fmt"
 	"runtime"
+	"slices"
 
 	"github.com/winnow-project/winnow/index/internal/simd"
 )
 
-// LookupWidth is the most fields that LookupAll takes.
-const LookupWidth = 16
+// A Lookup asks for a term in a field. Term is set to the zero Term if it is absent.
+type Lookup struct {
+	Field *Field
+	Text  []byte
+	Term  *Term
 
-// LookupAll finds a term in one field of several shards, and sets the zero Term where it is absent. A look-up
-// waits for memory three or four times, so this takes each step in every shard before the next, and the waits overlap.
-// It also starts to fetch the postings.
-func LookupAll(fields []*Field, text []byte, terms []Term) {
-	var dictionaries [LookupWidth]*Dictionary
-	var i int
+	dictionary *Dictionary
+	key        uint64
+	// The last group or block whose key is at most key is among count from first on.
+	first, count    int
+	block, postings []byte
+	// tied means that the keys could not tell whether the term comes before the block.
+	tied bool
+}
+
+// LookupAll does look-ups in any shards. One waits for memory three or four times, so this takes each step
+// for all of them before the next, and the waits overlap. It also starts to fetch the postings.
+func LookupAll(all []Lookup) {
+	var l *Lookup
 	defer func() { // The caller's Recover would blame its own shard.
 		if cause := recover(); cause != nil {
 			if fault, isFault := cause.(runtime.Error); isFault {
-				fields[i].file.fail(fmt.Errorf("its dictionary leads nowhere: %w", fault))
+				l.Field.file.fail(fmt.Errorf("its dictionary leads nowhere: %w", fault))
 			}
 			panic(cause)
 		}
 	}()
-
-	// In each dictionary, the last block whose key is at most the term's is among count from first on.
-	var first, count [LookupWidth]int
-	longest, key := 0, sortKey(text)
-	for i = range fields {
-		dictionaries[i] = fields[i].Terms()
-		count[i] = len(dictionaries[i].keys) / sortKeySize
-		longest = max(longest, count[i])
-	}
-	for ; longest > 1; longest -= longest / 2 {
-		for i = 0; i < len(fields); i++ {
-			if half := count[i] / 2; half > 0 {
-				var step int
-				if dictionaries[i].key(first[i]+half) <= key {
-					step = 1
-				}
-				first[i], count[i] = first[i]+half&-step, count[i]-half
+	const width = 32 // More would push their own lines out of the first cache.
+	for lookups := range slices.Chunk(all, width) {
+		for i := range lookups {
+			l = &lookups[i]
+			l.dictionary, l.key = l.Field.Terms(), sortKey(l.Text)
+		}
+		findGroups(lookups)
+		for i := range lookups {
+			if l = &lookups[i]; l.dictionary.terms > 0 {
+				l.findBlock()
 			}
 		}
-	}
-	for i = range fields {
-		simd.Prefetch(dictionaries[i].offsets[first[i]*blockOffsetSize:], 1)
-	}
-	var blocks [LookupWidth][]byte
-	for i = range fields {
-		if d := dictionaries[i]; d.terms > 0 {
-			if d.key(first[i]) == key {
-				first[i] = d.findBlock(text)
-			}
-			blocks[i] = d.blockData(first[i])
-			simd.Prefetch(blocks[i], maxPrefetch)
+		// A prefetch waits for its address to be translated. Those waits overlap only in a loop that does nothing else.
+		for i := range lookups {
+			simd.Prefetch(lookups[i].block, blockPrefetch)
 		}
-	}
-	for i = range fields {
-		if terms[i], _ = findEntry(blocks[i], first[i], text); terms[i].Documents > 0 {
-			f := fields[i]
-			simd.Prefetch(f.file.data[f.postingsAt+terms[i].offset:], min(int(terms[i].length), maxPrefetch))
+		for i := range lookups {
+			l = &lookups[i]
+			l.findTerm()
+		}
+		for i := range lookups {
+			simd.Prefetch(lookups[i].postings, postingsPrefetch)
 		}
 	}
 }
 
-// maxPrefetch is about what a look-up reads of a block, and a search of short postings.
-const maxPrefetch = 256
+// findGroups sets first to each one's group.
+func findGroups(lookups []Lookup) {
+	longest := 0
+	for i := range lookups {
+		l := &lookups[i]
+		l.first, l.count = 0, len(l.dictionary.groupKeys)
+		longest = max(longest, l.count)
+	}
+	for ; longest > 1; longest -= longest / 2 {
+		for i := range lookups {
+			l := &lookups[i]
+			half := l.count / 2
+			l.first, l.count = l.first+half&-bit(l.dictionary.groupKeys[l.first+half] <= l.key), l.count-half
+		}
+	}
+	for i := range lookups {
+		lookups[i].dictionary.groups[lookups[i].first].prefetch()
+	}
+}
+
+// findBlock turns first from a group into a block.
+func (l *Lookup) findBlock() {
+	d, g := l.dictionary, &l.dictionary.groups[l.first]
+	block, tied := g.find(l.key - min(d.groupKeys[l.first], l.key))
+	l.first, l.tied, l.block = l.first*blocksPerGroup+block, tied, d.between(g.offsets[block], g.offsets[block+1])
+}
+
+func (l *Lookup) findTerm() {
+	term, found := findEntry(l.block, l.first, l.Text)
+	if !found && l.tied && l.dictionary.startsAfter(l.first, l.Text) {
+		term, _ = l.dictionary.Lookup(l.Text)
+	}
+	if *l.Term = term; term.Documents > 0 {
+		l.postings = l.Field.file.data[l.Field.postingsAt+term.offset:][:term.length]
+	}
+}
+
+// About how many bytes a look-up reads of a block, and a search of short postings.
+const (
+	blockPrefetch    = 256
+	postingsPrefetch = 128
+)
 
 // Lookup finds a term.
 func (d *Dictionary) Lookup(text []byte) (Term, bool) {
@@ -113,6 +148,10 @@ func findEntry(data []byte, block int, text []byte) (Term, bool) {
 	return Term{}, false
 }
 
-func (d *Dictionary) key(block int) uint64 {
-	return binary.LittleEndian.Uint64(d.keys[block*sortKeySize:][:sortKeySize])
+// bit is 1 for true. A binary search steps by it, because its branches could not be predicted.
+func bit(condition bool) int {
+	if condition {
+		return 1
+	}
+	return 0
 }

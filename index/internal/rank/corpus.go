@@ -81,12 +81,12 @@ func (c *Corpus) totalsOf(ctx context.Context, field int) (*fieldTotals, error) 
 // weigh gives every leaf its curve. It takes a look-up of each term in each shard, which a query that
 // matches nothing is spared.
 func (e *Evaluator) weigh() error {
-	e.weighing = true
 	err := e.eachShard(e.ctx, func(i int, s *live.Shard) {
-		for _, l := range e.leaves {
-			for _, t := range l.terms {
-				t.documents += s.DocumentsWith(t.field, *t.entryIn(i), &e.counting)
-			}
+		if i%groupSize == 0 {
+			e.lookUp(i/groupSize, ^shardSet(0), e.scoring...)
+		}
+		for _, t := range e.scoring {
+			t.documents += s.DocumentsWith(t.field, *t.entryIn(i), &e.counting)
 		}
 	})
 	if err != nil {

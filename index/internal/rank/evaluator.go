@@ -15,7 +15,8 @@ import (
 type Evaluator struct {
 	plan
 	// The rest is memory that outlives the query.
-	terms          []*term
+	terms, scoring []*term
+	lookups        []shard.Lookup
 	free           [][]uint32
 	stack          []list
 	probed, scored shard.Hits
@@ -35,8 +36,6 @@ type plan struct {
 	loose bool
 	// unit is the score that 1 stands for. It is 0 until the leaves are weighed.
 	unit float64
-	// weighing reports that every scoring term is needed in every shard.
-	weighing bool
 
 	at    int
 	shard *live.Shard
@@ -79,7 +78,7 @@ func (e *Evaluator) Close() {
 	for _, t := range e.terms[:e.termsUsed] {
 		clear(t.entries)
 	}
-	e.plan, e.stack = plan{}, e.stack[:0]
+	e.plan, e.stack, e.scoring = plan{}, e.stack[:0], e.scoring[:0]
 	evaluators.Put(e)
 }
 
@@ -113,7 +112,7 @@ func (e *Evaluator) compile(node *query.Node, scoring bool) matcher {
 	}
 	l := e.newLeaf(node)
 	if scoring {
-		e.leaves = append(e.leaves, l)
+		e.leaves, e.scoring = append(e.leaves, l), append(e.scoring, l.terms...)
 	}
 	return l.matcher
 }
@@ -128,7 +127,7 @@ func (e *Evaluator) newLeaf(node *query.Node) *leaf {
 		l.phrase = &phrase{allOf: allOf{e: e, parts: make([]part, 0, len(l.terms))}}
 		for _, t := range l.terms {
 			l.phrase.add(t)
-			l.phrase.last = max(l.phrase.last, t.Position)
+			l.phrase.last, t.phrase = max(l.phrase.last, t.Position), l.phrase
 		}
 		l.matcher = l.phrase
 	}

@@ -1,6 +1,9 @@
 package rank
 
-import "slices"
+import (
+	"math/bits"
+	"slices"
+)
 
 // take returns an empty buffer, for give to take back.
 func (e *Evaluator) take() []uint32 {
@@ -91,6 +94,38 @@ func (e *Evaluator) unite(first int) list {
 		lists[at] = merged
 	}
 	return lists[0]
+}
+
+// thin drops, from the lists on the stack from first on, most of the documents whose scores do not sum to floor.
+// It sums in a small table, where a collision can only keep a document needlessly. Two such passes cost far less
+// than merging what they drop.
+func (e *Evaluator) thin(first int, floor int64) {
+	const minLength, slotsPerDocument = 64, 4
+	lists, length := e.stack[first:], 0
+	for _, l := range lists {
+		length += len(l.docs)
+	}
+	if len(lists) < 2 || floor <= 0 || length < minLength {
+		return
+	}
+	sums := e.takeSized(1 << bits.Len(uint(slotsPerDocument*length)))
+	clear(sums)
+	mask, least := uint32(len(sums)-1), uint32(min(floor, 1<<scoreBits))
+	for _, l := range lists {
+		scores := l.scores[:len(l.docs)]
+		for i, doc := range l.docs {
+			sums[doc&mask] = min(sums[doc&mask]+scores[i], least)
+		}
+	}
+	for i, l := range lists {
+		scores, kept := l.scores[:len(l.docs)], 0
+		for j, doc := range l.docs {
+			l.docs[kept], scores[kept] = doc, scores[j]
+			kept += bit(sums[doc&mask] == least)
+		}
+		lists[i] = list{l.docs[:kept], scores[:kept]}
+	}
+	e.give(sums)
 }
 
 // push adds a list for unite.

@@ -12,6 +12,8 @@ import (
 type matcher interface {
 	// cost is about how many documents a scan of the whole shard visits. It is 0 only if none matches.
 	cost() int
+	// absent returns the shards of a group in which look-ups so far rule out a match.
+	absent(group int) shardSet
 	// scan returns, in a taken buffer, the matches from one document up to another.
 	scan(from, to uint32) []uint32
 	// keep keeps the matches among docs, in place.
@@ -37,6 +39,14 @@ func (m *anyOf) cost() (sum int) {
 		sum += part.cost()
 	}
 	return sum
+}
+
+func (m *anyOf) absent(group int) shardSet {
+	all := ^shardSet(0)
+	for _, part := range m.parts {
+		all &= part.absent(group)
+	}
+	return all
 }
 
 func (m *anyOf) scan(from, to uint32) []uint32 {
@@ -79,7 +89,9 @@ type allOf struct {
 
 type part struct {
 	matcher
-	matches, documents int // In the shards where its cost was asked.
+	// In the shards where its cost was asked: the sums, and their ratio, which is high where little was seen.
+	matches, documents int
+	share              float32
 }
 
 func (m *allOf) add(condition matcher) {
@@ -105,20 +117,21 @@ func (m *allOf) plan() int {
 	if len(m.parts) == 0 {
 		return documents
 	}
+	if m.e.at > 0 && m.absent(m.e.at/groupSize)>>(m.e.at%groupSize)&1 != 0 {
+		return 0
+	}
 	m.sortParts(m.parts)
 	lead, least := 0, 0
 	for i := range m.parts {
 		p := &m.parts[i]
-		if i > 0 && p.documents > 0 && p.matches*documents >= least*p.documents/2 {
-			break // By the earlier shards, neither this part nor a later one is much rarer.
+		if i > 0 && p.documents > 0 && (least <= fewDocuments || 2*p.share*float32(documents) >= float32(least)) {
+			break // By the earlier shards, neither this part nor a later one would save much.
 		}
 		cost := p.cost()
 		p.matches, p.documents = p.matches+cost, p.documents+documents
+		p.share = float32(p.matches+1) / float32(p.documents+1)
 		if i == 0 || cost < least {
 			lead, least = i, cost
-		}
-		if least <= fewDocuments {
-			break
 		}
 	}
 	m.parts[0], m.parts[lead] = m.parts[lead], m.parts[0]
@@ -130,9 +143,14 @@ func (m *allOf) plan() int {
 
 // sortParts puts those not yet seen first, and then the rarest.
 func (*allOf) sortParts(parts []part) {
-	slices.SortFunc(parts, func(x, y part) int {
-		return cmp.Compare(x.matches*max(y.documents, 1), y.matches*max(x.documents, 1))
-	})
+	slices.SortFunc(parts, func(x, y part) int { return cmp.Compare(x.share, y.share) })
+}
+
+func (m *allOf) absent(group int) (some shardSet) {
+	for _, part := range m.parts {
+		some |= part.absent(group)
+	}
+	return some
 }
 
 func (m *allOf) scan(from, to uint32) []uint32 {
@@ -167,6 +185,7 @@ type noneOf struct {
 	excluded matcher
 }
 
+func (*noneOf) absent(int) shardSet             { return 0 }
 func (m *noneOf) cost() int                     { return int(m.e.shard.Documents()) }
 func (m *noneOf) scan(from, to uint32) []uint32 { return m.keep(m.e.every(from, to)) }
 
@@ -182,6 +201,8 @@ type inRange struct {
 	field int
 	query.Interval
 }
+
+func (*inRange) absent(int) shardSet { return 0 }
 
 func (m *inRange) isText() bool { return m.e.fields[m.field].Type == pb.IndexField_TEXT }
 

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/binary"
 	"iter"
+	"math/bits"
 	"slices"
 
 	"github.com/zeebo/xxh3"
@@ -20,16 +21,24 @@ type term struct {
 	text []byte
 	set  shard.UnionKey // Zero for a single index term.
 
-	// By shard.
-	entries []shard.Term
-	known   []bool
-	// asked counts the shards whose entries had to be looked up.
-	asked int
+	// phrase, unless nil, is the phrase that the term is part of.
+	phrase *phrase
+
+	entries []shard.Term // By shard.
+	groups  []groupState
 
 	documents int64 // Live ones in all shards, once weighed.
 	openIn    int   // The shard that postings reads.
 	postings  shard.Postings
 }
+
+// Shards are looked at in groups, and a shardSet holds some of one group.
+type shardSet = uint32
+
+const groupSize = 32
+
+// groupState says where a term was looked up, and where in vain.
+type groupState struct{ known, absent shardSet }
 
 func (e *Evaluator) newTerm(field int, q analysis.QueryTerm) *term {
 	if e.termsUsed == len(e.terms) {
@@ -39,7 +48,7 @@ func (e *Evaluator) newTerm(field int, q analysis.QueryTerm) *term {
 	e.termsUsed++
 	t.field, t.QueryTerm, t.text, t.set = field, q, append(t.text[:0], q.Text...), shard.UnionKey{}
 	t.entries, t.documents, t.openIn = slices.Grow(t.entries[:0], len(e.shards))[:len(e.shards)], 0, -1
-	t.known, t.asked = append(t.known[:0], make([]bool, len(e.shards))...), 0
+	t.phrase, t.groups = nil, append(t.groups[:0], make([]groupState, len(e.shards)/groupSize+1)...)
 	if q.Prefix || len(q.Variants) > 0 {
 		members := []byte(q.Text)
 		for _, variant := range q.Variants {
@@ -51,27 +60,62 @@ func (e *Evaluator) newTerm(field int, q analysis.QueryTerm) *term {
 }
 
 func (t *term) entryIn(i int) *shard.Term {
-	if !t.known[i] {
+	if !t.isKnown(i) {
 		t.lookUp(i)
 	}
 	return &t.entries[i]
 }
 
-// lookUp takes the following shards along, where that is cheap: a term that one shard needs, the next mostly do.
+func (t *term) isKnown(i int) bool {
+	return t.groups[uint(i)/groupSize].known>>(uint(i)%groupSize)&1 != 0
+}
+func (t *term) isUnion() bool { return t.set != shard.UnionKey{} }
+
+// lookUp takes along the group's later shards in which the term may matter, since that costs far less than one by one.
 func (t *term) lookUp(i int) {
-	fields, end := t.e.byField[t.field], i+1
-	if t.set != (shard.UnionKey{}) {
-		t.entries[i] = fields[i].Union(t.set, t.members(fields[i].Terms()))
-	} else {
-		if t.asked++; t.asked > 1 || t.e.weighing {
-			end = min(i+shard.LookupWidth, len(fields))
-		}
-		shard.LookupAll(fields[i:end], t.text, t.entries[i:end])
+	group, own := i/groupSize, shardSet(1)<<(i%groupSize)
+	if t.isUnion() {
+		field := t.e.byField[t.field][i]
+		t.entries[i] = field.Union(t.set, t.members(field.Terms()))
+		t.learn(group, own)
+		return
 	}
-	for ; i < end; i++ {
-		t.known[i] = true
+	hopeless := t.e.root.absent(group)
+	if t.phrase != nil {
+		hopeless |= t.phrase.absent(group)
+	}
+	t.e.lookUp(group, own|-own&^hopeless, t)
+}
+
+// lookUp finds terms, but for unions, in some shards of a group.
+func (e *Evaluator) lookUp(group int, wanted shardSet, terms ...*term) {
+	first := group * groupSize
+	wanted &= 1<<min(len(e.shards)-first, groupSize) - 1
+	e.lookups = e.lookups[:0]
+	for _, t := range terms {
+		for rest := wanted &^ t.groups[group].known; rest != 0 && !t.isUnion(); rest &= rest - 1 {
+			i := first + bits.TrailingZeros32(rest)
+			e.lookups = append(e.lookups, shard.Lookup{Field: e.byField[t.field][i], Text: t.text, Term: &t.entries[i]})
+		}
+	}
+	shard.LookupAll(e.lookups)
+	clear(e.lookups)
+	for _, t := range terms {
+		if !t.isUnion() {
+			t.learn(group, wanted)
+		}
 	}
 }
+
+func (t *term) learn(group int, lookedUp shardSet) {
+	state := &t.groups[group]
+	for rest := lookedUp &^ state.known; rest != 0; rest &= rest - 1 {
+		state.absent |= rest & -rest * shardSet(bit(t.entries[group*groupSize+bits.TrailingZeros32(rest)].Documents == 0))
+	}
+	state.known |= lookedUp
+}
+
+func (t *term) absent(group int) shardSet { return t.groups[group].absent }
 
 func (t *term) members(dictionary *shard.Dictionary) iter.Seq2[shard.Term, uint32] {
 	return func(yield func(shard.Term, uint32) bool) {

@@ -58,6 +58,9 @@ func (e *Evaluator) Run(collector Collector) error {
 func (e *Evaluator) runShard(collector Collector, window *int) (err error) {
 	e.shard = e.shards[e.at]
 	defer e.shard.Recover(&err)
+	if e.at == 0 { // One look at every term shows which are rare.
+		e.lookUp(0, 1, e.terms[:e.termsUsed]...)
+	}
 	documents := int(e.shard.Documents())
 	for from, to := 0, 0; from < documents && e.root.cost() > 0; from = to {
 		goal := collector.Goal(e.at)
@@ -179,6 +182,7 @@ func (e *Evaluator) scanEssential(first int, from, to uint32, floor, total int64
 		e.push(e.scanScored(l, from, to, floor-(total-l.bound)))
 		rest -= l.bound
 	}
+	e.thin(base, floor-rest)
 	found := e.unite(base)
 	found.dropBelow(floor - rest)
 	if e.shard.HasDeletions() {

@@ -19,6 +19,8 @@ TEXT ·Prefetch(SB), NOSPLIT, $0-32
 	MOVQ    limit+24(FP), CX
 	CMPQ    CX, BX
 	CMOVQLT CX, BX
+	TESTQ   BX, BX
+	JZ      done
 	ADDQ    AX, BX
 	ANDQ    $-64, AX
 
@@ -27,6 +29,8 @@ line:
 	ADDQ       $64, AX
 	CMPQ       AX, BX
 	JCS        line
+
+done:
 	RET
 
 TEXT ·unpackSumsAVX2(SB), NOSPLIT, $0-44
