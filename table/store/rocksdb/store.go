@@ -113,6 +113,7 @@ func Open(dir string) (*Store, error) {
 		return nil, errors.Join(fmt.Errorf("open the table in %s: %w", dir, err), s.release())
 	}
 	go s.commitLoop()
+	go s.keepTrimmingMemory()
 	return s, nil
 }
 

@@ -1,0 +1,5 @@
+//go:build !linux
+
+package rocksdb
+
+func (s *Store) keepTrimmingMemory() {}
