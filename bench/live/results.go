@@ -11,7 +11,10 @@ import (
 	"github.com/winnow-project/winnow/bench/internal/measure"
 )
 
-const periods = 10
+const (
+	periods     = 10
+	troughShare = 0.1
+)
 
 // period holds what was measured of the requests that were due in one part of a run.
 type period struct {
@@ -54,9 +57,12 @@ func (r *results) record(due time.Time, add func(*period)) {
 
 func (r *results) total() period { return join(r.periods[:]) }
 
-// memoryGrowth compares the last three periods with the three that follow the warm-up, by their medians.
+// memoryGrowth compares the last three periods with the three that follow the warm-up. Memory swings with each
+// large merge, so the median only tells how often those run. It is the troughs and the peaks that must not rise.
 func (r *results) memoryGrowth() float64 {
-	return float64(quantile(join(r.periods[periods-3:]).own, 0.5)) / float64(quantile(join(r.periods[2:5]).own, 0.5))
+	early, late := join(r.periods[2:5]).own, join(r.periods[periods-3:]).own
+	ratio := func(share float64) float64 { return float64(quantile(late, share)) / float64(quantile(early, share)) }
+	return max(ratio(troughShare), ratio(1))
 }
 
 func join(parts []period) (all period) {
@@ -81,13 +87,13 @@ func quantile[T ~int64](samples []T, share float64) T {
 }
 
 func (r *results) report(o options) string {
-	table := measure.NewTable("Until", "Searchable p50", "p99", "max", "Durable p99", "Query p50", "p99", "Own memory p50", "max", "Resident", "Disk", "Shards")
+	table := measure.NewTable("Until", "Searchable p50", "p99", "max", "Durable p99", "Query p50", "p99", "Own memory p10", "max", "Resident", "Disk", "Shards")
 	add := func(name string, p period) {
 		ms := func(samples []time.Duration, share float64) string {
 			return fmt.Sprintf("%.0f ms", quantile(samples, share).Seconds()*1000)
 		}
 		table.Add(name, ms(p.searchable, 0.5), ms(p.searchable, 0.99), ms(p.searchable, 1), ms(p.durable, 0.99), ms(p.queries, 0.5), ms(p.queries, 0.99),
-			measure.Megabytes(quantile(p.own, 0.5)), measure.Megabytes(p.peak.own), measure.Megabytes(p.peak.resident), measure.Megabytes(p.peak.disk), fmt.Sprint(p.peak.shards))
+			measure.Megabytes(quantile(p.own, troughShare)), measure.Megabytes(p.peak.own), measure.Megabytes(p.peak.resident), measure.Megabytes(p.peak.disk), fmt.Sprint(p.peak.shards))
 	}
 	for i, p := range r.periods {
 		add((r.duration * time.Duration(i+1) / periods).String(), p)
@@ -99,6 +105,6 @@ func (r *results) report(o options) string {
 	fmt.Fprintf(&text, "%d documents; %d durable updates a second in batches of %d; %d queries a second.\n\n%s\n", o.size, o.updates, o.batch, o.queries, table)
 	fmt.Fprintf(&text, "%d updates were acknowledged and %d changed a row. All %d probes were found. %d of %d queries had hits. The server used %.2f cores.\n",
 		len(all.durable)*o.batch, all.changed, len(all.searchable), all.queriesWithHits, len(all.queries), (all.peak.cpu-r.before.cpu).Seconds()/r.duration.Seconds())
-	fmt.Fprintf(&text, "Own memory in the last three periods is %.2f times that in the third to fifth.\n", r.memoryGrowth())
+	fmt.Fprintf(&text, "Own memory in the last three periods is %.2f times that in the third to fifth, at p10 or at the peak, whichever grew more.\n", r.memoryGrowth())
 	return text.String()
 }
