@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/winnow-project/winnow/cmd/winnow/internal/anyuser"
 	"github.com/winnow-project/winnow/internal/suggest"
 	"github.com/winnow-project/winnow/internal/version"
 )
@@ -26,6 +27,7 @@ var commands []func(*cli) *cobra.Command
 func main() { os.Exit(run()) }
 
 func run() int {
+	anyuser.Restore()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	context.AfterFunc(ctx, stop) // A second signal kills at once.
