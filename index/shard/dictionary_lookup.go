@@ -100,8 +100,8 @@ func (l *Lookup) findTerm() {
 
 // About how many bytes a look-up reads of a block, and a search of short postings.
 const (
-	blockPrefetch    = 256
-	postingsPrefetch = 128
+	blockPrefetch    = 320
+	postingsPrefetch = 192
 )
 
 // Lookup finds a term.
@@ -129,12 +129,17 @@ func findEntry(data []byte, block int, text []byte) (Term, bool) {
 		if shared < matched {
 			break
 		}
-		rest := data[at : at+length]
+		start := at
 		documents, size := int(data[at+length]), int(data[at+length+1])
 		if at += length + 2; documents|size >= 0x80 {
 			documents, size, at = twoVarintsAt(data, at-2)
 		}
 		if shared == matched {
+			rest := data[start : start+length]
+			if length > 0 && matched < len(text) && rest[0] < text[matched] {
+				offset += size
+				continue
+			}
 			same := sharedLength(rest, text[matched:])
 			if matched += same; matched == len(text) && same == length {
 				return Term{Ordinal: uint32(ordinal), Documents: uint32(documents), offset: int64(offset), length: int64(size)}, true

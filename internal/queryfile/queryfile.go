@@ -46,7 +46,9 @@ func Read(name string, file io.Reader) (queries []Query, err error) {
 			err = errors.New("there is no tab: write each query as its id, a tab and its text")
 		case len(queries) == 0 && header.MatchString(id):
 			continue
-		case id == "" || strings.ContainsFunc(id, unicode.IsSpace):
+		case id == "":
+			err = errors.New("the query has no id")
+		case strings.ContainsFunc(id, unicode.IsSpace):
 			err = fmt.Errorf("the id %q must be one word, since spaces separate the columns of a TREC run", id)
 		case text == "":
 			err = fmt.Errorf("query %s has no text", id)

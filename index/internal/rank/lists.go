@@ -117,18 +117,19 @@ func (e *Evaluator) thin(first int, floor int64) {
 			sums[doc&mask] = min(sums[doc&mask]+scores[i], least)
 		}
 	}
-	for i, l := range lists {
+	e.stack = e.stack[:first]
+	for _, l := range lists {
 		scores, kept := l.scores[:len(l.docs)], 0
 		for j, doc := range l.docs {
 			l.docs[kept], scores[kept] = doc, scores[j]
 			kept += bit(sums[doc&mask] == least)
 		}
-		lists[i] = list{l.docs[:kept], scores[:kept]}
+		e.push(list{l.docs[:kept], scores[:kept]})
 	}
 	e.give(sums)
 }
 
-// push adds a list for unite.
+// push adds a list for unite. That must not see an empty one, which may have nil scores.
 func (e *Evaluator) push(l list) {
 	if len(l.docs) == 0 {
 		e.release(l)
@@ -162,7 +163,9 @@ func mergeDocs(dst, x, y []uint32) []uint32 {
 
 func mergeScored(dst, x, y list) list {
 	var i, j, n int
-	for ; i < len(x.docs) && j < len(y.docs); n++ {
+	// Equal lengths spare the loop its bounds checks, and with them some registers.
+	x.scores, y.scores, dst.scores = x.scores[:len(x.docs)], y.scores[:len(y.docs)], dst.scores[:len(dst.docs)]
+	for ; uint(i) < uint(len(x.docs)) && uint(j) < uint(len(y.docs)); n++ {
 		left, right := x.docs[i], y.docs[j]
 		fromX, fromY := bit(left <= right), bit(right <= left)
 		dst.docs[n], dst.scores[n] = min(left, right), x.scores[i]&uint32(-fromX)+y.scores[j]&uint32(-fromY)

@@ -162,6 +162,11 @@ func (e *Evaluator) chooseEssential(floor int64) (first, cost int) {
 			return cmp.Compare(x.bound*int64(y.postings+1), y.bound*int64(x.postings+1))
 		})
 	}
+	// Sparing all that could be would let nearly every candidate through, each to be probed in many lists.
+	const manyLeaves = 8
+	if len(e.leaves) > manyLeaves {
+		floor -= floor / 8
+	}
 	var spared int64
 	for i, l := range e.leaves {
 		if l.bound == 0 || spared+l.bound < floor {
