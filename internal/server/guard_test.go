@@ -97,6 +97,10 @@ func TestTokensArePrivateAndLast(t *testing.T) {
 	if info, err := os.Stat(path); err != nil || info.Mode().Perm() != 0o600 {
 		t.Fatalf("%v, %v", info, err)
 	}
+	writeFile(t, path, `{"format": 1, "read": "a-read-token-of-format-1", "write": "a-write-token-of-format-1"}`)
+	if old, err := server.LoadTokens(project); err != nil || old.Write != "a-write-token-of-format-1" {
+		t.Errorf("format 1: %v", err)
+	}
 	for content, want := range map[string]string{`{"format":1}`: "at least 20", `{"format":2}`: "upgrade", `secret`: "must be JSON"} {
 		writeFile(t, path, content)
 		if _, err := server.LoadTokens(project); err == nil || !strings.Contains(err.Error(), want) {
