@@ -39,9 +39,15 @@ type fileWriter struct {
 
 func newFileWriter(ctx context.Context, folder blob.Folder, id string) *fileWriter {
 	w := &fileWriter{batchBytes: fileBytes, folder: folder, id: id, spare: make(chan rocks.Batch, concurrentFiles+1)}
+	w.batch = w.newBatch()
 	w.group, w.ctx = errgroup.WithContext(ctx)
 	w.group.SetLimit(concurrentFiles)
 	return w
+}
+
+// newBatch has room for the row that fills it to run over.
+func (w *fileWriter) newBatch() rocks.Batch {
+	return make(rocks.Batch, 0, w.batchBytes+w.batchBytes/16)
 }
 
 // flush hands the batch over and starts another.
@@ -50,7 +56,7 @@ func (w *fileWriter) flush() error {
 	select {
 	case w.batch = <-w.spare:
 	default:
-		w.batch = make(rocks.Batch, 0, w.batchBytes+w.batchBytes/16) // The row that fills it runs over.
+		w.batch = w.newBatch()
 	}
 	return context.Cause(w.ctx)
 }

@@ -114,22 +114,19 @@ func (p *Plan) Narrow(d Derivation) (*Plan, error) {
 	return Compile(narrow)
 }
 
-// derivedState is what the current row's cell is, and should be, for one derivation.
-type derivedState struct {
-	fingerprint uint64
-	stale       bool
-}
-
-// Stale reports whether the last document lacks a derivation's cell for its present texts, and returns
+// Stale reports whether the last document lacks a derivation's cell for its present texts, and if so returns
 // their fingerprint. A document whose texts are blank needs no cell.
 func (m *Mapper) Stale(derivation int) (fingerprint uint64, stale bool) {
-	return m.derived[derivation].fingerprint, m.derived[derivation].stale
+	if d := &m.plan.Derivations[derivation]; !m.fresh[derivation] && !d.blank(&m.document) {
+		return d.fingerprint(&m.document), true
+	}
+	return 0, false
 }
 
 // MissingVectors counts the last document's vectors that were left out for being stale.
 func (m *Mapper) MissingVectors() (missing int64) {
-	for i := range m.derived {
-		if m.derived[i].stale && m.plan.Derivations[i].Embedding != nil {
+	for i, fresh := range m.fresh {
+		if d := &m.plan.Derivations[i]; d.Embedding != nil && !fresh && !d.blank(&m.document) {
 			missing++
 		}
 	}
@@ -139,27 +136,30 @@ func (m *Mapper) MissingVectors() (missing int64) {
 func (m *Mapper) applyDerived(cells []Cell) error {
 	for i := range m.plan.Derivations {
 		d := &m.plan.Derivations[i]
-		fingerprint, blank := d.fingerprint(&m.document)
 		payload := cells[d.cell].Payload
 		if len(payload) > 0 && payload[0] > derivedFormat {
 			return version.CheckFormat("derived family "+d.Family, int(payload[0]), derivedFormat)
 		}
-		fresh := len(payload) > derivedHeaderSize && binary.LittleEndian.Uint64(payload[1:]) == fingerprint &&
+		m.fresh[i] = len(payload) > derivedHeaderSize && binary.LittleEndian.Uint64(payload[1:]) == d.fingerprint(&m.document) &&
 			d.read(payload[derivedHeaderSize:], &m.document)
-		m.derived[i] = derivedState{fingerprint: fingerprint, stale: !fresh && !blank}
 	}
 	return nil
 }
 
-func (d *Derivation) fingerprint(document *shard.Document) (fingerprint uint64, blank bool) {
-	fingerprint, blank = d.Function, true
+func (d *Derivation) fingerprint(document *shard.Document) uint64 {
+	fingerprint := d.Function
 	for _, field := range d.fields {
 		for _, text := range document.Fields[field].Texts {
 			fingerprint = xxh3.HashSeed(text, fingerprint+1)
-			blank = blank && len(bytes.TrimSpace(text)) == 0
 		}
 	}
-	return fingerprint, blank
+	return fingerprint
+}
+
+func (d *Derivation) blank(document *shard.Document) bool {
+	return !slices.ContainsFunc(d.fields, func(field int) bool {
+		return slices.ContainsFunc(document.Fields[field].Texts, func(text []byte) bool { return len(bytes.TrimSpace(text)) > 0 })
+	})
 }
 
 // read gives a document the content of a body, and reports whether that was sound.

@@ -117,7 +117,7 @@ type Mapper struct {
 	document shard.Document
 	slots    [][]value
 	results  []value
-	derived  []derivedState // By derivation.
+	fresh    []bool // By derivation: whether the row has its cell.
 
 	cells     []Cell
 	message   *dynamicpb.Message // Nil unless an expression has needed it for this row.
@@ -127,7 +127,7 @@ type Mapper struct {
 // NewMapper returns a mapper for one goroutine.
 func (p *Plan) NewMapper() *Mapper {
 	return &Mapper{
-		plan: p, slots: make([][]value, p.slots), derived: make([]derivedState, len(p.Derivations)),
+		plan: p, slots: make([][]value, p.slots), fresh: make([]bool, len(p.Derivations)),
 		document: shard.Document{Fields: make([]shard.Values, len(p.fields))},
 	}
 }

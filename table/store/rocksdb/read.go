@@ -14,9 +14,6 @@ import (
 	"github.com/winnow-project/winnow/table/store"
 )
 
-// maxScanBytes ends a page of large rows before its row limit.
-const maxScanBytes = 4 << 20
-
 // minPartKeys is how many keys are worth an iterator and a goroutine of their own.
 const minPartKeys = 512
 
@@ -62,7 +59,7 @@ func (s *Store) iterate(snapshot *grocksdb.Snapshot, end []byte, walk func(*curs
 type rowCopier struct {
 	bytes    []byte
 	cells    []store.Cell
-	families []string
+	families familyNames
 	total    int
 }
 
@@ -76,16 +73,6 @@ func (r *rowCopier) copy(data []byte) []byte {
 	return slices.Clip(r.bytes[start:])
 }
 
-func (r *rowCopier) family(name []byte) string {
-	for _, known := range r.families {
-		if known == string(name) {
-			return known
-		}
-	}
-	r.families = append(r.families, string(name))
-	return r.families[len(r.families)-1]
-}
-
 // cellsOf consumes the cells of a row, if the cursor is at them.
 func (r *rowCopier) cellsOf(c *cursor, key []byte) []store.Cell {
 	r.cells = r.cells[len(r.cells):]
@@ -93,7 +80,7 @@ func (r *rowCopier) cellsOf(c *cursor, key []byte) []store.Cell {
 		if len(r.cells) == cap(r.cells) {
 			r.cells = slices.Grow(r.cells, min(4+r.total/128, 1024))
 		}
-		r.cells = append(r.cells, store.Cell{Family: r.family(c.key[len(key)+1:]), Value: r.copy(c.value())})
+		r.cells = append(r.cells, store.Cell{Family: r.families.intern(c.key[len(key)+1:]), Value: r.copy(c.value())})
 	}
 	return slices.Clip(r.cells)
 }
@@ -209,17 +196,10 @@ func (v *view) Scan(ctx context.Context, from, to []byte, limit int) (rows []sto
 		to = []byte(systemPrefix)
 	}
 	err = v.use(ctx, func() error {
-		return v.store.iterate(v.snapshot, to, func(c *cursor) error {
-			var copier rowCopier
-			for c.seek(from); c.key != nil && len(rows) < limit && copier.total < maxScanBytes; {
-				colon := bytes.LastIndexByte(c.key, ':')
-				if colon < 1 {
-					return fmt.Errorf("the table in %s is damaged: key %q names no family", v.store.dir, c.key)
-				}
-				key := copier.copy(c.key[:colon])
-				rows = append(rows, store.Row{Key: key, Cells: copier.cellsOf(c, key)})
-			}
-			return nil
+		return v.store.iterate(v.snapshot, to, func(c *cursor) (err error) {
+			c.it.Seek(from)
+			rows, err = v.store.scan(c.it, limit)
+			return err
 		})
 	})
 	return rows, err

@@ -1,0 +1,125 @@
+package rocksdb
+
+/*
+#cgo noescape copy_pairs
+#cgo nocallback copy_pairs
+#include <stdint.h>
+#include <string.h>
+#include "rocksdb/c.h"
+
+typedef struct {
+  size_t used;
+  size_t needed;  // The size of the next pair, if that did not fit.
+} copied_pairs;
+
+// Copies up to limit pairs, each as u32 key size | u32 value size | key | value, and moves past them.
+static copied_pairs copy_pairs(rocksdb_iterator_t* it, char* buffer, size_t capacity, size_t limit) {
+  copied_pairs copied = {0, 0};
+  for (; limit > 0 && rocksdb_iter_valid(it); limit--, rocksdb_iter_next(it)) {
+    rocksdb_slice_t key = rocksdb_iter_key_slice(it), value = rocksdb_iter_value_slice(it);
+    uint32_t sizes[] = {key.size, value.size};
+    size_t size = sizeof sizes + key.size + value.size;
+    if (size > capacity - copied.used) {
+      copied.needed = size;
+      break;
+    }
+    char* at = buffer + copied.used;
+    memcpy(at, sizes, sizeof sizes);
+    memcpy(at + sizeof sizes, key.data, key.size);
+    memcpy(at + sizeof sizes + key.size, value.data, value.size);
+    copied.used += size;
+  }
+  return copied;
+}
+*/
+import "C"
+
+import (
+	"bytes"
+	"encoding/binary"
+	"fmt"
+	"reflect"
+	"unsafe"
+
+	"github.com/linxGnu/grocksdb"
+
+	"github.com/winnow-project/winnow/table/store"
+)
+
+const (
+	// maxScanBytes ends a page of large rows before its row limit.
+	maxScanBytes = 4 << 20
+
+	pairHeaderSize = 8
+)
+
+// pairReader takes many pairs from an iterator with each call into C, where grocksdb makes four calls for one.
+type pairReader struct {
+	it *C.rocksdb_iterator_t
+	// unread holds whole pairs, and its spare capacity is where the next ones go. No byte is written twice.
+	unread []byte
+	total  int
+}
+
+func newPairReader(it *grocksdb.Iterator) *pairReader {
+	// grocksdb has no accessor for its handle.
+	return &pairReader{it: (*C.rocksdb_iterator_t)(reflect.ValueOf(it).Elem().FieldByName("c").UnsafePointer())}
+}
+
+// next returns a nil key at the end. If it has to read, it reads no more than ahead pairs.
+func (r *pairReader) next(ahead int) (key, value []byte) {
+	for len(r.unread) == 0 {
+		copied := C.copy_pairs(r.it, (*C.char)(unsafe.Pointer(unsafe.SliceData(r.unread))), C.size_t(cap(r.unread)), C.size_t(ahead))
+		switch {
+		case copied.used > 0:
+			r.unread = r.unread[:copied.used]
+		case copied.needed > 0:
+			r.unread = make([]byte, 0, int(copied.needed)+min(4<<10+r.total, 128<<10))
+		default:
+			return nil, nil
+		}
+	}
+	keyEnd := pairHeaderSize + int(binary.NativeEndian.Uint32(r.unread))
+	end := keyEnd + int(binary.NativeEndian.Uint32(r.unread[pairHeaderSize/2:]))
+	key, value = r.unread[pairHeaderSize:keyEnd:keyEnd], r.unread[keyEnd:end:end]
+	r.unread, r.total = r.unread[end:], r.total+end
+	return key, value
+}
+
+// scan reads whole rows from where an iterator stands.
+func (s *Store) scan(it *grocksdb.Iterator, limit int) ([]store.Row, error) {
+	rows := make([]store.Row, 0, min(limit, 4096))
+	cells := make([]store.Cell, 0, 2*cap(rows))
+	var families familyNames
+	for pairs, first := newPairReader(it), 0; ; {
+		key, value := pairs.next(min(limit-len(rows), 4096) + 1)
+		if key == nil {
+			return rows, nil
+		}
+		colon := bytes.LastIndexByte(key, ':')
+		if colon < 1 {
+			return nil, fmt.Errorf("the table in %s is damaged: key %q names no family", s.dir, key)
+		}
+		if len(rows) == 0 || !bytes.Equal(key[:colon], rows[len(rows)-1].Key) {
+			if len(rows) >= limit || len(rows) > 0 && pairs.total >= maxScanBytes {
+				return rows, nil
+			}
+			rows, first = append(rows, store.Row{Key: key[:colon:colon]}), len(cells)
+		}
+		cells = append(cells, store.Cell{Family: families.intern(key[colon+1:]), Value: value})
+		rows[len(rows)-1].Cells = cells[first:len(cells):len(cells)]
+	}
+}
+
+// familyNames makes a string of each name once.
+type familyNames []string
+
+func (f *familyNames) intern(name []byte) string {
+	for _, known := range *f {
+		if known == string(name) {
+			return known
+		}
+	}
+	*f = append(*f, string(name))
+	return (*f)[len(*f)-1]
+}
