@@ -84,13 +84,14 @@ const (
 // vectorWriter stores float32 vectors back to back, aligned so that a mapped file can be scanned in place.
 type vectorWriter struct {
 	spans      spans
-	floats     []byte
+	floats     spool
 	dimensions int
 }
 
 func (w *vectorWriter) reset() {
 	w.spans.reset()
-	w.floats, w.dimensions = w.floats[:0], 0
+	w.floats.reset()
+	w.dimensions = 0
 }
 
 func (w *vectorWriter) add(values *Values) error {
@@ -102,12 +103,12 @@ func (w *vectorWriter) add(values *Values) error {
 	}
 	w.spans.add(min(len(values.Vector), 1))
 	for _, value := range values.Vector {
-		w.floats = binary.LittleEndian.AppendUint32(w.floats, math.Float32bits(value))
+		w.floats.buffer = binary.LittleEndian.AppendUint32(w.floats.buffer, math.Float32bits(value))
 	}
-	return nil
+	return w.floats.spill()
 }
 
 func (w *vectorWriter) write(out *fileWriter, _ *invertScratch) *pb.FieldSections {
 	out.align(vectorAlignment)
-	return &pb.FieldSections{Vectors: out.section(w.floats), Dimensions: int32(w.dimensions), Starts: w.spans.write(out)}
+	return &pb.FieldSections{Vectors: w.floats.write(out), Dimensions: int32(w.dimensions), Starts: w.spans.write(out)}
 }
