@@ -60,6 +60,9 @@ func newIndexFeedCommand(c *cli) *cobra.Command {
 	var consumer string
 	command := newDocumentsCommand(c, "feed", "Print the documents that changed or left since a consumer's last feed",
 		func(ctx context.Context, a *app.App, name, from string, visit func(index.Document) error) error {
+			if err := a.DeriveIndex(ctx, name, from); err != nil {
+				return err
+			}
 			return a.FeedIndex(ctx, name, from, consumer, visit, c.out.Flush)
 		})
 	command.Flags().StringVar(&consumer, "consumer", "default", "the `name` under which the place in the change log is kept")

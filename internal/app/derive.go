@@ -19,6 +19,7 @@ import (
 	"github.com/winnow-project/winnow/index/mapping"
 	"github.com/winnow-project/winnow/internal/derive"
 	"github.com/winnow-project/winnow/internal/embedding"
+	"github.com/winnow-project/winnow/internal/indexer"
 	"github.com/winnow-project/winnow/schema/pb"
 	"github.com/winnow-project/winnow/table"
 )
@@ -157,6 +158,17 @@ func (a *App) deriveForBuild(ctx context.Context, t *table.Table, config *pb.Ind
 		return nil, err
 	}
 	return a.runDerivers(ctx, t, derivers, deriveRun{wait: true})
+}
+
+// DeriveIndex computes the cells that an index's current package lacks, for a command that has no loop to do so.
+func (a *App) DeriveIndex(ctx context.Context, name, from string) error {
+	return a.followIndex(ctx, name, from, func(repository *indexer.Repository, t *table.Table) error {
+		_, current, err := repository.Current(ctx)
+		if err == nil {
+			_, err = a.deriveForPackage(ctx, t, current.Config)
+		}
+		return err
+	})
 }
 
 // deriveForPackage follows the change log for the cells that a package reads. It starts no scan for tokens, which a delta does not need.

@@ -83,13 +83,6 @@ func (a *App) FollowIndex(ctx context.Context, name string, tell func(indexer.Pr
 // first time. One that has left the index has nil Fields. The consumer's place moves only once done succeeds.
 func (a *App) FeedIndex(ctx context.Context, name, from, consumer string, visit func(index.Document) error, done func() error) error {
 	return a.followIndex(ctx, name, from, func(repository *indexer.Repository, t *table.Table) error {
-		_, current, err := repository.Current(ctx)
-		if err == nil {
-			_, err = a.deriveForPackage(ctx, t, current.Config)
-		}
-		if err != nil {
-			return err
-		}
 		return repository.Feed(ctx, t, consumer, visit, done)
 	})
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/winnow-project/winnow/index"
 	"github.com/winnow-project/winnow/internal/app"
+	"github.com/winnow-project/winnow/internal/embedding"
 	"github.com/winnow-project/winnow/profiling/runs"
 )
 
@@ -48,9 +49,12 @@ func StatusOf(err error) int {
 	}
 	_, badRow := errors.AsType[*app.InputError](err)
 	_, badSearch := errors.AsType[*index.RequestError](err)
+	_, noEmbedding := errors.AsType[*embedding.Error](err)
 	switch {
 	case badRow, badSearch:
 		return http.StatusBadRequest
+	case noEmbedding:
+		return http.StatusServiceUnavailable
 	case errors.Is(err, app.ErrNoRow), errors.Is(err, runs.ErrNoRun), errors.Is(err, index.ErrNotPublished):
 		return http.StatusNotFound
 	case errors.Is(err, app.ErrVersionConflict):
