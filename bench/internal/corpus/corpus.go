@@ -86,14 +86,16 @@ func (g *Generator) writeJSONLines(w io.Writer, size int) error {
 	return nil
 }
 
-func (g *Generator) writeBlocks(w io.Writer, size int) error {
+func (g *Generator) writeBlocks(w io.Writer, size int) error { return writeBlocks(w, size, g.Document) }
+
+func writeBlocks(w io.Writer, size int, document func(n int) Document) error {
 	const documentsPerBlock, lengthBytes = 500, 4
 	order := binary.LittleEndian
 	block := make([]byte, lengthBytes)
 	for first := 0; first < size; first += documentsPerBlock {
 		block = block[:lengthBytes]
 		for n := first; n < min(first+documentsPerBlock, size); n++ {
-			doc := g.Document(n)
+			doc := document(n)
 			for _, number := range []uint64{uint64(doc.ID), uint64(doc.Views), uint64(doc.Published), math.Float64bits(doc.Score)} {
 				block = order.AppendUint64(block, number)
 			}

@@ -28,7 +28,10 @@ final class Block extends ColumnBatch {
   private static final FieldType KEYWORD = new FieldType(StringField.TYPE_NOT_STORED);
 
   static {
-    NUMBER.setDocValuesSkipIndexType(DocValuesSkipIndexType.RANGE);
+    // Lucene cannot update a column in place if it has a skip index.
+    if (Peer.setting("PEER_UPDATABLE", 0) == 0) {
+      NUMBER.setDocValuesSkipIndexType(DocValuesSkipIndexType.RANGE);
+    }
     NUMBER.freeze();
     KEYWORD.setDocValuesType(DocValuesType.SORTED);
     KEYWORD.freeze();
@@ -67,6 +70,14 @@ final class Block extends ColumnBatch {
       }
     }
     return true;
+  }
+
+  long id(int doc) {
+    return numbers.get(0).values[doc];
+  }
+
+  long views(int doc) {
+    return numbers.get(1).values[doc];
   }
 
   @Override

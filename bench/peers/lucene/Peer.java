@@ -11,11 +11,13 @@ public final class Peer {
     String report =
         switch (args.length == 0 ? "" : args[0] + "/" + args.length) {
           case "index/4" -> Indexer.build(analyzer(args[1]), Path.of(args[2]), Path.of(args[3]));
+          case "update/5" ->
+              Updater.apply(analyzer(args[1]), Path.of(args[2]), Path.of(args[3]), Path.of(args[4]));
           case "merge/2" -> Indexer.merge(Path.of(args[1]));
           case "search/4" -> Search.run(analyzer(args[1]), Path.of(args[2]), Path.of(args[3]));
           default ->
               throw new IllegalArgumentException(
-                  "usage: index CASE DIR BLOCKS | merge DIR | search CASE DIR QUERIES");
+                  "usage: index CASE DIR BLOCKS | update CASE DIR EDITED COUNTED | merge DIR | search CASE DIR QUERIES");
         };
     System.out.println(report);
   }

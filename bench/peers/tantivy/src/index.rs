@@ -14,7 +14,7 @@ use tantivy::{DateTime, Index, IndexSettings, IndexWriter, TantivyDocument};
 
 use crate::{Result, analysis, setting};
 
-const ID: Field = Field::from_field_id(0);
+pub const ID: Field = Field::from_field_id(0);
 pub const VIEWS: Field = Field::from_field_id(1);
 const PUBLISHED: Field = Field::from_field_id(2);
 const SCORE: Field = Field::from_field_id(3);
@@ -49,21 +49,25 @@ pub fn build(case: &str, dir: &Path, blocks: &Path) -> Result<Value> {
     let index = Index::builder().schema(schema()).settings(settings).create_in_dir(dir)?;
     index.tokenizers().register("text", analysis::analyzer(case)?);
     let mut writer = open_writer(&index)?;
+    add_blocks(&index, &writer, blocks)?;
+    writer.commit()?;
+    report(&index)
+}
 
+/// Adds the documents of a blocks file, on every core.
+pub fn add_blocks(index: &Index, writer: &IndexWriter, blocks: &Path) -> Result<()> {
     let budget = setting("PEER_BUFFER_MB", 256)? << 20;
     let input = Mutex::new(File::open(blocks)?);
     let threads = std::thread::available_parallelism()?.get();
     std::thread::scope(|scope| -> Result<()> {
-        let workers: Vec<_> = (0..threads).map(|_| scope.spawn(|| write_segments(&index, &input, budget))).collect();
+        let workers: Vec<_> = (0..threads).map(|_| scope.spawn(|| write_segments(index, &input, budget))).collect();
         for worker in workers {
             for segment in worker.join().map_err(|_| "an indexing thread panicked")?? {
                 writer.add_segment(segment)?;
             }
         }
         Ok(())
-    })?;
-    writer.commit()?;
-    report(&index)
+    })
 }
 
 /// Merges the index into one segment.
@@ -77,13 +81,13 @@ pub fn merge(dir: &Path) -> Result<Value> {
     report(&index)
 }
 
-fn open_writer(index: &Index) -> Result<IndexWriter> {
+pub fn open_writer(index: &Index) -> Result<IndexWriter> {
     let writer = index.writer_with_options(IndexWriterOptions::builder().build())?;
     writer.set_merge_policy(Box::new(NoMergePolicy));
     Ok(writer)
 }
 
-fn report(index: &Index) -> Result<Value> {
+pub fn report(index: &Index) -> Result<Value> {
     let segments = index.searchable_segment_metas()?;
     Ok(json!({"indexed": segments.iter().map(SegmentMeta::num_docs).sum::<u32>(), "segments": segments.len()}))
 }
@@ -112,7 +116,7 @@ fn write_segments(index: &Index, input: &Mutex<File>, budget: usize) -> Result<V
     Ok(segments)
 }
 
-fn read_block(input: &Mutex<File>, block: &mut Vec<u8>) -> Result<bool> {
+pub fn read_block(input: &Mutex<File>, block: &mut Vec<u8>) -> Result<bool> {
     let mut file = input.lock().map_err(|_| "an indexing thread panicked")?;
     let mut length = [0; 4];
     match file.read_exact(&mut length) {
@@ -124,7 +128,7 @@ fn read_block(input: &Mutex<File>, block: &mut Vec<u8>) -> Result<bool> {
     Ok(true)
 }
 
-fn take_document(rest: &mut &[u8]) -> Result<TantivyDocument> {
+pub fn take_document(rest: &mut &[u8]) -> Result<TantivyDocument> {
     let mut document = TantivyDocument::new();
     document.add_i64(ID, i64::from_le_bytes(take(rest)?));
     document.add_i64(VIEWS, i64::from_le_bytes(take(rest)?));
