@@ -11,6 +11,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/winnow-project/winnow/index"
 	"github.com/winnow-project/winnow/internal/app"
@@ -322,4 +323,41 @@ func TestAServerEmbedsEditsAndShowsItsBacklog(t *testing.T) {
 	command.build(app.BuildOptions{})
 	b.set(2, "title", "显卡")
 	b.eventually(func() string { return difference(b.project.documents(), b.settings.documents(b.rows), false) })
+}
+
+func TestARebuildTakesUnchangedTextsFromTheLastBuildIfThatIsSound(t *testing.T) {
+	b := buildPosts(t)
+	b.uncached = true
+	b.rewrite(b.files())
+	change := func(round int) {
+		b.set(round, "title", fmt.Sprint("猫咪 ", round))
+		for id := range b.rows {
+			b.rows[id]["likes"] = round
+		}
+		b.load(table.LoadOptions{AsOf: time.Now()}, b.rows...)
+	}
+	// The delta replaces every document, so that the manifest no longer lists the base's shards.
+	change(1)
+	b.update()
+	// Each post has a title under two analyzers.
+	if built := b.build(app.BuildOptions{}); built.ReusedShards != 0 || built.ReusedTexts != 2*99 || built.TokenizedTexts != 2 {
+		t.Errorf("got %+v", built.IndexVersion)
+	}
+	b.withColdBuild(b.settings, b.rows, b.sameBytes)
+
+	for round, pattern := range []string{"shards/*.shard", "shards/*.result", "last-build.pb"} {
+		paths, err := filepath.Glob(filepath.Join(b.Project.StatePath("indexes", b.index), pattern))
+		b.check(err)
+		for _, path := range paths {
+			data, err := os.ReadFile(path)
+			b.check(err)
+			data[3] ^= 0x40
+			b.check(os.WriteFile(path, data, 0o600))
+		}
+		change(2 + round)
+		if built := b.build(app.BuildOptions{}); len(paths) == 0 || built.ReusedTexts != 0 {
+			t.Errorf("%d texts were reused with %d damaged %s", built.ReusedTexts, len(paths), pattern)
+		}
+		b.withColdBuild(b.settings, b.rows, b.sameBytes)
+	}
 }

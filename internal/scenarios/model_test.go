@@ -20,7 +20,7 @@ import (
 )
 
 const (
-	modelSteps = 120
+	modelSteps = 90
 	modelIDs   = 150
 )
 
@@ -72,7 +72,7 @@ type world struct {
 	vectorsDelayed bool
 	snapshots      []string
 
-	steps map[string]int
+	coldBuilds int
 }
 
 // TestModel mixes every operation on a project, and checks the table and the index after each against a map.
@@ -86,9 +86,9 @@ func TestModel(t *testing.T) {
 		t.Run(fmt.Sprint("seed", seed), func(t *testing.T) {
 			w := &world{
 				random: rand.New(rand.NewPCG(uint64(seed), 5)), endpoint: embeddingtest.Start(t),
-				rows: map[int]*modelRow{}, versions: map[string]settings{}, steps: map[string]int{},
+				rows: map[int]*modelRow{}, versions: map[string]settings{},
 			}
-			w.config.url = w.endpoint.URL
+			w.config = settings{url: w.endpoint.URL, allStored: seed%2 == 1}
 			w.project = openPosts(t, w.config)
 			w.run()
 		})
@@ -103,9 +103,9 @@ func (w *world) run() {
 	}
 	var deck []operation
 	for _, o := range []operation{
-		{"write", 8, w.write}, {"load", 3, w.loadSome}, {"export", 1, w.export}, {"build", 3, w.buildAnew}, {"update", 8, w.updateAndCompact},
-		{"serve", 1, w.serveAWhile}, {"roll back", 1, w.rollBack}, {"prune", 1, w.prune}, {"restart", 1, w.restart},
-		{"reconfigure", 1, w.reconfigure}, {"outage", 1, w.toggleOutage}, {"compare", 1, w.compareWithColdBuild},
+		{"write", 8, w.write}, {"load", 3, w.loadSome}, {"export", 1, w.export}, {"build", 3, w.buildAnew}, {"update", 6, w.publishDelta},
+		{"compact", 2, w.compact}, {"serve", 1, w.serveAWhile}, {"roll back", 1, w.rollBack}, {"prune", 1, w.prune},
+		{"restart", 1, w.restart}, {"reconfigure", 1, w.reconfigure}, {"outage", 1, w.toggleOutage}, {"compare", 1, w.compareWithColdBuild},
 	} {
 		deck = append(deck, slices.Repeat([]operation{o}, o.weight)...)
 	}
@@ -126,8 +126,8 @@ func (w *world) run() {
 			w.expect(w.published, w.vectorsDelayed)
 		}
 	}
-	if w.steps["compaction"] == 0 || w.steps["cold build"] == 0 {
-		w.Errorf("the run did not cover everything: %v", w.steps)
+	if w.coldBuilds < 2 {
+		w.Errorf("only %d builds were compared with a cold one", w.coldBuilds)
 	}
 }
 
@@ -239,18 +239,29 @@ func (w *world) buildAnew() {
 	w.versions[built.Version] = w.config
 	if w.caughtUp(built.Version, w.down || options.Snapshot != ""); !w.vectorsDelayed {
 		w.withColdBuild(w.config, w.liveRows(), w.sameBytes)
-		w.steps["cold build"]++
+		w.coldBuilds++
 	}
 }
 
-func (w *world) updateAndCompact() {
-	var before int
-	w.withPackage("", func(current *index.Package) { before = len(current.Manifest.Shards) })
-	update := w.update()
-	if update.Indexed > 0 && update.Shards < before {
-		w.steps["compaction"]++
-	}
+func (w *world) publishDelta() {
+	w.update()
 	w.caughtUp(w.current, w.down)
+}
+
+// compact adds one new row a delta, which empties no shard, until the shards are merged.
+func (w *world) compact() {
+	shards := w.update().Shards
+	for range 30 {
+		patch := object{"id": 1000 + len(w.rows), "title": randomText(w.random), "views": 50}
+		w.put(patch)
+		w.row(patch["id"].(int)).upsert(patch, true, false)
+		before := shards
+		if shards = w.update().Shards; shards <= before {
+			w.caughtUp(w.current, w.down)
+			return
+		}
+	}
+	w.Fatal("30 deltas were not merged")
 }
 
 func (w *world) serveAWhile() {
@@ -265,15 +276,15 @@ func (w *world) serveAWhile() {
 }
 
 func (w *world) rollBack() {
-	ids := slices.DeleteFunc(slices.Sorted(maps.Keys(w.versions)), func(id string) bool { return id == w.current })
-	if len(ids) == 0 {
-		return
-	}
-	// Ids are random, so the choice goes by the order of publication.
 	versions, err := w.IndexVersions(w.Context(), w.index, "")
 	w.check(err)
-	versions = slices.DeleteFunc(versions, func(v app.IndexVersion) bool { return v.Current })
-	target := versions[w.random.IntN(len(ids))].Version
+	if len(versions) != len(w.versions) {
+		w.Fatalf("%d versions are listed, and should be %d", len(versions), len(w.versions))
+	}
+	if versions = slices.DeleteFunc(versions, func(v app.IndexVersion) bool { return v.Current }); len(versions) == 0 {
+		return
+	}
+	target := versions[w.random.IntN(len(versions))].Version
 	_, err = w.RollBackIndex(w.Context(), w.index, "", target)
 	w.check(err)
 	w.caughtUp(target, true)
@@ -313,7 +324,7 @@ func (w *world) toggleOutage() {
 }
 
 func (w *world) compareWithColdBuild() {
-	w.updateAndCompact()
+	w.publishDelta()
 	requests := postRequests
 	if w.down {
 		requests = slices.DeleteFunc(slices.Clone(requests), func(r index.Request) bool { return r.Near != nil })

@@ -23,6 +23,8 @@ type settings struct {
 	word     string // of the user dictionary
 	minViews int
 	uncached bool
+	// allStored lets merges copy documents instead of reading their rows again.
+	allStored bool
 }
 
 func (s settings) files() map[string]string {
@@ -51,12 +53,12 @@ indexes:
     fields:
       title: {type: text, analyzer: chinese, boost: 2}
       notes: {type: text, analyzer: chinese}
-      english: {type: text, analyzer: english, from: title, stored: false}
+      english: {type: text, analyzer: english, from: title, stored: %[5]t}
       topic: {type: keyword}
       views: {type: int}
       likes: {type: int}
       meaning: {type: vector, embed: %[2]s, from: title}
-`, s.url, cmp.Or(s.model, "small"), s.minViews, !s.uncached),
+`, s.url, cmp.Or(s.model, "small"), s.minViews, !s.uncached, s.allStored),
 	}
 }
 
@@ -91,6 +93,9 @@ func (s settings) document(row object) index.Fields {
 		return nil
 	}
 	fields := index.Fields{"title": title, "views": int64(views), "likes": int64(likes)}
+	if s.allStored {
+		fields["english"] = title
+	}
 	if notes, _ := row["notes"].([]any); len(notes) > 0 {
 		fields["notes"] = notes
 	}

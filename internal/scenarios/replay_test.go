@@ -106,8 +106,8 @@ func TestSixtyThreeDaysOfLiveWrites(t *testing.T) {
 		}
 		t.Logf("%d days, %d videos, %d documents in %d shards, %d answers with hits compared, %d texts reused",
 			len(days), len(latest), indexed, len(current.Manifest.Shards), compared, reused)
-		if len(days) != 63 || len(latest) != 17_268 || current.Count() != indexed || compared < 20*len(days) {
-			t.Errorf("the package has %d documents", current.Count())
+		if len(days) != 63 || len(latest) != 17_268 || current.Count() != indexed || compared < 20*len(days) || reused == 0 {
+			t.Errorf("the replay fell short; the package has %d documents", current.Count())
 		}
 	})
 }
