@@ -21,8 +21,8 @@ import (
 	"github.com/winnow-project/winnow/table"
 )
 
-// patience is how long a test waits for background work.
-const patience = 3 * time.Minute
+// patience is how often a test looks for the result of background work. Unlike a deadline, it outlasts a suspended machine.
+const patience = 4000
 
 // project is a project with one table and one index.
 type project struct {
@@ -245,12 +245,12 @@ func (p *project) gauge(name, kind string) float64 {
 // eventually waits until problem returns nothing.
 func (p *project) eventually(problem func() string) {
 	p.Helper()
-	for deadline := time.Now().Add(patience); ; time.Sleep(30 * time.Millisecond) {
+	for looks := 0; ; time.Sleep(30 * time.Millisecond) {
 		found := problem()
 		if found == "" {
 			return
 		}
-		if time.Now().After(deadline) {
+		if looks++; looks == patience {
 			p.Fatal(found)
 		}
 	}
