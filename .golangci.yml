@@ -1,6 +1,6 @@
 version: "2"
 run:
-  build-tags: [grocksdb_clean_link, duckdb_arrow]
+  build-tags: [grocksdb_clean_link, duckdb_arrow, osusergo]
   timeout: 20m
 linters:
   default: standard

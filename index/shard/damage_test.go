@@ -22,6 +22,9 @@ func openAndVerify(data []byte, listed *pb.ShardFile) error {
 }
 
 func TestEveryFlippedBitAndEveryCutNamesTheFile(t *testing.T) {
+	if testing.Short() {
+		t.Skip("slow under the race detector")
+	}
 	data, listed := encode(t, newTestWriter(t, schema.IntIDs), randomDocuments(1, 20, schema.IntIDs))
 	if err := openAndVerify(data, listed); err != nil {
 		t.Fatal(err)
