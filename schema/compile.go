@@ -119,7 +119,7 @@ func idField(message protoreflect.MessageDescriptor, name string) (protoreflect.
 	if err != nil {
 		return nil, err
 	}
-	if field.IsList() || !(field.Kind() == protoreflect.StringKind || IsInteger(field.Kind())) {
+	if field.IsList() || field.Kind() != protoreflect.StringKind && !IsInteger(field.Kind()) {
 		return nil, fmt.Errorf("field %s cannot be an id: use a single integer or string", name)
 	}
 	return field, nil

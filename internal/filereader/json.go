@@ -37,8 +37,10 @@ func (r *reader) readJSONLines(ctx context.Context) error {
 		block := make([]byte, len(rest)+int(min(batchBytes, r.file.Size+headSize)))
 		size := copy(block, rest)
 		var err error
-		for n := 0; size < len(block) && err == nil; size += n {
+		for size < len(block) && err == nil {
+			var n int
 			n, err = r.in.text.Read(block[size:])
+			size += n
 		}
 		end := size
 		if !errors.Is(err, io.EOF) {

@@ -137,7 +137,7 @@ func (c *sourceColumn) settleStored() error {
 	for _, next := range types[1:] {
 		i := slices.IndexFunc(widenings, func(row []string) bool { return slices.Contains(row, widest) && slices.Contains(row, next) })
 		switch {
-		case i < 0 && !(strings.HasPrefix(next, widest[:len(widest)-1]) && strings.HasPrefix(next, "STRUCT")):
+		case i < 0 && (!strings.HasPrefix(next, widest[:len(widest)-1]) || !strings.HasPrefix(next, "STRUCT")):
 			return fmt.Errorf("column %s is %s in %s and %s in a later file; declare its type under columns", c.Name, widest, c.firstIn, next)
 		case i < 0 || slices.Index(widenings[i], next) > slices.Index(widenings[i], widest):
 			widest = next // or a struct that has gained fields

@@ -62,7 +62,8 @@ func (e *Evaluator) runShard(collector Collector, window *int) (err error) {
 		e.lookUp(0, 1, e.terms[:e.termsUsed]...)
 	}
 	documents := int(e.shard.Documents())
-	for from, to := 0, 0; from < documents && e.root.cost() > 0; from = to {
+	var to int
+	for from := 0; from < documents && e.root.cost() > 0; from = to {
 		goal := collector.Goal(e.at)
 		if err := e.ctx.Err(); err != nil || goal.Done {
 			return err

@@ -54,6 +54,8 @@ func fastGather(dst, at []uint32, packed []byte, width uint, base, step uint32) 
 }
 
 // compactions has, for each set of lanes, the lanes in order, a byte each.
+//
+//nolint:unused // The assembly reads it.
 var compactions = func() (all [1 << lanes]uint64) {
 	for set := range all {
 		for lane := lanes - 1; lane >= 0; lane-- {

@@ -69,9 +69,10 @@ func (f *follower) handle(event *replication.BinlogEvent) error {
 			return f.advance(header.LogPos, time.Now())
 		}
 	default:
-		if header.EventType == replication.XA_PREPARE_LOG_EVENT {
+		switch header.EventType {
+		case replication.XA_PREPARE_LOG_EVENT:
 			return f.advance(header.LogPos, logged)
-		} else if header.EventType == replication.INCIDENT_EVENT {
+		case replication.INCIDENT_EVENT:
 			return copyAgain(f.session.Stream, "the server reports that changes are missing from its binlog after %s", f.place.coordinate)
 		}
 	}

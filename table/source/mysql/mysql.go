@@ -132,7 +132,7 @@ func (s Source) Measure(ctx context.Context, stream *source.Stream, stored []byt
 	if found, err := source.ReadPlace(stored, &at); err != nil || !found {
 		return lag, cmp.Or(err, source.ErrNotStarted)
 	}
-	lag.Position, lag.Copying = at.coordinate.String(), at.Copy != nil
+	lag.Position, lag.Copying = at.String(), at.Copy != nil
 	server, err := s.connect(ctx)
 	if err == nil {
 		defer server.close()

@@ -216,7 +216,8 @@ func (c classifier) dropOrCreate(ts tokens) statement {
 	if ts.at(0, "DATABASE", "SCHEMA") {
 		return lostIf(len(names) > 0 && c.table.same(names[0].text, c.table.database), "a DROP of the table's database")
 	}
-	for ours := false; ts.at(0, "TABLE", "TABLES"); names = names[1:] {
+	for ; ts.at(0, "TABLE", "TABLES"); names = names[1:] {
+		var ours bool
 		if ours, names = c.name(names); ours || !names.at(0, ",") {
 			return lostIf(ours, "a DROP of the table")
 		}
