@@ -70,7 +70,7 @@ func (d *Definitions) Template(name string) (*template.Template, error) {
 		return nil, fmt.Errorf("name a template: the one in %s/NAME.sql is NAME", TemplateDir)
 	}
 	file := TemplateDir + "/" + strings.TrimSuffix(name, ".sql") + ".sql"
-	text, err := os.ReadFile(d.Project.Resolve(file))
+	text, err := config.ReadFile(d.Project.Resolve(file), template.MaxBytes>>20)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("%s not found: %w", file, suggest.Unknown("template", name, d.TemplateNames()))
 	} else if err != nil {

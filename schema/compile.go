@@ -1,9 +1,11 @@
 package schema
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"fmt"
+	"io"
 	"maps"
 	"path/filepath"
 	"slices"
@@ -22,6 +24,12 @@ import (
 
 // DefaultFamily holds every field of a table that lists no families.
 const DefaultFamily = "row"
+
+const (
+	maxProtoMiB = 2
+	// maxFamilies leaves room for derived families among those that a snapshot can hold.
+	maxFamilies = 4000
+)
 
 // Compile compiles a table's .proto file, which is relative to dir, and checks its config against it.
 func Compile(ctx context.Context, dir, name string, declared config.Table) (*Table, error) {
@@ -67,7 +75,7 @@ func compileFile(ctx context.Context, dir, path string) (protoreflect.FileDescri
 		path = filepath.Join(dir, path)
 	}
 	compiler := protocompile.Compiler{
-		Resolver: protocompile.WithStandardImports(&protocompile.SourceResolver{ImportPaths: []string{dir, filepath.Dir(path)}}),
+		Resolver: protocompile.WithStandardImports(&protocompile.SourceResolver{ImportPaths: []string{dir, filepath.Dir(path)}, Accessor: openProto}),
 	}
 	name, err := filepath.Rel(dir, path)
 	if err != nil {
@@ -78,6 +86,12 @@ func compileFile(ctx context.Context, dir, path string) (protoreflect.FileDescri
 		return nil, err
 	}
 	return files[0], nil
+}
+
+// openProto refuses a file that would exhaust the compiler.
+func openProto(path string) (io.ReadCloser, error) {
+	text, err := config.ReadFile(path, maxProtoMiB)
+	return io.NopCloser(bytes.NewReader(text)), err
 }
 
 func messagesOf(file protoreflect.FileDescriptor) map[string]protoreflect.MessageDescriptor {
@@ -157,6 +171,9 @@ func groupFields(at config.Path, message protoreflect.MessageDescriptor, id prot
 	groups := declared.Families
 	if len(groups) == 0 {
 		groups = map[string][]string{DefaultFamily: FieldNames(message)}
+	}
+	if len(groups) > maxFamilies {
+		return nil, at.Key("families").Errorf("there are %d families, and the limit is %d: group fields that change together", len(groups), maxFamilies)
 	}
 	if err := config.CheckNames(at.Key("families"), groups); err != nil {
 		return nil, err

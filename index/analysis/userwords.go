@@ -25,20 +25,25 @@ func ParseUserDictionary(name string, data []byte) ([]string, error) {
 	}
 	var words []string
 	text := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(data))
-	for i, line := range strings.Split(text, "\n") {
+	number := 0
+	for line := range strings.Lines(text) {
+		number++
 		if strings.HasPrefix(strings.TrimSpace(line), "#") {
 			continue
 		}
 		if strings.ContainsAny(line, "\x00\ufffd") {
-			return nil, fmt.Errorf("%s:%d: the text is not UTF-8: save the file as UTF-8", name, i+1)
+			return nil, fmt.Errorf("%s:%d: the text is not UTF-8: save the file as UTF-8", name, number)
 		}
-		for _, field := range strings.FieldsFunc(line, separatesUserWords) {
+		for field := range strings.FieldsFuncSeq(line, separatesUserWords) {
 			runs, err := cjkRuns(foldWithLibraries(field))
 			if err != nil {
-				return nil, fmt.Errorf("%s:%d: %w", name, i+1, err)
+				return nil, fmt.Errorf("%s:%d: %w", name, number, err)
 			}
 			if len(runs) > 0 {
 				words = append(words, field)
+			}
+			if len(words) > dictionary.MaxUserWords {
+				return nil, fmt.Errorf("%s:%d: there are more words than the limit of %d", name, number, dictionary.MaxUserWords)
 			}
 		}
 	}

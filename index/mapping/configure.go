@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"maps"
 	"math"
-	"os"
 	"slices"
 	"strings"
 
@@ -61,8 +60,10 @@ func Configure(project *config.Project, name string, table *schema.Table) (*pb.I
 	return c, errors.Join(problems...)
 }
 
+const maxDictionaryMiB = 64
+
 func readUserWords(path string) ([]string, error) {
-	data, err := os.ReadFile(path)
+	data, err := config.ReadFile(path, maxDictionaryMiB)
 	if err != nil {
 		return nil, err
 	}

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
-	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -26,7 +25,7 @@ const (
 	// StateDir is the folder, beside the project file, that holds everything Winnow stores.
 	StateDir = ".winnow"
 
-	maxFileBytes  = 16 << 20
+	maxFileMiB    = 16
 	maxNameLength = 64
 )
 
@@ -60,14 +59,10 @@ var ErrNoProject = errors.New("not found")
 // Load reads the project in dir.
 func Load(dir string) (*Project, error) {
 	path := filepath.Join(dir, FileName)
-	info, err := os.Stat(path)
+	data, err := ReadFile(path, maxFileMiB)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("%s %w: run `winnow init FILE` to draft one, or name the project's folder with -C", path, ErrNoProject)
 	}
-	if err == nil && info.Size() > maxFileBytes {
-		return nil, fmt.Errorf("%s is larger than the limit of %d MiB", path, maxFileBytes>>20)
-	}
-	data, err := os.ReadFile(path)
 	if err != nil {
 		return nil, err
 	}

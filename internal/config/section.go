@@ -1,7 +1,6 @@
 package config
 
 import (
-	"fmt"
 	"slices"
 
 	"go.yaml.in/yaml/v3"
@@ -14,16 +13,10 @@ const sectionPiece = 128
 type Section[T any] map[string]T
 
 // UnmarshalYAML decodes in pieces, because the library compares every two keys of a mapping.
+// decodeStrictly has refused any repeated key.
 func (s *Section[T]) UnmarshalYAML(node *yaml.Node) error {
-	lines := make(map[string]int, len(node.Content)/2)
-	for pair := range slices.Chunk(node.Content, 2) {
-		key := pair[0]
-		if first, repeated := lines[key.Value]; repeated {
-			return fmt.Errorf("line %d: mapping key %q already defined at line %d", key.Line, key.Value, first)
-		}
-		lines[key.Value] = key.Line
-	}
-	if _, merges := lines["<<"]; merges || len(node.Content) <= sectionPiece {
+	merges := slices.ContainsFunc(node.Content, func(part *yaml.Node) bool { return part.Tag == "!!merge" })
+	if merges || len(node.Content) <= sectionPiece {
 		return node.Decode((*map[string]T)(s))
 	}
 	piece := *node

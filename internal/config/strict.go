@@ -31,6 +31,9 @@ func decodeStrictly(data []byte, target any) (*yaml.Node, error) {
 		return nil, yamlError(err)
 	}
 	root := document.Content[0]
+	if _, err := (valueCounter{}).count(root, 0); err != nil {
+		return nil, err
+	}
 	checker := shapeChecker{seen: map[checked]bool{}, keys: map[reflect.Type]map[string]reflect.Type{}}
 	checker.check(root, reflect.TypeOf(target), nil)
 	if len(checker.problems) > 0 {
@@ -71,7 +74,7 @@ func likelyCause(data []byte) error {
 
 // shapeChecker compares a document with the type that it will fill, to word errors in the user's terms.
 type shapeChecker struct {
-	seen     map[checked]bool // Aliases may share or loop.
+	seen     map[checked]bool // Aliases share nodes.
 	keys     map[reflect.Type]map[string]reflect.Type
 	problems []error
 }
@@ -132,7 +135,14 @@ func (c *shapeChecker) checkMapping(node *yaml.Node, want reflect.Type, at Path)
 		}
 		known = c.keys[want]
 	}
+	if len(node.Content) > 2*maxKeys && !reflect.PointerTo(want).Implements(unmarshalerType) {
+		c.report(node, at.Errorf("there are %d keys, and the limit is %d", len(node.Content)/2, maxKeys))
+		return
+	}
 	for pair := range slices.Chunk(node.Content, 2) {
+		if len(c.problems) >= maxProblems {
+			return
+		}
 		key, value := pair[0], pair[1]
 		switch {
 		case key.Tag == "!!merge" && value.Kind == yaml.SequenceNode:
@@ -157,7 +167,9 @@ func (c *shapeChecker) expect(node *yaml.Node, kind yaml.Kind, at Path, descript
 }
 
 func (c *shapeChecker) report(node *yaml.Node, err error) {
-	c.problems = append(c.problems, fmt.Errorf("%s:%d: %w", FileName, node.Line, err))
+	if len(c.problems) < maxProblems {
+		c.problems = append(c.problems, fmt.Errorf("%s:%d: %w", FileName, node.Line, err))
+	}
 }
 
 // keysOf returns the YAML keys of a struct, those of inlined structs included.
