@@ -23,6 +23,8 @@ type Table struct {
 	Families []Family
 	// Spec is the same schema in the form that travels. Its Layout is nil unless the table describes an existing RocksDB.
 	Spec *pb.Table
+
+	familyPlaces map[string]int
 }
 
 // Family is a group of top-level fields that is stored as one cell.
@@ -39,7 +41,7 @@ func FromSpec(spec *pb.Table) (*Table, error) {
 	if err != nil {
 		return nil, fmt.Errorf("schema of table %s: %w", spec.GetName(), err)
 	}
-	t := &Table{Name: spec.Name, Message: message, Spec: spec}
+	t := &Table{Name: spec.Name, Message: message, Spec: spec, familyPlaces: map[string]int{}}
 	if t.IDField = message.Fields().ByNumber(protoreflect.FieldNumber(spec.IdField)); t.IDField == nil {
 		return nil, fmt.Errorf("schema of table %s: no id field", spec.Name)
 	}
@@ -55,6 +57,7 @@ func FromSpec(spec *pb.Table) (*Table, error) {
 			}
 			family.Fields = append(family.Fields, field)
 		}
+		t.familyPlaces[family.Name] = len(t.Families)
 		t.Families = append(t.Families, family)
 	}
 	return t, nil
@@ -82,7 +85,10 @@ func findMessage(spec *pb.Table) (protoreflect.MessageDescriptor, error) {
 
 // FamilyIndex returns a family's place in Families, or -1.
 func (t *Table) FamilyIndex(name string) int {
-	return slices.IndexFunc(t.Families, func(f Family) bool { return f.Name == name })
+	if place, found := t.familyPlaces[name]; found {
+		return place
+	}
+	return -1
 }
 
 // FamilyOf returns the place in Families of the family that holds a top-level field, or -1 for the id.

@@ -28,6 +28,10 @@ type cell struct {
 // Payload returns the payload of the i-th requested family, and whether the row
 // has that cell. A cell that is present may be empty.
 func (r *Row) Payload(i int) (payload []byte, present bool) {
+	// A row that has every family holds them in order.
+	if i < len(r.cells) && int(r.cells[i].family) == i {
+		return r.cells[i].payload, true
+	}
 	for _, c := range r.cells {
 		if int(c.family) == i {
 			return c.payload, true

@@ -97,7 +97,7 @@ func (c *compiler) leafAt(path []protoreflect.FieldDescriptor) *leaf {
 		next := at.child(field.Number())
 		if next == nil {
 			next = newNode(field)
-			at.children = append(at.children, next)
+			at.add(next)
 		}
 		at, list = next, list || field.IsList()
 	}

@@ -15,9 +15,10 @@ const timestampMessage = "google.protobuf.Timestamp"
 
 // node is a field on the way to something that the index uses. Decoding skips every other field.
 type node struct {
-	field    protoreflect.FieldDescriptor
-	children []*node
-	leaf     *leaf
+	field protoreflect.FieldDescriptor
+	// Children are in byNumber, or in others if their numbers are too large for that.
+	byNumber, others []*node
+	leaf             *leaf
 
 	// Copied out of field, whose methods are too slow for every row.
 	number    protowire.Number
@@ -79,8 +80,21 @@ func kindOf(field protoreflect.FieldDescriptor) kind {
 	}
 }
 
+func (n *node) add(child *node) {
+	const maxIndexedNumber = 1 << 14
+	if child.number > maxIndexedNumber {
+		n.others = append(n.others, child)
+		return
+	}
+	n.byNumber = append(n.byNumber, make([]*node, max(0, int(child.number)+1-len(n.byNumber)))...)
+	n.byNumber[child.number] = child
+}
+
 func (n *node) child(number protowire.Number) *node {
-	for _, child := range n.children {
+	if int(number) < len(n.byNumber) {
+		return n.byNumber[number]
+	}
+	for _, child := range n.others {
 		if child.number == number {
 			return child
 		}
