@@ -40,6 +40,7 @@ type Mapping struct {
 	id       *field
 	idParts  []*field
 	families [][]*field
+	familyOf []int // by field of root
 	view
 }
 
@@ -66,6 +67,7 @@ type message struct {
 type field struct {
 	descriptor protoreflect.FieldDescriptor
 	name       string
+	number     protowire.Number
 	index      int // in its message's fields
 	kind       protoreflect.Kind
 	wireType   protowire.Type // of one value
@@ -74,6 +76,7 @@ type field struct {
 	repeated   bool // a list or a map
 	isMap      bool
 	packed     bool
+	plain      bool // a single scalar that excludes no other field
 	implicit   bool // its zero is not stored
 	merges     bool // with the stored value, rather than replacing it
 	enum       map[string]protoreflect.EnumNumber
@@ -94,9 +97,11 @@ func NewMapping(table *schema.Table, options Options) (*Mapping, error) {
 		m.idParts = append(m.idParts, part)
 	}
 	m.families = make([][]*field, len(table.Families))
+	m.familyOf = slices.Repeat([]int{-1}, len(root.fields))
 	for i, family := range table.Families {
 		for _, descriptor := range family.Fields {
-			m.families[i] = append(m.families[i], root.byNumber[descriptor.Number()])
+			f := root.byNumber[descriptor.Number()]
+			m.families[i], m.familyOf[f.index] = append(m.families[i], f), i
 		}
 	}
 	return m, nil
@@ -143,11 +148,14 @@ func plan(descriptor protoreflect.MessageDescriptor, planned map[protoreflect.Fu
 
 func planField(descriptor protoreflect.FieldDescriptor, planned map[protoreflect.FullName]*message) (*field, error) {
 	f := &field{
-		descriptor: descriptor, name: string(descriptor.Name()), kind: descriptor.Kind(), wireType: wireTypeOf(descriptor.Kind()),
+		descriptor: descriptor, name: string(descriptor.Name()), number: descriptor.Number(),
+		kind: descriptor.Kind(), wireType: wireTypeOf(descriptor.Kind()),
 		repeated: descriptor.Cardinality() == protoreflect.Repeated, isMap: descriptor.IsMap(), packed: descriptor.IsPacked(),
 	}
 	inEntry := descriptor.ContainingMessage().IsMapEntry()
 	f.implicit = !f.repeated && (!descriptor.HasPresence() || inEntry)
+	oneof := descriptor.ContainingOneof()
+	f.plain = !f.repeated && descriptor.Message() == nil && (oneof == nil || oneof.Fields().Len() == 1)
 	if f.tag = protowire.AppendTag(nil, descriptor.Number(), f.wireType); f.packed {
 		f.tag = protowire.AppendTag(nil, descriptor.Number(), protowire.BytesType)
 	}

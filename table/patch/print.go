@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strconv"
 
 	"github.com/go-faster/jx"
 	"google.golang.org/protobuf/encoding/protojson"
@@ -24,17 +25,29 @@ import (
 //
 // Zeros and empty lists are printed for the families listed, or for all if families is nil.
 func (m *Mapping) AppendJSON(dst []byte, id schema.ID, payloads []byte, families []int) ([]byte, error) {
+	offsets, rest := m.root.splitScalars(payloads)
 	row := dynamicpb.NewMessage(m.table.Message)
-	if err := (proto.UnmarshalOptions{AllowPartial: true}).Unmarshal(payloads, row); err != nil {
+	if err := (proto.UnmarshalOptions{AllowPartial: true}).Unmarshal(rest, row); err != nil {
 		return dst, fmt.Errorf("row %s: %w", m.table.IDKind.Format(id), err)
 	}
+	listed := make([]bool, len(m.families))
+	for _, family := range families {
+		listed[family] = true
+	}
 	var p printer
+	p.Grow(2 * len(payloads))
 	p.ObjStart()
 	p.FieldStart(m.id.name)
 	p.Str(m.table.IDKind.Format(id))
-	for _, f := range m.root.fields {
-		if f != m.id {
-			p.field(row, f, families == nil || slices.Contains(families, m.table.FamilyOf(f.descriptor)))
+	for i, f := range m.root.fields {
+		switch withZero := families == nil || m.familyOf[i] >= 0 && listed[m.familyOf[i]]; {
+		case f == m.id:
+		case !f.plain:
+			p.field(row, f, withZero)
+		case offsets[i] > 0:
+			p.scalar(f, payloads[offsets[i]:], withZero)
+		case withZero:
+			p.scalar(f, nil, withZero)
 		}
 	}
 	p.ObjEnd()
@@ -88,9 +101,9 @@ func (p *printer) value(f *field, value protoreflect.Value) {
 	case []byte:
 		p.Base64(append([]byte{}, v...))
 	case int32, int64:
-		p.integer(value.String(), value.Int() > spelling.MaxExactFloat || value.Int() < -spelling.MaxExactFloat)
+		p.signed(value.Int())
 	case uint32, uint64:
-		p.integer(value.String(), value.Uint() > spelling.MaxExactFloat)
+		p.unsigned(value.Uint())
 	case float32:
 		p.float(float64(v), 32)
 	case float64:
@@ -106,11 +119,19 @@ func (p *printer) value(f *field, value protoreflect.Value) {
 	}
 }
 
-func (p *printer) integer(digits string, long bool) {
-	if long {
-		p.Str(digits)
+func (p *printer) signed(n int64) {
+	if n > spelling.MaxExactFloat || n < -spelling.MaxExactFloat {
+		p.Str(strconv.FormatInt(n, 10))
 	} else {
-		p.RawStr(digits)
+		p.Int64(n)
+	}
+}
+
+func (p *printer) unsigned(n uint64) {
+	if n > spelling.MaxExactFloat {
+		p.Str(strconv.FormatUint(n, 10))
+	} else {
+		p.UInt64(n)
 	}
 }
 

@@ -76,7 +76,7 @@ func (m *Mapping) route(column string) []*field {
 			}
 		}
 	}
-	if path == nil || m.identifies(path[0]) || !m.excludes(m.table.FamilyOf(path[0].descriptor)) {
+	if path == nil || m.identifies(path[0]) || !m.excludes(m.familyOf[path[0].index]) {
 		return path
 	}
 	return nil
@@ -108,7 +108,7 @@ func (m *Mapping) Target(column string) (Target, bool) {
 		names[i] = f.name
 	}
 	target := Target{Name: strings.Join(names, "."), Field: path[len(path)-1].descriptor, Identifies: m.identifies(path[0])}
-	if family := m.table.FamilyOf(path[0].descriptor); family >= 0 && !m.excludes(family) {
+	if family := m.familyOf[path[0].index]; family >= 0 && !m.excludes(family) {
 		target.Family = m.table.Families[family].Name
 	}
 	return target, true
