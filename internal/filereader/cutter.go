@@ -81,6 +81,9 @@ func (c *cutter) next() (row textRow, err error) {
 
 func (c *cutter) nextUnquoted() (row textRow, err error) {
 	for ; ; row.gap = append(row.gap, row.raw...) {
+		if len(row.gap) > MaxRowBytes {
+			return textRow{line: c.tape.line}, errRowTooLong
+		}
 		text, err := c.lines.ReadString('\n')
 		if err != nil && (text == "" || !errors.Is(err, io.EOF)) {
 			return textRow{line: c.tape.line, gap: row.gap}, err

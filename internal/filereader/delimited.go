@@ -181,7 +181,7 @@ func (d *delimitedReader) toRow(text textRow, cutErr error) (row record.Row, kee
 		return row, false // files were joined, each with its header
 	}
 	if len(d.spareCells) < width {
-		d.spareCells = make([]record.Cell, width*max(1, 4096/width))
+		d.spareCells = make([]record.Cell, width*max(1, min(4096/width, int(text.line))))
 	}
 	row.Cells, d.spareCells = d.spareCells[:width:width], d.spareCells[width:]
 	for i := range row.Cells {

@@ -30,11 +30,15 @@ func (r *reader) readJSON(ctx context.Context) error {
 
 func (r *reader) readJSONLines(ctx context.Context) error {
 	var rest []byte
+	blockBytes := int(min(batchBytes, r.file.Size+headSize))
+	if len(r.in.head) < headSize { // the whole text
+		blockBytes = len(r.in.head) + 1
+	}
 	for line := int64(1); ; {
 		if len(rest) > MaxRowBytes {
 			return r.errorAt(line, errRowTooLong)
 		}
-		block := make([]byte, len(rest)+int(min(batchBytes, r.file.Size+headSize)))
+		block := make([]byte, len(rest)+blockBytes)
 		size := copy(block, rest)
 		var err error
 		for size < len(block) && err == nil {

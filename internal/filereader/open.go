@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
+	"sync"
 
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zstd"
@@ -43,8 +44,12 @@ type input struct {
 	text   *bufio.Reader
 	head   []byte // the start of text, valid until text is read
 	file   *os.File
+	stored *bufio.Reader // of file
 	zstd   *zstd.Decoder
 }
+
+// fileBuffers spares each of many small files a buffer of its own.
+var fileBuffers = sync.Pool{New: func() any { return bufio.NewReaderSize(nil, headSize) }}
 
 func open(path string, s *settings) (*input, error) {
 	file, err := os.Open(path)
@@ -52,6 +57,8 @@ func open(path string, s *settings) (*input, error) {
 		return nil, err
 	}
 	in := &input{file: file, compression: "uncompressed", extension: s.Format}
+	in.stored, _ = fileBuffers.Get().(*bufio.Reader)
+	in.stored.Reset(file)
 	if in.extension == "" {
 		name := strings.ToLower(path)
 		for _, suffix := range []string{".gz", ".zst", ".zstd", ".bz2"} {
@@ -70,6 +77,7 @@ func (in *input) close() {
 	if in.zstd != nil {
 		in.zstd.Close()
 	}
+	fileBuffers.Put(in.stored)
 	_ = in.file.Close() // it was only read
 }
 
@@ -90,7 +98,7 @@ func (in *input) readFrom(source io.Reader) (err error) {
 func (in *input) startsWith(prefix string) bool { return bytes.HasPrefix(in.head, []byte(prefix)) }
 
 func (in *input) identify(s *settings) error {
-	if err := in.readFrom(in.file); err != nil {
+	if err := in.readFrom(in.stored); err != nil {
 		return err
 	}
 	switch {

@@ -19,7 +19,7 @@ func (t *tape) Read(p []byte) (int, error) {
 	}
 	n, err := t.source.Read(p[:min(len(p), headSize)])
 	if len(t.kept)+n > cap(t.kept) {
-		t.kept = append(make([]byte, 0, 2*len(t.kept)+headSize), t.kept...)
+		t.kept = append(make([]byte, 0, 2*len(t.kept)+int(min(headSize, t.offset+int64(n)))), t.kept...)
 	}
 	t.kept = append(t.kept, p[:n]...)
 	return n, err
