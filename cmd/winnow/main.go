@@ -32,6 +32,9 @@ func run() int {
 	defer stop()
 	context.AfterFunc(ctx, stop) // A second signal kills at once.
 
+	// Past ulimit -f, a write by one of RocksDB's or DuckDB's threads must fail, and not kill the process.
+	signal.Ignore(syscall.SIGXFSZ)
+
 	if startedByRunner(os.Args[1:]) {
 		return runWorker(ctx, os.Args[1:])
 	}
@@ -42,7 +45,10 @@ func run() int {
 	}
 	c := newCLI()
 	command, err := newRootCommand(c).ExecuteContextC(ctx)
-	err = errors.Join(err, c.close(), stopProfile())
+	if closeErr := c.close(); !errors.Is(err, closeErr) {
+		err = errors.Join(err, closeErr)
+	}
+	err = errors.Join(err, stopProfile())
 	if err == nil {
 		return 0
 	}
@@ -53,6 +59,9 @@ func run() int {
 		err = errors.New("interrupted")
 	}
 	fmt.Fprintln(os.Stderr, "winnow:", err)
+	if advice := adviceFor(err); advice != "" {
+		fmt.Fprintln(os.Stderr, advice)
+	}
 	if _, misused := errors.AsType[usageError](err); misused || !c.started {
 		fmt.Fprintf(os.Stderr, "Usage: %s\nSee `%s --help`.\n", command.UseLine(), command.CommandPath())
 		return exitUsage
@@ -73,6 +82,7 @@ func newRootCommand(c *cli) *cobra.Command {
 			return err
 		},
 	}
+	root.SetOut(c.out)
 	root.PersistentFlags().StringVarP(&c.dir, "directory", "C", ".", "the project's `folder`")
 	root.PersistentFlags().BoolVar(&c.json, "json", false, "print the result as JSON")
 	for _, newCommand := range commands {

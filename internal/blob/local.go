@@ -117,6 +117,9 @@ func (f localFolder) Stage(_ context.Context, name string, fill func(path string
 	}
 	if err != nil {
 		_ = os.Remove(temporary)
+		if failed, ok := errors.AsType[*fs.PathError](err); ok && failed.Path == temporary {
+			failed.Path = target // The user has never heard of the other.
+		}
 		return err
 	}
 	return syncPath(dir)

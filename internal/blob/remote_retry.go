@@ -76,7 +76,7 @@ func request(ctx context.Context, verb, url string, attempt func(ctx context.Con
 	if ctx.Err() != nil {
 		err = ctx.Err()
 	} else if mayPass(err) {
-		err = fmt.Errorf("gave up after %d attempts: %w", requestAttempts, err)
+		err = fmt.Errorf("gave up after %d attempts: %w; run the command again once the store answers", requestAttempts, err)
 	}
 	return &fs.PathError{Op: verb, Path: url, Err: err}
 }
