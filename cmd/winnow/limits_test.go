@@ -82,7 +82,7 @@ func TestInputPastALimitIsRefused(t *testing.T) {
 		}},
 		{name: "audience nesting", command: "check", want: "100", files: files{"winnow.yaml": tag + "audiences: {a: " + nested("(", "t", ")") + "}"}},
 		{name: "CSV row", command: load + "a.csv.zst", want: "longer than 16 MiB", files: files{"a.csv.zst": expanding(t, "id,text\n1,a\n2,\"", "a")}},
-		{name: "CSV row of separators", command: load + "a.csv.zst", want: "longer than 16 MiB", files: files{"a.csv.zst": expanding(t, "id,text\n1,a\n2", ",")}},
+		{name: "CSV row of separators", command: load + "a.csv.zst", want: "limit on columns is 10000", files: files{"a.csv.zst": expanding(t, "id,text\n1,a\n2", ",")}},
 		{name: "unquoted empty lines", command: load + "a.csv.zst --no-quotes", want: "16 MiB", files: files{"a.csv.zst": expanding(t, "id,text\n1,a\n", "\r\r\r\r\r\r\r\n")}},
 		{name: "JSON line", command: load + "a.jsonl.zst", want: "longer than 16 MiB", files: files{"a.jsonl.zst": expanding(t, `{"text": "`, "a")}},
 		{name: "JSON item", command: load + "a.json.zst", want: "longer than 16 MiB", files: files{"a.json.zst": expanding(t, `[{"text": "`, "a")}},

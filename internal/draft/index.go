@@ -17,6 +17,18 @@ type indexField struct {
 // languageSample is how many values decide a field's analyzer.
 const languageSample = 2000
 
+// opening returns as much of a value as it takes to judge its language, in whole words.
+func (v value) opening() string {
+	const enough = 4 << 10
+	if len(v.text) <= enough {
+		return v.text
+	}
+	if end := strings.LastIndexFunc(v.text[:enough], func(r rune) bool { return unicode.IsSpace(r) || unicode.IsPunct(r) }); end > 0 {
+		return v.text[:end]
+	}
+	return v.text
+}
+
 var (
 	proseName = regexp.MustCompile(`(^|_)(desc|description|text|body|content|summary|extract|abstract|comment|review|message)$`)
 	timeName  = regexp.MustCompile(`time|date|stamp|created|updated|(^|_)(ts|at)$`)
@@ -84,7 +96,8 @@ func isProse(f *field) bool {
 func analyzerFor(values []value) string {
 	var han, otherCJK, letters, words, english int
 	for i := 0; i < len(values); i += len(values)/languageSample + 1 {
-		for _, r := range values[i].text {
+		text := values[i].opening()
+		for _, r := range text {
 			switch {
 			case unicode.Is(unicode.Han, r):
 				han++
@@ -94,7 +107,7 @@ func analyzerFor(values []value) string {
 				letters++
 			}
 		}
-		for word := range strings.FieldsSeq(strings.ToLower(values[i].text)) {
+		for word := range strings.FieldsSeq(strings.ToLower(text)) {
 			if words++; slices.Contains(englishWords, word) {
 				english++
 			}
@@ -136,7 +149,7 @@ func (p *project) query() string {
 func commonestWord(f indexField) (best string) {
 	counts := map[string]int{}
 	for _, v := range f.values[:min(len(f.values), languageSample)] {
-		words := queryWord.FindAllString(v.text, -1)
+		words := queryWord.FindAllString(v.opening(), -1)
 		if f.kind == "keyword" {
 			if words = nil; !notInName.MatchString(v.text) {
 				words = []string{f.name + ":" + v.text}

@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"encoding/csv"
 	"errors"
+	"fmt"
 	"io"
 	"strings"
 
@@ -41,10 +42,29 @@ type cutter struct {
 }
 
 func newCutter(text io.Reader, d dialect, firstLine int64) *cutter {
-	c := &cutter{dialect: d, tape: tape{source: text, line: firstLine}}
+	c := &cutter{dialect: d, tape: tape{source: text, line: firstLine, check: d.checkWidth}}
 	c.lines = bufio.NewReaderSize(&c.tape, 16<<10)
 	c.csv = d.newReader(c.lines)
 	return c
+}
+
+// checkWidth stops a row of millions of cells, each of which would take forty times its size to cut.
+func (d dialect) checkWidth(row []byte) error {
+	const hopeless = 50 * MaxColumns
+	if len(row) < hopeless {
+		return nil
+	}
+	cells, outside := 0, true
+	for part := range bytes.SplitSeq(row, []byte(`"`)) {
+		if outside {
+			cells += bytes.Count(part, []byte(string(d.delimiter)))
+		}
+		outside = !outside || !d.quoted
+	}
+	if cells > hopeless {
+		return fmt.Errorf("a row has over %d cells, and the limit on columns is %d; check the file's line ends", hopeless, MaxColumns)
+	}
+	return nil
 }
 
 func (d dialect) newReader(text io.Reader) *csv.Reader {

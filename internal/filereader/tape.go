@@ -11,6 +11,8 @@ type tape struct {
 	kept   []byte // read but not yet taken; bytes once taken are never overwritten
 	offset int64  // of kept[0]
 	line   int64  // of kept[0]
+	// check, unless nil, may refuse a row that is still being read. It runs each time that one doubles.
+	check func(kept []byte) error
 }
 
 func (t *tape) Read(p []byte) (int, error) {
@@ -19,6 +21,11 @@ func (t *tape) Read(p []byte) (int, error) {
 	}
 	n, err := t.source.Read(p[:min(len(p), headSize)])
 	if len(t.kept)+n > cap(t.kept) {
+		if t.check != nil {
+			if err := t.check(t.kept); err != nil {
+				return 0, err
+			}
+		}
 		t.kept = append(make([]byte, 0, 2*len(t.kept)+int(min(headSize, t.offset+int64(n)))), t.kept...)
 	}
 	t.kept = append(t.kept, p[:n]...)

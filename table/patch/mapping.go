@@ -19,6 +19,7 @@ import (
 	"golang.org/x/text/unicode/norm"
 	"google.golang.org/protobuf/encoding/protowire"
 	"google.golang.org/protobuf/reflect/protoreflect"
+	"google.golang.org/protobuf/types/dynamicpb"
 
 	"github.com/winnow-project/winnow/schema"
 )
@@ -40,7 +41,8 @@ type Mapping struct {
 	id       *field
 	idParts  []*field
 	families [][]*field
-	familyOf []int // by field of root
+	familyOf []int                // by field of root
+	emptyRow protoreflect.Message // read-only
 	view
 }
 
@@ -97,6 +99,7 @@ func NewMapping(table *schema.Table, options Options) (*Mapping, error) {
 		m.idParts = append(m.idParts, part)
 	}
 	m.families = make([][]*field, len(table.Families))
+	m.emptyRow = dynamicpb.NewMessageType(table.Message).Zero()
 	m.familyOf = slices.Repeat([]int{-1}, len(root.fields))
 	for i, family := range table.Families {
 		for _, descriptor := range family.Fields {

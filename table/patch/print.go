@@ -25,17 +25,22 @@ import (
 //
 // Zeros and empty lists are printed for the families listed, or for all if families is nil.
 func (m *Mapping) AppendJSON(dst []byte, id schema.ID, payloads []byte, families []int) ([]byte, error) {
-	offsets, rest := m.root.splitScalars(payloads)
-	row := dynamicpb.NewMessage(m.table.Message)
-	if err := (proto.UnmarshalOptions{AllowPartial: true}).Unmarshal(rest, row); err != nil {
-		return dst, fmt.Errorf("row %s: %w", m.table.IDKind.Format(id), err)
+	// A snapshot is printed cell by cell, so a call must allocate little for the fields that it does not print.
+	const usualMost = 256
+	offsets := append(make([]int, 0, usualMost), make([]int, len(m.root.fields))...)
+	listed := append(make([]bool, 0, usualMost), make([]bool, len(m.families))...)
+	row := m.emptyRow
+	if rest := m.root.splitScalars(payloads, offsets); len(rest) > 0 {
+		row = dynamicpb.NewMessage(m.table.Message)
+		if err := (proto.UnmarshalOptions{AllowPartial: true}).Unmarshal(rest, row.Interface()); err != nil {
+			return dst, fmt.Errorf("row %s: %w", m.table.IDKind.Format(id), err)
+		}
 	}
-	listed := make([]bool, len(m.families))
 	for _, family := range families {
 		listed[family] = true
 	}
 	var p printer
-	p.Grow(2 * len(payloads))
+	p.Grow(64 + 2*len(payloads))
 	p.ObjStart()
 	p.FieldStart(m.id.name)
 	p.Str(m.table.IDKind.Format(id))

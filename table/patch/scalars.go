@@ -9,19 +9,18 @@ import (
 )
 
 // splitScalars lets a row's plain fields be printed from the wire, which is several times faster than
-// through a dynamic message. It returns, by field, the offset in data of each one's last value, or 0.
+// through a dynamic message. It notes in offsets, by field, where each one's last value is in data.
 // All else goes to rest, anything malformed included, so that the library has the last word on it.
-func (m *message) splitScalars(data []byte) (offsets []int, rest []byte) {
-	offsets = make([]int, len(m.fields))
+func (m *message) splitScalars(data []byte, offsets []int) (rest []byte) {
 	for at, guess := 0, 0; at < len(data); {
 		number, wireType, tagSize := protowire.ConsumeTag(data[at:])
 		if tagSize < 0 {
-			return offsets, append(rest, data[at:]...)
+			return append(rest, data[at:]...)
 		}
 		value := data[at+tagSize:]
 		size := protowire.ConsumeFieldValue(number, wireType, value)
 		if size < 0 {
-			return offsets, append(rest, data[at:]...)
+			return append(rest, data[at:]...)
 		}
 		var f *field
 		if guess < len(m.fields) && m.fields[guess].number == number {
@@ -36,7 +35,7 @@ func (m *message) splitScalars(data []byte) (offsets []int, rest []byte) {
 		}
 		at += tagSize + size
 	}
-	return offsets, rest
+	return rest
 }
 
 func content(delimited []byte) []byte {
