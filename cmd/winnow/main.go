@@ -45,6 +45,7 @@ func run() int {
 	}
 	c := newCLI()
 	command, err := newRootCommand(c).ExecuteContextC(ctx)
+	refused := err != nil && !c.started
 	if closeErr := c.close(); !errors.Is(err, closeErr) {
 		err = errors.Join(err, closeErr)
 	}
@@ -62,7 +63,7 @@ func run() int {
 	if advice := adviceFor(err); advice != "" {
 		fmt.Fprintln(os.Stderr, advice)
 	}
-	if _, misused := errors.AsType[usageError](err); misused || !c.started {
+	if _, misused := errors.AsType[usageError](err); misused || refused {
 		fmt.Fprintf(os.Stderr, "Usage: %s\nSee `%s --help`.\n", command.UseLine(), command.CommandPath())
 		return exitUsage
 	}
