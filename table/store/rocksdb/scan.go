@@ -39,6 +39,8 @@ import (
 	"encoding/binary"
 	"fmt"
 	"reflect"
+	"slices"
+	"sort"
 	"unsafe"
 
 	"github.com/linxGnu/grocksdb"
@@ -115,11 +117,9 @@ func (s *Store) scan(it *grocksdb.Iterator, limit int) ([]store.Row, error) {
 type familyNames []string
 
 func (f *familyNames) intern(name []byte) string {
-	for _, known := range *f {
-		if known == string(name) {
-			return known
-		}
+	at := sort.Search(len(*f), func(i int) bool { return (*f)[i] >= string(name) })
+	if at == len(*f) || (*f)[at] != string(name) {
+		*f = slices.Insert(*f, at, string(name))
 	}
-	*f = append(*f, string(name))
-	return (*f)[len(*f)-1]
+	return (*f)[at]
 }
