@@ -9,7 +9,7 @@ import (
 func TestCheckNamesFileAndLine(t *testing.T) {
 	p := newShop(t, "tags:\n  t: {template: t}")
 	for sql, want := range map[string]string{
-		"SELECT id AS xxid\nFROM users\nWHERE name = ${who}":              "winnow.yaml:10: tags.t: templates/t.sql:3: ${who} has no value",
+		"SELECT id AS xxid\nFROM users\nWHERE name = ${who}":                 "winnow.yaml:10: tags.t: templates/t.sql:3: ${who} has no value",
 		"/* two\nlines */ SELECT id AS xxid\nFROM users WHERE surname = 'x'": `templates/t.sql:3: Binder Error: Referenced column "surname"`,
 		"SELECT id FROM users":                       "templates/t.sql:1: the query returns id but no xxid",
 		"SELECT id AS xxid\nFROM user":               `templates/t.sql:2: unknown source "user"; did you mean "users"`,

@@ -38,6 +38,7 @@ func TestKeyboardAlone(t *testing.T) {
 	b.press("quiet")
 	b.tabTo("Add a tag or an audience")
 	b.press("rec" + kb.Enter)
+	b.see(`[aria-label="Not recent"]`, "")
 	activate("Not recent")
 	b.see(".size", size(want))
 	b.press("s", chromedp.ModifierCtrl)

@@ -53,7 +53,7 @@ export function picker({ label, placeholder = label, query = () => ({}), onpick,
     value,
     oninput: search,
     onclick: search,
-    onblur: close,
+    onblur: () => entering || close(),
     onchange: () => keep && !input.value && onpick(""),
     onkeydown,
   });
@@ -61,6 +61,7 @@ export function picker({ label, placeholder = label, query = () => ({}), onpick,
   let active = 0;
   let searching;
   let pending;
+  let entering = false; // Leaving the box does not cancel an Enter that waits for its search.
 
   function close() {
     searching?.abort();
@@ -124,8 +125,11 @@ export function picker({ label, placeholder = label, query = () => ({}), onpick,
     if (event.key === "Escape") return close();
     if (step) return list.hidden ? search() : activate(active + step);
     if (keep && !input.value && list.hidden) return onpick("");
+    entering = true;
     await pending; // Enter means the best match for all that was typed before it.
+    entering = false;
     if (options[active]) pick(options[active]);
+    if (document.activeElement !== input) close();
   }
 
   return Object.assign(h("div.picker", input, list), { input });
