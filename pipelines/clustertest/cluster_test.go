@@ -93,13 +93,15 @@ func (s suite) sharedFolder(t *testing.T) {
 }
 
 // objectStorage starts workers as a container does: Beam's boot program fetches the binary from the job
-// server. The folder for temporary files, which holds the launcher's project, is hidden from them.
+// server. The launcher's files are hidden from them.
 func (s suite) objectStorage(t *testing.T) {
 	boot := filepath.Join(t.TempDir(), "boot")
 	if said, err := exec.Command("go", "build", "-o", boot, "github.com/apache/beam/sdks/v2/go/container").CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, said)
 	}
-	hidden := fmt.Sprintf(`exec unshare --map-root-user --mount sh -c 'exec 3<"%s" && mount -t tmpfs none "%s" && cd /tmp && exec /proc/self/fd/3 "$@"' boot "$@"`, boot, os.TempDir())
+	// Empty folders cover the project and the launcher's downloads.
+	hidden := fmt.Sprintf(`exec unshare --map-root-user --mount sh -c 'exec 3<"%s" && mount -t tmpfs none "%[2]s" && mount -t tmpfs none "%[3]s" && `+
+		`cd "%[2]s" && exec /proc/self/fd/3 "$@" --semi_persist_dir="%[2]s"' boot "$@"`, boot, filepath.Dir(t.TempDir()), os.Getenv(blob.CacheDirVariable))
 	w, more := newWorkers(t, hidden), []string{fmt.Sprintf("worker_binary: %q", os.Getenv(binaryVariable))}
 	if err := exec.Command("unshare", "--map-root-user", "--mount", "true").Run(); err != nil {
 		t.Logf("this machine allows no mount namespace, so the workers are plain processes: %v", err)
