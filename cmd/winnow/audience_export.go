@@ -83,10 +83,8 @@ func (f *exportFlags) complete(holdout, json bool) (err error) {
 }
 
 func (f *exportFlags) members(ctx context.Context, c *cli, s *app.Selection) (*runs.Members, error) {
-	if len(f.Columns) > 0 { // Their definitions must be the run's too.
-		if _, err := c.app.Select(ctx, s.Run, strings.Join(f.Columns, " | ")); err != nil {
-			return nil, err
-		}
+	if err := c.app.CheckColumns(ctx, s, f.Columns); err != nil {
+		return nil, err
 	}
 	if !f.entered && !f.left {
 		return s.Members(ctx)

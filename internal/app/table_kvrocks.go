@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"os"
 
 	"github.com/redis/go-redis/v9/logging"
 
@@ -21,9 +20,9 @@ func (a *App) openKvrocks(ctx context.Context, table string) (store.Store, error
 		return nil, err
 	}
 	declared := a.Project.Tables[table].Kvrocks
-	password, set := os.LookupEnv(declared.PasswordEnv)
-	if !set && declared.PasswordEnv != "" {
-		return nil, fmt.Errorf("table %s: the environment variable %s is not set; put the Kvrocks password in it", table, declared.PasswordEnv)
+	password, err := source.Secret(declared.PasswordEnv, "the Kvrocks password")
+	if err != nil {
+		return nil, fmt.Errorf("table %s: %w", table, err)
 	}
 	tls, err := source.TLS(declared.TLS, a.Project.Resolve)
 	if err != nil {

@@ -32,8 +32,8 @@ func (a *App) Download(ctx context.Context, w io.Writer, s *Selection, d Downloa
 	if d.Holdout > 0 {
 		options.Split, err = export.NewHoldout(d.Holdout, d.Salt)
 	}
-	if err == nil && len(d.Columns) > 0 { // Their definitions must be the run's too.
-		_, err = a.Select(ctx, s.Run, strings.Join(d.Columns, " | "))
+	if err == nil {
+		err = a.CheckColumns(ctx, s, d.Columns)
 	}
 	if err != nil {
 		return result, err
@@ -43,6 +43,15 @@ func (a *App) Download(ctx context.Context, w io.Writer, s *Selection, d Downloa
 		return result, err
 	}
 	return export.Write(ctx, w, members, options)
+}
+
+// CheckColumns fails unless the definitions of an export's columns are those of the selection's run.
+func (a *App) CheckColumns(ctx context.Context, s *Selection, columns []string) error {
+	if len(columns) == 0 {
+		return nil
+	}
+	_, err := a.Select(ctx, s.Run, strings.Join(columns, " | "))
+	return err
 }
 
 func (d Download) members(ctx context.Context, s *Selection) (*runs.Members, error) {

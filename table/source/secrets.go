@@ -10,11 +10,16 @@ import (
 
 // Password reads a login's password from the environment. A login that names no variable has none.
 func Password(login config.Login) (string, error) {
-	password, set := os.LookupEnv(login.PasswordEnv)
-	if !set && login.PasswordEnv != "" {
-		return "", Stopf("the environment variable %s is not set; put the password of user %s in it", login.PasswordEnv, login.User)
+	return Secret(login.PasswordEnv, "the password of user "+login.User)
+}
+
+// Secret reads an environment variable, if one is named. what tells the user what belongs in it.
+func Secret(variable, what string) (string, error) {
+	secret, set := os.LookupEnv(variable)
+	if !set && variable != "" {
+		return "", Stopf("the environment variable %s is not set; put %s in it", variable, what)
 	}
-	return password, nil
+	return secret, nil
 }
 
 // TLS returns the settings for a connection, or nil if it is not to be encrypted. resolve completes the files' paths.
