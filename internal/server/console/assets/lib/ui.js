@@ -90,12 +90,21 @@ export const ifWriter = (...content) => project.can_write && content;
 export function live(page, render) {
   const element = h("div.live");
   let current;
+  // A redraw between press and release would swallow the click. Menus keep the release to themselves, hence the limit.
+  let released;
+  element.onpointerdown = () => {
+    released = new Promise((resolve) => {
+      addEventListener("pointerup", () => setTimeout(resolve), { once: true });
+      setTimeout(resolve, 1000);
+    });
+  };
   element.refresh = async (...request) => {
     current?.abort();
     current = new AbortController();
     const signal = AbortSignal.any([current.signal, page.signal]);
     element.ariaBusy = "true";
     const content = await (async () => render(signal, ...request))().catch(failure);
+    await released;
     if (signal.aborted) return;
     refill(element, content);
     element.ariaBusy = "false";
