@@ -103,6 +103,7 @@ func duckError(message string) error {
 }
 
 // query passes each row of a result, whose columns must all be VARCHAR or BLOB, to yield.
+// It stops with errRowTooLarge before a row of more than MaxRowBytes.
 func (d *duck) query(ctx context.Context, query string, yield func([]record.Cell) error) error {
 	return d.prepare(query, func(statement capi.PreparedStatement) error {
 		var result capi.Result
@@ -119,12 +120,8 @@ func (d *duck) query(ctx context.Context, query string, yield func([]record.Cell
 				}
 				return nil
 			}
-			cells := copyCells(chunk, width)
-			capi.DestroyDataChunk(&chunk)
-			for ; len(cells) > 0; cells = cells[width:] {
-				if err := yield(cells[:width:width]); err != nil {
-					return err
-				}
+			if err := yieldRows(chunk, width, yield); err != nil {
+				return err
 			}
 		}
 		return ctx.Err()
@@ -145,31 +142,46 @@ func (s *duckString) bytes() []byte {
 	return unsafe.Slice(*(**byte)(unsafe.Pointer(&s.pointer)), s.length)
 }
 
-// copyCells copies a chunk row by row, with one allocation for the text of each column.
-func copyCells(chunk capi.DataChunk, width int) []record.Cell {
-	rows := int(capi.DataChunkGetSize(chunk))
-	cells := make([]record.Cell, rows*width)
-	for column := range width {
+// yieldRows passes on a chunk's rows, and destroys it. A chunk's strings may all point at one large
+// value, so they are copied about a batch at a time.
+func yieldRows(chunk capi.DataChunk, width int, yield func([]record.Cell) error) error {
+	defer capi.DestroyDataChunk(&chunk)
+	sizes := make([]int, capi.DataChunkGetSize(chunk))
+	cells, columns := make([]record.Cell, len(sizes)*width), make([][]duckString, width)
+	for column := range columns {
 		vector := capi.DataChunkGetVector(chunk, capi.IdxT(column))
-		values := unsafe.Slice((*duckString)(capi.VectorGetData(vector)), rows)
+		columns[column] = unsafe.Slice((*duckString)(capi.VectorGetData(vector)), len(sizes))
 		validity := capi.VectorGetValidity(vector)
-		size := 0
-		for row := range values {
+		for row := range sizes {
 			if validity == nil || capi.ValidityMaskValueIsValid(validity, capi.IdxT(row)) {
-				size += int(values[row].length)
+				sizes[row] += int(columns[column][row].length)
 			} else {
 				cells[row*width+column].Null = true
 			}
 		}
+	}
+	for row := 0; row < len(sizes); {
+		end, size := row, 0
+		for ; end < len(sizes) && size < batchBytes && sizes[end] <= MaxRowBytes; end++ {
+			size += sizes[end]
+		}
+		if end == row {
+			return errRowTooLarge
+		}
 		var text strings.Builder
 		text.Grow(size)
-		for row := range values {
-			if cell := &cells[row*width+column]; !cell.Null {
-				start := text.Len()
-				text.Write(values[row].bytes())
-				cell.Text = text.String()[start:]
+		for ; row < end; row++ {
+			own := cells[row*width:][:width:width]
+			for column := range own {
+				if start := text.Len(); !own[column].Null {
+					text.Write(columns[column][row].bytes())
+					own[column].Text = text.String()[start:]
+				}
+			}
+			if err := yield(own); err != nil {
+				return err
 			}
 		}
 	}
-	return cells
+	return nil
 }

@@ -47,11 +47,7 @@ func (r *reader) readParquet(ctx context.Context) error {
 	if err != nil || len(selected) == 0 {
 		return err
 	}
-	var total int64
-	err = r.db.query(ctx, "SELECT count(*)::VARCHAR FROM "+from, func(cells []record.Cell) (err error) {
-		total, err = strconv.ParseInt(cells[0].Text, 10, 64)
-		return err
-	})
+	total, err := r.countParquetRows(ctx)
 	if err != nil {
 		return err
 	}
@@ -69,10 +65,29 @@ func (r *reader) readParquet(ctx context.Context) error {
 		size = 0
 		return r.flush(ctx, int64(float64(r.file.Size)*float64(number)/float64(max(total, number))))
 	})
-	if _, placed := errors.AsType[placedError](err); err != nil && !placed {
+	if errors.Is(err, errRowTooLarge) {
+		return placedError{fmt.Errorf("%s, row %d: %w", r.file.Path, number+1, err)}
+	} else if _, placed := errors.AsType[placedError](err); err != nil && !placed {
 		return fmt.Errorf("cannot read past row %d: %w", number, err)
 	}
 	return err
+}
+
+// countParquetRows also refuses a row group that is too large for all its rows to be within the limit, before DuckDB expands it.
+func (r *reader) countParquetRows(ctx context.Context) (total int64, err error) {
+	// Encoding adds a little to each value, and headers to each page.
+	const maxStoredRowBytes = 2 * MaxRowBytes
+	groups := "SELECT any_value(row_group_num_rows)::VARCHAR, (sum(total_uncompressed_size) / any_value(row_group_num_rows) > " +
+		strconv.Itoa(maxStoredRowBytes) + ")::VARCHAR FROM parquet_metadata(" + QuoteText(r.file.Path) + ") GROUP BY row_group_id ORDER BY row_group_id"
+	err = r.db.query(ctx, groups, func(cells []record.Cell) error {
+		rows, err := strconv.ParseInt(cells[0].Text, 10, 64)
+		if rows > 0 && cells[1].Text == "true" && r.wantsParquetColumn == nil {
+			return placedError{fmt.Errorf("%s, rows %d to %d: %w", r.file.Path, total+1, total+rows, errRowTooLarge)}
+		}
+		total += rows
+		return err
+	})
+	return total, err
 }
 
 // selectParquetColumns sets the batch's columns, and returns the SQL that gives each as text or bytes.

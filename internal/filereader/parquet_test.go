@@ -52,6 +52,18 @@ func TestParquetColumnTypes(t *testing.T) {
 	}
 }
 
+func TestParquetRowsPastTheLimit(t *testing.T) {
+	const half = filereader.MaxRowBytes / 2
+	for query, want := range map[string]string{
+		fmt.Sprintf("SELECT repeat('a', %d) a, repeat('b', %[1]d) b", half):                            "",
+		fmt.Sprintf("SELECT repeat('a', if(i = 2500, %d, 1)) a, [a] b FROM range(1, 3000) r(i)", half): "error: 0, row 2500: a row is longer than 16 MiB",
+		fmt.Sprintf("SELECT repeat('a', %d * i) a FROM (VALUES (0), (9)) r(i)", half):                  "error: 0, rows 1 to 2: a row is longer than 16 MiB",
+	} {
+		_, err := load(t, config.FileOptions{}, writeParquet(t, query))
+		expect(t, "", err, want)
+	}
+}
+
 func TestDamagedParquet(t *testing.T) {
 	path := filepath.Join(writeParquet(t, "SELECT md5(i::VARCHAR) v FROM range(400000) r(i)"), "0")
 	data, err := os.ReadFile(path)

@@ -14,7 +14,7 @@ import (
 )
 
 const (
-	// MaxRowBytes limits one row of a text file.
+	// MaxRowBytes limits one row of a text file, and the values of one row that are read from a Parquet file.
 	MaxRowBytes = 16 << 20
 	// MaxColumns limits the columns of a file, and the keys of its JSON objects when they become columns.
 	MaxColumns = 10_000
@@ -23,7 +23,10 @@ const (
 	batchCells = 32 << 10
 )
 
-var errRowTooLong = fmt.Errorf("a row is longer than %d MiB; look for a quote or bracket that is never closed", MaxRowBytes>>20)
+var (
+	errRowTooLong  = fmt.Errorf("a row is longer than %d MiB; look for a quote or bracket that is never closed", MaxRowBytes>>20)
+	errRowTooLarge = fmt.Errorf("a row is longer than %d MiB; export the file without its largest values", MaxRowBytes>>20)
+)
 
 // Read passes the rows of files to yield, in order. Yield may keep a batch, or hand it to another
 // goroutine. A row that is malformed, but whose end is certain, comes with its Err set.
