@@ -71,40 +71,54 @@ func (a *App) DeriveTable(ctx context.Context, name string, options DeriveOption
 				return err
 			}
 			done, err := a.runDerivers(ctx, t, derivers, deriveRun{all: options.All, wait: true})
-			if result.Derived = append(result.Derived, done...); err == nil && options.Prune {
-				keep, err = a.appendUsedFamilies(ctx, keep, indexName, derivers)
-			}
-			if err != nil {
+			if result.Derived = append(result.Derived, done...); err != nil {
 				return err
 			}
+			for _, d := range derivers {
+				keep = append(keep, d.Family)
+			}
 		}
-		var err error
-		if options.Prune {
-			result.Pruned, err = derive.Prune(ctx, t, keep)
+		if !options.Prune {
+			return nil
+		}
+		read, err := a.familiesOfPackages(ctx, t)
+		if err == nil {
+			result.Pruned, err = derive.Prune(ctx, t, append(keep, read...))
 		}
 		return err
 	})
 	return result, err
 }
 
-// appendUsedFamilies adds those that are computed for an index, and the vectors of its kept versions, which their deltas read.
-func (a *App) appendUsedFamilies(ctx context.Context, families []string, name string, derivers []*derive.Deriver) ([]string, error) {
-	for _, d := range derivers {
-		families = append(families, d.Family)
-	}
-	repository, err := a.Repository(ctx, name, "")
+// familiesOfPackages returns the families that deltas read. Only a version that holds t's change log can take deltas,
+// so the holds lead to every such package, wherever it was built to.
+func (a *App) familiesOfPackages(ctx context.Context, t *table.Table) (families []string, err error) {
+	places, err := indexer.HeldPlaces(ctx, t)
 	if err != nil {
 		return nil, err
 	}
-	manifests, _, err := repository.Manifests(ctx)
-	for _, manifest := range manifests {
-		plan, err := mapping.Compile(manifest.Config)
-		if err != nil {
-			return nil, err
+	for _, place := range slices.Sorted(maps.Keys(places)) {
+		var manifests []*pb.IndexManifest
+		repository, err := a.Repository(ctx, "", a.Project.Resolve(place))
+		if err == nil {
+			manifests, _, err = repository.Manifests(ctx)
 		}
-		families = append(families, plan.DecidingFamilies()...)
+		if err == nil && len(manifests) == 0 {
+			err = index.ErrNotPublished
+		}
+		if err != nil {
+			return nil, fmt.Errorf("nothing was pruned, because the packages in %s may use the cells and cannot be read: %w\n"+
+				"If they are gone for good, run `winnow table holds %s --release '%s'`", place, err, t.Schema.Name, places[place])
+		}
+		for _, manifest := range manifests {
+			plan, err := mapping.Compile(manifest.Config)
+			if err != nil {
+				return nil, err
+			}
+			families = append(families, plan.DecidingFamilies()...)
+		}
 	}
-	return families, err
+	return families, nil
 }
 
 // endpoint returns a client for the project's embedding that gives a model's vectors, or nil if none does.

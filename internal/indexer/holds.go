@@ -11,8 +11,10 @@ import (
 	"github.com/winnow-project/winnow/table/store"
 )
 
+const versionHolds = "index/"
+
 // holdPrefix and a version's id name the hold that keeps the change log readable for that version.
-func (r *Repository) holdPrefix() string { return "index/" + r.Place + "@" }
+func (r *Repository) holdPrefix() string { return versionHolds + r.Place + "@" }
 
 // holdPosition keeps the change log readable from the draft's position, and reports whether it can be read from there at all.
 func (d *draft) holdPosition(ctx context.Context) (follows bool, err error) {
@@ -26,6 +28,24 @@ func (d *draft) holdPosition(ctx context.Context) (follows bool, err error) {
 		return false, nil
 	}
 	return err == nil, err
+}
+
+// moveHold is holdPosition for a published draft, whose earlier hold still keeps all that it needs.
+func (d *draft) moveHold(ctx context.Context) {
+	_, err := d.holdPosition(ctx)
+	d.repository.Tidied(err)
+}
+
+// HeldPlaces returns the Place of each repository with a version that follows t, and the name of one of its holds.
+func HeldPlaces(ctx context.Context, t *table.Table) (map[string]string, error) {
+	holds, err := t.Holds(ctx, versionHolds)
+	places := map[string]string{}
+	for name := range holds {
+		if end := strings.LastIndex(name, "@"); end >= 0 {
+			places[name[len(versionHolds):end]] = name
+		}
+	}
+	return places, err
 }
 
 // releaseHolds lets the change log be trimmed past versions that were pruned, and builds that were refused or killed.

@@ -20,6 +20,13 @@ func (r *Repository) Prune(ctx context.Context, t *table.Table, keep int) (publi
 	return pruned, err
 }
 
+// Tidied reports a failure to clean up. As an error, it would tell the caller that nothing was published.
+func (r *Repository) Tidied(err error) {
+	if err != nil {
+		r.Report.Notice("Could not clean up in %s: %v\nNo package is affected, and `winnow index prune` removes what is left.", r.Folder.URL(), err)
+	}
+}
+
 // tidy removes the files that only earlier deltas needed, and the holds that no version does.
 func (r *Repository) tidy(ctx context.Context, t *table.Table) error {
 	if _, err := r.sweep(ctx, deltasDir, manifestsDir); err != nil {

@@ -137,6 +137,32 @@ func TestANewModelComputesAllVectorsOnceAndMixesNone(t *testing.T) {
 	b.expectComputed(b.build(app.BuildOptions{}).Derived, 0, 100)
 }
 
+func TestPruningSparesTheCellsOfPackagesBuiltElsewhere(t *testing.T) {
+	b := buildPosts(t)
+	out := filepath.Join(t.TempDir(), "shop@2")
+	b.build(app.BuildOptions{Out: out})
+	b.model = "large"
+	b.rewrite(b.files())
+	b.build(app.BuildOptions{})
+	_, err := b.PruneIndex(t.Context(), b.index, "", 1)
+	b.check(err)
+	if pruned := b.derive(app.DeriveOptions{Prune: true}).Pruned; pruned != 0 {
+		t.Errorf("pruned %d cells that the package in %s needs", pruned, out)
+	}
+
+	b.check(os.RemoveAll(out)) // It might be a disk that is not mounted.
+	_, err = b.DeriveTable(t.Context(), b.table, app.DeriveOptions{Prune: true})
+	_, hold, refused := strings.Cut(fmt.Sprint(err), "--release '")
+	if !refused {
+		t.Fatalf("with the package out of reach, got %v", err)
+	}
+	_, err = b.TableHolds(t.Context(), b.table, []string{strings.TrimSuffix(hold, "'`")})
+	b.check(err)
+	if pruned := b.derive(app.DeriveOptions{Prune: true}).Pruned; pruned != 100 {
+		t.Errorf("pruned %d cells; want the old model's 100", pruned)
+	}
+}
+
 func TestAQueryIsNotEmbeddedByAnotherModelThanThePackages(t *testing.T) {
 	b := buildPosts(t)
 	b.rewrite(map[string]string{"winnow.yaml": strings.Replace(b.files()["winnow.yaml"], "model: small", "model: small, revision: two", 1)})
