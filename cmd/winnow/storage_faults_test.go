@@ -65,6 +65,8 @@ func (o outcome) wantFailure(t *testing.T, parts ...string) {
 type write struct {
 	name       string
 	args, read []string
+	// publishes is set if failure must mean that readers see no change.
+	publishes bool
 }
 
 // newWrites makes a project in dir with a first state of everything, whose outputs are under root.
@@ -106,13 +108,13 @@ tags: {seen: {template: seen}}`, root),
 		mustRun(t, dir, args...)
 	}
 	return []write{
-		{"table load", []string{"table", "load", "row", "day2.csv"}, scan},
-		{"index update", []string{"index", "update", "rows"}, dump},
-		{"table put", []string{"table", "put", "row", `{"id": 5, "text": "` + words(4000) + `"}`}, scan},
-		{"table export", export, []string{"snapshot", "dump", root + "/snapshot"}},
-		{"index build", build, dump},
-		{"audience run", []string{"audience", "run", "--date", "2024-01-02"}, members},
-		{"audience export", exportMembers, nil},
+		{"table load", []string{"table", "load", "row", "day2.csv"}, scan, false},
+		{"index update", []string{"index", "update", "rows"}, dump, true},
+		{"table put", []string{"table", "put", "row", `{"id": 5, "text": "` + words(4000) + `"}`}, scan, false},
+		{"table export", export, []string{"snapshot", "dump", root + "/snapshot"}, true},
+		{"index build", build, dump, true},
+		{"audience run", []string{"audience", "run", "--date", "2024-01-02"}, members, true},
+		{"audience export", exportMembers, nil, true},
 	}
 }
 
@@ -148,6 +150,8 @@ func (w write) survive(t *testing.T, dir, root string, attempt func(number int) 
 	for i, left := range states[1:] {
 		if left != before && left != after {
 			t.Errorf("attempt %d left neither the old state nor the new", i)
+		} else if left == after && w.publishes {
+			t.Errorf("attempt %d failed, and yet it published", i)
 		}
 	}
 }

@@ -2,7 +2,6 @@ package app
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"time"
 
@@ -52,7 +51,12 @@ func (a *App) BuildIndex(ctx context.Context, name string, options BuildOptions)
 	if err != nil {
 		return nil, err
 	}
-	defer func() { err = errors.Join(err, build.Close(ctx)) }()
+	defer func() {
+		// After a failure, its cause is likely this one's too.
+		if closeErr := build.Close(ctx); err == nil {
+			repository.Tidied(closeErr)
+		}
+	}()
 
 	snapshot, derived, err := a.snapshotToBuild(ctx, build, config, options.Snapshot)
 	if err != nil {
@@ -68,7 +72,7 @@ func (a *App) BuildIndex(ctx context.Context, name string, options BuildOptions)
 	var manifest *pb.IndexManifest
 	err = a.withIndexTable(ctx, name, func(t *table.Table) (err error) {
 		if manifest, err = build.Publish(ctx, t, options.AllowShrink); options.Snapshot == "" {
-			err = errors.Join(err, t.Release(ctx, table.SnapshotHoldPrefix+snapshot.URL))
+			repository.Tidied(t.Release(ctx, table.SnapshotHoldPrefix+snapshot.URL))
 		}
 		return err
 	})

@@ -35,13 +35,12 @@ func (a *App) UpdateIndex(ctx context.Context, name, from string) (update IndexU
 			Changes: updated.Changes,
 			Indexed: updated.Stats.Indexed, Removed: updated.Stats.Rows - updated.Stats.Indexed, Rejected: updated.Stats.Rejected,
 		}
-		if update.Derived, err = a.deriveForPackage(ctx, t, updated.Manifest.Config); err != nil {
-			return err
+		update.Derived, err = a.deriveForPackage(ctx, t, updated.Manifest.Config)
+		if err == nil && slices.ContainsFunc(update.Derived, Derived.gaveVectors) {
+			updated, err = repository.Update(ctx, t)
 		}
-		if slices.ContainsFunc(update.Derived, Derived.gaveVectors) {
-			if updated, err = repository.Update(ctx, t); err != nil {
-				return err
-			}
+		if err != nil {
+			return fmt.Errorf("the edits are published, but not what is derived from them: %w", err)
 		}
 		update.Version, update.Summary = updated.Manifest.Id, indexer.Summarize(updated.Manifest)
 		return nil

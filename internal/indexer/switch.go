@@ -32,12 +32,12 @@ type admit func(c *catalog.Catalog, next, current *pb.IndexManifest) (*catalog.V
 
 // switchTo makes another base current. If it can follow t, it first catches up with the change log,
 // so that no reader ever sees an edit undone.
-func (r *Repository) switchTo(ctx context.Context, t *table.Table, manifest *pb.IndexManifest, decide admit) (_ *pb.IndexManifest, err error) {
+func (r *Repository) switchTo(ctx context.Context, t *table.Table, manifest *pb.IndexManifest, decide admit) (*pb.IndexManifest, error) {
 	d, err := r.openDraft(ctx, t, manifest)
 	if err != nil {
 		return nil, err
 	}
-	defer func() { err = errors.Join(err, d.close()) }()
+	defer func() { r.Tidied(d.close()) }()
 	follows, err := d.holdPosition(ctx)
 	if err != nil {
 		return nil, err
@@ -55,7 +55,7 @@ func (r *Repository) switchTo(ctx context.Context, t *table.Table, manifest *pb.
 	}
 	err = publish.Update(ctx, r.Folder, func(c *catalog.Catalog) error { return d.replaceCurrent(ctx, c, follows, decide) })
 	if err == nil && follows {
-		_, err = d.holdPosition(ctx)
+		d.moveHold(ctx)
 	}
 	return d.Manifest, err
 }

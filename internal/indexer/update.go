@@ -84,7 +84,8 @@ func (r *Repository) Update(ctx context.Context, t *table.Table) (Updated, error
 	for {
 		updated, err := r.updateTo(ctx, t, end)
 		if err == nil {
-			return updated, r.tidy(ctx, t)
+			r.Tidied(r.tidy(ctx, t))
+			return updated, nil
 		}
 		if !errors.Is(err, errOutdated) {
 			return Updated{}, err
@@ -93,12 +94,12 @@ func (r *Repository) Update(ctx context.Context, t *table.Table) (Updated, error
 }
 
 // updateTo is content with a package that has reached end, or it might never get a turn beside a busy follower.
-func (r *Repository) updateTo(ctx context.Context, t *table.Table, end table.Position) (_ Updated, err error) {
+func (r *Repository) updateTo(ctx context.Context, t *table.Table, end table.Position) (Updated, error) {
 	h, err := r.openHead(ctx, t)
 	if err != nil {
 		return Updated{}, err
 	}
-	defer func() { err = errors.Join(err, h.close()) }()
+	defer func() { r.Tidied(h.close()) }()
 	from := PositionOf(h.Manifest)
 	if err = h.checkPosition(ctx); err == nil && end.Since(from) > 0 {
 		err = h.catchUp(ctx)
@@ -107,7 +108,7 @@ func (r *Repository) updateTo(ctx context.Context, t *table.Table, end table.Pos
 		err = h.commit(ctx)
 	}
 	if err == nil {
-		_, err = h.holdPosition(ctx)
+		h.moveHold(ctx)
 	}
 	return Updated{Manifest: h.Manifest, Changes: PositionOf(h.Manifest).Since(from), Stats: &h.stats}, err
 }
