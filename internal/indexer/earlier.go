@@ -20,13 +20,13 @@ import (
 // Whatever is wrong with this file or with what it lists, building from the rows alone gives the same bytes.
 const lastBuildName = "last-build.pb"
 
-func (w *Worker) recipeDigest() []byte {
-	digest := sha256.Sum256(w.recipe)
+func (j *openJob) recipeDigest() []byte {
+	digest := sha256.Sum256(j.recipe)
 	return digest[:]
 }
 
-func (w *Worker) writeLastBuild(ctx context.Context, results []*pb.RangeResult) error {
-	last := &pb.LastBuild{Recipe: w.recipeDigest()}
+func (j *openJob) writeLastBuild(ctx context.Context, results []*pb.RangeResult) error {
+	last := &pb.LastBuild{Recipe: j.recipeDigest()}
 	for _, result := range results {
 		last.Ranges = append(last.Ranges, &pb.RangeResult{FirstId: result.FirstId, LastId: result.LastId, Shard: result.Shard})
 	}
@@ -34,13 +34,13 @@ func (w *Worker) writeLastBuild(ctx context.Context, results []*pb.RangeResult) 
 	if err != nil {
 		return err
 	}
-	return blob.WriteFile(ctx, w.repository.Folder, lastBuildName, data)
+	return blob.WriteFile(ctx, j.repository.Folder, lastBuildName, data)
 }
 
-func (w *Worker) readLastBuild(ctx context.Context) []*pb.RangeResult {
-	data, err := w.repository.Folder.ReadFile(ctx, lastBuildName)
+func (j *openJob) readLastBuild(ctx context.Context) []*pb.RangeResult {
+	data, err := j.repository.Folder.ReadFile(ctx, lastBuildName)
 	last := &pb.LastBuild{}
-	if err != nil || proto.Unmarshal(data, last) != nil || !bytes.Equal(last.Recipe, w.recipeDigest()) {
+	if err != nil || proto.Unmarshal(data, last) != nil || !bytes.Equal(last.Recipe, j.recipeDigest()) {
 		return nil
 	}
 	return last.Ranges

@@ -39,46 +39,55 @@ const (
 	progressRows = 4096
 )
 
-// Worker builds a job's shards. It is safe for concurrent use.
-type Worker struct {
-	job        Job
+// openJob is a Job as one process holds it.
+type openJob struct {
+	Job
 	repository *Repository
 	draft      *pb.IndexManifest
-	encoders   *encoders
 	// recipe covers everything but the rows that decides a shard's bytes.
 	recipe []byte
+}
+
+func (job Job) open(ctx context.Context) (j *openJob, err error) {
+	j = &openJob{Job: job, recipe: fmt.Appendf(nil, "%s %d ", version.Release, shard.Format)}
+	if j.repository, err = OpenRepository(ctx, job.Out, progress.Discard{}); err != nil {
+		return nil, err
+	}
+	if j.draft, err = index.ParseManifest("of the job", job.Draft); err != nil {
+		return nil, err
+	}
+	analyzers, err := shard.Analyzers(j.draft.Config)
+	if err != nil {
+		return nil, err
+	}
+	for _, analyzer := range analyzers {
+		if analyzer != nil {
+			j.recipe = append(j.recipe, analyzer.Fingerprint()...)
+		}
+	}
+	j.recipe, err = (proto.MarshalOptions{Deterministic: true}).MarshalAppend(j.recipe, j.draft.Config)
+	return j, err
+}
+
+// Worker builds a job's shards. It is safe for concurrent use.
+type Worker struct {
+	*openJob
+	encoders *encoders
 	// earlier lists the shards of the last build, if that had the same recipe.
 	earlier []*pb.RangeResult
 }
 
 // NewWorker prepares for a job.
 func NewWorker(ctx context.Context, job Job) (*Worker, error) {
-	w := &Worker{job: job}
-	var err error
-	if w.repository, err = OpenRepository(ctx, job.Out, progress.Discard{}); err != nil {
-		return nil, err
-	}
-	if w.draft, err = index.ParseManifest("of the job", job.Draft); err != nil {
-		return nil, err
-	}
-	if w.encoders, err = newEncoders(w.draft.Config); err != nil {
-		return nil, err
-	}
-	analyzers, err := shard.Analyzers(w.draft.Config)
+	opened, err := job.open(ctx)
 	if err != nil {
 		return nil, err
 	}
-	w.recipe = fmt.Appendf(nil, "%s %d ", version.Release, shard.Format)
-	for _, analyzer := range analyzers {
-		if analyzer != nil {
-			w.recipe = append(w.recipe, analyzer.Fingerprint()...)
-		}
-	}
-	if w.recipe, err = (proto.MarshalOptions{Deterministic: true}).MarshalAppend(w.recipe, w.draft.Config); err != nil {
+	encoders, err := newEncoders(opened.draft.Config)
+	if err != nil {
 		return nil, err
 	}
-	w.earlier = w.readLastBuild(ctx)
-	return w, nil
+	return &Worker{openJob: opened, encoders: encoders, earlier: opened.readLastBuild(ctx)}, nil
 }
 
 // BuildRange writes a range's shard, unless an earlier build of the same rows left it intact. It can be repeated.
@@ -156,8 +165,8 @@ func (w *Worker) read(ctx context.Context, e *encoder, rows sstio.Range, task pr
 	return err
 }
 
-func (w *Worker) checkRejections(stats *pb.BuildStats) error {
-	if stats.Rejected <= w.job.MaxBadRows {
+func (job Job) checkRejections(stats *pb.BuildStats) error {
+	if stats.Rejected <= job.MaxBadRows {
 		return nil
 	}
 	return fmt.Errorf("rows cannot be indexed:\n  %s\nCorrect them or the index's config, or leave up to N of them out with --max-bad-rows N",
@@ -166,15 +175,15 @@ func (w *Worker) checkRejections(stats *pb.BuildStats) error {
 
 // WriteManifest stores the manifest of the built ranges. It is not yet published.
 func (job Job) WriteManifest(ctx context.Context, results []*pb.RangeResult) error {
-	w, err := NewWorker(ctx, job)
+	opened, err := job.open(ctx)
 	if err != nil {
 		return err
 	}
-	byRange := make([]*pb.RangeResult, w.job.Ranges)
+	byRange := make([]*pb.RangeResult, job.Ranges)
 	for _, result := range results {
 		byRange[result.Range] = result
 	}
-	manifest := w.draft
+	manifest := opened.draft
 	dimensions := make([]int32, len(manifest.Config.Fields))
 	for i, result := range byRange {
 		if result == nil {
@@ -190,13 +199,13 @@ func (job Job) WriteManifest(ctx context.Context, results []*pb.RangeResult) err
 		manifest.Shards = append(manifest.Shards, result.Shard)
 		addStats(manifest.Stats, result.Stats)
 	}
-	if err := w.checkRejections(manifest.Stats); err != nil {
+	if err := job.checkRejections(manifest.Stats); err != nil {
 		return err
 	}
-	if err := w.writeLastBuild(ctx, byRange); err != nil {
+	if err := opened.writeLastBuild(ctx, byRange); err != nil {
 		return err
 	}
-	return w.repository.writeManifest(ctx, builtManifest(w.job.ID), manifest)
+	return opened.repository.writeManifest(ctx, builtManifest(job.ID), manifest)
 }
 
 func builtManifest(job string) string { return manifestsDir + "/" + job + "-built.pb" }
