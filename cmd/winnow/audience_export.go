@@ -86,17 +86,17 @@ func (f *exportFlags) members(ctx context.Context, c *cli, s *app.Selection) (*r
 	if err := c.app.CheckColumns(ctx, s, f.Columns); err != nil {
 		return nil, err
 	}
-	if !f.entered && !f.left {
-		return s.Members(ctx)
+	var part string
+	if f.entered {
+		part = app.Entered
+	} else if f.left {
+		part = app.Left
 	}
-	changes, err := c.compareRuns(ctx, s, f.since)
-	switch {
-	case err != nil:
-		return nil, err
-	case f.left:
-		return changes.Left, nil
+	members, since, err := s.Only(ctx, part, f.since)
+	if since != nil {
+		c.noticeCompared(since)
 	}
-	return changes.Entered, nil
+	return members, err
 }
 
 func (f *exportFlags) write(ctx context.Context, c *cli, members *runs.Members) (err error) {

@@ -107,22 +107,19 @@ func newAudienceChangesCommand(c *cli) *cobra.Command {
 	command := &cobra.Command{Use: "changes EXPR", Short: "Count who entered and who left since the previous run", Args: cobra.ExactArgs(1)}
 	since := command.Flags().String("since", "", sinceUsage)
 	return c.readsSelection(command, func(ctx context.Context, s *app.Selection, _ []string) error {
-		changes, err := c.compareRuns(ctx, s, *since)
+		changes, err := s.Changes(ctx, *since)
 		if err != nil {
 			return err
 		}
+		c.noticeCompared(changes.Since)
 		entered, left := changes.Entered.Count(), changes.Left.Count()
 		return c.print(map[string]any{"entered": entered, "left": left, "run": s.Run.ID, "day": s.Run.Day, "since": changes.Since.ID},
 			func(w io.Writer) { line(w, "entered\t%d\nleft\t%d", entered, left) })
 	})
 }
 
-func (c *cli) compareRuns(ctx context.Context, s *app.Selection, since string) (*app.Changes, error) {
-	changes, err := s.Changes(ctx, since)
-	if err == nil {
-		c.report.Notice("Compared with run %s for %s.", changes.Since.ID, changes.Since.Day)
-	}
-	return changes, err
+func (c *cli) noticeCompared(since *runs.Run) {
+	c.report.Notice("Compared with run %s for %s.", since.ID, since.Day)
 }
 
 func newAudienceOverlapCommand(c *cli) *cobra.Command {

@@ -105,6 +105,30 @@ func (s *Selection) Changes(ctx context.Context, since string) (*Changes, error)
 	return changes, err
 }
 
+// The parts of a selection that Only returns.
+const (
+	Entered = "entered"
+	Left    = "left"
+)
+
+// Only returns those who Entered or Left, with the run that Changes compared with. For "" it returns all members and no run.
+func (s *Selection) Only(ctx context.Context, part, since string) (*runs.Members, *runs.Run, error) {
+	if part == "" {
+		members, err := s.Members(ctx)
+		return members, nil, err
+	}
+	changes, err := s.Changes(ctx, since)
+	switch {
+	case err != nil:
+		return nil, nil, err
+	case part == Entered:
+		return changes.Entered, changes.Since, nil
+	case part == Left:
+		return changes.Left, changes.Since, nil
+	}
+	return nil, nil, fmt.Errorf("only is %s or %s, not %q", Entered, Left, part)
+}
+
 // Overlap returns how many members each two selections share. The diagonal holds their sizes.
 func Overlap(ctx context.Context, selections []*Selection) ([][]uint64, error) {
 	members, shared := make([]*runs.Members, len(selections)), make([][]uint64, len(selections))

@@ -12,7 +12,7 @@ import (
 
 // Download says which of a selection's ids to write, and how.
 type Download struct {
-	// Only is "entered" or "left" for those who did so since a run, by default the previous one.
+	// Only and Since are as for Selection.Only.
 	Only  string `json:"only"`
 	Since string `json:"since"`
 	// Holdout is a percentage of ids to set apart by Salt. Arm picks one side, and otherwise a column names it.
@@ -38,7 +38,7 @@ func (a *App) Download(ctx context.Context, w io.Writer, s *Selection, d Downloa
 	if err != nil {
 		return result, err
 	}
-	members, err := d.members(ctx, s)
+	members, _, err := s.Only(ctx, d.Only, d.Since)
 	if err != nil {
 		return result, err
 	}
@@ -52,20 +52,6 @@ func (a *App) CheckColumns(ctx context.Context, s *Selection, columns []string) 
 	}
 	_, err := a.Select(ctx, s.Run, strings.Join(columns, " | "))
 	return err
-}
-
-func (d Download) members(ctx context.Context, s *Selection) (*runs.Members, error) {
-	if d.Only == "" {
-		return s.Members(ctx)
-	}
-	changes, err := s.Changes(ctx, d.Since)
-	if err != nil {
-		return nil, err
-	}
-	if members := map[string]*runs.Members{"entered": changes.Entered, "left": changes.Left}[d.Only]; members != nil {
-		return members, nil
-	}
-	return nil, fmt.Errorf("only is entered or left, not %q", d.Only)
 }
 
 // Sample is the size of a set with its first few ids.
