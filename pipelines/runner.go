@@ -10,8 +10,9 @@ import (
 
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
 	beamlog "github.com/apache/beam/sdks/v2/go/pkg/beam/log"
+	jobpb "github.com/apache/beam/sdks/v2/go/pkg/beam/model/jobmanagement_v1"
 	_ "github.com/apache/beam/sdks/v2/go/pkg/beam/runners/direct" //nolint:staticcheck // The only local runner that opens no port.
-	_ "github.com/apache/beam/sdks/v2/go/pkg/beam/runners/prism"
+	"github.com/apache/beam/sdks/v2/go/pkg/beam/runners/prism"
 
 	"github.com/winnow-project/winnow/internal/config"
 	"github.com/winnow-project/winnow/internal/progress"
@@ -45,8 +46,10 @@ func (r Runner) engine() (engine, error) {
 		r.Report = progress.Discard{}
 	}
 	switch name := cmp.Or(r.Name, RunnerNames[0]); name {
-	case "direct", "prism":
-		return localEngine(name), nil
+	case "direct":
+		return directEngine{}, nil
+	case "prism":
+		return prismEngine{}, nil
 	case "flink":
 		return jobServer{r, r.Settings.Flink, "localhost:8099"}, nil
 	case "spark":
@@ -98,12 +101,30 @@ func Run(ctx context.Context, runner Runner, build func(beam.Scope), urls ...str
 	return cmp.Or(ctx.Err(), transforms.Cause(err))
 }
 
-// localEngine is the name of a Beam runner that works inside this process.
-type localEngine string
+// inProcess is embedded by the engines that work inside this process, and so can reach whatever it can.
+type inProcess struct{}
 
-func (localEngine) check([]string) error { return nil }
+func (inProcess) check([]string) error { return nil }
 
-func (name localEngine) run(ctx context.Context, pipeline *beam.Pipeline, _ []string) error {
-	_, err := beam.Run(ctx, string(name), pipeline)
+type directEngine struct{ inProcess }
+
+func (directEngine) run(ctx context.Context, pipeline *beam.Pipeline, _ []string) error {
+	_, err := beam.Run(ctx, "direct", pipeline)
 	return err
+}
+
+// prismEngine uses Prism as a job server, since Beam's own client leaves a temporary file behind for each job.
+type prismEngine struct{ inProcess }
+
+// prismClient starts Prism, which cannot be stopped.
+var prismClient = sync.OnceValues(func() (jobpb.JobServiceClient, error) {
+	return prism.CreateJobServer(context.Background(), prism.Options{})
+})
+
+func (prismEngine) run(ctx context.Context, pipeline *beam.Pipeline, _ []string) error {
+	client, err := prismClient()
+	if err != nil {
+		return err
+	}
+	return jobServer{Runner: Runner{Name: "prism", Report: progress.Discard{}}, defaultEndpoint: "localhost"}.runThrough(ctx, client, pipeline, nil)
 }

@@ -71,6 +71,15 @@ func (s jobServer) check(urls []string) error {
 }
 
 func (s jobServer) run(ctx context.Context, pipeline *beam.Pipeline, urls []string) error {
+	connection, err := grpc.NewClient(s.endpoint(), grpc.WithTransportCredentials(insecure.NewCredentials()), grpc.WithDisableServiceConfig())
+	if err != nil {
+		return err
+	}
+	defer connection.Close()
+	return s.runThrough(ctx, jobpb.NewJobServiceClient(connection), pipeline, urls)
+}
+
+func (s jobServer) runThrough(ctx context.Context, client jobpb.JobServiceClient, pipeline *beam.Pipeline, urls []string) error {
 	pool := s.settings.Pool
 	if s.waysToStartWorkers() == 0 {
 		loopback, err := extworker.StartLoopback(ctx, 0)
@@ -91,12 +100,6 @@ func (s jobServer) run(ctx context.Context, pipeline *beam.Pipeline, urls []stri
 	}
 	defer revoke()
 
-	connection, err := grpc.NewClient(s.endpoint(), grpc.WithTransportCredentials(insecure.NewCredentials()), grpc.WithDisableServiceConfig())
-	if err != nil {
-		return err
-	}
-	defer connection.Close()
-	client := jobpb.NewJobServiceClient(connection)
 	job, err := s.submit(ctx, client, &jobpb.PrepareJobRequest{JobName: name, Pipeline: model, PipelineOptions: s.options(name, workerOptions)}, binary)
 	if status.Code(err) == codes.Unavailable {
 		return fmt.Errorf("no %s job server answers at %s: start one (`scripts/cluster %s` does, on this machine), or set runners.%s.endpoint",

@@ -11,8 +11,8 @@ import (
 
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
 
-	"github.com/winnow-project/winnow/internal/blob/blobtest"
 	"github.com/winnow-project/winnow/internal/config"
+	"github.com/winnow-project/winnow/internal/testenv"
 	"github.com/winnow-project/winnow/internal/version"
 )
 
@@ -66,11 +66,22 @@ func TestRunnerCheck(t *testing.T) {
 
 func TestNoJobServer(t *testing.T) {
 	out := t.TempDir()
-	endpoint := "127.0.0.1:" + strconv.Itoa(blobtest.FreePorts(t, 1)[0])
+	endpoint := "127.0.0.1:" + strconv.Itoa(testenv.FreePorts(t, 1)[0])
 	runner := Runner{Name: "spark", Settings: config.Runners{Spark: config.JobServer{Endpoint: endpoint, Command: "winnow", Shared: []string{out}}}}
 	wantMessage(t, Run(t.Context(), runner, tinyGraph, out), "no spark job server answers at "+endpoint, "scripts/cluster spark")
 	if left, err := os.ReadDir(filepath.Join(out, ticketDir)); err != nil || len(left) > 0 {
 		t.Errorf("the job left tickets %v (%v)", left, err)
+	}
+}
+
+func TestLocalRunnersLeaveNoTemporaryFile(t *testing.T) {
+	temporary := t.TempDir()
+	t.Setenv("TMPDIR", temporary)
+	for _, name := range []string{"direct", "prism"} {
+		err := Run(t.Context(), Runner{Name: name}, tinyGraph)
+		if left, _ := os.ReadDir(temporary); err != nil || len(left) > 0 {
+			t.Errorf("%s left %v (%v)", name, left, err)
+		}
 	}
 }
 

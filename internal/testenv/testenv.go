@@ -1,7 +1,10 @@
-// Package testenv gives tests their real data and keeps their cloud clients on loopback.
+// Package testenv gives tests their real data and free ports, and keeps their cloud clients on loopback.
 package testenv
 
 import (
+	"errors"
+	"net"
+	"net/netip"
 	"os"
 	"path/filepath"
 	"testing"
@@ -43,4 +46,30 @@ func WriteFiles(t testing.TB, files map[string]string) string {
 		}
 	}
 	return dir
+}
+
+// FreeAddresses returns n different loopback addresses that nothing listens on.
+func FreeAddresses(n int) (addresses []string, err error) {
+	for range n {
+		listener, listenErr := net.Listen("tcp", "127.0.0.1:0")
+		if listenErr != nil {
+			return nil, listenErr
+		}
+		defer func() { err = errors.Join(err, listener.Close()) }()
+		addresses = append(addresses, listener.Addr().String())
+	}
+	return addresses, nil
+}
+
+// FreePorts returns the ports of FreeAddresses, or fails the test.
+func FreePorts(t testing.TB, n int) (ports []int) {
+	t.Helper()
+	addresses, err := FreeAddresses(n)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, address := range addresses {
+		ports = append(ports, int(netip.MustParseAddrPort(address).Port()))
+	}
+	return ports
 }

@@ -99,6 +99,7 @@ func (s suite) objectStorage(t *testing.T) {
 	if said, err := exec.Command("go", "build", "-o", boot, "github.com/apache/beam/sdks/v2/go/container").CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, said)
 	}
+	removeBootCopies(t)
 	// Empty folders cover the project and the launcher's downloads.
 	hidden := fmt.Sprintf(`exec unshare --map-root-user --mount sh -c 'exec 3<"%s" && mount -t tmpfs none "%[2]s" && mount -t tmpfs none "%[3]s" && `+
 		`cd "%[2]s" && exec /proc/self/fd/3 "$@" --semi_persist_dir="%[2]s"' boot "$@"`, boot, filepath.Dir(t.TempDir()), os.Getenv(blob.CacheDirVariable))

@@ -2,6 +2,7 @@ package clustertest
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -13,6 +14,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -35,7 +37,7 @@ type engine struct {
 }
 
 func startEngine(t *testing.T, name string) engine {
-	e := engine{name, blobtest.FreePorts(t, 1)[0]}
+	e := engine{name, testenv.FreePorts(t, 1)[0]}
 	script := func(action string) {
 		command := exec.Command("../../scripts/cluster", name, action)
 		command.Env = append(os.Environ(), "PORT="+strconv.Itoa(e.port), "SLOTS=2")
@@ -91,6 +93,23 @@ func newWorkers(t *testing.T, line string) workers {
 
 func winnowWorkers(t *testing.T) workers {
 	return newWorkers(t, fmt.Sprintf(`exec '%s' "$@"`, os.Getenv(binaryVariable)))
+}
+
+// removeBootCopies removes, when the test ends, the copies of the binary that Beam's boot program made during it.
+// The program puts them in /tmp whatever it is told, and leaves them to go with its container.
+func removeBootCopies(t *testing.T) {
+	const pattern = "/tmp/bin[0-9]*/worker"
+	binary, err := os.Stat(os.Getenv(binaryVariable))
+	succeed(t, err)
+	earlier, _ := filepath.Glob(pattern)
+	t.Cleanup(func() {
+		copies, _ := filepath.Glob(pattern)
+		for _, path := range copies {
+			if copied, err := os.Stat(path); err == nil && copied.Size() == binary.Size() && !slices.Contains(earlier, path) {
+				succeed(t, errors.Join(os.Remove(path), os.Remove(filepath.Dir(path))))
+			}
+		}
+	})
 }
 
 // alive returns the ids of the worker processes that are running.

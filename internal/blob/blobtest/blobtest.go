@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"net"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -50,7 +49,7 @@ func UseServer(t testing.TB, variable, url string) {
 // GCS starts fake-gcs-server and returns the gs:// URL of an empty bucket.
 func GCS(t testing.TB) string {
 	t.Helper()
-	server, err := fakestorage.NewServerWithOptions(fakestorage.Options{Scheme: "http", Host: "127.0.0.1", Port: uint16(FreePorts(t, 1)[0])})
+	server, err := fakestorage.NewServerWithOptions(fakestorage.Options{Scheme: "http", Host: "127.0.0.1", Port: uint16(testenv.FreePorts(t, 1)[0])})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -69,7 +68,7 @@ func S3(t testing.TB) string {
 	if _, err := os.Stat(weed); err != nil {
 		t.Skip("SeaweedFS is not installed: run scripts/install-tool seaweedfs")
 	}
-	dir, ports := t.TempDir(), FreePorts(t, 8)
+	dir, ports := t.TempDir(), testenv.FreePorts(t, 8)
 	server := exec.Command(weed, "-logtostderr", "server", "-dir="+dir, "-ip=127.0.0.1", "-ip.bind=127.0.0.1",
 		"-s3", "-s3.port.iceberg=0", "-master.telemetry=false", "-master.raftHashicorp", "-master.electionTimeout=500ms",
 		"-master.volumeSizeLimitMB=256", "-volume.max=100", "-volume.minFreeSpace=0",
@@ -122,19 +121,4 @@ func createBucket(ctx context.Context, endpoint string) error {
 		}
 		time.Sleep(100 * time.Millisecond)
 	}
-}
-
-// FreePorts returns n different loopback ports that nothing listens on.
-func FreePorts(t testing.TB, n int) []int {
-	t.Helper()
-	ports := make([]int, n)
-	for i := range ports {
-		listener, err := net.Listen("tcp", "127.0.0.1:0")
-		if err != nil {
-			t.Fatal(err)
-		}
-		defer listener.Close()
-		ports[i] = listener.Addr().(*net.TCPAddr).Port
-	}
-	return ports
 }

@@ -9,6 +9,8 @@ import (
 	"path/filepath"
 
 	"github.com/go-mysql-org/go-mysql/client"
+
+	"github.com/winnow-project/winnow/internal/testenv"
 )
 
 // The environment variables that hold the paths of the servers' programs.
@@ -32,7 +34,7 @@ type Database struct {
 
 // StartDatabase starts a new server in dir. The program is mariadbd or MySQL's mysqld.
 func StartDatabase(program, dir string) (*Database, error) {
-	addresses, err := freeAddresses(1)
+	addresses, err := testenv.FreeAddresses(1)
 	if err != nil {
 		return nil, err
 	}

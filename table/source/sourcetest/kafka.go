@@ -13,6 +13,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/winnow-project/winnow/internal/testenv"
 )
 
 // KafkaVariable is the environment variable that holds the folder of Kafka's jars. See scripts/install-kafka.
@@ -61,7 +63,7 @@ controller.quorum.election.timeout.ms=200
 
 // StartKafka starts a new broker in dir.
 func StartKafka(jars, dir string) (*Kafka, error) {
-	addresses, err := freeAddresses(4)
+	addresses, err := testenv.FreeAddresses(4)
 	if err != nil {
 		return nil, err
 	}
@@ -77,7 +79,7 @@ func StartKafka(jars, dir string) (*Kafka, error) {
 	}
 	java := []string{
 		"java", "-Xmx512m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-XX:-UsePerfData", "-Djava.net.preferIPv4Stack=true",
-		"-Dorg.slf4j.simpleLogger.defaultLogLevel=warn", "-cp", filepath.Join(jars, "*"),
+		"-Dorg.slf4j.simpleLogger.defaultLogLevel=warn", "-Djava.io.tmpdir=" + dir, "-cp", filepath.Join(jars, "*"),
 	}
 	scram := fmt.Sprintf("=[name=%s,password=%s]", User, k.Password)
 	err = runOnce(slices.Concat(java, []string{

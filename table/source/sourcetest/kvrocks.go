@@ -10,6 +10,8 @@ import (
 	"strings"
 
 	"github.com/redis/go-redis/v9"
+
+	"github.com/winnow-project/winnow/internal/testenv"
 )
 
 const (
@@ -29,7 +31,7 @@ type Kvrocks struct {
 
 // StartKvrocks starts a single node, or a cluster of several. Each takes the given lines of kvrocks.conf.
 func StartKvrocks(program, dir string, count int, settings ...string) (nodes []*Kvrocks, err error) {
-	addresses, err := freeAddresses(count)
+	addresses, err := testenv.FreeAddresses(count)
 	if err != nil {
 		return nil, err
 	}
