@@ -22,6 +22,7 @@ const repository = "../../../.."
 var (
 	screenshots = flag.String("screenshots", "", "save a picture of each page in this `folder`")
 	patience    = flag.Duration("patience", 3*time.Minute, "how long anything may take, on a machine that is busy with other tests")
+	jitter      = flag.Duration("jitter", 0, "delay each answer by up to this long and poll about as often, to bring out races")
 )
 
 // What the tests share is made by the first that needs it, and removed by TestMain.

@@ -20,6 +20,9 @@ func TestEmptyProject(t *testing.T) {
 		b.see("[role=alert]", "missing")
 	}
 	b.look("missing")
+	if settled, err := probe[bool](b, "settledJustAfterClicking", "nav a", "Tags"); settled || err != nil {
+		t.Errorf("a page that is being left counts as settled, so other tests would act on it (%v)", err)
+	}
 }
 
 func TestEditsThatWouldLoseWorkAreRefused(t *testing.T) {

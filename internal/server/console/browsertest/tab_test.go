@@ -13,6 +13,7 @@ import (
 	"github.com/chromedp/cdproto/browser"
 	"github.com/chromedp/cdproto/emulation"
 	"github.com/chromedp/cdproto/input"
+	"github.com/chromedp/cdproto/page"
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 )
@@ -26,6 +27,9 @@ const (
 
 //go:embed testdata/probes.js
 var probes string
+
+//go:embed testdata/watch.js
+var watch string
 
 // tab is a browser tab that acts as a user does, and fails the test at the first thing that it cannot do.
 type tab struct {
@@ -49,7 +53,12 @@ func (p *project) newTab() *tab {
 	_, err = chromedp.CallBrowser(ctx, browser.SetDownloadBehavior, saving)
 	// Another test's tab must not take the focus.
 	_, focusErr := chromedp.Call(ctx, emulation.SetFocusEmulationEnabled, emulation.SetFocusEmulationEnabledParams{Enabled: true})
-	must(p.t, err, focusErr)
+	script := watch
+	if *jitter > 0 {
+		script += fmt.Sprintf("jitter(%d);", jitter.Milliseconds())
+	}
+	_, watchErr := chromedp.Call(ctx, page.AddScriptToEvaluateOnNewDocument, page.AddScriptToEvaluateOnNewDocumentParams{Source: "(() => {" + script + "})()"})
+	must(p.t, err, focusErr, watchErr)
 
 	messages, heard := chromedp.Console(ctx), make(chan struct{})
 	go func() {
@@ -125,9 +134,9 @@ func (b *tab) text(selector string) string {
 	return text
 }
 
-func (b *tab) open(page string) {
+func (b *tab) open(address string) {
 	b.t.Helper()
-	b.await("visit", "#/"+page)
+	b.await("visit", "#/"+address)
 	b.settle()
 }
 
@@ -182,8 +191,8 @@ func (b *tab) press(keys string, modifiers ...chromedp.Modifier) {
 // tabTo presses Tab until the focus is on a control with a name.
 func (b *tab) tabTo(name string) {
 	b.t.Helper()
-	b.settle()
 	for range maxTabStops {
+		b.settle() // A poll may start a redraw at any time.
 		if focused, _ := probe[string](b, "focusedName"); focused == name {
 			b.await("focusIsVisible")
 			return

@@ -13,11 +13,14 @@ const textOf = (selector) => find(selector)?.innerText ?? "";
 const settled = () => Boolean(find("h1")) && !window.leaving && !find("[aria-busy=true]");
 
 function visit(hash) {
-  window.leaving = true;
-  addEventListener("hashchange", () => delete window.leaving, { once: true });
   history.replaceState(null, "", "#/elsewhere");
   location.hash = hash;
   return true;
+}
+
+function settledJustAfterClicking(selector, text) {
+  find(selector, text).click();
+  return settled();
 }
 
 /** Returns a point at which a click would reach the element. */
