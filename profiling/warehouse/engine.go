@@ -113,6 +113,10 @@ var errorPlace = regexp.MustCompile(`(?s)\s*\nLINE (\d+):.*$`)
 
 // queryError takes the line out of DuckDB's message, and drops its quotation of the SQL, which Winnow may have wrapped.
 func queryError(message string) error {
+	if strings.HasPrefix(message, "Out of Memory") { // DuckDB goes on to advise SET statements, which no template may run.
+		first, _, _ := strings.Cut(message, "\n")
+		message = first + ": narrow the query, or raise runs.memory"
+	}
 	fault := &sqltext.Error{Cause: message}
 	if m := errorPlace.FindStringSubmatch(message); m != nil {
 		fault.Line, _ = strconv.Atoi(m[1])

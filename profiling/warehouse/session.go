@@ -119,7 +119,7 @@ func (s *Session) run(ctx context.Context, verb, sql string, visit func(*Chunk) 
 		return err
 	}
 	ctx, cancel := context.WithTimeoutCause(ctx, s.limits.Timeout,
-		fmt.Errorf("the query was stopped at its time limit of %s: %w", s.limits.Timeout, context.DeadlineExceeded))
+		fmt.Errorf("the query was stopped at its time limit of %s: narrow it, or raise runs.timeout (%w)", s.limits.Timeout, context.DeadlineExceeded))
 	defer cancel()
 	err = s.engine.stream(ctx, verb+sql, visit)
 	if fault, ok := errors.AsType[*sqltext.Error](err); ok && strings.Contains(fault.Cause, "VARCHAR") {
