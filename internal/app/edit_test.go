@@ -236,6 +236,17 @@ func TestPreviewCountsIDsAsText(t *testing.T) {
 	}
 }
 
+func TestPreviewShowsFewRowsAndCountsAll(t *testing.T) {
+	e := newEditor(t, editedProject)
+	preview, err := e.Preview(t.Context(), e.app(), app.PreviewRequest{Name: "x", Text: "SELECT range AS xxid, repeat('猫', 301) AS p FROM range(101)"})
+	e.must(err)
+	shown, err := json.Marshal(preview.Rows)
+	e.must(err)
+	if characters := strings.Count(string(shown), "猫"); preview.Total != 101 || len(preview.Rows) != 100 || characters != 100*300 {
+		t.Errorf("%d of %d rows are shown, with %d characters", len(preview.Rows), preview.Total, characters)
+	}
+}
+
 func TestPreviewEndsAtItsTimeLimit(t *testing.T) {
 	e := newEditor(t, editedProject+"console: {preview_timeout: 200ms}\n")
 	endless := "SELECT a.range AS xxid FROM range(100000000) a, range(100000000) b WHERE hash(a.range, b.range) = 1"

@@ -88,6 +88,18 @@ func TestATextPastTheModelsLimitIsShortened(t *testing.T) {
 	}
 }
 
+func TestARequestEndsAtItsTimeout(t *testing.T) {
+	client, server := newClient(t, config.Embedding{Timeout: 20 * time.Millisecond, Attempts: 1})
+	server.Intercept(func(http.ResponseWriter, *embeddingtest.Request) bool {
+		<-t.Context().Done()
+		return true
+	})
+	_, err := client.Documents(t.Context(), []string{"a"})
+	if _, delayed := errors.AsType[*Error](err); !delayed {
+		t.Errorf("got %v, want the endpoint's failure", err)
+	}
+}
+
 func TestLastingFailuresNameTheirCauseAndBlameNoText(t *testing.T) {
 	t.Setenv("KEY", "sk-secret")
 	for _, c := range []struct {
@@ -103,6 +115,7 @@ func TestLastingFailuresNameTheirCauseAndBlameNoText(t *testing.T) {
 		{200, `{"data": [{"embedding": [1, null]}, {"embedding": [1, 2]}]}`, "not a list of embeddings"},
 		{200, `{"data": [{"embedding": [1e99]}, {"embedding": [1]}]}`, "not a list of embeddings"},
 		{200, `{"data": [{"embedding": []}, {"embedding": []}]}`, "0 dimensions"},
+		{200, `{"data": [{"embedding": [1` + strings.Repeat(",1", config.MaxDimensions) + `]}, {"embedding": [1]}]}`, "16385 dimensions"},
 		{200, `{"data": [{"embedding": [1]}, {"embedding": [1]}]}`, "1 dimensions where 2 were asked for"},
 	} {
 		client, server := newClient(t, config.Embedding{KeyEnv: "KEY", Dimensions: 2})

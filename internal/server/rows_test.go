@@ -3,6 +3,7 @@ package server_test
 import (
 	"encoding/json"
 	"fmt"
+	"net/http/httptest"
 	"strings"
 	"sync"
 	"testing"
@@ -72,6 +73,27 @@ func TestBadRequestsWriteNothing(t *testing.T) {
 	}
 	expect(t, s.Call(t, "PATCH", rows+"/1", `{"views": 1}`, "If-Match", `W/"1"`), 400, "condition")
 	expect(t, s.Call(t, "GET", rows, ""), 200, `{"rows":[]}`)
+}
+
+func TestLargeRequestsAndAnswers(t *testing.T) {
+	s := servertest.Start(t, newProject(t, ""))
+	titled := func(mebibytes int) string { return `{"title": "` + strings.Repeat("a", mebibytes<<20) + `"}` }
+	// The server may hang up before the client has sent all, so the handler is asked directly.
+	request := httptest.NewRequest("PATCH", s.URL+rows+"/1", strings.NewReader(titled(16)))
+	request.Header.Set("Authorization", "Bearer "+s.Tokens.Write)
+	answer := httptest.NewRecorder()
+	if s.ServeHTTP(answer, request); answer.Code != 413 {
+		t.Errorf("a body past the limit got %d %s", answer.Code, answer.Body)
+	}
+	expect(t, s.Call(t, "GET", rows, "", "Padding", strings.Repeat("a", 72<<10)), 431)
+
+	for _, id := range []string{"1", "2", "3"} {
+		expect(t, s.Call(t, "PATCH", rows+"/"+id, titled(9)), 200)
+	}
+	if page := decode[app.RowPage](t, s.Call(t, "GET", rows, "")); len(page.Rows) != 2 || page.Next != "3" {
+		t.Errorf("a scan gave %d rows of 9 MiB, and next is %q", len(page.Rows), page.Next)
+	}
+	expect(t, s.Call(t, "GET", rows+"?id=1&id=2&id=3", ""), 400)
 }
 
 func TestBatchesAndScans(t *testing.T) {

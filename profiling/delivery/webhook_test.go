@@ -162,6 +162,13 @@ func TestWebhookRetriesAndResumesUnderOneKey(t *testing.T) {
 	p.deliver(plainly, delivery.Failed, `400 Bad Request: "about /"`)
 	p.equal("batches after a refusal that will not pass", r.batchNumbers(failed.Key), "[2]")
 
+	r.decide(func(_ int, header http.Header) (bool, int) {
+		header.Set("Retry-After", "301")
+		return false, 429
+	})
+	p.deliver(plainly, delivery.Failed, "5m1s")
+	p.equal("batches after too long a Retry-After", r.batchNumbers(failed.Key), "[2]")
+
 	r.decide(func(n int, header http.Header) (bool, int) {
 		header.Set("Retry-After", "1")
 		return n > 1, map[bool]int{false: 429, true: 202}[n > 1]

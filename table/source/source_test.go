@@ -84,3 +84,11 @@ func TestFollowRetriesResyncsAndStops(t *testing.T) {
 		t.Errorf("%v: %+v", err, status)
 	}
 }
+
+func TestOneProcessRunsAStream(t *testing.T) {
+	var stream *source.Stream
+	stream = newStream(t, scripted{threeLines, func(ctx context.Context, _ *source.Session) error { return stream.Run(ctx, true) }})
+	if err := stream.Run(t.Context(), true); err == nil || err.Error() != "another process is running this stream" {
+		t.Errorf("a second run got %v", err)
+	}
+}

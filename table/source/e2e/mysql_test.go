@@ -27,7 +27,7 @@ func testDatabase(t *testing.T, start func(*testing.T) *sourcetest.Database) {
 		run  func(database)
 	}{
 		{"Types", testTypes}, {"Keys", testKeys}, {"SchemaChanges", testSchemaChanges}, {"BadRows", testBadRows},
-		{"Refusals", testRefusals}, {"Stops", testStops}, {"LostBinlog", testLostBinlog},
+		{"Refusals", testRefusals}, {"Stops", testStops}, {"LostBinlog", testLostBinlog}, {"Failover", testFailover},
 		{"StaleChunk", testStaleChunk}, {"EarlyChunk", testEarlyChunk}, {"RandomWrites", testRandomWrites},
 	} {
 		t.Run(test.name, func(t *testing.T) { test.run(database{server, t}) })
@@ -119,6 +119,7 @@ func testTypes(d database) {
 	insert("1")
 	p := d.project("message Owner { string name = 1; int64 level = 2; } int64 id = 1;"+fields, "types", "timezone: Asia/Shanghai")
 	contains(d.t, p.catchUp(), "Left out", "spot")
+	d.project("int64 id = 1; string spot = 2;", "types").stops("spot")
 	insert("2")
 	p.catchUp()
 	p.has(`{"id":"1"`+want+"}", `{"id":"2"`+want+"}")
@@ -278,6 +279,17 @@ func testStops(d database) {
 		"CREATE TABLE made AS SELECT * FROM bystander", compress, "UPDATE bystander SET title = REPEAT('z', 20) WHERE id = 3")
 	p.catchUp()
 	p.has(threeTitles[0], threeTitles[1], `{"id":"3","title":"zzzzzzzzzzzzzzzzzzzz"}`)
+}
+
+func testFailover(d database) {
+	if !d.MariaDB {
+		d.t.Skip("MySQL's server_uuid cannot be changed while it runs")
+	}
+	p := d.titles("moved")
+	d.exec("SET GLOBAL server_id = 2")
+	defer d.exec("SET GLOBAL server_id = 1")
+	p.stops("another server", "winnow table resync t db")
+	p.has(threeTitles...)
 }
 
 func testLostBinlog(d database) {

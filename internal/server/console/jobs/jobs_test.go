@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -71,6 +72,17 @@ func TestOneJobAtATimeWorksOnASubject(t *testing.T) {
 		synctest.Wait()
 		follow(m, "pass", 1)
 		expectJobs(t, m, "1 00:00 cancelled; 1 08:00 succeeded")
+	})
+}
+
+func TestTheOldestJobsAreDropped(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		m := open(t, t.TempDir())
+		for _, what := range append([]string{"fail"}, slices.Repeat([]string{"pass"}, keptJobs)...) {
+			_, _ = m.Start(work(what))
+			synctest.Wait()
+		}
+		expectJobs(t, m, strings.Repeat("1 00:00 succeeded; ", keptJobs-1)+"1 00:00 succeeded")
 	})
 }
 
