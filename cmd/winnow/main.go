@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/winnow-project/winnow/cmd/winnow/internal/anyuser"
+	_ "github.com/winnow-project/winnow/cmd/winnow/internal/heapfloor"
 	"github.com/winnow-project/winnow/internal/suggest"
 	"github.com/winnow-project/winnow/internal/version"
 )
