@@ -58,23 +58,6 @@ func (p *Package) Get(id string) (*Document, error) {
 	return &document, err
 }
 
-// GetEach yields a document for each id, with nil Fields where there is none. It is quickest for ids in order.
-func (p *Package) GetEach(ids []schema.ID) iter.Seq2[Document, error] {
-	return func(yield func(Document, error) bool) {
-		fetchers := make([]shard.Fetcher, len(p.shards))
-		for _, id := range ids {
-			document := Document{ID: p.idKind.Format(id)}
-			place, found, err := p.Locate(id)
-			if found {
-				document, err = p.fetch(&fetchers[place.Shard], place)
-			}
-			if !yield(document, err) || err != nil {
-				return
-			}
-		}
-	}
-}
-
 func (p *Package) fetch(fetcher *shard.Fetcher, place Place) (document Document, err error) {
 	s := p.shards[place.Shard]
 	defer s.Recover(&err)

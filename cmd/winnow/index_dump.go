@@ -10,36 +10,47 @@ import (
 	"github.com/winnow-project/winnow/internal/app"
 	"github.com/winnow-project/winnow/internal/config"
 	"github.com/winnow-project/winnow/internal/indexer"
+	"github.com/winnow-project/winnow/internal/jsontext"
 )
 
 func init() { indexCommands = append(indexCommands, newIndexDumpCommand, newIndexFeedCommand) }
 
-// documentPrinters print a document of an index, or its removal if it has nil Fields.
-var documentPrinters = map[string]func(c *cli, name string, document index.Document) error{
-	"jsonl": func(c *cli, _ string, document index.Document) error {
+// documentFormats append the lines for a document of an index, or for its removal if it has nil Fields.
+var documentFormats = map[string]func(dst []byte, name string, document index.JSONDocument) []byte{
+	"jsonl": func(dst []byte, _ string, document index.JSONDocument) []byte {
+		id := []byte(document.ID)
 		if document.Fields == nil {
-			return c.printJSON(map[string]any{"id": document.ID, "deleted": true})
+			return append(jsontext.AppendString(append(dst, `{"deleted":true,"id":`...), id), "}\n"...)
 		}
-		return c.printJSON(document)
+		dst = jsontext.AppendString(append(dst, `{"id":`...), id)
+		return append(append(append(dst, `,"fields":`...), document.Fields...), "}\n"...)
 	},
-	"opensearch": func(c *cli, name string, document index.Document) error {
-		target := map[string]string{"_index": name, "_id": document.ID}
-		if document.Fields == nil {
-			return c.printJSON(map[string]any{"delete": target})
+	"opensearch": func(dst []byte, name string, document index.JSONDocument) []byte {
+		action := func(start string) []byte {
+			line := jsontext.AppendString(append(dst, start...), []byte(document.ID))
+			return append(jsontext.AppendString(append(line, `,"_index":`...), []byte(name)), "}}\n"...)
 		}
-		return errors.Join(c.printJSON(map[string]any{"index": target}), c.printJSON(document.Fields))
+		if document.Fields == nil {
+			return action(`{"delete":{"_id":`)
+		}
+		return append(append(action(`{"index":{"_id":`), document.Fields...), '\n')
 	},
 }
 
 // newDocumentsCommand returns a command that prints the documents that list passes on.
-func newDocumentsCommand(c *cli, verb, short string, list func(ctx context.Context, a *app.App, name, from string, visit func(index.Document) error) error) *cobra.Command {
+func newDocumentsCommand(c *cli, verb, short string, list func(ctx context.Context, a *app.App, name, from string, visit func(index.JSONDocument) error) error) *cobra.Command {
 	var format string
 	command := newPackageCommand(c, verb, short, func(ctx context.Context, a *app.App, name, from string) error {
-		printer, err := config.Lookup("format", documentPrinters, format)
+		appendLines, err := config.Lookup("format", documentFormats, format)
 		if err != nil {
 			return usageError{err}
 		}
-		return list(ctx, a, name, from, func(document index.Document) error { return printer(c, name, document) })
+		var lines []byte
+		return list(ctx, a, name, from, func(document index.JSONDocument) error {
+			lines = appendLines(lines[:0], name, document)
+			_, err := c.out.Write(lines)
+			return err
+		})
 	})
 	command.Flags().StringVar(&format, "format", "jsonl", "jsonl, or opensearch for the bulk API")
 	return command
@@ -47,7 +58,7 @@ func newDocumentsCommand(c *cli, verb, short string, list func(ctx context.Conte
 
 func newIndexDumpCommand(c *cli) *cobra.Command {
 	return newDocumentsCommand(c, "dump", "Print every document, in id order",
-		func(ctx context.Context, a *app.App, name, from string, visit func(index.Document) error) error {
+		func(ctx context.Context, a *app.App, name, from string, visit func(index.JSONDocument) error) error {
 			current, err := a.OpenPackage(ctx, name, from)
 			if err != nil {
 				return err
@@ -59,7 +70,7 @@ func newIndexDumpCommand(c *cli) *cobra.Command {
 func newIndexFeedCommand(c *cli) *cobra.Command {
 	var consumer string
 	command := newDocumentsCommand(c, "feed", "Print the documents that changed or left since a consumer's last feed",
-		func(ctx context.Context, a *app.App, name, from string, visit func(index.Document) error) error {
+		func(ctx context.Context, a *app.App, name, from string, visit func(index.JSONDocument) error) error {
 			if err := a.DeriveIndex(ctx, name, from); err != nil {
 				return err
 			}

@@ -80,7 +80,7 @@ func (a *App) FollowIndex(ctx context.Context, name string, tell func(indexer.Pr
 
 // FeedIndex publishes a delta, and passes on the documents that changed since a consumer last got to the end: all of them, the
 // first time. One that has left the index has nil Fields. The consumer's place moves only once done succeeds.
-func (a *App) FeedIndex(ctx context.Context, name, from, consumer string, visit func(index.Document) error, done func() error) error {
+func (a *App) FeedIndex(ctx context.Context, name, from, consumer string, visit func(index.JSONDocument) error, done func() error) error {
 	return a.followIndex(ctx, name, from, func(repository *indexer.Repository, t *table.Table) error {
 		return repository.Feed(ctx, t, consumer, visit, done)
 	})

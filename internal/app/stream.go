@@ -160,7 +160,7 @@ func (a *App) topic(declared config.Topic) kafka.Topic {
 func (a *App) documentFeed(t *table.Table, name, publication string, once bool) kafka.Feed {
 	consumer := "publish/" + publication
 	next := func(ctx context.Context, send func(string, []byte), flush func() error) error {
-		visit := func(document index.Document) (err error) {
+		visit := func(document index.JSONDocument) (err error) {
 			var value []byte
 			if document.Fields != nil {
 				if value, err = json.Marshal(document); err != nil {

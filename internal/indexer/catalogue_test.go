@@ -194,11 +194,11 @@ func (c *catalogue) hits(query string) string {
 
 func (c *catalogue) documents(p *index.Package) map[string]string {
 	documents := map[string]string{}
-	c.must(indexer.Dump(c.Context(), p, func(d index.Document) error {
+	c.must(indexer.Dump(c.Context(), p, func(d index.JSONDocument) error {
 		if _, twice := documents[d.ID]; twice {
 			return fmt.Errorf("document %s is live twice", d.ID)
 		}
-		documents[d.ID] = fmt.Sprint(d.Fields)
+		documents[d.ID] = string(d.Fields)
 		return nil
 	}))
 	return documents

@@ -23,7 +23,7 @@ const resendMark = "resend00"
 // Feed updates the index, and passes on the documents that changed since the consumer's last feed. One that has left
 // the index has nil Fields. A new consumer gets every document, as does any after a build with another config.
 // Its place moves only once done succeeds, so each change is passed on at least once.
-func (r *Repository) Feed(ctx context.Context, t *table.Table, consumer string, visit func(index.Document) error, done func() error) error {
+func (r *Repository) Feed(ctx context.Context, t *table.Table, consumer string, visit func(index.JSONDocument) error, done func() error) error {
 	if _, err := r.Update(ctx, t); err != nil {
 		return err
 	}
@@ -34,7 +34,7 @@ func (r *Repository) Feed(ctx context.Context, t *table.Table, consumer string, 
 func FeedHolds(name, consumer string) string { return "feed/" + name + "/" + consumer + "@" }
 
 // FeedPublished is Feed without the update, for where a follower is publishing the deltas.
-func (r *Repository) FeedPublished(ctx context.Context, t *table.Table, consumer string, visit func(index.Document) error, done func() error) (err error) {
+func (r *Repository) FeedPublished(ctx context.Context, t *table.Table, consumer string, visit func(index.JSONDocument) error, done func() error) (err error) {
 	current, err := index.OpenStorage(r.Storage(ctx))
 	if err != nil {
 		return err
@@ -82,11 +82,11 @@ func (r *Repository) FeedPublished(ctx context.Context, t *table.Table, consumer
 }
 
 // Dump passes on every document of a package, in id order.
-func Dump(ctx context.Context, p *index.Package, visit func(index.Document) error) error {
-	return visitAll(ctx, p.Documents(), visit)
+func Dump(ctx context.Context, p *index.Package, visit func(index.JSONDocument) error) error {
+	return visitAll(ctx, p.JSONDocuments(), visit)
 }
 
-func visitAll(ctx context.Context, documents iter.Seq2[index.Document, error], visit func(index.Document) error) error {
+func visitAll(ctx context.Context, documents iter.Seq2[index.JSONDocument, error], visit func(index.JSONDocument) error) error {
 	for document, err := range documents {
 		if err == nil {
 			err = visit(document)
@@ -102,7 +102,7 @@ type feed struct {
 	table   *table.Table
 	current *index.Package
 	plan    *mapping.Plan
-	visit   func(index.Document) error
+	visit   func(index.JSONDocument) error
 }
 
 func (f *feed) changes(ctx context.Context, from table.Position) (err error) {
@@ -148,7 +148,7 @@ func (f *feed) rowsLeftOut(ctx context.Context) error {
 		}
 		_, found, err := f.current.Locate(row.ID)
 		if err == nil && !found {
-			err = f.visit(index.Document{ID: f.plan.Table.IDKind.Format(row.ID)})
+			err = f.visit(index.JSONDocument{ID: f.plan.Table.IDKind.Format(row.ID)})
 		}
 		if err != nil {
 			return err

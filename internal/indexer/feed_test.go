@@ -2,7 +2,6 @@ package indexer_test
 
 import (
 	"errors"
-	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -23,11 +22,11 @@ func (c *catalogue) newMirror(name string) *mirror { return &mirror{c, name, map
 // feed returns how many documents and removals it was sent. It ends with outcome.
 func (m *mirror) feed(outcome error) (sent int) {
 	m.Helper()
-	err := m.FeedIndex(m.Context(), "items", "", m.name, func(d index.Document) error {
+	err := m.FeedIndex(m.Context(), "items", "", m.name, func(d index.JSONDocument) error {
 		if sent++; d.Fields == nil {
 			delete(m.held, d.ID)
 		} else {
-			m.held[d.ID] = fmt.Sprint(d.Fields)
+			m.held[d.ID] = string(d.Fields)
 		}
 		return nil
 	}, func() error { return outcome })
