@@ -57,28 +57,35 @@ func (m *Meta) Append(dst []byte) []byte {
 }
 
 // ParseMeta decodes Winnow's own metadata. Position aliases it.
-func ParseMeta(meta []byte) (Meta, error) {
-	var m Meta
-	var err error
+func ParseMeta(meta []byte) (m Meta, err error) {
+	err = m.Parse(meta)
+	return m, err
+}
+
+// Parse is ParseMeta in place. It allocates nothing if m has the right Source already.
+func (m *Meta) Parse(meta []byte) (err error) {
 	if m.Deleted, err = IsDeleted(meta); err != nil {
-		return m, err
+		return err
 	}
 	m.Streamed = meta[1]&flagStreamed != 0
 	rest := meta[2:]
 	var n int
 	if m.Version, n = binary.Uvarint(rest); n <= 0 {
-		return m, errMalformedMeta
+		return errMalformedMeta
 	}
 	rest = rest[n:]
 	if m.Time, n = binary.Varint(rest); n <= 0 {
-		return m, errMalformedMeta
+		return errMalformedMeta
 	}
 	rest = rest[n:]
-	if m.Source, n = protowire.ConsumeString(rest); n < 0 {
-		return m, errMalformedMeta
+	source, n := protowire.ConsumeBytes(rest)
+	if n < 0 {
+		return errMalformedMeta
 	}
-	m.Position = rest[n:]
-	return m, nil
+	if m.Position = rest[n:]; m.Source != string(source) {
+		m.Source = string(source)
+	}
+	return nil
 }
 
 // IsDeleted reads only the deleted flag of Winnow's own metadata.

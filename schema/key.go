@@ -80,11 +80,14 @@ func (k IDKind) Check(id ID) error {
 }
 
 // Format writes an id as users read it.
-func (k IDKind) Format(id ID) string {
+func (k IDKind) Format(id ID) string { return string(k.AppendFormat(make([]byte, 0, 32), id)) }
+
+// AppendFormat appends what Format returns.
+func (k IDKind) AppendFormat(dst []byte, id ID) []byte {
 	if k == IntIDs && len(id) == IntIDBytes {
-		return strconv.FormatUint(binary.BigEndian.Uint64(id), 10)
+		return strconv.AppendUint(dst, binary.BigEndian.Uint64(id), 10)
 	}
-	return string(id)
+	return append(dst, id...)
 }
 
 // AppendKey appends a cell's key. With TombstoneFamily it gives the prefix of all the row's keys.

@@ -91,6 +91,15 @@ func (t *Table) FamilyIndex(name string) int {
 	return -1
 }
 
+// FamilyAfter is FamilyIndex for the cell that follows one of the family at previous, or -1. It is quicker where
+// the row skips no family.
+func (t *Table) FamilyAfter(previous int, name string) int {
+	if next := previous + 1; next < len(t.Families) && t.Families[next].Name == name {
+		return next
+	}
+	return t.FamilyIndex(name)
+}
+
 // FamilyOf returns the place in Families of the family that holds a top-level field, or -1 for the id.
 func (t *Table) FamilyOf(field protoreflect.FieldDescriptor) int {
 	return slices.IndexFunc(t.Families, func(f Family) bool { return slices.Contains(f.Fields, field) })

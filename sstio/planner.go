@@ -42,7 +42,7 @@ type planner struct {
 	// Pending rows, with their ids and cells end to end.
 	rows         []pendingRow
 	ids          []byte
-	cells        []pendingCell
+	cells        cellQueue
 	payloadBytes int64
 }
 
@@ -60,6 +60,30 @@ type pendingCell struct {
 	size   uint32
 }
 
+// A cellQueue is in blocks that it reuses. With many families it holds millions of cells, which one array would copy as it grew.
+type cellQueue struct {
+	blocks     []*[queueBlock]pendingCell
+	head, tail int
+}
+
+const queueBlock = 1024
+
+func (q *cellQueue) push(cell pendingCell) {
+	if q.tail == len(q.blocks)*queueBlock {
+		q.blocks = append(q.blocks, new([queueBlock]pendingCell))
+	}
+	q.blocks[q.tail/queueBlock][q.tail%queueBlock] = cell
+	q.tail++
+}
+
+func (q *cellQueue) pop() pendingCell {
+	cell := q.blocks[0][q.head]
+	if q.head++; q.head == queueBlock {
+		q.blocks, q.head, q.tail = append(q.blocks[1:], q.blocks[0]), 0, q.tail-queueBlock
+	}
+	return cell
+}
+
 // add takes a row whose id is greater than all before it.
 func (p *planner) add(row *Row) {
 	pending := pendingRow{hash: hashID(row.ID), payloadBytes: row.payloadBytes, idSize: int32(len(row.ID)), cells: int32(len(row.cells))}
@@ -69,7 +93,7 @@ func (p *planner) add(row *Row) {
 	p.rows = append(p.rows, pending)
 	p.ids = append(p.ids, row.ID...)
 	for _, c := range row.cells {
-		p.cells = append(p.cells, pendingCell{hashCell(pending.hash, c.payload), c.family, uint32(len(c.payload))})
+		p.cells.push(pendingCell{hashCell(pending.hash, c.payload), c.family, uint32(len(c.payload))})
 	}
 	p.payloadBytes += row.payloadBytes
 	for len(p.rows) > 1 && (int64(len(p.rows)) > p.budget.rows || p.payloadBytes > p.budget.bytes) {
@@ -109,12 +133,13 @@ func (p *planner) emit(n int) {
 		cells += int(row.cells)
 		p.payloadBytes -= row.payloadBytes
 	}
-	for _, cell := range p.cells[:cells] {
+	for range cells {
+		cell := p.cells.pop()
 		sum.addCell(cell.family, int(cell.size), cell.hash)
 	}
 	first, last := p.ids[:p.rows[0].idSize], p.ids[idBytes-int(p.rows[n-1].idSize):idBytes]
 	p.ranges = append(p.ranges, sum.summary(first, last, p.families))
-	p.rows, p.ids, p.cells = dropFront(p.rows, n), dropFront(p.ids, idBytes), dropFront(p.cells, cells)
+	p.rows, p.ids = dropFront(p.rows, n), dropFront(p.ids, idBytes)
 }
 
 func dropFront[T any](s []T, n int) []T { return s[:copy(s, s[n:])] }

@@ -128,3 +128,23 @@ func TestDerivedCellsDoNotCountTowardsTheBudget(t *testing.T) {
 	}
 	wantEqual(t, without, plan())
 }
+
+func TestCellQueueKeepsOrderAndReusesBlocks(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	var queue cellQueue
+	var pushed, popped uint32
+	for range 200 {
+		for target := popped + random.Uint32N(3*queueBlock); pushed < target; pushed++ {
+			queue.push(pendingCell{size: pushed})
+		}
+		for range random.Uint32N(pushed - popped + 1) {
+			if got := queue.pop().size; got != popped {
+				t.Fatalf("got cell %d, want %d", got, popped)
+			}
+			popped++
+		}
+	}
+	if len(queue.blocks) > 4 {
+		t.Errorf("the queue has %d blocks", len(queue.blocks))
+	}
+}

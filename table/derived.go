@@ -60,7 +60,7 @@ func (t *Table) WriteDerived(ctx context.Context, cells []Derived) (stored []boo
 	var out output
 	latest := map[string]*Derived{}
 	return stored, t.compareAndSwap(ctx, rows.keys, nil, func(at int, raw store.Row) (store.Update, error) {
-		row, err := t.visible(raw)
+		row, err := t.visible(raw, nil)
 		clear(latest)
 		for i := rows.first[at]; i >= 0; i = rows.next[i] {
 			if stored[i] = cells[i].holdsFor(row); stored[i] {

@@ -80,12 +80,12 @@ func (e *editor) begin(row store.Row) error {
 	e.row, e.version, e.tombstone, e.dropped, e.skipped = row, 0, cellState{}, false, 0
 	e.payloads = e.payloads[:0]
 	clear(e.cells)
+	var cell Cell
 	for _, raw := range row.Cells {
 		if schema.IsDerived(raw.Family) {
 			continue
 		}
-		cell, err := e.table.parseCell(row.Key, raw)
-		if err != nil {
+		if err := e.table.parseCell(&cell, row.Key, raw); err != nil {
 			return err
 		}
 		e.version = max(e.version, cell.Meta.Version)

@@ -88,11 +88,13 @@ func (t *Table) writeSnapshot(ctx context.Context, view store.View, url string, 
 func (t *Table) exportRows(writer *sstio.Writer, rows []store.Row) error {
 	var key []byte
 	for _, row := range rows {
+		key = t.Schema.IDKind.AppendKey(key[:0], t.id(row.Key), schema.TombstoneFamily)
+		prefix, place := len(key), -1
 		for _, cell := range row.Cells {
-			if cell.Family != schema.TombstoneFamily && !schema.IsDerived(cell.Family) && t.Schema.FamilyIndex(cell.Family) < 0 {
+			if place = t.Schema.FamilyAfter(place, cell.Family); place < 0 && cell.Family != schema.TombstoneFamily && !schema.IsDerived(cell.Family) {
 				continue
 			}
-			key = t.Schema.IDKind.AppendKey(key[:0], t.id(row.Key), cell.Family)
+			key = append(key[:prefix], cell.Family...)
 			if err := writer.Add(key, cell.Value); err != nil {
 				return err
 			}

@@ -122,10 +122,18 @@ func (f *fixture) decode(row table.Row) (decoded item) {
 func (f *fixture) items() map[string]item {
 	f.t.Helper()
 	items := map[string]item{}
+	var got, want []byte
 	for row, err := range f.Scan(f.t.Context(), nil, nil) {
 		check(f.t, err)
 		items[f.Schema.IDKind.Format(row.ID)] = f.decode(row)
+		want, err = f.AppendJSON(want, row)
+		check(f.t, err)
 	}
+	for fields, err := range f.ScanJSON(f.t.Context(), nil, nil) {
+		check(f.t, err)
+		got = append(got, fields...)
+	}
+	equal(f.t, string(got), string(want))
 	return items
 }
 

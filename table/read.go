@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"iter"
+	"slices"
 
 	"github.com/winnow-project/winnow/schema"
 	"github.com/winnow-project/winnow/table/store"
@@ -42,10 +43,11 @@ func (r Row) Cell(family string) (Cell, bool) {
 }
 
 // Message returns the row as the table's protobuf message, without the id field.
-func (r Row) Message() []byte {
-	var message []byte
-	for _, cell := range r.Cells {
-		if !schema.IsDerived(cell.Family) {
+func (r Row) Message() []byte { return r.appendMessage(nil) }
+
+func (r Row) appendMessage(message []byte) []byte {
+	for i := range r.Cells {
+		if cell := &r.Cells[i]; !schema.IsDerived(cell.Family) {
 			message = append(message, cell.Payload...)
 		}
 	}
@@ -54,50 +56,59 @@ func (r Row) Message() []byte {
 
 // AppendJSON appends the fields of a row that exists as one JSON object.
 func (t *Table) AppendJSON(dst []byte, row Row) ([]byte, error) {
-	families := make([]int, 0, len(row.Cells))
-	for _, cell := range row.Cells {
-		if i := t.Schema.FamilyIndex(cell.Family); i >= 0 {
-			families = append(families, i)
-		}
-	}
-	return t.Mapping.AppendJSON(dst, row.ID, row.Message(), families)
+	return t.Mapping.AppendJSON(dst, row.ID, row.Message(), t.appendFamilies(make([]int, 0, 16), row))
 }
 
-func (t *Table) parseCell(key []byte, cell store.Cell) (Cell, error) {
-	parsed := Cell{Family: cell.Family}
+// appendFamilies appends the place in the schema of each cell of a row that is not derived.
+func (t *Table) appendFamilies(families []int, row Row) []int {
+	place := -1
+	for i := range row.Cells {
+		if place = t.Schema.FamilyAfter(place, row.Cells[i].Family); place >= 0 {
+			families = append(families, place)
+		}
+	}
+	return families
+}
+
+// parseCell fills parsed, and is quickest if that holds a cell from the same source.
+func (t *Table) parseCell(parsed *Cell, key []byte, cell store.Cell) error {
 	meta, payload, err := schema.SplitCell(cell.Value)
-	if err == nil {
-		parsed.Payload = payload
-		parsed.Meta, err = schema.ParseMeta(meta)
+	if parsed.Family, parsed.Payload = cell.Family, payload; err == nil {
+		err = parsed.Meta.Parse(meta)
 	}
 	if err != nil {
-		return parsed, t.rowError(key, cell.Family, err)
+		return t.rowError(key, cell.Family, err)
 	}
-	return parsed, nil
+	return nil
 }
 
 // visible leaves out deleted cells, families that the schema has dropped, and all that a tombstone hides.
-func (t *Table) visible(stored store.Row) (Row, error) {
+// The row's cells go into room, if they fit.
+func (t *Table) visible(stored store.Row, room []Cell) (Row, error) {
 	absent := Row{ID: t.id(stored.Key)}
-	row := Row{ID: absent.ID, Cells: make([]Cell, 0, len(stored.Cells))}
-	hasFields := false
+	row, cells := absent, slices.Grow(room[:0], len(stored.Cells))[:len(stored.Cells)]
+	kept, place, hasFields := 0, -1, false
 	for _, raw := range stored.Cells {
-		cell, err := t.parseCell(stored.Key, raw)
-		if err != nil || cell.Family == schema.TombstoneFamily {
+		cell := &cells[kept]
+		if kept > 0 && cell.Meta.Source == "" {
+			cell.Meta.Source = cells[kept-1].Meta.Source
+		}
+		if err := t.parseCell(cell, stored.Key, raw); err != nil || cell.Family == schema.TombstoneFamily {
 			return absent, err
 		}
 		if schema.IsDerived(cell.Family) {
-			row.Cells = append(row.Cells, cell)
+			kept++
 			continue
 		}
 		row.Version = max(row.Version, cell.Meta.Version)
-		if !cell.Meta.Deleted && t.Schema.FamilyIndex(cell.Family) >= 0 {
-			row.Cells, hasFields = append(row.Cells, cell), true
+		if place = t.Schema.FamilyAfter(place, cell.Family); place >= 0 && !cell.Meta.Deleted {
+			kept, hasFields = kept+1, true
 		}
 	}
 	if !hasFields {
 		return absent, nil
 	}
+	row.Cells = cells[:kept]
 	return row, nil
 }
 
@@ -116,7 +127,7 @@ func (t *Table) Get(ctx context.Context, ids ...schema.ID) ([]Row, error) {
 	}
 	rows := make([]Row, len(ids))
 	for i := range rows {
-		if rows[i], err = t.visible(stored[i]); err != nil {
+		if rows[i], err = t.visible(stored[i], nil); err != nil {
 			return nil, err
 		}
 	}
@@ -125,12 +136,38 @@ func (t *Table) Get(ctx context.Context, ids ...schema.ID) ([]Row, error) {
 
 // Scan yields the rows with from <= id < to in id order, as of its start. A nil bound is open.
 func (t *Table) Scan(ctx context.Context, from, to schema.ID) iter.Seq2[Row, error] {
+	return t.scan(ctx, from, to, false)
+}
+
+// ScanJSON is Scan for each row's fields, as AppendJSON has them. The bytes are reused for the next row.
+func (t *Table) ScanJSON(ctx context.Context, from, to schema.ID) iter.Seq2[[]byte, error] {
+	return func(yield func([]byte, error) bool) {
+		var fields, message []byte
+		var families []int
+		printer := t.Mapping.NewPrinter()
+		for row, err := range t.scan(ctx, from, to, true) {
+			if err == nil {
+				message, families = row.appendMessage(message[:0]), t.appendFamilies(families[:0], row)
+				fields, err = printer.AppendJSON(fields[:0], row.ID, message, families)
+			}
+			if !yield(fields, err) || err != nil {
+				return
+			}
+		}
+	}
+}
+
+func (t *Table) scan(ctx context.Context, from, to schema.ID, reuseCells bool) iter.Seq2[Row, error] {
 	return func(yield func(Row, error) bool) {
+		var room []Cell
 		errStopped := errors.New("stopped")
 		err := t.withView(ctx, func(view store.View) error {
 			// An id sorts just before its key, so it serves as a bound.
 			return scanView(ctx, view, from, to, func(stored store.Row) error {
-				row, err := t.visible(stored)
+				row, err := t.visible(stored, room)
+				if reuseCells {
+					room = row.Cells
+				}
 				if err == nil && row.Exists() && !yield(row, nil) {
 					return errStopped
 				}

@@ -74,7 +74,7 @@ func newSnapshotDumpCommand(c *cli) *cobra.Command {
 		Short: "Print a snapshot's live pairs as JSON Lines",
 		Args:  cobra.ExactArgs(1),
 		RunE: func(command *cobra.Command, args []string) error {
-			return app.DumpSnapshot(command.Context(), args[0], selection, func(pair *app.SnapshotPair) error { return c.printJSON(pair) })
+			return app.DumpSnapshot(command.Context(), args[0], selection, c.out)
 		},
 	}
 	command.Flags().StringVar(&selection.ColumnFamily, "column-family", "", "only the RocksDB column family of this `name`")

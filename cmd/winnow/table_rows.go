@@ -102,8 +102,8 @@ func newTableScanCommand(c *cli) *cobra.Command {
 				return usageErrorf("--limit cannot be negative")
 			}
 			return a.ScanRows(ctx, args[0], rows, func(fields []byte) error {
-				_, err := c.out.Write(append(fields, '\n'))
-				return err
+				_, _ = c.out.Write(fields) // The next write repeats any error.
+				return c.out.WriteByte('\n')
 			})
 		}),
 	}

@@ -1,19 +1,13 @@
 package app
 
 import (
-	"bytes"
 	"context"
 	"encoding/hex"
-	"encoding/json"
 	"maps"
 	"slices"
 	"time"
-	"unicode"
-	"unicode/utf8"
 
-	"github.com/winnow-project/winnow/schema"
 	"github.com/winnow-project/winnow/sstio"
-	"github.com/winnow-project/winnow/table/patch"
 )
 
 // SnapshotInfo describes a snapshot.
@@ -55,7 +49,7 @@ type SnapshotRangeInfo struct {
 	PayloadBytes int64  `json:"payload_bytes"`
 }
 
-// ColumnFamilyInfo sums up one of RocksDB's own column families. Keys are shown as in SnapshotPair.
+// ColumnFamilyInfo sums up one of RocksDB's own column families. A key comes as text if it is text, and otherwise in hex.
 type ColumnFamilyInfo struct {
 	Name        string  `json:"name"`
 	Pairs       int64   `json:"pairs"`
@@ -118,79 +112,9 @@ func (info *SnapshotInfo) addManifest(ctx context.Context, snapshot *sstio.Snaps
 	return snapshot.Verify(ctx)
 }
 
-// SnapshotPair is one live pair. Its key and its value each come as text if they are text, and otherwise in hex.
-type SnapshotPair struct {
-	ColumnFamily string `json:"column_family"`
-	// ID and Family are set if the key is a cell's, and Fields if an export's schema explains the payload.
-	ID       string          `json:"id,omitempty"`
-	Family   string          `json:"family,omitempty"`
-	Fields   json.RawMessage `json:"fields,omitempty"`
-	Key      *string         `json:"key,omitempty"`
-	KeyHex   string          `json:"key_hex,omitempty"`
-	Value    *string         `json:"value,omitempty"`
-	ValueHex string          `json:"value_hex,omitempty"`
-}
-
-// DumpSnapshot calls emit for the selected pairs of the snapshot at url.
-func DumpSnapshot(ctx context.Context, url string, selection sstio.Selection, emit func(*SnapshotPair) error) error {
-	snapshot, err := sstio.Open(ctx, url)
-	if err != nil {
-		return err
-	}
-	table, err := snapshot.Schema()
-	if err != nil {
-		return err
-	}
-	explain := explainForeignKey
-	if table != nil {
-		if explain, err = newCellExplainer(table); err != nil {
-			return err
-		}
-	}
-	return snapshot.Pairs(ctx, selection, func(pair sstio.Pair) error {
-		shown := &SnapshotPair{ColumnFamily: pair.ColumnFamily}
-		shown.Key, shown.KeyHex = textOrHex(pair.Key)
-		shown.Value, shown.ValueHex = textOrHex(pair.Value)
-		explain(pair, shown)
-		return emit(shown)
-	})
-}
-
-func explainForeignKey(pair sstio.Pair, shown *SnapshotPair) {
-	if shown.Key != nil {
-		return // Text may have a colon in ninth place by chance.
-	}
-	if id, family, err := schema.IntIDs.SplitKey(pair.Key); err == nil && isText(family) {
-		shown.ID, shown.Family = schema.IntIDs.Format(id), string(family)
-	}
-}
-
-// newCellExplainer adds what it can. A cell that does not decode is still shown in hex, which is what its reader is after.
-func newCellExplainer(table *schema.Table) (func(sstio.Pair, *SnapshotPair), error) {
-	mapping, err := patch.NewMapping(table, patch.Options{})
-	return func(pair sstio.Pair, shown *SnapshotPair) {
-		id, family, err := table.IDKind.SplitKey(pair.Key)
-		if err != nil {
-			return
-		}
-		shown.ID, shown.Family = table.IDKind.Format(id), string(family)
-		if i := table.FamilyIndex(shown.Family); i >= 0 {
-			if _, payload, err := schema.SplitCell(pair.Value); err == nil {
-				shown.Fields, _ = mapping.AppendJSON(nil, id, payload, []int{i})
-			}
-		}
-	}, err
-}
-
 func textOrHex(data []byte) (text *string, hexText string) {
 	if isText(data) {
 		return new(string(data)), ""
 	}
 	return nil, hex.EncodeToString(data)
-}
-
-func isText(data []byte) bool {
-	return utf8.Valid(data) && !bytes.ContainsFunc(data, func(r rune) bool {
-		return unicode.IsControl(r) && r != '\n' && r != '\r' && r != '\t'
-	})
 }

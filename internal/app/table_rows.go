@@ -98,11 +98,7 @@ func (a *App) ScanRows(ctx context.Context, name string, rows RowRange, visit fu
 		if err != nil {
 			return err
 		}
-		var fields []byte
-		for row, err := range t.Scan(ctx, from, to) {
-			if err == nil {
-				fields, err = t.AppendJSON(fields[:0], row)
-			}
+		for fields, err := range t.ScanJSON(ctx, from, to) {
 			if err == nil {
 				err = visit(fields)
 			}

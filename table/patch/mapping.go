@@ -13,6 +13,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 	"unicode"
 
@@ -43,6 +44,7 @@ type Mapping struct {
 	families [][]*field
 	familyOf []int                // by field of root
 	emptyRow protoreflect.Message // read-only
+	printers sync.Pool            // of *Printer
 	view
 }
 

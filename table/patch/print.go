@@ -25,41 +25,70 @@ import (
 //
 // Zeros and empty lists are printed for the families listed, or for all if families is nil.
 func (m *Mapping) AppendJSON(dst []byte, id schema.ID, payloads []byte, families []int) ([]byte, error) {
-	// A snapshot is printed cell by cell, so a call must allocate little for the fields that it does not print.
-	const usualMost = 256
-	offsets := append(make([]int, 0, usualMost), make([]int, len(m.root.fields))...)
-	listed := append(make([]bool, 0, usualMost), make([]bool, len(m.families))...)
-	row := m.emptyRow
-	if rest := m.root.splitScalars(payloads, offsets); len(rest) > 0 {
+	p, ok := m.printers.Get().(*Printer)
+	if !ok {
+		p = m.NewPrinter()
+	}
+	defer m.printers.Put(p)
+	return p.AppendJSON(dst, id, payloads, families)
+}
+
+// Printer keeps memory from one row to the next. It serves one goroutine.
+type Printer struct {
+	printer
+	mapping *Mapping
+	found   foundScalars
+	listed  []bool // by family
+	id      []byte
+}
+
+// NewPrinter returns a printer of the table's rows.
+func (m *Mapping) NewPrinter() *Printer {
+	return &Printer{mapping: m, found: foundScalars{offsets: make([]int, len(m.root.fields))}, listed: make([]bool, len(m.families))}
+}
+
+// AppendJSON is Mapping.AppendJSON.
+func (p *Printer) AppendJSON(dst []byte, id schema.ID, payloads []byte, families []int) ([]byte, error) {
+	m := p.mapping
+	row, fields := m.emptyRow, m.root.fields
+	if rest := m.root.splitScalars(payloads, &p.found); len(rest) > 0 {
 		row = dynamicpb.NewMessage(m.table.Message)
 		if err := (proto.UnmarshalOptions{AllowPartial: true}).Unmarshal(rest, row.Interface()); err != nil {
 			return dst, fmt.Errorf("row %s: %w", m.table.IDKind.Format(id), err)
 		}
+	} else if len(families) == 1 && !slices.ContainsFunc(p.found.fields, func(i int) bool { return m.familyOf[i] != families[0] }) {
+		fields = m.families[families[0]] // A snapshot is printed cell by cell, and a cell must not pay for the whole schema.
 	}
 	for _, family := range families {
-		listed[family] = true
+		p.listed[family] = true
 	}
-	var p printer
-	p.Grow(64 + 2*len(payloads))
+	p.Reset()
+	p.SetBytes(slices.Grow(dst, 64+2*len(payloads)))
+	p.err, p.id = nil, m.table.IDKind.AppendFormat(p.id[:0], id)
 	p.ObjStart()
 	p.FieldStart(m.id.name)
-	p.Str(m.table.IDKind.Format(id))
-	for i, f := range m.root.fields {
-		switch withZero := families == nil || m.familyOf[i] >= 0 && listed[m.familyOf[i]]; {
+	p.ByteStr(p.id)
+	for _, f := range fields {
+		family, offset := m.familyOf[f.index], p.found.offsets[f.index]
+		switch withZero := families == nil || family >= 0 && p.listed[family]; {
 		case f == m.id:
 		case !f.plain:
 			p.field(row, f, withZero)
-		case offsets[i] > 0:
-			p.scalar(f, payloads[offsets[i]:], withZero)
+		case offset > 0:
+			p.scalar(f, payloads[offset:], withZero)
 		case withZero:
 			p.scalar(f, nil, withZero)
 		}
 	}
 	p.ObjEnd()
-	if p.err != nil {
+	for _, family := range families {
+		p.listed[family] = false
+	}
+	printed := p.Bytes()
+	if p.SetBytes(nil); p.err != nil {
 		return dst, fmt.Errorf("row %s: %w", m.table.IDKind.Format(id), p.err)
 	}
-	return append(dst, p.Bytes()...), nil
+	return printed, nil
 }
 
 // printer remembers its first error.

@@ -8,10 +8,20 @@ import (
 	"google.golang.org/protobuf/reflect/protoreflect"
 )
 
+// foundScalars says where in a row the last value of each plain field is.
+type foundScalars struct {
+	offsets []int // by field, and 0 for one that is absent
+	fields  []int // those that have an offset
+}
+
 // splitScalars lets a row's plain fields be printed from the wire, which is several times faster than
-// through a dynamic message. It notes in offsets, by field, where each one's last value is in data.
+// through a dynamic message. It notes them in found.
 // All else goes to rest, anything malformed included, so that the library has the last word on it.
-func (m *message) splitScalars(data []byte, offsets []int) (rest []byte) {
+func (m *message) splitScalars(data []byte, found *foundScalars) (rest []byte) {
+	for _, i := range found.fields {
+		found.offsets[i] = 0
+	}
+	found.fields = found.fields[:0]
 	for at, guess := 0, 0; at < len(data); {
 		number, wireType, tagSize := protowire.ConsumeTag(data[at:])
 		if tagSize < 0 {
@@ -25,11 +35,14 @@ func (m *message) splitScalars(data []byte, offsets []int) (rest []byte) {
 		var f *field
 		if guess < len(m.fields) && m.fields[guess].number == number {
 			f = m.fields[guess]
+		} else if i := int(number) - 1; i < len(m.fields) && m.fields[i].number == number { // Most messages count from 1.
+			f = m.fields[i]
 		} else {
 			f = m.byNumber[number]
 		}
 		if f != nil && f.plain && f.wireType == wireType && (f.kind != protoreflect.StringKind || utf8.Valid(content(value))) {
-			offsets[f.index], guess = at+tagSize, f.index+1
+			found.offsets[f.index], guess = at+tagSize, f.index+1
+			found.fields = append(found.fields, f.index)
 		} else {
 			rest = append(rest, data[at:at+tagSize+size]...)
 		}

@@ -3,6 +3,7 @@ package patch
 import (
 	"bytes"
 	"math/rand/v2"
+	"slices"
 	"testing"
 
 	"google.golang.org/protobuf/encoding/protowire"
@@ -15,6 +16,14 @@ import (
 func TestPrintingFromTheWireAgreesWithProtobuf(t *testing.T) {
 	table, err := schema.Compile(t.Context(), "testdata", "t", config.Table{Proto: "kinds.proto", Message: "Row", ID: "id"})
 	if err != nil {
+		t.Fatal(err)
+	}
+	families := map[string][]string{}
+	for i, name := range slices.DeleteFunc(schema.FieldNames(table.Message), func(name string) bool { return name == "id" }) {
+		family := []string{"a", "b", "c"}[min(i/8, 2)]
+		families[family] = append(families[family], name)
+	}
+	if table, err = schema.Compile(t.Context(), "testdata", "t", config.Table{Proto: "kinds.proto", Message: "Row", ID: "id", Families: families}); err != nil {
 		t.Fatal(err)
 	}
 	var fast, twin *Mapping
@@ -50,9 +59,9 @@ func TestPrintingFromTheWireAgreesWithProtobuf(t *testing.T) {
 		if random.IntN(20) == 0 {
 			row = row[:random.IntN(len(row)+1)]
 		}
-		families := [][]int{nil, {}}[random.IntN(2)]
+		families := [][]int{nil, {}, {random.IntN(len(table.Families))}}[random.IntN(3)]
 		got, gotErr := fast.AppendJSON(nil, id, row, families)
-		want, wantErr := twin.AppendJSON(nil, id, row, families)
+		want, wantErr := twin.NewPrinter().AppendJSON(nil, id, row, append(families, families...)) // One family has a path of its own.
 		if !bytes.Equal(got, want) || (gotErr == nil) != (wantErr == nil) {
 			t.Fatalf("row %x:\n got %s, %v\nwant %s, %v", row, got, gotErr, want, wantErr)
 		}

@@ -49,8 +49,9 @@ import (
 )
 
 const (
-	// maxScanBytes ends a page of large rows before its row limit.
+	// These end a page of large rows before its row limit.
 	maxScanBytes = 4 << 20
+	maxScanCells = 8 << 10
 
 	pairHeaderSize = 8
 )
@@ -91,10 +92,10 @@ func (r *pairReader) next(ahead int) (key, value []byte) {
 // scan reads whole rows from where an iterator stands.
 func (s *Store) scan(it *grocksdb.Iterator, limit int) ([]store.Row, error) {
 	rows := make([]store.Row, 0, min(limit, 4096))
-	cells := make([]store.Cell, 0, 2*cap(rows))
+	var cells []store.Cell
 	var families familyNames
 	for pairs, first := newPairReader(it), 0; ; {
-		key, value := pairs.next(min(limit-len(rows), 4096) + 1)
+		key, value := pairs.next(min(limit-len(rows), max(maxScanCells-len(cells), 16)) + 1)
 		if key == nil {
 			return rows, nil
 		}
@@ -103,8 +104,11 @@ func (s *Store) scan(it *grocksdb.Iterator, limit int) ([]store.Row, error) {
 			return nil, fmt.Errorf("the table in %s is damaged: key %q names no family", s.dir, key)
 		}
 		if len(rows) == 0 || !bytes.Equal(key[:colon], rows[len(rows)-1].Key) {
-			if len(rows) >= limit || len(rows) > 0 && pairs.total >= maxScanBytes {
+			if len(rows) >= limit || len(rows) > 0 && (pairs.total >= maxScanBytes || len(cells) >= maxScanCells) {
 				return rows, nil
+			}
+			if len(rows) == 1 { // Rows are mostly alike, and the earlier ones would keep each outgrown array alive.
+				cells = slices.Grow(cells, min(len(cells)*cap(rows), maxScanCells))
 			}
 			rows, first = append(rows, store.Row{Key: key[:colon:colon]}), len(cells)
 		}
@@ -114,12 +118,19 @@ func (s *Store) scan(it *grocksdb.Iterator, limit int) ([]store.Row, error) {
 }
 
 // familyNames makes a string of each name once.
-type familyNames []string
+type familyNames struct {
+	sorted []string
+	next   int // The place after the last name that was asked for, which is where a row's next family mostly is.
+}
 
 func (f *familyNames) intern(name []byte) string {
-	at := sort.Search(len(*f), func(i int) bool { return (*f)[i] >= string(name) })
-	if at == len(*f) || (*f)[at] != string(name) {
-		*f = slices.Insert(*f, at, string(name))
+	at := f.next
+	if at == len(f.sorted) || f.sorted[at] != string(name) {
+		at = sort.Search(len(f.sorted), func(i int) bool { return f.sorted[i] >= string(name) })
+		if at == len(f.sorted) || f.sorted[at] != string(name) {
+			f.sorted = slices.Insert(f.sorted, at, string(name))
+		}
 	}
-	return (*f)[at]
+	f.next = at + 1
+	return f.sorted[at]
 }

@@ -2,6 +2,7 @@ package rocksdb
 
 import (
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -143,4 +144,40 @@ func FuzzDecodeBlock(f *testing.F) {
 			t.Fatalf("%v became %v (%v)", changes, again, err)
 		}
 	})
+}
+
+func TestAPageOfManyCellsEndsBetweenRows(t *testing.T) {
+	s := open(t, t.TempDir())
+	var keys [][]byte
+	var updates []store.Update
+	for n := range 120 {
+		update := store.Update{Key: fmt.Appendf(nil, "%03d", n)}
+		for family := n % 3; family < 300; family += 1 + n%2 {
+			update.Cells = append(update.Cells, store.Cell{Family: fmt.Sprintf("f%03d", family), Value: []byte{byte(n), byte(family)}})
+		}
+		keys, updates = append(keys, update.Key), append(updates, update)
+	}
+	empty, err := s.Read(t.Context(), keys)
+	check(t, err)
+	for i := range updates {
+		updates[i].Stamp = empty[i].Stamp
+	}
+	_, err = s.Write(t.Context(), store.Batch{Updates: updates})
+	check(t, err)
+	view, err := s.View(t.Context())
+	check(t, err)
+	pages := 0
+	for from := []byte(nil); len(updates) > 0; pages++ {
+		rows, err := view.Scan(t.Context(), from, nil, 1000)
+		check(t, err)
+		for i, row := range rows {
+			if !reflect.DeepEqual(row.Cells, updates[i].Cells) {
+				t.Fatalf("row %s has %v", row.Key, row.Cells)
+			}
+		}
+		from, updates = store.After(rows[len(rows)-1].Key), updates[len(rows):]
+	}
+	if pages < 3 {
+		t.Errorf("the scan took %d pages", pages)
+	}
 }
