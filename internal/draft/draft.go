@@ -46,7 +46,7 @@ func New(ctx context.Context, name string, files []filereader.File, options file
 		return nil, errors.New(files[0].Path + " has no rows to draft a project from")
 	}
 	p := &project{name: name, sample: rows, indexNames: names{}, options: options.FileOptions}
-	p.row = p.newMessage(messageName(name), shape, "")
+	p.row = p.newMessage(messageName(name), shape, &rows.row)
 	p.chooseID()
 	if p.id.values == nil && p.idFrom == nil {
 		return nil, errors.New(files[0].Path + " has no short text or number that could identify a row; add an id column")
@@ -60,7 +60,7 @@ func New(ctx context.Context, name string, files []filereader.File, options file
 
 func examine(ctx context.Context, files []filereader.File, options filereader.Options) (*filereader.Shape, *sample, error) {
 	var profiler filereader.Profiler
-	rows := &sample{values: map[string][]value{}}
+	rows := &sample{}
 	err := filereader.Read(ctx, files, options, func(batch *record.Batch) error {
 		if err := profiler.Add(batch); err != nil {
 			return err

@@ -42,7 +42,7 @@ type field struct {
 	longest      int // of values, in bytes
 }
 
-func (p *project) newMessage(name string, shape *filereader.Shape, path string) *message {
+func (p *project) newMessage(name string, shape *filereader.Shape, sampled *place) *message {
 	m := &message{name: name, taken: names{}}
 	for _, word := range reserved {
 		m.taken.claim(word)
@@ -56,7 +56,8 @@ func (p *project) newMessage(name string, shape *filereader.Shape, path string) 
 	}
 	types := names{}
 	for i, column := range shape.Fields {
-		f := &field{name: kept[column.Name], column: column.Name, values: p.sample.values[path+pathSeparator+column.Name]}
+		own := sampled.at([]byte(column.Name))
+		f := &field{name: kept[column.Name], column: column.Name, values: own.values}
 		if column.Name == "" || column.Kinds == 0 && column.Name == fmt.Sprint("column", i+1) {
 			continue
 		}
@@ -68,9 +69,9 @@ func (p *project) newMessage(name string, shape *filereader.Shape, path string) 
 		}
 		if column != nil && column.Kinds == filereader.KindObject && !column.Open && !isBinary(column) {
 			f.kind = types.claim(messageName(f.name))
-			f.message = p.newMessage(f.kind, column, path+pathSeparator+f.column)
+			f.message = p.newMessage(f.kind, column, own)
 		} else {
-			p.chooseType(f, column, path == "")
+			p.chooseType(f, column, sampled == &p.sample.row)
 		}
 		m.fields = append(m.fields, f)
 	}

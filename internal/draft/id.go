@@ -21,11 +21,7 @@ var (
 func (p *project) chooseID() {
 	var candidates []*field
 	for _, f := range p.row.fields {
-		for _, v := range f.values {
-			if f.longest = max(f.longest, len(v.text)+strings.Count(v.text, "|")+strings.Count(v.text, `\`)); strings.Contains(v.text, "\x00") {
-				f.longest = schema.MaxTextIDBytes
-			}
-		}
+		f.longest = longestIDPart(f)
 		long := f.longest > schema.MaxTextIDBytes/2
 		if !f.repeated && f.message == nil && f.kind != typeAny && f.kind != typeBytes && !long {
 			candidates = append(candidates, f)
@@ -47,6 +43,20 @@ func (p *project) chooseID() {
 		}
 	}
 	p.joinID(candidates, title)
+}
+
+// longestIDPart returns the most bytes that a value of f would take in an id, where | and \ are escaped.
+func longestIDPart(f *field) (longest int) {
+	for _, v := range f.values {
+		size := len(v.text)
+		if f.kind != typeInt && f.kind != typeFloat {
+			if size += strings.Count(v.text, "|") + strings.Count(v.text, `\`); strings.Contains(v.text, "\x00") {
+				return schema.MaxTextIDBytes
+			}
+		}
+		longest = max(longest, size)
+	}
+	return longest
 }
 
 // goTogether reports whether two fields nearly always determine one another.

@@ -1,6 +1,8 @@
 package draft
 
 import (
+	"bytes"
+	"slices"
 	"strings"
 
 	"github.com/go-faster/jx"
@@ -12,21 +14,41 @@ const (
 	maxSampleRows   = 200_000
 	maxSampleBytes  = 64 << 20
 	maxSampleValues = 2_000_000
-	// pathSeparator comes before each key of a path, which list positions are left out of.
-	pathSeparator = "\x00"
+	textBlock       = 256 << 10
 )
 
-// sample holds the scalar values of the first rows, by path.
+// sample holds the scalar values of the first rows.
 type sample struct {
-	values            map[string][]value
+	row               place
 	count, size, held int
 	// textCells is set if the rows are delimited text, where a cell may hold a list.
 	textCells bool
+	decoder   jx.Decoder
+	texts     strings.Builder // The newest block of them, which saves an allocation for each.
+}
+
+// place holds the values at one path of keys. The items of a list are at the list's own place.
+type place struct {
+	values []value
+	within map[string]*place
 }
 
 type value struct {
 	row  int
 	text string
+}
+
+// at returns the place under a key, which it adds if it is new.
+func (p *place) at(key []byte) *place {
+	inner := p.within[string(key)]
+	if inner == nil {
+		if p.within == nil {
+			p.within = map[string]*place{}
+		}
+		inner = &place{}
+		p.within[string(key)] = inner
+	}
+	return inner
 }
 
 func (s *sample) add(batch *record.Batch) error {
@@ -37,14 +59,15 @@ func (s *sample) add(batch *record.Batch) error {
 		s.textCells = row.Cells != nil && row.Raw != nil
 		var err error
 		if batch.Columns == nil {
-			err = s.addJSON("", jx.DecodeBytes(row.Raw))
+			s.decoder.ResetBytes(row.Raw)
+			err = s.addJSON(&s.row)
 		}
 		for i := 0; i < len(row.Cells) && err == nil; i++ {
 			err = s.addCell(batch.Columns[i], row.Cells[i])
 		}
 		for i, cell := range batch.FolderCells {
-			if own := s.values[pathSeparator+batch.FolderColumns[i].Name]; !cell.Null && (len(own) == 0 || own[len(own)-1].row < s.count) {
-				s.addText(pathSeparator+batch.FolderColumns[i].Name, cell.Text)
+			if own := s.row.at([]byte(batch.FolderColumns[i].Name)); !cell.Null && (len(own.values) == 0 || own.values[len(own.values)-1].row < s.count) {
+				s.addText(own, []byte(cell.Text))
 			}
 		}
 		if s.count++; err != nil {
@@ -55,38 +78,48 @@ func (s *sample) add(batch *record.Batch) error {
 }
 
 func (s *sample) addCell(column record.Column, cell record.Cell) error {
-	switch {
+	switch to := s.row.at([]byte(column.Name)); {
 	case cell.Null:
 	case column.Kind == record.JSON:
-		return s.addJSON(pathSeparator+column.Name, jx.DecodeStr(cell.Text))
+		s.decoder.ResetBytes([]byte(cell.Text))
+		return s.addJSON(to)
 	default:
-		s.addText(pathSeparator+column.Name, cell.Text)
+		s.addText(to, []byte(cell.Text))
 	}
 	return nil
 }
 
-func (s *sample) addText(path, text string) {
-	if text != "" {
-		s.values[path] = append(s.values[path], value{s.count, text})
-		s.size, s.held = s.size+len(text), s.held+1
+func (s *sample) addText(to *place, text []byte) {
+	if len(text) == 0 {
+		return
 	}
+	if len(text) > s.texts.Cap()-s.texts.Len() {
+		s.texts.Reset()
+		s.texts.Grow(max(len(text), textBlock))
+	}
+	s.texts.Write(text)
+	if len(to.values) == cap(to.values) { // Doubling copies less than append would.
+		to.values = slices.Grow(to.values, len(to.values))
+	}
+	to.values = append(to.values, value{s.count, s.texts.String()[s.texts.Len()-len(text):]})
+	s.size, s.held = s.size+len(text), s.held+1
 }
 
-func (s *sample) addJSON(path string, d *jx.Decoder) error {
-	switch d.Next() {
+func (s *sample) addJSON(to *place) error {
+	switch d := &s.decoder; d.Next() {
 	case jx.Object:
-		return d.Obj(func(d *jx.Decoder, key string) error { return s.addJSON(path+pathSeparator+key, d) })
+		return d.ObjBytes(func(_ *jx.Decoder, key []byte) error { return s.addJSON(to.at(key)) })
 	case jx.Array:
-		return d.Arr(func(d *jx.Decoder) error { return s.addJSON(path, d) })
+		return d.Arr(func(*jx.Decoder) error { return s.addJSON(to) })
 	case jx.Null:
 		return d.Null()
 	case jx.String:
-		text, err := d.Str()
-		s.addText(path, text)
+		text, err := d.StrBytes()
+		s.addText(to, text)
 		return err
 	default:
 		raw, err := d.Raw()
-		s.addText(path, strings.TrimSpace(string(raw)))
+		s.addText(to, bytes.TrimSpace(raw))
 		return err
 	}
 }

@@ -185,6 +185,12 @@ func (p *Profiler) observeJSON(shape *Shape, declared columnType, at cursor, dep
 	return p.observeJSONScalar(shape, declared, at, next, depth == 1)
 }
 
+// isSmallCount reports whether valid JSON is a whole number, with no sign, that a float holds exactly.
+func isSmallCount(value []byte) bool {
+	const exactDigits = 15
+	return len(value) <= exactDigits && !slices.ContainsFunc(value, func(c byte) bool { return c < '0' || c > '9' })
+}
+
 func (p *Profiler) observeJSONScalar(shape *Shape, declared columnType, at cursor, next jx.Type, topLevel bool) error {
 	if next == jx.String && shape.Plainly {
 		return p.decoder.Skip()
@@ -195,7 +201,10 @@ func (p *Profiler) observeJSONScalar(shape *Shape, declared columnType, at curso
 	if next == jx.String {
 		raw, err = p.decoder.StrBytes()
 	} else {
-		raw, err = p.decoder.Raw()
+		if raw, err = p.decoder.Raw(); err == nil && declared == (columnType{}) && shape.Kinds&KindInt != 0 && isSmallCount(raw) {
+			shape.Typed++ // It can show nothing new.
+			return nil
+		}
 		style = &spelling.Style{Dates: style.Dates}
 	}
 	switch text := strings.TrimSpace(string(raw)); {
