@@ -60,14 +60,14 @@ func newAudienceRunCommand(c *cli) *cobra.Command {
 // readsRun completes a command that reads the run that --date picks, and names that run on stderr.
 func (c *cli) readsRun(command *cobra.Command, read func(ctx context.Context, run *app.AudienceRun, args []string) error) *cobra.Command {
 	date := command.Flags().String("date", "", "read the last run of this `day`, or the run with this id (default: the latest)")
-	command.RunE = c.withApp(func(ctx context.Context, a *app.App, args []string) error {
-		run, err := a.OpenRun(ctx, *date)
-		if err != nil {
+	command.RunE = func(command *cobra.Command, args []string) (err error) {
+		var run *app.AudienceRun
+		if c.app, run, err = app.OpenWithRun(command.Context(), c.dir, c.report, *date); err != nil {
 			return err
 		}
 		c.report.Notice("Run %s for %s.", run.ID, run.Day)
-		return read(ctx, run, args)
-	})
+		return read(command.Context(), run, args)
+	}
 	return command
 }
 

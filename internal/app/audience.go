@@ -4,9 +4,13 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"path/filepath"
 	"runtime"
+	"sync"
 	"time"
 
+	"github.com/winnow-project/winnow/internal/config"
+	"github.com/winnow-project/winnow/internal/progress"
 	"github.com/winnow-project/winnow/internal/publish"
 	"github.com/winnow-project/winnow/pipelines"
 	"github.com/winnow-project/winnow/profiling"
@@ -26,6 +30,29 @@ func (a *App) RunStore(ctx context.Context) (*runs.Store, error) {
 		return runs.OpenStore(ctx, a.Project.Resolve(path))
 	}
 	return runs.OpenStore(ctx, a.Project.StatePath("runs"))
+}
+
+// OpenWithRun is Open and then OpenRun. With thousands of tags both take a while, so it reads the run from its
+// usual place while the project is loading. The App is nil only if that fails.
+func OpenWithRun(ctx context.Context, dir string, report progress.Reporter, dayOrID string) (*App, *AudienceRun, error) {
+	usual := sync.OnceValues(func() (*AudienceRun, error) {
+		dir, err := filepath.Abs(dir)
+		if err != nil {
+			return nil, err
+		}
+		return (&App{Project: &config.Project{Dir: dir}}).OpenRun(ctx, dayOrID)
+	})
+	go usual() //nolint:errcheck // It keeps its result.
+	a, err := Open(dir, report)
+	if err != nil {
+		return nil, nil, err
+	}
+	if a.Project.Runs.Path != "" {
+		run, err := a.OpenRun(ctx, dayOrID)
+		return a, run, err
+	}
+	run, err := usual()
+	return a, run, err
 }
 
 // ParseDay reads YYYY-MM-DD, and gives yesterday in the project's time zone for "".

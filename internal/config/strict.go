@@ -9,6 +9,7 @@ import (
 	"reflect"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -34,8 +35,8 @@ func decodeStrictly(data []byte, target any) (*yaml.Node, error) {
 	if _, err := (valueCounter{}).count(root, 0); err != nil {
 		return nil, err
 	}
-	checker := shapeChecker{seen: map[checked]bool{}, keys: map[reflect.Type]map[string]reflect.Type{}}
-	checker.check(root, reflect.TypeOf(target), nil)
+	checker := shapeChecker{seen: map[checked]bool{}, keys: map[reflect.Type]map[string]reflect.Type{}, own: map[reflect.Type]bool{}}
+	checker.check(root, reflect.TypeOf(target), make(Path, 0, maxDepth))
 	if len(checker.problems) > 0 {
 		return nil, errors.Join(checker.problems...)
 	}
@@ -76,6 +77,7 @@ func likelyCause(data []byte) error {
 type shapeChecker struct {
 	seen     map[checked]bool // Aliases share nodes.
 	keys     map[reflect.Type]map[string]reflect.Type
+	own      map[reflect.Type]bool
 	problems []error
 }
 
@@ -89,6 +91,7 @@ var (
 	unmarshalerType = reflect.TypeFor[yaml.Unmarshaler]()
 )
 
+// check overwrites the spare capacity of at, which is safe because report words each error at once.
 func (c *shapeChecker) check(node *yaml.Node, want reflect.Type, at Path) {
 	for want.Kind() == reflect.Pointer {
 		want = want.Elem()
@@ -96,14 +99,14 @@ func (c *shapeChecker) check(node *yaml.Node, want reflect.Type, at Path) {
 	if node.Kind == yaml.AliasNode {
 		node = node.Alias
 	}
-	if c.seen[checked{node, want}] || node.Tag == "!!null" || want == nodeType || want.Kind() == reflect.Interface {
+	if node.Anchor != "" && c.seen[checked{node, want}] || node.Tag == "!!null" || want == nodeType || want.Kind() == reflect.Interface {
 		return
 	}
 	if node.Anchor != "" {
 		c.seen[checked{node, want}] = true
 	}
 	// A type that reads itself may have short forms; its long form is still checked for unknown keys.
-	if want.Kind() != reflect.Map && reflect.PointerTo(want).Implements(unmarshalerType) &&
+	if want.Kind() != reflect.Map && c.readsItself(want) &&
 		(node.Kind != yaml.MappingNode || want.Kind() != reflect.Struct || len(keysOf(want)) == 0) {
 		return
 	}
@@ -115,7 +118,7 @@ func (c *shapeChecker) check(node *yaml.Node, want reflect.Type, at Path) {
 	case reflect.Slice:
 		if c.expect(node, yaml.SequenceNode, at, "a list, such as [a, b]") {
 			for i, item := range node.Content {
-				c.check(item, want.Elem(), at.Key(fmt.Sprint(i)))
+				c.check(item, want.Elem(), append(at, strconv.Itoa(i)))
 			}
 		}
 	case reflect.String:
@@ -135,7 +138,7 @@ func (c *shapeChecker) checkMapping(node *yaml.Node, want reflect.Type, at Path)
 		}
 		known = c.keys[want]
 	}
-	if len(node.Content) > 2*maxKeys && !reflect.PointerTo(want).Implements(unmarshalerType) {
+	if len(node.Content) > 2*maxKeys && !c.readsItself(want) {
 		c.report(node, at.Errorf("there are %d keys, and the limit is %d", len(node.Content)/2, maxKeys))
 		return
 	}
@@ -150,13 +153,22 @@ func (c *shapeChecker) checkMapping(node *yaml.Node, want reflect.Type, at Path)
 		case key.Tag == "!!merge":
 			c.check(value, want, at)
 		case want.Kind() == reflect.Map:
-			c.check(value, want.Elem(), at.Key(key.Value))
+			c.check(value, want.Elem(), append(at, key.Value))
 		case known[key.Value] != nil:
-			c.check(value, known[key.Value], at.Key(key.Value))
+			c.check(value, known[key.Value], append(at, key.Value))
 		default:
 			c.report(key, at.Errorf("%w", suggest.Unknown("key", key.Value, slices.Collect(maps.Keys(known)))))
 		}
 	}
+}
+
+func (c *shapeChecker) readsItself(t reflect.Type) bool {
+	own, known := c.own[t]
+	if !known {
+		own = reflect.PointerTo(t).Implements(unmarshalerType)
+		c.own[t] = own
+	}
+	return own
 }
 
 func (c *shapeChecker) expect(node *yaml.Node, kind yaml.Kind, at Path, description string) bool {

@@ -39,6 +39,7 @@ func (b Bitmaps) Encode() ([]byte, error) {
 	return data, nil
 }
 
+// decodeBitmaps keeps data, which must not change afterwards.
 func decodeBitmaps(data []byte) (Bitmaps, error) {
 	bitmaps := Bitmaps{}
 	for len(data) > 0 {
@@ -51,7 +52,7 @@ func decodeBitmaps(data []byte) (Bitmaps, error) {
 			fields[i], data = data[width:][:length], data[width:][length:]
 		}
 		bitmap := roaring.New()
-		if err := bitmap.UnmarshalBinary(fields[1]); err != nil {
+		if _, err := bitmap.FromUnsafeBytes(fields[1]); err != nil {
 			return nil, err
 		}
 		bitmaps[string(fields[0])] = bitmap

@@ -3,6 +3,9 @@ package runs
 import (
 	"context"
 	"errors"
+	"maps"
+	"slices"
+	"strings"
 	"sync/atomic"
 
 	"github.com/RoaringBitmap/roaring/v2"
@@ -124,27 +127,33 @@ type Membership struct {
 // TagsOf returns the tags and audiences that hold an id, by name. With no entity it looks in all.
 func (r *Run) TagsOf(ctx context.Context, entity, id string) ([]Membership, error) {
 	found := []Membership{}
-	for _, name := range r.Names(Tag, Audience) {
-		set := r.Sets[name]
-		if entity != "" && set.Entity != entity {
+	for _, own := range slices.Sorted(maps.Keys(r.Entities)) {
+		names := r.namesByEntity()[own]
+		if entity != "" && own != entity || len(names) == 0 {
 			continue
 		}
-		p, only, err := r.locate(ctx, set.Entity, id)
+		p, only, err := r.locate(ctx, own, id)
+		if err == nil {
+			err = p.load(ctx, names)
+		}
 		if err != nil {
 			return nil, err
 		}
-		bitmaps, err := p.Bitmaps(ctx, name)
-		if err != nil {
-			return nil, err
-		}
-		if bitmaps.Get(Whole).Intersects(only) {
-			values, err := p.valuesOfOne(ctx, name, only)
+		for _, name := range names {
+			bitmaps, err := p.Bitmaps(ctx, name)
 			if err != nil {
 				return nil, err
 			}
-			found = append(found, Membership{name, set.Kind, set.Entity, values})
+			if bitmaps.Get(Whole).Intersects(only) {
+				values, err := p.valuesOfOne(ctx, name, only)
+				if err != nil {
+					return nil, err
+				}
+				found = append(found, Membership{name, r.Sets[name].Kind, own, values})
+			}
 		}
 	}
+	slices.SortFunc(found, func(a, b Membership) int { return strings.Compare(a.Name, b.Name) })
 	return found, nil
 }
 

@@ -3,10 +3,11 @@
 package runs
 
 import (
-	"encoding/json"
 	"fmt"
 	"slices"
 	"time"
+
+	"github.com/goccy/go-json"
 
 	"github.com/winnow-project/winnow/internal/version"
 )
@@ -111,7 +112,7 @@ type Place struct {
 
 func parseManifest(place string, data []byte) (*Manifest, error) {
 	var m Manifest
-	err := json.Unmarshal(data, &m)
+	err := json.Unmarshal(data, &m) // With thousands of tags, encoding/json would take a fifth of a command's time.
 	if newer := version.CheckFormat(place, m.Format, Format); newer != nil {
 		return nil, newer
 	}

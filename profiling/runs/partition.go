@@ -2,9 +2,12 @@ package runs
 
 import (
 	"context"
+	"runtime"
+	"slices"
 	"sync"
 
 	"github.com/RoaringBitmap/roaring/v2"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/winnow-project/winnow/profiling/expr"
 	"github.com/winnow-project/winnow/profiling/ids"
@@ -62,6 +65,38 @@ func (p *Partition) Bitmaps(ctx context.Context, name string) (Bitmaps, error) {
 		p.Put(name, bitmaps)
 	}
 	return bitmaps, err
+}
+
+// load reads those of some sets that Bitmaps would, on all cores and opening each file only now and then.
+func (p *Partition) load(ctx context.Context, names []string) error {
+	const setsAtOnce = 256
+	byPack := map[string][]string{}
+	for _, name := range names {
+		if _, known := p.sets.Load(name); !known {
+			pack := p.run.Sets[name].Pack
+			byPack[pack] = append(byPack[pack], name)
+		}
+	}
+	var group errgroup.Group
+	group.SetLimit(runtime.GOMAXPROCS(0))
+	for pack, missing := range byPack {
+		for some := range slices.Chunk(missing, setsAtOnce) {
+			sections := make([]int, len(some))
+			for i, name := range some {
+				sections[i] = p.run.Sets[name].Section
+			}
+			group.Go(func() error {
+				return readSections(ctx, p.run.folder, p.run.Entities[p.entity].Packs[pack][p.number], sections, func(i int, data []byte) error {
+					bitmaps, err := decodeBitmaps(data)
+					if err == nil {
+						p.Put(some[i], bitmaps)
+					}
+					return err
+				})
+			})
+		}
+	}
+	return group.Wait()
 }
 
 func (p *Partition) read(ctx context.Context, set *Set, section int, decode func([]byte) error) error {

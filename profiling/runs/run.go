@@ -6,6 +6,7 @@ import (
 	"maps"
 	"runtime"
 	"slices"
+	"sync"
 
 	"github.com/RoaringBitmap/roaring/v2"
 	"golang.org/x/sync/errgroup"
@@ -21,6 +22,8 @@ type Run struct {
 	*Manifest
 	folder     blob.Folder
 	partitions map[string][]*Partition // by entity
+	// namesByEntity lists the tags and audiences of a run that is finished, sorted.
+	namesByEntity func() map[string][]string
 }
 
 // NewRun returns the run that a manifest describes.
@@ -31,6 +34,13 @@ func NewRun(folder blob.Folder, manifest *Manifest) *Run {
 			r.partitions[name] = append(r.partitions[name], &Partition{run: r, entity: name, number: number})
 		}
 	}
+	r.namesByEntity = sync.OnceValue(func() map[string][]string {
+		names := map[string][]string{}
+		for _, name := range manifest.Names(Tag, Audience) {
+			names[manifest.Sets[name].Entity] = append(names[manifest.Sets[name].Entity], name)
+		}
+		return names
+	})
 	return r
 }
 
@@ -39,7 +49,14 @@ func (r *Run) Partition(entity string, number int) *Partition { return r.partiti
 
 // Names returns the sets of the given kinds, sorted.
 func (m *Manifest) Names(kinds ...Kind) []string {
-	return slices.DeleteFunc(slices.Sorted(maps.Keys(m.Sets)), func(name string) bool { return !slices.Contains(kinds, m.Sets[name].Kind) })
+	var names []string
+	for name, set := range m.Sets {
+		if slices.Contains(kinds, set.Kind) {
+			names = append(names, name)
+		}
+	}
+	slices.Sort(names)
+	return names
 }
 
 // Lookup returns a tag or an audience, with the tally of the member if ref names one.

@@ -59,6 +59,11 @@ func WriteSections(ctx context.Context, folder blob.Folder, name string, section
 
 // ReadSection hands one section of a file to decode. An error from either names the file.
 func ReadSection(ctx context.Context, folder blob.Folder, name string, section int, decode func([]byte) error) error {
+	return readSections(ctx, folder, name, []int{section}, func(_ int, data []byte) error { return decode(data) })
+}
+
+// readSections is ReadSection for several, each with its place in sections.
+func readSections(ctx context.Context, folder blob.Folder, name string, sections []int, decode func(i int, data []byte) error) error {
 	path, release, err := folder.LocalPath(ctx, name)
 	if err != nil {
 		return err
@@ -73,8 +78,16 @@ func ReadSection(ctx context.Context, folder blob.Folder, name string, section i
 	if err != nil {
 		return err
 	}
-	data, err := readSection(file, uint64(info.Size()), section)
-	if err == nil && decode(data) != nil || errors.Is(err, io.EOF) {
+	count, err := readHeader(file)
+	for i := 0; err == nil && i < len(sections); i++ {
+		var data []byte
+		if sections[i] < 0 || sections[i] >= count {
+			err = ErrCorrupt
+		} else if data, err = readSection(file, uint64(info.Size()), sections[i]); err == nil && decode(i, data) != nil {
+			err = ErrCorrupt
+		}
+	}
+	if errors.Is(err, io.EOF) {
 		err = ErrCorrupt
 	}
 	if err != nil {
@@ -83,20 +96,18 @@ func ReadSection(ctx context.Context, folder blob.Folder, name string, section i
 	return nil
 }
 
-func readSection(file io.ReaderAt, size uint64, section int) ([]byte, error) {
+func readHeader(file io.ReaderAt) (sections int, err error) {
 	var header [headerBytes]byte
 	if _, err := file.ReadAt(header[:], 0); err != nil {
-		return nil, err
+		return 0, err
 	}
 	if string(header[:formatOffset]) != magic {
-		return nil, ErrCorrupt
+		return 0, ErrCorrupt
 	}
-	if err := version.CheckFormat("it", int(littleEndian.Uint32(header[formatOffset:])), Format); err != nil {
-		return nil, err
-	}
-	if section < 0 || section >= int(littleEndian.Uint32(header[countOffset:])) {
-		return nil, ErrCorrupt
-	}
+	return int(littleEndian.Uint32(header[countOffset:])), version.CheckFormat("it", int(littleEndian.Uint32(header[formatOffset:])), Format)
+}
+
+func readSection(file io.ReaderAt, size uint64, section int) ([]byte, error) {
 	var entry [entryBytes]byte
 	if _, err := file.ReadAt(entry[:], int64(headerBytes+entryBytes*section)); err != nil {
 		return nil, err
