@@ -5,32 +5,40 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/agnivade/levenshtein"
 )
 
 const maxListed = 12
 
-// Nearest returns the known name closest to name, or "" if there are none.
-func Nearest(name string, known []string) string {
-	best, bestDistance := "", 0
-	for _, candidate := range slices.Sorted(slices.Values(known)) {
-		distance := levenshtein.ComputeDistance(strings.ToLower(name), strings.ToLower(candidate))
-		if best == "" || distance < bestDistance {
+// nearest returns the known name closest to name, and whether it is close enough to be what was meant.
+func nearest(name string, known []string) (best string, likely bool) {
+	name = strings.ToLower(name)
+	bestDistance := 0
+	for i, candidate := range known {
+		if distance := levenshtein.ComputeDistance(name, strings.ToLower(candidate)); i == 0 || distance < bestDistance {
 			best, bestDistance = candidate, distance
 		}
 	}
-	return best
+	folded := strings.ToLower(best)
+	return best, 2*bestDistance <= utf8.RuneCountInString(name) || strings.Contains(folded, name) || strings.Contains(name, folded)
 }
 
-// Unknown reports that name is no known thing of its kind, with the nearest one and, if few, all of them.
+// Unknown reports that name is no known thing of its kind. It lists the known ones if they are few, and suggests
+// the nearest if that is likely or they are many.
 func Unknown(kind, name string, known []string) error {
 	if len(known) == 0 {
 		return fmt.Errorf("unknown %s %q: none is defined", kind, name)
 	}
-	listed := ""
-	if len(known) > 1 && len(known) <= maxListed {
-		listed = " (known: " + strings.Join(slices.Sorted(slices.Values(known)), ", ") + ")"
+	known = slices.Sorted(slices.Values(known))
+	best, likely := nearest(name, known)
+	hint := ""
+	if likely || len(known) > maxListed {
+		hint = fmt.Sprintf("; did you mean %q?", best)
 	}
-	return fmt.Errorf("unknown %s %q; did you mean %q?%s", kind, name, Nearest(name, known), listed)
+	if len(known) <= maxListed && (len(known) > 1 || !likely) {
+		hint += " (known: " + strings.Join(known, ", ") + ")"
+	}
+	return fmt.Errorf("unknown %s %q%s", kind, name, hint)
 }
