@@ -32,7 +32,12 @@ func newCLI() *cli {
 	return &cli{out: bufio.NewWriterSize(os.Stdout, 64<<10), report: newTerminalReporter(os.Stderr)}
 }
 
-func (c *cli) close() error { return c.out.Flush() }
+func (c *cli) close() error {
+	if c.app != nil {
+		c.app.Project.IgnoreState()
+	}
+	return c.out.Flush()
+}
 
 // withApp adapts a command that needs the project to cobra's RunE.
 func (c *cli) withApp(run func(ctx context.Context, a *app.App, args []string) error) func(*cobra.Command, []string) error {

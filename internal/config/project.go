@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
+	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -96,6 +97,14 @@ func (p *Project) Resolve(path string) string {
 // StatePath returns a path inside the project's state folder.
 func (p *Project) StatePath(elements ...string) string {
 	return filepath.Join(append([]string{p.Dir, StateDir}, elements...)...)
+}
+
+// IgnoreState keeps the state folder, which holds data and tokens, out of Git. It does nothing while there is no such folder.
+func (p *Project) IgnoreState() {
+	path := p.StatePath(".gitignore")
+	if info, err := os.Stat(path); err != nil || info.Size() == 0 {
+		_ = os.WriteFile(path, []byte("*\n"), 0o644) // A project that is read-only still works.
+	}
 }
 
 // Lookup returns section[name], or an error that suggests the nearest name of that kind.

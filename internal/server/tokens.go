@@ -35,6 +35,7 @@ func LoadTokens(project *config.Project) (tokens Tokens, err error) {
 	info, err := os.Stat(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		err = createTokens(path)
+		project.IgnoreState()
 	} else if err == nil && info.Mode().Perm()&0o077 != 0 {
 		err = fmt.Errorf("other users can open %s: delete it to get new tokens, or run chmod 600 on it", path)
 	}
