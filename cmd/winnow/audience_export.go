@@ -15,6 +15,9 @@ import (
 	"github.com/winnow-project/winnow/profiling/runs"
 )
 
+// otherExtensions promise a format that exports lack. A CSV file under such a name would not open.
+var otherExtensions = []string{"avro", "bz2", "gz", "json", "ods", "orc", "tsv", "xls", "xlsx", "xml", "zip", "zst"}
+
 type exportFlags struct {
 	export.Options
 	to, since, arms, salt string
@@ -62,6 +65,8 @@ func (f *exportFlags) complete(holdout, json bool) (err error) {
 		f.Format = extension
 	} else if f.Format == "" && json && f.to == "" {
 		f.Format = "jsonl"
+	} else if f.Format == "" && slices.Contains(otherExtensions, extension) {
+		return usageErrorf("there is no format %s: end the name in .csv, .jsonl or .parquet, or give --format", extension)
 	}
 	switch {
 	case f.since != "" && !f.entered && !f.left:
