@@ -72,6 +72,12 @@ func newIndexSearchCommand(c *cli) *cobra.Command {
 		}),
 	}
 	f.addTo(command)
+	command.SetFlagErrorFunc(func(_ *cobra.Command, err error) error {
+		if _, word, short := strings.Cut(err.Error(), "' in -"); short && strings.HasPrefix(err.Error(), "unknown shorthand") {
+			return fmt.Errorf("unknown flag -%s: put -- before a query that starts with -, and the flags before that", word)
+		}
+		return err
+	})
 	return command
 }
 

@@ -70,9 +70,10 @@ func newIndexVersionsCommand(c *cli) *cobra.Command {
 
 func newIndexRollbackCommand(c *cli) *cobra.Command {
 	var to string
+	var allowStale bool
 	command := newPackageCommand(c, "rollback", "Return to an earlier version, keeping the edits made since",
 		func(ctx context.Context, a *app.App, name, from string) error {
-			version, err := a.RollBackIndex(ctx, name, from, to)
+			version, err := a.RollBackIndex(ctx, name, from, to, allowStale)
 			if err != nil {
 				return err
 			}
@@ -81,6 +82,7 @@ func newIndexRollbackCommand(c *cli) *cobra.Command {
 			})
 		})
 	command.Flags().StringVar(&to, "to", "", "the `version` to return to (default: the one before the current)")
+	command.Flags().BoolVar(&allowStale, "allow-stale", false, "return even to a version on which the edits made since cannot be replayed")
 	return command
 }
 

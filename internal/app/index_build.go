@@ -79,6 +79,9 @@ func (a *App) BuildIndex(ctx context.Context, name string, options BuildOptions)
 	if err != nil {
 		return nil, err
 	}
+	if manifest.Stats.GetRows() == 0 && options.Snapshot == "" {
+		a.Report.Notice("Table %s has no rows. Load some with `winnow table load %[1]s FILE`.", config.Table.Name)
+	}
 	return &Built{
 		IndexVersion: describeVersion(manifest, true), URL: repository.Folder.URL(), Seconds: time.Since(started).Seconds(), Derived: derived,
 	}, nil

@@ -76,9 +76,9 @@ func (a *App) IndexVersions(ctx context.Context, name, from string) ([]IndexVers
 }
 
 // RollBackIndex returns to a version, or with none given to the one before the current, keeping the edits made since.
-func (a *App) RollBackIndex(ctx context.Context, name, from, version string) (described IndexVersion, err error) {
+func (a *App) RollBackIndex(ctx context.Context, name, from, version string, allowStale bool) (described IndexVersion, err error) {
 	err = a.changeIndex(ctx, name, from, func(repository *indexer.Repository, t *table.Table) error {
-		manifest, err := repository.Rollback(ctx, t, version)
+		manifest, err := repository.Rollback(ctx, t, version, allowStale)
 		if err == nil {
 			described = describeVersion(manifest, true)
 		}

@@ -79,7 +79,7 @@ func TestFeedSendsEverythingAgainWhenTheConfigChanges(t *testing.T) {
 	c.build()
 	m.feed(errCutOff)
 	c.equal("documents", len(m.held), 7)
-	_, err := c.RollBackIndex(t.Context(), "items", "", "")
+	_, err := c.RollBackIndex(t.Context(), "items", "", "", false)
 	c.must(err)
 	m.feed(nil)
 	c.equal("afterwards", m.feed(nil), 0)

@@ -83,7 +83,7 @@ func TestFollowerKeepsUpAcrossBuildsAndRollbacks(t *testing.T) {
 		case 6:
 			c.update()
 		case 11:
-			_, err := c.RollBackIndex(t.Context(), "items", "", "")
+			_, err := c.RollBackIndex(t.Context(), "items", "", "", false)
 			c.must(err)
 		}
 		await()

@@ -91,8 +91,9 @@ func (d *draft) replaceCurrent(ctx context.Context, c *catalog.Catalog, follows 
 }
 
 // Rollback returns to a version, or with no id to the one published before the current, and replays the changes
-// that t has had since. t is nil if there is no table to follow.
-func (r *Repository) Rollback(ctx context.Context, t *table.Table, id string) (*pb.IndexManifest, error) {
+// that t has had since. t is nil if there is no table to follow. Unless allowStale is set, it refuses a version
+// that cannot be given the changes which the current one has.
+func (r *Repository) Rollback(ctx context.Context, t *table.Table, id string, allowStale bool) (*pb.IndexManifest, error) {
 	release, err := publish.Lease(ctx, r.Folder, "")
 	if err != nil {
 		return nil, err
@@ -102,7 +103,11 @@ func (r *Repository) Rollback(ctx context.Context, t *table.Table, id string) (*
 	if err != nil {
 		return nil, err
 	}
-	return r.switchTo(ctx, t, manifest, func(c *catalog.Catalog, _, _ *pb.IndexManifest) (*catalog.Version, error) {
+	return r.switchTo(ctx, t, manifest, func(c *catalog.Catalog, next, current *pb.IndexManifest) (*catalog.Version, error) {
+		if followed := PositionOf(current); !allowStale && !followed.IsZero() && !followed.SameLog(PositionOf(next)) {
+			return nil, fmt.Errorf("version %s was not built from the table as it is now, so returning to it would undo edits "+
+				"and bring back deleted rows: to do so anyway, run `winnow index rollback` with --allow-stale", target.ID)
+		}
 		return rollbackTarget(c, target.ID)
 	})
 }

@@ -36,7 +36,7 @@ func TestRollbackKeepsATakedownThatIsPublishedAtTheLastMoment(t *testing.T) {
 			c.update()
 		}
 		return change()
-	}).Rollback(t.Context(), c.table, "")
+	}).Rollback(t.Context(), c.table, "", false)
 	c.must(err)
 	c.equal("version", manifest.Id, first)
 	c.equal("documents", c.hits(""), "0 3")

@@ -285,7 +285,7 @@ func (w *world) rollBack() {
 		return
 	}
 	target := versions[w.random.IntN(len(versions))].Version
-	_, err = w.RollBackIndex(w.Context(), w.index, "", target)
+	_, err = w.RollBackIndex(w.Context(), w.index, "", target, false)
 	w.check(err)
 	w.caughtUp(target, true)
 }

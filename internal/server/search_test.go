@@ -116,7 +116,7 @@ func TestSwapsDropNoQueryAndUndoNoEdit(t *testing.T) {
 	first := version()
 	build(t, s)
 	eventually(t, "the new build is searched", func() bool { return version() != first })
-	_, err := s.App().RollBackIndex(t.Context(), "videos", "", "")
+	_, err := s.App().RollBackIndex(t.Context(), "videos", "", "", false)
 	must(t, err)
 	eventually(t, "the old build is searched", func() bool { return version() == first })
 	_, err = s.App().PruneIndex(t.Context(), "videos", "", 0)
