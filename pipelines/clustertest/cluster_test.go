@@ -22,8 +22,8 @@ const severalProcesses = "options: {sdk_worker_parallelism: 16}"
 // suite is one engine with one object store, and the results of the direct runner.
 type suite struct {
 	engine
-	bucket, variable string
-	index, members   string
+	bucket, variable         string
+	index, members, journeys string
 }
 
 func TestEngines(t *testing.T) {
@@ -33,19 +33,20 @@ func TestEngines(t *testing.T) {
 	local := newProject(t, t.TempDir(), "")
 	local.run(local.indexBuild("direct")...)
 	local.run(audienceRun("direct")...)
-	index, members := local.index(), local.members()
+	index, members, journeys := local.index(), local.members(), local.journeys("direct")
 
 	t.Run("prism", func(t *testing.T) {
-		suite{engine{name: "prism"}, blobtest.GCS(t), blobtest.GCSVariable, index, members}.inProcess(t, "")
+		suite{engine{name: "prism"}, blobtest.GCS(t), blobtest.GCSVariable, index, members, journeys}.inProcess(t, "")
 	})
 	for _, c := range []struct {
 		engine, variable string
 		store            func(testing.TB) string
 	}{{"flink", blobtest.S3Variable, blobtest.S3}, {"spark", blobtest.GCSVariable, blobtest.GCS}} {
 		t.Run(c.engine, func(t *testing.T) {
-			s := suite{startEngine(t, c.engine), c.store(t), c.variable, index, members}
+			s := suite{startEngine(t, c.engine), c.store(t), c.variable, index, members, journeys}
 			t.Run("shared_folder", s.sharedFolder)
 			t.Run("object_storage", s.objectStorage)
+			t.Run("journeys_and_deltas", s.journeysAndDeltas)
 			t.Run("in_process", func(t *testing.T) { s.inProcess(t, s.loopbackSettings()) })
 			t.Run("worker_error", s.workerError)
 			t.Run("killed_worker", s.killedWorker)
@@ -111,6 +112,17 @@ func (s suite) objectStorage(t *testing.T) {
 	p := newProject(t, s.storage(t), s.settings(t, w, more...))
 	s.wantLocalIndex(p)
 	s.wantLocalMembers(p)
+}
+
+// journeysAndDeltas keeps everything in the bucket.
+func (s suite) journeysAndDeltas(t *testing.T) {
+	p := newProject(t, s.storage(t), s.settings(t, winnowWorkers(t), severalProcesses))
+	p.run(audienceRun("direct")...)
+	if diff := cmp.Diff(s.journeys, p.journeys(s.name)); diff != "" {
+		t.Errorf("the reports differ from the direct runner's:\n%s", diff)
+	}
+	p.run(p.indexBuild("direct")...)
+	p.wantDelta()
 }
 
 // inProcess has the launcher do the work, for which it opens a port.

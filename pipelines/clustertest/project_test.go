@@ -163,6 +163,30 @@ func (p project) members() string {
 	return members
 }
 
+// journeys computes the funnel and the retention table. The funnel's groups need a run.
+func (p project) journeys(runner string) (reports string) {
+	for _, args := range [][]string{{"funnel", "growing"}, {"retention", "daily"}} {
+		reports += p.run(append(args, "--date", day, "--csv", "--runner", runner, "--workers", "2")...).stdout.String()
+	}
+	if !strings.Contains(reports, "Norway,") || !strings.Contains(reports, "2024-03-02,") {
+		p.Fatalf("the reports lack a group or a cohort:\n%s", reports)
+	}
+	return reports
+}
+
+// wantDelta edits the table, and checks that a delta brings the edits into the published package.
+func (p project) wantDelta() {
+	p.run("table", "put", "doc", `{"id": 1, "title": "purple", "views": 1}`)
+	p.run("table", "put", "doc", `{"id": 2, "title": "purple", "views": 1}`)
+	p.run("index", "update", "docs", "--from", p.url("index"))
+	p.run("table", "delete", "doc", "1")
+	p.run("index", "update", "docs", "--from", p.url("index"))
+	found := p.run("index", "search", "docs", "purple", "--from", p.url("index"), "--json").stdout.String()
+	if !strings.HasPrefix(found, `{"total":1,"total_exact":true,"hits":[{"id":"2",`) {
+		p.Errorf("after two deltas, the package answers %s", found)
+	}
+}
+
 func (p project) wantUnpublished(name string) {
 	p.Helper()
 	published, err := publish.Read(p.Context(), open(p.T, p.url(name)))

@@ -28,4 +28,18 @@ tags:
 audiences:
   target: (big_spender | country[Norway]) - top
 
+funnels:
+  growing:
+    window: 2d
+    by: country
+    steps:
+      - {template: ordered, params: {minimum: 0}}
+      - {template: ordered, params: {minimum: 200}}
+
+retention:
+  daily:
+    period: day
+    start: {template: ordered, params: {minimum: 100}}
+    return: {template: ordered, params: {minimum: 0}}
+
 runs: {path: "$RUNS"}

@@ -1,0 +1,2 @@
+-- @per_entity
+SELECT customer AS xxid, dt AS "time" FROM orders WHERE amount >= ${minimum}
