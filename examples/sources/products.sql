@@ -1,3 +1,5 @@
+SET NAMES utf8mb4;
+
 CREATE TABLE shop.products (
   product_id BIGINT UNSIGNED PRIMARY KEY,
   title VARCHAR(200) NOT NULL,
