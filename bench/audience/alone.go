@@ -3,7 +3,6 @@ package main
 import (
 	"encoding/json"
 	"fmt"
-	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -46,7 +45,7 @@ func (c *comparison) runAndCheck(t tag) (winnow, alone measure.Result, err error
 	if winnow, err = c.runWinnow(); err != nil {
 		return winnow, alone, err
 	}
-	if alone, err = c.runScript(append(duckDBSetup(c.dataDir), t.storeSQL()...), 0, duckDB); err != nil {
+	if alone, err = c.runScript(append(duckDBSetup(c.dataDir, c.shape), t.storeSQL()...), 0, duckDB); err != nil {
 		return winnow, alone, err
 	}
 	got, err := winnowSizes(winnow.Stdout)
@@ -81,31 +80,4 @@ func (c *comparison) commands() error {
 	}
 	fmt.Println(table)
 	return nil
-}
-
-// manyTags measures a project that has each tag many times, with its days and numbers moved.
-func (c *comparison) manyTags() error {
-	for originals, i := c.tags, len(c.tags); i < c.mostTags; i++ {
-		t, step := originals[i%len(originals)], i/len(originals)
-		t.index, t.params = 1000*step+t.index, maps.Clone(t.params)
-		for name, value := range t.params {
-			if number, isNumber := value.(int); isNumber {
-				t.params[name] = number + step
-			} else if name == "start" {
-				t.params[name] = daysAgo(step)
-			} else if name == "brands" {
-				t.params[name] = []string{value.([]string)[0], fmt.Sprint("brand", 130+step)}
-			}
-		}
-		c.tags = append(c.tags, t)
-	}
-	if err := c.forgetRuns(); err != nil {
-		return err
-	}
-	result, _, err := c.runAndCheck(c.tags[len(c.tags)-1])
-	if err != nil {
-		return err
-	}
-	fmt.Printf("With %s tags, a run takes %s and %s.\n\n", humanize.Comma(int64(len(c.tags))), measure.Seconds(result.Wall), measure.Megabytes(result.PeakMemory))
-	return c.commands()
 }

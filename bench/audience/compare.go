@@ -1,10 +1,12 @@
 package main
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -23,29 +25,34 @@ import (
 type comparison struct {
 	settings
 	*workload
+	shape            shape
 	users            int
 	dataDir, scratch string
 }
 
 type sizes = map[string]uint64
 
-func (c *comparison) run() error {
-	if err := errors.Join(os.RemoveAll(c.scratch), os.MkdirAll(c.scratch, 0o755), c.generate()); err != nil || c.prepare {
+func (c *comparison) run(ctx context.Context) error {
+	if err := c.begin(); err != nil || c.prepare {
 		return err
 	}
-	if err := errors.Join(c.writeProject(c.scratch, c.dataDir), c.readData()); err != nil {
+	if err := c.writeProject(c.scratch, c.dataDir); err != nil {
 		return err
 	}
-	steps := []func() error{c.compare, c.rerun, c.loadedCount, c.commands}
-	if c.mostTags > len(c.tags) {
-		steps = append(steps, c.manyTags)
-	}
-	for _, step := range steps {
-		if err := step(); err != nil {
+	for _, step := range []func() error{c.compare, c.rerun, c.loadedCount, c.commands} {
+		if err := errors.Join(step(), ctx.Err()); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// begin empties the scratch folder, and has the data ready.
+func (c *comparison) begin() error {
+	if err := errors.Join(os.RemoveAll(c.scratch), os.MkdirAll(c.scratch, 0o755), c.generate()); err != nil || c.prepare {
+		return err
+	}
+	return c.readData()
 }
 
 // compare has Winnow and merged DuckDB take turns, so that a slow spell of the machine falls on both.
@@ -112,7 +119,7 @@ func (c *comparison) generate() error {
 	if err := os.Mkdir(partial, 0o755); err != nil {
 		return err
 	}
-	if _, err := c.runScript(generateSQL(partial, c.users), 0, duckDB); err != nil {
+	if _, err := c.runScript(generateSQL(partial, c.shape, c.users), 0, duckDB); err != nil {
 		return err
 	}
 	return os.Rename(partial, c.dataDir)
@@ -120,17 +127,17 @@ func (c *comparison) generate() error {
 
 // readData brings the tables into the page cache, so that no engine waits for the disk.
 func (c *comparison) readData() error {
-	for _, table := range tables {
-		file, err := os.Open(filepath.Join(c.dataDir, table+".parquet"))
+	return filepath.WalkDir(c.dataDir, func(path string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.IsDir() {
+			return err
+		}
+		file, err := os.Open(path)
 		if err != nil {
 			return err
 		}
 		_, err = io.Copy(io.Discard, file)
-		if err = errors.Join(err, file.Close()); err != nil {
-			return err
-		}
-	}
-	return nil
+		return errors.Join(err, file.Close())
+	})
 }
 
 func repeat(times int, once func() (measure.Result, error)) (measure.Result, error) {
@@ -200,9 +207,9 @@ var peerTitles = map[string]string{"merged": "DuckDB, merged by hand", "per-tag"
 func (c *comparison) runPeer(name string) (measure.Result, error) {
 	switch name {
 	case "merged":
-		return c.runScript(append(duckDBSetup(c.dataDir), c.mergedSQL(duckDBDialect)...), 0, duckDB)
+		return c.runScript(append(duckDBSetup(c.dataDir, c.shape), c.mergedSQL(duckDBDialect)...), 0, duckDB)
 	case "per-tag":
-		return c.runScript(append(duckDBSetup(c.dataDir), c.perTagSQL()...), c.limit, duckDB)
+		return c.runScript(append(duckDBSetup(c.dataDir, c.shape), c.perTagSQL()...), c.limit, duckDB)
 	case "spark":
 		return c.runScript(append(sparkSetup(c.dataDir), c.mergedSQL(sparkDialect)...), c.sparkLimit, c.spark)
 	}

@@ -13,10 +13,14 @@ import (
 // A peer's script is a list of statements. Those that return rows give a set's
 // size under the set's name, and it keeps the sets in memory only.
 
-func duckDBSetup(dataDir string) []string {
+func duckDBSetup(dataDir string, s shape) []string {
 	script := []string{"SET preserve_insertion_order = false", "SET parquet_metadata_cache = true"}
 	for _, table := range tables {
-		script = append(script, fmt.Sprintf("CREATE VIEW %s AS FROM read_parquet(%s)", table, sqltext.Quote(filepath.Join(dataDir, table+".parquet"))))
+		files := filepath.Join(dataDir, table+".parquet")
+		if s.hourly && table == "events" {
+			files += "/*/*"
+		}
+		script = append(script, fmt.Sprintf("CREATE VIEW %s AS FROM read_parquet(%s, hive_partitioning = false)", table, sqltext.Quote(files)))
 	}
 	return script
 }

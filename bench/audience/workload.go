@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
@@ -139,4 +140,22 @@ func (w *workload) writeProject(dir, dataDir string) error {
 		}
 	}
 	return os.WriteFile(filepath.Join(dir, config.FileName), project, 0o644)
+}
+
+// repeatTags adds copies of the tags, with their days and numbers moved, until there are total.
+func (w *workload) repeatTags(total int) {
+	for originals, i := w.tags, len(w.tags); i < total; i++ {
+		t, step := originals[i%len(originals)], i/len(originals)
+		t.index, t.params = 1000*step+t.index, maps.Clone(t.params)
+		for name, value := range t.params {
+			if number, isNumber := value.(int); isNumber {
+				t.params[name] = number + step
+			} else if name == "start" {
+				t.params[name] = daysAgo(step)
+			} else if name == "brands" {
+				t.params[name] = []string{value.([]string)[0], fmt.Sprint("brand", 130+step)}
+			}
+		}
+		w.tags = append(w.tags, t)
+	}
 }

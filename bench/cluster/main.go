@@ -9,12 +9,10 @@ import (
 	"log"
 	"os"
 	"os/exec"
-	"os/signal"
 	"path/filepath"
 	"runtime"
 	"strconv"
 	"strings"
-	"syscall"
 
 	"github.com/dustin/go-humanize"
 
@@ -28,10 +26,12 @@ type benchmark struct {
 	winnow, cluster, scratch string
 	large, tiny              input
 	repetitions              int
+	engines                  []string
 }
 
-func main() {
-	log.SetFlags(0)
+func main() { measure.Main(parseFlags, (*benchmark).run) }
+
+func parseFlags() (*benchmark, error) {
 	b := &benchmark{winnow: os.Getenv("WINNOW"), tiny: input{size: tinySize}}
 	flag.StringVar(&b.cluster, "cluster", "scripts/cluster", "the `script` that starts the engines")
 	flag.IntVar(&b.large.size, "size", 2_000_000, "number of English documents")
@@ -40,16 +40,13 @@ func main() {
 	engines := flag.String("engines", "flink,spark", "engines to measure")
 	flag.Parse()
 	if b.winnow == "" || b.repetitions < 1 {
-		log.Fatal("start this with scripts/bench cluster, and with at least one repetition")
+		return nil, errors.New("start this with scripts/bench cluster, and with at least one repetition")
 	}
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	err := b.run(ctx, strings.Split(*engines, ","))
-	if stop(); err != nil {
-		log.Fatal(err)
-	}
+	b.engines = strings.Split(*engines, ",")
+	return b, nil
 }
 
-func (b *benchmark) run(ctx context.Context, engines []string) (err error) {
+func (b *benchmark) run(ctx context.Context) (err error) {
 	cache, err := measure.CacheDir()
 	if err != nil {
 		return err
@@ -63,7 +60,7 @@ func (b *benchmark) run(ctx context.Context, engines []string) (err error) {
 	}
 	table := measure.NewTable("", "Worker processes", "Build", "Start-up of a job", "Local build", "Local CPU",
 		"(Build - start-up) / local", "Engine's launch and first job")
-	for _, engine := range engines {
+	for _, engine := range b.engines {
 		cells, err := b.compare(ctx, engine)
 		if err != nil {
 			return fmt.Errorf("%s: %w", engine, err)

@@ -1,162 +1,156 @@
-// Command commands times the table, snapshot and index commands on unusual shapes of data, beside ordinary rows
-// of the same size. See bench/README.md.
+// Command commands times the commands for tables, snapshots and indexes on unusual shapes of data, beside ordinary rows
+// of the same size and beside bare libraries. See bench/README.md.
 package main
 
 import (
+	"bufio"
 	"context"
+	"errors"
 	"flag"
 	"fmt"
-	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/winnow-project/winnow/bench/internal/measure"
 )
 
 const (
-	growth = 10
-	// smallLimit is the time within which a command that does not read the whole table should answer.
-	smallLimit = 150 * time.Millisecond
+	growth     = 10
+	quickLimit = 150 * time.Millisecond
 )
 
-// step is a command line. In it, ID stands for a row's id and ROW for a change to that row.
-type step struct {
-	line  string
-	small bool
+type benchmark struct {
+	megabytes, repetitions int
+	shapes                 []shape
+	profiles, bare         string
+
+	dir  string
+	grid measure.Grid
 }
 
-// The steps run in this order, each on what the earlier ones left.
-var steps = []step{
-	{"init rows -C draft", false},
-	{"check", true},
-	{"table load row rows", false},
-	{"table get row ID", true},
-	{"table scan row", false},
-	{"table export row --to snapshot", false},
-	{"snapshot inspect snapshot", false},
-	{"snapshot dump snapshot", false},
-	{"index build rows --snapshot snapshot", false},
-	{"table put row ROW", true},
-	{"index update rows", true},
-	{"index verify rows", false},
-	{"index dump rows", false},
-	{"index versions rows", true},
-	{"index prune rows", true},
-}
+func main() { measure.Main(parseFlags, (*benchmark).run) }
 
-func (s step) name() string {
-	words := strings.Fields(s.line)
-	if words[0] == "init" || words[0] == "check" {
-		return words[0]
+func parseFlags() (b *benchmark, err error) {
+	b = &benchmark{}
+	flag.IntVar(&b.megabytes, "megabytes", 20, "size of the large input; the small one is a tenth of it")
+	flag.IntVar(&b.repetitions, "repetitions", 3, "runs of each command, whose median is shown")
+	flag.StringVar(&b.profiles, "profiles", "", "a `folder` for a CPU profile of each command on each large input")
+	flag.StringVar(&b.bare, "bare", "", "the built `program` of bench/commands/bare")
+	only := flag.String("shapes", "", "the shapes to measure beside the ordinary one, with commas between (default: all)")
+	if flag.Parse(); b.bare == "" || min(b.megabytes, b.repetitions) < 1 {
+		return nil, errors.New("start this with scripts/bench commands, and with at least one megabyte and one repetition")
 	}
-	return words[0] + " " + words[1]
-}
-
-var (
-	megabytes = flag.Int("megabytes", 20, "size of the large input; the small one is a tenth of it")
-	only      = flag.String("shapes", "", "the shapes to measure beside the ordinary one, with commas between (default: all)")
-	profiles  = flag.String("profiles", "", "a `folder` for a CPU profile of each command on each large input")
-)
-
-func main() {
-	flag.Parse()
-	if err := run(context.Background()); err != nil {
-		fmt.Fprintln(os.Stderr, "commands:", err)
-		os.Exit(1)
-	}
-}
-
-func run(ctx context.Context) error {
-	chosen := slices.DeleteFunc(slices.Clone(shapes), func(s shape) bool {
+	b.shapes = slices.DeleteFunc(slices.Clone(shapes), func(s shape) bool {
 		return *only != "" && s.name != shapes[0].name && !slices.Contains(strings.Split(*only, ","), s.name)
 	})
-	var small, large [][]measure.Result
-	for _, s := range chosen {
-		first, err := timeSteps(ctx, s, *megabytes*1e6/growth, "")
-		if err != nil {
-			return err
-		}
-		second, err := timeSteps(ctx, s, *megabytes*1e6, *profiles)
-		if err != nil {
-			return err
-		}
-		small, large = append(small, first), append(large, second)
+	if b.profiles != "" {
+		b.profiles, err = filepath.Abs(b.profiles)
 	}
-	floor, err := measure.Run(exec.CommandContext(ctx, os.Getenv("WINNOW"), "--version"), 0)
+	return b, err
+}
+
+func (b *benchmark) run(ctx context.Context) error {
+	cache, err := measure.CacheDir()
 	if err != nil {
 		return err
 	}
-	report(chosen, small, large, floor)
+	b.dir = filepath.Join(cache, "commands", "project")
+	defer os.RemoveAll(b.dir)
+	var demos []measure.Result
+	for range b.repetitions { // The shapes take turns, so that a slow spell of the machine does not fall on one.
+		for _, s := range b.shapes {
+			for _, large := range []bool{false, true} {
+				if err := b.timeSteps(ctx, s, large); err != nil {
+					return fmt.Errorf("shape %s: %w", s.name, err)
+				}
+			}
+		}
+		demo, err := measure.Run(measure.Winnow(ctx, b.dir, "demo", filepath.Join(b.dir, "demo")), 0)
+		if err != nil {
+			return err
+		}
+		demos = append(demos, demo)
+	}
+	b.report()
+	fmt.Printf("`demo` takes %s.\n", measure.Seconds(measure.Median(demos).Wall))
 	return nil
 }
 
-// timeSteps runs every step on a new project of one shape and size.
-func timeSteps(ctx context.Context, s shape, size int, profiles string) ([]measure.Result, error) {
-	cache, err := measure.CacheDir()
+// timeSteps runs every step on new projects of one shape and size.
+func (b *benchmark) timeSteps(ctx context.Context, s shape, large bool) error {
+	size := b.megabytes * 1e6
+	if !large {
+		size /= growth
+	}
+	if err := os.RemoveAll(b.dir); err != nil {
+		return err
+	}
+	id, err := s.write(b.dir, size)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	dir := filepath.Join(cache, "commands", "project")
-	if err := os.RemoveAll(dir); err != nil {
-		return nil, err
-	}
-	defer os.RemoveAll(dir)
-	id, err := s.write(dir, size)
+	discard, err := os.OpenFile(os.DevNull, os.O_WRONLY, 0)
 	if err != nil {
-		return nil, err
+		return err
 	}
+	defer discard.Close()
 	fill := strings.NewReplacer("ID", strings.Trim(id, `"`), "ROW", `{"id":`+id+`,"text":"changed"}`)
-	var results []measure.Result
-	for _, step := range steps {
-		cmd := exec.CommandContext(ctx, os.Getenv("WINNOW"), strings.Fields(fill.Replace(step.line))...)
-		cmd.Dir, cmd.Stdout = dir, io.Discard
-		if profiles != "" {
-			path, err := filepath.Abs(filepath.Join(profiles, s.name+"-"+strings.ReplaceAll(step.name(), " ", "-")))
-			if err != nil {
-				return nil, err
-			}
-			cmd.Env = append(os.Environ(), "WINNOW_CPU_PROFILE="+path)
+	for i, step := range steps {
+		args := strings.Fields(fill.Replace(step.line))
+		cmd := measure.Winnow(ctx, ".", args...)
+		if step.kind == bare {
+			cmd = exec.CommandContext(ctx, b.bare, args...)
+		} else if b.profiles != "" && large && step.kind != hidden {
+			name := s.name + "-" + strings.NewReplacer("`", "", " ", "-").Replace(title(i))
+			cmd.Env = append(os.Environ(), "WINNOW_CPU_PROFILE="+filepath.Join(b.profiles, name))
 		}
-		result, err := measure.Run(cmd, 0)
+		var result measure.Result
+		if cmd.Dir = b.dir; slices.Contains(args, "--listen") {
+			result, err = untilReady(cmd)
+		} else {
+			cmd.Stdout = discard
+			result, err = measure.Run(cmd, 0)
+		}
 		if err != nil {
-			return nil, fmt.Errorf("shape %s: %w", s.name, err)
+			return err
 		}
-		results = append(results, result)
+		if step.kind != hidden {
+			b.grid.Add(title(i), s.name, large, result)
+		}
 	}
-	return results, nil
+	return nil
 }
 
-func report(chosen []shape, small, large [][]measure.Result, floor measure.Result) {
-	headings := []string{"Command"}
-	for _, s := range chosen {
-		headings = append(headings, s.name)
+// untilReady times a server until it prints its address, and then stops it.
+func untilReady(cmd *exec.Cmd) (measure.Result, error) {
+	output, err := cmd.StdoutPipe()
+	start := time.Now()
+	if err == nil {
+		err = cmd.Start()
 	}
-	bulk, quick := measure.NewTable(headings...), measure.NewTable(headings...)
-	for i, step := range steps {
-		cells := []string{"`" + step.name() + "`"}
-		for j := range chosen {
-			a, b := small[j][i], large[j][i]
-			switch cell := fmt.Sprintf("%d / %d", a.CPU.Milliseconds(), b.CPU.Milliseconds()); {
-			case step.small:
-				cells = append(cells, fmt.Sprintf("%d / %d", a.Wall.Milliseconds(), b.Wall.Milliseconds()))
-			case j == 0:
-				cells = append(cells, cell)
-			default:
-				cells = append(cells, fmt.Sprintf("%s (%.1fx)", cell, float64(b.CPU)/float64(large[0][i].CPU)))
-			}
-		}
-		if step.small {
-			quick.Add(cells...)
-		} else {
-			bulk.Add(cells...)
+	if err != nil {
+		return measure.Result{}, err
+	}
+	_, err = bufio.NewReader(output).ReadString('\n')
+	return measure.Result{Wall: time.Since(start)}, errors.Join(err, cmd.Process.Signal(syscall.SIGTERM), cmd.Wait())
+}
+
+func (b *benchmark) report() {
+	jobOf := map[string]string{}
+	for i, s := range steps {
+		if s.kind == bare {
+			jobOf[title(i)] = title(i - 1)
 		}
 	}
-	sizes := fmt.Sprintf("%g MB / %d MB of JSON Lines", float64(*megabytes)/growth, *megabytes)
-	fmt.Printf("CPU time in ms on %s. In brackets, the larger against ordinary rows of the same size.\n\n%s\n", sizes, bulk)
-	fmt.Printf("Wall time in ms on %s. The target is %d, and the floor, `winnow --version`, is %d.\n\n%s",
-		sizes, smallLimit.Milliseconds(), floor.Wall.Milliseconds(), quick)
+	sizes := fmt.Sprintf("%g MB / %d MB of JSON Lines", float64(b.megabytes)/growth, b.megabytes)
+	fmt.Printf("CPU time in ms on %s. In brackets, the larger against ordinary rows of the same size.\n\n%s\n",
+		sizes, b.grid.AgainstOrdinary(measure.CPU, titlesOf(bulk)))
+	fmt.Printf("CPU time in ms of a bare library. In brackets, Winnow's command against it on the larger input.\n\n%s\n",
+		b.grid.Against(measure.CPU, titlesOf(bare), jobOf))
+	fmt.Printf("Wall time in ms. The target is %d, and the floor is `--version`.\n\n%s\n", quickLimit.Milliseconds(), b.grid.Times(measure.Wall, titlesOf(quick)))
 }

@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"os"
@@ -45,9 +46,10 @@ func skewedID(random *rand.Rand, row int) string {
 	return strconv.Itoa(1<<(20+random.IntN(42)) + row)
 }
 
-// write makes a project in dir with about size bytes of JSON Lines under rows/, and returns the first row's id.
+// write makes a project in dir with about size bytes of JSON Lines under rows/ and again as a Hive partition, and returns the first row's id.
 func (s shape) write(dir string, size int) (firstID string, err error) {
-	if err := os.MkdirAll(filepath.Join(dir, "rows"), 0o755); err != nil {
+	rows, partition := filepath.Join(dir, "rows"), filepath.Join(dir, "hive", "warehouse", "dt=2024-05-01")
+	if err := errors.Join(os.MkdirAll(rows, 0o755), os.MkdirAll(partition, 0o755), os.WriteFile(filepath.Join(partition, "_SUCCESS"), nil, 0o644)); err != nil {
 		return "", err
 	}
 	random := rand.New(rand.NewPCG(1, 1))
@@ -71,18 +73,19 @@ func (s shape) write(dir string, size int) (firstID string, err error) {
 		}
 		file.WriteString("}\n")
 		if written+file.Len() >= size || s.fileBytes > 0 && file.Len() >= s.fileBytes {
-			if err := os.WriteFile(filepath.Join(dir, "rows", fmt.Sprintf("%08d.jsonl", row)), file.Bytes(), 0o644); err != nil {
+			name := fmt.Sprintf("%08d.jsonl", row)
+			if err := errors.Join(os.WriteFile(filepath.Join(rows, name), file.Bytes(), 0o644), os.Link(filepath.Join(rows, name), filepath.Join(partition, name))); err != nil {
 				return "", err
 			}
 			written += file.Len()
 			file.Reset()
 		}
 	}
-	return firstID, s.writeProject(dir)
+	return firstID, s.writeProjects(dir)
 }
 
-// writeProject describes a table, and an index of all its fields.
-func (s shape) writeProject(dir string) error {
+// writeProjects describes a table with an index of all its fields, the same with cached tokens, and the table with a Hive source.
+func (s shape) writeProjects(dir string) error {
 	idType := "int64"
 	if s.textID {
 		idType = "string"
@@ -94,13 +97,22 @@ func (s shape) writeProject(dir string) error {
 		fmt.Fprintf(&fields, "      n%d: {type: int}\n", i)
 	}
 	message := fmt.Sprintf("syntax = \"proto3\";\nmessage Row {\n  %s id = 1;\n  string text = 2;\n%s}\n", idType, &proto)
-	project := "tables:\n  row:\n    proto: row.proto\n    message: Row\n    id: id\n"
+	table := "tables:\n  row:\n    proto: row.proto\n    message: Row\n    id: id\n"
 	if s.familyEach {
-		project += "    families:\n      text: [text]\n" + families.String()
+		table += "    families:\n      text: [text]\n" + families.String()
 	}
-	project += "indexes:\n  rows:\n    table: row\n    fields:\n      text: {type: text}\n" + fields.String()
-	if err := os.WriteFile(filepath.Join(dir, "row.proto"), []byte(message), 0o644); err != nil {
-		return err
+	index := "indexes:\n  rows:\n    table: row\n    fields:\n      text: {type: text}\n" + fields.String()
+	for folder, project := range map[string]string{
+		".":      table + index,
+		"cached": table + strings.Replace(index, "type: text", "type: text, analyzer: chinese", 1) + "    cache_tokens: true\n",
+		"hive":   table + "    sources:\n      warehouse:\n        hive: {path: warehouse}\n",
+	} {
+		err := errors.Join(os.MkdirAll(filepath.Join(dir, folder), 0o755),
+			os.WriteFile(filepath.Join(dir, folder, "row.proto"), []byte(message), 0o644),
+			os.WriteFile(filepath.Join(dir, folder, "winnow.yaml"), []byte(project), 0o644))
+		if err != nil {
+			return err
+		}
 	}
-	return os.WriteFile(filepath.Join(dir, "winnow.yaml"), []byte(project), 0o644)
+	return nil
 }

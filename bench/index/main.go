@@ -6,14 +6,11 @@ import (
 	"errors"
 	"flag"
 	"fmt"
-	"log"
 	"os"
-	"os/signal"
 	"runtime"
 	"slices"
 	"strconv"
 	"strings"
-	"syscall"
 	"time"
 
 	"github.com/winnow-project/winnow/bench/internal/corpus"
@@ -39,22 +36,12 @@ type benchmark struct {
 }
 
 func main() {
-	log.SetFlags(0)
-	b, err := parseFlags()
-	if err != nil {
-		log.Print(err)
-		os.Exit(2)
-	}
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	if b.prepareOnly {
-		err = b.prepare(ctx)
-	} else {
-		err = b.run(ctx)
-	}
-	stop()
-	if err != nil {
-		log.Fatal(err)
-	}
+	measure.Main(parseFlags, func(b *benchmark, ctx context.Context) error {
+		if b.prepareOnly {
+			return b.prepare(ctx)
+		}
+		return b.run(ctx)
+	})
 }
 
 func parseFlags() (*benchmark, error) {

@@ -6,13 +6,10 @@ import (
 	"errors"
 	"flag"
 	"fmt"
-	"log"
 	"os"
-	"os/signal"
 	"runtime"
 	"slices"
 	"strings"
-	"syscall"
 
 	"github.com/winnow-project/winnow/bench/internal/corpus"
 	"github.com/winnow-project/winnow/bench/internal/measure"
@@ -34,20 +31,12 @@ type benchmark struct {
 }
 
 func main() {
-	log.SetFlags(0)
-	b, err := parseFlags()
-	if err != nil {
-		log.Print(err)
-		os.Exit(2)
-	}
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	if err = b.prepare(ctx); err == nil && !b.prepareOnly {
-		err = b.run(ctx)
-	}
-	stop()
-	if err != nil {
-		log.Fatal(err)
-	}
+	measure.Main(parseFlags, func(b *benchmark, ctx context.Context) error {
+		if err := b.prepare(ctx); err != nil || b.prepareOnly {
+			return err
+		}
+		return b.run(ctx)
+	})
 }
 
 func parseFlags() (_ *benchmark, err error) {

@@ -6,15 +6,13 @@ import (
 	"errors"
 	"flag"
 	"fmt"
-	"log"
 	"os"
-	"os/signal"
 	"slices"
 	"strings"
-	"syscall"
 	"time"
 
 	"github.com/winnow-project/winnow/bench/internal/corpus"
+	"github.com/winnow-project/winnow/bench/internal/measure"
 	"github.com/winnow-project/winnow/bench/internal/peers"
 )
 
@@ -34,20 +32,7 @@ type benchmark struct {
 	winnow string // the binary
 }
 
-func main() {
-	log.SetFlags(0)
-	b, err := parseFlags()
-	if err != nil {
-		log.Print(err)
-		os.Exit(2)
-	}
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	err = b.run(ctx)
-	stop()
-	if err != nil {
-		log.Fatal(err)
-	}
-}
+func main() { measure.Main(parseFlags, (*benchmark).run) }
 
 func parseFlags() (b *benchmark, err error) {
 	b = &benchmark{winnow: os.Getenv("WINNOW")}

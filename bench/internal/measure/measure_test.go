@@ -64,3 +64,23 @@ func ExampleTable() {
 	// | median |  2.00 s |       |
 	// | total  | 12.00 s | 6.00x |
 }
+
+func ExampleGrid() {
+	var grid measure.Grid
+	for _, run := range []struct {
+		job, shape string
+		ms         time.Duration
+	}{{"scan", "ordinary", 10}, {"scan", "wide", 90}, {"scan", "wide", 30}, {"scan", "wide", 20}, {"bare", "wide", 15}} {
+		grid.Add(run.job, run.shape, false, measure.Result{CPU: run.ms * time.Millisecond})
+		grid.Add(run.job, run.shape, true, measure.Result{CPU: 10 * run.ms * time.Millisecond})
+	}
+	fmt.Print(grid.AgainstOrdinary(measure.CPU, []string{"scan"}))
+	fmt.Print(grid.Against(measure.CPU, []string{"bare"}, map[string]string{"bare": "scan"}))
+	// Output:
+	// |      | ordinary |            wide |
+	// | ---- | -------: | --------------: |
+	// | scan | 10 / 100 | 30 / 300 (3.0x) |
+	// |      | ordinary |            wide |
+	// | ---- | -------: | --------------: |
+	// | bare |          | 15 / 150 (2.0x) |
+}
