@@ -47,9 +47,12 @@ func (r *reader) readParquet(ctx context.Context) error {
 	if err != nil || len(selected) == 0 {
 		return err
 	}
-	total, err := r.countParquetRows(ctx)
+	total, largestGroup, err := r.measureParquet(ctx)
 	if err != nil {
 		return err
+	}
+	if largestGroup > MaxRowBytes {
+		from += r.parquetGuard()
 	}
 	var number int64
 	size := 0
@@ -67,27 +70,54 @@ func (r *reader) readParquet(ctx context.Context) error {
 	})
 	if errors.Is(err, errRowTooLarge) {
 		return placedError{fmt.Errorf("%s, row %d: %w", r.file.Path, number+1, err)}
+	} else if err != nil && strings.HasSuffix(err.Error(), errRowTooLarge.Error()) {
+		return placedError{fmt.Errorf("%s, row %d or soon after: %w", r.file.Path, number+1, errRowTooLarge)}
 	} else if _, placed := errors.AsType[placedError](err); err != nil && !placed {
 		return fmt.Errorf("cannot read past row %d: %w", number, err)
 	}
 	return err
 }
 
-// countParquetRows also refuses a row group that is too large for all its rows to be within the limit, before DuckDB expands it.
-func (r *reader) countParquetRows(ctx context.Context) (total int64, err error) {
+// parquetGuard returns a WHERE clause that fails on a value past the limit. A dictionary stores such a value once
+// for thousands of rows, and DuckDB would copy it for each before any of them is seen.
+func (r *reader) parquetGuard() string {
+	var sizes []string
+	for _, column := range r.batch.Columns {
+		switch column.Kind {
+		case record.Text:
+			sizes = append(sizes, "strlen("+QuoteName(column.Name)+")")
+		case record.Binary:
+			sizes = append(sizes, "octet_length("+QuoteName(column.Name)+")")
+		default:
+		}
+	}
+	if len(sizes) == 0 {
+		return ""
+	}
+	return fmt.Sprintf(" WHERE if(greatest(%s) > %d, error(%s), true)", strings.Join(sizes, ", "), MaxRowBytes, QuoteText(errRowTooLarge.Error()))
+}
+
+// measureParquet returns the number of rows, and the expanded size of the largest row group. It refuses a group
+// that is too large for all its rows to be within the limit, before DuckDB expands it.
+func (r *reader) measureParquet(ctx context.Context) (total, largestGroup int64, err error) {
 	// Encoding adds a little to each value, and headers to each page.
 	const maxStoredRowBytes = 2 * MaxRowBytes
-	groups := "SELECT any_value(row_group_num_rows)::VARCHAR, (sum(total_uncompressed_size) / any_value(row_group_num_rows) > " +
-		strconv.Itoa(maxStoredRowBytes) + ")::VARCHAR FROM parquet_metadata(" + QuoteText(r.file.Path) + ") GROUP BY row_group_id ORDER BY row_group_id"
-	err = r.db.query(ctx, groups, func(cells []record.Cell) error {
-		rows, err := strconv.ParseInt(cells[0].Text, 10, 64)
-		if rows > 0 && cells[1].Text == "true" && r.wantsParquetColumn == nil {
-			return placedError{fmt.Errorf("%s, rows %d to %d: %w", r.file.Path, total+1, total+rows, errRowTooLarge)}
+	var size int64
+	chunks := "SELECT column_id::VARCHAR, row_group_num_rows::VARCHAR, total_uncompressed_size::VARCHAR FROM parquet_metadata(" + QuoteText(r.file.Path) + ")"
+	err = r.db.query(ctx, chunks, func(cells []record.Cell) error {
+		rows, rowsErr := strconv.ParseInt(cells[1].Text, 10, 64)
+		bytes, bytesErr := strconv.ParseInt(cells[2].Text, 10, 64)
+		if startsGroup := cells[0].Text == "0"; startsGroup {
+			total, size = total+rows, 0
 		}
-		total += rows
-		return err
+		size += bytes
+		largestGroup = max(largestGroup, size)
+		if rows > 0 && size/rows > maxStoredRowBytes && r.wantsParquetColumn == nil {
+			return placedError{fmt.Errorf("%s, rows %d to %d: %w", r.file.Path, total-rows+1, total, errRowTooLarge)}
+		}
+		return errors.Join(rowsErr, bytesErr)
 	})
-	return total, err
+	return total, largestGroup, err
 }
 
 // selectParquetColumns sets the batch's columns, and returns the SQL that gives each as text or bytes.

@@ -58,6 +58,7 @@ func TestParquetRowsPastTheLimit(t *testing.T) {
 		fmt.Sprintf("SELECT repeat('a', %d) a, repeat('b', %[1]d) b", half):                            "",
 		fmt.Sprintf("SELECT repeat('a', if(i = 2500, %d, 1)) a, [a] b FROM range(1, 3000) r(i)", half): "error: 0, row 2500: a row is longer than 16 MiB",
 		fmt.Sprintf("SELECT repeat('a', %d * i) a FROM (VALUES (0), (9)) r(i)", half):                  "error: 0, rows 1 to 2: a row is longer than 16 MiB",
+		fmt.Sprintf("SELECT repeat('a', %d * i + 1)::BLOB a FROM range(3) r(i)", half):                 "error: 0, row 1 or soon after: a row is longer than 16 MiB",
 	} {
 		_, err := load(t, config.FileOptions{}, writeParquet(t, query))
 		expect(t, "", err, want)
