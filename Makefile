@@ -30,8 +30,9 @@ test-cluster test-sources test-dist: build
 lint generate:
 	$(ENV) scripts/$@
 
+# zsh and dash leave the tilde in PREFIX=~/.local as it is.
 install: build
-	$(ENV) scripts/install "$(DESTDIR)$(PREFIX)"
+	$(ENV) scripts/install "$(DESTDIR)$(patsubst ~/%,$(HOME)/%,$(PREFIX))"
 
 dist: build
 	$(ENV) scripts/dist
