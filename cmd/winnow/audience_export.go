@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"io"
+	"os"
 	"path"
 	"slices"
 	"strings"
@@ -60,7 +61,17 @@ func newAudienceExportCommand(c *cli) *cobra.Command {
 	})
 }
 
+// isStandardOutput is true of a name such as /dev/stdout, where a summary must not follow the ids.
+func isStandardOutput(name string) bool {
+	named, err := os.Stat(name)
+	out, outErr := os.Stdout.Stat()
+	return err == nil && outErr == nil && os.SameFile(named, out)
+}
+
 func (f *exportFlags) complete(holdout, json bool) (err error) {
+	if isStandardOutput(f.to) {
+		f.to = ""
+	}
 	if extension := strings.ToLower(strings.TrimPrefix(path.Ext(f.to), ".")); f.Format == "" && slices.Contains(export.Formats(), extension) {
 		f.Format = extension
 	} else if f.Format == "" && json && f.to == "" {
@@ -113,11 +124,7 @@ func (f *exportFlags) write(ctx context.Context, c *cli, members *runs.Members) 
 	if f.to == "" {
 		err = fill(c.out)
 	} else {
-		var folder blob.Folder
-		dir, name := path.Split(f.to)
-		if folder, err = blob.Open(ctx, dir); err == nil {
-			err = folder.Write(ctx, name, fill)
-		}
+		err = blob.Save(ctx, f.to, fill)
 	}
 	if result.Escaped > 0 {
 		c.report.Notice("%d cells start with ' so that a spreadsheet shows them as text. For a program, use --format csv-raw, jsonl or parquet.", result.Escaped)
@@ -125,5 +132,5 @@ func (f *exportFlags) write(ctx context.Context, c *cli, members *runs.Members) 
 	if err != nil || f.to == "" {
 		return err
 	}
-	return c.print(result, func(w io.Writer) { line(w, "Wrote %d ids to %s.", result.Rows, f.to) })
+	return c.print(result, func(w io.Writer) { line(w, "Wrote %s to %s.", counted(int64(result.Rows), "id"), f.to) })
 }

@@ -10,6 +10,7 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -89,24 +90,8 @@ func Read(path string) ([]byte, error) {
 
 // replace writes through a symbolic link, and keeps the file's permissions.
 func replace(ctx context.Context, path string, content []byte) error {
-	if target, err := filepath.EvalSymlinks(path); err == nil {
-		path = target
-	}
-	old, missing := os.Stat(path)
-	if missing == nil && old.Mode().Perm()&0o222 == 0 {
-		return fmt.Errorf("%s is read-only", filepath.Base(path))
-	}
-	folder, err := blob.Open(ctx, filepath.Dir(path))
-	if err != nil {
+	return blob.Save(ctx, path, func(w io.Writer) error {
+		_, err := w.Write(content)
 		return err
-	}
-	return folder.Stage(ctx, filepath.Base(path), func(temporary string) error {
-		if missing != nil {
-			return os.WriteFile(temporary, content, 0o666)
-		}
-		if err := os.WriteFile(temporary, content, 0o600); err != nil {
-			return err
-		}
-		return os.Chmod(temporary, old.Mode().Perm())
 	})
 }
