@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -69,6 +70,11 @@ func (f localFolder) List(ctx context.Context, dir string) ([]File, error) {
 	slices.SortFunc(files, func(a, b File) int { return strings.Compare(a.Name, b.Name) })
 	return files, err
 }
+
+var temporaryName = regexp.MustCompile("^" + regexp.QuoteMeta(TemporaryPrefix) + "[A-Z2-7]{26,}$")
+
+// IsTemporary reports whether Stage gave a file this name.
+func IsTemporary(name string) bool { return temporaryName.MatchString(name) }
 
 func (f localFolder) Write(ctx context.Context, name string, fill func(io.Writer) error) error {
 	return f.Stage(ctx, name, func(path string) error { return createFile(path, fill) })

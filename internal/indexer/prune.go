@@ -2,12 +2,16 @@ package indexer
 
 import (
 	"context"
+	"regexp"
 	"strings"
 
 	"github.com/winnow-project/winnow/internal/publish"
 	"github.com/winnow-project/winnow/internal/publish/catalog"
 	"github.com/winnow-project/winnow/table"
 )
+
+// ownNames matches a full build's shard and its result, a delta or a manifest, and a file of a build's own export.
+var ownNames = regexp.MustCompile(`^([0-9a-f]{32}\.(shard|result)|` + publish.IDPattern + `(-(\d+|built)\.(shard|pb)|/[^/]+))$`)
 
 // Prune keeps the current version and the newest keep, removes the rest with their files, and lets t's
 // change log be trimmed past them. t is nil if there is no table.
@@ -41,7 +45,7 @@ func (r *Repository) sweep(ctx context.Context, dirs ...string) (publish.Pruned,
 }
 
 func (r *Repository) prune(ctx context.Context, keep func(*catalog.Catalog) []catalog.Version, dirs ...string) (publish.Pruned, error) {
-	return publish.Prune(ctx, r.Folder, publish.Retention{Dirs: dirs, Keep: keep, Files: func(v catalog.Version) (files []string, err error) {
+	return publish.Prune(ctx, r.Folder, publish.Retention{Dirs: dirs, Names: ownNames, Keep: keep, Files: func(v catalog.Version) (files []string, err error) {
 		if len(dirs) == 1 && dirs[0] == snapshotsDir {
 			return nil, nil
 		}

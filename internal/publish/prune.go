@@ -3,6 +3,7 @@ package publish
 import (
 	"context"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -15,10 +16,17 @@ import (
 type Retention struct {
 	// Dirs are the subfolders whose files belong to versions. Prune deletes nothing elsewhere.
 	Dirs []string
+	// Names matches the paths that writers make within those. A user may keep other files in a folder of the same name.
+	Names *regexp.Regexp
 	// Keep returns the versions to keep. The current one is kept regardless.
 	Keep func(*catalog.Catalog) []catalog.Version
 	// Files names the files that a version needs besides its manifest.
 	Files func(catalog.Version) ([]string, error)
+}
+
+// owns reports whether a writer made the file at name within one of r.Dirs.
+func (r Retention) owns(name string) bool {
+	return r.Names.MatchString(name) || blob.IsTemporary(name)
 }
 
 // Pruned is what Prune removed.
@@ -62,7 +70,7 @@ func Prune(ctx context.Context, folder blob.Folder, retention Retention) (Pruned
 			return pruned, err
 		}
 		for _, file := range files {
-			if needed[file.Name] || inUse(file, leased) {
+			if needed[file.Name] || !retention.owns(strings.TrimPrefix(file.Name, dir+"/")) || inUse(file, leased) {
 				continue
 			}
 			if err := folder.Delete(ctx, file.Name); err != nil {
@@ -89,7 +97,7 @@ func markNeeded(needed map[string]bool, versions []catalog.Version, retention Re
 }
 
 func inUse(file blob.File, leased []string) bool {
-	if strings.HasPrefix(path.Base(file.Name), blob.TemporaryPrefix) && len(leased) > 0 && time.Since(file.Modified) < leaseLifetime {
+	if blob.IsTemporary(path.Base(file.Name)) && len(leased) > 0 && time.Since(file.Modified) < leaseLifetime {
 		return true
 	}
 	return slices.ContainsFunc(leased, func(prefix string) bool { return strings.HasPrefix(file.Name, prefix) })

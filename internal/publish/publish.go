@@ -17,6 +17,9 @@ import (
 	"github.com/winnow-project/winnow/internal/publish/catalog"
 )
 
+// IDPattern is a regular expression for what NewID returns.
+const IDPattern = `\d{8}-\d{6}-[a-z2-7]{6}`
+
 // NewID returns a unique version id that starts with the time.
 func NewID() string {
 	return time.Now().UTC().Format("20060102-150405-") + strings.ToLower(rand.Text()[:6])

@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"sync"
 	"testing"
 	"time"
@@ -50,7 +51,7 @@ func TestPruneSparesKeptVersionsAndLiveWriters(t *testing.T) {
 	ctx := t.Context()
 	dir := testenv.WriteFiles(t, map[string]string{
 		"files/old.manifest": "", "files/old.data": "", "files/new.manifest": "", "files/new.data": "",
-		"files/running.data": "", "files/abandoned.data": "", "other/mine": "",
+		"files/running.data": "", "files/abandoned.data": "", "files/mine": "", "other/mine": "",
 		"leases/writers/elsewhere.1.x": "files/abandoned",
 	})
 	longAgo := time.Now().Add(-time.Hour)
@@ -66,17 +67,18 @@ func TestPruneSparesKeptVersionsAndLiveWriters(t *testing.T) {
 	left := func() string {
 		must(publish.Prune(ctx, folder, publish.Retention{
 			Dirs:  []string{"files"},
+			Names: regexp.MustCompile(`\.(manifest|data)$`),
 			Keep:  func(*catalog.Catalog) []catalog.Version { return nil },
 			Files: func(v catalog.Version) ([]string, error) { return []string{"files/" + v.ID + ".data"}, nil },
 		}))
 		return fmt.Sprint(must(fs.Glob(os.DirFS(dir), "[fo]*/*")))
 	}
 	release := must(publish.Lease(ctx, folder, "files/running"))
-	if got := left(); got != "[files/new.data files/new.manifest files/running.data other/mine]" {
+	if got := left(); got != "[files/mine files/new.data files/new.manifest files/running.data other/mine]" {
 		t.Errorf("under a lease: %s", got)
 	}
 	release()
-	if got := left(); got != "[files/new.data files/new.manifest other/mine]" {
+	if got := left(); got != "[files/mine files/new.data files/new.manifest other/mine]" {
 		t.Errorf("after it: %s", got)
 	}
 }

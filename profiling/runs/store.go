@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -149,10 +150,13 @@ func (s *Store) Publish(ctx context.Context, id, base string) error {
 	})
 }
 
+// ownNames matches a run's manifest, a file of its sets, and a file of a job's work.
+var ownNames = regexp.MustCompile(`^` + publish.IDPattern + `(\.json|-.+\.sets|/.+)$`)
+
 // Prune keeps the last run of each of the latest days, and the run that was published last.
 func (s *Store) Prune(ctx context.Context, days int) (publish.Pruned, error) {
 	return publish.Prune(ctx, s.Folder, publish.Retention{
-		Dirs: []string{manifestDir, DataDir, WorkDir},
+		Dirs: []string{manifestDir, DataDir, WorkDir}, Names: ownNames,
 		Keep: func(c *catalog.Catalog) (kept []catalog.Version) {
 			history, seen := History(c.Versions), map[string]bool{}
 			for _, v := range slices.Backward(history.ByDay()) {
