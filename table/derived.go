@@ -58,9 +58,11 @@ func (t *Table) WriteDerived(ctx context.Context, cells []Derived) (stored []boo
 	}
 	stored = make([]bool, len(cells))
 	var out output
+	var room []Cell
 	latest := map[string]*Derived{}
 	return stored, t.compareAndSwap(ctx, rows.keys, nil, func(at int, raw store.Row) (store.Update, error) {
-		row, err := t.visible(raw, nil)
+		row, err := t.visible(raw, room)
+		room = row.Cells
 		clear(latest)
 		for i := rows.first[at]; i >= 0; i = rows.next[i] {
 			if stored[i] = cells[i].holdsFor(row); stored[i] {

@@ -34,9 +34,9 @@ func (r Row) Exists() bool { return len(r.Cells) > 0 }
 
 // Cell returns the row's cell in a family, if it has one.
 func (r Row) Cell(family string) (Cell, bool) {
-	for _, cell := range r.Cells {
-		if cell.Family == family {
-			return cell, true
+	for i := range r.Cells {
+		if r.Cells[i].Family == family {
+			return r.Cells[i], true
 		}
 	}
 	return Cell{}, false

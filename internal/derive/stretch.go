@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"runtime"
+	"slices"
 	"sync"
 
 	"golang.org/x/sync/errgroup"
@@ -81,6 +82,14 @@ func (n inspector) inspect(row table.Row) (staleRow, error) {
 		return staleRow{}, nil
 	}
 	found := staleRow{Row: row, fingerprint: fingerprint, texts: make([][]byte, 0, len(document.Fields))}
+	if len(row.Cells) > 2*len(n.plan.Families) { // A batch would hold all the cells of thousands of rows.
+		found.Cells = make([]table.Cell, 0, len(n.plan.Families))
+		for i := range row.Cells {
+			if slices.ContainsFunc(n.plan.Families, func(f schema.Family) bool { return f.Name == row.Cells[i].Family }) {
+				found.Cells = append(found.Cells, row.Cells[i])
+			}
+		}
+	}
 	for i := range document.Fields {
 		found.texts = append(found.texts, document.Fields[i].Texts...)
 	}

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"fmt"
+	"math"
 	"runtime"
 	"slices"
 	"sync"
@@ -57,30 +58,26 @@ func (s *Store) iterate(snapshot *grocksdb.Snapshot, end []byte, walk func(*curs
 
 // rowCopier copies rows out of RocksDB into a few large allocations.
 type rowCopier struct {
-	bytes    []byte
+	pairs    *pairReader
 	cells    []store.Cell
 	families familyNames
-	total    int
 }
 
-func (r *rowCopier) copy(data []byte) []byte {
-	if len(data) > cap(r.bytes)-len(r.bytes) {
-		r.bytes = make([]byte, 0, len(data)+min(512+r.total, 256<<10))
+// cellsOf consumes the cells of a row, unless the iterator has passed it.
+func (r *rowCopier) cellsOf(key []byte) []store.Cell {
+	if usual := len(r.cells); cap(r.cells)-usual < max(usual, 1) {
+		r.cells = make([]store.Cell, 0, usual+min(4+r.pairs.total/128, 1024))
+	} else {
+		r.cells = r.cells[usual:]
 	}
-	r.total += len(data)
-	start := len(r.bytes)
-	r.bytes = append(r.bytes, data...)
-	return slices.Clip(r.bytes[start:])
-}
-
-// cellsOf consumes the cells of a row, if the cursor is at them.
-func (r *rowCopier) cellsOf(c *cursor, key []byte) []store.Cell {
-	r.cells = r.cells[len(r.cells):]
-	for ; len(c.key) > len(key) && bytes.HasPrefix(c.key, key); c.next() {
-		if len(r.cells) == cap(r.cells) {
-			r.cells = slices.Grow(r.cells, min(4+r.total/128, 1024))
+	for more := true; more; {
+		for more = r.pairs.fill(key, math.MaxInt); len(r.pairs.unread) > 0; {
+			name, value := r.pairs.take()
+			r.cells = append(r.cells, store.Cell{Family: r.families.intern(name[len(key)+1:]), Value: value})
 		}
-		r.cells = append(r.cells, store.Cell{Family: r.families.intern(c.key[len(key)+1:]), Value: r.copy(c.value())})
+	}
+	if len(r.cells) == 0 {
+		return nil
 	}
 	return slices.Clip(r.cells)
 }
@@ -108,16 +105,16 @@ func (s *Store) read(snapshot *grocksdb.Snapshot, keys [][]byte) ([]store.Row, e
 
 func (s *Store) readInOrder(snapshot *grocksdb.Snapshot, keys [][]byte, order []int, stamp uint64, rows []store.Row) error {
 	return s.iterate(snapshot, []byte(systemPrefix), func(c *cursor) error {
-		var copier rowCopier
+		copier := rowCopier{pairs: newPairReader(c.it)}
 		for n, i := range order {
 			key := keys[i]
-			if n == 0 || bytes.Equal(key, keys[order[n-1]]) || (c.key != nil && bytes.Compare(c.key, key) < 0) {
+			if n == 0 || bytes.Equal(key, keys[order[n-1]]) {
 				if c.it.Err() != nil {
 					break // a seek would forget the error
 				}
-				c.seek(key)
+				c.it.Seek(key)
 			}
-			rows[i] = store.Row{Key: key, Cells: copier.cellsOf(c, key), Stamp: stamp}
+			rows[i] = store.Row{Key: key, Cells: copier.cellsOf(key), Stamp: stamp}
 		}
 		return nil
 	})

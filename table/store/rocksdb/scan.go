@@ -13,10 +13,18 @@ typedef struct {
 } copied_pairs;
 
 // Copies up to limit pairs, each as u32 key size | u32 value size | key | value, and moves past them.
-static copied_pairs copy_pairs(rocksdb_iterator_t* it, char* buffer, size_t capacity, size_t limit) {
+// Given a row's key, it first seeks that if it is further on, and stops at the end of the row.
+static copied_pairs copy_pairs(rocksdb_iterator_t* it, const char* row, size_t row_size, char* buffer, size_t capacity, size_t limit) {
   copied_pairs copied = {0, 0};
+  if (row_size > 0 && rocksdb_iter_valid(it)) {
+    rocksdb_slice_t key = rocksdb_iter_key_slice(it);
+    int order = memcmp(key.data, row, key.size < row_size ? key.size : row_size);
+    if (order < 0 || (order == 0 && key.size < row_size)) rocksdb_iter_seek(it, row, row_size);
+  }
   for (; limit > 0 && rocksdb_iter_valid(it); limit--, rocksdb_iter_next(it)) {
-    rocksdb_slice_t key = rocksdb_iter_key_slice(it), value = rocksdb_iter_value_slice(it);
+    rocksdb_slice_t key = rocksdb_iter_key_slice(it);
+    if (row_size > 0 && (key.size <= row_size || memcmp(key.data, row, row_size) != 0)) break;
+    rocksdb_slice_t value = rocksdb_iter_value_slice(it);
     uint32_t sizes[] = {key.size, value.size};
     size_t size = sizeof sizes + key.size + value.size;
     if (size > capacity - copied.used) {
@@ -69,19 +77,23 @@ func newPairReader(it *grocksdb.Iterator) *pairReader {
 	return &pairReader{it: (*C.rocksdb_iterator_t)(reflect.ValueOf(it).Elem().FieldByName("c").UnsafePointer())}
 }
 
-// next returns a nil key at the end. If it has to read, it reads no more than ahead pairs.
-func (r *pairReader) next(ahead int) (key, value []byte) {
-	for len(r.unread) == 0 {
-		copied := C.copy_pairs(r.it, (*C.char)(unsafe.Pointer(unsafe.SliceData(r.unread))), C.size_t(cap(r.unread)), C.size_t(ahead))
-		switch {
-		case copied.used > 0:
+// fill reads no more than ahead pairs, of the row with a key or, given nil, of any. Nothing may be unread.
+// It reports whether it stopped for lack of room.
+func (r *pairReader) fill(row []byte, ahead int) (full bool) {
+	for {
+		copied := C.copy_pairs(r.it, chars(row), C.size_t(len(row)), chars(r.unread), C.size_t(cap(r.unread)), C.size_t(ahead))
+		if copied.used > 0 || copied.needed == 0 {
 			r.unread = r.unread[:copied.used]
-		case copied.needed > 0:
-			r.unread = make([]byte, 0, int(copied.needed)+min(4<<10+r.total, 128<<10))
-		default:
-			return nil, nil
+			return copied.needed > 0
 		}
+		r.unread = make([]byte, 0, int(copied.needed)+min(1<<10+r.total, 128<<10))
 	}
+}
+
+func chars(data []byte) *C.char { return (*C.char)(unsafe.Pointer(unsafe.SliceData(data))) }
+
+// take returns the first unread pair.
+func (r *pairReader) take() (key, value []byte) {
 	keyEnd := pairHeaderSize + int(binary.NativeEndian.Uint32(r.unread))
 	end := keyEnd + int(binary.NativeEndian.Uint32(r.unread[pairHeaderSize/2:]))
 	key, value = r.unread[pairHeaderSize:keyEnd:keyEnd], r.unread[keyEnd:end:end]
@@ -95,10 +107,12 @@ func (s *Store) scan(it *grocksdb.Iterator, limit int) ([]store.Row, error) {
 	var cells []store.Cell
 	var families familyNames
 	for pairs, first := newPairReader(it), 0; ; {
-		key, value := pairs.next(min(limit-len(rows), max(maxScanCells-len(cells), 16)) + 1)
-		if key == nil {
-			return rows, nil
+		if len(pairs.unread) == 0 {
+			if pairs.fill(nil, min(limit-len(rows), max(maxScanCells-len(cells), 16))+1); len(pairs.unread) == 0 {
+				return rows, nil
+			}
 		}
+		key, value := pairs.take()
 		colon := bytes.LastIndexByte(key, ':')
 		if colon < 1 {
 			return nil, fmt.Errorf("the table in %s is damaged: key %q names no family", s.dir, key)
