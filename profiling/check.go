@@ -4,7 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"runtime"
 	"strings"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/winnow-project/winnow/internal/config"
 	"github.com/winnow-project/winnow/internal/progress"
@@ -31,13 +34,13 @@ func (d *Definitions) ResolveSources(ctx context.Context, names []string, report
 	return resolved, errors.Join(problems...)
 }
 
-// OpenSession starts a confined session over all of the project's sources, as for previews.
-func (d *Definitions) OpenSession(ctx context.Context, limits warehouse.Limits, report progress.Reporter) (*source.Session, error) {
+// OpenOutline starts a confined session for describing queries over all of the project's sources.
+func (d *Definitions) OpenOutline(ctx context.Context, report progress.Reporter) (*source.Session, error) {
 	sources, err := d.ResolveSources(ctx, sortedKeys(d.Project.Sources), report)
 	if err != nil {
 		return nil, err
 	}
-	return source.Open(ctx, d.Project.Location.String(), limits, sources)
+	return source.OpenOutline(ctx, d.Project.Location.String(), source.Limits(d.Project), sources)
 }
 
 // Check binds every template against its sources without running it, and returns
@@ -50,7 +53,7 @@ func (d *Definitions) Check(ctx context.Context, report progress.Reporter) error
 	if len(recipes)+len(templates)+len(d.Project.Sources) == 0 {
 		return errors.Join(problems...)
 	}
-	session, err := d.OpenSession(ctx, source.Limits(d.Project), report)
+	session, err := d.OpenOutline(ctx, report)
 	if err != nil {
 		return errors.Join(append(problems, err)...)
 	}
@@ -65,13 +68,9 @@ func (d *Definitions) Check(ctx context.Context, report progress.Reporter) error
 		}
 	}
 	faulty := map[*template.Template]bool{} // a template's first fault is enough
-	described := sampler{}
-	for _, r := range recipes {
-		for _, query := range r.Queries {
-			if !faulty[query.Template] && described.takes(r, query) {
-				err := r.check(ctx, session.Session, query)
-				faulty[query.Template], problems = err != nil, append(problems, r.blame(err))
-			}
+	for _, checked := range checkRecipes(ctx, session.Session, recipes) {
+		if !faulty[checked.template] {
+			faulty[checked.template], problems = checked.fault != nil, append(problems, checked.fault)
 		}
 	}
 	for _, name := range templates {
@@ -87,6 +86,32 @@ func (d *Definitions) Check(ctx context.Context, report progress.Reporter) error
 		}
 	}
 	return errors.Join(problems...)
+}
+
+type checkedQuery struct {
+	template *template.Template
+	fault    error
+}
+
+// checkRecipes binds a sample of their queries, on all cores, and returns those in order.
+func checkRecipes(ctx context.Context, session *warehouse.Session, recipes []*recipe) (all []*checkedQuery) {
+	var checks errgroup.Group
+	checks.SetLimit(runtime.GOMAXPROCS(0))
+	described := sampler{}
+	for _, r := range recipes {
+		for _, query := range r.Queries {
+			if described.takes(r, query) {
+				checked := &checkedQuery{template: query.Template}
+				all = append(all, checked)
+				checks.Go(func() error {
+					checked.fault = r.blame(r.check(ctx, session, query))
+					return nil
+				})
+			}
+		}
+	}
+	_ = checks.Wait() // None fails.
+	return all
 }
 
 // maxDescribed bounds how many queries of one form are bound against the sources.

@@ -1,15 +1,20 @@
 package profiling_test
 
 import (
+	"context"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"testing"
 
 	"github.com/winnow-project/winnow/internal/blob"
 	"github.com/winnow-project/winnow/internal/blob/blobtest"
 	"github.com/winnow-project/winnow/internal/filereader"
 	"github.com/winnow-project/winnow/internal/progress"
+	"github.com/winnow-project/winnow/profiling"
 	"github.com/winnow-project/winnow/profiling/runs"
+	"github.com/winnow-project/winnow/profiling/source"
 	"github.com/winnow-project/winnow/profiling/warehouse"
 )
 
@@ -66,11 +71,26 @@ tags:
 	if run.Queries != 1 {
 		t.Errorf("the tags took %d queries, want 1", run.Queries)
 	}
-	session := must(definitions.OpenSession(t.Context(), warehouse.Limits{}, progress.Discard{}))
+	session := openSession(t.Context(), definitions)
 	defer session.Close()
 	if _, err := session.Preview(t.Context(), "SELECT sum(id) FROM events", 1); err == nil {
 		t.Error("reading every partition does not notice the damage")
 	}
+}
+
+func TestACheckKnowsTheColumnsOfEveryFile(t *testing.T) {
+	t.Parallel()
+	p := newProject(t, files{
+		"events/dt=2024-03-08/part.csv": "id,n\n1,1\n",
+		"events/dt=2024-03-09/part.csv": "id,n\n2,1\n",
+		"events/dt=2024-03-10/part.csv": "id,n,late\n3,1.5,x\n",
+		"templates/t.sql":               "SELECT id AS xxid FROM events WHERE late = 'x' AND dt = ${stat_date}",
+		"winnow.yaml":                   "sources: {events: {path: events}}\ntags: {t: {template: t}}",
+	})
+	must(p.check())
+	p.edit("templates/t.sql", "id AS", "n AS")
+	_, err := p.check()
+	p.wantError(err, "tags.t", "DOUBLE")
 }
 
 func TestSourcesAndRunsInABucket(t *testing.T) {
@@ -93,4 +113,10 @@ func TestSourcesAndRunsInABucket(t *testing.T) {
 	p.wantComputed(p.run(), "")
 	put("events/kind=buy/part.csv", "id,n\n3,1\n4,1\n")
 	p.want(p.run(), "t", "3 4")
+}
+
+// openSession returns one over all of a project's sources.
+func openSession(ctx context.Context, d *profiling.Definitions) *source.Session {
+	sources := must(d.ResolveSources(ctx, slices.Collect(maps.Keys(d.Project.Sources)), progress.Discard{}))
+	return must(source.Open(ctx, d.Project.Location.String(), warehouse.Limits{}, sources))
 }

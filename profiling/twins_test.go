@@ -11,10 +11,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/winnow-project/winnow/internal/progress"
 	"github.com/winnow-project/winnow/profiling"
 	"github.com/winnow-project/winnow/profiling/runs"
-	"github.com/winnow-project/winnow/profiling/warehouse"
 )
 
 var twinSeeds = flag.Int("seeds", 1, "how many random projects the twin test tries")
@@ -125,7 +123,7 @@ tags:
 // plainSQL returns each tag's ids and values as DuckDB alone gives them, in the form of project.members but sorted as text.
 func (p *project) plainSQL() map[string][]string {
 	definitions := p.definitions()
-	session := must(definitions.OpenSession(p.Context(), warehouse.Limits{}, progress.Discard{}))
+	session := openSession(p.Context(), definitions)
 	defer session.Close()
 	answers := map[string][]string{}
 	for name, tag := range definitions.Project.Tags {

@@ -15,7 +15,6 @@ import (
 	"github.com/winnow-project/winnow/profiling/funnel"
 	"github.com/winnow-project/winnow/profiling/journey"
 	"github.com/winnow-project/winnow/profiling/retention"
-	"github.com/winnow-project/winnow/profiling/source"
 )
 
 func init() { checks = append(checks, (*App).checkJourneys) }
@@ -183,7 +182,7 @@ func (a *App) checkJourneys(ctx context.Context) error {
 		return nil
 	}
 	d := a.Definitions()
-	session, err := d.OpenSession(ctx, source.Limits(a.Project), progress.Discard{})
+	session, err := d.OpenOutline(ctx, progress.Discard{})
 	if err == nil { // The check of the tags reports a faulty source.
 		defer session.Close()
 	}

@@ -17,6 +17,8 @@ const pathColumn = "winnow:path"
 type Relation struct {
 	// SQL is one SELECT statement.
 	SQL string
+	// Outline has the same columns, and names one file of each kind. DuckDB plans it sooner than a list of thousands.
+	Outline string
 	// Paths are the files that it reads.
 	Paths []string
 }
@@ -59,11 +61,12 @@ func (l *Layout) Relation(ctx context.Context, scratch string) (Relation, error)
 		files[key] = append(files[key], QuoteText(paths[i]))
 		relation.Paths = append(relation.Paths, paths[i])
 	}
-	selects := make([]string, len(scans))
+	selects, outlines := make([]string, len(scans)), make([]string, len(scans))
 	for i, key := range scans {
 		selects[i] = key.before + "[" + strings.Join(files[key], ", ") + "]" + key.after
+		outlines[i] = key.before + "[" + files[key][0] + "]" + key.after
 	}
-	relation.SQL = strings.Join(selects, "\nUNION ALL\n")
+	relation.SQL, relation.Outline = strings.Join(selects, "\nUNION ALL\n"), strings.Join(outlines, "\nUNION ALL\n")
 	return relation, nil
 }
 

@@ -20,13 +20,22 @@ type Session struct {
 	*warehouse.Session
 	sources map[string]*Source
 	mirror  mirror
+	outline bool
 }
 
 // Open starts a session in a time zone over sources, on this or any other machine.
 func Open(ctx context.Context, timezone string, limits warehouse.Limits, sources map[string]*Source) (*Session, error) {
-	s := &Session{sources: sources}
+	return (&Session{sources: sources}).open(ctx, timezone, limits)
+}
+
+// OpenOutline is Open for a session that will only describe queries. Its sources have all their columns, but may lack rows.
+func OpenOutline(ctx context.Context, timezone string, limits warehouse.Limits, sources map[string]*Source) (*Session, error) {
+	return (&Session{sources: sources, outline: true}).open(ctx, timezone, limits)
+}
+
+func (s *Session) open(ctx context.Context, timezone string, limits warehouse.Limits) (*Session, error) {
 	relations := map[string]warehouse.Source{}
-	for name, source := range sources {
+	for name, source := range s.sources {
 		relation, err := s.relation(ctx, name, source)
 		if err != nil {
 			return nil, errors.Join(fmt.Errorf("source %s: %w", name, s.mirror.restoreError(err)), s.mirror.close())
@@ -77,6 +86,9 @@ func (s *Session) relation(ctx context.Context, name string, source *Source) (re
 	}
 	relation, err := layout.Relation(ctx, filepath.Join(scratch, "tidy"))
 	result = warehouse.Source{SQL: relation.SQL, Paths: relation.Paths, Load: slices.ContainsFunc(layout.Files, slowToScan)}
+	if s.outline && !result.Load { // Loading also tries the cleaning on every row.
+		result.SQL = relation.Outline
+	}
 	for _, column := range layout.Columns {
 		if column.Note != "" {
 			result.Notes = append(result.Notes, fmt.Sprintf("%s.%s: %s", name, column.Name, column.Note))
