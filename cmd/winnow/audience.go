@@ -158,7 +158,7 @@ func newAudiencePruneCommand(c *cli) *cobra.Command {
 			return err
 		}
 		return c.print(pruned, func(w io.Writer) {
-			line(w, "Removed %d runs and %d files (%s).", len(pruned.Versions), pruned.Files, humanize.Bytes(uint64(pruned.Bytes)))
+			line(w, "Removed %s and %s, %s.", counted(int64(len(pruned.Versions)), "run"), counted(int64(pruned.Files), "file"), humanize.Bytes(uint64(pruned.Bytes)))
 		})
 	})
 	return command

@@ -240,6 +240,19 @@ func TestAnObjectStoreThatFailsMidwayLosesNothing(t *testing.T) {
 	}
 }
 
+func TestPackagesAndRunsDoNotShareAFolder(t *testing.T) {
+	dir := t.TempDir()
+	newWrites(t, dir, dir)
+	for _, command := range []string{"index build rows --out runs", "index prune rows --from runs"} {
+		runAfter(t, dir, "", strings.Fields(command)...).wantFailure(t, "cannot share a folder")
+	}
+	mustRun(t, dir, "audience", "count", "seen")
+	for _, command := range []string{"audience run --date 2024-01-01 --force", "audience prune"} {
+		runAfter(t, dir, "test -L runs || { rm -r runs && ln -s packages runs; }", strings.Fields(command)...).wantFailure(t, "cannot share a folder")
+	}
+	mustRun(t, dir, "index", "verify", "rows")
+}
+
 func TestAnOutputThatCannotBeWrittenFailsTheCommand(t *testing.T) {
 	dir := t.TempDir()
 	newWrites(t, dir, dir)

@@ -14,6 +14,7 @@ import (
 	"github.com/winnow-project/winnow/index/mapping"
 	"github.com/winnow-project/winnow/internal/config"
 	"github.com/winnow-project/winnow/internal/indexer"
+	"github.com/winnow-project/winnow/internal/publish"
 	"github.com/winnow-project/winnow/schema/pb"
 	"github.com/winnow-project/winnow/table"
 )
@@ -96,6 +97,8 @@ func (a *App) ownRepository(ctx context.Context, name, url string) (*indexer.Rep
 	}
 	if _, current, err := repository.Current(ctx); err == nil {
 		return repository, checkHolds(repository, current, name)
+	} else if errors.Is(err, publish.ErrShared) {
+		return nil, err
 	}
 	return repository, nil
 }

@@ -98,7 +98,7 @@ func (r *Repository) Current(ctx context.Context) (catalog.Version, *pb.IndexMan
 // version reads the manifest of a chosen version, and again if a delta replaces it meanwhile.
 func (r *Repository) version(ctx context.Context, choose func(*catalog.Catalog) (*catalog.Version, error)) (catalog.Version, *pb.IndexManifest, error) {
 	for tried := ""; ; {
-		versions, err := publish.Read(ctx, r.Folder)
+		versions, err := publish.ReadOwn(ctx, r.Folder, ".pb")
 		if err != nil {
 			return catalog.Version{}, nil, err
 		}

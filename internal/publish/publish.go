@@ -9,7 +9,9 @@ import (
 	"crypto/rand"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io/fs"
+	"slices"
 	"strings"
 	"time"
 
@@ -33,6 +35,19 @@ func Read(ctx context.Context, folder blob.Folder) (*catalog.Catalog, error) {
 	}
 	return catalog.Parse(blob.Join(folder.URL(), catalog.FileName), data)
 }
+
+// ReadOwn is Read for a caller whose manifests end in suffix. It refuses a folder of another kind, whose versions
+// the caller would take for damaged ones of its own, and replace.
+func ReadOwn(ctx context.Context, folder blob.Folder, suffix string) (*catalog.Catalog, error) {
+	c, err := Read(ctx, folder)
+	if err == nil && slices.ContainsFunc(c.Versions, func(v catalog.Version) bool { return !strings.HasSuffix(v.Manifest, suffix) }) {
+		return nil, fmt.Errorf("%s: %w", folder.URL(), ErrShared)
+	}
+	return c, err
+}
+
+// ErrShared is ReadOwn's refusal.
+var ErrShared = errors.New("an index's packages and audience runs cannot share a folder: give each its own")
 
 // Update changes the catalog atomically, or not at all if change fails. change may be called again after a race.
 func Update(ctx context.Context, folder blob.Folder, change func(*catalog.Catalog) error) error {

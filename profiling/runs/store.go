@@ -21,6 +21,8 @@ const (
 	manifestDir = "manifests"
 	DataDir     = "data" // the runs' sets
 	WorkDir     = "work" // what the stages of a running job pass to each other
+
+	manifestSuffix = ".json"
 )
 
 // ErrNoRun reports that nothing has been published for what was asked.
@@ -40,7 +42,7 @@ type History []catalog.Version
 
 // History returns the runs that are published.
 func (s *Store) History(ctx context.Context) (History, error) {
-	c, err := publish.Read(ctx, s.Folder)
+	c, err := publish.ReadOwn(ctx, s.Folder, manifestSuffix)
 	if err != nil {
 		return nil, err
 	}
@@ -116,7 +118,7 @@ func (s *Store) Lease(ctx context.Context) (release func(), err error) {
 	return publish.Lease(ctx, s.Folder, "")
 }
 
-func manifestFile(id string) string { return manifestDir + "/" + id + ".json" }
+func manifestFile(id string) string { return manifestDir + "/" + id + manifestSuffix }
 
 // WriteManifest stores the manifest of a finished run, which nobody sees until Publish.
 func (s *Store) WriteManifest(ctx context.Context, m *Manifest) error {
@@ -155,6 +157,9 @@ var ownNames = regexp.MustCompile(`^` + publish.IDPattern + `(\.json|-.+\.sets|/
 
 // Prune keeps the last run of each of the latest days, and the run that was published last.
 func (s *Store) Prune(ctx context.Context, days int) (publish.Pruned, error) {
+	if _, err := s.History(ctx); err != nil {
+		return publish.Pruned{}, err
+	}
 	return publish.Prune(ctx, s.Folder, publish.Retention{
 		Dirs: []string{manifestDir, DataDir, WorkDir}, Names: ownNames,
 		Keep: func(c *catalog.Catalog) (kept []catalog.Version) {
