@@ -66,6 +66,8 @@ func roleOf(r rune) runeInfo {
 		return 0
 	case unicode.IsLetter(r), unicode.IsNumber(r), unicode.Is(unicode.Regional_Indicator, r):
 		return wordlike
+	case isOneWord("!" + s): // a mark that is newer than Go's tables
+		return 0
 	case isOneWord("!\u200d" + s): // only a pictograph holds on to a zero-width joiner
 		return wordlike
 	case isOneWord("a" + s + "a"), isOneWord("1" + s + "1"), isOneWord("א" + s + "א"), isOneWord("ア" + s):
