@@ -187,7 +187,7 @@ func (s *Style) spelledWhole(text string) (size uint64, negative bool, err error
 	if size, err = strconv.ParseUint(digits, 10, 64); err != nil {
 		return 0, false, ErrRange
 	}
-	shortened := missing > 0 && len(fraction) > 2 && len(digits) >= spreadsheetDigits && strings.ContainsAny(text, "eE")
+	shortened := size > 0 && missing > 0 && len(fraction) > 2 && len(digits) >= spreadsheetDigits && strings.ContainsAny(text, "eE")
 	if shortened || (scaled || pointed) && size >= MaxExactFloat {
 		return 0, false, errRounded
 	}
