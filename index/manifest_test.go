@@ -77,6 +77,19 @@ func TestADamagedManifestIsRefused(t *testing.T) {
 	}
 }
 
+func TestDeletionsOutOfOrderAreRefused(t *testing.T) {
+	manifest, err := ParseManifest("m", releasedManifest(t))
+	if err != nil {
+		t.Fatal(err)
+	}
+	// The bitmap ends with its two values, of 16 bits each. The last no longer shows how high they go.
+	deleted := manifest.Shards[0].Deleted
+	deleted[len(deleted)-3] = 0xff
+	if _, err := OpenManifest(releasedPackage, manifest); err == nil || !strings.Contains(err.Error(), "deletions") {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestNewerFormatsAreRefused(t *testing.T) {
 	_, err := catalog.Parse("c", []byte(`{"format": 2, "versions": "of another shape"}`))
 	refusals := []error{err}

@@ -121,6 +121,12 @@ func (p *Package) compare(keys []sortKey, x, y *ranked) int {
 	if x.Shard == y.Shard {
 		return cmp.Compare(x.Doc, y.Doc)
 	}
+	// Equal scores are common, and reading an id waits for memory. Only deltas overlap other shards.
+	if inShards := min(x.Shard, y.Shard) >= 0; inShards {
+		if order := p.shards[x.Shard].CompareIDs(p.shards[y.Shard].Reader); order != 0 {
+			return order
+		}
+	}
 	return bytes.Compare(p.idOf(x), p.idOf(y))
 }
 

@@ -169,7 +169,11 @@ func (p *Package) openShard(listed *pb.ShardFile, shared []*liveShard) (*liveSha
 	place := p.storage.Locate(listed.Name)
 	s := &liveShard{listed: listed, deleted: roaring.New()}
 	if len(listed.Deleted) > 0 {
-		if err := s.deleted.UnmarshalBinary(listed.Deleted); err != nil {
+		err := s.deleted.UnmarshalBinary(listed.Deleted)
+		if err == nil {
+			err = s.deleted.Validate()
+		}
+		if err != nil {
 			return nil, fmt.Errorf("the deletions of shard %s are damaged: %w", place, err)
 		}
 	}

@@ -19,13 +19,15 @@ import (
 // classes are described in bench/peers/README.md.
 var classes = []string{"term", "all", "any", "phrase", "filtered", "sorted"}
 
+var unquoted = strings.NewReplacer(`"`, " ", `\`, " ")
+
 func requestOf(class, text string) index.Request {
 	request := index.Request{Query: text, Plain: true, IDsOnly: true}
 	switch class {
 	case "any":
 		request.Match = index.MatchAny
 	case "phrase":
-		request.Query, request.Plain = `"`+strings.NewReplacer(`"`, " ", `\`, " ").Replace(text)+`"`, false
+		request.Query, request.Plain = `"`+unquoted.Replace(text)+`"`, false
 	case "filtered":
 		request.Filter = "views:100000..10000000"
 	case "sorted":

@@ -61,6 +61,8 @@ func readSome(r *Reader) (err error) {
 		var postings Postings
 		for text, term := range field.Terms().From(nil) {
 			field.Terms().Lookup(text)
+			Lacking([]*Field{field}, 1, text)
+			LookupAll([]Lookup{{Field: field, Text: text, Term: new(Term)}})
 			field.Postings(&postings, term)
 			postings.AppendOccurrences(nil, postings.AppendDocs(nil, 0, enough), 0, &Hits{})
 			if term.Ordinal > enough {

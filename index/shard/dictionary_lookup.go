@@ -26,24 +26,19 @@ type Lookup struct {
 // LookupAll does look-ups in any shards. One waits for memory three or four times, so this takes each step
 // for all of them before the next, and the waits overlap. It also starts to fetch the postings.
 func LookupAll(all []Lookup) {
-	var l *Lookup
-	defer func() { // The caller's Recover would blame its own shard.
-		if cause := recover(); cause != nil {
-			if fault, isFault := cause.(runtime.Error); isFault {
-				l.Field.file.fail(fmt.Errorf("its dictionary leads nowhere: %w", fault))
-			}
-			panic(cause)
-		}
-	}()
+	var at *Field
+	defer blame(&at)
 	const width = 32 // More would push their own lines out of the first cache.
 	for lookups := range slices.Chunk(all, width) {
 		for i := range lookups {
-			l = &lookups[i]
-			l.dictionary, l.key = l.Field.Terms(), sortKey(l.Text)
+			l := &lookups[i]
+			at = l.Field
+			l.dictionary, l.key = at.Terms(), sortKey(l.Text)
 		}
 		findGroups(lookups)
 		for i := range lookups {
-			if l = &lookups[i]; l.dictionary.terms > 0 {
+			if l := &lookups[i]; l.dictionary.terms > 0 {
+				at = l.Field
 				l.findBlock()
 			}
 		}
@@ -52,12 +47,22 @@ func LookupAll(all []Lookup) {
 			simd.Prefetch(lookups[i].block, blockPrefetch)
 		}
 		for i := range lookups {
-			l = &lookups[i]
-			l.findTerm()
+			at = lookups[i].Field
+			lookups[i].findTerm()
 		}
 		for i := range lookups {
 			simd.Prefetch(lookups[i].postings, postingsPrefetch)
 		}
+	}
+}
+
+// blame is deferred by what reads several shards in turn, since the caller's Recover would blame its own shard.
+func blame(at **Field) {
+	if cause := recover(); cause != nil {
+		if fault, isFault := cause.(runtime.Error); isFault {
+			(*at).file.fail(fmt.Errorf("its terms lead nowhere: %w", fault))
+		}
+		panic(cause)
 	}
 }
 

@@ -47,6 +47,18 @@ func TestLookupAllFindsWhatAWalkDoes(t *testing.T) {
 		lookups = append(lookups, Lookup{Field: fields[len(fields)-1], Text: keyword(), Term: new(Term)})
 	}
 	LookupAll(lookups)
+	absent, ruledOut := 0, 0
+	for _, l := range lookups {
+		lacking := int(Lacking([]*Field{l.Field}, 1, l.Text))
+		if l.Term.Documents > 0 && lacking != 0 {
+			t.Fatalf("the filter rules out %q, which is among %d terms", l.Text, l.Field.Terms().Len())
+		} else if l.Term.Documents == 0 && l.Field.Terms().Len() > 0 {
+			absent, ruledOut = absent+1, ruledOut+lacking
+		}
+	}
+	if ruledOut < absent*95/100 {
+		t.Errorf("the filters rule out only %d of %d absent terms", ruledOut, absent)
+	}
 	for _, l := range lookups {
 		if want := walks[slices.Index(fields, l.Field)][string(l.Text)]; *l.Term != want {
 			t.Fatalf("%q among %d terms is %+v, want %+v", l.Text, l.Field.Terms().Len(), *l.Term, want)

@@ -22,7 +22,7 @@ import (
 //
 //	u64 length of sections and padding | u64 XXH3 of page checksums and contents | u32 format | magic
 //
-// and numbers are little-endian. dictionary.go, postings.go, column.go and documents.go describe their sections.
+// and numbers are little-endian. dictionary.go, filter.go, postings.go, column.go and documents.go describe their sections.
 const (
 	// Format is the newest shard format.
 	Format = 1

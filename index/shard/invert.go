@@ -70,23 +70,26 @@ func (v *inverter) write(out *fileWriter, scratch *invertScratch, sections *pb.F
 	return terms
 }
 
-// termSink writes a field's postings and dictionary, term by term.
+// termSink writes a field's postings, dictionary and term filter, term by term.
 type termSink struct {
 	out        *fileWriter
 	offset     int64
 	postings   []byte // Not yet written.
 	dictionary dictionaryWriter
+	hashes     []termHash
+	filter     []byte
 }
 
 func (s *termSink) start(out *fileWriter) *termSink {
 	s.dictionary.reset()
-	s.out, s.offset, s.postings = out, out.offset, s.postings[:0]
+	s.out, s.offset, s.postings, s.hashes = out, out.offset, s.postings[:0], s.hashes[:0]
 	return s
 }
 
 // add takes s.postings with the next term's appended.
 func (s *termSink) add(term []byte, documents int, postings []byte) {
 	s.dictionary.add(term, documents, len(postings)-len(s.postings))
+	s.hashes = append(s.hashes, hashTerm(term))
 	if s.postings = postings; len(postings) >= flushBytes {
 		s.out.write(postings)
 		s.postings = postings[:0]
@@ -97,6 +100,7 @@ func (s *termSink) finish(sections *pb.FieldSections) {
 	s.out.write(s.postings)
 	sections.Postings = s.out.since(s.offset)
 	sections.Terms = s.dictionary.write(s.out)
+	sections.TermFilter = s.out.section(buildFilter(&s.filter, s.hashes))
 }
 
 // sortOccurrences groups the tokens by term, in the order of terms, and returns where each term's end.

@@ -141,6 +141,13 @@ func copyRun(toDocs, toEnds, docs, ends, renumbered []uint32, limit, shift uint3
 	return len(docs)
 }
 
+var everyPlace = func() (places simd.Block) {
+	for i := range places {
+		places[i] = uint32(i)
+	}
+	return places
+}()
+
 func (p *termPatcher) unpackBlock(block int) {
 	r := &p.reader
 	r.unpack(block)

@@ -162,13 +162,6 @@ func (p *Postings) unpack(block int) {
 	p.frequencies = data[blockHeaderSize+bitpack.Size(p.count, docWidth):]
 }
 
-var everyPlace = func() (places simd.Block) {
-	for i := range places {
-		places[i] = uint32(i)
-	}
-	return places
-}()
-
 // AppendBlock adds a block's documents from one up to another.
 func (p *Postings) AppendBlock(hits *Hits, block int, from, to uint32, withFrequencies bool) {
 	p.unpack(block)
@@ -182,8 +175,11 @@ func (p *Postings) AppendBlock(hits *Hits, block int, from, to uint32, withFrequ
 	hits.Docs = append(hits.Docs, p.docs[start:end]...)
 	if withFrequencies {
 		had := len(hits.Frequencies)
-		hits.Frequencies = slices.Grow(hits.Frequencies, end-start)[:had+end-start]
-		simd.Gather(hits.Frequencies[had:], everyPlace[start:end], p.frequencies, p.frequencyWidth, 1, 1)
+		hits.Frequencies = slices.Grow(hits.Frequencies, BlockSize)[:had+end-start]
+		frequencies := (*simd.Block)(hits.Frequencies[had : had+BlockSize])
+		if simd.UnpackCounts(frequencies, end, p.frequencies, p.frequencyWidth); start > 0 {
+			copy(frequencies[:], frequencies[start:end])
+		}
 	}
 }
 

@@ -35,9 +35,9 @@ type Field struct {
 
 	file     *file
 	sections *pb.FieldSections
-	// postingsAt saves a hot path two pointers.
-	postingsAt int64
-	unions     unionCache
+	// These copies from sections save a hot path two pointers.
+	postingsAt, filterAt, filterSize int64
+	unions                           unionCache
 }
 
 // Open reads the table of contents of the shard that a manifest lists. Errors call it name.
@@ -63,6 +63,7 @@ func Open(name string, source io.ReaderAt, listed *pb.ShardFile, config *pb.Inde
 	for i, sections := range contents.Fields {
 		field := &Field{Config: config.Fields[i], Terms: lazyDictionary(sections.Terms), Lengths: lazyPacked(sections.Lengths), file: f, sections: sections}
 		field.Column, field.postingsAt = sync.OnceValue(field.loadColumn), sections.Postings.GetOffset()
+		field.filterAt, field.filterSize = sections.TermFilter.GetOffset(), sections.TermFilter.GetLength()
 		r.fields = append(r.fields, field)
 	}
 	return r, nil
@@ -87,6 +88,12 @@ func (r *Reader) ID(doc uint32) schema.ID {
 		return r.textIDs().Text(doc)
 	}
 	return schema.IntID(r.intIDs().At(int(doc)))
+}
+
+// CompareIDs returns -1 if all the shard's ids are known to come before all of another's, +1 if after, and else 0.
+func (r *Reader) CompareIDs(other *Reader) int {
+	x, y := r.contents.IntIds, other.contents.IntIds
+	return bit(x.GetBase() > y.GetMax()) - bit(x.GetMax() < y.GetBase())
 }
 
 // Find returns the document with an id.

@@ -127,10 +127,12 @@ type FieldSections struct {
 	TotalLength        int64          `protobuf:"varint,4,opt,name=total_length,json=totalLength,proto3" json:"total_length,omitempty"`
 	DocumentsWithTerms int64          `protobuf:"varint,5,opt,name=documents_with_terms,json=documentsWithTerms,proto3" json:"documents_with_terms,omitempty"`
 	// Other fields: document d has the values from starts[d] up to starts[d+1]. Absent if each has exactly one.
-	Starts        *PackedSection `protobuf:"bytes,6,opt,name=starts,proto3" json:"starts,omitempty"`
-	Values        *PackedSection `protobuf:"bytes,7,opt,name=values,proto3" json:"values,omitempty"`
-	Vectors       *Section       `protobuf:"bytes,8,opt,name=vectors,proto3" json:"vectors,omitempty"`
-	Dimensions    int32          `protobuf:"varint,9,opt,name=dimensions,proto3" json:"dimensions,omitempty"`
+	Starts     *PackedSection `protobuf:"bytes,6,opt,name=starts,proto3" json:"starts,omitempty"`
+	Values     *PackedSection `protobuf:"bytes,7,opt,name=values,proto3" json:"values,omitempty"`
+	Vectors    *Section       `protobuf:"bytes,8,opt,name=vectors,proto3" json:"vectors,omitempty"`
+	Dimensions int32          `protobuf:"varint,9,opt,name=dimensions,proto3" json:"dimensions,omitempty"`
+	// Beside terms. If it is empty, it rules out nothing.
+	TermFilter    *Section `protobuf:"bytes,10,opt,name=term_filter,json=termFilter,proto3" json:"term_filter,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -226,6 +228,13 @@ func (x *FieldSections) GetDimensions() int32 {
 		return x.Dimensions
 	}
 	return 0
+}
+
+func (x *FieldSections) GetTermFilter() *Section {
+	if x != nil {
+		return x.TermFilter
+	}
+	return nil
 }
 
 type Section struct {
@@ -437,7 +446,7 @@ const file_shard_proto_rawDesc = "" +
 	"\x06fields\x18\x04 \x03(\v2\x15.winnow.FieldSectionsR\x06fields\x12'\n" +
 	"\x06blocks\x18\x05 \x01(\v2\x0f.winnow.SectionR\x06blocks\x12>\n" +
 	"\x0fblock_documents\x18\x06 \x01(\v2\x15.winnow.PackedSectionR\x0eblockDocuments\x12:\n" +
-	"\rblock_offsets\x18\a \x01(\v2\x15.winnow.PackedSectionR\fblockOffsets\"\x9c\x03\n" +
+	"\rblock_offsets\x18\a \x01(\v2\x15.winnow.PackedSectionR\fblockOffsets\"\xce\x03\n" +
 	"\rFieldSections\x12/\n" +
 	"\x05terms\x18\x01 \x01(\v2\x19.winnow.DictionarySectionR\x05terms\x12+\n" +
 	"\bpostings\x18\x02 \x01(\v2\x0f.winnow.SectionR\bpostings\x12/\n" +
@@ -449,7 +458,10 @@ const file_shard_proto_rawDesc = "" +
 	"\avectors\x18\b \x01(\v2\x0f.winnow.SectionR\avectors\x12\x1e\n" +
 	"\n" +
 	"dimensions\x18\t \x01(\x05R\n" +
-	"dimensions\"9\n" +
+	"dimensions\x120\n" +
+	"\vterm_filter\x18\n" +
+	" \x01(\v2\x0f.winnow.SectionR\n" +
+	"termFilter\"9\n" +
 	"\aSection\x12\x16\n" +
 	"\x06offset\x18\x01 \x01(\x03R\x06offset\x12\x16\n" +
 	"\x06length\x18\x02 \x01(\x03R\x06length\"\x9a\x01\n" +
@@ -498,14 +510,15 @@ var file_shard_proto_depIdxs = []int32{
 	3,  // 9: winnow.FieldSections.starts:type_name -> winnow.PackedSection
 	3,  // 10: winnow.FieldSections.values:type_name -> winnow.PackedSection
 	2,  // 11: winnow.FieldSections.vectors:type_name -> winnow.Section
-	2,  // 12: winnow.PackedSection.bits:type_name -> winnow.Section
-	2,  // 13: winnow.DictionarySection.blocks:type_name -> winnow.Section
-	2,  // 14: winnow.DictionarySection.index:type_name -> winnow.Section
-	15, // [15:15] is the sub-list for method output_type
-	15, // [15:15] is the sub-list for method input_type
-	15, // [15:15] is the sub-list for extension type_name
-	15, // [15:15] is the sub-list for extension extendee
-	0,  // [0:15] is the sub-list for field type_name
+	2,  // 12: winnow.FieldSections.term_filter:type_name -> winnow.Section
+	2,  // 13: winnow.PackedSection.bits:type_name -> winnow.Section
+	2,  // 14: winnow.DictionarySection.blocks:type_name -> winnow.Section
+	2,  // 15: winnow.DictionarySection.index:type_name -> winnow.Section
+	16, // [16:16] is the sub-list for method output_type
+	16, // [16:16] is the sub-list for method input_type
+	16, // [16:16] is the sub-list for extension type_name
+	16, // [16:16] is the sub-list for extension extendee
+	0,  // [0:16] is the sub-list for field type_name
 }
 
 func init() { file_shard_proto_init() }

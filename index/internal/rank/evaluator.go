@@ -21,6 +21,7 @@ type Evaluator struct {
 	stack          []list
 	probed, scored shard.Hits
 	occurrences    [2][]uint64
+	tally          tally
 	counting       live.Scratch
 }
 

@@ -1,7 +1,6 @@
 package rank
 
 import (
-	"math/bits"
 	"slices"
 )
 
@@ -77,59 +76,29 @@ func subtract(docs, some []uint32) []uint32 {
 	return append(docs[:kept], docs[i:]...)
 }
 
-// unite replaces the lists on the stack from first on with their union, and pops that. It always merges the
+// unite pops the unscored lists on the stack from first on, and returns their union. It always merges the
 // two shortest, so that a long list is passed over few times.
-func (e *Evaluator) unite(first int) list {
+func (e *Evaluator) unite(first int) []uint32 {
 	lists := e.stack[first:]
 	e.stack = e.stack[:first]
 	if len(lists) == 0 {
-		return list{}
+		return nil
 	}
 	slices.SortFunc(lists, func(a, b list) int { return len(b.docs) - len(a.docs) })
 	for last := len(lists) - 1; last > 0; last-- {
-		merged, at := e.merge(lists[last], lists[last-1]), last-1
-		for ; at > 0 && len(lists[at-1].docs) < len(merged.docs); at-- {
+		x, y := lists[last].docs, lists[last-1].docs
+		merged, at := merge(e.takeSized(len(x)+len(y)), x, y), last-1
+		e.give(x)
+		e.give(y)
+		for ; at > 0 && len(lists[at-1].docs) < len(merged); at-- {
 			lists[at] = lists[at-1]
 		}
-		lists[at] = merged
+		lists[at] = list{docs: merged}
 	}
-	return lists[0]
+	return lists[0].docs
 }
 
-// thin drops, from the lists on the stack from first on, most of the documents whose scores do not sum to floor.
-// It sums in a small table, where a collision can only keep a document needlessly. Two such passes cost far less
-// than merging what they drop.
-func (e *Evaluator) thin(first int, floor int64) {
-	const minLength, slotsPerDocument = 64, 4
-	lists, length := e.stack[first:], 0
-	for _, l := range lists {
-		length += len(l.docs)
-	}
-	if len(lists) < 2 || floor <= 0 || length < minLength {
-		return
-	}
-	sums := e.takeSized(1 << bits.Len(uint(slotsPerDocument*length)))
-	clear(sums)
-	mask, least := uint32(len(sums)-1), uint32(min(floor, 1<<scoreBits))
-	for _, l := range lists {
-		scores := l.scores[:len(l.docs)]
-		for i, doc := range l.docs {
-			sums[doc&mask] = min(sums[doc&mask]+scores[i], least)
-		}
-	}
-	e.stack = e.stack[:first]
-	for _, l := range lists {
-		scores, kept := l.scores[:len(l.docs)], 0
-		for j, doc := range l.docs {
-			l.docs[kept], scores[kept] = doc, scores[j]
-			kept += bit(sums[doc&mask] == least)
-		}
-		e.push(list{l.docs[:kept], scores[:kept]})
-	}
-	e.give(sums)
-}
-
-// push adds a list for unite. That must not see an empty one, which may have nil scores.
+// push adds a list for unite or sum, unless it is empty.
 func (e *Evaluator) push(l list) {
 	if len(l.docs) == 0 {
 		e.release(l)
@@ -138,20 +107,7 @@ func (e *Evaluator) push(l list) {
 	}
 }
 
-func (e *Evaluator) merge(x, y list) list {
-	merged := list{docs: e.takeSized(len(x.docs) + len(y.docs))}
-	if x.scores == nil {
-		merged.docs = mergeDocs(merged.docs, x.docs, y.docs)
-	} else {
-		merged.scores = e.takeSized(len(merged.docs))
-		merged = mergeScored(merged, x, y)
-	}
-	e.release(x)
-	e.release(y)
-	return merged
-}
-
-func mergeDocs(dst, x, y []uint32) []uint32 {
+func merge(dst, x, y []uint32) []uint32 {
 	var i, j, n int
 	for ; i < len(x) && j < len(y); n++ {
 		left, right := x[i], y[j]

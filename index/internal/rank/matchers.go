@@ -44,7 +44,9 @@ func (m *anyOf) cost() (sum int) {
 func (m *anyOf) absent(group int) shardSet {
 	all := ^shardSet(0)
 	for _, part := range m.parts {
-		all &= part.absent(group)
+		if all &= part.absent(group); all == 0 {
+			break
+		}
 	}
 	return all
 }
@@ -56,7 +58,7 @@ func (m *anyOf) scan(from, to uint32) []uint32 {
 			m.e.push(list{docs: part.scan(from, to)})
 		}
 	}
-	return m.e.unite(first).docs
+	return m.e.unite(first)
 }
 
 func (m *anyOf) keep(docs []uint32) []uint32 {
@@ -67,8 +69,8 @@ func (m *anyOf) keep(docs []uint32) []uint32 {
 		}
 	}
 	kept := m.e.unite(first)
-	docs = append(docs[:0], kept.docs...)
-	m.e.release(kept)
+	docs = append(docs[:0], kept...)
+	m.e.give(kept)
 	return docs
 }
 
@@ -117,7 +119,7 @@ func (m *allOf) plan() int {
 	if len(m.parts) == 0 {
 		return documents
 	}
-	if m.e.at > 0 && m.absent(m.e.at/groupSize)>>(m.e.at%groupSize)&1 != 0 {
+	if m.absent(m.e.at/groupSize)>>(m.e.at%groupSize)&1 != 0 {
 		return 0
 	}
 	m.sortParts(m.parts)

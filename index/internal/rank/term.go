@@ -80,17 +80,42 @@ func (t *term) lookUp(i int) {
 		t.learn(group, own)
 		return
 	}
-	hopeless := t.e.root.absent(group)
+	t.e.lookUp(group, own|-own&^t.hopeless(group), t)
+}
+
+// hopeless returns the shards of a group in which the term is known not to matter.
+func (t *term) hopeless(group int) shardSet {
 	if t.phrase != nil {
-		hopeless |= t.phrase.absent(group)
+		return t.e.root.absent(group) | t.phrase.absent(group)
 	}
-	t.e.lookUp(group, own|-own&^hopeless, t)
+	return t.e.root.absent(group)
+}
+
+// screen puts every term to the term filters of a group, in the shards where it may still matter. Where a filter rules
+// it out, its entry stays empty. It returns the shards in which a match is possible.
+func (e *Evaluator) screen(group int) (hopeful shardSet, err error) {
+	defer e.shards[group*groupSize].Recover(&err)
+	for _, t := range e.terms[:e.termsUsed] {
+		if state := &t.groups[group]; !t.isUnion() {
+			wanted := e.shardsOf(group) &^ state.known &^ t.hopeless(group)
+			lacking := shard.Lacking(e.byField[t.field][group*groupSize:], wanted, t.text)
+			state.known, state.absent = state.known|lacking, state.absent|lacking
+		}
+	}
+	if hopeful = e.shardsOf(group) &^ e.root.absent(group); hopeful != 0 && group == 0 {
+		e.lookUp(group, hopeful&-hopeful, e.terms[:e.termsUsed]...) // One look at every term shows which are rare.
+	}
+	return hopeful, nil
+}
+
+func (c *Corpus) shardsOf(group int) shardSet {
+	return 1<<min(len(c.shards)-group*groupSize, groupSize) - 1
 }
 
 // lookUp finds terms, but for unions, in some shards of a group.
 func (e *Evaluator) lookUp(group int, wanted shardSet, terms ...*term) {
 	first := group * groupSize
-	wanted &= 1<<min(len(e.shards)-first, groupSize) - 1
+	wanted &= e.shardsOf(group)
 	e.lookups = e.lookups[:0]
 	for _, t := range terms {
 		for rest := wanted &^ t.groups[group].known; rest != 0 && !t.isUnion(); rest &= rest - 1 {

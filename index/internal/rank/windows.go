@@ -2,6 +2,7 @@ package rank
 
 import (
 	"cmp"
+	"math/bits"
 	"slices"
 
 	"github.com/winnow-project/winnow/index/internal/query"
@@ -47,8 +48,13 @@ type Batch struct {
 // Run gives the collector the matches. It may be called again.
 func (e *Evaluator) Run(collector Collector) error {
 	window := firstWindow
-	for e.at = range e.shards {
-		if err := e.runShard(collector, &window); err != nil {
+	for first := 0; first < len(e.shards); first += groupSize {
+		hopeful, err := e.screen(first / groupSize)
+		for ; hopeful != 0 && err == nil; hopeful &= hopeful - 1 {
+			e.at = first + bits.TrailingZeros32(hopeful)
+			err = e.runShard(collector, &window)
+		}
+		if err != nil {
 			return err
 		}
 	}
@@ -58,9 +64,6 @@ func (e *Evaluator) Run(collector Collector) error {
 func (e *Evaluator) runShard(collector Collector, window *int) (err error) {
 	e.shard = e.shards[e.at]
 	defer e.shard.Recover(&err)
-	if e.at == 0 { // One look at every term shows which are rare.
-		e.lookUp(0, 1, e.terms[:e.termsUsed]...)
-	}
 	documents := int(e.shard.Documents())
 	var to int
 	for from := 0; from < documents && e.root.cost() > 0; from = to {
@@ -164,9 +167,8 @@ func (e *Evaluator) chooseEssential(floor int64) (first, cost int) {
 		})
 	}
 	// Sparing all that could be would let nearly every candidate through, each to be probed in many lists.
-	const manyLeaves = 8
-	if len(e.leaves) > manyLeaves {
-		floor -= floor / 8
+	if len(e.leaves) > 2 {
+		floor -= floor / 4
 	}
 	var spared int64
 	for i, l := range e.leaves {
@@ -188,9 +190,7 @@ func (e *Evaluator) scanEssential(first int, from, to uint32, floor, total int64
 		e.push(e.scanScored(l, from, to, floor-(total-l.bound)))
 		rest -= l.bound
 	}
-	e.thin(base, floor-rest)
-	found := e.unite(base)
-	found.dropBelow(floor - rest)
+	found := e.sum(base, from, to, floor-rest)
 	if e.shard.HasDeletions() {
 		e.narrow(&found, e.shard.Keep)
 	}

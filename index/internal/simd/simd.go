@@ -34,6 +34,19 @@ func unpackSums(dst []uint32, packed []byte, width uint, previous uint32) {
 	}
 }
 
+// UnpackCounts fills a block with count packed values plus one each.
+func UnpackCounts(dst *Block, count int, packed []byte, width uint) {
+	if !fastUnpackCounts(dst, count, packed, width) {
+		unpackCounts(dst[:count], packed, width)
+	}
+}
+
+func unpackCounts(dst []uint32, packed []byte, width uint) {
+	for i := range dst {
+		dst[i] = uint32(bitpack.At(packed, width, i)) + 1
+	}
+}
+
 // Gather sets dst[i] to base + step × packed value at[i]. dst may be at.
 func Gather(dst, at []uint32, packed []byte, width uint, base, step uint32) {
 	done := fastGather(dst[:len(at)], at, packed, width, base, step)

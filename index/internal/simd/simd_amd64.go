@@ -36,13 +36,29 @@ var spreads = func() (all [maxWidth + 1]spread) {
 	return all
 }()
 
-func fastUnpackSums(dst *Block, count int, packed []byte, width uint, previous uint32) bool {
+// groupsToUnpack returns 0 where the assembly cannot be used.
+func groupsToUnpack(dst *Block, count int, packed []byte, width uint) int {
 	groups := (len(dst[:count]) + lanes - 1) / lanes
-	if !hasAVX2 || width > maxWidth || groups == 0 || len(packed) < (groups-1)*int(width)+int(width/2)+16 {
-		return false
+	if !hasAVX2 || width > maxWidth || len(packed) < (groups-1)*int(width)+int(width/2)+16 {
+		return 0
 	}
-	unpackSumsAVX2(dst, groups, &packed[0], width, &spreads[width], previous)
-	return true
+	return groups
+}
+
+func fastUnpackSums(dst *Block, count int, packed []byte, width uint, previous uint32) bool {
+	groups := groupsToUnpack(dst, count, packed, width)
+	if groups > 0 {
+		unpackSumsAVX2(dst, groups, &packed[0], width, &spreads[width], previous)
+	}
+	return groups > 0
+}
+
+func fastUnpackCounts(dst *Block, count int, packed []byte, width uint) bool {
+	groups := groupsToUnpack(dst, count, packed, width)
+	if groups > 0 {
+		unpackCountsAVX2(dst, groups, &packed[0], width, &spreads[width])
+	}
+	return groups > 0
 }
 
 func fastGather(dst, at []uint32, packed []byte, width uint, base, step uint32) int {
@@ -104,6 +120,9 @@ func Prefetch(data []byte, limit int)
 
 //go:noescape
 func unpackSumsAVX2(dst *Block, groups int, packed *byte, width uint, s *spread, previous uint32)
+
+//go:noescape
+func unpackCountsAVX2(dst *Block, groups int, packed *byte, width uint, s *spread)
 
 //go:noescape
 func gatherAVX2(dst, at *uint32, groups int, packed *byte, lastOffset, width, base, step uint32)

@@ -33,30 +33,56 @@ line:
 done:
 	RET
 
-TEXT ·unpackSumsAVX2(SB), NOSPLIT, $0-44
-	MOVQ     dst+0(FP), DI
-	MOVQ     groups+8(FP), BX
-	MOVQ     packed+16(FP), SI
-	MOVQ     width+24(FP), CX
-	MOVQ     s+32(FP), AX
-	VMOVDQU  spread_bytes(AX), Y8
-	VMOVDQU  spread_shifts(AX), Y9
-	MASK(X10, Y10)
-	MOVL     previous+40(FP), AX
-	BROADCAST(AX, X11, Y11)
-	MOVL     $7, AX
-	BROADCAST(AX, X12, Y12)
-	VPCMPEQD Y13, Y13, Y13
-	MOVQ     CX, DX
+// START_UNPACKING takes a spread in AX and a width in CX. It sets DX, Y8 to Y10 and Y13.
+#define START_UNPACKING \
+	VMOVDQU  spread_bytes(AX), Y8;  \
+	VMOVDQU  spread_shifts(AX), Y9; \
+	MASK(X10, Y10);                 \
+	VPCMPEQD Y13, Y13, Y13;         \
+	MOVQ     CX, DX;                \
 	SHRQ     $1, DX
 
-group:
-	VMOVDQU     (SI), X0
-	VINSERTI128 $1, (SI)(DX*1), Y0, Y0
-	VPSHUFB     Y8, Y0, Y0
-	VPSRLVD     Y9, Y0, Y0
-	VPAND       Y10, Y0, Y0
+// UNPACK puts the eight values at SI, plus one each, in Y0.
+#define UNPACK \
+	VMOVDQU     (SI), X0;               \
+	VINSERTI128 $1, (SI)(DX*1), Y0, Y0; \
+	VPSHUFB     Y8, Y0, Y0;             \
+	VPSRLVD     Y9, Y0, Y0;             \
+	VPAND       Y10, Y0, Y0;            \
 	VPSUBD      Y13, Y0, Y0
+
+TEXT ·unpackCountsAVX2(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), DI
+	MOVQ groups+8(FP), BX
+	MOVQ packed+16(FP), SI
+	MOVQ width+24(FP), CX
+	MOVQ s+32(FP), AX
+	START_UNPACKING
+
+group:
+	UNPACK
+	VMOVDQU Y0, (DI)
+	ADDQ    CX, SI
+	ADDQ    $32, DI
+	DECQ    BX
+	JNZ     group
+	VZEROUPPER
+	RET
+
+TEXT ·unpackSumsAVX2(SB), NOSPLIT, $0-44
+	MOVQ dst+0(FP), DI
+	MOVQ groups+8(FP), BX
+	MOVQ packed+16(FP), SI
+	MOVQ width+24(FP), CX
+	MOVQ s+32(FP), AX
+	START_UNPACKING
+	MOVL previous+40(FP), AX
+	BROADCAST(AX, X11, Y11)
+	MOVL $7, AX
+	BROADCAST(AX, X12, Y12)
+
+group:
+	UNPACK
 
 	// Running sums within each half, then the lower half's total added to the upper.
 	VPSLLDQ    $4, Y0, Y1

@@ -4,6 +4,8 @@ package simd
 
 func fastUnpackSums(*Block, int, []byte, uint, uint32) bool { return false }
 
+func fastUnpackCounts(*Block, int, []byte, uint) bool { return false }
+
 func fastGather(_, _ []uint32, _ []byte, _ uint, _, _ uint32) int { return 0 }
 
 func fastKeep([]uint32, []byte, uint, uint64, uint64) (done, kept int) { return 0, 0 }

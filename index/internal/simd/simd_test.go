@@ -37,6 +37,10 @@ func TestUnpackingAgreesWithPortable(t *testing.T) {
 			if unpackSums(want[:count], packed, width, previous); !slices.Equal(got[:count], want[:count]) {
 				t.Fatalf("sums of width %d: %v, want %v", width, got[:count], want[:count])
 			}
+			UnpackCounts(&got, count, packed, width)
+			if unpackCounts(want[:count], packed, width); !slices.Equal(got[:count], want[:count]) {
+				t.Fatalf("counts of width %d: %v, want %v", width, got[:count], want[:count])
+			}
 			at := got[:random.IntN(BlockSize)]
 			for i := range at {
 				at[i] = uint32(random.IntN(count))

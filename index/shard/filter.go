@@ -1,0 +1,57 @@
+package shard
+
+import (
+	"encoding/binary"
+	"math/bits"
+
+	"github.com/zeebo/xxh3"
+)
+
+// A field's term filter is a Bloom filter in u64 words, one for every termsPerFilterWord terms. A term sets four bits
+// of one word: the high half of its XXH3 picks the word, and the four lowest groups of six bits pick the bits.
+//
+// Most words of a real query are missing from most shards. The filter rules out all but one in thirty of those with one read
+// from memory, where the dictionary takes five or more and a search.
+const (
+	termsPerFilterWord = 8
+	filterWordSize     = 8
+)
+
+type termHash uint64
+
+func hashTerm(text []byte) termHash { return termHash(xxh3.Hash(text)) }
+
+// offset returns where the term's word is in a filter of some size.
+func (h termHash) offset(filterSize int64) int64 {
+	return int64(uint64(h)>>32*(uint64(filterSize)/filterWordSize)>>32) * filterWordSize
+}
+
+func (h termHash) bits() uint64 {
+	return 1<<(h&63) | 1<<(h>>6&63) | 1<<(h>>12&63) | 1<<(h>>18&63)
+}
+
+// buildFilter reuses a buffer.
+func buildFilter(buffer *[]byte, terms []termHash) []byte {
+	filter := resize(buffer, (len(terms)+termsPerFilterWord-1)/termsPerFilterWord*filterWordSize)
+	clear(filter)
+	for _, h := range terms {
+		word := filter[h.offset(int64(len(filter))):]
+		binary.LittleEndian.PutUint64(word, binary.LittleEndian.Uint64(word)|h.bits())
+	}
+	return filter
+}
+
+// Lacking asks the fields whose bits are set in wanted, and returns those that surely lack a term.
+func Lacking(fields []*Field, wanted uint32, term []byte) (lacking uint32) {
+	h := hashTerm(term)
+	var f *Field
+	defer blame(&f)
+	// No branch depends on what is read, so the waits for memory overlap.
+	for mask := h.bits(); wanted != 0; wanted &= wanted - 1 {
+		if f = fields[bits.TrailingZeros32(wanted)]; f.filterSize > 0 {
+			word := binary.LittleEndian.Uint64(f.file.load(f.filterAt+h.offset(f.filterSize), filterWordSize))
+			lacking |= wanted & -wanted * uint32(bit(word&mask != mask))
+		}
+	}
+	return lacking
+}
