@@ -75,6 +75,9 @@ func TestNoJobServer(t *testing.T) {
 }
 
 func TestLocalRunnersLeaveNoTemporaryFile(t *testing.T) {
+	if testing.Short() {
+		t.Skip("under the race detector, this would test Prism's own goroutines")
+	}
 	temporary := t.TempDir()
 	t.Setenv("TMPDIR", temporary)
 	for _, name := range []string{"direct", "prism"} {

@@ -128,7 +128,8 @@ func TestTheManualHasEveryFlagAndKey(t *testing.T) {
 	checkFlags = func(command *cobra.Command) {
 		command.LocalNonPersistentFlags().VisitAll(func(flag *pflag.Flag) {
 			// docs/files.md gives the options of files as keys.
-			if !flag.Hidden && !words["--"+flag.Name] && !(command.Flag("delimiter") != nil && words[strings.ReplaceAll(flag.Name, "-", "_")]) {
+			asKey := command.Flag("delimiter") != nil && words[strings.ReplaceAll(flag.Name, "-", "_")]
+			if !flag.Hidden && !words["--"+flag.Name] && !asKey {
 				t.Errorf("the manual lacks `%s --%s`", command.CommandPath(), flag.Name)
 			}
 		})

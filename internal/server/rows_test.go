@@ -3,6 +3,7 @@ package server_test
 import (
 	"encoding/json"
 	"fmt"
+	"net/http"
 	"net/http/httptest"
 	"strings"
 	"sync"
@@ -79,7 +80,7 @@ func TestLargeRequestsAndAnswers(t *testing.T) {
 	s := servertest.Start(t, newProject(t, ""))
 	titled := func(mebibytes int) string { return `{"title": "` + strings.Repeat("a", mebibytes<<20) + `"}` }
 	// The server may hang up before the client has sent all, so the handler is asked directly.
-	request := httptest.NewRequest("PATCH", s.URL+rows+"/1", strings.NewReader(titled(16)))
+	request := httptest.NewRequest(http.MethodPatch, s.URL+rows+"/1", strings.NewReader(titled(16)))
 	request.Header.Set("Authorization", "Bearer "+s.Tokens.Write)
 	answer := httptest.NewRecorder()
 	if s.ServeHTTP(answer, request); answer.Code != 413 {
