@@ -9,7 +9,6 @@ import (
 	"log"
 	"os"
 	"os/exec"
-	"os/signal"
 	"path/filepath"
 	"syscall"
 	"time"
@@ -28,11 +27,13 @@ type options struct {
 	size, updates, batch, queries int
 	duration, target              time.Duration
 	prepare, reuse, routes        bool
+	tags                          int
+	floor                         string
 }
 
-func main() {
-	log.SetFlags(0)
-	var o options
+func main() { measure.Main(parseFlags, options.run) }
+
+func parseFlags() (o options, err error) {
 	flag.IntVar(&o.size, "size", 2_000_000, "documents in the index")
 	flag.IntVar(&o.updates, "updates", 5000, "updates a second")
 	flag.IntVar(&o.batch, "batch", 50, "updates in a request")
@@ -42,19 +43,16 @@ func main() {
 	flag.BoolVar(&o.prepare, "prepare", false, "load the table and build the index, and measure nothing")
 	flag.BoolVar(&o.reuse, "reuse", false, "start from the project as --prepare or the last --reuse left it, and keep it")
 	flag.BoolVar(&o.routes, "routes", false, "time each route of the API on an idle server instead")
+	flag.IntVar(&o.tags, "tags", 2, "tags in the project of --routes")
+	flag.StringVar(&o.floor, "floor", "", "the built `program` of bench/live/floor")
 	flag.Parse()
 	if min(o.size, o.updates, o.batch, o.queries) < 1 || o.duration < time.Second || flag.NArg() > 0 {
-		flag.Usage()
-		os.Exit(2)
+		return o, errors.New("sizes and rates must be at least 1, and --duration at least a second; --help lists the flags")
 	}
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	err := run(ctx, o)
-	if stop(); err != nil {
-		log.Fatal(err)
-	}
+	return o, nil
 }
 
-func run(ctx context.Context, o options) (err error) {
+func (o options) run(ctx context.Context) (err error) {
 	english, err := corpus.CaseNamed("english")
 	if err != nil {
 		return err
@@ -69,10 +67,13 @@ func run(ctx context.Context, o options) (err error) {
 	}
 	project := filepath.Join(cache, fmt.Sprintf("live-%d", o.size))
 	if o.routes { // It deletes rows, which the load would miss.
-		project += "-routes"
+		project += fmt.Sprintf("-routes-%d", o.tags)
 	}
 	if !o.reuse {
-		if err := prepare(ctx, english, documents, project); err != nil || o.prepare {
+		if err = prepare(ctx, english, documents, project); err == nil && o.routes {
+			err = addAudiences(ctx, project, documents.JSONLines, o)
+		}
+		if err != nil || o.prepare {
 			return err
 		}
 		defer func() { err = errors.Join(err, os.RemoveAll(project)) }()
@@ -82,23 +83,13 @@ func run(ctx context.Context, o options) (err error) {
 		return err
 	}
 	if o.routes {
-		if err := english.WriteProject(project); err != nil { // Without the audiences of an earlier run.
-			return err
-		}
-		if err := addAudiences(ctx, project, documents.JSONLines); err != nil {
-			return err
-		}
+		return timeRoutes(ctx, project, work, o)
 	}
 	s, err := startServer(project)
 	if err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, s.stop()) }()
-	if o.routes {
-		report, err := timeRoutes(ctx, s, work)
-		fmt.Print(report)
-		return err
-	}
 	log.Printf("Loading %s for %s", s.url, o.duration)
 	results, err := applyLoad(ctx, s, work, o)
 	if err != nil {
@@ -115,7 +106,7 @@ func run(ctx context.Context, o options) (err error) {
 }
 
 func winnow(ctx context.Context, project string, args ...string) *exec.Cmd {
-	command := exec.CommandContext(ctx, os.Getenv("WINNOW"), append([]string{"-C", project}, args...)...)
+	command := measure.Winnow(ctx, project, args...)
 	command.Stderr = os.Stderr
 	return command
 }

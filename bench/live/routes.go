@@ -1,124 +1,151 @@
 package main
 
 import (
-	"context"
-	"errors"
+	"encoding/json"
 	"fmt"
 	"net/http"
 	"net/url"
-	"os"
-	"path/filepath"
 	"strings"
-	"time"
-
-	"github.com/winnow-project/winnow/bench/internal/measure"
 )
 
 const (
-	// Each route is called for this long, and at least minCalls times.
-	timePerRoute = 500 * time.Millisecond
-	minCalls     = 5
-
-	audienceSections = `
-sources:
-  docs: {path: %q}
-entities:
-  doc: {universe: "SELECT CAST(id AS TEXT) AS xxid FROM docs"}
-tags:
-  popular: {template: viewed, params: {minimum: 10000}}
-  category: {template: category, group: true}
-audiences:
-  niche: "!popular"
-`
+	consolePath = "/console/api/"
+	expression  = "niche & (category[Drama] | category[Comedy])"
 )
-
-var templates = map[string]string{
-	"viewed.sql":   "SELECT CAST(id AS TEXT) AS xxid FROM docs WHERE views >= ${minimum}",
-	"category.sql": "SELECT CAST(id AS TEXT) AS xxid, category AS p FROM docs",
-}
-
-// addAudiences tags the documents as if they were users.
-func addAudiences(ctx context.Context, project, rows string) error {
-	path := filepath.Join(project, "winnow.yaml")
-	declared, err := os.ReadFile(path)
-	if err != nil {
-		return err
-	}
-	err = errors.Join(os.WriteFile(path, fmt.Appendf(declared, audienceSections, rows), 0o600), os.MkdirAll(filepath.Join(project, "templates"), 0o750))
-	for name, text := range templates {
-		err = errors.Join(err, os.WriteFile(filepath.Join(project, "templates", name), []byte(text), 0o600))
-	}
-	if err != nil {
-		return err
-	}
-	return winnow(ctx, project, "audience", "run").Run()
-}
 
 // route makes requests of one kind, each about other rows or words.
 type route struct {
 	name, method string
-	request      func() (path string, body []byte)
+	// floor names the baseline's job. See floor/jobs.go.
+	floor string
+	// request is given the answer to first.
+	request func(first []byte) (path string, body []byte)
+	// first, if set, is a console call to make before each request.
+	first *consoleCall
+	// startsJob says that the answer is the id of a job, to be cancelled.
+	startsJob bool
 }
 
-func routesOf(w *workload) []route {
-	id := func() string { return fmt.Sprint(w.ids[w.updates.IntN(len(w.ids))]) }
-	get := func(name string, path func() string) route {
-		return route{name, http.MethodGet, func() (string, []byte) { return path(), nil }}
+type consoleCall struct{ name, body string }
+
+// noFloor is for a route that waits on purpose.
+const noFloor = "none"
+
+func (w *workload) id() string { return fmt.Sprint(w.ids[w.updates.IntN(len(w.ids))]) }
+
+// with makes requests in which ID stands for some row's id.
+func (w *workload) with(method, name, floor, path, body string) route {
+	return route{name: name, method: method, floor: floor, request: func([]byte) (string, []byte) {
+		fill := strings.NewReplacer("ID", w.id(), "NUMBER", fmt.Sprint(w.updates.IntN(10_000_000)))
+		return fill.Replace(path), []byte(fill.Replace(body))
+	}}
+}
+
+func (w *workload) readRoutes(token string) []route {
+	get := func(name, floor, path string) route { return w.with(http.MethodGet, name, floor, path, "") }
+	search := func(name, parameters string) route {
+		return route{name: name, method: http.MethodGet, floor: "search", request: func([]byte) (string, []byte) { return searchPath + w.query() + parameters, nil }}
 	}
-	patch := func(name, parameters string) route {
-		return route{name, http.MethodPatch, func() (string, []byte) {
-			return rowsPath + "/" + id() + parameters, fmt.Appendf(nil, `{"views": %d}`, w.updates.IntN(10_000_000))
-		}}
+	about := "?expression=" + url.QueryEscape(expression)
+	return []route{
+		get("Get a row", "read", rowsPath+"/ID"),
+		{name: "Get 1,000 rows by id", method: http.MethodGet, floor: "read", request: func([]byte) (string, []byte) {
+			ids := make([]string, 1000)
+			for i := range ids {
+				ids[i] = w.id()
+			}
+			return rowsPath + "?id=" + strings.Join(ids, "&id="), nil
+		}},
+		get("Scan 1,000 rows", "read", rowsPath+"?limit=1000&from=ID"),
+		search("Search, 10 hits", ""),
+		search("Search with a facet and highlights", "&facet=category&highlight"),
+		{name: "Search by POST", method: http.MethodPost, floor: "search", request: func([]byte) (string, []byte) {
+			values, _ := url.ParseQuery(w.query()) // It has just been encoded.
+			return strings.TrimSuffix(searchPath, "?"), fmt.Appendf(nil, `{"query": %q}`, values.Get("q"))
+		}},
+		get("List audiences", "", "/v1/audiences"),
+		get("Count an expression", "count", "/v1/audiences/count"+about),
+		get("Test membership", "explain", "/v1/audiences/contains"+about+"&id=ID"),
+		get("Explain", "explain", "/v1/audiences/explain"+about+"&id=ID"),
+		get("Tags of an id", "tags", "/v1/audiences/tags?id=ID"),
+		get("Status", "", "/v1/status"),
+		get("Health", "", "/healthz"),
+		get("Metrics", "metrics", "/metrics"),
+		get("Profile of goroutines", "profile", "/debug/pprof/goroutine"),
+		get("OpenAPI file", "", "/openapi.yaml"),
+		get("Console's page", "", "/"),
+		get("Console's asset", "", "/assets/main.js"),
+		get("Sign-in page", "", "/sign-in"),
+		w.with(http.MethodPost, "Sign in", "", "/sign-in", "token="+token),
+		w.with(http.MethodPost, "Sign out", "", "/sign-out", ""),
 	}
-	batch := func(size int) route {
-		return route{fmt.Sprintf("Write a batch of %d", size), http.MethodPost, func() (string, []byte) {
+}
+
+func (w *workload) writeRoutes() []route {
+	batch := func(name string, size int) route {
+		return route{name: name, method: http.MethodPost, floor: "write", request: func([]byte) (string, []byte) {
 			body, _ := w.batch(size, false)
 			return rowsPath, body
 		}}
 	}
-	expression := "?expression=" + url.QueryEscape("niche & (category[Drama] | category[Comedy])")
 	return []route{
-		get("Get a row", func() string { return rowsPath + "/" + id() }),
-		get("Get 1000 rows by id", func() string {
-			ids := make([]string, 1000)
-			for i := range ids {
-				ids[i] = id()
-			}
-			return rowsPath + "?id=" + strings.Join(ids, "&id=")
-		}),
-		get("Scan 1000 rows", func() string { return rowsPath + "?limit=1000&from=" + id() }),
-		get("Search, 10 hits", func() string { return searchPath + w.query() }),
-		get("Search with a facet and highlights", func() string { return searchPath + w.query() + "&facet=category&highlight" }),
-		get("List audiences", func() string { return "/v1/audiences" }),
-		get("Count an expression", func() string { return "/v1/audiences/count" + expression }),
-		get("Test membership", func() string { return "/v1/audiences/contains" + expression + "&id=" + id() }),
-		get("Explain", func() string { return "/v1/audiences/explain" + expression + "&id=" + id() }),
-		get("Tags of an id", func() string { return "/v1/audiences/tags?id=" + id() }),
-		get("Status", func() string { return "/v1/status" }),
-		get("Metrics", func() string { return "/metrics" }),
-		patch("Put a row", ""),
-		patch("Put a row and wait until it is searchable", "?wait"),
-		batch(100),
-		batch(10_000),
-		{"Delete a row", http.MethodDelete, func() (string, []byte) { return rowsPath + "/" + id(), nil }},
+		w.with(http.MethodPatch, "Put a row, durably", "write", rowsPath+"/ID", `{"views": NUMBER}`),
+		w.with(http.MethodDelete, "Delete a row", "write", rowsPath+"/ID", ""),
+		w.with(http.MethodPatch, "Put a row and wait until it is searchable", noFloor, rowsPath+"/ID?wait", `{"views": NUMBER}`),
+		batch("Write a batch of 100", 100),
+		batch("Write a batch of 10,000", 10_000),
 	}
 }
 
-// timeRoutes calls each route from one client, one request after another.
-func timeRoutes(ctx context.Context, s *server, w *workload) (string, error) {
-	table := measure.NewTable("Request", "First", "Median", "Calls")
-	for _, r := range routesOf(w) {
-		var times []time.Duration
-		for begun := time.Now(); len(times) < minCalls || time.Since(begun) < timePerRoute; {
-			path, body := r.request()
-			sent := time.Now()
-			if _, err := s.call(ctx, r.method, path, body); err != nil {
-				return "", err
-			}
-			times = append(times, time.Since(sent))
-		}
-		ms := func(d time.Duration) string { return fmt.Sprintf("%.2f ms", d.Seconds()*1000) }
-		table.Add(r.name, ms(times[0]), ms(quantile(times, 0.5)), fmt.Sprint(len(times)))
+func (w *workload) consoleRoutes() (routes []route) {
+	sets := fmt.Sprintf(`"expression": %q`, expression)
+	template := `{"name": "t", "text": "SELECT CAST(id AS TEXT) AS xxid FROM docs WHERE views > 10000"}`
+	index, edited := `{"name": "docs"}`, `{"kind": "audiences", "name": "edited"}`
+	for _, call := range []struct{ name, floor, body string }{
+		{"overview", "", "{}"},
+		{"templates", "", "{}"},
+		{"sources", "sql", "{}"},
+		{"data-day", "", "{}"},
+		{"definition", "yaml", edited},
+		{"placeholders", "", template},
+		{"preview", "sql", template},
+		{"sets", "", `{"limit": 50}`},
+		{"parse", "", "{" + sets + "}"},
+		{"sizes", "sizes", "{" + sets + "}"},
+		{"make-up", "make-up", `{"group": "category", "limit": 20, ` + sets + "}"},
+		{"sample", "count", "{" + sets + "}"},
+		{"explain", "explain", `{"id": "ID", ` + sets + "}"},
+		{"overlap", "overlap", `["popular", "niche"]`},
+		{"changes", "count", "{" + sets + "}"},
+		{"tags-of", "tags", `{"id": "ID"}`},
+		{"download-size", "export", `{"format": "csv", ` + sets + "}"},
+		{"download", "export", `{"format": "csv", ` + sets + "}"},
+		{"journeys", "", "{}"},
+		{"journey", "funnel", `{"kind": "funnels", "name": "again"}`},
+		{"indexes", "", "{}"},
+		{"index-versions", "", index},
+		{"index-fields", "", index},
+		{"jobs", "", "{}"},
+		{"runs", "", "{}"},
+		{"schedule", "", "{}"},
+		{"deliveries", "", "{}"},
+		{"run", "sync", "{}"},
+		{"deliver", "sync", `{"name": "warehouse"}`},
+		{"build", "sync", index},
+		{"roll-back", "sync", index},
+	} {
+		r := w.with(http.MethodPost, "`"+call.name+"`", call.floor, consolePath+call.name, call.body)
+		r.startsJob = call.floor == "sync"
+		routes = append(routes, r)
 	}
-	return fmt.Sprintf("%d documents.\n\n%s", len(w.ids), table), nil
+	return append(routes,
+		route{name: "`cancel`", method: http.MethodPost, first: &consoleCall{"run", "{}"}, request: func(job []byte) (string, []byte) {
+			return consolePath + "cancel", job
+		}},
+		route{name: "`save`", method: http.MethodPost, floor: "save", first: &consoleCall{"definition", edited}, request: func(definition []byte) (string, []byte) {
+			var old struct{ Revision, Value string }
+			_ = json.Unmarshal(definition, &old) // The save would be refused.
+			value := map[bool]string{true: "niche", false: "popular"}[old.Value == "popular"]
+			return consolePath + "save", fmt.Appendf(nil, `{"kind": "audiences", "name": "edited", "revision": %q, "value": %q}`, old.Revision, value)
+		}})
 }

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"maps"
 	"net/http"
 	"os"
 	"os/exec"
@@ -24,6 +25,8 @@ type server struct {
 	project, url, token string
 	process             *exec.Cmd
 	client              *http.Client
+	// header is added to every request.
+	header http.Header
 }
 
 func startServer(project string) (*server, error) {
@@ -31,7 +34,11 @@ func startServer(project string) (*server, error) {
 	if err != nil {
 		return nil, err
 	}
-	process := winnow(context.Background(), project, "serve", "--listen", "127.0.0.1:0", "--json")
+	return connect(project, strings.TrimSpace(string(token)), winnow(context.Background(), project, "serve", "--listen", "127.0.0.1:0", "--json"))
+}
+
+// connect starts a server that prints its URL as JSON.
+func connect(project, token string, process *exec.Cmd) (*server, error) {
 	output, err := process.StdoutPipe()
 	if err == nil {
 		err = process.Start()
@@ -44,7 +51,8 @@ func startServer(project string) (*server, error) {
 		return nil, errors.Join(fmt.Errorf("the server did not start: %w", err), process.Process.Kill(), process.Wait())
 	}
 	client := &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: 256}, Timeout: time.Minute}
-	return &server{project, ready.URL, strings.TrimSpace(string(token)), process, client}, nil
+	client.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
+	return &server{project: project, url: ready.URL, token: token, process: process, client: client}, nil
 }
 
 func (s *server) stop() error {
@@ -52,20 +60,24 @@ func (s *server) stop() error {
 	return errors.Join(s.process.Process.Signal(syscall.SIGTERM), s.process.Wait())
 }
 
-// call returns the body of an answer that is 200 OK.
+// call returns the body of an answer that is no error.
 func (s *server) call(ctx context.Context, method, path string, body []byte) ([]byte, error) {
 	request, err := http.NewRequestWithContext(ctx, method, s.url+path, bytes.NewReader(body))
 	if err != nil {
 		return nil, err
 	}
 	request.Header.Set("Authorization", "Bearer "+s.token)
+	if path == "/sign-in" {
+		request.Header.Set("Content-Type", "application/x-www-form-urlencoded")
+	}
+	maps.Copy(request.Header, s.header)
 	response, err := s.client.Do(request)
 	if err != nil {
 		return nil, err
 	}
 	defer response.Body.Close()
 	answer, err := io.ReadAll(response.Body)
-	if err == nil && response.StatusCode != http.StatusOK {
+	if err == nil && response.StatusCode >= http.StatusBadRequest {
 		err = fmt.Errorf("%s %s: %s: %s", method, path, response.Status, answer)
 	}
 	return answer, err
