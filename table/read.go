@@ -43,7 +43,13 @@ func (r Row) Cell(family string) (Cell, bool) {
 }
 
 // Message returns the row as the table's protobuf message, without the id field.
-func (r Row) Message() []byte { return r.appendMessage(nil) }
+func (r Row) Message() []byte {
+	size := 0
+	for i := range r.Cells {
+		size += len(r.Cells[i].Payload)
+	}
+	return r.appendMessage(slices.Grow([]byte(nil), size))
+}
 
 func (r Row) appendMessage(message []byte) []byte {
 	for i := range r.Cells {

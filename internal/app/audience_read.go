@@ -3,6 +3,7 @@ package app
 import (
 	"context"
 	"fmt"
+	"sync/atomic"
 
 	"github.com/winnow-project/winnow/profiling/expr"
 	"github.com/winnow-project/winnow/profiling/runs"
@@ -14,6 +15,9 @@ type AudienceRun struct {
 	store *runs.Store
 	// chosen is set for a run that was asked for by day or id, which may be read whatever has happened to the sources since.
 	chosen bool
+
+	summary  atomic.Pointer[RunSummary]
+	compared atomic.Pointer[runs.Run] // The last run that Changes read.
 }
 
 // OpenRun returns the run with an id, the last run of a day, or for "" the latest. If there is none, the error is runs.ErrNoRun.
@@ -26,7 +30,7 @@ func (a *App) OpenRun(ctx context.Context, dayOrID string) (*AudienceRun, error)
 	if err != nil {
 		return nil, err
 	}
-	return &AudienceRun{run, store, dayOrID != ""}, nil
+	return &AudienceRun{Run: run, store: store, chosen: dayOrID != ""}, nil
 }
 
 // Selection is an expression that a run can be trusted to answer.
@@ -74,18 +78,7 @@ type Changes struct {
 
 // Changes compares with the run of a day or with an id, or for "" with the previous run, as that run defined the expression's names.
 func (s *Selection) Changes(ctx context.Context, since string) (*Changes, error) {
-	if since == "" {
-		history, err := s.Run.store.History(ctx)
-		if err != nil {
-			return nil, err
-		}
-		previous, found := history.Before(s.Run.Day, s.Run.ID)
-		if !found {
-			return nil, fmt.Errorf("%w before %s to compare it with", runs.ErrNoRun, s.Run.ID)
-		}
-		since = previous.ID
-	}
-	earlier, err := s.Run.store.Open(ctx, since)
+	earlier, err := s.Run.earlier(ctx, since)
 	if err != nil {
 		return nil, err
 	}
@@ -127,6 +120,29 @@ func (s *Selection) Only(ctx context.Context, part, since string) (*runs.Members
 		return changes.Left, changes.Since, nil
 	}
 	return nil, nil, fmt.Errorf("only is %s or %s, not %q", Entered, Left, part)
+}
+
+// earlier returns the run to compare with, and keeps it for the next comparison.
+func (r *AudienceRun) earlier(ctx context.Context, since string) (*runs.Run, error) {
+	history, err := r.store.History(ctx)
+	if err != nil {
+		return nil, err
+	}
+	v, found := history.Before(r.Day, r.ID)
+	if since != "" {
+		v, err = history.Find(since)
+	} else if !found {
+		err = fmt.Errorf("%w before %s to compare it with", runs.ErrNoRun, r.ID)
+	}
+	if err != nil {
+		return nil, err
+	}
+	run := r.compared.Load()
+	if run == nil || run.ID != v.ID {
+		run, err = r.store.OpenVersion(ctx, v)
+		r.compared.Store(run)
+	}
+	return run, err
 }
 
 // Overlap returns how many members each two selections share. The diagonal holds their sizes.
@@ -175,8 +191,11 @@ type SetSummary struct {
 	Flags      []string          `json:"flags,omitempty"`
 }
 
-// Summary describes the run from its manifest alone.
+// Summary describes the run from its manifest alone. Callers share the result, and must not change it.
 func (r *AudienceRun) Summary() (*RunSummary, error) {
+	if known := r.summary.Load(); known != nil {
+		return known, nil
+	}
 	summary := &RunSummary{Run: r.ID, Day: r.Day, Seconds: r.Finished.Sub(r.Started).Seconds(), Queries: r.Queries}
 	for kind, list := range map[runs.Kind]*[]SetSummary{runs.Universe: &summary.Universes, runs.Tag: &summary.Tags, runs.Audience: &summary.Audiences} {
 		*list = []SetSummary{}
@@ -196,5 +215,6 @@ func (r *AudienceRun) Summary() (*RunSummary, error) {
 			*list = append(*list, s)
 		}
 	}
+	r.summary.Store(summary)
 	return summary, nil
 }

@@ -31,10 +31,10 @@ type Row struct {
 type CellInfo struct {
 	Family string `json:"family"`
 	// Kind is bulk, streamed or derived.
-	Kind   string    `json:"kind"`
-	Source string    `json:"source,omitempty"`
-	Time   time.Time `json:"time,omitzero"`
-	Bytes  int       `json:"bytes"`
+	Kind   string `json:"kind"`
+	Source string `json:"source,omitempty"`
+	Time   string `json:"time,omitempty"` // RFC 3339
+	Bytes  int    `json:"bytes"`
 }
 
 // Written is what a put or delete did.
@@ -49,7 +49,7 @@ type Written struct {
 
 func describeRow(t *table.Table, row table.Row) (Row, error) {
 	fields, err := t.AppendJSON(nil, row)
-	described := Row{ID: t.Schema.IDKind.Format(row.ID), Version: row.Version, Fields: fields}
+	described := Row{ID: t.Schema.IDKind.Format(row.ID), Version: row.Version, Fields: fields, Cells: make([]CellInfo, 0, len(row.Cells))}
 	for _, cell := range row.Cells {
 		info := CellInfo{Family: cell.Family, Kind: "bulk", Source: cell.Meta.Source, Bytes: len(cell.Payload)}
 		if cell.Meta.Streamed {
@@ -58,7 +58,7 @@ func describeRow(t *table.Table, row table.Row) (Row, error) {
 			info.Kind = "derived"
 		}
 		if cell.Meta.Time != 0 {
-			info.Time = time.UnixMicro(cell.Meta.Time).UTC()
+			info.Time = time.UnixMicro(cell.Meta.Time).UTC().Format(time.RFC3339Nano)
 		}
 		described.Cells = append(described.Cells, info)
 	}

@@ -63,15 +63,9 @@ type Sample struct {
 // SampleOf returns up to limit ids, in order.
 func SampleOf(ctx context.Context, members *runs.Members, limit int) (Sample, error) {
 	sample := Sample{Count: members.Count(), IDs: []string{}}
-	rows, err := members.Rows(ctx)
-	if err != nil {
-		return sample, err
+	first, err := members.First(ctx, limit)
+	for _, id := range first {
+		sample.IDs = append(sample.IDs, id.String())
 	}
-	for row := range rows.All {
-		if len(sample.IDs) == limit {
-			break
-		}
-		sample.IDs = append(sample.IDs, row.ID.String())
-	}
-	return sample, nil
+	return sample, err
 }

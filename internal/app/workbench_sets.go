@@ -65,7 +65,10 @@ type SetPage struct {
 func (w *Workbench) Sets(ctx context.Context, a *App, run *AudienceRun, query SetQuery) (*SetPage, error) {
 	definitions := a.Definitions()
 	matches := query.matches(definitions, run)
-	page := &SetPage{Total: len(matches), Sets: pageOf(matches, query.Offset, query.Limit)}
+	page := &SetPage{Total: len(matches), Sets: []ListedSet{}}
+	for _, set := range pageOf(matches, query.Offset, query.Limit) {
+		page.Sets = append(page.Sets, *set)
+	}
 	if run == nil {
 		return page, nil
 	}
@@ -86,7 +89,8 @@ func pageOf[T any](all []T, offset, limit int) []T {
 	return append([]T{}, rest[:min(max(limit, 0), len(rest))]...)
 }
 
-func (q SetQuery) matches(definitions *profiling.Definitions, run *AudienceRun) (matches []ListedSet) {
+func (q SetQuery) matches(definitions *profiling.Definitions, run *AudienceRun) []*ListedSet {
+	found := make([]ListedSet, 0, len(definitions.Project.Tags)+len(definitions.Project.Audiences))
 	text := strings.ToLower(strings.TrimSpace(q.Text))
 	add := func(set ListedSet) {
 		valued := false
@@ -96,32 +100,44 @@ func (q SetQuery) matches(definitions *profiling.Definitions, run *AudienceRun) 
 		}
 		if cmp.Or(q.Kind, set.Kind) == set.Kind && cmp.Or(q.Name, set.Name) == set.Name && (set.Group || !q.Grouped) && (valued || !q.Valued) &&
 			(q.Entity == "" || set.Entity == "" || set.Entity == q.Entity) &&
-			strings.Contains(strings.ToLower(set.Name+"\n"+set.Description+"\n"+set.Definition), text) {
-			matches = append(matches, set)
+			(text == "" || strings.Contains(strings.ToLower(set.Name+"\n"+set.Description+"\n"+set.Definition), text)) {
+			found = append(found, set)
 		}
 	}
+	entities := map[string]string{}
 	for name, tag := range definitions.Project.Tags {
-		entity, _ := definitions.Entity(tag.Entity) // A run reports a wrong one.
+		entity, known := entities[tag.Entity]
+		if !known {
+			entity, _ = definitions.Entity(tag.Entity) // A run reports a wrong one.
+			entities[tag.Entity] = entity
+		}
 		add(ListedSet{Reference: Reference{KindTag, name}, Entity: entity, Definition: cmp.Or(tag.Template, tag.Funnel, tag.Retention), Description: tag.Description, Group: tag.Group})
 	}
 	for name, expression := range definitions.Project.Audiences {
 		add(ListedSet{Reference: Reference{KindAudience, name}, Definition: expression})
 	}
 	// Names that start with the text come before other matches, so that typing a whole name puts it first.
-	lateness := func(set ListedSet) int {
+	lateness := func(set *ListedSet) int {
 		if len(set.Name) >= len(text) && strings.EqualFold(set.Name[:len(text)], text) {
 			return 0
 		}
 		return 1
 	}
-	size := func(set ListedSet) uint64 {
+	size := func(set *ListedSet) uint64 {
 		if !q.BySize || set.Count == nil {
 			return 0
 		}
 		return *set.Count
 	}
-	slices.SortFunc(matches, func(a, b ListedSet) int {
-		return cmp.Or(cmp.Compare(size(b), size(a)), lateness(a)-lateness(b), cmp.Compare(a.Name, b.Name))
+	matches := make([]*ListedSet, len(found)) // Thousands of them sort several times sooner as pointers.
+	for i := range found {
+		matches[i] = &found[i]
+	}
+	slices.SortFunc(matches, func(a, b *ListedSet) int {
+		if order := cmp.Or(cmp.Compare(size(b), size(a)), lateness(a)-lateness(b)); order != 0 {
+			return order
+		}
+		return strings.Compare(a.Name, b.Name)
 	})
 	return matches
 }

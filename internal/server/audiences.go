@@ -69,7 +69,7 @@ func (s *Server) listAudiences(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	return WriteJSON(w, http.StatusOK, summary)
+	return writeLargeJSON(w, summary)
 }
 
 func (s *Server) countAudience(w http.ResponseWriter, r *http.Request) error {

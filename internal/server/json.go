@@ -9,6 +9,7 @@ import (
 	"net/http"
 
 	"github.com/dustin/go-humanize"
+	quickjson "github.com/goccy/go-json"
 
 	"github.com/winnow-project/winnow/index"
 	"github.com/winnow-project/winnow/internal/app"
@@ -76,7 +77,16 @@ func writeError(w http.ResponseWriter, err error) {
 
 // WriteJSON sends a value as the whole answer.
 func WriteJSON(w http.ResponseWriter, status int, value any) error {
-	body, err := json.Marshal(value)
+	return writeMarshalled(w, status, value, json.Marshal)
+}
+
+// writeLargeJSON is WriteJSON for the plain structs that can run to a megabyte. It gives the same bytes, sooner.
+func writeLargeJSON[T app.RowPage | app.RunSummary](w http.ResponseWriter, value *T) error {
+	return writeMarshalled(w, http.StatusOK, value, quickjson.Marshal)
+}
+
+func writeMarshalled(w http.ResponseWriter, status int, value any, marshal func(any) ([]byte, error)) error {
+	body, err := marshal(value)
 	if err != nil {
 		return err
 	}

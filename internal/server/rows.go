@@ -79,7 +79,7 @@ func (s *Server) listRows(w http.ResponseWriter, r *http.Request) (err error) {
 	if err != nil {
 		return err
 	}
-	return WriteJSON(w, http.StatusOK, page)
+	return writeLargeJSON(w, page)
 }
 
 func (s *Server) writeBatch(w http.ResponseWriter, r *http.Request) error {

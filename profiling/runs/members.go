@@ -155,6 +155,28 @@ func (m *Members) Rows(ctx context.Context, tags ...string) (*Rows, error) {
 	})
 }
 
+// First returns the ids of the first few Rows, without sorting the rest.
+func (m *Members) First(ctx context.Context, limit int) ([]ids.ID, error) {
+	parts := make([][]ids.ID, len(m.bitmaps))
+	err := m.run.eachPartition(ctx, m.entity, func(p *Partition) error {
+		dictionary, err := p.Dictionary(ctx)
+		if err != nil || limit == 0 {
+			return err
+		}
+		var least []ids.ID
+		for number := range roaring.Values(m.bitmaps[p.number]) {
+			if id := dictionary.At(number); len(least) < limit || ids.Compare(id, least[limit-1]) < 0 {
+				at, _ := slices.BinarySearchFunc(least, id, ids.Compare)
+				least = slices.Insert(least, at, id)[:min(len(least)+1, limit)]
+			}
+		}
+		parts[p.number] = least
+		return nil
+	})
+	all := slices.SortedFunc(slices.Values(slices.Concat(parts...)), ids.Compare)
+	return all[:min(len(all), limit)], err
+}
+
 // values returns a tag's values for the ids in among, by number.
 func (p *Partition) values(ctx context.Context, tag string, among *roaring.Bitmap) (map[uint32][]string, error) {
 	values := map[uint32][]string{}

@@ -72,6 +72,20 @@ func TestSizesAndTagsOfOneID(t *testing.T) {
 	}
 }
 
+func TestFirstIDsAreThoseOfTheFirstRows(t *testing.T) {
+	ctx := t.Context()
+	members := must(must(must(runs.OpenStore(ctx, fixture)).Open(ctx, "")).Evaluate(ctx, must(expr.Parse("country | basket"))))
+	var all []string
+	for row := range must(members.Rows(ctx)).All {
+		all = append(all, row.ID.String())
+	}
+	for limit := range len(all) + 2 {
+		if got, want := fmt.Sprint(must(members.First(ctx, limit))), fmt.Sprint(all[:min(limit, len(all))]); got != want || len(all) < 5 {
+			t.Errorf("the first %d of %s are %s", limit, all, got)
+		}
+	}
+}
+
 // readAll lists every set of the latest run in a folder, with its values.
 func readAll(ctx context.Context, dir string) (string, error) {
 	run, err := must(runs.OpenStore(ctx, dir)).Open(ctx, "")
