@@ -91,21 +91,32 @@ func (t *term) hopeless(group int) shardSet {
 	return t.e.root.absent(group)
 }
 
-// screen puts every term to the term filters of a group, in the shards where it may still matter. Where a filter rules
-// it out, its entry stays empty. It returns the shards in which a match is possible.
+// screen asks the term filters of a group, and returns the shards in which a match is still possible. Only the terms
+// that its first shard lacks are likely to be missing from others, so only those are asked about there.
 func (e *Evaluator) screen(group int) (hopeful shardSet, err error) {
 	defer e.shards[group*groupSize].Recover(&err)
-	for _, t := range e.terms[:e.termsUsed] {
-		if state := &t.groups[group]; !t.isUnion() {
-			wanted := e.shardsOf(group) &^ state.known &^ t.hopeless(group)
-			lacking := shard.Lacking(e.byField[t.field][group*groupSize:], wanted, t.text)
-			state.known, state.absent = state.known|lacking, state.absent|lacking
+	terms := e.terms[:e.termsUsed]
+	for _, t := range terms {
+		t.screen(group, 1)
+	}
+	for _, t := range terms {
+		if t.absent(group) != 0 {
+			t.screen(group, ^t.hopeless(group)&^1)
 		}
 	}
 	if hopeful = e.shardsOf(group) &^ e.root.absent(group); hopeful != 0 && group == 0 {
-		e.lookUp(group, hopeful&-hopeful, e.terms[:e.termsUsed]...) // One look at every term shows which are rare.
+		e.lookUp(group, hopeful&-hopeful, terms...) // One look at every term shows which are rare.
 	}
 	return hopeful, nil
+}
+
+// screen leaves the term's entry empty where a filter rules it out.
+func (t *term) screen(group int, wanted shardSet) {
+	state := &t.groups[group]
+	if wanted &= t.e.shardsOf(group) &^ state.known; wanted != 0 && !t.isUnion() {
+		lacking := shard.Lacking(t.e.byField[t.field][group*groupSize:], wanted, t.text)
+		state.known, state.absent = state.known|lacking, state.absent|lacking
+	}
 }
 
 func (c *Corpus) shardsOf(group int) shardSet {
