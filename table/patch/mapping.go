@@ -71,6 +71,7 @@ type message struct {
 type field struct {
 	descriptor protoreflect.FieldDescriptor
 	name       string
+	jsonKey    string // between a comma and a colon
 	number     protowire.Number
 	index      int // in its message's fields
 	kind       protoreflect.Kind
@@ -129,6 +130,7 @@ func plan(descriptor protoreflect.MessageDescriptor, planned map[protoreflect.Fu
 		if err != nil {
 			return nil, err
 		}
+		f.jsonKey = `,"` + f.name + `":` // protobuf's names need no escapes
 		m.fields = append(m.fields, f)
 		m.byNumber[f.descriptor.Number()], m.exact[f.descriptor.JSONName()] = f, f
 		for _, name := range []string{looseName(f.name), looseName(f.descriptor.JSONName())} {

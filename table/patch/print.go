@@ -65,22 +65,26 @@ func (p *Printer) AppendJSON(dst []byte, id schema.ID, payloads []byte, families
 	p.Reset()
 	p.SetBytes(slices.Grow(dst, 64+2*len(payloads)))
 	p.err, p.id = nil, m.table.IDKind.AppendFormat(p.id[:0], id)
-	p.ObjStart()
-	p.FieldStart(m.id.name)
+	// The encoder is not told of the outer object, so that it takes keys which are already quoted.
+	p.RawStr("{")
+	p.RawStr(m.id.jsonKey[len(","):])
 	p.ByteStr(p.id)
 	for _, f := range fields {
 		family, offset := m.familyOf[f.index], p.found.offsets[f.index]
 		switch withZero := families == nil || family >= 0 && p.listed[family]; {
 		case f == m.id:
 		case !f.plain:
-			p.field(row, f, withZero)
+			if isShown(row, f, withZero) {
+				p.RawStr(f.jsonKey)
+				p.field(row, f)
+			}
 		case offset > 0:
 			p.scalar(f, payloads[offset:], withZero)
 		case withZero:
 			p.scalar(f, nil, withZero)
 		}
 	}
-	p.ObjEnd()
+	p.RawStr("}")
 	for _, family := range families {
 		p.listed[family] = false
 	}
@@ -97,11 +101,12 @@ type printer struct {
 	err error
 }
 
-func (p *printer) field(parent protoreflect.Message, f *field, withZero bool) {
-	if !parent.Has(f.descriptor) && (!withZero || f.descriptor.HasPresence()) {
-		return
-	}
-	p.FieldStart(f.name)
+func isShown(parent protoreflect.Message, f *field, withZero bool) bool {
+	return parent.Has(f.descriptor) || withZero && !f.descriptor.HasPresence()
+}
+
+// field prints a field's value.
+func (p *printer) field(parent protoreflect.Message, f *field) {
 	switch value := parent.Get(f.descriptor); {
 	case f.isMap:
 		var keys []protoreflect.MapKey
@@ -189,7 +194,10 @@ func (p *printer) message(m *message, value protoreflect.Message) {
 	case formObject:
 		p.ObjStart()
 		for _, f := range m.fields {
-			p.field(value, f, true)
+			if isShown(value, f, true) {
+				p.FieldStart(f.name)
+				p.field(value, f)
+			}
 		}
 		p.ObjEnd()
 	case formWrapper:

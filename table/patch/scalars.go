@@ -56,7 +56,7 @@ func content(delimited []byte) []byte {
 	return value
 }
 
-// scalar prints the plain field whose well-formed value starts data. With no data, it is absent.
+// scalar prints the plain top-level field whose well-formed value starts data. With no data, it is absent.
 func (p *printer) scalar(f *field, data []byte, withZero bool) {
 	var bits uint64
 	var text []byte
@@ -75,7 +75,7 @@ func (p *printer) scalar(f *field, data []byte, withZero bool) {
 	if f.implicit && !withZero && bits == 0 && len(text) == 0 || !f.implicit && data == nil {
 		return
 	}
-	p.FieldStart(f.name)
+	p.RawStr(f.jsonKey)
 	switch f.kind {
 	case protoreflect.StringKind:
 		p.ByteStr(text)
