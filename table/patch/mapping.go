@@ -44,7 +44,7 @@ type Mapping struct {
 	families [][]*field
 	familyOf []int                // by field of root
 	emptyRow protoreflect.Message // read-only
-	printers sync.Pool            // of *Printer
+	printers *sync.Pool           // of *Printer
 	view
 }
 
@@ -102,6 +102,7 @@ func NewMapping(table *schema.Table, options Options) (*Mapping, error) {
 		m.idParts = append(m.idParts, part)
 	}
 	m.families = make([][]*field, len(table.Families))
+	m.printers = &sync.Pool{}
 	m.emptyRow = dynamicpb.NewMessageType(table.Message).Zero()
 	m.familyOf = slices.Repeat([]int{-1}, len(root.fields))
 	for i, family := range table.Families {

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"google.golang.org/protobuf/reflect/protoreflect"
@@ -48,6 +49,7 @@ type view struct {
 // For returns the table's mapping as a source sees it.
 func (m *Mapping) For(v View) (*Mapping, error) {
 	seen := *m
+	seen.printers = &sync.Pool{}
 	seen.location, seen.view = cmp.Or(v.Location, m.location), view{renamed: map[string][]*field{}, extent: v.Extent}
 	for _, column := range slices.Sorted(maps.Keys(v.Columns)) {
 		name := v.Columns[column]
