@@ -19,6 +19,9 @@ type App struct {
 	Report  progress.Reporter
 
 	tables sync.Map // Of *sharedTable, by name.
+
+	findUsers sync.Once
+	usedBy    map[Reference]Users
 }
 
 // Open loads the project in dir.

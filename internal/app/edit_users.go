@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/winnow-project/winnow/internal/config"
 	"github.com/winnow-project/winnow/profiling/expr"
 )
 
@@ -54,9 +55,14 @@ func (a *App) usersOf(kind, name string) Users {
 	return users
 }
 
-// users lists the users of every definition that has any.
+// users lists the users of every definition that has any. Callers share the result.
 func (a *App) users() map[Reference]Users {
-	project, users, listed := a.Project, map[Reference]Users{}, map[[2]Reference]bool{}
+	a.findUsers.Do(func() { a.usedBy = usersIn(a.Project) })
+	return a.usedBy
+}
+
+func usersIn(project *config.Project) map[Reference]Users {
+	users, listed := map[Reference]Users{}, map[[2]Reference]bool{}
 	add := func(user Reference, kind, name string) {
 		if kind == KindTemplate {
 			name = strings.TrimSuffix(name, ".sql")
