@@ -11,7 +11,9 @@ import (
 )
 
 // packed writes values, which it overwrites.
-func (w *fileWriter) packed(values []uint64) *pb.PackedSection {
+func (w *fileWriter) packed(values []uint64) *pb.PackedSection { return w.packedAtLeast(0, values) }
+
+func (w *fileWriter) packedAtLeast(leastWidth uint, values []uint64) *pb.PackedSection {
 	s := &pb.PackedSection{Count: int64(len(values))}
 	if len(values) > 0 {
 		s.Base, s.Max = slices.Min(values), slices.Max(values)
@@ -29,7 +31,7 @@ func (w *fileWriter) packed(values []uint64) *pb.PackedSection {
 			values[i] /= s.Step
 		}
 	}
-	width := bitpack.Width((s.Max - s.Base) / s.Step)
+	width := max(bitpack.Width((s.Max-s.Base)/s.Step), leastWidth)
 	s.Width, s.Bits = uint32(width), w.section(bitpack.Append(nil, values, width))
 	return s
 }
@@ -73,7 +75,7 @@ func (w *numberWriter) add(values *Values) error {
 }
 
 func (w *numberWriter) write(out *fileWriter, _ *invertScratch) *pb.FieldSections {
-	return &pb.FieldSections{Starts: w.spans.write(out), Values: out.packed(w.values)}
+	return &pb.FieldSections{Starts: w.spans.write(out), Values: out.packedAtLeast(uint(bit(w.spans.uneven)), w.values)}
 }
 
 const (

@@ -2,6 +2,7 @@ package shard
 
 import (
 	"encoding/binary"
+	"errors"
 	"math"
 	"slices"
 
@@ -248,6 +249,9 @@ func (p *Postings) AppendOccurrences(dst []uint64, docs []uint32, shift uint32, 
 }
 
 func (p *Postings) positions() []byte {
+	if p.positionWidth == 0 && p.frequencyWidth > 0 { // Nothing else would bound their number.
+		p.file.fail(errors.New("a term occurs twice at one position"))
+	}
 	if p.skips == nil {
 		return p.frequencies[bitpack.Size(p.count, p.frequencyWidth):]
 	}

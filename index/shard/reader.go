@@ -119,6 +119,11 @@ func (f *Field) loadColumn() *Column {
 	if f.sections.Values != nil {
 		column.Values = f.file.packed(f.sections.Values)
 	}
+	// The values of lists take room, so that the size of the file bounds a walk over them.
+	takesRoom := column.Values == nil && f.Dimensions() > 0 || column.Values != nil && column.Values.width > 0
+	if column.starts != nil && column.starts.width > 0 && !takesRoom {
+		f.file.fail(errors.New("a column lists values that it does not hold"))
+	}
 	return column
 }
 
