@@ -191,3 +191,29 @@ func TestGroupWithManyMembers(t *testing.T) {
 		p.want(run, fmt.Sprintf("g[%d]", member), strings.Join(want, " "))
 	}
 }
+
+// Each of these would mean something else if its condition were simply moved to the select list.
+func TestMergingKeepsWhatNamesAndValuesMean(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct{ template, first, second, wantFirst, wantSecond string }{
+		"an alias with a column's name": {"SELECT u AS xxid, sum(n) AS n FROM e GROUP BY ALL HAVING n > ${v}", "2", "4", "1 2", "1"},
+		"the same under OR":             {"SELECT u AS xxid, sum(n) AS n FROM e GROUP BY ALL HAVING n > ${v} OR n < 0", "2", "4", "1 2", "1"},
+		"a collation in clean":          {"SELECT u AS xxid FROM folded WHERE kind = ${v}", "tea", "POT", "1 2", "1 3"},
+		"a fraction in quotes":          {"SELECT u AS xxid FROM e WHERE n BETWEEN '${v}' AND 9.5", "2.4", "1.4", "1", "1 2"},
+		"a time of day in quotes":       {"SELECT u AS xxid FROM e WHERE day BETWEEN '${v} 12:00:00' AND ${stat_date} + INTERVAL 1 DAY", "2024-03-08", "2024-03-09", "2 3", "3"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			p := newProject(t, files{
+				"e.csv":           "u,kind,n,day\n1,Tea,2,2024-03-08\n1,pot,3,2024-03-08\n2,tea,2,2024-03-09\n2,cup,1,2024-03-09\n3,Pot,1,2024-03-10\n",
+				"templates/t.sql": c.template,
+				"winnow.yaml": fmt.Sprintf(`
+runs: {partitions: 1}
+sources: {e: {path: e.csv}, folded: {path: e.csv, clean: {kind: kind COLLATE NOCASE}}}
+tags: {first: {template: t, params: {v: %s}}, second: {template: t, params: {v: %s}}}`, c.first, c.second),
+			})
+			run := p.run()
+			p.want(run, "first", c.wantFirst)
+			p.want(run, "second", c.wantSecond)
+		})
+	}
+}

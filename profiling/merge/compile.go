@@ -1,6 +1,7 @@
 package merge
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -17,6 +18,9 @@ import (
 func (scan Scan) Compile(ctx context.Context, session *warehouse.Session, first int) (*Arm, error) {
 	if !session.SameTree(ctx, scan.Written, scan.Understood) {
 		return nil, errors.New("DuckDB groups the conditions in another way")
+	}
+	if facts, err := session.Inspect(ctx, scan.sql(nil)); err != nil || facts.Collates {
+		return nil, cmp.Or(err, errors.New("a source has a collation, and a look-up compares text exactly"))
 	}
 	operands := scan.operands()
 	var expressions []string

@@ -88,17 +88,31 @@ const convertedAtOnce = 256
 // conversionSQL returns one row with each value converted, or NULL if it does not
 // convert exactly. Where a comparison would convert the operand instead, from
 // text or into a time zone, different operands can equal one value.
+// Text must need no rounding: in BETWEEN and IN it takes the type of the other values, which may be finer.
 func conversionSQL(values []string, typ string) string {
 	columns := make([]string, len(values))
 	for i, value := range values {
 		columns[i] = value + " AS " + extraName(i)
 	}
-	fits := "typeof(COLUMNS(*)) NOT LIKE '% WITH TIME ZONE'"
+	converted := "TRY_CAST(COLUMNS(*) AS " + typ + ")"
+	fits := fmt.Sprintf("typeof(COLUMNS(*)) NOT LIKE '%% WITH TIME ZONE' AND (typeof(COLUMNS(*)) <> 'VARCHAR' OR %s = TRY_CAST(COLUMNS(*) AS %s))",
+		converted, finerType(typ))
 	if typ == "VARCHAR" {
 		fits = "false"
 	}
 	return fmt.Sprintf("SELECT CASE WHEN %[1]s = COLUMNS(*) AND (typeof(COLUMNS(*)) = '%[2]s' OR %[3]s) THEN %[1]s END FROM (SELECT %[4]s)",
-		"TRY_CAST(COLUMNS(*) AS "+typ+")", typ, fits, strings.Join(columns, ", "))
+		converted, typ, fits, strings.Join(columns, ", "))
+}
+
+// finerType returns a type that keeps the fraction, or the time of day, that typ would round off.
+func finerType(typ string) string {
+	switch typ {
+	case "DATE", "TIMESTAMP_S", "TIMESTAMP_MS":
+		return "TIMESTAMP"
+	case "VARCHAR", "BOOLEAN", "TIMESTAMP", "TIMESTAMP_NS", "TIMESTAMP WITH TIME ZONE":
+		return typ
+	}
+	return "DOUBLE"
 }
 
 func distinctValues(conditions ...Condition) []string {

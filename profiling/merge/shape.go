@@ -91,6 +91,10 @@ func (s *shape) addConjuncts(clause sqltext.Span, inHaving bool) {
 			// Rows that equal different values fall in different groups once the operand is a key too.
 			c.movable = c.movable && c.relation() == "=" && !s.mentionsAlias(c.operand)
 		}
+		if inHaving && spelling(s.groupBy) == "all" {
+			// In the select list, a column would hide the alias of the same name, and become a key too.
+			c.movable = c.movable && !s.mentionsAlias(tokens)
+		}
 		s.conjuncts = append(s.conjuncts, c)
 	}
 }

@@ -19,6 +19,7 @@ import (
 type Facts struct {
 	Sources  []string // by their declared names, sorted
 	Volatile bool     // it uses the clock or randomness, so its result cannot be reused
+	Collates bool     // it, or the cleaning of a source, sets a collation, which no column's type shows
 	macros   []string
 }
 
@@ -129,6 +130,7 @@ func (s *Session) Inspect(ctx context.Context, sql string) (Facts, error) {
 			return facts, fmt.Errorf("sources.%s.clean: %w", name, err)
 		}
 		facts.Volatile = facts.Volatile || cleaning.Volatile
+		facts.Collates = facts.Collates || cleaning.Collates
 		facts.macros = append(facts.macros, cleaning.macros...)
 	}
 	return facts, nil
@@ -144,6 +146,7 @@ func (s *Session) inspect(ctx context.Context, sql string) (Facts, error) {
 	subqueries := subqueryNames(root)
 	walk(root, func(node tree) {
 		facts.Volatile = facts.Volatile || isVolatile(node)
+		facts.Collates = facts.Collates || node.text("type") == "collate"
 		if name := node.text("function_name"); hiveMacros[name] != "" {
 			facts.macros = append(facts.macros, name)
 		}
