@@ -1,9 +1,12 @@
 package profiling_test
 
 import (
+	"cmp"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -140,6 +143,47 @@ entities: ` + entities,
 			p.runFails("audience campaign", "opt_out would exclude nobody")
 			p.edit("winnow.yaml", "{id: text}", `{id: text}, clean: {id: "split_part(id, '.', 1)"}`)
 			p.want(p.run(), "campaign", "17851")
+		})
+	}
+}
+
+func TestOptOutsAreGuardedHoweverTheyAreReached(t *testing.T) {
+	const universe = "entities: {user: {universe: SELECT id AS xxid FROM users}}\n"
+	const nested = "audiences: {suppressed: opt_out, campaign: buyers - suppressed}"
+	for name, c := range map[string]struct{ buyer, optOut, definitions, expression, fault, flag string }{
+		"the universe is spelled as they are": {buyer: "17850.0", optOut: "17850", definitions: universe + nested, fault: "nobody would be excluded from the tag buyers"},
+		"the same with text ids":              {buyer: "U1", optOut: "u1", definitions: universe + nested, flag: "buyers shares no id with the universe"},
+		"through another audience":            {buyer: "17850.0", optOut: "17850", definitions: nested, fault: "opt_out would exclude nobody"},
+		"the same with text ids too":          {buyer: "U1", optOut: "u1", definitions: nested, flag: "opt_out shares no id"},
+		"in no audience":                      {buyer: "17850.0", optOut: "17850", expression: "buyers - opt_out", fault: "opt_out would exclude nobody"},
+		"in a delivery":                       {buyer: "U1", optOut: "u1", definitions: "deliveries: {mail: {audience: buyers - opt_out, folder: out}}", expression: "buyers - opt_out", flag: "opt_out shares no id"},
+		"spelled alike":                       {buyer: "17850", optOut: "17850", definitions: nested},
+		"spelled alike in a universe":         {buyer: "u1", optOut: "u1", definitions: universe + nested},
+		"nothing is excluded":                 {buyer: "17850.0", optOut: "17850", definitions: universe, expression: "buyers | opt_out"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			p := newProject(t, files{
+				"users.csv":        "id,n\n" + c.optOut + ",1\n",
+				"templates/id.sql": "SELECT '${id}' AS xxid",
+				"winnow.yaml": fmt.Sprintf(`
+runs: {partitions: 2}
+sources: {users: {path: users.csv}}
+tags: {buyers: {template: id, params: {id: %s}}, opt_out: {template: id, params: {id: %s}}}
+%s`, c.buyer, c.optOut, c.definitions),
+			})
+			for range 2 { // the second run reuses the sets
+				var flags []string
+				run, err := p.tryRun(profiling.Options{})
+				if err == nil {
+					flags, err = run.Guard(must(expr.Parse(cmp.Or(c.expression, "campaign"))))
+				}
+				if got := strings.Join(flags, "; "); c.fault != "" {
+					p.wantError(err, c.fault)
+				} else if err != nil || !strings.Contains(got, c.flag) || c.flag == "" && got != "" {
+					t.Errorf("got the flags %q and the error %v, want the flag %q", got, err, c.flag)
+				}
+			}
 		})
 	}
 }

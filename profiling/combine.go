@@ -4,7 +4,6 @@ import (
 	"context"
 	"crypto/rand"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"path"
 	"slices"
@@ -201,10 +200,11 @@ func (c *combiner) count(ctx context.Context, part *Part) error {
 	if name := runs.UniverseName(c.Entity); c.Draft.Sets[name] != nil {
 		universe.inside, err = c.union(ctx, name)
 	} else if len(c.work.Excluded) > 0 {
-		var inclusionErr error
-		included.inside, inclusionErr = c.union(ctx, c.work.Included...)
-		included.numbers, err = c.numbers(ctx)
-		err = errors.Join(inclusionErr, err)
+		included.inside, err = c.union(ctx, c.work.Included...)
+	}
+	if err == nil && slices.ContainsFunc(c.work.Count, func(name string) bool { return c.Draft.Sets[name].Kind != runs.Audience }) {
+		universe.numbers, err = c.numbers(ctx)
+		included.numbers = universe.numbers
 	}
 	if err != nil {
 		return err
@@ -221,6 +221,8 @@ func (c *combiner) count(ctx context.Context, part *Part) error {
 		against := universe
 		if _, excluded := slices.BinarySearch(c.work.Excluded, name); excluded {
 			against = included
+		} else if c.Draft.Sets[name].Kind == runs.Audience {
+			against.numbers = nil
 		}
 		part.Tallies[name] = map[string]runs.Tally{}
 		for member, bitmap := range bitmaps {
@@ -248,11 +250,13 @@ func (c *combiner) numbers(ctx context.Context) (*roaring.Bitmap, error) {
 	if err != nil {
 		return nil, err
 	}
-	numbers := roaring.New()
-	for i := range uint32(dictionary.Len()) {
-		if dictionary.At(i).IsNumber() {
-			numbers.Add(i)
+	numbers, start := roaring.New(), uint64(0)
+	for i := range uint64(dictionary.Len()) {
+		if !dictionary.At(uint32(i)).IsNumber() {
+			numbers.AddRange(start, i)
+			start = i + 1
 		}
 	}
+	numbers.AddRange(start, uint64(dictionary.Len()))
 	return numbers, nil
 }

@@ -37,6 +37,7 @@ func (d *Definitions) neededBy(node *expr.Node) (*Definitions, error) {
 	}
 	project := *d.Project
 	project.Tags, project.Audiences, project.Entities = map[string]config.Tag{}, map[string]string{}, map[string]config.Entity{}
+	project.Deliveries = nil
 	for name := range d.Project.Entities {
 		project.Entities[name] = config.Entity{}
 	}

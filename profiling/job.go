@@ -88,7 +88,7 @@ type EntityWork struct {
 	Sections  int      // in its file
 	Audiences []string // to evaluate, each after those that it uses
 	Count     []string // the sets to tally
-	// Included and Excluded are set if there is no universe: the tags that audiences include, and those that they only exclude.
+	// Included and Excluded are set if there is no universe: the tags that audiences include, and those that serve as exclusions.
 	Included, Excluded []string
 }
 

@@ -218,7 +218,7 @@ func (p *planner) addSet(name string, set *runs.Set) (reused bool) {
 	}
 	// With no universe, Outside depends on the other tags.
 	universe := universeKey(draft, set.Entity)
-	if !reused || stored.universe != universe || universe == "" && (set.Outside > 0 || set.Numbers > 0) {
+	if !reused || stored.universe != universe || universe == "" && set.Outside > 0 {
 		work := p.work(set.Entity)
 		work.Count = append(work.Count, name)
 	}

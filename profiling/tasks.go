@@ -2,8 +2,10 @@ package profiling
 
 import (
 	"context"
+	"maps"
 	"slices"
 
+	"github.com/winnow-project/winnow/profiling/expr"
 	"github.com/winnow-project/winnow/profiling/ids"
 	"github.com/winnow-project/winnow/profiling/merge"
 	"github.com/winnow-project/winnow/profiling/runs"
@@ -165,17 +167,40 @@ func (p *planner) addIdleWork(entity string) {
 	}
 }
 
-// planExclusions has the tags that audiences only exclude compared with those
-// that they include, where there is no universe to compare them with.
-func (p *planner) planExclusions(audiences []*audience) {
-	sets, included := p.job.Draft.Sets, map[string]bool{}
+// includedTags tells, for each tag that an audience or a delivery uses and that has no universe, whether it counts as included.
+// An audience that excludes nothing, such as `unsubscribed | bounced`, does not make a tag so if another excludes it.
+func (p *planner) includedTags(audiences []*audience) map[string]bool {
+	nodes := map[string]*expr.Node{}
 	for _, a := range audiences {
-		for _, use := range a.node.Uses() {
-			if !p.hasUniverse(a.entity) && sets[use.Name].Kind == runs.Tag {
-				included[use.Name] = included[use.Name] || !use.Excluded
+		nodes[a.name] = a.node
+	}
+	expressions := slices.Collect(maps.Values(nodes))
+	for _, delivery := range p.Project.Deliveries {
+		if node, err := expr.Parse(delivery.Audience); err == nil { // a fault is the delivery's to report
+			expressions = append(expressions, node)
+		}
+	}
+	included, inPlainList := map[string]bool{}, map[string]bool{}
+	for _, node := range expressions {
+		uses, _ := runs.Expand(node, func(name string) (*expr.Node, error) { return nodes[name], nil }) // it fails only if that does
+		into := inPlainList
+		if slices.ContainsFunc(uses, func(use expr.Use) bool { return use.Excluded }) {
+			into = included
+		}
+		for _, use := range uses {
+			if set := p.job.Draft.Sets[use.Name]; set != nil && set.Kind == runs.Tag && !p.hasUniverse(set.Entity) {
+				into[use.Name] = into[use.Name] || !use.Excluded
 			}
 		}
 	}
+	maps.Copy(inPlainList, included)
+	return inPlainList
+}
+
+// planExclusions has the tags that serve as exclusions compared with those
+// that audiences include, where there is no universe to compare them with.
+func (p *planner) planExclusions(audiences []*audience) {
+	sets, included := p.job.Draft.Sets, p.includedTags(audiences)
 	names := sortedKeys(included)
 	for _, name := range names {
 		if !included[name] {

@@ -47,18 +47,29 @@ func (m *Manifest) Guard(node *expr.Node) (flags []string, err error) {
 	if err != nil {
 		return nil, err
 	}
+	var included Tally
+	excludes := false
+	for _, use := range uses {
+		if set := m.Sets[use.Name]; use.Excluded {
+			excludes = true
+		} else if set != nil && set.Kind == Tag {
+			included = included.Plus(set.Tally)
+		}
+	}
 	for _, use := range uses {
 		set, tally, err := m.Lookup(use.Ref)
+		flag := ""
+		switch {
+		case err != nil:
+		case set.Kind == Audience:
+			flag = changeFlag(use.Name, set)
+		case use.Excluded:
+			flag, err = m.guardExclusion(use.Ref, set.Entity, tally, included)
+		case excludes:
+			flag, err = m.guardInclusion(use.Name, set)
+		}
 		if err != nil {
 			return nil, err
-		}
-		flag := ""
-		if set.Kind == Audience {
-			flag = changeFlag(use.Name, set)
-		} else if use.Excluded {
-			if flag, err = m.guardExclusion(use.Ref, set.Entity, tally); err != nil {
-				return nil, err
-			}
 		}
 		if flag != "" && !slices.Contains(flags, flag) {
 			flags = append(flags, flag)
@@ -86,13 +97,35 @@ func SizeFlag(name string, was, now uint64) string {
 	return ""
 }
 
-func (m *Manifest) guardExclusion(ref expr.Ref, entity string, tally Tally) (flag string, err error) {
-	const fault = "the excluded tag %s would exclude nobody: none of its %d ids is in %s. " +
-		"Are they spelled another way, as 17850 and 17850.0 are? A source's `clean` can make them alike"
+const spellingAdvice = "Are they spelled another way, as 17850 and 17850.0 are? A source's `clean` can make them alike"
+
+// guardInclusion judges a tag from which others are to be excluded. Those are held to the universe, so it must be too.
+func (m *Manifest) guardInclusion(name string, set *Set) (flag string, err error) {
+	universe := m.Sets[UniverseName(set.Entity)]
+	switch {
+	case universe == nil || set.Count == 0 || set.Outside < set.Count:
+		return "", nil
+	case universe.Count > 0 && (set.Numbers > 0) != (universe.Numbers > 0):
+		return "", fmt.Errorf("nobody would be excluded from the tag %s: none of its %d ids is in the %s. %s",
+			name, set.Count, UniverseName(set.Entity), spellingAdvice)
+	}
+	return fmt.Sprintf("the tag %s shares no id with the %s, so exclusions may miss its ids", name, UniverseName(set.Entity)), nil
+}
+
+// onlyNumbersAgainstNone reports whether two sets can be told from their tallies alone to share no id.
+func onlyNumbersAgainstNone(a, b Tally) bool {
+	return a.Count > 0 && b.Count > 0 && (a.Numbers == a.Count && b.Numbers == 0 || a.Numbers == 0 && b.Numbers == b.Count)
+}
+
+// guardExclusion judges an excluded tag, given the sum of the tags that the same expression includes.
+func (m *Manifest) guardExclusion(ref expr.Ref, entity string, tally, beside Tally) (flag string, err error) {
+	const fault = "the excluded tag %s would exclude nobody: none of its %d ids is in %s. " + spellingAdvice
 	included := m.Entities[entity].Included
 	switch {
 	case tally.Count == 0:
 		return fmt.Sprintf("the excluded tag %s is empty", ref), nil
+	case !m.hasUniverse(entity) && onlyNumbersAgainstNone(tally, beside):
+		return "", fmt.Errorf(fault, ref, tally.Count, "an included tag")
 	case tally.Outside < tally.Count:
 		return "", nil
 	case m.hasUniverse(entity):

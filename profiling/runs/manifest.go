@@ -90,9 +90,9 @@ type Set struct {
 type Tally struct {
 	Count uint64 `json:"count"`
 	// Outside counts those that are not in the universe. With no universe, it is
-	// set for a tag that audiences only exclude, and counts those in no included tag.
+	// set for a tag that serves as an exclusion, and counts those in no included tag.
 	Outside uint64 `json:"outside,omitempty"`
-	// Numbers counts, for such a tag, those that are plain numbers.
+	// Numbers counts, for a tag or a universe, those that are plain numbers.
 	Numbers uint64 `json:"numbers,omitempty"`
 }
 
