@@ -85,9 +85,7 @@ func (q *Question) Check(ctx context.Context, session *warehouse.Session) error 
 func (j *Job) URLs() []string {
 	urls := []string{j.Shelf.URL}
 	for _, s := range j.Sources {
-		for _, file := range s.Layout.Files {
-			urls = append(urls, file.Path)
-		}
+		urls = append(urls, s.URLs()...)
 	}
 	return urls
 }
