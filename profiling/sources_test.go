@@ -2,6 +2,7 @@ package profiling_test
 
 import (
 	"context"
+	"fmt"
 	"maps"
 	"os"
 	"path/filepath"
@@ -113,6 +114,11 @@ func TestSourcesAndRunsInABucket(t *testing.T) {
 	p.wantComputed(p.run(), "")
 	put("events/kind=buy/part.csv", "id,n\n3,1\n4,1\n")
 	p.want(p.run(), "t", "3 4")
+
+	put("events/README.md", "id,n\nThis is no data,1\n")
+	p.write("templates/t.sql", "SELECT id AS xxid, count(*) AS p FROM events GROUP BY id")
+	p.edit("winnow.yaml", bucket+"/events", fmt.Sprintf("[%s/events, %[1]s/events/kind=buy]", bucket))
+	p.want(p.run(), "t", "2=1 3=1 4=1", "t")
 }
 
 // openSession returns one over all of a project's sources.

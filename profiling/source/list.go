@@ -32,6 +32,7 @@ func list(ctx context.Context, project *config.Project, declared config.Source) 
 	}
 	var files []filereader.File
 	var local []string
+	listed := map[string]bool{}
 	for _, path := range declared.Path {
 		if !blob.IsRemote(path) {
 			local = append(local, project.Resolve(strings.TrimPrefix(path, "file://")))
@@ -41,7 +42,11 @@ func list(ctx context.Context, project *config.Project, declared config.Source) 
 		if err != nil {
 			return nil, err
 		}
-		files = append(files, found...)
+		for _, file := range found {
+			if !listed[file.Path] { // as with local paths that overlap
+				listed[file.Path], files = true, append(files, file)
+			}
+		}
 	}
 	found, err := filereader.Expand(local...)
 	return append(files, found...), err
@@ -68,7 +73,7 @@ func listRemote(ctx context.Context, url string) ([]filereader.File, error) {
 	var files []filereader.File
 	for _, object := range objects {
 		matches := doublestar.MatchUnvalidated(strings.TrimPrefix(pattern+"/**", "/"), object.Name)
-		if matches && !slices.ContainsFunc(strings.Split(strings.TrimPrefix(object.Name, dir), "/"), isMarker) {
+		if matches && !slices.ContainsFunc(strings.Split(strings.TrimPrefix(object.Name, dir), "/"), filereader.IsBookkeeping) {
 			files = append(files, filereader.File{Path: blob.Join(bucket, object.Name), Size: object.Size, ModTime: object.Modified.UTC()})
 		}
 	}
@@ -76,11 +81,6 @@ func listRemote(ctx context.Context, url string) ([]filereader.File, error) {
 		return nil, fmt.Errorf("no data file matches %s", url)
 	}
 	return files, nil
-}
-
-// isMarker reports whether a name is that of a marker, a checksum or unfinished output.
-func isMarker(name string) bool {
-	return strings.HasPrefix(name, ".") || strings.HasPrefix(name, "_") && !strings.Contains(name, "=")
 }
 
 func splitBucket(url string) (bucket, name string) {
