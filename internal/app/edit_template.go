@@ -3,7 +3,9 @@ package app
 import (
 	"context"
 	"errors"
+	"fmt"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/winnow-project/winnow/internal/config"
 	"github.com/winnow-project/winnow/internal/edit"
@@ -58,6 +60,9 @@ func (a *App) TemplateText(name string) (*TemplateText, error) {
 		return nil, err
 	}
 	content, err := edit.Read(a.Project.Resolve(file))
+	if !utf8.Valid(content) { // An editor would get other characters for some bytes, and save those.
+		return nil, fmt.Errorf("%s is not UTF-8 text; save it as UTF-8", file)
+	}
 	return &TemplateText{string(content), edit.Revision(content), a.usersOf(KindTemplate, name)}, err
 }
 

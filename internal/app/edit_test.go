@@ -274,3 +274,11 @@ func TestDraftsFollowEditsAndPublishNothing(t *testing.T) {
 		t.Errorf("published %v: %v", versions, err)
 	}
 }
+
+func TestATemplateInAnotherEncodingIsNotOfferedForEditing(t *testing.T) {
+	e := newEditor(t, editedProject)
+	e.must(os.WriteFile(filepath.Join(e.dir, "templates/spain.sql"), []byte("SELECT id AS xxid FROM orders WHERE country = 'Espa\xf1a'"), 0o600))
+	if stored, err := e.app().TemplateText("spain"); err == nil || !strings.Contains(err.Error(), "UTF-8") {
+		t.Errorf("got %v and the error %v", stored, err)
+	}
+}
