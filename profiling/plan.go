@@ -111,8 +111,12 @@ func (p *planner) inspect(ctx context.Context, recipes []*recipe) error {
 			if p.files[name], err = source.List(ctx, p.Project, name); err != nil {
 				return err
 			}
-			files := p.stamps(p.files[name])
-			p.job.Draft.Sources[name] = &runs.Source{Key: digest(p.Project.Sources[name], files, p.job.Timezone), Files: files}
+			// A touch may be no edit, so it is not among the stamps, which can refuse a run's readers. It does prevent reuse.
+			files, touches := p.stamps(p.files[name]), []int64{}
+			for _, file := range p.files[name] {
+				touches = append(touches, file.Touched)
+			}
+			p.job.Draft.Sources[name] = &runs.Source{Key: digest(p.Project.Sources[name], files, touches, p.job.Timezone), Files: files}
 		}
 	}
 	return nil

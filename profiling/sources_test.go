@@ -58,24 +58,40 @@ tags:
   yesterday: {template: "on", params: {day: stat_date - 1d}}`,
 	})
 	definitions := p.definitions()
-	must(definitions.ResolveSources(t.Context(), []string{"events"}, progress.Discard{}))
-	// Only a query would now notice the damage, as the file keeps its size and time.
-	old := filepath.Join(p.dir, "events/dt=2024-03-08/part.csv")
-	modified := must(os.Stat(old)).ModTime()
+	job := must(definitions.Plan(t.Context(), p.store, profiling.Options{Day: march10, Cores: 2}))
+	session := openSession(t.Context(), definitions)
+	defer session.Close()
+	// Only a query would now notice the damage, as the files have been typed.
 	p.write("events/dt=2024-03-08/part.csv", "id,n\nx,1\n")
-	if err := os.Chtimes(old, modified, modified); err != nil {
+	if err := job.Compute(t.Context()); err != nil {
 		t.Fatal(err)
 	}
-	run := p.run()
+	run := must(p.store.Open(t.Context(), ""))
 	p.want(run, "today", "3")
 	p.want(run, "yesterday", "2")
 	if run.Queries != 1 {
 		t.Errorf("the tags took %d queries, want 1", run.Queries)
 	}
-	session := openSession(t.Context(), definitions)
-	defer session.Close()
 	if _, err := session.Preview(t.Context(), "SELECT sum(id) FROM events", 1); err == nil {
 		t.Error("reading every partition does not notice the damage")
+	}
+}
+
+// Reproducible archives and images give every file the same time.
+func TestAFileReplacedWithTheSameSizeAndTimeIsReadAgain(t *testing.T) {
+	t.Parallel()
+	p := newProject(t, files{
+		"templates/t.sql": "SELECT id AS xxid FROM list",
+		"winnow.yaml":     "sources: {list: {path: list.csv}}\ntags: {t: {template: t}}\nruns: {partitions: 1}",
+	})
+	for _, title := range []string{"", "A title makes Winnow keep a tidy copy\n\n"} {
+		for _, id := range []string{"17", "18", "07"} {
+			p.write("list.csv", title+"id,n\n"+id+",1\n")
+			if err := os.Chtimes(filepath.Join(p.dir, "list.csv"), march10, march10); err != nil {
+				t.Fatal(err)
+			}
+			p.want(p.run(), "t", id)
+		}
 	}
 }
 

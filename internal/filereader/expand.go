@@ -19,6 +19,14 @@ type File struct {
 	Path    string    `json:"path"`
 	Size    int64     `json:"size"`
 	ModTime time.Time `json:"mod_time"`
+	// Touched is when the file system last changed a local file, in nanoseconds. Archives
+	// and copies set ModTime as they like, but nothing can set this.
+	Touched int64 `json:"touched,omitempty"`
+}
+
+// SameVersion reports whether a file has stayed as it was.
+func (f File) SameVersion(earlier File) bool {
+	return f.Size == earlier.Size && f.ModTime.Equal(earlier.ModTime) && f.Touched == earlier.Touched
 }
 
 // Partition is one key=value folder of a Hive-partitioned table.
@@ -104,7 +112,7 @@ func appendFiles(files []File, path string) ([]File, error) {
 		return nil, err
 	case info.Mode().IsRegular():
 		absolute, err := filepath.Abs(path)
-		return append(files, File{absolute, info.Size(), info.ModTime().UTC()}), err
+		return append(files, File{absolute, info.Size(), info.ModTime().UTC(), touched(info)}), err
 	case !info.IsDir():
 		return nil, fmt.Errorf("%s is a pipe or a device; save the data to a file first", path)
 	}

@@ -88,7 +88,7 @@ func Infer(ctx context.Context, files []File, source Source, previous *Layout) (
 	layout := &Layout{Version: layoutVersion, Source: source, Files: make([]FileLayout, len(files))}
 	var changed []int
 	for i, file := range files {
-		if old, ok := known[file.Path]; ok && old.Size == file.Size && old.ModTime.Equal(file.ModTime) {
+		if old, ok := known[file.Path]; ok && file.SameVersion(old.File) {
 			layout.Files[i] = old
 		} else {
 			changed = append(changed, i)

@@ -33,7 +33,7 @@ func (l *Layout) tidyPaths(ctx context.Context, s *settings, scratch string) ([]
 		if paths[i] = file.Path; !file.Untidy || len(file.Columns) == 0 {
 			continue
 		}
-		digest := sha256.Sum256(fmt.Appendln(nil, layoutVersion, file.Path, file.Size, file.ModTime.UnixNano(), l.Source.fingerprint()))
+		digest := sha256.Sum256(fmt.Appendln(nil, layoutVersion, file.Path, file.Size, file.ModTime.UnixNano(), file.Touched, l.Source.fingerprint()))
 		folder := filepath.Join(scratch, fmt.Sprintf("%s%x", tidyPrefix, digest[:12]))
 		_ = os.Chtimes(folder, time.Time{}, time.Now()) // if it is missing, it is about to be made
 		for _, partition := range file.Partitions() {

@@ -101,7 +101,7 @@ func inferMirrored(ctx context.Context, m *mirror, declared filereader.Source, f
 		if local[i].Path, err = m.place(file.Path); err != nil {
 			return nil, err
 		}
-		if old := known[file.Path]; !previous.IsCurrent() || old.Size != file.Size || !old.ModTime.Equal(file.ModTime) {
+		if !previous.IsCurrent() || !file.SameVersion(known[file.Path]) {
 			if err := m.fetch(ctx, file.Path); err != nil {
 				return nil, err
 			}
