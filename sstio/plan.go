@@ -79,16 +79,9 @@ func (s *Snapshot) checkTable(table *schema.Table) error {
 	if exported.IDKind != table.IDKind {
 		return fmt.Errorf("%s was exported when table %s had another type of id; export it again", s.URL, table.Name)
 	}
-	for _, family := range exported.Families {
-		for _, old := range family.Fields {
-			field := table.Message.Fields().ByNumber(old.Number())
-			if field == nil {
-				continue
-			}
-			if i := table.FamilyOf(field); i < 0 || table.Families[i].Name != family.Name {
-				return fmt.Errorf("%s was exported when field %s of table %s was in family %s; export it again", s.URL, field.Name(), table.Name, family.Name)
-			}
-		}
+	if changes := exported.Shape().Misreadings(table.Shape()); len(changes) > 0 {
+		return fmt.Errorf("%s holds rows that the schema of table %s would now misread: %s; export it again",
+			s.URL, table.Name, strings.Join(changes, "; "))
 	}
 	return nil
 }

@@ -34,8 +34,9 @@ type Writer struct {
 	files    *fileWriter
 	planner  planner
 
-	replaced []byte   // The manifest that was there at the start.
-	obsolete []string // The files of earlier exports, finished or not.
+	replaced     []byte // The manifest that was there at the start.
+	replacedRows int64
+	obsolete     []string // The files of earlier exports, finished or not.
 	// keepFiles is set once the manifest may have been written.
 	keepFiles bool
 	err       error
@@ -47,7 +48,7 @@ type Writer struct {
 	rowDeleted bool
 }
 
-// NewWriter starts an export to a folder that is new, empty or holds an earlier export.
+// NewWriter starts an export to a folder that is new, empty or holds an earlier export of the table.
 func NewWriter(ctx context.Context, url string, table *schema.Table, origin Origin) (*Writer, error) {
 	folder, err := blob.Open(ctx, url)
 	if err != nil {
@@ -84,6 +85,14 @@ func IsExportFile(name string) bool {
 func (w *Writer) surveyFolder() (err error) {
 	if w.replaced, err = w.folder.ReadFile(w.ctx, ManifestName); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
+	}
+	// Exporting again is how a damaged manifest is put right.
+	if manifest, err := decodeManifest(w.folder.URL(), w.replaced); err == nil {
+		earlier := exportedSnapshot(w.folder, manifest)
+		if w.replacedRows = earlier.Rows(); earlier.Table != w.table.Name {
+			return fmt.Errorf("%s holds a snapshot of table %s, which one of table %s would replace; give each table a folder of its own",
+				w.folder.URL(), earlier.Table, w.table.Name)
+		}
 	}
 	listing, err := w.folder.List(w.ctx, "")
 	for _, file := range listing {
@@ -185,6 +194,11 @@ func (w *Writer) Commit() (*Snapshot, error) {
 var errWriterClosed = errors.New("the snapshot writer is closed")
 
 func (w *Writer) writeManifest() error {
+	// The snapshot may be all that is left of a table whose state was lost.
+	if len(w.manifest.Ranges) == 0 && w.replacedRows > 0 {
+		return fmt.Errorf("table %s has no rows, so the snapshot of %d in %s stays; to replace it all the same, remove it first",
+			w.table.Name, w.replacedRows, w.folder.URL())
+	}
 	data, err := encodeManifest(w.manifest)
 	if err != nil {
 		return err

@@ -171,7 +171,7 @@ func TestHoldsKeepTheLog(t *testing.T) {
 }
 
 func TestSchemaChanges(t *testing.T) {
-	const nested = "message Size { int32 width = 1; } Size size = 5;"
+	const nested = "enum Unit { MM = 0; CM = 1; } message Size { int32 width = 1; Unit unit = 2; } Size size = 5;"
 	for _, c := range []struct{ old, new, text, refusal string }{
 		{"", "", "title note size", ""},
 		{"int32 views", "int64 views", "title note size", ""},
@@ -181,6 +181,8 @@ func TestSchemaChanges(t *testing.T) {
 		{"int32 width", "float width", "title note size", "size.width was int32 and is now float"},
 		{"string note", "repeated string note", "title note size", "note was string and is now repeated string"},
 		{"title = 2; string note = 3", "title = 3; string note = 2", "title note size", "title was field 2 and is now field 3"},
+		{"CM = 1;", "CENTIMETRE = 1; INCH = 2;", "title note size", ""},
+		{"CM = 1;", "INCH = 1; CM = 2;", "title note size", "the value CM of size.unit was number 1 and is now 2"},
 		{"int64 id", "string id", "title note size", "the id was integer field 1 and is now text field 1"},
 	} {
 		original := compile(t, itemFields+nested, map[string][]string{"text": {"title", "note", "size"}, "stat": {"views"}})
@@ -215,4 +217,10 @@ func TestARemovedFieldKeepsItsNumber(t *testing.T) {
 	if _, refused := errors.AsType[*table.SchemaError](err); !refused {
 		t.Errorf("reusing the number gave %v", err)
 	}
+	// The old views would show as likes.
+	err = f.reopen(compile(t, strings.Replace(itemFields, "views", "likes", 1), map[string][]string{"text": text["text"], "stat": {"likes"}}))
+	if _, refused := errors.AsType[*table.SchemaError](err); !refused {
+		t.Errorf("reusing the number and the type gave %v", err)
+	}
+	check(t, f.reopen(compile(t, itemFields, itemFamilies)))
 }
