@@ -26,12 +26,13 @@ type compiler struct {
 	slots int
 	// families marks, by place in the table, those that hold a field in use.
 	families  []bool
-	env       *cel.Env // Made on first use.
+	used      map[string]bool // The names of the top-level fields in use.
+	env       *cel.Env        // Made on first use.
 	variables map[string]variable
 }
 
 func newCompiler(table *schema.Table) *compiler {
-	return &compiler{table: table, families: make([]bool, len(table.Families)), variables: map[string]variable{}}
+	return &compiler{table: table, families: make([]bool, len(table.Families)), used: map[string]bool{}, variables: map[string]variable{}}
 }
 
 var plainPath = regexp.MustCompile(`^[A-Za-z_]\w*(\.[A-Za-z_]\w*)*$`)
@@ -84,6 +85,7 @@ func (c *compiler) resolve(text string) (path []protoreflect.FieldDescriptor, er
 }
 
 func (c *compiler) use(topLevel protoreflect.FieldDescriptor) {
+	c.used[string(topLevel.Name())] = true
 	if family := c.table.FamilyOf(topLevel); family >= 0 {
 		c.families[family] = true
 	}
@@ -92,19 +94,25 @@ func (c *compiler) use(topLevel protoreflect.FieldDescriptor) {
 // leafAt makes decoding collect the scalar at the end of a path.
 func (c *compiler) leafAt(path []protoreflect.FieldDescriptor) *leaf {
 	c.use(path[0])
-	at, list := &c.root, false
+	at := &c.root
+	var list *node // The innermost on the path.
 	for _, field := range path {
 		next := at.child(field.Number())
 		if next == nil {
 			next = newNode(field)
 			at.add(next)
 		}
-		at, list = next, list || field.IsList()
+		if at = next; field.IsList() {
+			list = at
+		}
 	}
 	if at.leaf == nil {
-		at.leaf = &leaf{slot: c.slots, kind: kindOf(at.field), list: list, optional: at.field.HasPresence()}
-		if c.slots++; !list {
+		at.leaf = &leaf{slot: c.slots, kind: kindOf(at.field), list: list != nil, optional: at.field.HasPresence()}
+		if c.slots++; list != at {
 			at.leaf.zero = defaultValue(at.field)
+			if list != nil && !at.leaf.optional {
+				list.perItem = append(list.perItem, at.leaf)
+			}
 		}
 	}
 	return at.leaf

@@ -19,6 +19,8 @@ type node struct {
 	// Children are in byNumber, or in others if their numbers are too large for that.
 	byNumber, others []*node
 	leaf             *leaf
+	// perItem is the leaves that have one value, if only their zero, in each item of this list of messages.
+	perItem []*leaf
 
 	// Copied out of field, whose methods are too slow for every row.
 	number    protowire.Number
@@ -124,6 +126,21 @@ func (n *node) decode(message []byte, slots [][]value) error {
 	return nil
 }
 
+// decodeItem is decode, plus the zeros that protobuf leaves out of a list's item.
+func (n *node) decodeItem(message []byte, slots [][]value) error {
+	before := make([]int, 0, 16)
+	for _, l := range n.perItem {
+		before = append(before, len(slots[l.slot]))
+	}
+	err := n.decode(message, slots)
+	for i, l := range n.perItem {
+		if len(slots[l.slot]) == before[i] {
+			slots[l.slot] = append(slots[l.slot], l.zero)
+		}
+	}
+	return err
+}
+
 func (n *node) decodeField(wireType protowire.Type, data []byte, slots [][]value) (size int, err error) {
 	if wireType != n.wireType && (wireType != protowire.BytesType || !n.list) {
 		return 0, fmt.Errorf("the stored value is not of type %s", n.protoKind)
@@ -135,7 +152,7 @@ func (n *node) decodeField(wireType protowire.Type, data []byte, slots [][]value
 	switch {
 	case size < 0:
 	case n.leaf == nil:
-		err = n.decode(content, slots)
+		err = n.decodeItem(content, slots)
 	case n.leaf.kind == kindTime:
 		var micros int64
 		micros, err = decodeTimestamp(content)

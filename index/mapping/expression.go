@@ -67,6 +67,7 @@ func (c *compiler) expression(text string) (*source, error) {
 	if compiled.kind, scalar = celKinds[result.Kind()]; !scalar {
 		return nil, fmt.Errorf("%s is of type %s: choose a number, text, bool or time inside it", text, checked.OutputType())
 	}
+	orderMaps(checked.NativeRep())
 	compiled.expression, err = env.Program(checked, cel.EvalOptions(cel.OptOptimize))
 	return compiled, err
 }
@@ -76,7 +77,7 @@ func (c *compiler) expression(text string) (*source, error) {
 func (c *compiler) check(text string) (checked *cel.Ast, env *cel.Env, err error) {
 	if c.env == nil {
 		c.env, err = cel.NewEnv(cel.DeclareContextProto(c.table.Message), cel.Container(string(c.table.Message.ParentFile().Package())),
-			cel.CrossTypeNumericComparisons(true), cel.OptionalTypes(), cel.Macros(hasMacro),
+			cel.CrossTypeNumericComparisons(true), cel.OptionalTypes(), cel.Macros(hasMacro), inOrderFunction,
 			ext.Strings(), ext.Lists(), ext.Math(), ext.Sets(), ext.Regex())
 		if err != nil {
 			return nil, nil, err

@@ -5,7 +5,9 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"google.golang.org/protobuf/types/dynamicpb"
@@ -30,7 +32,8 @@ type Plan struct {
 	Families    []schema.Family
 	Derivations []Derivation
 
-	stored    int // How many of Families are not derived.
+	stored    int             // How many of Families are not derived.
+	used      map[string]bool // See compiler.
 	root      *node
 	slots     int
 	idLeaf    *leaf
@@ -57,7 +60,7 @@ func Compile(config *pb.IndexConfig) (*Plan, error) {
 		return nil, err
 	}
 	c := newCompiler(table)
-	p := &Plan{Config: config, Table: table, root: &c.root, variables: c.variables}
+	p := &Plan{Config: config, Table: table, used: c.used, root: &c.root, variables: c.variables}
 	if p.where, err = c.condition(config.Where); err != nil {
 		return nil, fmt.Errorf("where: %w", err)
 	}
@@ -87,6 +90,21 @@ func (p *Plan) FamilyNames() []string {
 		names[i] = family.Name
 	}
 	return names
+}
+
+// ErrOutgrown is the cause of an error about a table whose values no longer fit the schema in a config.
+var ErrOutgrown = errors.New("start again from a new snapshot")
+
+// CheckReads fails if the table, as it is now, may hold numbers that the plan would cut to 32 bits.
+func (p *Plan) CheckReads(now *schema.Table) error {
+	old, fields := p.Table.Shape().Fields, now.Shape().Fields
+	for _, numbers := range slices.Sorted(maps.Keys(old)) {
+		if topLevel, _, _ := strings.Cut(old[numbers].Name, "."); p.used[topLevel] && old[numbers].WidensTo(fields[numbers]) {
+			return fmt.Errorf("it was built when field %s was %s, which is now %s; %w",
+				fields[numbers].Name, old[numbers].Type, fields[numbers].Type, ErrOutgrown)
+		}
+	}
+	return nil
 }
 
 // Cell is a row's part in one family.
