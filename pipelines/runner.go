@@ -35,6 +35,9 @@ type Runner struct {
 // RunnerNames lists the runners, the default first.
 var RunnerNames = []string{"direct", "prism", "flink", "spark", "dataflow"}
 
+// IsLocal reports whether the workers are in this process.
+func (r Runner) IsLocal() bool { return r.Name == "" || r.Name == "direct" || r.Name == "prism" }
+
 // engine is a kind of runner with its settings.
 type engine interface {
 	check(urls []string) error

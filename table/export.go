@@ -40,7 +40,7 @@ func (t *Table) Export(ctx context.Context, url string, report progress.Reporter
 		if snapshot, err = t.writeSnapshot(ctx, view, url, report); err != nil {
 			return err
 		}
-		return t.Hold(ctx, hold, view.Position())
+		return errors.Join(t.Vouch(ctx, snapshot.ID), t.Hold(ctx, hold, view.Position()))
 	})
 	return snapshot, err
 }

@@ -121,5 +121,8 @@ func (t *Table) Trim(ctx context.Context, keep uint64) error {
 	for _, offset := range end.Offsets {
 		upTo.Offsets = append(upTo.Offsets, offset-min(offset, keep/uint64(len(end.Offsets))))
 	}
-	return t.store.Trim(ctx, upTo)
+	if err := t.store.Trim(ctx, upTo); err != nil {
+		return err
+	}
+	return t.forgetVouched(ctx)
 }

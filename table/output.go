@@ -62,10 +62,13 @@ func (e *editor) finish(whole bool) store.Update {
 				continue
 			}
 			if e.dropped { // derived cells, and families that the schema no longer has
-				cell.Value = nil
+				if cell.Value = nil; !schema.IsDerived(cell.Family) {
+					e.names = append(e.names, cell.Family) // A package may still show it.
+				}
 			}
 			e.written = append(e.written, cell)
 		}
+		slices.Sort(e.names[firstName:])
 		slices.SortFunc(e.written[firstCell:], func(a, b store.Cell) int { return strings.Compare(a.Family, b.Family) })
 	}
 	return store.Update{

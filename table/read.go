@@ -107,7 +107,7 @@ func (t *Table) visible(stored store.Row, room []Cell) (Row, error) {
 			continue
 		}
 		row.Version = max(row.Version, cell.Meta.Version)
-		if place = t.Schema.FamilyAfter(place, cell.Family); place >= 0 && !cell.Meta.Deleted {
+		if place = t.shown.FamilyAfter(place, cell.Family); place >= 0 && !cell.Meta.Deleted {
 			kept, hasFields = kept+1, true
 		}
 	}

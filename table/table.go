@@ -22,6 +22,7 @@ type Table struct {
 	Mapping *patch.Mapping
 
 	store      store.Store
+	shown      *schema.Table // whose families a Row has
 	converters sync.Pool
 }
 
@@ -32,12 +33,23 @@ func Open(ctx context.Context, s store.Store, described *schema.Table, options p
 	if err != nil {
 		return nil, err
 	}
-	t := &Table{Schema: described, Mapping: mapping, store: s}
-	t.converters.New = func() any { return mapping.NewConverter() }
+	t := newTable(s, described, described, mapping)
 	if err := t.adoptSchema(ctx); err != nil {
 		return nil, err
 	}
 	return t, nil
+}
+
+func newTable(s store.Store, described, shown *schema.Table, mapping *patch.Mapping) *Table {
+	t := &Table{Schema: described, Mapping: mapping, store: s, shown: shown}
+	t.converters.New = func() any { return mapping.NewConverter() }
+	return t
+}
+
+// Showing returns the same table, but that its rows have the families of an earlier or later schema of it,
+// such as the one in a package.
+func (t *Table) Showing(other *schema.Table) *Table {
+	return newTable(t.store, t.Schema, other, t.Mapping)
 }
 
 // key returns the store's key for a row: the part of its cells' keys before the colon.

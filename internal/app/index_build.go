@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/winnow-project/winnow/internal/blob"
 	"github.com/winnow-project/winnow/internal/indexer"
 	"github.com/winnow-project/winnow/pipelines"
 	"github.com/winnow-project/winnow/schema/pb"
@@ -58,7 +59,13 @@ func (a *App) BuildIndex(ctx context.Context, name string, options BuildOptions)
 		}
 	}()
 
-	snapshot, derived, err := a.snapshotToBuild(ctx, build, config, options.Snapshot)
+	exports := repository
+	if runner.IsLocal() && blob.IsRemote(repository.Folder.URL()) {
+		if exports, err = a.Repository(ctx, name, a.Project.StatePath("exports")); err != nil {
+			return nil, err
+		}
+	}
+	snapshot, derived, err := a.snapshotToBuild(ctx, build, exports, config, options.Snapshot)
 	if err != nil {
 		return nil, err
 	}
@@ -87,7 +94,7 @@ func (a *App) BuildIndex(ctx context.Context, name string, options BuildOptions)
 	}, nil
 }
 
-func (a *App) snapshotToBuild(ctx context.Context, build *indexer.Build, config *pb.IndexConfig, url string) (
+func (a *App) snapshotToBuild(ctx context.Context, build *indexer.Build, exports *indexer.Repository, config *pb.IndexConfig, url string) (
 	snapshot *sstio.Snapshot, derived []Derived, err error,
 ) {
 	if url != "" {
@@ -100,7 +107,7 @@ func (a *App) snapshotToBuild(ctx context.Context, build *indexer.Build, config 
 	}
 	err = a.WithTable(ctx, tableName, func(t *table.Table) (err error) {
 		if derived, err = a.deriveForBuild(ctx, t, config); err == nil {
-			snapshot, err = build.Export(func(url string) (*sstio.Snapshot, error) { return a.ExportTable(ctx, tableName, url) })
+			snapshot, err = build.Export(ctx, exports, func(url string) (*sstio.Snapshot, error) { return a.ExportTable(ctx, tableName, url) })
 		}
 		return err
 	})

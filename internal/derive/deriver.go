@@ -155,7 +155,7 @@ type Options struct {
 // Run computes the cells that are missing or stale. It follows the change log, and scans the table only the first
 // time or after the recipe has changed. What it stored before an error stays, and the next run goes on from there.
 func (d *Deriver) Run(ctx context.Context, t *table.Table, options Options) (Counts, error) {
-	r := &run{Deriver: d, table: t, options: options, task: progress.Discard{}}
+	r := &run{Deriver: d, table: t.Showing(d.plan.Table), options: options, task: progress.Discard{}}
 	var err error
 	if r.note, _, err = d.readNote(ctx, t); err != nil {
 		return Counts{}, err

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"time"
 
 	"google.golang.org/protobuf/types/known/timestamppb"
@@ -31,6 +32,7 @@ type Build struct {
 	ID string
 
 	repository *Repository
+	exports    *Repository // See Export.
 	// known holds the versions that were published before the build began. Any other is a rival.
 	known   *catalog.Catalog
 	stats   *pb.BuildStats
@@ -39,22 +41,34 @@ type Build struct {
 
 // BeginBuild starts a full build. Close it when done.
 func (r *Repository) BeginBuild(ctx context.Context) (*Build, error) {
-	b := &Build{ID: publish.NewID(), repository: r, stats: &pb.BuildStats{}}
+	b := &Build{ID: publish.NewID(), repository: r, exports: r, stats: &pb.BuildStats{}}
 	var err error
 	if b.known, err = publish.Read(ctx, r.Folder); err != nil {
 		return nil, err
 	}
-	b.release, err = publish.Lease(ctx, r.Folder, shardsDir+"/", manifestsDir+"/"+b.ID, snapshotsDir+"/"+b.ID)
+	b.release, err = publish.Lease(ctx, r.Folder, shardsDir+"/", manifestsDir+"/"+b.ID)
 	return b, err
 }
 
-// Export writes a snapshot that lasts as long as the build.
-func (b *Build) Export(export func(url string) (*sstio.Snapshot, error)) (*sstio.Snapshot, error) {
+// Export writes a snapshot that lasts as long as the build, in a repository's folder. It has the rows and fields that
+// the index leaves out, so on a disk it is private, and it belongs in a bucket only if workers need it there.
+func (b *Build) Export(ctx context.Context, in *Repository, export func(url string) (*sstio.Snapshot, error)) (*sstio.Snapshot, error) {
 	defer b.timeStage(StageExport, time.Now())
+	releaseExport, err := publish.Lease(ctx, in.Folder, snapshotsDir+"/"+b.ID)
+	if err != nil {
+		return nil, err
+	}
+	releaseRest := b.release
+	b.exports, b.release = in, func() { releaseExport(); releaseRest() }
+	if url := b.snapshotURL(); !blob.IsRemote(url) {
+		if err := errors.Join(os.MkdirAll(filepath.Dir(url), 0o755), os.Mkdir(url, 0o700)); err != nil {
+			return nil, err
+		}
+	}
 	return export(b.snapshotURL())
 }
 
-func (b *Build) snapshotURL() string { return blob.Join(b.repository.Folder.URL(), snapshotsDir, b.ID) }
+func (b *Build) snapshotURL() string { return blob.Join(b.exports.Folder.URL(), snapshotsDir, b.ID) }
 
 func (b *Build) timeStage(stage string, started time.Time) {
 	addStage(b.stats, stage, time.Since(started))
@@ -90,7 +104,7 @@ func (b *Build) Publish(ctx context.Context, t *table.Table, allowShrink bool) (
 		return nil, err
 	}
 	order := built.Source.Time.AsTime().Format(orderLayout)
-	return b.repository.switchTo(ctx, t, built, func(c *catalog.Catalog, next, current *pb.IndexManifest) (*catalog.Version, error) {
+	return b.repository.switchTo(ctx, t, built, func(c *catalog.Catalog, next, current *pb.IndexManifest, follows bool) (*catalog.Version, error) {
 		if rival := c.Find(c.Current); rival != nil && b.known.Find(rival.ID) == nil && rival.Order > order {
 			return nil, ErrSuperseded
 		}
@@ -103,6 +117,10 @@ func (b *Build) Publish(ctx context.Context, t *table.Table, allowShrink bool) (
 				return nil, err
 			}
 		}
+		// A build that follows is behind only if the table was restored from a backup, and is how the index gets over that.
+		if err := checkNotBehind(next, current); err != nil && !follows {
+			return nil, err
+		}
 		next.Stats.StageNanos[StagePublish] = int64(time.Since(started))
 		c.Versions = append(c.Versions, catalog.Version{ID: b.ID, Published: time.Now().UTC(), Order: order})
 		return c.Find(b.ID), nil
@@ -114,10 +132,10 @@ func (b *Build) Close(ctx context.Context) error {
 	ctx = context.WithoutCancel(ctx)
 	b.release()
 	err := b.repository.Folder.Delete(ctx, builtManifest(b.ID))
-	if snapshots, listErr := b.repository.Folder.List(ctx, snapshotsDir); listErr != nil || len(snapshots) == 0 {
+	if snapshots, listErr := b.exports.Folder.List(ctx, snapshotsDir); listErr != nil || len(snapshots) == 0 {
 		return errors.Join(err, listErr)
 	}
-	_, pruneErr := b.repository.sweep(ctx, snapshotsDir)
+	_, pruneErr := b.exports.sweep(ctx, snapshotsDir)
 	if !blob.IsRemote(b.snapshotURL()) {
 		err = errors.Join(err, os.RemoveAll(b.snapshotURL()))
 	}

@@ -33,7 +33,7 @@ func (d *draft) encodeRows(ctx context.Context, files *fileNamer, ids []schema.I
 				return 0, errNoMore
 			}
 			count := min(len(ids), lookUpRows)
-			if rows, err = d.table.Get(ctx, ids[:count]...); err != nil {
+			if rows, err = d.table.Showing(e.plan.Table).Get(ctx, ids[:count]...); err != nil {
 				return 0, err
 			}
 			ids = ids[count:]

@@ -28,6 +28,8 @@ type draft struct {
 	files      *fileNamer
 	// stats counts the rows that deltas have looked up.
 	stats pb.BuildStats
+	// unvouched says that the position has moved since the table last vouched for it.
+	unvouched bool
 }
 
 // fileNamer names new files, under a lease that spares them from pruning until they are published.
@@ -71,6 +73,12 @@ func (d *draft) close() error {
 
 // save writes the manifest and returns its name.
 func (d *draft) save(ctx context.Context) (string, error) {
+	if d.unvouched {
+		if err := d.table.Vouch(ctx, d.Manifest.Source.GetId()); err != nil {
+			return "", err
+		}
+		d.unvouched = false
+	}
 	name := d.files.next(manifestsDir, ".pb")
 	d.Manifest.Updated = timestamppb.Now()
 	return name, d.repository.writeManifest(ctx, name, d.Manifest)
@@ -117,6 +125,7 @@ func (d *draft) applyChanges(ctx context.Context, running ...*merge) error {
 			return err
 		}
 	}
+	d.unvouched = true
 	return d.revise(append(shards, added...), next)
 }
 

@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"strings"
 
+	"github.com/winnow-project/winnow/index/mapping"
 	"github.com/winnow-project/winnow/internal/publish"
 	"github.com/winnow-project/winnow/table"
 	"github.com/winnow-project/winnow/table/store"
@@ -16,14 +17,29 @@ const versionHolds = "index/"
 // holdPrefix and a version's id name the hold that keeps the change log readable for that version.
 func (r *Repository) holdPrefix() string { return versionHolds + r.Place + "@" }
 
-// holdPosition keeps the change log readable from the draft's position, and reports whether it can be read from there at all.
+// checkFollows fails if deltas from the table would give the draft wrong documents.
+func (d *draft) checkFollows(ctx context.Context) error {
+	if err := d.table.CheckVouched(ctx, d.Manifest.Source.GetId(), PositionOf(d.Manifest)); err != nil {
+		return err
+	}
+	return d.encoders.plan.CheckReads(d.table.Schema)
+}
+
+func needsBuild(err error) bool {
+	_, unreadable := errors.AsType[*store.PositionError](err)
+	return unreadable || errors.Is(err, mapping.ErrOutgrown)
+}
+
+// holdPosition keeps the change log readable from the draft's position, and reports whether it can take deltas at all.
 func (d *draft) holdPosition(ctx context.Context) (follows bool, err error) {
 	position := PositionOf(d.Manifest)
 	if d.table == nil || position.IsZero() {
 		return false, nil
 	}
-	err = d.table.Hold(ctx, d.repository.holdPrefix()+d.Manifest.Id, position)
-	if _, unreadable := errors.AsType[*store.PositionError](err); unreadable {
+	if err = d.checkFollows(ctx); err == nil {
+		err = d.table.Hold(ctx, d.repository.holdPrefix()+d.Manifest.Id, position)
+	}
+	if needsBuild(err) {
 		d.repository.Report.Notice("Version %s cannot take deltas: %v", d.Manifest.Id, err)
 		return false, nil
 	}

@@ -27,8 +27,8 @@ func PositionOf(manifest *pb.IndexManifest) table.Position {
 }
 
 // admit decides, inside the catalog's compare-and-swap, whether next may replace current, which is nil if there is
-// none that can be read. It returns next's entry in the catalog.
-type admit func(c *catalog.Catalog, next, current *pb.IndexManifest) (*catalog.Version, error)
+// none that can be read. follows says that next has all the table's changes. It returns next's entry in the catalog.
+type admit func(c *catalog.Catalog, next, current *pb.IndexManifest, follows bool) (*catalog.Version, error)
 
 // switchTo makes another base current. If it can follow t, it first catches up with the change log,
 // so that no reader ever sees an edit undone.
@@ -77,17 +77,22 @@ func (d *draft) replaceCurrent(ctx context.Context, c *catalog.Catalog, follows 
 			return err
 		}
 	}
-	entry, err := decide(c, d.Manifest, current)
+	entry, err := decide(c, d.Manifest, current, follows)
 	if err != nil {
 		return err
-	}
-	if behind := PositionOf(current).Since(PositionOf(d.Manifest)); behind > 0 {
-		return fmt.Errorf("the published package has %d changes that this one lacks, and the table's change log is not here to replay them: "+
-			"build from a new snapshot", behind)
 	}
 	c.Current = entry.ID
 	entry.Manifest, err = d.save(ctx)
 	return err
+}
+
+// checkNotBehind is for a package that cannot be given the changes which it lacks.
+func checkNotBehind(next, current *pb.IndexManifest) error {
+	if behind := PositionOf(current).Since(PositionOf(next)); behind > 0 {
+		return fmt.Errorf("the published package has %d changes that this one lacks, and the table's change log is not here to replay them: "+
+			"build from a new snapshot", behind)
+	}
+	return nil
 }
 
 // Rollback returns to a version, or with no id to the one published before the current, and replays the changes
@@ -103,10 +108,16 @@ func (r *Repository) Rollback(ctx context.Context, t *table.Table, id string, al
 	if err != nil {
 		return nil, err
 	}
-	return r.switchTo(ctx, t, manifest, func(c *catalog.Catalog, next, current *pb.IndexManifest) (*catalog.Version, error) {
-		if followed := PositionOf(current); !allowStale && !followed.IsZero() && !followed.SameLog(PositionOf(next)) {
+	return r.switchTo(ctx, t, manifest, func(c *catalog.Catalog, next, current *pb.IndexManifest, follows bool) (*catalog.Version, error) {
+		switch followed := PositionOf(current); {
+		case allowStale || followed.IsZero():
+		case !followed.SameLog(PositionOf(next)) || t != nil && !follows:
 			return nil, fmt.Errorf("version %s was not built from the table as it is now, so returning to it would undo edits "+
 				"and bring back deleted rows: to do so anyway, run `winnow index rollback` with --allow-stale", target.ID)
+		case !follows:
+			if err := checkNotBehind(next, current); err != nil {
+				return nil, err
+			}
 		}
 		return rollbackTarget(c, target.ID)
 	})

@@ -114,12 +114,9 @@ func (r *Repository) updateTo(ctx context.Context, t *table.Table, end table.Pos
 }
 
 func (h *head) checkPosition(ctx context.Context) error {
-	first, end, err := h.table.LogBounds(ctx)
-	if err != nil {
-		return err
-	}
-	if err := PositionOf(h.Manifest).Within(first, end); err != nil {
+	err := h.checkFollows(ctx)
+	if needsBuild(err) {
 		return fmt.Errorf("index %s: %w, with `winnow index build`", h.Manifest.Config.Name, err)
 	}
-	return nil
+	return err
 }

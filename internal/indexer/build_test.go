@@ -1,0 +1,38 @@
+package indexer_test
+
+import (
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/winnow-project/winnow/internal/app"
+	"github.com/winnow-project/winnow/internal/blob/blobtest"
+	"github.com/winnow-project/winnow/sstio"
+)
+
+func TestOnlyItsOwnerCanReadABuildsExport(t *testing.T) {
+	c := newCatalogue(t, 1)
+	repository, err := c.Repository(t.Context(), "items", t.TempDir())
+	c.must(err)
+	build, err := repository.BeginBuild(t.Context())
+	c.must(err)
+	defer func() { c.must(build.Close(t.Context())) }()
+	snapshot, err := build.Export(t.Context(), repository, func(url string) (*sstio.Snapshot, error) { return c.ExportTable(t.Context(), "item", url) })
+	c.must(err)
+	info, err := os.Stat(snapshot.URL)
+	c.must(err)
+	c.equal("mode", info.Mode().Perm(), os.FileMode(0o700))
+}
+
+func TestLocalBuildPutsNoCopyOfTheTableInTheBucket(t *testing.T) {
+	c := newCatalogue(t, 2)
+	out := blobtest.GCS(t) + "/items"
+	_, err := c.BuildIndex(t.Context(), "items", app.BuildOptions{Out: out})
+	c.must(err)
+	p := c.packageAt(out)
+	c.equal("documents", len(c.documents(p)), 2)
+	url := p.Manifest.Source.Url
+	if _, err := os.Stat(url); !strings.HasPrefix(url, c.Project.Dir) || !os.IsNotExist(err) {
+		t.Errorf("the table was exported to %s, which now gives %v", url, err)
+	}
+}
