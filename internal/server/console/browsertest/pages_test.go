@@ -98,3 +98,15 @@ func TestTenThousandTags(t *testing.T) {
 	b.open("lookup?id=101")
 	b.see("td", "t0101")
 }
+
+func TestExcludingFromAnEmptyGroupIsNoAudience(t *testing.T) {
+	b := generated(t).signIn("write")
+	b.open("audience")
+	b.choose(".builder select", "except")
+	b.click("button", "Add a group")
+	b.pick(rootPicker, "recent")
+	b.see(".node", "recent")
+	b.await("absent", "[name=expression]", "recent")
+	b.pick(innerPicker, "country[Spain]")
+	b.see("[name=expression]", "country[Spain] - recent")
+}

@@ -27,8 +27,10 @@ function fromTree({ op, expression, operands }) {
  * that text, and gives each node its count.
  */
 function compile(node) {
-  const parts = node.operands?.map(compile).filter(Boolean);
-  if (parts?.length === 0) return null;
+  const compiled = node.operands?.map(compile);
+  const parts = compiled?.filter(Boolean);
+  // With nothing to exclude from, the first exclusion must not become the audience.
+  if (parts?.length === 0 || (node.op === "except" && !compiled[0])) return null;
   const enclosed = ({ text, compound }) => (compound ? `(${text})` : text);
   let inner = parts?.[0] ?? { text: node.name, assign() {} };
   if (parts?.length > 1) {
