@@ -199,7 +199,7 @@ func TestMergingKeepsWhatNamesAndValuesMean(t *testing.T) {
 		"an alias with a column's name": {"SELECT u AS xxid, sum(n) AS n FROM e GROUP BY ALL HAVING n > ${v}", "2", "4", "1 2", "1"},
 		"the same under OR":             {"SELECT u AS xxid, sum(n) AS n FROM e GROUP BY ALL HAVING n > ${v} OR n < 0", "2", "4", "1 2", "1"},
 		"a collation in clean":          {"SELECT u AS xxid FROM folded WHERE kind = ${v}", "tea", "POT", "1 2", "1 3"},
-		"a fraction in quotes":          {"SELECT u AS xxid FROM e WHERE n BETWEEN '${v}' AND 9.5", "2.4", "1.4", "1", "1 2"},
+		"a fraction in quotes":          {"SELECT u AS xxid FROM e WHERE n BETWEEN '${v}' AND 9.0", "2.4", "1.4", "1", "1 2"},
 		"a time of day in quotes":       {"SELECT u AS xxid FROM e WHERE day BETWEEN '${v} 12:00:00' AND ${stat_date} + INTERVAL 1 DAY", "2024-03-08", "2024-03-09", "2 3", "3"},
 	} {
 		t.Run(name, func(t *testing.T) {
