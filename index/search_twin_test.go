@@ -106,6 +106,15 @@ func (w *twin) sequence(field int, terms []analysis.QueryTerm) answer {
 	var starts [][]uint32
 	for i, q := range terms {
 		byRow, rows := w.positions(field, q)
+		if len(terms) > 1 && len(q.Variants) > 0 {
+			rows = 1
+			for _, variant := range q.Variants {
+				if !variant.Outside {
+					_, having := w.positions(field, analysis.QueryTerm{Text: variant.Text})
+					rows = max(rows, having)
+				}
+			}
+		}
 		if rarity += math.Log(1 + (documents-rows+0.5)/(rows+0.5)); i == 0 {
 			starts = byRow
 			continue

@@ -36,6 +36,8 @@ type QueryTerm struct {
 type Variant struct {
 	Text   string
 	Offset uint32
+	// Outside says that the variant holds text beyond the query's. Such variants come last.
+	Outside bool
 }
 
 // Query returns the terms to look up for a word, a phrase or any plain text, in order of position.
@@ -152,7 +154,7 @@ func (t *Tokenizer) appendCharacters(terms []QueryTerm, p piece) []QueryTerm {
 			term.Variants = append(make([]Variant, 0, 1+len(covers)), Variant{Text: term.Text})
 		}
 		for _, cover := range covers {
-			term.Variants = append(term.Variants, Variant{cover.Word, uint32(cover.Offset)})
+			term.Variants = append(term.Variants, Variant{cover.Word, uint32(cover.Offset), cover.Outside})
 		}
 		terms = append(terms, term)
 	}

@@ -38,6 +38,13 @@ type Corpus struct {
 // fieldTotals are over the live documents that have terms in a field.
 type fieldTotals struct{ documents, length int64 }
 
+func (t *fieldTotals) rarity(documents int64) float64 {
+	if documents == 0 {
+		return 0
+	}
+	return math.Log(1 + (float64(t.documents-documents)+0.5)/(float64(documents)+0.5))
+}
+
 // NewCorpus reads nothing yet.
 func NewCorpus(fields []*pb.IndexField, shards []*live.Shard) *Corpus {
 	c := &Corpus{fields: fields, shards: shards, byField: make([][]*shard.Field, len(fields)), totals: make([]atomic.Pointer[fieldTotals], len(fields))}
@@ -100,9 +107,10 @@ func (e *Evaluator) weigh() error {
 		}
 		var rarity float64
 		for _, t := range l.terms {
-			if t.documents > 0 {
-				rarity += math.Log(1 + (float64(totals.documents-t.documents)+0.5)/(float64(t.documents)+0.5))
-			}
+			rarity += totals.rarity(t.documents)
+		}
+		for _, c := range l.characters {
+			rarity += totals.rarity(c.documents())
 		}
 		l.weight = float64(rarity * cmp.Or(e.fields[l.field].Boost, 1))
 		l.curve = simd.Curve{Base: k1 * (1 - b), Slope: float32(k1 * b * float64(totals.documents) / float64(max(totals.length, 1)))}

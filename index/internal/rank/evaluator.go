@@ -21,6 +21,9 @@ type Evaluator struct {
 	stack          []list
 	probed, scored shard.Hits
 	occurrences    [2][]uint64
+	variantTexts   []byte
+	variantEntries []shard.Term
+	farPostings    shard.Postings
 	tally          tally
 	counting       live.Scratch
 }
@@ -114,6 +117,7 @@ func (e *Evaluator) compile(node *query.Node, scoring bool) matcher {
 	l := e.newLeaf(node)
 	if scoring {
 		e.leaves, e.scoring = append(e.leaves, l), append(e.scoring, l.terms...)
+		e.scoring = append(e.scoring, l.words...)
 	}
 	return l.matcher
 }
@@ -125,12 +129,7 @@ func (e *Evaluator) newLeaf(node *query.Node) *leaf {
 	}
 	l := &leaf{field: node.Field, terms: e.terms[first:e.termsUsed], matcher: e.terms[first]}
 	if len(l.terms) > 1 {
-		l.phrase = &phrase{allOf: allOf{e: e, parts: make([]part, 0, len(l.terms))}}
-		for _, t := range l.terms {
-			l.phrase.add(t)
-			l.phrase.last, t.phrase = max(l.phrase.last, t.Position), l.phrase
-		}
-		l.matcher = l.phrase
+		e.makePhrase(l)
 	}
 	return l
 }

@@ -10,11 +10,14 @@ import (
 // leaf is a term or a phrase in one field, which adds to the scores of the documents that have it.
 type leaf struct {
 	matcher
-	field  int
-	terms  []*term
-	phrase *phrase // Nil for one term.
-	weight float64
-	curve  simd.Curve
+	field int
+	terms []*term
+	// A phrase has characters in place of its terms with variants, and those share words.
+	characters []*character
+	words      []*term
+	phrase     *phrase // Nil for one term.
+	weight     float64
+	curve      simd.Curve
 
 	// In the current window: the most that the leaf adds to a score, and its cost.
 	bound    int64
@@ -63,9 +66,13 @@ func (e *Evaluator) scoresOf(l *leaf, hits *shard.Hits) []uint32 {
 
 // scanScored returns a leaf's documents from one up to another, without those that score below floor.
 func (e *Evaluator) scanScored(l *leaf, from, to uint32, floor int64) list {
-	lead := l.terms[0]
-	if l.phrase != nil {
-		lead = l.phrase.parts[0].matcher.(*term)
+	var lead *term
+	if l.phrase == nil {
+		lead = l.terms[0]
+	} else if lead, _ = l.phrase.parts[0].matcher.(*term); lead == nil {
+		hits := &e.scored
+		hits.Docs = l.phrase.inSequence(l.phrase.allOf.scan(from, to), hits)
+		return e.scoredAbove(l, hits, floor)
 	}
 	maxDamping := float32(math.MaxFloat32)
 	if floor > 1 {
@@ -87,6 +94,10 @@ func (e *Evaluator) scanScored(l *leaf, from, to uint32, floor int64) list {
 		}
 		hits.Docs = l.phrase.inSequence(l.phrase.keepFrom(1, hits.Docs), hits)
 	}
+	return e.scoredAbove(l, hits, floor)
+}
+
+func (e *Evaluator) scoredAbove(l *leaf, hits *shard.Hits, floor int64) list {
 	found := list{hits.Docs, e.scoresOf(l, hits)}
 	found.dropBelow(floor)
 	return found

@@ -12,23 +12,72 @@ type phrase struct {
 	last uint32 // The position of the last term.
 }
 
+// placed is a part of a phrase: a term or a character.
+type placed interface {
+	// appendEnds takes an empty dst. It returns the occurrences in docs, in order, each shifted to where the phrase would end.
+	// If wanted is not nil, it may leave out those that are not in it.
+	appendEnds(dst []uint64, docs []uint32, last uint32, wanted []uint64) []uint64
+	// undecided reports that appendEnds may need many look-ups.
+	undecided() bool
+}
+
+// assumedShare is the share of documents that an end of a phrase is taken to be in, until its cost is asked.
+const assumedShare = 1.0 / 256
+
+// makePhrase joins a leaf's terms.
+func (e *Evaluator) makePhrase(l *leaf) {
+	p, all, firstWord := &phrase{allOf: allOf{e: e, parts: make([]part, 0, len(l.terms))}}, l.terms, e.termsUsed
+	l.phrase, l.matcher = p, p
+	var words map[string]*term
+	if slices.ContainsFunc(all, func(t *term) bool { return len(t.Variants) > 0 }) {
+		l.terms, words = nil, map[string]*term{}
+	}
+	for _, t := range all {
+		if p.last, t.phrase = max(p.last, t.Position), p; len(t.Variants) > 0 {
+			c := e.newCharacter(t, words)
+			l.characters = append(l.characters, c)
+			p.add(c)
+		} else if p.add(t); words != nil {
+			l.terms = append(l.terms, t)
+		}
+	}
+	l.words = e.terms[firstWord:e.termsUsed]
+	isEnd := func(m part) bool { c, _ := m.matcher.(*character); return c != nil && len(c.far) > 0 }
+	if slices.ContainsFunc(p.parts, func(m part) bool { return !isEnd(m) }) {
+		for i := range p.parts {
+			if isEnd(p.parts[i]) {
+				p.parts[i].documents, p.parts[i].share = 1, assumedShare
+			}
+		}
+	}
+}
+
 func (p *phrase) scan(from, to uint32) []uint32 { return p.inSequence(p.allOf.scan(from, to), nil) }
 func (p *phrase) keep(docs []uint32) []uint32   { return p.inSequence(p.allOf.keep(docs), nil) }
 
 // inSequence keeps, in place, the documents that have the phrase. It sets their frequencies in hits unless that is nil.
 func (p *phrase) inSequence(docs []uint32, hits *shard.Hits) []uint32 {
 	e := p.e
-	// An occurrence of a term is shifted to where the phrase would end.
-	ends := e.occurrences[0][:0]
-	for i := 0; i < len(p.parts) && len(docs) > 0; i++ {
-		t := p.parts[i].matcher.(*term)
-		if i == 0 {
-			ends = t.open().AppendOccurrences(ends, docs, p.last-t.Position, &e.probed)
-			continue
+	ends, later := e.occurrences[0][:0], []placed(nil)
+	var wanted []uint64
+	narrow := func(by placed) {
+		if wanted == nil {
+			ends = by.appendEnds(ends, docs, p.last, nil)
+		} else {
+			e.occurrences[1] = by.appendEnds(e.occurrences[1][:0], docs, p.last, wanted)
+			ends = intersect(ends, e.occurrences[1])
 		}
-		e.occurrences[1] = t.open().AppendOccurrences(e.occurrences[1][:0], docs, p.last-t.Position, &e.probed)
-		ends = intersect(ends, e.occurrences[1])
-		docs = documentsOf(docs, ends)
+		docs, wanted = documentsOf(docs, ends), ends
+	}
+	for i := 0; i < len(p.parts) && len(docs) > 0; i++ {
+		if next := p.parts[i].matcher.(placed); next.undecided() {
+			later = append(later, next)
+		} else {
+			narrow(next)
+		}
+	}
+	for i := 0; i < len(later) && len(docs) > 0; i++ {
+		narrow(later[i])
 	}
 	e.occurrences[0] = ends
 	if hits != nil {

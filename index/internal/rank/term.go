@@ -50,11 +50,11 @@ func (e *Evaluator) newTerm(field int, q analysis.QueryTerm) *term {
 	t.entries, t.documents, t.openIn = slices.Grow(t.entries[:0], len(e.shards))[:len(e.shards)], 0, -1
 	t.phrase, t.groups = nil, append(t.groups[:0], make([]groupState, len(e.shards)/groupSize+1)...)
 	if q.Prefix || len(q.Variants) > 0 {
-		members := []byte(q.Text)
+		members := append(e.variantTexts[:0], q.Text...)
 		for _, variant := range q.Variants {
 			members = binary.AppendUvarint(append(append(members, 0), variant.Text...), uint64(variant.Offset))
 		}
-		t.set = xxh3.Hash128(members).Bytes()
+		t.set, e.variantTexts = xxh3.Hash128(members).Bytes(), members
 	}
 	return t
 }
@@ -76,7 +76,7 @@ func (t *term) lookUp(i int) {
 	group, own := i/groupSize, shardSet(1)<<(i%groupSize)
 	if t.isUnion() {
 		field := t.e.byField[t.field][i]
-		t.entries[i] = field.Union(t.set, t.members(field.Terms()))
+		t.entries[i] = field.Union(t.set, t.members(field))
 		t.learn(group, own)
 		return
 	}
@@ -153,18 +153,36 @@ func (t *term) learn(group int, lookedUp shardSet) {
 
 func (t *term) absent(group int) shardSet { return t.groups[group].absent }
 
-func (t *term) members(dictionary *shard.Dictionary) iter.Seq2[shard.Term, uint32] {
+func (t *term) members(field *shard.Field) iter.Seq2[shard.Term, uint32] {
+	if !t.Prefix {
+		return t.e.variantsIn(field, t.Variants)
+	}
 	return func(yield func(shard.Term, uint32) bool) {
-		for _, variant := range t.Variants {
-			if member, found := dictionary.Lookup([]byte(variant.Text)); found && !yield(member, variant.Offset) {
+		for text, member := range field.Terms().From(t.text) {
+			if !bytes.HasPrefix(text, t.text) || !yield(member, 0) {
 				return
 			}
 		}
-		if !t.Prefix {
-			return
+	}
+}
+
+// variantsIn yields the variants that a field has, with their offsets.
+func (e *Evaluator) variantsIn(field *shard.Field, variants []analysis.Variant) iter.Seq2[shard.Term, uint32] {
+	return func(yield func(shard.Term, uint32) bool) {
+		e.lookups, e.variantTexts = e.lookups[:0], e.variantTexts[:0]
+		e.variantEntries = slices.Grow(e.variantEntries[:0], len(variants))[:len(variants)]
+		clear(e.variantEntries)
+		for i, variant := range variants {
+			start := len(e.variantTexts)
+			e.variantTexts = append(e.variantTexts, variant.Text...)
+			if text := e.variantTexts[start:]; shard.Lacking([]*shard.Field{field}, 1, text) == 0 {
+				e.lookups = append(e.lookups, shard.Lookup{Field: field, Text: text, Term: &e.variantEntries[i]})
+			}
 		}
-		for text, member := range dictionary.From(t.text) {
-			if !bytes.HasPrefix(text, t.text) || !yield(member, 0) {
+		shard.LookupAll(e.lookups)
+		clear(e.lookups)
+		for i, entry := range e.variantEntries {
+			if entry.Documents > 0 && !yield(entry, variants[i].Offset) {
 				return
 			}
 		}
@@ -190,3 +208,10 @@ func (t *term) keep(docs []uint32) []uint32 {
 	docs, hits.Docs = hits.Docs, nil
 	return docs
 }
+
+// appendEnds implements placed.
+func (t *term) appendEnds(dst []uint64, docs []uint32, last uint32, _ []uint64) []uint64 {
+	return t.open().AppendOccurrences(dst, docs, last-t.Position, &t.e.probed)
+}
+
+func (*term) undecided() bool { return false }

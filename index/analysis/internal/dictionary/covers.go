@@ -11,6 +11,8 @@ import (
 type Cover struct {
 	Word   string
 	Offset int
+	// Outside says that the word sticks out of the run. Such covers come last.
+	Outside bool
 }
 
 // Covers returns, for each character of a run, the words that could hold it in a text that contains the
@@ -20,18 +22,17 @@ func (d *Dictionary) Covers(run []rune, openBefore, openAfter bool) [][]Cover {
 	covers := make([][]Cover, len(run))
 	var lattice Lattice
 	// add places a word at start, which is negative if the word starts before the run.
-	add := func(text string, word []rune, start int) {
-		inner := d.coveredByInnerWords(&lattice, word)
+	add := func(text string, word []rune, inner uint32, start int) {
 		for i := max(start, 0); i < min(start+len(word), len(run)); i++ {
 			if inner&(1<<(i-start)) == 0 {
-				covers[i] = append(covers[i], Cover{text, i - start})
+				covers[i] = append(covers[i], Cover{text, i - start, start < 0 || start+len(word) > len(run)})
 			}
 		}
 	}
 	for start, step := range d.Segment(new(Lattice), run) {
 		for lengths := step.words; lengths != 0; lengths &= lengths - 1 {
 			word := run[start : start+bits.TrailingZeros32(lengths)]
-			add(string(word), word, start)
+			add(string(word), word, d.coveredByInnerWords(&lattice, word), start)
 		}
 	}
 	// A word that sticks out of the run holds the character at that end.
@@ -39,14 +40,14 @@ func (d *Dictionary) Covers(run []rune, openBefore, openAfter bool) [][]Cover {
 	if openBefore {
 		for p := range d.placements(run, 0) {
 			if p.start < 0 && (openAfter || p.start+len(p.word) <= len(run)) {
-				add(p.text, p.word, p.start)
+				add(p.text, p.word, p.inner, p.start)
 			}
 		}
 	}
 	if openAfter {
 		for p := range d.placements(run, last) {
 			if p.start >= 0 && p.start+len(p.word) > len(run) {
-				add(p.text, p.word, p.start)
+				add(p.text, p.word, p.inner, p.start)
 			}
 		}
 	}
@@ -71,29 +72,40 @@ func (d *Dictionary) coveredByInnerWords(lattice *Lattice, word []rune) (covered
 type placement struct {
 	text  string
 	word  []rune
+	inner uint32 // See coveredByInnerWords.
 	start int
 }
 
-// placements yields each way to lay a word over run[anchor] so that it agrees with the run where the two
-// overlap. The word of a placement is valid until the next.
+// placements yields each way to lay a word over run[anchor] so that it agrees with the run where the two overlap.
 func (d *Dictionary) placements(run []rune, anchor int) iter.Seq[placement] {
 	return func(yield func(placement) bool) {
-		var word []rune
-		for text := range d.wordsWith(run[anchor]) {
-			word = word[:0]
-			for _, r := range text {
-				word = append(word, r)
-			}
-			for offset, r := range word {
-				start := anchor - offset
-				from, to := max(start, 0), min(start+len(word), len(run))
-				agrees := r == run[anchor] && slices.Equal(run[from:to], word[from-start:to-start])
-				if agrees && !yield(placement{text, word, start}) {
-					return
-				}
+		for _, p := range d.placementsOver(run[anchor]) {
+			p.start += anchor
+			from, to := max(p.start, 0), min(p.start+len(p.word), len(run))
+			if slices.Equal(run[from:to], p.word[from-p.start:to-p.start]) && !yield(p) {
+				return
 			}
 		}
 	}
+}
+
+// placementsOver returns each way to lay a word over one character. Finding them reads the whole list, so they are kept.
+func (d *Dictionary) placementsOver(r rune) (all []placement) {
+	if known, found := d.placementsByCharacter.Load(r); found {
+		return known.([]placement)
+	}
+	var lattice Lattice
+	for text := range d.wordsWith(r) {
+		word := []rune(text)
+		inner := d.coveredByInnerWords(&lattice, word)
+		for offset, character := range word {
+			if character == r {
+				all = append(all, placement{text, word, inner, -offset})
+			}
+		}
+	}
+	d.placementsByCharacter.Store(r, all)
+	return all
 }
 
 // wordsWith yields the words that contain r. A user's word that is also built in comes twice.

@@ -44,6 +44,8 @@ type Dictionary struct {
 	nodes      []node
 	shift      uint   // takes a hash to a slot
 	userList   string // in the form of wordList
+
+	placementsByCharacter sync.Map
 }
 
 type character struct {
