@@ -1,6 +1,8 @@
 package index
 
 import (
+	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 
@@ -103,6 +105,34 @@ func TestRandomSnippetsAreAtTheirOffsets(t *testing.T) {
 					}
 				}
 			}
+		}
+	}
+}
+
+func TestAChinesePhraseFindsEveryTextThatContainsIt(t *testing.T) {
+	// Many words share 人 and 大, so that the ends of phrases have many that stick out.
+	var words []string
+	for _, other := range "民生口类才员物家们工间群体性格数士选心力事情气品名马手" {
+		words = append(words, "人"+string(other), "大"+string(other), string(other)+"人", string(other))
+	}
+	random := rand.New(rand.NewPCG(1, 1))
+	var texts []string
+	var rows []Fields
+	for range 1500 {
+		text := "的"
+		for range 1 + random.IntN(4) {
+			text += words[random.IntN(len(words))]
+		}
+		texts, rows = append(texts, text), append(rows, Fields{"title": text})
+	}
+	x := indexOf(t, []*pb.IndexField{textField("title", analysis.Chinese)}, rows...)
+	for range 500 {
+		text := []rune(texts[random.IntN(len(texts))] + "人")
+		start := random.IntN(len(text) - 1)
+		phrase := string(text[start:min(start+2+random.IntN(4), len(text))])
+		want := len(slices.DeleteFunc(slices.Clone(texts), func(text string) bool { return !strings.Contains(text, phrase) }))
+		if got := x.search(Request{Query: `"` + phrase + `"`, CountAll: true, IDsOnly: true}).Total; got != int64(want) {
+			t.Fatalf("%s is in %d texts, and found in %d", phrase, want, got)
 		}
 	}
 }
