@@ -112,8 +112,8 @@ func TestRandomSnippetsAreAtTheirOffsets(t *testing.T) {
 func TestAChinesePhraseFindsEveryTextThatContainsIt(t *testing.T) {
 	// Many words share 人 and 大, so that the ends of phrases have many that stick out.
 	var words []string
-	for _, other := range "民生口类才员物家们工间群体性格数士选心力事情气品名马手" {
-		words = append(words, "人"+string(other), "大"+string(other), string(other)+"人", string(other))
+	for _, other := range "民生口类才员物家们工间群体性格数士选心力事情气品名马手称次道权质海影像身造均流文为缘证种参" {
+		words = append(words, "人"+string(other), "大"+string(other), string(other)+"人", string(other), "的")
 	}
 	random := rand.New(rand.NewPCG(1, 1))
 	var texts []string
