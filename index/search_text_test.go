@@ -118,7 +118,7 @@ func TestAChinesePhraseFindsEveryTextThatContainsIt(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 1))
 	var texts []string
 	var rows []Fields
-	for range 1500 {
+	for range 8000 {
 		text := "的"
 		for range 1 + random.IntN(4) {
 			text += words[random.IntN(len(words))]
