@@ -129,7 +129,7 @@ func (c *character) appendEnds(dst []uint64, docs []uint32, last uint32, wanted 
 	if dst = ascending(dst); len(c.far) == 0 || wanted != nil && len(intersect(slices.Clone(wanted), dst)) == len(wanted) {
 		return dst
 	}
-	const stepsPerPosting = 16 // Of probing, for what uniting costs.
+	const stepsPerPosting = 8 // Of probing, for what uniting costs. A union also serves the later windows.
 	if c.lookUpFar(); len(docs)*len(c.present) > stepsPerPosting*c.cost() {
 		return c.union.appendEnds(dst[:0], docs, last, wanted)
 	}
