@@ -21,6 +21,10 @@ type Dictionary struct {
 
 	indexed sync.Once
 	index   table // a number, or textBit and a hash, to the position in entries plus one
+
+	findLeading sync.Once
+	leading     []uint32 // the numbers of the least ids, in order of id
+	leadingOf   int      // how many ids there were then
 }
 
 // Len returns how many ids there are.

@@ -143,7 +143,7 @@ func (m *Members) Rows(ctx context.Context, tags ...string) (*Rows, error) {
 			return err
 		}
 		part.numbers = members.ToArray()
-		slices.SortFunc(part.numbers, func(a, b uint32) int { return ids.Compare(part.dictionary.At(a), part.dictionary.At(b)) })
+		part.dictionary.Sort(part.numbers)
 		for _, tag := range tags {
 			values, err := p.values(ctx, tag, members)
 			if err != nil {
@@ -160,17 +160,12 @@ func (m *Members) First(ctx context.Context, limit int) ([]ids.ID, error) {
 	parts := make([][]ids.ID, len(m.bitmaps))
 	err := m.run.eachPartition(ctx, m.entity, func(p *Partition) error {
 		dictionary, err := p.Dictionary(ctx)
-		if err != nil || limit == 0 {
+		if err != nil {
 			return err
 		}
-		var least []ids.ID
-		for number := range roaring.Values(m.bitmaps[p.number]) {
-			if id := dictionary.At(number); len(least) < limit || ids.Compare(id, least[limit-1]) < 0 {
-				at, _ := slices.BinarySearchFunc(least, id, ids.Compare)
-				least = slices.Insert(least, at, id)[:min(len(least)+1, limit)]
-			}
+		for _, number := range dictionary.Least(m.bitmaps[p.number], limit) {
+			parts[p.number] = append(parts[p.number], dictionary.At(number))
 		}
-		parts[p.number] = least
 		return nil
 	})
 	all := slices.SortedFunc(slices.Values(slices.Concat(parts...)), ids.Compare)
