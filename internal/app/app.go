@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/winnow-project/winnow/internal/config"
 	"github.com/winnow-project/winnow/internal/progress"
@@ -22,11 +23,24 @@ type App struct {
 
 	findUsers sync.Once
 	usedBy    map[Reference]Users
+
+	listSets sync.Once
+	setList  []ListedSet
+
+	// proposed is the project that the last edit would make, and so most likely the next.
+	proposed atomic.Pointer[config.Project]
 }
 
 // Open loads the project in dir.
-func Open(dir string, report progress.Reporter) (*App, error) {
-	project, err := config.Load(dir)
+func Open(dir string, report progress.Reporter) (*App, error) { return open(dir, report) }
+
+// Reopen returns a new App for the project as it is now.
+func (a *App) Reopen() (*App, error) {
+	return open(a.Project.Dir, a.Report, a.Project, a.proposed.Load())
+}
+
+func open(dir string, report progress.Reporter, known ...*config.Project) (*App, error) {
+	project, err := config.Load(dir, known...)
 	if err != nil {
 		return nil, err
 	}

@@ -1,6 +1,7 @@
 package app
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 
@@ -35,7 +36,7 @@ type Entry struct {
 }
 
 // Entry reads a definition as it is written.
-func (a *App) Entry(section, name string) (*Entry, error) {
+func (w *Workbench) Entry(a *App, section, name string) (*Entry, error) {
 	if _, err := config.Lookup("section", entryChecks, section); err != nil {
 		return nil, err
 	}
@@ -43,7 +44,7 @@ func (a *App) Entry(section, name string) (*Entry, error) {
 	if err != nil {
 		return nil, err
 	}
-	document, err := edit.Parse(content)
+	document, err := w.parse(content)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", config.FileName, err)
 	}
@@ -58,7 +59,7 @@ func (w *Workbench) SaveEntry(ctx context.Context, a *App, section, name, revisi
 		return "", err
 	}
 	err = a.editFile(ctx, config.FileName, func(current *App, old []byte) ([]byte, error) {
-		document, err := edit.Parse(old)
+		document, err := w.parse(old)
 		if err != nil {
 			return nil, err
 		}
@@ -69,22 +70,35 @@ func (w *Workbench) SaveEntry(ctx context.Context, a *App, section, name, revisi
 		if err != nil {
 			return nil, config.Key(section, name).Errorf("%w", err)
 		}
-		if document, err = edit.Parse(changed); err != nil {
+		w.document.Store(changed)
+		saved = changed.Get(section, name).Revision()
+		if value.IsZero() {
+			return changed.Content(), current.usersOf(section, name).refuseDeletion(name)
+		}
+		next, err := config.Parse(current.Project.Dir, changed.Content())
+		if err != nil {
 			return nil, err
 		}
-		saved = document.Get(section, name).Revision()
-		if value.IsZero() {
-			return changed, current.usersOf(section, name).refuseDeletion(name)
-		}
-		return changed, w.checkEntry(ctx, current, changed, section, name)
+		a.proposed.Store(next)
+		return changed.Content(), w.checkEntry(ctx, current, &App{Project: next, Report: current.Report}, section, name)
 	})
 	return saved, err
+}
+
+// parse spares a project of thousands of tags from being parsed for each entry that is opened.
+func (w *Workbench) parse(content []byte) (*edit.Document, error) {
+	if last := w.document.Load(); last != nil && bytes.Equal(last.Content(), content) {
+		return last, nil
+	}
+	document, err := edit.Parse(content)
+	w.document.Store(document)
+	return document, err
 }
 
 // editFile changes one of the project's files, given the project as it is once all earlier edits have ended.
 func (a *App) editFile(ctx context.Context, file string, change func(current *App, old []byte) ([]byte, error)) error {
 	return edit.File(ctx, a.Project.StatePath("edit.lock"), a.Project.Resolve(file), func(old []byte) ([]byte, error) {
-		current, err := Open(a.Project.Dir, a.Report)
+		current, err := a.Reopen()
 		if err != nil {
 			return nil, fmt.Errorf("nothing can be saved until the project file is mended: %w", err)
 		}

@@ -25,12 +25,7 @@ var entryChecks = map[string]entryCheck{
 	KindSchedule:  func(_ *Workbench, _ context.Context, next *App, _ string) error { return next.Project.CheckConsole() },
 }
 
-func (w *Workbench) checkEntry(ctx context.Context, current *App, content []byte, section, name string) error {
-	project, err := config.Parse(current.Project.Dir, content)
-	if err != nil {
-		return err
-	}
-	next := &App{Project: project, Report: current.Report}
+func (w *Workbench) checkEntry(ctx context.Context, current, next *App, section, name string) error {
 	if faults := next.Definitions().CheckStructure(); faults != nil {
 		if err := causedBy(config.Key(section, name), faults, current.Definitions().CheckStructure()); err != nil {
 			return err

@@ -81,7 +81,7 @@ func (e editor) revision(kind, name string) string {
 		if stored, err := e.app().TemplateText(name); err == nil {
 			return stored.Revision
 		}
-	} else if stored, err := e.app().Entry(kind, name); err == nil {
+	} else if stored, err := e.Entry(e.app(), kind, name); err == nil {
 		return stored.Revision
 	}
 	return ""
@@ -281,4 +281,32 @@ func TestATemplateInAnotherEncodingIsNotOfferedForEditing(t *testing.T) {
 	if stored, err := e.app().TemplateText("spain"); err == nil || !strings.Contains(err.Error(), "UTF-8") {
 		t.Errorf("got %v and the error %v", stored, err)
 	}
+}
+
+func TestReopeningFollowsTheFileAndNotARefusedSave(t *testing.T) {
+	e := newEditor(t, editedProject)
+	a := e.app()
+	expect := func(want string) {
+		t.Helper()
+		next, err := a.Reopen()
+		e.must(err)
+		entry, err := e.Entry(a, "audiences", "mailed")
+		e.must(err)
+		var written string
+		e.must(entry.Value.Decode(&written))
+		if got := next.Project.Audiences["mailed"]; got != want || written != want {
+			t.Errorf("the project has %q and the entry %q, want %q", got, written, want)
+		}
+	}
+	for _, c := range []struct{ saved, want string }{{"french", "french"}, {"unknown", "french"}} {
+		var value edit.Value
+		e.must(json.Unmarshal([]byte(`"`+c.saved+`"`), &value))
+		if _, err := e.SaveEntry(t.Context(), a, "audiences", "mailed", e.revision("audiences", "mailed"), value); (err == nil) != (c.saved == c.want) {
+			t.Fatalf("saving %s: %v", c.saved, err)
+		}
+		expect(c.want)
+	}
+	byHand := strings.Replace(editedProject, "mailed: big", "mailed: quit", 1)
+	e.must(os.WriteFile(filepath.Join(e.dir, config.FileName), []byte(byHand), 0o644))
+	expect("quit")
 }

@@ -10,9 +10,11 @@ import (
 	"os"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/winnow-project/winnow/internal/config"
+	"github.com/winnow-project/winnow/internal/edit"
 	"github.com/winnow-project/winnow/internal/progress"
 	"github.com/winnow-project/winnow/profiling/source"
 	"github.com/winnow-project/winnow/profiling/warehouse"
@@ -36,6 +38,8 @@ type Workbench struct {
 	draft    *AudienceRun
 
 	pastSizes sync.Map // Of map[string]uint64, by run.
+
+	document atomic.Pointer[edit.Document] // The project file as it was last read or edited.
 }
 
 // sharedSession is closed by its last user, of whom the workbench is one while the session is current.

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/winnow-project/winnow/profiling"
 	"github.com/winnow-project/winnow/profiling/expr"
 	"github.com/winnow-project/winnow/profiling/runs"
 )
@@ -47,6 +46,8 @@ type ListedSet struct {
 	Stale string   `json:"stale,omitempty"`
 	Flags []string `json:"flags,omitempty"`
 	Trend []Size   `json:"trend"`
+
+	searched string // The name, the description and the definition, in lower case.
 }
 
 // Size is a set's size on a day.
@@ -63,8 +64,11 @@ type SetPage struct {
 
 // Sets lists tags and audiences with their sizes in a run, which may be nil.
 func (w *Workbench) Sets(ctx context.Context, a *App, run *AudienceRun, query SetQuery) (*SetPage, error) {
-	definitions := a.Definitions()
-	matches := query.matches(definitions, run)
+	var computed map[string]*runs.Set
+	if run != nil {
+		computed = run.Sets
+	}
+	definitions, matches := a.Definitions(), query.matches(a.definedSets(), computed)
 	page := &SetPage{Total: len(matches), Sets: []ListedSet{}}
 	for _, set := range pageOf(matches, query.Offset, query.Limit) {
 		page.Sets = append(page.Sets, *set)
@@ -74,7 +78,8 @@ func (w *Workbench) Sets(ctx context.Context, a *App, run *AudienceRun, query Se
 	}
 	for i := range page.Sets {
 		set := &page.Sets[i]
-		if node := expr.Named(set.Name); set.Count != nil {
+		if node, inRun := expr.Named(set.Name), computed[set.Name]; inRun != nil {
+			set.Entity, set.Count = cmp.Or(set.Entity, inRun.Entity), &inRun.Count
 			if _, err := definitions.CheckCurrent(run.Manifest, node); err != nil {
 				set.Stale = err.Error()
 			}
@@ -89,57 +94,75 @@ func pageOf[T any](all []T, offset, limit int) []T {
 	return append([]T{}, rest[:min(max(limit, 0), len(rest))]...)
 }
 
-func (q SetQuery) matches(definitions *profiling.Definitions, run *AudienceRun) []*ListedSet {
-	found := make([]ListedSet, 0, len(definitions.Project.Tags)+len(definitions.Project.Audiences))
-	text := strings.ToLower(strings.TrimSpace(q.Text))
-	add := func(set ListedSet) {
-		valued := false
-		if run != nil && run.Sets[set.Name] != nil {
-			computed := run.Sets[set.Name]
-			set.Entity, set.Count, valued = cmp.Or(set.Entity, computed.Entity), &computed.Count, computed.Output
+// definedSets lists the project's tags and audiences by name. Callers share the result.
+func (a *App) definedSets() []ListedSet {
+	a.listSets.Do(func() {
+		definitions, entities := a.Definitions(), map[string]string{}
+		add := func(set ListedSet) {
+			set.searched = strings.ToLower(set.Name + "\n" + set.Description + "\n" + set.Definition)
+			a.setList = append(a.setList, set)
 		}
-		if cmp.Or(q.Kind, set.Kind) == set.Kind && cmp.Or(q.Name, set.Name) == set.Name && (set.Group || !q.Grouped) && (valued || !q.Valued) &&
-			(q.Entity == "" || set.Entity == "" || set.Entity == q.Entity) &&
-			(text == "" || strings.Contains(strings.ToLower(set.Name+"\n"+set.Description+"\n"+set.Definition), text)) {
-			found = append(found, set)
+		for name, tag := range a.Project.Tags {
+			entity, known := entities[tag.Entity]
+			if !known {
+				entity, _ = definitions.Entity(tag.Entity) // A run reports a wrong one.
+				entities[tag.Entity] = entity
+			}
+			add(ListedSet{Reference: Reference{KindTag, name}, Entity: entity, Definition: cmp.Or(tag.Template, tag.Funnel, tag.Retention), Description: tag.Description, Group: tag.Group})
 		}
-	}
-	entities := map[string]string{}
-	for name, tag := range definitions.Project.Tags {
-		entity, known := entities[tag.Entity]
-		if !known {
-			entity, _ = definitions.Entity(tag.Entity) // A run reports a wrong one.
-			entities[tag.Entity] = entity
+		for name, expression := range a.Project.Audiences {
+			add(ListedSet{Reference: Reference{KindAudience, name}, Definition: expression})
 		}
-		add(ListedSet{Reference: Reference{KindTag, name}, Entity: entity, Definition: cmp.Or(tag.Template, tag.Funnel, tag.Retention), Description: tag.Description, Group: tag.Group})
-	}
-	for name, expression := range definitions.Project.Audiences {
-		add(ListedSet{Reference: Reference{KindAudience, name}, Definition: expression})
-	}
-	// Names that start with the text come before other matches, so that typing a whole name puts it first.
-	lateness := func(set *ListedSet) int {
-		if len(set.Name) >= len(text) && strings.EqualFold(set.Name[:len(text)], text) {
-			return 0
-		}
-		return 1
-	}
-	size := func(set *ListedSet) uint64 {
-		if !q.BySize || set.Count == nil {
-			return 0
-		}
-		return *set.Count
-	}
-	matches := make([]*ListedSet, len(found)) // Thousands of them sort several times sooner as pointers.
-	for i := range found {
-		matches[i] = &found[i]
-	}
-	slices.SortFunc(matches, func(a, b *ListedSet) int {
-		if order := cmp.Or(cmp.Compare(size(b), size(a)), lateness(a)-lateness(b)); order != 0 {
-			return order
-		}
-		return strings.Compare(a.Name, b.Name)
+		slices.SortFunc(a.setList, func(x, y ListedSet) int { return strings.Compare(x.Name, y.Name) })
 	})
-	return matches
+	return a.setList
+}
+
+// matches takes the sets in order of name, and what a run has of them.
+func (q SetQuery) matches(sets []ListedSet, computed map[string]*runs.Set) []*ListedSet {
+	text := strings.ToLower(strings.TrimSpace(q.Text))
+	// Names that start with the text come before other matches, so that typing a whole name puts it first.
+	early, late := make([]*ListedSet, 0, len(sets)), []*ListedSet(nil)
+	for i := range sets {
+		switch set := &sets[i]; {
+		case !q.admits(set, computed):
+		case strings.HasPrefix(set.searched, text):
+			early = append(early, set)
+		case strings.Contains(set.searched, text):
+			late = append(late, set)
+		}
+	}
+	found := append(early, late...)
+	if q.BySize {
+		type sized struct {
+			set   *ListedSet
+			size  uint64
+			place int
+		}
+		order := make([]sized, len(found))
+		for i, set := range found {
+			if order[i] = (sized{set: set, place: i}); computed[set.Name] != nil {
+				order[i].size = computed[set.Name].Count
+			}
+		}
+		slices.SortFunc(order, func(x, y sized) int { return cmp.Or(cmp.Compare(y.size, x.size), x.place-y.place) })
+		for i := range order {
+			found[i] = order[i].set
+		}
+	}
+	return found
+}
+
+func (q *SetQuery) admits(set *ListedSet, computed map[string]*runs.Set) bool {
+	if q.Kind != "" && q.Kind != set.Kind || q.Name != "" && q.Name != set.Name || q.Grouped && !set.Group {
+		return false
+	}
+	if q.Entity == "" && !q.Valued {
+		return true
+	}
+	inRun := cmp.Or(computed[set.Name], &runs.Set{})
+	entity := cmp.Or(set.Entity, inRun.Entity)
+	return (inRun.Output || !q.Valued) && (q.Entity == "" || entity == "" || entity == q.Entity)
 }
 
 func (w *Workbench) addTrends(ctx context.Context, store *runs.Store, sets []ListedSet) error {

@@ -2,6 +2,7 @@
 package config
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -51,14 +52,15 @@ type Project struct {
 	// Location is Timezone, or UTC if that is left out.
 	Location *time.Location `yaml:"-"`
 
-	root *yaml.Node
+	content []byte
+	root    *yaml.Node
 }
 
 // ErrNoProject means that a folder has no project file.
 var ErrNoProject = errors.New("not found")
 
-// Load reads the project in dir.
-func Load(dir string) (*Project, error) {
+// Load reads the project in dir. If one of known, which may be nil, was parsed from the same bytes, it returns that.
+func Load(dir string, known ...*Project) (*Project, error) {
 	path := filepath.Join(dir, FileName)
 	data, err := ReadFile(path, maxFileMiB)
 	if errors.Is(err, fs.ErrNotExist) {
@@ -66,6 +68,9 @@ func Load(dir string) (*Project, error) {
 	}
 	if err != nil {
 		return nil, err
+	}
+	if i := slices.IndexFunc(known, func(p *Project) bool { return p != nil && bytes.Equal(p.content, data) }); i >= 0 {
+		return known[i], nil
 	}
 	return Parse(dir, data)
 }
@@ -76,7 +81,7 @@ func Parse(dir string, data []byte) (*Project, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &Project{Dir: dir}
+	p := &Project{Dir: dir, content: data}
 	if p.root, err = decodeStrictly(data, p); err != nil {
 		return nil, err
 	}

@@ -19,6 +19,7 @@ var errLayout = errors.New("this part of the file is laid out in a way that cann
 
 // Document is a YAML file whose top level is a mapping. It is immutable.
 type Document struct {
+	content []byte
 	mark    string
 	lines   []string // each with its line ending
 	newline string
@@ -28,7 +29,7 @@ type Document struct {
 // Parse reads a document.
 func Parse(content []byte) (*Document, error) {
 	text, marked := strings.CutPrefix(string(content), byteOrderMark)
-	d := &Document{lines: slices.Collect(strings.Lines(text)), newline: "\n"}
+	d := &Document{content: content, lines: slices.Collect(strings.Lines(text)), newline: "\n"}
 	if marked {
 		d.mark = byteOrderMark
 	}
@@ -45,6 +46,9 @@ func Parse(content []byte) (*Document, error) {
 	return d, nil
 }
 
+// Content returns the file. It must not be modified.
+func (d *Document) Content() []byte { return d.content }
+
 // Get returns the value at a path of keys.
 func (d *Document) Get(path ...string) Value {
 	node := d.root
@@ -60,10 +64,10 @@ func (d *Document) Get(path ...string) Value {
 
 // Set returns the file with a value at a path of keys, or for the zero Value without that entry.
 // Every line outside the entry stays as it is.
-func (d *Document) Set(path []string, value Value) ([]byte, error) {
+func (d *Document) Set(path []string, value Value) (*Document, error) {
 	old := d.Get(path...)
 	if value.Revision() == old.Revision() {
-		return d.splice(0, 0, ""), nil
+		return d, nil
 	}
 	if sharesNodes(old.node) && !value.IsZero() {
 		return nil, errors.New("it has YAML anchors or aliases, so a change could reach other definitions: edit the file itself")
@@ -73,10 +77,11 @@ func (d *Document) Set(path []string, value Value) ([]byte, error) {
 		return nil, err
 	}
 	// YAML has more layouts than rewrite knows. Reading the result back makes a wrong edit impossible.
-	if result, err := Parse(changed); err != nil || !same(result.root, with(d.root, path, value.node)) {
+	result, err := Parse(changed)
+	if err != nil || !same(result.root, with(d.root, path, value.node)) {
 		return nil, errLayout
 	}
-	return changed, nil
+	return result, nil
 }
 
 // rewrite descends through block mappings, whose entries have lines of their own, to the smallest entry that holds the change.

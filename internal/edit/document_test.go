@@ -39,7 +39,10 @@ func set(content, path, value string) (string, error) {
 		return "", err
 	}
 	changed, err := d.Set(strings.Split(path, "."), v)
-	return string(changed), err
+	if err != nil {
+		return "", err
+	}
+	return string(changed.Content()), nil
 }
 
 func TestSetRewritesOnlyTheEntry(t *testing.T) {

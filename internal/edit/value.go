@@ -2,10 +2,12 @@ package edit
 
 import (
 	"bytes"
+	"encoding/binary"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -154,9 +156,10 @@ func appendCanonical(to []byte, node *yaml.Node) []byte {
 	case node == nil || node.Tag == "!!null" || node.Kind == yaml.MappingNode && len(node.Content) == 0:
 		return append(to, '~')
 	case len(node.Content) == 0:
-		return fmt.Appendf(to, "%d%t%q", node.Kind, node.Kind == yaml.ScalarNode && node.Style != 0, node.Value)
+		to = strconv.AppendBool(append(to, byte(node.Kind)), node.Kind == yaml.ScalarNode && node.Style != 0)
+		return append(binary.AppendUvarint(to, uint64(len(node.Value))), node.Value...)
 	}
-	to = fmt.Appendf(to, "%d(", node.Kind)
+	to = append(to, byte(node.Kind), '(')
 	for _, child := range node.Content {
 		to = appendCanonical(to, child)
 	}

@@ -124,7 +124,7 @@ func (s *Server) Reload(ctx context.Context) error {
 
 func (s *Server) reload(ctx context.Context) error {
 	current := s.App()
-	next, err := app.Open(current.Project.Dir, s.report)
+	next, err := current.Reopen()
 	if err != nil {
 		return err
 	}

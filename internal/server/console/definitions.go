@@ -32,18 +32,18 @@ func (c *console) addDefinitionRoutes() {
 	route(c, "templates", server.Read, func(_ context.Context, a *app.App, _ none) (any, error) { return a.Templates(), nil })
 	route(c, "sources", server.Read, func(ctx context.Context, a *app.App, _ none) (any, error) { return c.workbench.Sources(ctx, a), nil })
 	route(c, "data-day", server.Read, func(ctx context.Context, a *app.App, _ none) (any, error) { return c.workbench.DataDay(ctx, a) })
-	route(c, "definition", server.Read, readDefinition)
+	route(c, "definition", server.Read, c.readDefinition)
 	route(c, "placeholders", server.Read, readPlaceholders)
 	route(c, "save", server.Write, c.save)
 	// A preview can show any row of any source, which is more than the read token gives elsewhere.
 	route(c, "preview", server.Write, inTurn(c, c.preview))
 }
 
-func readDefinition(_ context.Context, a *app.App, request app.Reference) (any, error) {
+func (c *console) readDefinition(_ context.Context, a *app.App, request app.Reference) (any, error) {
 	if request.Kind == app.KindTemplate {
 		return a.TemplateText(request.Name)
 	}
-	return a.Entry(request.Kind, request.Name)
+	return c.workbench.Entry(a, request.Kind, request.Name)
 }
 
 func (c *console) save(ctx context.Context, a *app.App, r definitionRequest) (_ any, err error) {
