@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"iter"
+	"runtime"
 
 	"github.com/winnow-project/winnow/index"
 	"github.com/winnow-project/winnow/index/shard"
@@ -17,7 +18,12 @@ import (
 
 // The functions of this file read nothing of a draft that changes, so they may run beside other work on it.
 
-const lookUpRows = 1024
+const (
+	lookUpRows = 1024
+	// After this many documents a merge lets other goroutines run. Left to the scheduler it would keep a core
+	// for 10 ms at a time, and a delta would wait that long after each of its calls into RocksDB or the kernel.
+	documentsPerTurn = 16
+)
 
 var errNoMore = errors.New("no more rows")
 
@@ -58,7 +64,9 @@ func (d *draft) copyDocuments(ctx context.Context, files *fileNamer, from *index
 		if err != nil || !more {
 			return 0, cmp.Or(err, errNoMore)
 		}
-		e.stats.Indexed++
+		if e.stats.Indexed++; e.stats.Indexed%documentsPerTurn == 0 {
+			runtime.Gosched()
+		}
 		return sizeOf(document), e.writer.Add(document)
 	})
 	return shards, err

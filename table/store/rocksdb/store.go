@@ -48,9 +48,10 @@ const (
 // Short commands leave their writes in the write-ahead log (avoid_flush_during_recovery), since a
 // table file for each would soon force a compaction. See Store.settle. That log may end in a torn
 // write, but other damage to it is an error: by default RocksDB would drop the writes after it.
+// Table files go to disk as they grow (bytes_per_sync), so that a commit's sync never queues behind a whole one.
 const databaseOptions = "compression=kLZ4Compression;" +
 	"avoid_flush_during_recovery=true;wal_recovery_mode=kTolerateCorruptedTailRecords;" +
-	"write_buffer_size=64M;max_background_jobs=2;" +
+	"write_buffer_size=64M;max_background_jobs=2;bytes_per_sync=1M;" +
 	"max_open_files=512;max_file_opening_threads=2;keep_log_file_num=2;info_log_level=WARN_LEVEL;" +
 	"stats_dump_period_sec=0;stats_persist_period_sec=0;allow_fallocate=false;" +
 	"block_based_table_factory={block_size=8K;block_cache=64M}"
