@@ -4,7 +4,7 @@ package version
 import "fmt"
 
 // Release is Winnow's version.
-const Release = "0.1.0"
+const Release = "0.2.0-dev"
 
 // CheckFormat fails if what, stored in format found, needs a newer Winnow than one that reads up to newest.
 func CheckFormat(what string, found, newest int) error {
