@@ -29,11 +29,13 @@ type Moment struct {
 
 // In returns the instant, taking a time with no zone to be in location.
 func (m Moment) In(location *time.Location) time.Time {
-	if m.Zoned || location == nil {
+	switch {
+	case m.Zoned || location == nil || location == time.UTC:
 		return m.Time
+	case m.Clock:
+		return onClockOf(location, m.Time)
 	}
-	t := m.Time
-	return time.Date(t.Year(), t.Month(), t.Day(), t.Hour(), t.Minute(), t.Second(), t.Nanosecond(), location)
+	return StartOfDay(m.Time, location)
 }
 
 type knownDate struct {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/winnow-project/winnow/internal/filereader"
 	"github.com/winnow-project/winnow/internal/record"
+	"github.com/winnow-project/winnow/internal/spelling"
 	"github.com/winnow-project/winnow/table"
 	"github.com/winnow-project/winnow/table/patch"
 )
@@ -73,8 +74,8 @@ func PartitionDate(file filereader.File, location *time.Location) (date time.Tim
 			continue
 		}
 		for _, layout := range []string{time.DateOnly, "20060102"} {
-			if parsed, err := time.ParseInLocation(layout, partition.Value, location); err == nil {
-				date = parsed
+			if parsed, err := time.Parse(layout, partition.Value); err == nil {
+				date = spelling.StartOfDay(parsed, location)
 			}
 		}
 	}
