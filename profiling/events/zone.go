@@ -1,8 +1,9 @@
 package events
 
 import (
-	"sort"
 	"time"
+
+	"github.com/winnow-project/winnow/internal/spelling"
 )
 
 // Times are microseconds since 1970, and days are counted from 1 January 1970.
@@ -46,9 +47,7 @@ func (z *Zone) DayOf(instant int64) int64 { return FloorDiv(instant+z.byInstant.
 
 // StartOf returns the first instant of a day, which is not always at midnight.
 func (z *Zone) StartOf(day int64) int64 {
-	earliest := (day - 1) * Day
-	seconds := sort.Search(int(2*Day/Second), func(i int) bool { return z.DayOf(earliest+int64(i)*Second) >= day })
-	return earliest + int64(seconds)*Second
+	return spelling.StartOfDay(time.UnixMicro(day*Day).UTC(), z.location).UnixMicro()
 }
 
 func (z *Zone) offsetAt(instant int64) int64 {
