@@ -16,8 +16,13 @@ func TestMain(m *testing.M) {
 
 // TestScripts runs the command-line sessions in testdata/script. One that needs real data starts
 // with "[!data] skip", and finds it under $DATA and the example projects under $EXAMPLE.
+// $RELEASED holds projects that earlier releases stored.
 func TestScripts(t *testing.T) {
 	data := os.Getenv(testenv.DataVariable)
+	released, err := filepath.Abs(filepath.Join("testdata", "released"))
+	if err != nil {
+		t.Fatal(err)
+	}
 	testscript.Run(t, testscript.Params{
 		Dir: filepath.Join("testdata", "script"),
 		Setup: func(env *testscript.Env) error {
@@ -25,6 +30,7 @@ func TestScripts(t *testing.T) {
 				env.Setenv(name, value)
 			}
 			env.Setenv("DATA", data)
+			env.Setenv("RELEASED", released)
 			env.Setenv("EXAMPLE", filepath.Join(data, "..", "example"))
 			return nil
 		},
