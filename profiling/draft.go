@@ -54,5 +54,9 @@ func (d *Definitions) neededBy(node *expr.Node) (*Definitions, error) {
 			}
 		}
 	}
-	return NewDefinitions(&project), nil
+	needed := NewDefinitions(&project)
+	for name, known := range d.templates.Range { // Some may not be saved yet.
+		needed.templates.Store(name, known)
+	}
+	return needed, nil
 }

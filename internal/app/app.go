@@ -11,6 +11,7 @@ import (
 
 	"github.com/winnow-project/winnow/internal/config"
 	"github.com/winnow-project/winnow/internal/progress"
+	"github.com/winnow-project/winnow/profiling/template"
 	"github.com/winnow-project/winnow/schema"
 )
 
@@ -29,6 +30,8 @@ type App struct {
 
 	// proposed is the project that the last edit would make, and so most likely the next.
 	proposed atomic.Pointer[config.Project]
+	// unsaved holds templates that stand in for their files while an edit is tried out.
+	unsaved map[string]*template.Template
 }
 
 // Open loads the project in dir.

@@ -22,7 +22,13 @@ func init() {
 }
 
 // Definitions returns the project's tags and audiences, with the templates as they are now.
-func (a *App) Definitions() *profiling.Definitions { return profiling.NewDefinitions(a.Project) }
+func (a *App) Definitions() *profiling.Definitions {
+	definitions := profiling.NewDefinitions(a.Project)
+	for name, unsaved := range a.unsaved {
+		definitions.Propose(name, unsaved)
+	}
+	return definitions
+}
 
 // RunStore returns the project's audience runs.
 func (a *App) RunStore(ctx context.Context) (*runs.Store, error) {

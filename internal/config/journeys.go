@@ -66,6 +66,12 @@ type JourneyTag struct {
 	Cohort      string `yaml:"cohort"`
 	Returned    *int   `yaml:"returned"`
 	NotReturned *int   `yaml:"not_returned"`
+
+	// From and To replace those of the funnel.
+	From string `yaml:"from"`
+	To   string `yaml:"to"`
+	// Everyone sets aside the audience that the funnel or the table is limited to.
+	Everyone bool `yaml:"everyone"`
 }
 
 // Delivery sends an audience to a folder or a webhook.

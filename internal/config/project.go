@@ -91,6 +91,9 @@ func Parse(dir string, data []byte) (*Project, error) {
 	return p, p.Locate(errors.Join(CheckNames(Key("tables"), p.Tables), CheckNames(Key("indexes"), p.Indexes), p.checkEmbeddings()))
 }
 
+// Content returns the file that the project was parsed from. It must not be modified.
+func (p *Project) Content() []byte { return p.content }
+
 // Resolve returns a URL unchanged, and a path made absolute against the project's folder.
 func (p *Project) Resolve(path string) string {
 	if strings.Contains(path, "://") || filepath.IsAbs(path) {

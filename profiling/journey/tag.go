@@ -39,18 +39,21 @@ type part struct {
 func (origin) Describe(d *profiling.Definitions, tag config.Tag, day time.Time) (*profiling.Ingredients, error) {
 	var p *part
 	var err error
-	ofFunnel := config.JourneyTag{Funnel: tag.Funnel, Reached: tag.Reached, DroppedAfter: tag.DroppedAfter}
+	ofFunnel := config.JourneyTag{Funnel: tag.Funnel, Reached: tag.Reached, DroppedAfter: tag.DroppedAfter, From: tag.From, To: tag.To}
+	keys := tag.JourneyTag
+	keys.Everyone = false // It goes with either kind.
 	switch {
 	case tag.JourneyTag == config.JourneyTag{}:
 		return nil, nil
 	case tag.Template != "" || tag.Params != nil || tag.Group:
 		return nil, errors.New("a tag of a funnel or a retention table has no `template`, `params` or `group`")
-	case tag.Funnel != "" && tag.JourneyTag == ofFunnel:
+	case tag.Funnel != "" && keys == ofFunnel:
 		p, err = funnelPart(d, tag.JourneyTag, day)
 	case tag.Retention != "" && ofFunnel == config.JourneyTag{}:
 		p, err = retentionPart(d, tag.JourneyTag, day)
 	default:
-		return nil, errors.New("write `funnel` with `reached` or `dropped_after`, or `retention` with `cohort` and perhaps `returned` or `not_returned`")
+		return nil, errors.New("write `funnel` with `reached` or `dropped_after` and perhaps `from` and `to`, "+
+			"or `retention` with `cohort` and perhaps `returned` or `not_returned`")
 	}
 	if err != nil {
 		return nil, err
@@ -59,16 +62,16 @@ func (origin) Describe(d *profiling.Definitions, tag config.Tag, day time.Time) 
 	if entity, _ := d.Entity(tag.Entity); entity != p.Scope.Entity { // an unknown entity has been reported before this
 		return nil, fmt.Errorf("%s is about %s ids, so give this tag `entity: %[2]s`", name, p.Scope.Entity)
 	}
-	if p.Scope.Audience != "" {
+	if p.Scope.Audience != "" && !tag.Everyone {
 		return nil, fmt.Errorf("%s is limited to an audience, and tags are computed before audiences: "+
-			"take `audience` out of it, and combine this tag with `& (%s)`", name, p.Scope.Audience)
+			"give this tag `everyone: true`, and combine it with `& (%s)`", name, p.Scope.Audience)
 	}
 	spec, err := json.Marshal(p)
 	return &profiling.Ingredients{Spec: spec, Queries: p.queries}, err
 }
 
 func funnelPart(d *profiling.Definitions, tag config.JourneyTag, day time.Time) (*part, error) {
-	q, err := NewFunnel(d, tag.Funnel, Options{Day: day})
+	q, err := NewFunnel(d, tag.Funnel, Options{Day: day, From: tag.From, To: tag.To})
 	if err != nil {
 		return nil, err
 	}
