@@ -12,6 +12,8 @@ import (
 	"time"
 
 	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/winnow-project/winnow/internal/lake"
 )
 
 // File is a local data file.
@@ -56,8 +58,10 @@ func (f File) Partitions() []Partition {
 
 // Expand lists the data files that paths name. Each is a file, a folder or a glob (** crosses
 // folders), and must match something. Files come in the order of paths, then of their names, once each.
+// Those of a lake table are refused.
 func Expand(paths ...string) ([]File, error) {
 	var files []File
+	var filePaths []string
 	listed := map[string]bool{}
 	for _, path := range paths {
 		found, err := expandPath(path)
@@ -71,9 +75,12 @@ func Expand(paths ...string) ([]File, error) {
 		for _, file := range found {
 			if !listed[file.Path] {
 				listed[file.Path] = true
-				files = append(files, file)
+				files, filePaths = append(files, file), append(filePaths, file.Path)
 			}
 		}
+	}
+	if err := lake.CheckLocal(filePaths); err != nil {
+		return nil, err
 	}
 	return files, nil
 }

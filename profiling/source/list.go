@@ -12,6 +12,7 @@ import (
 	"github.com/winnow-project/winnow/internal/blob"
 	"github.com/winnow-project/winnow/internal/config"
 	"github.com/winnow-project/winnow/internal/filereader"
+	"github.com/winnow-project/winnow/internal/lake"
 )
 
 // List returns the files that a source has now, by path or URL, without reading them.
@@ -64,23 +65,25 @@ func listRemote(ctx context.Context, url string) ([]filereader.File, error) {
 		dir, _ = doublestar.SplitPattern(pattern)
 		dir = strings.TrimPrefix(dir, ".")
 	} else if object, err := folder.Stat(ctx, pattern); err == nil && object.Size > 0 {
-		return []filereader.File{{Path: url, Size: object.Size, ModTime: object.Modified.UTC()}}, nil
+		return []filereader.File{{Path: url, Size: object.Size, ModTime: object.Modified.UTC()}}, lake.Check(ctx, folder, []string{pattern}, nil)
 	}
 	objects, err := folder.List(ctx, dir)
 	if err != nil {
 		return nil, err
 	}
 	var files []filereader.File
+	var names []string
 	for _, object := range objects {
 		matches := doublestar.MatchUnvalidated(strings.TrimPrefix(pattern+"/**", "/"), object.Name)
 		if matches && !slices.ContainsFunc(strings.Split(strings.TrimPrefix(object.Name, dir), "/"), filereader.IsBookkeeping) {
 			files = append(files, filereader.File{Path: blob.Join(bucket, object.Name), Size: object.Size, ModTime: object.Modified.UTC()})
+			names = append(names, object.Name)
 		}
 	}
 	if len(files) == 0 {
 		return nil, fmt.Errorf("no data file matches %s", url)
 	}
-	return files, nil
+	return files, lake.Check(ctx, folder, names, &lake.Listing{Dir: dir, Files: objects})
 }
 
 func splitBucket(url string) (bucket, name string) {

@@ -16,6 +16,7 @@ import (
 	"github.com/winnow-project/winnow/internal/blob"
 	"github.com/winnow-project/winnow/internal/config"
 	"github.com/winnow-project/winnow/internal/filereader"
+	"github.com/winnow-project/winnow/internal/lake"
 	"github.com/winnow-project/winnow/table"
 	"github.com/winnow-project/winnow/table/input"
 	"github.com/winnow-project/winnow/table/patch"
@@ -93,6 +94,18 @@ func (l *loader) look(ctx context.Context) error {
 func list(ctx context.Context, folder blob.Folder) ([]partition, error) {
 	files, err := folder.List(ctx, "")
 	if err != nil {
+		return nil, err
+	}
+	var names []string
+	for _, file := range files {
+		if !slices.ContainsFunc(strings.Split(file.Name, "/"), filereader.IsBookkeeping) {
+			names = append(names, file.Name)
+		}
+	}
+	err = lake.Check(ctx, folder, names, &lake.Listing{Files: files})
+	if _, isLake := errors.AsType[*lake.Error](err); isLake {
+		return nil, source.Stopf("%w", err)
+	} else if err != nil {
 		return nil, err
 	}
 	return finished(files)
