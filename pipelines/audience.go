@@ -11,13 +11,6 @@ import (
 	"github.com/winnow-project/winnow/transforms"
 )
 
-// Audiences adds the graph of an audience run: SQL, then bitmaps and set expressions, then the manifest.
-func Audiences(s beam.Scope, job profiling.Handle, tasks int) {
-	fragments := transforms.RunTagTasks(s, job, tasks)
-	parts := transforms.CombineSets(s, job, fragments)
-	transforms.CommitRun(s, job, parts)
-}
-
 // RunAudiences runs a planned job and publishes its run.
 func RunAudiences(ctx context.Context, runner Runner, job *profiling.Job, report progress.Reporter) (err error) {
 	handle, err := job.Save(ctx)
@@ -26,7 +19,7 @@ func RunAudiences(ctx context.Context, runner Runner, job *profiling.Job, report
 	}
 	defer func() { err = errors.Join(err, job.Clean(context.WithoutCancel(ctx))) }()
 	defer transforms.Watch(handle.ID, report.Start("Computing audiences", int64(job.Steps()), "steps"))()
-	if err := Run(ctx, runner, func(s beam.Scope) { Audiences(s, handle, len(job.Tasks)) }, job.URLs()...); err != nil {
+	if err := Run(ctx, runner, func(s beam.Scope) { transforms.ComputeAudiences(s, handle, len(job.Tasks)) }, job.URLs()...); err != nil {
 		return err
 	}
 	return job.Publish(ctx)

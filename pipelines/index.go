@@ -8,6 +8,7 @@ import (
 	"github.com/winnow-project/winnow/internal/indexer"
 	"github.com/winnow-project/winnow/internal/progress"
 	"github.com/winnow-project/winnow/sstio"
+	"github.com/winnow-project/winnow/sstio/sstbeam"
 	"github.com/winnow-project/winnow/transforms"
 )
 
@@ -17,19 +18,11 @@ func BuildIndex(ctx context.Context, runner Runner, job indexer.Job, snapshot *s
 		return job.WriteManifest(ctx, nil)
 	}
 	var rows int64
-	descriptors := make([][]byte, len(ranges))
-	for i, r := range ranges {
-		var err error
-		if descriptors[i], err = r.MarshalBinary(); err != nil {
-			return err
-		}
+	for _, r := range ranges {
 		rows += r.Rows()
 	}
 	if runner.Report != nil {
 		defer transforms.Watch(job.ID, runner.Report.Start("Building", rows, progress.Rows))()
 	}
-	return Run(ctx, runner, func(s beam.Scope) {
-		spread := beam.Reshuffle(s, beam.CreateList(s, descriptors))
-		transforms.WriteManifest(s, job, transforms.BuildShards(s, job, spread))
-	}, job.Out, snapshot.URL)
+	return Run(ctx, runner, func(s beam.Scope) { transforms.BuildIndex(s, job, sstbeam.Planned(s, ranges)) }, job.Out, snapshot.URL)
 }

@@ -5,11 +5,11 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"log"
 	"log/slog"
 	"sync"
 
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
-	beamlog "github.com/apache/beam/sdks/v2/go/pkg/beam/log"
 	jobpb "github.com/apache/beam/sdks/v2/go/pkg/beam/model/jobmanagement_v1"
 	_ "github.com/apache/beam/sdks/v2/go/pkg/beam/runners/direct" //nolint:staticcheck // The only local runner that opens no port.
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/runners/prism"
@@ -76,15 +76,16 @@ func (r Runner) Check(urls ...string) error {
 	return engine.check(urls)
 }
 
-type silentLogger struct{}
-
-func (silentLogger) Log(context.Context, beamlog.Severity, int, string) {}
-
+// initBeam undoes what Beam's Init does to the program's loggers.
 var initBeam = sync.OnceFunc(func() {
-	beamlog.SetLogger(silentLogger{})
+	if beam.Initialized() {
+		return
+	}
+	structured, output, flags := slog.Default(), log.Writer(), log.Flags()
 	beam.Init()
-	// Init has just sent slog to the terminal, and Prism describes every job there.
-	slog.SetDefault(slog.New(slog.DiscardHandler))
+	slog.SetDefault(structured)
+	log.SetOutput(output)
+	log.SetFlags(flags)
 })
 
 // Run builds a pipeline and runs it to its end, or cancels it when ctx is done. urls are the folders and

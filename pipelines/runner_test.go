@@ -3,7 +3,10 @@ package pipelines
 import (
 	"context"
 	"errors"
+	"log"
+	"log/slog"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strconv"
 	"strings"
@@ -114,4 +117,24 @@ func TestTicket(t *testing.T) {
 	wantMessage(t, awaitRevocation(t.Context(), ticket), "cancelled")
 	_, err = openTicket(t.Context(), url)
 	wantMessage(t, err, "does not see "+url)
+}
+
+// A process starts Beam once, so this needs one of its own.
+func TestRunningAPipelineLeavesTheProgramsLoggersAlone(t *testing.T) {
+	if os.Getenv("WINNOW_TEST_CHILD") == "" {
+		child := exec.CommandContext(t.Context(), os.Args[0], "-test.run=^"+t.Name()+"$")
+		child.Env = append(os.Environ(), "WINNOW_TEST_CHILD=1")
+		if said, err := child.CombinedOutput(); err != nil {
+			t.Errorf("%v\n%s", err, said)
+		}
+		return
+	}
+	var logged strings.Builder
+	slog.SetDefault(slog.New(slog.NewTextHandler(&logged, nil)))
+	err := Run(t.Context(), Runner{}, tinyGraph)
+	slog.Info("structured")
+	log.Print("plain")
+	if err != nil || !strings.Contains(logged.String(), "msg=structured") || !strings.Contains(logged.String(), "msg=plain") {
+		t.Errorf("the program's logger got %q (%v)", logged.String(), err)
+	}
 }

@@ -2,102 +2,72 @@ package transforms
 
 import (
 	"context"
-	"encoding/json"
 
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
 
+	"github.com/winnow-project/winnow/internal/refs"
 	"github.com/winnow-project/winnow/profiling"
 )
 
-func init() {
-	beam.RegisterDoFn(keyRunElement)
-	beam.RegisterDoFn(&dealSharesFn{})
-	beam.RegisterDoFn(&combineShareFn{})
-	beam.RegisterDoFn(&commitRunFn{})
+// ComputeAudiences runs a saved job's SQL, evaluates its audiences partition by partition, and stores its run's manifest.
+// The handle comes from [profiling.Job.Save].
+func ComputeAudiences(s beam.Scope, job profiling.Handle, tasks int) {
+	partitions := runStage(s, "RunTagTasks", job, taskNumbers(s, tasks))
+	runStage(s, "CombineSets", job, beam.Reshuffle(s, partitions))
 }
 
-// CombineSets numbers the ids and evaluates the audiences, partition by partition. It takes the
-// output of RunTagTasks, and returns a PCollection<[]byte> with a profiling.Part as JSON for each partition.
-func CombineSets(s beam.Scope, job profiling.Handle, fragments beam.PCollection) beam.PCollection {
-	s = s.Scope("CombineSets")
-	shares := beam.ParDo(s, &dealSharesFn{Job: job}, gatherRunElements(s, fragments))
-	return beam.ParDo(s, &combineShareFn{Job: job}, beam.Reshuffle(s, shares))
-}
+// audienceWorkers gives all bundles of a job in this process one worker, and so one SQL session and its memory limit.
+var audienceWorkers refs.Pool[profiling.Handle, *profiling.Worker]
 
-// CommitRun checks the output of CombineSets and writes the run's manifest.
-func CommitRun(s beam.Scope, job profiling.Handle, parts beam.PCollection) {
-	s = s.Scope("CommitRun")
-	beam.ParDo0(s, &commitRunFn{Job: job}, gatherRunElements(s, parts))
-}
-
-// gatherRunElements brings all elements to one call of the next DoFn.
-func gatherRunElements(s beam.Scope, elements beam.PCollection) beam.PCollection {
-	return beam.GroupByKey(s, beam.ParDo(s, keyRunElement, elements))
-}
-
-func keyRunElement(element []byte) (string, []byte) { return "run", element }
-
-func decodeGathered[T any](next func(*[]byte) bool) (all []T, err error) {
-	for element := []byte(nil); next(&element); {
-		var decoded T
-		if err := json.Unmarshal(element, &decoded); err != nil {
-			return nil, err
-		}
-		all = append(all, decoded)
-	}
-	return all, nil
-}
-
-// loadGathered returns a fresh copy of the job, and the gathered elements.
-func loadGathered[T any](ctx context.Context, handle profiling.Handle, next func(*[]byte) bool) (*profiling.Job, []T, error) {
-	all, err := decodeGathered[T](next)
+func holdAudienceWorker(ctx context.Context, encoded []byte) (worker *profiling.Worker, release func() error, err error) {
+	handle, err := decode[profiling.Handle](encoded)
 	if err != nil {
 		return nil, nil, err
 	}
-	job, err := handle.Load(ctx)
-	return job, all, userError(err)
-}
-
-type dealSharesFn struct{ Job profiling.Handle }
-
-func (fn *dealSharesFn) ProcessElement(ctx context.Context, _ string, next func(*[]byte) bool, emit func([]byte)) error {
-	job, fragments, err := loadGathered[profiling.Fragment](ctx, fn.Job, next)
-	if err != nil {
-		return err
-	}
-	shares, err := job.Shares(fragments)
-	for i := 0; i < len(shares) && err == nil; i++ {
-		err = emitJSON(emit, shares[i])
-	}
-	return userError(err)
-}
-
-type combineShareFn struct {
-	Job profiling.Handle
-
-	bundle jobBundle[profiling.Part]
-}
-
-func (fn *combineShareFn) ProcessElement(ctx context.Context, element []byte, _ func([]byte)) error {
-	var share profiling.Share
-	if err := json.Unmarshal(element, &share); err != nil {
-		return err
-	}
-	return fn.bundle.start(ctx, fn.Job, func(ctx context.Context, worker *profiling.Worker) (profiling.Part, error) {
-		return worker.Combine(ctx, share)
+	return audienceWorkers.Hold(ctx, handle, func() (*profiling.Worker, error) {
+		job, err := handle.Load(ctx)
+		return &profiling.Worker{Job: job}, err
 	})
 }
 
-func (fn *combineShareFn) FinishBundle(_ context.Context, emit func([]byte)) error {
-	return fn.bundle.finish(func(part profiling.Part) error { return emitJSON(emit, part) })
+func openTagTasks(ctx context.Context, job []byte) (*stageWorker, error) {
+	worker, release, err := holdAudienceWorker(ctx, job)
+	if err != nil {
+		return nil, err
+	}
+	return &stageWorker{release: release, work: working(worker.Draft.ID, func(ctx context.Context, task int) (any, counts, error) {
+		fragment, err := worker.Run(ctx, task)
+		return fragment, counts{"tag_rows": fragment.Rows}, err
+	})}, nil
 }
 
-type commitRunFn struct{ Job profiling.Handle }
-
-func (fn *commitRunFn) ProcessElement(ctx context.Context, _ string, next func(*[]byte) bool) error {
-	job, parts, err := loadGathered[profiling.Part](ctx, fn.Job, next)
+func dealPartitions(ctx context.Context, handle profiling.Handle, fragments []profiling.Fragment) ([][]byte, error) {
+	job, err := handle.Load(ctx)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	return userError(job.Commit(ctx, parts))
+	shares, err := job.Shares(fragments)
+	if err != nil {
+		return nil, err
+	}
+	return encodeEach(shares)
+}
+
+func openPartitions(ctx context.Context, job []byte) (*stageWorker, error) {
+	worker, release, err := holdAudienceWorker(ctx, job)
+	if err != nil {
+		return nil, err
+	}
+	return &stageWorker{release: release, work: working(worker.Draft.ID, func(ctx context.Context, share profiling.Share) (any, counts, error) {
+		part, err := worker.Combine(ctx, share)
+		return part, nil, err
+	})}, nil
+}
+
+func commitRun(ctx context.Context, handle profiling.Handle, parts []profiling.Part) ([][]byte, error) {
+	job, err := handle.Load(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return nil, job.Commit(ctx, parts)
 }

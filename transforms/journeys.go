@@ -2,8 +2,6 @@ package transforms
 
 import (
 	"context"
-	"encoding/json"
-	"errors"
 
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
 
@@ -11,129 +9,46 @@ import (
 	"github.com/winnow-project/winnow/profiling/journey"
 )
 
-func init() {
-	beam.RegisterDoFn(&scanEventsFn{})
-	beam.RegisterDoFn(dealEventShares)
-	beam.RegisterDoFn(&walkTimelinesFn{})
-	beam.RegisterDoFn(&commitAnswerFn{})
+// FollowJourneys runs the SQL of a funnel or a retention table, walks each entity's timeline, and stores the totals for
+// [journey.Job.Answer].
+func FollowJourneys(s beam.Scope, job *journey.Job) {
+	shares := runStage(s, "ScanEvents", job, taskNumbers(s, job.Tasks))
+	runStage(s, "WalkTimelines", job, beam.Reshuffle(s, shares))
 }
 
-var eventCount = beam.NewCounter("winnow", "events")
-
-// JourneyJob is a journey.Job as JSON.
-type JourneyJob []byte
-
-func (encoded JourneyJob) decode() (job *journey.Job, err error) {
-	err = json.Unmarshal(encoded, &job)
-	return job, err
-}
-
-// ScanEvents runs a job's SQL and deals the events out by id. It returns a PCollection<[]byte> with an events.Written as JSON for each task.
-func ScanEvents(s beam.Scope, job JourneyJob, tasks int) beam.PCollection {
-	s = s.Scope("ScanEvents")
-	numbers := make([][]byte, tasks)
-	for i := range numbers {
-		numbers[i], _ = json.Marshal(i) // A number always encodes.
-	}
-	return beam.ParDo(s, &scanEventsFn{Job: job}, beam.Reshuffle(s, beam.CreateList(s, numbers)))
-}
-
-// WalkTimelines counts the entities share by share. It takes the output of ScanEvents,
-// and returns a PCollection<[]byte> with each journey.Share as JSON once it is counted.
-func WalkTimelines(s beam.Scope, job JourneyJob, written beam.PCollection) beam.PCollection {
-	s = s.Scope("WalkTimelines")
-	shares := beam.ParDo(s, dealEventShares, gatherRunElements(s, written))
-	return beam.ParDo(s, &walkTimelinesFn{Job: job}, beam.Reshuffle(s, shares))
-}
-
-// CommitAnswer adds up the output of WalkTimelines and stores the job's answer.
-func CommitAnswer(s beam.Scope, job JourneyJob, shares beam.PCollection) {
-	s = s.Scope("CommitAnswer")
-	beam.ParDo0(s, &commitAnswerFn{Job: job}, gatherRunElements(s, shares))
-}
-
-// journeyBundle runs a bundle's elements on the pool, and emits their results as JSON.
-type journeyBundle[Element, Result any] struct {
-	job   *journey.Job
-	tasks bundleTasks[Result]
-}
-
-func (b *journeyBundle[Element, Result]) start(ctx context.Context, job JourneyJob, data []byte, work func(*journey.Job, context.Context, Element) (Result, error)) error {
-	var element Element
-	err := json.Unmarshal(data, &element)
-	if err == nil && b.job == nil {
-		b.job, err = job.decode()
-	}
+func openScans(_ context.Context, encoded []byte) (*stageWorker, error) {
+	job, err := decode[*journey.Job](encoded)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	return b.tasks.start(ctx, func(ctx context.Context) (Result, error) {
-		defer taskOf(b.job.ID).Add(1)
-		return work(b.job, ctx, element)
-	})
+	return &stageWorker{work: working(job.ID, func(ctx context.Context, task int) (any, counts, error) {
+		written, err := job.Scan(ctx, task)
+		return written, counts{"events": written.Events}, err
+	})}, nil
 }
 
-func (b *journeyBundle[Element, Result]) finish(emit func(Result) error) error {
-	var emitErr error
-	err := b.tasks.finish(func(result Result) { emitErr = errors.Join(emitErr, emit(result)) })
-	return errors.Join(err, emitErr)
-}
-
-type scanEventsFn struct {
-	Job JourneyJob
-
-	bundle journeyBundle[int, events.Written]
-}
-
-func (fn *scanEventsFn) ProcessElement(ctx context.Context, task []byte, _ func([]byte)) error {
-	return fn.bundle.start(ctx, fn.Job, task, (*journey.Job).Scan)
-}
-
-func (fn *scanEventsFn) FinishBundle(ctx context.Context, emit func([]byte)) error {
-	return fn.bundle.finish(func(written events.Written) error {
-		eventCount.Inc(ctx, written.Events)
-		return emitJSON(emit, written)
-	})
-}
-
-func dealEventShares(_ string, next func(*[]byte) bool, emit func([]byte)) error {
-	tasks, err := decodeGathered[events.Written](next)
-	var share journey.Share
+func dealTimelines(_ context.Context, _ *journey.Job, tasks []events.Written) ([][]byte, error) {
+	var all events.Written
 	for _, written := range tasks {
-		share.Written = share.Written.Plus(written)
+		all = all.Plus(written)
 	}
-	for ; share.Number < events.Shares && err == nil; share.Number++ {
-		err = emitJSON(emit, share)
+	shares := make([]journey.Share, events.Shares)
+	for i := range shares {
+		shares[i] = journey.Share{Number: i, Written: all}
 	}
-	return err
+	return encodeEach(shares)
 }
 
-type walkTimelinesFn struct {
-	Job JourneyJob
-
-	bundle journeyBundle[journey.Share, journey.Share]
-}
-
-func (fn *walkTimelinesFn) ProcessElement(ctx context.Context, share []byte, _ func([]byte)) error {
-	return fn.bundle.start(ctx, fn.Job, share, func(job *journey.Job, ctx context.Context, share journey.Share) (journey.Share, error) {
-		return share, job.Count(ctx, share)
-	})
-}
-
-func (fn *walkTimelinesFn) FinishBundle(_ context.Context, emit func([]byte)) error {
-	return fn.bundle.finish(func(share journey.Share) error { return emitJSON(emit, share) })
-}
-
-type commitAnswerFn struct{ Job JourneyJob }
-
-func (fn *commitAnswerFn) ProcessElement(ctx context.Context, _ string, next func(*[]byte) bool) error {
-	job, err := fn.Job.decode()
+func openTimelines(_ context.Context, encoded []byte) (*stageWorker, error) {
+	job, err := decode[*journey.Job](encoded)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	shares, err := decodeGathered[journey.Share](next)
-	if err != nil {
-		return err
-	}
-	return userError(job.Commit(ctx, shares))
+	return &stageWorker{work: working(job.ID, func(ctx context.Context, share journey.Share) (any, counts, error) {
+		return share, nil, job.Count(ctx, share)
+	})}, nil
+}
+
+func commitAnswer(ctx context.Context, job *journey.Job, shares []journey.Share) ([][]byte, error) {
+	return nil, job.Commit(ctx, shares)
 }

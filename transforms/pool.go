@@ -1,6 +1,3 @@
-// Package transforms holds Winnow's reusable Beam transforms: thin wrappers over the domain packages.
-// Elements are small descriptors; bulk data stays in files. So DoFns are registered for calls by reflection:
-// the generic registrations would gain nothing, and take many seconds to compile.
 package transforms
 
 import (
@@ -34,18 +31,24 @@ func poolSlots() chan struct{} {
 	return pool.slots
 }
 
+// outcome is what the work on one element gave.
+type outcome struct {
+	result  []byte
+	counted counts
+}
+
 // bundleTasks runs a bundle's elements on the pool. A DoFn calls start from ProcessElement and
 // finish from FinishBundle. The zero value is ready.
-type bundleTasks[Result any] struct {
+type bundleTasks struct {
 	running sync.WaitGroup
 	mutex   sync.Mutex
-	results []Result
+	results []outcome
 	failure error
 	cancels []context.CancelFunc
 }
 
 // start waits for a free slot and runs task in it. After a failure it returns that, once no task is running.
-func (b *bundleTasks[Result]) start(ctx context.Context, task func(context.Context) (Result, error)) error {
+func (b *bundleTasks) start(ctx context.Context, task func(context.Context) (outcome, error)) error {
 	countTask(ctx)
 	slots := poolSlots()
 	slots <- struct{}{}
@@ -56,7 +59,8 @@ func (b *bundleTasks[Result]) start(ctx context.Context, task func(context.Conte
 	if b.failure != nil {
 		b.mutex.Unlock()
 		<-slots
-		return b.finish(func(Result) {})
+		_, err := b.finish()
+		return err
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	b.cancels = append(b.cancels, cancel)
@@ -71,7 +75,7 @@ func (b *bundleTasks[Result]) start(ctx context.Context, task func(context.Conte
 }
 
 // guarded turns a panic into an error, as Beam does for the goroutines that it starts itself.
-func guarded[Result any](ctx context.Context, task func(context.Context) (Result, error)) (result Result, err error) {
+func guarded(ctx context.Context, task func(context.Context) (outcome, error)) (result outcome, err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			err = fmt.Errorf("internal error: %v\n%s", cause, debug.Stack())
@@ -80,7 +84,7 @@ func guarded[Result any](ctx context.Context, task func(context.Context) (Result
 	return task(ctx)
 }
 
-func (b *bundleTasks[Result]) record(result Result, err error) {
+func (b *bundleTasks) record(result outcome, err error) {
 	b.mutex.Lock()
 	defer b.mutex.Unlock()
 	if err == nil {
@@ -93,16 +97,13 @@ func (b *bundleTasks[Result]) record(result Result, err error) {
 	}
 }
 
-// finish waits for the bundle's tasks, and emits their results or returns the first failure.
-func (b *bundleTasks[Result]) finish(emit func(Result)) error {
+// finish waits for the bundle's tasks, and returns their outcomes or the first failure.
+func (b *bundleTasks) finish() ([]outcome, error) {
 	b.running.Wait()
 	results, failure := b.results, b.failure
 	b.results, b.failure, b.cancels = nil, nil, nil
 	if failure != nil {
-		return userError(failure)
+		return nil, userError(failure)
 	}
-	for _, result := range results {
-		emit(result)
-	}
-	return nil
+	return results, nil
 }

@@ -5,6 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
+	"math"
 	"os"
 	"os/signal"
 	"syscall"
@@ -35,6 +37,9 @@ func run() int {
 
 	// Past ulimit -f, a write by one of RocksDB's or DuckDB's threads must fail, and not kill the process.
 	signal.Ignore(syscall.SIGXFSZ)
+
+	// Beam describes every job to slog. This quiets the standard logger, and no logger that the program has set.
+	slog.SetLogLoggerLevel(math.MaxInt)
 
 	if startedByRunner(os.Args[1:]) {
 		return runWorker(ctx, os.Args[1:])

@@ -13,31 +13,36 @@ import (
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/register"
 	"google.golang.org/protobuf/proto"
 
-	"github.com/winnow-project/winnow/internal/blob"
 	"github.com/winnow-project/winnow/schema"
 	"github.com/winnow-project/winnow/schema/pb"
 	"github.com/winnow-project/winnow/sstio"
 )
 
 func init() {
-	register.DoFn3x1[context.Context, []byte, func([]byte), error](&planFn{})
 	register.DoFn3x1[context.Context, []byte, func(string, []byte), error](&readFn{})
-	register.Emitter1[[]byte]()
 	register.Emitter2[string, []byte]()
 }
 
-// Ranges plans the snapshot at url and spreads its ranges over the workers. It
-// returns a PCollection<[]byte> for [sstio.Range.UnmarshalBinary]. Use it to work
-// on a whole range at a time, with no allocation per row.
-func Ranges(s beam.Scope, url string, table *schema.Table) beam.PCollection {
-	s = s.Scope("sstbeam.Ranges")
-	if !blob.IsRemote(url) {
-		// A worker has another working folder.
-		folder, err := blob.Open(context.Background(), url)
+// Planned spreads the ranges from [sstio.Snapshot.Plan] over the workers. It returns a PCollection<[]byte> for
+// [sstio.Range.UnmarshalBinary]. Use it to work on a whole range at a time, with no allocation per row.
+func Planned(s beam.Scope, ranges []sstio.Range) beam.PCollection {
+	s = s.Scope("sstbeam.Planned")
+	descriptors := make([][]byte, len(ranges))
+	for i, r := range ranges {
+		var err error
+		descriptors[i], err = r.MarshalBinary()
 		mustConstruct(err)
-		url = folder.URL()
 	}
-	return beam.Reshuffle(s, beam.ParDo(s, &planFn{URL: url, Table: encodeTable(table)}, beam.Impulse(s)))
+	return beam.Reshuffle(s, beam.CreateList(s, descriptors))
+}
+
+// Ranges is Planned for the snapshot at url, which it plans now. It panics if that fails.
+func Ranges(s beam.Scope, url string, table *schema.Table) beam.PCollection {
+	snapshot, err := sstio.Open(context.Background(), url)
+	mustConstruct(err)
+	ranges, err := snapshot.Plan(context.Background(), table)
+	mustConstruct(err)
+	return Planned(s, ranges)
 }
 
 // Rows reads the snapshot at url. It returns a PCollection<KV<string, []byte>> of
@@ -51,34 +56,6 @@ func Rows(s beam.Scope, url string, table *schema.Table, families ...string) bea
 		}
 	}
 	return beam.ParDo(s, &readFn{Table: encodeTable(table), Families: families}, Ranges(s, url, table))
-}
-
-type planFn struct {
-	URL   string
-	Table []byte
-}
-
-func (fn *planFn) ProcessElement(ctx context.Context, _ []byte, emit func([]byte)) error {
-	table, err := decodeTable(fn.Table)
-	if err != nil {
-		return err
-	}
-	snapshot, err := sstio.Open(ctx, fn.URL)
-	if err != nil {
-		return err
-	}
-	ranges, err := snapshot.Plan(ctx, table)
-	if err != nil {
-		return err
-	}
-	for _, r := range ranges {
-		encoded, err := r.MarshalBinary()
-		if err != nil {
-			return err
-		}
-		emit(encoded)
-	}
-	return nil
 }
 
 type readFn struct {

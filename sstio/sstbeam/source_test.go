@@ -42,11 +42,12 @@ func TestSourceOnBothLocalRunners(t *testing.T) {
 		if _, err := beam.Run(t.Context(), runner, pipeline); err != nil {
 			t.Errorf("%s: %v", runner, err)
 		}
-
-		pipeline, s = beam.NewPipelineWithRoot()
-		passert.Empty(s, sstbeam.Ranges(s, t.TempDir(), table))
-		if _, err := beam.Run(t.Context(), runner, pipeline); err == nil || !strings.Contains(err.Error(), "no snapshot at") {
-			t.Errorf("%s: got %v for an empty folder", runner, err)
-		}
 	}
+
+	defer func() {
+		if cause := recover(); !strings.Contains(fmt.Sprint(cause), "no snapshot at") {
+			t.Errorf("got %v for an empty folder", cause)
+		}
+	}()
+	sstbeam.Ranges(beam.NewPipeline().Root(), t.TempDir(), table)
 }
