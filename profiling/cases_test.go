@@ -3,14 +3,11 @@ package profiling_test
 import (
 	"cmp"
 	"fmt"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 	"time"
 
-	"github.com/winnow-project/winnow/internal/testenv"
 	"github.com/winnow-project/winnow/profiling"
 	"github.com/winnow-project/winnow/profiling/expr"
 )
@@ -276,12 +273,7 @@ audiences: {a: sold}
 
 func TestShopExample(t *testing.T) {
 	t.Parallel()
-	example := testenv.Data(t, "..", "example", "shop")
-	p := newProject(t, nil)
-	if err := os.CopyFS(p.dir, os.DirFS(example)); err != nil {
-		t.Fatal(err)
-	}
-	p.edit("winnow.yaml", "../../data", filepath.Join(example, "..", "..", "data"))
+	p := newExampleShop(t)
 	run := p.runWith(profiling.Options{Day: time.Date(2011, 12, 9, 0, 0, 0, 0, time.UTC), Cores: 2})
 	for expression, want := range map[string]int{
 		"big_spender": 876, "nordic": 39, "bought_90d": 2890, "country[France]": 87, "winback": 71, "winback & !country[France]": 70, "bestseller": 100,

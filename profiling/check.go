@@ -61,7 +61,7 @@ func (d *Definitions) Check(ctx context.Context, report progress.Reporter) error
 	for _, name := range sortedKeys(d.Project.Sources) {
 		_, err := session.Columns(ctx, name)
 		if err == nil {
-			_, err = session.DateSQL(ctx, name)
+			_, err = session.DateColumn(ctx, name)
 		}
 		if err != nil {
 			return errors.Join(append(problems, config.Key("sources", name).Errorf("%w", err))...)

@@ -19,6 +19,8 @@ type Share struct {
 	Entity    string
 	Partition int
 	Fragments []Fragment
+	// Watched is passed on to the commit by the first share.
+	Watched []*Watched `json:",omitempty"`
 }
 
 // Part describes the result of a share.
@@ -32,6 +34,7 @@ type Part struct {
 	Included runs.Tally
 	// Fragments are passed on to the commit by the entity's first partition.
 	Fragments []Fragment `json:",omitempty"`
+	Watched   []*Watched `json:",omitempty"`
 }
 
 // Shares deals the tasks' results out to the partitions.
@@ -47,7 +50,12 @@ func (j *Job) Shares(fragments []Fragment) ([]Share, error) {
 			return f.File == "" || j.firstSet(f.Task).Entity != entity
 		})
 		for partition := range j.partitions(entity) {
-			shares = append(shares, Share{entity, partition, own})
+			shares = append(shares, Share{Entity: entity, Partition: partition, Fragments: own})
+		}
+	}
+	for _, fragment := range fragments {
+		if fragment.Watched != nil {
+			shares[0].Watched = append(shares[0].Watched, fragment.Watched)
 		}
 	}
 	return shares, nil
@@ -70,7 +78,7 @@ func (j *Job) Combine(ctx context.Context, share Share) (Part, error) {
 	c := &combiner{Job: j, Share: share, work: j.Entities[share.Entity], computed: map[string]runs.Bitmaps{}}
 	c.partition = runs.NewRun(j.store.Folder, j.Draft).Partition(share.Entity, share.Partition)
 	c.sections = make([][]byte, c.work.Sections)
-	part := Part{Entity: share.Entity, Partition: share.Partition}
+	part := Part{Entity: share.Entity, Partition: share.Partition, Watched: share.Watched}
 	if share.Partition == 0 {
 		part.Fragments = share.Fragments
 	}

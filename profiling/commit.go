@@ -60,6 +60,9 @@ func (j *Job) addParts(parts []Part) error {
 			entity.Dictionary[part.Partition] = part.File
 		}
 		j.addFragments(part.Fragments)
+		for _, watched := range part.Watched {
+			watched.record(j.Draft)
+		}
 		for name, tallies := range part.Tallies {
 			set := j.Draft.Sets[name]
 			for member, tally := range tallies {

@@ -94,7 +94,7 @@ func (d *Definitions) CheckFiles(ctx context.Context, m *runs.Manifest, sources 
 		if err != nil {
 			return fmt.Errorf("%w; %s", err, advice)
 		}
-		now, then := d.stamps(files), m.Sources[name].Files
+		now, then := d.record(name, files).Files, m.Sources[name].Files
 		for _, path := range sortedKeys(then) {
 			if now[path] != then[path] {
 				return fmt.Errorf("%s, a file of source %s, changed after run %s: %s", path, name, m.ID, advice)
@@ -104,12 +104,21 @@ func (d *Definitions) CheckFiles(ctx context.Context, m *runs.Manifest, sources 
 	return nil
 }
 
-// stamps returns each file's size and time of change. Local paths are relative, so that a project can move.
-func (d *Definitions) stamps(files []filereader.File) map[string]string {
-	stamps := make(map[string]string, len(files))
+// record describes the files that a source has now.
+func (d *Definitions) record(name string, files []filereader.File) *runs.Source {
+	s := &runs.Source{Files: make(map[string]string, len(files)), Touches: map[string]int64{}}
 	for _, file := range files {
-		path := strings.TrimPrefix(file.Path, d.Project.Dir+string(filepath.Separator))
-		stamps[path] = fmt.Sprint(file.Size, " ", file.ModTime.UTC().Format(time.RFC3339Nano))
+		path := d.recordedPath(file)
+		s.Files[path] = fmt.Sprint(file.Size, " ", file.ModTime.UTC().Format(time.RFC3339Nano))
+		if file.Touched != 0 {
+			s.Touches[path] = file.Touched
+		}
 	}
-	return stamps
+	s.Key = digest(sourceDefinition(d.Project.Sources[name]), s.Files, s.Touches, d.Project.Location.String())
+	return s
+}
+
+// recordedPath is relative for a file in the project, so that the project can move.
+func (d *Definitions) recordedPath(file filereader.File) string {
+	return strings.TrimPrefix(file.Path, d.Project.Dir+string(filepath.Separator))
 }

@@ -22,6 +22,7 @@ import (
 	"github.com/winnow-project/winnow/internal/suggest"
 	"github.com/winnow-project/winnow/profiling/expr"
 	"github.com/winnow-project/winnow/profiling/runs"
+	"github.com/winnow-project/winnow/profiling/source"
 	"github.com/winnow-project/winnow/profiling/template"
 )
 
@@ -141,6 +142,11 @@ func (d *Definitions) validate() error {
 			problems = append(problems, config.Key("sources", name).Errorf("a source is named `table` or `db.table`, and no two differ only in letter case"))
 		}
 		seen[strings.ToLower(name)] = true
+		for _, gap := range project.Sources[name].Gaps {
+			if err := source.CheckGap(gap); err != nil {
+				problems = append(problems, config.Key("sources", name, "gaps").Errorf("%w", err))
+			}
+		}
 	}
 	if count := project.Runs.Partitions; count < 0 || count > maxPartitions {
 		problems = append(problems, config.Key("runs", "partitions").Errorf("give a number from 1 to %d", maxPartitions))

@@ -30,9 +30,9 @@ type Job struct {
 	store *runs.Store
 }
 
-// Task is work for one SQL session: a check of a source's date, or batches of one entity's sets.
+// Task is work for one SQL session: a watch on a source's days, or batches of one entity's sets.
 type Task struct {
-	FreshSource string `json:",omitempty"`
+	Watch *Watch `json:",omitempty"`
 
 	// Batches has several only if they might share a pass over their table.
 	Batches []Batch

@@ -80,11 +80,15 @@ func (d *Definitions) Plan(ctx context.Context, store *runs.Store, options Optio
 	if err := p.recall(ctx, history); err != nil {
 		return nil, err
 	}
+	watches, err := p.watches(recipes)
+	if err != nil {
+		return nil, err
+	}
 	pending := slices.DeleteFunc(recipes, func(r *recipe) bool { return p.addRecipe(r) })
 	for _, a := range audiences {
 		p.addAudience(a)
 	}
-	if err := p.addTasks(ctx, pending); err != nil {
+	if err := p.addTasks(ctx, watches, pending); err != nil {
 		return nil, err
 	}
 	p.planExclusions(audiences)
@@ -111,12 +115,7 @@ func (p *planner) inspect(ctx context.Context, recipes []*recipe) error {
 			if p.files[name], err = source.List(ctx, p.Project, name); err != nil {
 				return err
 			}
-			// A touch may be no edit, so it is not among the stamps, which can refuse a run's readers. It does prevent reuse.
-			files, touches := p.stamps(p.files[name]), []int64{}
-			for _, file := range p.files[name] {
-				touches = append(touches, file.Touched)
-			}
-			p.job.Draft.Sources[name] = &runs.Source{Key: digest(p.Project.Sources[name], files, touches, p.job.Timezone), Files: files}
+			p.job.Draft.Sources[name] = p.record(name, p.files[name])
 		}
 	}
 	return nil

@@ -13,6 +13,7 @@ import (
 	"github.com/winnow-project/winnow/internal/config"
 	"github.com/winnow-project/winnow/profiling/ids"
 	"github.com/winnow-project/winnow/profiling/runs"
+	"github.com/winnow-project/winnow/profiling/source"
 	"github.com/winnow-project/winnow/profiling/template"
 	"github.com/winnow-project/winnow/profiling/warehouse"
 )
@@ -152,9 +153,18 @@ func (r *recipe) definition(project *config.Project, sources []string) string {
 		parts = append(parts, strings.TrimSpace(query.SQL))
 	}
 	for _, name := range sources {
-		parts = append(parts, name, project.Sources[name])
+		parts = append(parts, name, sourceDefinition(project.Sources[name]))
 	}
 	return digest(parts...)
+}
+
+// sourceDefinition leaves out what only quiets the guards, so that adding it outdates no run.
+func sourceDefinition(declared config.Source) config.Source {
+	declared.Gaps = nil
+	if declared.Date == source.NoDate {
+		declared.Date = ""
+	}
+	return declared
 }
 
 func digest(parts ...any) string {

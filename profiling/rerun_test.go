@@ -62,6 +62,7 @@ func TestClockAndRandomnessAreNeverCached(t *testing.T) {
 
 func TestRunsCompareAcrossDictionaries(t *testing.T) {
 	p := newShop(t, "tags: {recent: {template: since, params: {start: stat_date - 40d}}}")
+	p.edit("winnow.yaml", "date: day", "date: none")
 	evaluate := func(run *runs.Run) *runs.Members { return must(run.Evaluate(t.Context(), expr.Named("recent"))) }
 	before := evaluate(p.runWith(profiling.Options{Day: march10.AddDate(0, -1, 0)})) // 1 and 2
 	for _, partitions := range []string{"2", "5"} {                                  // another count starts a new dictionary
@@ -76,6 +77,7 @@ func TestRunsCompareAcrossDictionaries(t *testing.T) {
 
 func TestLatestRunAndPruning(t *testing.T) {
 	p := newShop(t, "tags:\n  bought: {template: bought}\n  recent: {template: since, params: {start: stat_date}}")
+	p.edit("winnow.yaml", "date: day", "date: none")
 	var published []string
 	for _, daysAgo := range []int{3, 2, 0, 1} {
 		published = append(published, p.runWith(profiling.Options{Day: march10.AddDate(0, 0, -daysAgo)}).ID)

@@ -16,13 +16,11 @@ import (
 // maxSharingBatches bounds a task's memory: an id's record has up to a word for each batch's sets, and some for counts.
 const maxSharingBatches = 15
 
-// addTasks plans the checks of the sources' dates and the queries of the pending recipes.
-func (p *planner) addTasks(ctx context.Context, pending []*recipe) error {
+// addTasks plans the watches on the sources and the queries of the pending recipes.
+func (p *planner) addTasks(ctx context.Context, watches []*Watch, pending []*recipe) error {
 	var needed []string
-	for _, name := range sortedKeys(p.job.Draft.Sources) {
-		if p.Project.Sources[name].Date != "" && !p.knownFresh(name) {
-			p.job.Tasks, needed = append(p.job.Tasks, Task{FreshSource: name}), append(needed, name)
-		}
+	for _, watch := range watches {
+		needed = append(needed, watch.Source)
 	}
 	for _, r := range pending {
 		needed = append(needed, r.sources...)
@@ -38,14 +36,12 @@ func (p *planner) addTasks(ctx context.Context, pending []*recipe) error {
 	for i, name := range needed {
 		p.job.Sources[name] = resolved[i]
 	}
+	for _, watch := range watches {
+		watch.Known = p.knownDays(watch.Source)
+		p.job.Tasks = append(p.job.Tasks, Task{Watch: watch})
+	}
 	p.addBatches(pending)
 	return nil
-}
-
-// knownFresh reports whether the base run found the same files to reach this day or a later one.
-func (p *planner) knownFresh(name string) bool {
-	draft := p.job.Draft
-	return p.base != nil && p.base.Day >= draft.Day && p.base.Sources[name] != nil && p.base.Sources[name].Key == draft.Sources[name].Key
 }
 
 func (p *planner) addBatches(pending []*recipe) {

@@ -22,6 +22,7 @@ type Fragment struct {
 	Dropped map[int]uint64 `json:",omitempty"` // by the number of a set
 	Rows    int64          `json:",omitempty"` // that the queries returned
 	Queries int            `json:",omitempty"`
+	Watched *Watched       `json:",omitempty"` // instead of all those
 }
 
 // Worker runs a job's tasks, any number at once, in one SQL session that starts with the first.
@@ -51,14 +52,15 @@ func (w *Worker) open(ctx context.Context) (err error) {
 // Run does one task. Each attempt writes a file of its own, so it can be repeated.
 func (w *Worker) Run(ctx context.Context, number int) (Fragment, error) {
 	task, fragment := &w.Tasks[number], Fragment{Task: number, Dropped: map[int]uint64{}}
-	if task.FreshSource == "" && len(task.Batches) == 0 {
+	if task.Watch == nil && len(task.Batches) == 0 {
 		return fragment, nil
 	}
 	if err := w.open(ctx); err != nil {
 		return fragment, err
 	}
-	if task.FreshSource != "" {
-		return fragment, w.session.CheckFresh(ctx, task.FreshSource, w.Draft.Day)
+	if task.Watch != nil {
+		watched, err := task.Watch.run(ctx, w.session)
+		return Fragment{Task: number, Watched: watched}, err
 	}
 	set := w.firstSet(number)
 	c := &collection{

@@ -94,9 +94,14 @@ func (c *cli) printRun(run *app.AudienceRun) error {
 	if err != nil {
 		return err
 	}
+	for _, flag := range summary.Flags {
+		c.report.Notice("Flagged: %s.", flag)
+	}
 	for _, audience := range summary.Audiences {
 		for _, flag := range audience.Flags {
-			c.report.Notice("Flagged: %s: %s.", audience.Name, flag)
+			if !slices.Contains(summary.Flags, flag) {
+				c.report.Notice("Flagged: %s: %s.", audience.Name, flag)
+			}
 		}
 	}
 	return c.print(summary, func(w io.Writer) {

@@ -3,6 +3,8 @@ package app
 import (
 	"context"
 	"fmt"
+	"maps"
+	"slices"
 	"sync/atomic"
 
 	"github.com/winnow-project/winnow/profiling/expr"
@@ -170,6 +172,8 @@ type RunSummary struct {
 	Day     string  `json:"day"`
 	Seconds float64 `json:"seconds"`
 	Queries int     `json:"queries"`
+	// Flags are signs that rows are missing from the sources. Each audience that reads one has its flags too.
+	Flags []string `json:"flags,omitempty"`
 
 	Universes []SetSummary `json:"universes"`
 	Tags      []SetSummary `json:"tags"`
@@ -197,6 +201,7 @@ func (r *AudienceRun) Summary() (*RunSummary, error) {
 		return known, nil
 	}
 	summary := &RunSummary{Run: r.ID, Day: r.Day, Seconds: r.Finished.Sub(r.Started).Seconds(), Queries: r.Queries}
+	summary.Flags = r.SourceFlags(slices.Sorted(maps.Keys(r.Sources)))
 	for kind, list := range map[runs.Kind]*[]SetSummary{runs.Universe: &summary.Universes, runs.Tag: &summary.Tags, runs.Audience: &summary.Audiences} {
 		*list = []SetSummary{}
 		for _, name := range r.Names(kind) {

@@ -55,7 +55,7 @@ func (w *Workbench) DataDay(ctx context.Context, a *App) (string, error) {
 			if declared.Date == "" {
 				continue
 			}
-			newest, err := session.NewestDay(ctx, name)
+			newest, err := session.NewestDay(ctx, name, a.Definitions().Yesterday())
 			if err != nil {
 				return err
 			}

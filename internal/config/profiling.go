@@ -28,8 +28,10 @@ type Source struct {
 	// Columns declares the types of some columns, and Clean replaces some by SQL expressions.
 	Columns map[string]string `json:"columns,omitempty" yaml:"columns"`
 	Clean   map[string]string `json:"clean,omitempty"   yaml:"clean"`
-	// Date is a column that must reach a run's day.
+	// Date is a column that must have rows on a run's day, or "none".
 	Date string `json:"date,omitempty" yaml:"date"`
+	// Gaps are days, or ranges FIRST..LAST, that really have no rows or few.
+	Gaps []string `json:"gaps,omitempty" yaml:"gaps"`
 }
 
 // Paths is one path or a list of them.

@@ -75,7 +75,49 @@ func (m *Manifest) Guard(node *expr.Node) (flags []string, err error) {
 			flags = append(flags, flag)
 		}
 	}
-	return flags, nil
+	needed, err := m.Needs(node)
+	if err != nil {
+		return nil, err
+	}
+	return append(m.SourceFlags(m.SourcesOf(needed)), flags...), nil
+}
+
+// Needs lists the tags and the universe from which an expression is computed, once for each way in which they count.
+func (m *Manifest) Needs(node *expr.Node) (needed []expr.Use, err error) {
+	complements := node.NeedsUniverse()
+	uses, err := Expand(node, func(name string) (*expr.Node, error) {
+		inner, err := m.Expression(name)
+		complements = complements || inner != nil && inner.NeedsUniverse()
+		return inner, err
+	})
+	for _, use := range uses {
+		if set := m.Sets[use.Name]; set != nil && set.Kind == Tag {
+			needed = append(needed, use)
+		}
+	}
+	if complements && len(needed) > 0 {
+		if entity := m.Sets[needed[0].Name].Entity; m.hasUniverse(entity) {
+			needed = append(needed, expr.Use{Ref: expr.Ref{Name: UniverseName(entity)}})
+		}
+	}
+	return needed, err
+}
+
+// SourcesOf returns the sources that some sets read, sorted.
+func (m *Manifest) SourcesOf(uses []expr.Use) (sources []string) {
+	for _, use := range uses {
+		sources = append(sources, m.Sets[use.Name].Sources...)
+	}
+	slices.Sort(sources)
+	return slices.Compact(sources)
+}
+
+// SourceFlags returns the signs that rows are missing from some sources.
+func (m *Manifest) SourceFlags(sources []string) (flags []string) {
+	for _, name := range sources {
+		flags = append(flags, m.Sources[name].Flags...)
+	}
+	return flags
 }
 
 func changeFlag(name string, set *Set) string {

@@ -13,7 +13,7 @@ import (
 )
 
 // Format is the newest format of a manifest and its files.
-const Format = 1
+const Format = 2
 
 // DictionarySection is where a partition's file holds the id dictionary, if the run added to it.
 const DictionarySection = 0
@@ -30,13 +30,6 @@ type Manifest struct {
 	Entities map[string]*Entity `json:"entities"`
 	// Sets holds tags and audiences by name, and universes by UniverseName.
 	Sets map[string]*Set `json:"sets"`
-}
-
-// Source records what a run read.
-type Source struct {
-	Key string `json:"key"` // a digest of its definition and its files
-	// Files holds each file's size and time of change, by path.
-	Files map[string]string `json:"files"`
 }
 
 // Entity says where the ids and bitmaps of one entity are.

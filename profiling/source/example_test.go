@@ -26,5 +26,5 @@ func Example() {
 	fmt.Println(session.CheckFresh(ctx, "orders", "2024-03-10"))
 	// Output:
 	// [{user VARCHAR} {day DATE}] <nil>
-	// source orders does not reach the run's day, 2024-03-10: its newest day is 2024-03-09. Wait for the data, or run with --date 2024-03-09
+	// source orders does not reach the run's day, 2024-03-10: its newest day up to then is 2024-03-09. Wait for the data, or run with --date 2024-03-09. If the day really has no rows, add it to sources.orders.gaps
 }

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"net/url"
 	"slices"
+	"strings"
 
 	"github.com/winnow-project/winnow/internal/blob"
 	"github.com/winnow-project/winnow/internal/config"
@@ -23,6 +24,7 @@ type Source struct {
 	Snapshot *Snapshot          `json:"snapshot,omitempty"`
 	Clean    map[string]string  `json:"clean,omitempty"`
 	Date     string             `json:"date,omitempty"`
+	Gaps     []string           `json:"gaps,omitempty"`
 	// Scratch is a lasting folder for tidy copies. A worker that lacks it uses a temporary one.
 	Scratch string `json:"scratch"`
 }
@@ -44,10 +46,21 @@ func (s *Source) CountsQuickly() bool {
 	return s.Snapshot != nil || slices.ContainsFunc(s.Layout.Files, slowToScan) || !slices.ContainsFunc(s.Layout.Files, isText)
 }
 
+// IsFolder reports whether a column's value is always that of its file's key=value folder.
+func (s *Source) IsFolder(column string) bool {
+	for cleaned := range s.Clean {
+		if strings.EqualFold(cleaned, column) {
+			return false
+		}
+	}
+	isOwn := func(own filereader.FileColumn) bool { return !own.Folder && strings.EqualFold(own.Name, column) }
+	return s.Layout != nil && !slices.ContainsFunc(s.Layout.Files, func(file filereader.FileLayout) bool { return slices.ContainsFunc(file.Columns, isOwn) })
+}
+
 // Resolve types the columns of the files that List gave for a source. It reads only those that no earlier call has.
 func Resolve(ctx context.Context, project *config.Project, name string, files []filereader.File, report progress.Reporter) (_ *Source, err error) {
 	declared := project.Sources[name]
-	s := &Source{Clean: declared.Clean, Date: declared.Date, Scratch: project.StatePath("sources", url.PathEscape(name))}
+	s := &Source{Clean: declared.Clean, Date: declared.Date, Gaps: declared.Gaps, Scratch: project.StatePath("sources", url.PathEscape(name))}
 	if declared.Snapshot != "" {
 		s.Snapshot, err = planSnapshot(ctx, project, declared)
 	} else {

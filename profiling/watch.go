@@ -1,0 +1,196 @@
+package profiling
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/winnow-project/winnow/internal/config"
+	"github.com/winnow-project/winnow/internal/filereader"
+	"github.com/winnow-project/winnow/profiling/runs"
+	"github.com/winnow-project/winnow/profiling/source"
+	"github.com/winnow-project/winnow/profiling/sqltext"
+	"github.com/winnow-project/winnow/profiling/template"
+)
+
+// Watch is the task of looking for missing days in a source.
+type Watch struct {
+	source.Expectation
+	// Known holds, by column, the days whose files are those that an earlier run counted.
+	Known map[string]source.Days `json:",omitempty"`
+}
+
+// Watched is the result of a Watch.
+type Watched struct {
+	Source string
+	Days   map[string]source.Days
+	Flags  []string `json:",omitempty"`
+}
+
+func (w *Watch) run(ctx context.Context, session *source.Session) (*Watched, error) {
+	counts, err := session.CountDays(ctx, w.Expectation, w.Known)
+	if err != nil {
+		return nil, err
+	}
+	return w.judge(counts)
+}
+
+func (w *Watch) judge(counts map[string]source.Days) (*Watched, error) {
+	flags, err := w.Judge(counts)
+	return &Watched{w.Source, counts, flags}, err
+}
+
+func (w *Watched) record(m *runs.Manifest) {
+	recorded := m.Sources[w.Source]
+	recorded.Flags, recorded.Days = w.Flags, map[string]map[string]int64{}
+	for column, days := range w.Days {
+		recorded.Days[column] = days
+	}
+}
+
+// watches returns one for each source that declares a date, or has columns that the recipes compare with the run's day.
+// A source that the base run has counted for this day is judged at once.
+func (p *planner) watches(recipes []*recipe) (watches []*Watch, err error) {
+	compared := p.comparedWithDay(recipes)
+	for _, name := range sortedKeys(p.job.Draft.Sources) {
+		declared, recorded := p.Project.Sources[name], p.job.Draft.Sources[name]
+		w := &Watch{Expectation: source.Expectation{Source: name, Day: p.Day, Columns: sortedKeys(compared[name]), Gaps: declared.Gaps}}
+		if declared.Date != "" {
+			w.Columns, w.Declared = []string{declared.Date}, true
+		}
+		if declared.Date == source.NoDate || len(w.Columns) == 0 {
+			continue
+		}
+		recorded.Counted = digest(w.Columns, sourceDefinition(declared), p.job.Timezone)
+		earlier := p.countedEarlier(name)
+		if earlier == nil || earlier.Key != recorded.Key || p.base.Day != p.job.Draft.Day {
+			watches = append(watches, w)
+			continue
+		}
+		watched, err := w.judge(daysOf(earlier))
+		if err != nil {
+			return nil, err
+		}
+		watched.record(p.job.Draft)
+	}
+	return watches, nil
+}
+
+// countedEarlier returns the base run's record of a source, if it counted days in the same way.
+func (p *planner) countedEarlier(name string) *runs.Source {
+	if p.base == nil || p.base.Sources[name] == nil || p.base.Sources[name].Counted != p.job.Draft.Sources[name].Counted {
+		return nil
+	}
+	return p.base.Sources[name]
+}
+
+func daysOf(recorded *runs.Source) map[string]source.Days {
+	counts := map[string]source.Days{}
+	for column, days := range recorded.Days {
+		counts[column] = maps.Clone(days)
+	}
+	return counts
+}
+
+// knownDays returns the base run's counts of a resolved source, without the days that changed files may have rows of.
+func (p *planner) knownDays(name string) map[string]source.Days {
+	earlier := p.countedEarlier(name)
+	if earlier == nil {
+		return nil
+	}
+	known := daysOf(earlier)
+	for _, path := range p.job.Draft.Sources[name].Touched(earlier) {
+		for column := range known {
+			if day := folderDay(path, column); day != "" && p.job.Sources[name].IsFolder(column) {
+				delete(known[column], day)
+			} else {
+				delete(known, column)
+			}
+		}
+	}
+	return known
+}
+
+// folderDay returns the day of a file's folder column=DAY, or "".
+func folderDay(path, column string) string {
+	for _, partition := range (filereader.File{Path: path}).Partitions() {
+		for _, layout := range []string{time.DateOnly, "20060102"} {
+			if day, err := time.Parse(layout, partition.Value); err == nil && strings.EqualFold(partition.Key, column) {
+				return day.Format(time.DateOnly)
+			}
+		}
+	}
+	return ""
+}
+
+// comparedWithDay returns, by source, the names that its recipes compare with the run's day. Not all are its columns.
+func (p *planner) comparedWithDay(recipes []*recipe) map[string]map[string]bool {
+	type form struct {
+		template       *template.Template
+		origin, params string
+	}
+	compared, seen := map[string]map[string]bool{}, map[form]bool{}
+	for _, r := range recipes {
+		for _, query := range r.Queries {
+			moving := movingParams(query.Template, p.Project.Tags[r.name].Params)
+			key := form{query.Template, r.origin, fmt.Sprint(moving)}
+			if seen[key] {
+				continue
+			}
+			seen[key] = true
+			for _, column := range dayColumns(query.Template, moving, r.origin != "") {
+				for _, name := range r.sources {
+					if compared[name] == nil {
+						compared[name] = map[string]bool{}
+					}
+					compared[name][column] = true
+				}
+			}
+		}
+	}
+	return compared
+}
+
+const dayPlaceholder = "stat_date"
+
+// movingParams returns the placeholders whose values follow the run's day.
+func movingParams(t *template.Template, given map[string]config.Param) []string {
+	moving := []string{dayPlaceholder, dayPlaceholder + "_s"}
+	follows := func(value config.Param) bool { return strings.HasPrefix(strings.TrimSpace(value.Text), dayPlaceholder) }
+	for _, param := range t.Params {
+		value := given[param.Name]
+		if value.IsZero() && param.Default != nil {
+			value = *param.Default
+		}
+		if follows(value) || slices.ContainsFunc(value.List, follows) {
+			moving = append(moving, param.Name)
+		}
+	}
+	return moving
+}
+
+// dayColumns returns the names that a template compares with the clock or with moving placeholders.
+// A template of events has its column `time` compared with the run's day for it.
+func dayColumns(t *template.Template, moving []string, ofEvents bool) []string {
+	tokens := t.Tokens.Compact()
+	names := comparedWith(tokens, func(token sqltext.Token) bool {
+		return token.Is("current_date", "current_timestamp", "now", "today") ||
+			slices.ContainsFunc(placeholdersIn(token), func(name string) bool { return slices.Contains(moving, name) })
+	})
+	if ofEvents {
+		names = append(names, withOrigins([]string{"time"}, aliases(tokens))...)
+	}
+	return names
+}
+
+func placeholdersIn(token sqltext.Token) (names []string) {
+	for _, rest := range strings.Split(token.Text, "${")[1:] {
+		if end := strings.IndexAny(rest, ":}"); end >= 0 {
+			names = append(names, strings.TrimSpace(rest[:end]))
+		}
+	}
+	return names
+}
