@@ -126,7 +126,7 @@ func overwrite(t testing.TB, file string, content []byte) {
 }
 
 func TestNewerFormatsAreRefused(t *testing.T) {
-	for pattern, change := range map[string][2]string{"manifests/*": {`"format":1`, `"format":2`}, "data/*": {"WSET\x01", "WSET\x02"}} {
+	for pattern, change := range map[string][2]string{"manifests/*": {`"format":1`, `"format":99`}, "data/*": {"WSET\x01", "WSET\x63"}} {
 		dir, file, content := copyFixture(t, pattern)
 		overwrite(t, file, bytes.Replace(content, []byte(change[0]), []byte(change[1]), 1))
 		if _, err := readAll(t.Context(), dir); err == nil || !strings.Contains(err.Error(), file) || !strings.Contains(err.Error(), "upgrade Winnow") {
