@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"runtime"
 	"strings"
+	"sync"
 
 	"golang.org/x/sync/errgroup"
 
@@ -67,9 +68,9 @@ func (d *Definitions) Check(ctx context.Context, report progress.Reporter) error
 			return errors.Join(append(problems, config.Key("sources", name).Errorf("%w", err))...)
 		}
 	}
-	faulty := map[*template.Template]bool{} // a template's first fault is enough
+	faulty := map[*template.Template]bool{} // the first fault of a template's own is enough
 	for _, checked := range checkRecipes(ctx, session.Session, recipes) {
-		if !faulty[checked.template] {
+		if problems = append(problems, checked.misfit); !faulty[checked.template] {
 			faulty[checked.template], problems = checked.fault != nil, append(problems, checked.fault)
 		}
 	}
@@ -89,48 +90,40 @@ func (d *Definitions) Check(ctx context.Context, report progress.Reporter) error
 }
 
 type checkedQuery struct {
-	template *template.Template
-	fault    error
+	template      *template.Template
+	misfit, fault error // of a value, and of the query
 }
 
-// checkRecipes binds a sample of their queries, on all cores, and returns those in order.
+// queryForm is equal for queries that bind alike. A template can have thousands.
+type queryForm struct {
+	template        *template.Template
+	outline, origin string
+	group           bool
+}
+
+// checkRecipes checks the values of all their queries and binds one of each form, on all cores. It returns them in order.
 func checkRecipes(ctx context.Context, session *warehouse.Session, recipes []*recipe) (all []*checkedQuery) {
 	var checks errgroup.Group
 	checks.SetLimit(runtime.GOMAXPROCS(0))
-	described := sampler{}
+	values := NewValueChecker(session)
+	var bound sync.Map // queryForm to a func() error that binds one query of it
 	for _, r := range recipes {
 		for _, query := range r.Queries {
-			if described.takes(r, query) {
-				checked := &checkedQuery{template: query.Template}
-				all = append(all, checked)
-				checks.Go(func() error {
-					checked.fault = r.blame(r.check(ctx, session, query))
+			checked := &checkedQuery{template: query.Template}
+			all = append(all, checked)
+			checks.Go(func() error {
+				if checked.misfit = r.blame(values.Check(ctx, query)); checked.misfit != nil {
 					return nil
-				})
-			}
+				}
+				form := queryForm{query.Template, query.Outline(), r.origin, r.group}
+				bind, _ := bound.LoadOrStore(form, sync.OnceValue(func() error { return r.check(ctx, session, query) }))
+				checked.fault = r.blame(bind.(func() error)())
+				return nil
+			})
 		}
 	}
 	_ = checks.Wait() // None fails.
 	return all
-}
-
-// maxDescribed bounds how many queries of one form are bound against the sources.
-// They differ only in values, and a template can have thousands.
-const maxDescribed = 20
-
-type queryForm struct {
-	template      *template.Template
-	types, origin string
-	group         bool
-}
-
-// sampler counts the queries of each form.
-type sampler map[queryForm]int
-
-func (s sampler) takes(r *recipe, query *template.Bound) bool {
-	form := queryForm{query.Template, query.Types(), r.origin, r.group}
-	s[form]++
-	return s[form] <= maxDescribed
 }
 
 func (r *recipe) check(ctx context.Context, session *warehouse.Session, query *template.Bound) error {

@@ -1,6 +1,7 @@
 package profiling
 
 import (
+	"cmp"
 	"context"
 	"errors"
 
@@ -25,19 +26,16 @@ func (d *Definitions) CheckStructure() error {
 
 // CheckTags is the part of Check that is about some tags. It returns the first fault.
 func (d *Definitions) CheckTags(ctx context.Context, session *warehouse.Session, names ...string) error {
-	described := sampler{}
-	for _, name := range names {
-		r, err := d.tagRecipe(name, d.Yesterday())
-		if err != nil {
+	recipes := make([]*recipe, len(names))
+	for i, name := range names {
+		var err error
+		if recipes[i], err = d.tagRecipe(name, d.Yesterday()); err != nil {
 			return err
 		}
-		for _, query := range r.Queries {
-			if !described.takes(r, query) {
-				continue
-			}
-			if err := r.check(ctx, session, query); err != nil {
-				return r.blame(err)
-			}
+	}
+	for _, checked := range checkRecipes(ctx, session, recipes) {
+		if err := cmp.Or(checked.misfit, checked.fault); err != nil {
+			return err
 		}
 	}
 	return nil

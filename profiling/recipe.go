@@ -14,6 +14,7 @@ import (
 	"github.com/winnow-project/winnow/profiling/ids"
 	"github.com/winnow-project/winnow/profiling/runs"
 	"github.com/winnow-project/winnow/profiling/source"
+	"github.com/winnow-project/winnow/profiling/sqltext"
 	"github.com/winnow-project/winnow/profiling/template"
 	"github.com/winnow-project/winnow/profiling/warehouse"
 )
@@ -150,7 +151,7 @@ func (in *inspector) inspect(ctx context.Context, r *recipe) error {
 func (r *recipe) definition(project *config.Project, sources []string) string {
 	parts := []any{r.kind, r.entity, r.group, r.origin, r.Spec, project.Location.String()}
 	for _, query := range r.Queries {
-		parts = append(parts, strings.TrimSpace(query.SQL))
+		parts = append(parts, strings.TrimSpace(sqltext.WithoutMarks(query.SQL)))
 	}
 	for _, name := range sources {
 		parts = append(parts, name, sourceDefinition(project.Sources[name]))

@@ -69,7 +69,11 @@ func (q *Question) sources(ctx context.Context, d *profiling.Definitions) ([]str
 
 // Check binds the question's templates against their sources without running them.
 func (q *Question) Check(ctx context.Context, session *warehouse.Session) error {
+	values := profiling.NewValueChecker(session)
 	for _, query := range q.queries {
+		if err := values.Check(ctx, query); err != nil {
+			return q.at.Errorf("%w", err)
+		}
 		columns, err := session.Describe(ctx, query.SQL)
 		if err == nil {
 			_, err = events.CheckColumns(columns)

@@ -52,7 +52,7 @@ func (origin) Describe(d *profiling.Definitions, tag config.Tag, day time.Time) 
 	case tag.Retention != "" && ofFunnel == config.JourneyTag{}:
 		p, err = retentionPart(d, tag.JourneyTag, day)
 	default:
-		return nil, errors.New("write `funnel` with `reached` or `dropped_after` and perhaps `from` and `to`, "+
+		return nil, errors.New("write `funnel` with `reached` or `dropped_after` and perhaps `from` and `to`, " +
 			"or `retention` with `cohort` and perhaps `returned` or `not_returned`")
 	}
 	if err != nil {

@@ -26,11 +26,8 @@ func (scan Scan) Compile(ctx context.Context, session *warehouse.Session, first 
 	var expressions []string
 	for _, o := range operands {
 		expressions = append(expressions, o.sql)
-		if scan.isKey(o) && !strings.EqualFold(scan.GroupBy, "ALL") {
-			scan.GroupBy += ", " + o.sql
-		}
 	}
-	columns, err := session.Describe(ctx, scan.sql(expressions))
+	columns, err := session.Describe(ctx, scan.withKeys(operands).sql(expressions))
 	if err != nil {
 		return nil, err
 	}
@@ -38,7 +35,7 @@ func (scan Scan) Compile(ctx context.Context, session *warehouse.Session, first 
 	var ranked []*operand
 	for i, o := range operands {
 		switch {
-		case o.rank(ctx, session, columns[len(columns)-len(operands)+i].Type):
+		case o.rank(ctx, session, columns[len(columns)-len(operands)+i].Type, scan.isKey(o)):
 			o.findTimestamp(ctx, session, scan)
 			ranked = append(ranked, o)
 		case scan.isKey(o):
@@ -47,10 +44,20 @@ func (scan Scan) Compile(ctx context.Context, session *warehouse.Session, first 
 			others = append(others, o.conditions...)
 		}
 	}
-	return scan.arm(first, ranked, others), nil
+	return scan.withKeys(operands).arm(first, ranked, others), nil
 }
 
 func (scan Scan) isKey(o *operand) bool { return scan.GroupBy != "" && !o.inHaving }
+
+// withKeys returns the scan grouped also by the operands that are keys.
+func (scan Scan) withKeys(operands []*operand) Scan {
+	for _, o := range operands {
+		if scan.isKey(o) && !strings.EqualFold(scan.GroupBy, "ALL") {
+			scan.GroupBy += ", " + cmp.Or(o.day, o.sql)
+		}
+	}
+	return scan
+}
 
 func (scan Scan) arm(first int, ranked []*operand, others []Condition) *Arm {
 	arm := &Arm{First: first, tags: ^uint64(0) >> (ids.MaskBits - scan.Tags), scan: scan}

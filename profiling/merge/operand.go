@@ -22,7 +22,10 @@ type operand struct {
 	conditions []Condition
 
 	rankSQL string
-	ranks   map[string]int64 // by a value's SQL
+	// A value equals the ranks from its first to its last, which differ for a day that is compared with a time.
+	first, last map[string]int64 // by a value's SQL
+	spansDays   bool
+	day         string // what is ranked in place of a time that is a key: its day
 	// timestamp is the column whose day the operand is, if any. DuckDB skips blocks by a column, but not by its cast.
 	timestamp string
 }
@@ -43,17 +46,49 @@ func (o *operand) findTimestamp(ctx context.Context, session *warehouse.Session,
 var rankedTypes = regexp.MustCompile(`^(BOOLEAN|U?(TINYINT|SMALLINT|INTEGER)|BIGINT|HUGEINT|FLOAT|DOUBLE|DECIMAL\([\d, ]+\)|DATE|TIMESTAMP(_[MN]?S| WITH TIME ZONE)?)$`)
 
 // rank reports whether every value is a constant that the operand's type holds exactly.
-func (o *operand) rank(ctx context.Context, session *warehouse.Session, typ string) bool {
-	isText := typ == "VARCHAR"
-	if isText && slices.ContainsFunc(o.conditions, func(c Condition) bool { return !c.isEquality() }) || !isText && !rankedTypes.MatchString(typ) {
+func (o *operand) rank(ctx context.Context, session *warehouse.Session, typ string, isKey bool) bool {
+	if typ == "VARCHAR" && slices.ContainsFunc(o.conditions, func(c Condition) bool { return !c.isEquality() }) || typ != "VARCHAR" && !rankedTypes.MatchString(typ) {
 		return false
 	}
 	values := distinctValues(o.conditions...)
-	if len(values) == 0 {
-		return false
+	o.rankSQL, o.spansDays = o.sql, strings.HasPrefix(typ, "TIMESTAMP") && slices.ContainsFunc(values, sqltext.IsDay)
+	if o.spansDays && isKey { // A day's rows must fall in one group.
+		if slices.ContainsFunc(values, func(value string) bool { return !sqltext.IsDay(value) }) {
+			return false
+		}
+		o.day, typ = warehouse.DayOfSQL(o.sql), "DATE"
+		o.rankSQL = o.day
+	} else if o.spansDays {
+		return o.rankDays(ctx, session, values, typ)
 	}
-	o.rankSQL, o.ranks = o.sql, map[string]int64{}
-	texts := map[string]int64{}
+	ranks, complete := o.convert(ctx, session, values, typ)
+	o.first, o.last = ranks, ranks
+	return complete
+}
+
+// rankDays ranks the values that a time is compared with, some of which are days.
+func (o *operand) rankDays(ctx context.Context, session *warehouse.Session, values []string, typ string) bool {
+	starts, nexts := slices.Clone(values), slices.Clone(values)
+	for i, value := range values {
+		if sqltext.IsDay(value) {
+			starts[i], nexts[i] = warehouse.DayBoundsSQL(value, "CAST(NULL AS "+typ+")")
+		}
+	}
+	ranks, complete := o.convert(ctx, session, distinct(slices.Concat(starts, nexts)), typ)
+	o.first, o.last = map[string]int64{}, map[string]int64{}
+	for i, value := range values {
+		o.first[value], o.last[value] = ranks[starts[i]], ranks[nexts[i]]
+		if nexts[i] != value {
+			o.last[value]--
+		}
+	}
+	return complete
+}
+
+// convert returns the ranks of distinct values, and whether there are some and each has one.
+func (o *operand) convert(ctx context.Context, session *warehouse.Session, values []string, typ string) (ranks map[string]int64, complete bool) {
+	isText, texts := typ == "VARCHAR", map[string]int64{}
+	ranks = map[string]int64{}
 	for some := range slices.Chunk(values, convertedAtOnce) {
 		err := session.Scan(ctx, conversionSQL(some, typ), func(chunk *warehouse.Chunk) error {
 			for i, value := range some {
@@ -64,22 +99,22 @@ func (o *operand) rank(ctx context.Context, session *warehouse.Session, typ stri
 					if _, known := texts[text]; !known {
 						texts[text] = int64(len(texts))
 					}
-					o.ranks[value] = texts[text]
+					ranks[value] = texts[text]
 				} else if rank := converted.Int64s()[0]; rank > math.MinInt64 && rank < math.MaxInt64 { // the extremes stand for many values
-					o.ranks[value] = rank
+					ranks[value] = rank
 				}
 			}
 			return nil
 		})
 		if err != nil {
-			return false
+			return nil, false
 		}
 	}
 	if isText {
 		inOrder := slices.SortedFunc(maps.Keys(texts), func(a, b string) int { return cmp.Compare(texts[a], texts[b]) })
 		o.rankSQL = fmt.Sprintf("enum_code(TRY_CAST(%s AS ENUM(%s)))", o.sql, strings.Join(inOrder, ", "))
 	}
-	return len(o.ranks) == len(values)
+	return ranks, len(values) > 0 && len(ranks) == len(values)
 }
 
 // convertedAtOnce bounds the columns of a conversion, for each of which DuckDB sets a whole vector aside.
@@ -120,6 +155,10 @@ func distinctValues(conditions ...Condition) []string {
 	for _, c := range conditions {
 		values = append(values, slices.Concat(c.Values...)...)
 	}
+	return distinct(values)
+}
+
+func distinct(values []string) []string {
 	slices.Sort(values)
 	return slices.Compact(values)
 }
@@ -136,18 +175,18 @@ func (o *operand) envelope(c Condition) string {
 	if len(values) == 0 {
 		return "false"
 	}
-	if c.isEquality() {
+	if c.isEquality() && !o.spansDays {
 		for len(values) > 1 && len(values) < shortestInList {
 			values = append(values, values[0])
 		}
 		return o.sql + " IN (" + join(values, ",") + ")"
 	}
-	byRank := func(a, b string) int { return cmp.Compare(o.ranks[a], o.ranks[b]) }
-	atLeast := o.sql + " >= (" + slices.MinFunc(values, byRank) + ")"
-	atMost := o.sql + " <= (" + slices.MaxFunc(values, byRank) + ")"
+	least := slices.MinFunc(values, func(a, b string) int { return cmp.Compare(o.first[a], o.first[b]) })
+	most := slices.MaxFunc(values, func(a, b string) int { return cmp.Compare(o.last[a], o.last[b]) })
+	atLeast, atMost := o.sql+" >= ("+least+")", o.sql+" <= ("+most+")"
 	if o.timestamp != "" {
-		atLeast = o.timestamp + " >= CAST((" + slices.MinFunc(values, byRank) + ") AS DATE)"
-		atMost = o.timestamp + " < CAST((" + slices.MaxFunc(values, byRank) + ") AS DATE) + 1"
+		atLeast = o.timestamp + " >= CAST((" + least + ") AS DATE)"
+		atMost = o.timestamp + " < CAST((" + most + ") AS DATE) + 1"
 	}
 	switch c.Relation {
 	case ">", ">=":
@@ -160,8 +199,8 @@ func (o *operand) envelope(c Condition) string {
 
 func (o *operand) lookup(tags int) *lookup {
 	var starts []int64
-	for _, rank := range o.ranks {
-		starts = append(starts, rank, rank+1)
+	for value, first := range o.first {
+		starts = append(starts, first, o.last[value]+1)
 	}
 	l := newLookup(starts)
 	for _, c := range o.conditions {
@@ -184,21 +223,21 @@ func (o *operand) lookup(tags int) *lookup {
 func (o *operand) accepts(c Condition, tag int) [][2]int64 {
 	values := c.Values[tag]
 	if c.Relation == "BETWEEN" {
-		return [][2]int64{{o.ranks[values[0]], o.ranks[values[1]]}}
+		return [][2]int64{{o.first[values[0]], o.last[values[1]]}}
 	}
 	spans := make([][2]int64, len(values))
 	for i, value := range values {
-		switch rank := o.ranks[value]; c.Relation {
+		switch first, last := o.first[value], o.last[value]; c.Relation {
 		case "<":
-			spans[i] = [2]int64{math.MinInt64, rank - 1}
+			spans[i] = [2]int64{math.MinInt64, first - 1}
 		case "<=":
-			spans[i] = [2]int64{math.MinInt64, rank}
+			spans[i] = [2]int64{math.MinInt64, last}
 		case ">":
-			spans[i] = [2]int64{rank + 1, math.MaxInt64}
+			spans[i] = [2]int64{last + 1, math.MaxInt64}
 		case ">=":
-			spans[i] = [2]int64{rank, math.MaxInt64}
+			spans[i] = [2]int64{first, math.MaxInt64}
 		default:
-			spans[i] = [2]int64{rank, rank}
+			spans[i] = [2]int64{first, last}
 		}
 	}
 	return spans

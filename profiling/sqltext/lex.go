@@ -23,6 +23,7 @@ const (
 	QuotedName       // "name" or `name`
 	Placeholder      // ${name}
 	Symbol           // an operator or punctuation
+	Day              // a literal that MarkDay has marked; only LexDays gives it
 )
 
 // Token is a piece of SQL. The texts of a query's tokens add up to the query.
@@ -50,6 +51,8 @@ type Error struct {
 	File  string
 	Line  int
 	Cause string
+	// Param names the parameter whose value is at fault, if one is.
+	Param string
 }
 
 func (e *Error) Error() string {

@@ -3,6 +3,7 @@ package sqltext
 import (
 	"iter"
 	"slices"
+	"strings"
 )
 
 // Span is a stretch of a query's tokens.
@@ -16,10 +17,24 @@ func (s Span) Trim() Span {
 	for len(s) > 0 && s[0].Blank() {
 		s = s[1:]
 	}
+	return s.TrimEnd()
+}
+
+// TrimEnd drops the blank tokens at the end.
+func (s Span) TrimEnd() Span {
 	for len(s) > 0 && s[len(s)-1].Blank() {
 		s = s[:len(s)-1]
 	}
 	return s
+}
+
+// String returns the SQL that the tokens spell.
+func (s Span) String() string {
+	var sql strings.Builder
+	for _, token := range s {
+		sql.WriteString(token.Text)
+	}
+	return sql.String()
 }
 
 // Compact returns a copy without blank tokens.

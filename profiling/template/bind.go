@@ -3,7 +3,6 @@ package template
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -20,7 +19,7 @@ const noRows = "SELECT NULL WHERE false"
 type Bound struct {
 	Template *Template
 	Tag      string
-	// SQL is the query. It has no comments, and its lines are numbered as the template's are.
+	// SQL is the query. Its lines are numbered as the template's are, and its only comments are those of sqltext.MarkDay.
 	SQL  string
 	args map[string]argument
 }
@@ -39,7 +38,9 @@ func (t *Template) Bind(tag string, day time.Time, params map[string]config.Para
 		dayTextName: {values: []value{{Text, dayText}}},
 	}}
 	for _, name := range slices.Sorted(maps.Keys(params)) {
-		if t.param(name) == nil {
+		if t.param(name) == nil && digits.MatchString(name) { // {minimum: 1,000} is minimum: 1 and a key 000.
+			return nil, t.errorf(0, "the comma before %s ends a value; write numbers with no commas, such as 1000", name)
+		} else if t.param(name) == nil {
 			return nil, t.errorf(0, "the template has no parameter %q; it takes %s", name, t.describeParams())
 		}
 	}
@@ -53,7 +54,7 @@ func (t *Template) Bind(tag string, day time.Time, params map[string]config.Para
 		}
 		arg, err := newArgument(p, given, day)
 		if err != nil {
-			return nil, t.errorf(p.Line, "${%s}: %v", p.Name, err)
+			return nil, t.valueError(p.Name, p.Line, err)
 		}
 		b.args[p.Name] = arg
 	}
@@ -112,22 +113,6 @@ func newArgument(p Param, given config.Param, day time.Time) (argument, error) {
 	return arg, nil
 }
 
-// Types spells the types of the values, which decide whether the query binds against its sources.
-func (b *Bound) Types() string {
-	var text strings.Builder
-	for _, p := range b.Template.Params {
-		arg := b.args[p.Name]
-		var types []Type
-		for _, v := range arg.values {
-			if !slices.Contains(types, v.typ) {
-				types = append(types, v.typ)
-			}
-		}
-		fmt.Fprint(&text, arg.list, types)
-	}
-	return text.String()
-}
-
 // Render returns a stretch of the template's tokens as SQL.
 func (b *Bound) Render(tokens sqltext.Span) string {
 	sql, _ := b.render(tokens) // Bind has rendered every token once without error
@@ -157,7 +142,8 @@ func (b *Bound) render(tokens sqltext.Span) (string, error) {
 		case token.Kind == sqltext.Placeholder:
 			text, err = b.renderBare(text, fillsIn(tokens, i))
 		case HasPlaceholder(token):
-			text, err = b.renderQuoted(text)
+			text, err = b.fill(text)
+			text = markIfDay(text)
 		}
 		if err != nil {
 			return "", b.Template.errorf(token.Line, "%s: %v", token.Text, err)
@@ -180,7 +166,8 @@ func (b *Bound) renderBare(mention string, fillsIn bool) (string, error) {
 	return " " + text + " ", err
 }
 
-func (b *Bound) renderQuoted(quoted string) (string, error) {
+// fill puts the values into a text in quotes.
+func (b *Bound) fill(quoted string) (string, error) {
 	var failure error
 	text := placeholder.ReplaceAllStringFunc(quoted, func(mention string) string {
 		arg, err := b.lookUp(mention)

@@ -158,6 +158,10 @@ func (t *Template) errorf(line int, format string, args ...any) error {
 	return &sqltext.Error{File: t.File, Line: line, Cause: fmt.Sprintf(format, args...)}
 }
 
+func (t *Template) valueError(param string, line int, cause error) error {
+	return &sqltext.Error{File: t.File, Line: line, Cause: fmt.Sprintf("${%s}: %v", param, cause), Param: param}
+}
+
 // locate names the template's file in an error about its SQL.
 func (t *Template) locate(err error) error {
 	if fault, ok := errors.AsType[*sqltext.Error](err); ok && fault.File == "" {

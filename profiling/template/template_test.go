@@ -20,7 +20,7 @@ func ExampleTemplate_Bind() {
 	t, _ := template.Parse("buyers.sql", `-- @param start date = stat_date - 30d
 SELECT id AS xxid FROM orders WHERE name = ${name} AND day >= ${start}`)
 	bound, _ := t.Bind("irish", march31, map[string]config.Param{"name": {Text: "O'Brien"}})
-	fmt.Println(strings.Join(strings.Fields(bound.SQL), " "))
+	fmt.Println(strings.Join(strings.Fields(sqltext.WithoutMarks(bound.SQL)), " "))
 	// Output: SELECT id AS xxid FROM orders WHERE name = 'O''Brien' AND day >= DATE '2024-03-01'
 }
 
@@ -38,7 +38,7 @@ func bind(t *testing.T, text, params string) string {
 	if err != nil {
 		return err.Error()
 	}
-	return strings.Join(strings.Fields(bound.SQL), " ")
+	return strings.Join(strings.Fields(sqltext.WithoutMarks(bound.SQL)), " ")
 }
 
 var bindings = [][3]string{

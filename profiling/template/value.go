@@ -33,6 +33,8 @@ var (
 	isoDate      = regexp.MustCompile(`^\d{4}-\d\d-\d\d$`)
 	relativeDate = regexp.MustCompile(`^stat_date\s*(?:([-+])\s*(\d{1,5})\s*([dwmy]))?$`)
 	dayWord      = regexp.MustCompile(`^stat_date\s*($|[-+])`)
+	quotedDay    = regexp.MustCompile(`^'\d{4}[-/]\d\d?[-/]\d\d?'$`)
+	intervalUnit = regexp.MustCompile(`(?i)^(year|quarter|month|week|day|hour|minute|(milli|micro)?second)s?$`)
 	patternField = regexp.MustCompile(`y+|M+|d+|\pL`)
 )
 
@@ -73,11 +75,11 @@ func newValue(given config.Param, typ Type, day time.Time) (value, error) {
 	case strings.ContainsRune(text, 0):
 		return value{}, errors.New("a value cannot hold a NUL character")
 	case typ == Int && !wholeNumber.MatchString(text):
-		return value{}, fmt.Errorf("%q is not a whole number", text)
+		return value{}, IntForm.refuse(text)
 	case typ == Number && !anyNumber.MatchString(text):
-		return value{}, fmt.Errorf("%q is not a number", text)
+		return value{}, NumberForm.refuse(text)
 	case typ == Bool && !isBool(text):
-		return value{}, fmt.Errorf("%q is neither true nor false", text)
+		return value{}, BoolForm.refuse(text)
 	case typ == Date:
 		date, err := ResolveDate(text, day)
 		return value{Date, date.Format(time.DateOnly)}, err
@@ -92,7 +94,7 @@ func ResolveDate(text string, day time.Time) (time.Time, error) {
 	if m == nil {
 		date, err := time.Parse(time.DateOnly, text)
 		if err != nil {
-			return date, fmt.Errorf("%q is not a date; write YYYY-MM-DD or, say, stat_date - 30d (units d, w, m, y)", text)
+			return date, DateForm.refuse(text)
 		}
 		return date, nil
 	}
@@ -135,12 +137,20 @@ func (v value) formatted(pattern string) (value, error) {
 	return value{Text, text}, err
 }
 
+// markIfDay marks quoted text that spells a day, as ${stat_date_s} does.
+func markIfDay(quoted string) string {
+	if quotedDay.MatchString(quoted) {
+		return sqltext.MarkDay(quoted)
+	}
+	return quoted
+}
+
 func (v value) literal() string {
 	switch {
 	case v.typ == Text:
-		return sqltext.Quote(v.text)
+		return markIfDay(sqltext.Quote(v.text))
 	case v.typ == Date:
-		return "DATE " + sqltext.Quote(v.text)
+		return sqltext.MarkDay("DATE " + sqltext.Quote(v.text))
 	case v.text[0] == '-' || v.text[0] == '+':
 		return "(" + v.text + ")"
 	}

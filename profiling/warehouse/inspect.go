@@ -147,7 +147,7 @@ func (s *Session) inspect(ctx context.Context, sql string) (Facts, error) {
 	walk(root, func(node tree) {
 		facts.Volatile = facts.Volatile || isVolatile(node)
 		facts.Collates = facts.Collates || node.text("type") == "collate"
-		if name := node.text("function_name"); hiveMacros[name] != "" {
+		if name := node.text("function_name"); macro(name) != "" {
 			facts.macros = append(facts.macros, name)
 		}
 		source, err := s.admit(node, subqueries)

@@ -1,5 +1,10 @@
 package warehouse
 
+import "cmp"
+
+// macro returns the parameters and body of a macro that sessions provide, or "".
+func macro(name string) string { return cmp.Or(hiveMacros[name], dayMacros[name]) }
+
 // javaPattern turns the date pattern f from Java's notation into strftime's.
 // One that it cannot translate becomes a pattern that DuckDB refuses and quotes.
 const javaPattern = `CASE WHEN regexp_full_match(f, '(yy|MM|dd|HH|mm|ss|[^A-Za-z%''])*') AND NOT regexp_matches(f, 'MMM|ddd')

@@ -115,6 +115,12 @@ func (s *Session) run(ctx context.Context, verb, sql string, visit func(*Chunk) 
 	if err != nil {
 		return err
 	}
+	if sqltext.MayHaveDays(sql) {
+		facts.macros = append(facts.macros, dayStartMacro, dayOfMacro)
+		if sql, err = s.spanDays(ctx, sql); err != nil {
+			return err
+		}
+	}
 	if err := s.provide(ctx, facts); err != nil {
 		return err
 	}
@@ -133,7 +139,7 @@ func (s *Session) run(ctx context.Context, verb, sql string, visit func(*Chunk) 
 // provide creates the macros and sources that a query uses, so that a session pays for no others.
 func (s *Session) provide(ctx context.Context, facts Facts) error {
 	for _, name := range facts.macros {
-		if err := s.create(ctx, "CREATE MACRO "+name+hiveMacros[name], nil); err != nil {
+		if err := s.create(ctx, "CREATE MACRO "+name+macro(name), nil); err != nil {
 			return err
 		}
 	}

@@ -1,0 +1,113 @@
+package profiling
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"sync"
+
+	"github.com/winnow-project/winnow/profiling/sqltext"
+	"github.com/winnow-project/winnow/profiling/template"
+	"github.com/winnow-project/winnow/profiling/warehouse"
+)
+
+// Need is what a template's SQL needs of a parameter.
+type Need struct {
+	// Type is the nearest type of parameter. A date also serves where a time is needed.
+	Type template.Type `json:"type"`
+	// Form completes "the value must be". It is empty for text.
+	Form template.Form `json:"form,omitempty"`
+}
+
+// needOfType has the types of warehouse.Session.ParameterType.
+var needOfType = map[string]Need{
+	"VARCHAR":     {Type: template.Text},
+	"BOOLEAN":     {template.Bool, template.BoolForm},
+	"DOUBLE":      {template.Number, template.NumberForm},
+	"DATE":        {template.Date, template.DateForm},
+	"TIMESTAMPTZ": {template.Date, template.MomentForm},
+	"TIME":        {template.Text, template.ClockForm},
+	"INTERVAL":    {template.Text, template.IntervalForm},
+	"UUID":        {template.Text, template.UUIDForm},
+}
+
+// typedUse is a use of a parameter, and the SQL type that its place needs.
+type typedUse struct {
+	template.Use
+	sqlType string
+}
+
+// ValueChecker tells whether values fit their places in templates. DuckDB binds
+// a query with any text in it, and fails only on the first row. It is safe for concurrent use.
+type ValueChecker struct {
+	session *warehouse.Session
+	uses    sync.Map // *template.Template to a func() []typedUse that asks DuckDB once
+}
+
+// NewValueChecker returns a checker for templates over a session's sources.
+func NewValueChecker(session *warehouse.Session) *ValueChecker {
+	return &ValueChecker{session: session}
+}
+
+// typedUses leaves out those whose type DuckDB cannot tell. If the template has a fault, binding it shows that.
+func (c *ValueChecker) typedUses(ctx context.Context, t *template.Template) []typedUse {
+	probe, _ := c.uses.LoadOrStore(t, sync.OnceValue(func() (uses []typedUse) {
+		for _, use := range t.Uses() {
+			sql, err := t.Probe(use)
+			if err != nil {
+				continue
+			}
+			if sqlType, err := c.session.ParameterType(ctx, sql); err == nil && sqlType != "" {
+				uses = append(uses, typedUse{use, sqlType})
+			}
+		}
+		return uses
+	}))
+	return probe.(func() []typedUse)()
+}
+
+// Needs returns what the SQL needs of each parameter for which that can be told.
+func (c *ValueChecker) Needs(ctx context.Context, t *template.Template) map[string]Need {
+	needs := map[string]Need{}
+	for _, use := range c.typedUses(ctx, t) {
+		if use.Whole && needs[use.Param].Form == "" {
+			needs[use.Param] = needOfType[use.sqlType]
+		}
+	}
+	return needs
+}
+
+// Check returns a *sqltext.Error, which names the parameter, for the first value that does not fit.
+func (c *ValueChecker) Check(ctx context.Context, query *template.Bound) error {
+	for _, use := range c.typedUses(ctx, query.Template) {
+		need := needOfType[use.sqlType]
+		var doubtful []string
+		for _, given := range query.At(use.Use) {
+			if !need.surelyTakes(given.Type) {
+				doubtful = append(doubtful, sqltext.Quote(given.Text))
+			}
+		}
+		if len(doubtful) == 0 {
+			continue
+		}
+		misfits, err := c.session.Preview(ctx, fmt.Sprintf("SELECT v FROM unnest([%s]) AS given(v) WHERE TRY_CAST(v AS %s) IS NULL",
+			strings.Join(doubtful, ", "), use.sqlType), 1)
+		if err != nil {
+			return err
+		}
+		if len(misfits.Rows) > 0 {
+			return query.Misfit(use.Use, *misfits.Rows[0][0], need.Form)
+		}
+	}
+	return nil
+}
+
+func (n Need) surelyTakes(given template.Type) bool {
+	switch n.Type {
+	case template.Number, template.Bool: // SQL compares these with each other.
+		return given == template.Number || given == template.Int || given == template.Bool
+	case template.Date:
+		return given == template.Date
+	}
+	return n.Form == ""
+}
