@@ -37,6 +37,17 @@ func (a *App) ShareTables(holder *App) {
 	}
 }
 
+// ShareStores makes a use the embedded stores that an App with other TableSettings has open.
+func (a *App) ShareStores(holder *App) {
+	for name, declared := range a.Project.Tables {
+		found, _ := holder.tables.Load(name)
+		held, open := found.(*sharedTable)
+		if open && declared.Kvrocks == nil && holder.Project.Tables[name].Kvrocks == nil {
+			a.tables.Store(name, &sharedTable{sharedStore: held.sharedStore})
+		}
+	}
+}
+
 func (a *App) schemaStamp() string {
 	var stamps strings.Builder
 	for _, name := range slices.Sorted(maps.Keys(a.Project.Tables)) {

@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/winnow-project/winnow/schema"
 	"github.com/winnow-project/winnow/table"
 	"github.com/winnow-project/winnow/table/patch"
 	"github.com/winnow-project/winnow/table/store"
@@ -19,97 +20,129 @@ const (
 	ownerPollInterval = 20 * time.Millisecond
 	// Most owners are short commands, which are not worth a notice.
 	ownerNoticeDelay = 300 * time.Millisecond
+	// commandGrace is how long a holder that is done waits for the commands that go through it.
+	commandGrace = 15 * time.Second
 )
 
-// sharedTable is a table for as long as something in this process uses it.
+// sharedTable is one App's way to a table.
 type sharedTable struct {
-	lock  chan struct{} // guards the rest; a waiter can give up on it
-	users int
-	store store.Store
-	table *table.Table
+	table shared[*table.Table]
+	*sharedStore
+}
+
+// sharedStore outlives a reload of the project, so that the commands that use its offer are not cut off.
+type sharedStore struct {
+	store shared[store.Store]
+	offer shared[*socket.Server]
 }
 
 // WithTable is how commands reach a table. It shares the one that this process has open, or else
 // goes through the socket that the store's owner offers, or else waits to become the owner.
 func (a *App) WithTable(ctx context.Context, name string, use func(*table.Table) error) (err error) {
-	shared, err := a.acquireTable(ctx, name, false)
+	defer func() { err = a.nameSilentOwner(name, err) }()
+	entry, err := a.sharedTable(ctx, name)
 	if err != nil {
 		return err
 	}
-	defer func() { err = errors.Join(err, shared.release()) }()
-	return use(shared.table)
+	t, err := entry.table.acquire(ctx, a.tableOpener(name, entry, false))
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, entry.table.release()) }()
+	return use(t)
 }
 
 // HoldTable is for a process that keeps running. Until release is called, it owns the table's
-// store, offers that to other commands, and trims the change log. Hold a table only once at a time.
+// store, offers that to other commands, and trims the change log.
 func (a *App) HoldTable(ctx context.Context, name string) (_ *table.Table, release func() error, err error) {
-	shared, err := a.acquireTable(ctx, name, true)
+	entry, err := a.sharedTable(ctx, name)
 	if err != nil {
 		return nil, nil, err
 	}
-	withdraw := func() error { return nil }
-	if owned, embedded := shared.store.(*rocksdb.Store); embedded {
-		server, err := socket.Offer(a.socketDir(name), owned)
-		if err != nil {
-			return nil, nil, errors.Join(err, shared.release())
-		}
-		withdraw = server.Close
+	t, err := entry.table.acquire(ctx, a.tableOpener(name, entry, true))
+	if err != nil {
+		return nil, nil, err
+	}
+	if _, err := entry.offer.acquire(ctx, a.offerOpener(name, entry.store.value)); err != nil {
+		return nil, nil, errors.Join(err, entry.table.release())
 	}
 	held, stop := context.WithCancel(context.WithoutCancel(ctx))
 	var trimming sync.WaitGroup
-	trimming.Go(func() { a.keepTrimming(held, shared.table) })
-	return shared.table, sync.OnceValue(func() error {
+	trimming.Go(func() { a.keepTrimming(held, t) })
+	return t, sync.OnceValue(func() error {
 		stop()
 		trimming.Wait()
-		return errors.Join(withdraw(), shared.release())
+		return errors.Join(entry.offer.release(), entry.table.release())
 	}), nil
+}
+
+// TableFault returns why a table cannot be written now, or nil.
+func (a *App) TableFault(ctx context.Context, name string) error {
+	entry, err := a.sharedTable(ctx, name)
+	if err != nil {
+		return err
+	}
+	return a.WithTable(ctx, name, func(t *table.Table) error {
+		if owned, embedded := entry.store.value.(*rocksdb.Store); embedded {
+			return owned.Fault()
+		}
+		_, _, err := t.LogBounds(ctx)
+		return err
+	})
 }
 
 func (a *App) tableDir(name string) string  { return a.Project.StatePath("tables", name) }
 func (a *App) socketDir(name string) string { return filepath.Join(a.tableDir(name), "owner") }
 
-func (a *App) acquireTable(ctx context.Context, name string, own bool) (*sharedTable, error) {
+func (a *App) sharedTable(ctx context.Context, name string) (*sharedTable, error) {
 	if _, declared := a.Project.Tables[name]; !declared {
 		_, err := a.Schema(ctx, name) // which names the nearest table
 		return nil, err
 	}
-	entry, _ := a.tables.LoadOrStore(name, &sharedTable{lock: make(chan struct{}, 1)})
-	shared, _ := entry.(*sharedTable)
-	select {
-	case shared.lock <- struct{}{}:
-		defer func() { <-shared.lock }()
-	case <-ctx.Done():
-		return nil, ctx.Err()
+	found, known := a.tables.Load(name)
+	if !known {
+		found, _ = a.tables.LoadOrStore(name, &sharedTable{sharedStore: &sharedStore{}})
 	}
-	if shared.users == 0 {
-		if err := a.openTable(ctx, name, own, shared); err != nil {
-			return nil, err
+	entry, _ := found.(*sharedTable)
+	return entry, nil
+}
+
+func (a *App) offerOpener(name string, opened store.Store) opener[*socket.Server] {
+	return func(context.Context) (*socket.Server, func() error, error) {
+		switch opened := opened.(type) {
+		case *socket.Client:
+			return nil, nil, fmt.Errorf("table %s is held by another process", name)
+		case *rocksdb.Store:
+			server, err := socket.Offer(a.socketDir(name), opened)
+			return server, func() error { return server.CloseAfter(commandGrace) }, err
 		}
-	} else if _, remote := shared.store.(*socket.Client); remote && own {
-		return nil, fmt.Errorf("table %s is held by another process", name)
+		return nil, func() error { return nil }, nil // Commands reach a networked store by themselves.
 	}
-	shared.users++
-	return shared, nil
 }
 
-func (s *sharedTable) release() error {
-	s.lock <- struct{}{}
-	defer func() { <-s.lock }()
-	if s.users--; s.users > 0 {
-		return nil
+func (a *App) tableOpener(name string, entry *sharedTable, own bool) opener[*table.Table] {
+	return func(ctx context.Context) (*table.Table, func() error, error) {
+		described, err := a.Schema(ctx, name)
+		if err != nil {
+			return nil, nil, err
+		}
+		opened, err := entry.store.acquire(ctx, func(ctx context.Context) (store.Store, func() error, error) {
+			opened, err := a.openStore(ctx, name, own)
+			return opened, func() error { return opened.Close() }, err
+		})
+		if err != nil {
+			return nil, nil, err
+		}
+		t, err := a.openTable(ctx, name, opened, described)
+		if err != nil {
+			return nil, nil, errors.Join(err, entry.store.release())
+		}
+		return t, entry.store.release, nil
 	}
-	return s.store.Close()
 }
 
-func (a *App) openTable(ctx context.Context, name string, own bool, shared *sharedTable) error {
-	described, err := a.Schema(ctx, name)
-	if err != nil {
-		return err
-	}
-	if shared.store, err = a.openStore(ctx, name, own); err != nil {
-		return err
-	}
-	shared.table, err = table.Open(ctx, shared.store, described, patch.Options{Location: a.Project.Location})
+func (a *App) openTable(ctx context.Context, name string, opened store.Store, described *schema.Table) (*table.Table, error) {
+	t, err := table.Open(ctx, opened, described, patch.Options{Location: a.Project.Location})
 	if _, changed := errors.AsType[*table.SchemaError](err); changed {
 		remedy := "remove " + a.tableDir(name)
 		if a.Project.Tables[name].Kvrocks != nil {
@@ -118,10 +151,7 @@ func (a *App) openTable(ctx context.Context, name string, own bool, shared *shar
 		err = fmt.Errorf("%w\nUndo that change. To keep it, %s and load the table again; "+
 			"under the old schema, `winnow table scan %s` prints its rows in a form that loads", err, remedy, name)
 	}
-	if err != nil {
-		return errors.Join(err, shared.store.Close())
-	}
-	return nil
+	return t, err
 }
 
 // openStore returns a networked store, or the embedded one or, unless this process must own that, its owner's offer.
@@ -149,10 +179,34 @@ func (a *App) openStore(ctx context.Context, name string, own bool) (store.Store
 		}
 		select {
 		case <-notice:
-			a.Report.Notice("Waiting for another Winnow process to finish with table %s.", name)
+			a.Report.Notice("Waiting for another Winnow process to finish with table %s (%s).", name, a.ownerOf(name))
 		case <-time.After(ownerPollInterval):
 		case <-ctx.Done():
 			return nil, ctx.Err()
 		}
 	}
+}
+
+func (a *App) ownerOf(name string) string {
+	if pid := rocksdb.Owner(a.tableDir(name)); pid > 0 {
+		return fmt.Sprintf("process %d", pid)
+	}
+	return "a process whose id is unknown"
+}
+
+func (a *App) nameSilentOwner(name string, err error) error {
+	if _, named := errors.AsType[silentOwnerError](err); named || !errors.Is(err, socket.ErrOwnerSilent) {
+		return err
+	}
+	return silentOwnerError{name, a.ownerOf(name)}
+}
+
+// silentOwnerError stands for all the calls that one silent owner made fail.
+type silentOwnerError struct{ table, owner string }
+
+func (e silentOwnerError) Unwrap() error { return socket.ErrOwnerSilent }
+
+func (e silentOwnerError) Error() string {
+	return fmt.Sprintf("table %s is held by %s, which does not answer. It may be suspended, as by Ctrl-Z, or out of file descriptors: "+
+		"resume it with `fg` or `kill -CONT`, or end it, and then run the command again", e.table, e.owner)
 }

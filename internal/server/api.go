@@ -28,9 +28,7 @@ func (s *Server) addAPI() {
 	s.Handle("GET /v1/audiences/tags", Read, s.listTags)
 
 	s.Handle("GET /v1/status", Read, s.getStatus)
-	s.Handle("GET /healthz", Public, func(w http.ResponseWriter, _ *http.Request) error {
-		return WriteJSON(w, http.StatusOK, map[string]bool{"ok": true})
-	})
+	s.Handle("GET /healthz", Public, s.getHealth)
 	exposition := promhttp.HandlerFor(s.metrics.registry, promhttp.HandlerOpts{})
 	s.Handle("GET /metrics", Read, func(w http.ResponseWriter, r *http.Request) error {
 		exposition.ServeHTTP(w, r)

@@ -15,6 +15,7 @@ import (
 	"github.com/winnow-project/winnow/internal/app"
 	"github.com/winnow-project/winnow/internal/embedding"
 	"github.com/winnow-project/winnow/profiling/runs"
+	"github.com/winnow-project/winnow/table/store/rocksdb"
 )
 
 type statusError struct {
@@ -54,7 +55,7 @@ func StatusOf(err error) int {
 	switch {
 	case badRow, badSearch:
 		return http.StatusBadRequest
-	case noEmbedding:
+	case noEmbedding, errors.Is(err, rocksdb.ErrUnwritable):
 		return http.StatusServiceUnavailable
 	case errors.Is(err, app.ErrNoRow), errors.Is(err, runs.ErrNoRun), errors.Is(err, index.ErrNotPublished):
 		return http.StatusNotFound

@@ -253,10 +253,13 @@ paths:
   /healthz:
     get:
       operationId: getHealth
-      summary: Succeed once the tables are open
+      summary: Succeed while every table can be written
       security: []
       responses:
-        "200": {description: The server answers., content: {application/json: {schema: {type: object, properties: {ok: {const: true}}}}}}
+        "200": {description: The tables can be written., content: {application/json: {schema: {type: object, properties: {ok: {const: true}}}}}}
+        "503":
+          description: A table cannot be written for now. /v1/status has the cause.
+          content: {application/json: {schema: {type: object, properties: {ok: {const: false}, error: {type: string}}}}}
 
   /openapi.yaml:
     get:

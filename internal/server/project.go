@@ -12,18 +12,24 @@ import (
 
 	"github.com/winnow-project/winnow/internal/app"
 	"github.com/winnow-project/winnow/internal/config"
-	"github.com/winnow-project/winnow/table"
 )
 
-const projectPollInterval = 250 * time.Millisecond
+const (
+	projectPollInterval = 250 * time.Millisecond
+	// reloadRetryDelay is for a reload whose failure was not the files' fault, as on a full disk.
+	reloadRetryDelay = 2 * time.Second
+)
 
 // project is what the server holds on behalf of the current App.
 type project struct {
 	mutex    sync.Mutex // Serializes opening, reloading and closing.
 	stamp    string     // Of the files as they were last read, whether or not they were good.
-	settings string     // The App's TableSettings, or "" while its tables are not held.
-	release  func() error
-	loops    atomic.Pointer[[]app.Loop] // Those that are running. Nil while the tables are not held.
+	failed   time.Time  // When they were last read, if that failed.
+	settings string     // The App's TableSettings.
+
+	releaseTables func() error
+	stopLoops     func()
+	loops         atomic.Pointer[[]app.Loop] // Those that are running, or nil.
 
 	// swap is held for reading by requests that use a table, and so makes them wait out a reload.
 	swap sync.RWMutex
@@ -40,22 +46,26 @@ func (s *Server) openProject(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	releaseTables, err := holdTables(ctx, a)
+	if err != nil {
+		return err
+	}
 	// The stamp stays empty, since the file may have changed after it was read.
-	return s.hold(ctx, a, settings)
+	s.adopt(ctx, a, settings, releaseTables)
+	return nil
 }
 
 func (s *Server) closeProject() error {
 	s.project.mutex.Lock()
 	defer s.project.mutex.Unlock()
-	err := s.letGo()
+	s.project.stopLoops()
 	s.packages.closeAll()
-	return err
+	return s.project.releaseTables()
 }
 
-// hold takes a's tables and starts the jobs that use them.
-func (s *Server) hold(ctx context.Context, a *app.App, settings string) error {
+func holdTables(ctx context.Context, a *app.App) (release func() error, err error) {
 	var releases []func() error
-	releaseTables := func() (err error) {
+	releaseAll := func() (err error) {
 		for _, release := range releases {
 			err = errors.Join(err, release())
 		}
@@ -64,12 +74,16 @@ func (s *Server) hold(ctx context.Context, a *app.App, settings string) error {
 	for _, name := range slices.Sorted(maps.Keys(a.Project.Tables)) {
 		_, release, err := a.HoldTable(ctx, name)
 		if err != nil {
-			return errors.Join(err, releaseTables())
+			return nil, errors.Join(err, releaseAll())
 		}
 		releases = append(releases, release)
 	}
-	s.app.Store(a)
+	return releaseAll, nil
+}
 
+// adopt makes a, whose tables are held, the current App, and starts its loops.
+func (s *Server) adopt(ctx context.Context, a *app.App, settings string, releaseTables func() error) {
+	s.app.Store(a)
 	held, stop := context.WithCancel(context.WithoutCancel(ctx))
 	var running sync.WaitGroup
 	var loops []app.Loop
@@ -81,22 +95,12 @@ func (s *Server) hold(ctx context.Context, a *app.App, settings string) error {
 	}
 	s.project.loops.Store(&loops)
 	s.project.settings = settings
-	s.project.release = func() error {
+	s.project.releaseTables = releaseTables
+	s.project.stopLoops = func() {
+		s.project.loops.Store(nil)
 		stop()
 		running.Wait()
-		return releaseTables()
 	}
-	return nil
-}
-
-func (s *Server) letGo() error {
-	release := s.project.release
-	s.project.settings, s.project.release = "", nil
-	s.project.loops.Store(nil)
-	if release == nil {
-		return nil
-	}
-	return release()
 }
 
 // Reload reads the project again now, rather than within a quarter of a second. If it has a
@@ -110,16 +114,14 @@ func (s *Server) Reload(ctx context.Context) error {
 	default:
 	}
 	s.project.stamp = s.App().FileStamp()
-	err := s.reload(ctx)
-	if err != nil {
+	s.project.failed = time.Time{}
+	if err := s.reload(ctx); err != nil {
+		s.project.failed = time.Now()
 		s.setProblem(config.FileName, fmt.Errorf("the last good project stays in use: %w", err))
-	} else {
-		s.setProblem(config.FileName, nil)
+		return err
 	}
-	if s.project.release == nil || ctx.Err() != nil {
-		s.project.stamp = "" // Try again.
-	}
-	return err
+	s.setProblem(config.FileName, nil)
+	return nil
 }
 
 func (s *Server) reload(ctx context.Context) error {
@@ -137,23 +139,30 @@ func (s *Server) reload(ctx context.Context) error {
 		s.app.Store(next)
 		return nil
 	}
-	// Opening a table as any other command would proves its schema while the old one is still held.
-	for name := range next.Project.Tables {
-		if err := next.WithTable(ctx, name, func(*table.Table) error { return nil }); err != nil {
-			return err
-		}
+	// The new project takes the stores before the old one lets go, so no command that is using one notices.
+	next.ShareStores(current)
+	releaseNext, err := holdTables(ctx, next)
+	if err != nil {
+		return err
 	}
+	releaseCurrent := s.project.releaseTables
 	s.project.swap.Lock()
-	defer s.project.swap.Unlock()
-	return errors.Join(s.letGo(), s.hold(ctx, next, settings))
+	s.project.stopLoops()
+	s.adopt(ctx, next, settings, releaseNext)
+	s.project.swap.Unlock()
+	if err := releaseCurrent(); err != nil {
+		s.report.Notice("A table that the project no longer has was not closed cleanly: %v", err)
+	}
+	return nil
 }
 
 func (s *Server) watchProject(ctx context.Context) {
 	for sleep(ctx, projectPollInterval) {
 		s.project.mutex.Lock()
 		changed := s.project.stamp != s.App().FileStamp()
+		retry := !s.project.failed.IsZero() && time.Since(s.project.failed) > reloadRetryDelay
 		s.project.mutex.Unlock()
-		if changed {
+		if changed || retry {
 			_ = s.Reload(ctx) // It reports its failure.
 		}
 	}

@@ -89,11 +89,11 @@ func (s *Server) Listen(address string) (listener net.Listener, url string, err 
 	}
 	var secure *tls.Config
 	if files := project.Serve.TLS; files != nil {
-		pair, err := tls.LoadX509KeyPair(project.Resolve(files.Certificate), project.Resolve(files.Key))
-		if err != nil {
+		pair := &keyPair{server: s, files: [2]string{project.Resolve(files.Certificate), project.Resolve(files.Key)}}
+		if err := pair.refresh(); err != nil {
 			return nil, "", fmt.Errorf("serve.tls: %w", err)
 		}
-		secure = &tls.Config{Certificates: []tls.Certificate{pair}}
+		secure = &tls.Config{GetCertificate: pair.current}
 	}
 	if listener, err = net.Listen("tcp", address); err != nil {
 		return nil, "", fmt.Errorf("%w; choose another HOST:PORT with --listen", err)
@@ -122,6 +122,7 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener, ready func())
 		running.Go(func() { s.keepRunning(background, j) })
 	}
 	running.Go(func() { s.watchProject(background) })
+	running.Go(func() { s.watchTables(background) })
 
 	web := &http.Server{
 		Handler:           s,

@@ -63,6 +63,7 @@ func (s *Server) Status(ctx context.Context) *Status {
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(a.Project.Tables)) {
+		note("table "+name, a.TableFault(ctx, name))
 		note("table "+name, a.WithTable(ctx, name, func(t *table.Table) error {
 			first, end, err := t.LogBounds(ctx)
 			status.Tables = append(status.Tables, TableStatus{name, end, end.Since(first)})

@@ -7,7 +7,6 @@ import (
 	"context"
 	"encoding/binary"
 	"errors"
-	"fmt"
 	"io"
 	"maps"
 	"os"
@@ -25,6 +24,8 @@ import (
 // change messages wait in a spool file, since their offsets are known only under the write lock.
 type ingest struct {
 	store *Store
+	// reopened is the store's count at the first round. What is staged may be out of date once that has grown.
+	reopened uint64
 
 	// Stage holds phase for reading; the other methods hold it for writing.
 	phase  sync.RWMutex
@@ -147,8 +148,15 @@ func (in *ingest) NextRound(ctx context.Context, last bool) ([][]byte, error) {
 		return nil, store.ErrClosed
 	}
 	s := in.store
-	if err := s.acquire(ctx, s.writeLock); err != nil {
+	if err := s.beginWrite(ctx); err != nil {
 		return nil, err
+	}
+	if in.round == 0 {
+		in.reopened = s.reopened.Load()
+	}
+	if in.reopened != s.reopened.Load() {
+		s.writeLock.release()
+		return nil, errReopened
 	}
 	written := s.written
 	s.written = map[string]bool{}
@@ -168,7 +176,10 @@ func (in *ingest) NextRound(ctx context.Context, last bool) ([][]byte, error) {
 	return keys, s.use(func() error {
 		options := grocksdb.NewDefaultFlushOptions()
 		defer options.Destroy()
-		return s.db.Flush(options)
+		if err := s.db.Flush(options); err != nil {
+			return s.fail(err)
+		}
+		return nil
 	})
 }
 
@@ -199,7 +210,7 @@ func (in *ingest) Commit(_ context.Context, marks map[string][]byte) error {
 		defer options.Destroy()
 		options.SetMoveFiles(true)
 		if err := s.db.IngestExternalFile(append(paths, logFile), options); err != nil {
-			return fmt.Errorf("ingest into the table in %s: %w", s.dir, err)
+			return s.fail(err)
 		}
 		s.lastIngest = s.commits.Add(1)
 		s.ingested.Store(true)
@@ -262,7 +273,7 @@ func (in *ingest) Close() error {
 	err := in.spool.Close()
 	in.done, in.spool = true, nil
 	// Once the store is closed, the folder may be its next owner's.
-	if removeErr := s.use(func() error { return os.RemoveAll(s.stagingDir()) }); !errors.Is(removeErr, store.ErrClosed) {
+	if removeErr := s.whileOwned(func() error { return os.RemoveAll(s.stagingDir()) }); !errors.Is(removeErr, store.ErrClosed) {
 		err = errors.Join(err, removeErr)
 	}
 	return err

@@ -94,7 +94,7 @@ func (s *Store) Wait(ctx context.Context, from store.Position) error {
 
 // Trim implements store.Log. It holds the write lock, so that no pin is set behind its back.
 func (s *Store) Trim(ctx context.Context, upTo store.Position) error {
-	if err := s.acquire(ctx, s.writeLock); err != nil {
+	if err := s.beginWrite(ctx); err != nil {
 		return err
 	}
 	defer s.writeLock.release()
@@ -116,7 +116,7 @@ func (s *Store) Trim(ctx context.Context, upTo store.Position) error {
 		state.first = upTo.Offsets[0]
 		batch.Put([]byte(firstKey), encodeNumber(state.first))
 		if err := s.db.Write(s.durable, batch); err != nil {
-			return fmt.Errorf("trim the change log in %s: %w", s.dir, err)
+			return s.fail(err)
 		}
 		s.publish(state)
 		return nil

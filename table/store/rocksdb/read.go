@@ -148,6 +148,7 @@ type view struct {
 	position store.Position
 	mu       sync.RWMutex
 	snapshot *grocksdb.Snapshot // nil once released
+	released error              // why
 }
 
 // View implements store.Store.
@@ -171,7 +172,7 @@ func (v *view) use(ctx context.Context, call func() error) error {
 		v.mu.RLock()
 		defer v.mu.RUnlock()
 		if v.snapshot == nil {
-			return store.ErrClosed
+			return v.released
 		}
 		if err := ctx.Err(); err != nil {
 			return err
@@ -205,16 +206,16 @@ func (v *view) Scan(ctx context.Context, from, to []byte, limit int) (rows []sto
 func (v *view) Close() error {
 	v.store.alive.RLock()
 	defer v.store.alive.RUnlock()
-	v.release()
+	v.release(store.ErrClosed)
 	return nil
 }
 
-func (v *view) release() {
+func (v *view) release(cause error) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	if v.snapshot != nil {
 		v.store.db.ReleaseSnapshot(v.snapshot)
 		v.store.views.Delete(v)
-		v.snapshot = nil
+		v.snapshot, v.released = nil, cause
 	}
 }

@@ -25,6 +25,7 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/gofrs/flock"
 	"github.com/linxGnu/grocksdb"
@@ -64,11 +65,11 @@ type Store struct {
 	dir     string
 	id      string
 	owner   *flock.Flock
-	db      *grocksdb.DB
+	db      *grocksdb.DB // nil after a failed attempt to open it again
 	options *grocksdb.Options
 	durable *grocksdb.WriteOptions
 
-	// Calls into RocksDB hold alive for reading, so that Close cannot free it under them.
+	// Calls into RocksDB hold alive for reading, so that Close and reopen cannot free it under them.
 	alive     sync.RWMutex
 	closed    chan struct{}
 	closeOnce sync.Once
@@ -79,13 +80,16 @@ type Store struct {
 	ingesting semaphore
 	ingested  atomic.Bool
 	log       atomic.Pointer[logState]
-	commits   atomic.Uint64 // the number of visible commits, which is the stamp of a read
+	commits   atomic.Uint64         // the number of visible commits, which is the stamp of a read
+	fault     atomic.Pointer[error] // why writes are refused, or nil
+	reopened  atomic.Uint64         // how often the database has been opened again
 
 	// Guarded by writeLock.
 	seed       maphash.Seed
 	lastWrite  []uint64        // for each hash of a row key, the commit that last wrote it
 	lastIngest uint64          // the commit that may have written any row
 	written    map[string]bool // during an ingest, the rows written in its current round
+	nextReopen time.Time       // the database is not opened again before this
 }
 
 // Open opens the store in dir, and creates it if there is none.
@@ -103,6 +107,7 @@ func Open(dir string) (*Store, error) {
 		seed:      maphash.MakeSeed(),
 		lastWrite: make([]uint64, stampBuckets),
 	}
+	s.log.Store(&logState{replaced: make(chan struct{})})
 	locked, err := s.owner.TryLock()
 	if err != nil {
 		return nil, err
@@ -114,11 +119,12 @@ func Open(dir string) (*Store, error) {
 		return nil, errors.Join(fmt.Errorf("open the table in %s: %w", dir, err), s.release())
 	}
 	go s.commitLoop()
+	go s.keepRecovering()
 	go s.keepTrimmingMemory()
 	return s, nil
 }
 
-func (s *Store) open() (err error) {
+func (s *Store) open() error {
 	if err := os.RemoveAll(s.stagingDir()); err != nil {
 		return err
 	}
@@ -131,6 +137,10 @@ func (s *Store) open() (err error) {
 	s.durable.SetSync(true)
 	// RocksDB would take a database that has lost its CURRENT file for a new one, and empty it.
 	s.options.SetCreateIfMissing(s.countFiles(".sst")+s.countFiles(".log") == 0)
+	return s.openDatabase()
+}
+
+func (s *Store) openDatabase() (err error) {
 	if s.db, err = grocksdb.OpenDb(s.options, s.databaseDir()); err != nil {
 		return err
 	}
@@ -178,8 +188,10 @@ func (s *Store) adopt(header map[string][]byte) error {
 			return err
 		}
 	}
-	s.id = string(header[idKey])
-	s.log.Store(&logState{first: numbers[1], end: numbers[2], replaced: make(chan struct{})})
+	if s.id == "" { // It never changes, and is read with no lock.
+		s.id = string(header[idKey])
+	}
+	s.publish(logState{first: numbers[1], end: numbers[2]})
 	return nil
 }
 
@@ -198,8 +210,8 @@ func (s *Store) countFiles(extension string) (count int) {
 	return count
 }
 
-// use runs call unless the store is closed, and keeps it open meanwhile. Calls must not nest.
-func (s *Store) use(call func() error) error {
+// whileOwned runs call unless the store is closed, and keeps it open meanwhile. Calls must not nest.
+func (s *Store) whileOwned(call func() error) error {
 	s.alive.RLock()
 	defer s.alive.RUnlock()
 	select {
@@ -208,6 +220,16 @@ func (s *Store) use(call func() error) error {
 	default:
 		return call()
 	}
+}
+
+// use is whileOwned for a call that needs the database.
+func (s *Store) use(call func() error) error {
+	return s.whileOwned(func() error {
+		if s.db == nil {
+			return s.Fault()
+		}
+		return call()
+	})
 }
 
 // semaphore is a lock that a waiter can give up on.
@@ -232,14 +254,21 @@ func (s *Store) Close() (err error) {
 		close(s.closed)
 		s.alive.Lock()
 		defer s.alive.Unlock()
-		for open := range s.views.Range {
-			if v, ok := open.(*view); ok {
-				v.release()
-			}
+		s.releaseViews(store.ErrClosed)
+		if s.Fault() == nil {
+			err = s.settle()
 		}
-		err = errors.Join(s.settle(), s.release())
+		err = errors.Join(err, s.release())
 	})
 	return err
+}
+
+func (s *Store) releaseViews(cause error) {
+	for open := range s.views.Range {
+		if v, ok := open.(*view); ok {
+			v.release(cause)
+		}
+	}
 }
 
 // settle keeps the next Open quick, and gives a store that is only ever opened by short commands
@@ -257,9 +286,7 @@ func (s *Store) settle() error {
 }
 
 func (s *Store) release() error {
-	if s.db != nil {
-		s.db.Close()
-	}
+	s.closeDatabase()
 	if s.options != nil {
 		s.durable.Destroy()
 		s.options.Destroy()

@@ -2,7 +2,6 @@ package rocksdb
 
 import (
 	"context"
-	"fmt"
 	"hash/maphash"
 	"time"
 
@@ -59,7 +58,7 @@ func (s *Store) commitLoop() {
 			return
 		}
 		start, updates := time.Now(), 0
-		err := s.acquire(context.Background(), s.writeLock)
+		err := s.beginWrite(context.Background())
 		if err == nil {
 			group, updates = s.gather(group)
 			err = s.use(func() error { return s.commit(group) })
@@ -127,7 +126,7 @@ func (s *Store) commit(group []*writeRequest) error {
 	err := s.db.Write(s.durable, batch)
 	s.commits.Store(commit)
 	if err != nil {
-		return fmt.Errorf("write to the table in %s: %w", s.dir, err)
+		return s.fail(err)
 	}
 	s.publish(state)
 	return nil

@@ -21,9 +21,29 @@ var ErrNotOffered = errors.New("no process offers the table")
 // that fails with it may or may not have been committed.
 var ErrOwnerGone = errors.New("the process that holds the table has stopped; run the command again")
 
+// ErrOwnerSilent takes the place of ErrOwnerGone if the client ended the connection, after ten seconds with no sign of life.
+var ErrOwnerSilent = errors.New("the process that holds the table does not answer")
+
 // Client is a store that another process owns. It implements store.Store and store.Ingester.
 type Client struct {
 	rpc *rpc.Client
+	// watched ends when the client is closed, or with ErrOwnerSilent.
+	watched context.Context
+	end     context.CancelCauseFunc
+}
+
+func newClient(conn net.Conn) *Client {
+	heard := &heardConn{Conn: conn}
+	c := &Client{rpc: rpc.NewClient(heard)}
+	c.watched, c.end = context.WithCancelCause(context.Background())
+	ping := func() { _, _ = c.call(c.watched, Request{Op: opHello}) } // Only being answered matters.
+	go func() {
+		if heard.awaitSilence(c.watched, ping) {
+			c.end(ErrOwnerSilent)
+			_ = conn.Close() // This fails every call, and each says why.
+		}
+	}()
+	return c
 }
 
 // Dial connects to the socket in dir.
@@ -42,7 +62,7 @@ func Dial(ctx context.Context, dir string) (*Client, error) {
 	if err != nil {
 		return nil, fmt.Errorf("reach the process that holds the table: %w", err)
 	}
-	c := &Client{rpc: rpc.NewClient(conn)}
+	c := newClient(conn)
 	reply, err := c.call(ctx, Request{Op: opHello})
 	switch {
 	case err == nil && reply.Version == protocolVersion:
@@ -71,6 +91,8 @@ func (c *Client) call(ctx context.Context, request Request) (*Reply, error) {
 	switch {
 	case errors.As(call.Error, &remote):
 		return reply, remote
+	case call.Error != nil && errors.Is(context.Cause(c.watched), ErrOwnerSilent):
+		return reply, ErrOwnerSilent
 	case call.Error != nil:
 		return reply, fmt.Errorf("%w (%w)", ErrOwnerGone, call.Error)
 	case reply.BadPosition != nil:
@@ -154,7 +176,8 @@ func (c *Client) Ingest(ctx context.Context) (store.Ingest, error) {
 
 // Close disconnects. The owner's store stays open.
 func (c *Client) Close() error {
-	if err := c.rpc.Close(); !errors.Is(err, rpc.ErrShutdown) {
+	c.end(nil)
+	if err := c.rpc.Close(); !errors.Is(err, rpc.ErrShutdown) && !errors.Is(err, net.ErrClosed) {
 		return err
 	}
 	return nil
@@ -171,7 +194,7 @@ func (h remoteHandle) call(ctx context.Context, request Request) (*Reply, error)
 }
 
 func (h remoteHandle) Close() error {
-	if _, err := h.call(context.Background(), Request{Op: opRelease}); !errors.Is(err, ErrOwnerGone) {
+	if _, err := h.call(context.Background(), Request{Op: opRelease}); !errors.Is(err, ErrOwnerGone) && !errors.Is(err, ErrOwnerSilent) {
 		return err
 	}
 	return nil

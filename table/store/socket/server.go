@@ -47,10 +47,14 @@ func Offer(dir string, owned Owned) (*Server, error) {
 	ctx, stop := context.WithCancel(context.Background())
 	s.stop = stop
 	s.running.Go(func() {
-		for ctx.Err() == nil {
-			if conn, err := s.listener.Accept(); err == nil {
+		for {
+			conn, err := s.listener.Accept()
+			switch {
+			case err == nil:
 				s.running.Go(func() { serve(ctx, conn, owned) })
-			} else if !errors.Is(err, net.ErrClosed) {
+			case errors.Is(err, net.ErrClosed):
+				return
+			default:
 				time.Sleep(50 * time.Millisecond) // out of file descriptors, for now
 			}
 		}
@@ -62,8 +66,13 @@ func Offer(dir string, owned Owned) (*Server, error) {
 }
 
 // Close disconnects the clients. It leaves the store open.
-func (s *Server) Close() error {
-	s.stop()
+func (s *Server) Close() error { return s.CloseAfter(0) }
+
+// CloseAfter is like Close, but gives the clients that are connected some time to finish.
+func (s *Server) CloseAfter(grace time.Duration) error {
+	defer s.stop()
+	cutOff := time.AfterFunc(grace, s.stop)
+	defer cutOff.Stop()
 	err := errors.Join(os.RemoveAll(s.path), s.listener.Close())
 	s.running.Wait()
 	return err
@@ -72,7 +81,7 @@ func (s *Server) Close() error {
 // session is one connection. Whatever it holds is released as soon as the client is gone, even
 // while its calls wait, because a load may hold the write lock that they are waiting for.
 type session struct {
-	net.Conn
+	*heardConn
 	ctx   context.Context
 	end   context.CancelFunc
 	owned Owned
@@ -85,11 +94,12 @@ type session struct {
 
 type handle struct {
 	held    io.Closer
+	ctx     context.Context // ends with release
 	release context.CancelFunc
 }
 
 func serve(ctx context.Context, conn net.Conn, owned Owned) {
-	s := &session{Conn: conn, owned: owned, handles: map[int]handle{}}
+	s := &session{heardConn: &heardConn{Conn: conn}, owned: owned, handles: map[int]handle{}}
 	s.ctx, s.end = context.WithCancel(ctx)
 	context.AfterFunc(s.ctx, func() { _ = conn.Close() })
 	server := rpc.NewServer()
@@ -101,7 +111,7 @@ func serve(ctx context.Context, conn net.Conn, owned Owned) {
 }
 
 func (s *session) Read(p []byte) (int, error) {
-	n, err := s.Conn.Read(p)
+	n, err := s.heardConn.Read(p)
 	if err != nil {
 		s.end()
 	}
@@ -117,8 +127,15 @@ func (s *session) hold(held io.Closer) int {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.next++
-	s.handles[s.next] = handle{held, release}
+	s.handles[s.next] = handle{held, ctx, release}
 	return s.next
+}
+
+// endIfSilent keeps a client that is suspended in the last round of a load from holding up every other write.
+func (s *session) endIfSilent(ctx context.Context) {
+	if s.awaitSilence(ctx, func() {}) {
+		s.end()
+	}
 }
 
 // Call is the one remote method.
@@ -196,6 +213,9 @@ func (s *session) callHandle(request *Request, reply *Reply) (err error) {
 		err = ingest.Stage(s.ctx, request.Batch.Updates)
 	case op == opNextRound && isIngest:
 		reply.Keys, err = ingest.NextRound(s.ctx, request.Last)
+		if err == nil && request.Last {
+			go s.endIfSilent(h.ctx)
+		}
 	case op == opCommit && isIngest:
 		err = ingest.Commit(s.ctx, request.Batch.Marks)
 	default:

@@ -1,0 +1,69 @@
+package server_test
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/winnow-project/winnow/internal/app"
+	"github.com/winnow-project/winnow/internal/progress"
+	"github.com/winnow-project/winnow/internal/server/servertest"
+	"github.com/winnow-project/winnow/table"
+)
+
+// otherProcess shares nothing in memory with the server, and so reaches its tables as a command does.
+func otherProcess(t *testing.T, dir string) *app.App {
+	t.Helper()
+	a, err := app.Open(dir, progress.Discard{})
+	must(t, err)
+	return a
+}
+
+func TestAReloadCutsOffNoCommand(t *testing.T) {
+	for name, edit := range map[string][2]string{
+		"boost":  {"winnow.yaml", strings.Replace(videoProject, "type: text", "type: text, boost: 3", 1)},
+		"table":  {"winnow.yaml", strings.Replace(videoProject, "tables:", "tables:\n  clip: {proto: video.proto, message: Video, id: id}", 1)},
+		"schema": {"video.proto", videoProto + "message Other {}\n"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			dir := newProject(t, "")
+			s := servertest.Start(t, dir)
+			command := otherProcess(t, dir)
+			must(t, command.WithTable(t.Context(), "video", func(*table.Table) error {
+				writeFile(t, filepath.Join(dir, edit[0]), edit[1])
+				must(t, s.Reload(t.Context()))
+				_, err := command.PutRow(t.Context(), "video", []byte(`{"id": 1, "views": 7}`), nil)
+				return err
+			}))
+			expect(t, s.Call(t, "GET", rows+"/1", ""), 200, `"views":7`)
+		})
+	}
+}
+
+func TestShutdownLetsACommandFinish(t *testing.T) {
+	dir := newProject(t, "")
+	s := servertest.Start(t, dir)
+	command := otherProcess(t, dir)
+	must(t, command.WithTable(t.Context(), "video", func(*table.Table) error {
+		go s.Stop()
+		eventually(t, "the server takes no further command", func() bool {
+			_, err := os.Stat(command.Project.StatePath("tables", "video", "owner", "socket"))
+			return err != nil
+		})
+		_, err := command.PutRow(t.Context(), "video", []byte(`{"id": 1, "views": 7}`), nil)
+		return err
+	}))
+}
+
+func TestAReloadThatMetAPassingFaultIsTriedAgain(t *testing.T) {
+	dir := newProject(t, "")
+	s := servertest.Start(t, dir)
+	obstacle := s.App().Project.StatePath("tables", "clip")
+	writeFile(t, obstacle, "a file where the table's folder goes")
+	writeFile(t, filepath.Join(dir, "winnow.yaml"), strings.Replace(videoProject, "tables:", "tables:\n  clip: {proto: video.proto, message: Video, id: id}", 1))
+	eventually(t, "the reload fails", func() bool { return len(s.Problems()) > 0 })
+	must(t, os.Remove(obstacle))
+	eventually(t, "it succeeds", func() bool { return len(s.Problems()) == 0 })
+	expect(t, s.Call(t, "PATCH", "/v1/tables/clip/rows/1", `{"views": 1}`), 200)
+}
