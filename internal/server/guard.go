@@ -61,6 +61,9 @@ func (s *Server) checkHost(r *http.Request) error {
 // Another port of the same host is another origin, though it is sent the same cookies.
 func checkOrigin(r *http.Request) error {
 	site := r.Header.Get("Sec-Fetch-Site")
+	if site == "same-origin" { // No page can forge this, and it holds behind a proxy that rewrites Host.
+		return nil
+	}
 	followsLink := r.Method == http.MethodGet && r.Header.Get("Sec-Fetch-Dest") == "document"
 	foreign := (site == "cross-site" || site == "same-site") && !followsLink
 	if origin := r.Header.Get("Origin"); origin != "" {

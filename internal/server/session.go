@@ -120,8 +120,13 @@ func setCookie(w http.ResponseWriter, r *http.Request, value string, lifetime ti
 	http.SetCookie(w, &http.Cookie{
 		Name: cookieName(r), Value: value, Path: "/", MaxAge: int(lifetime.Seconds()),
 		HttpOnly: true, SameSite: http.SameSiteStrictMode,
-		Secure: r.TLS != nil || strings.HasPrefix(r.Header.Get("Origin"), "https:"),
+		Secure: overHTTPS(r),
 	})
+}
+
+// overHTTPS believes any sender, because a false claim only makes that sender's cookie stricter.
+func overHTTPS(r *http.Request) bool {
+	return r.TLS != nil || strings.HasPrefix(r.Header.Get("Origin"), "https:") || strings.HasPrefix(r.Header.Get("X-Forwarded-Proto"), "https")
 }
 
 func plainSignInPage(w http.ResponseWriter, _ *http.Request, problem string) {
