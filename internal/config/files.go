@@ -16,6 +16,7 @@ type FileOptions struct {
 	Encoding      string   `json:"encoding,omitempty"       yaml:"encoding,omitempty"`
 	Delimiter     string   `json:"delimiter,omitempty"      yaml:"delimiter,omitempty"`
 	NoQuotes      bool     `json:"no_quotes,omitempty"      yaml:"no_quotes,omitempty"`
+	Escapes       *bool    `json:"escapes,omitempty"        yaml:"escapes,omitempty"`
 	KeepSpaces    bool     `json:"keep_spaces,omitempty"    yaml:"keep_spaces,omitempty"`
 	Skip          *int     `json:"skip,omitempty"           yaml:"skip,omitempty"`
 	Header        *bool    `json:"header,omitempty"         yaml:"header,omitempty"`
@@ -24,6 +25,7 @@ type FileOptions struct {
 	DateFormat    string   `json:"date_format,omitempty"    yaml:"date_format,omitempty"`
 	DecimalMark   string   `json:"decimal_mark,omitempty"   yaml:"decimal_mark,omitempty"`
 	ListSeparator string   `json:"list_separator,omitempty" yaml:"list_separator,omitempty"`
+	RowsAt        string   `json:"rows_at,omitempty"        yaml:"rows_at,omitempty"`
 }
 
 // AddFlags offers each option as a flag of the same name.
@@ -32,6 +34,11 @@ func (o *FileOptions) AddFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&o.Encoding, "encoding", "", "text encoding, such as gb18030 or windows-1252 (default UTF-8)")
 	flags.StringVar(&o.Delimiter, "delimiter", "", "the character between cells (default: from the file)")
 	flags.BoolVar(&o.NoQuotes, "no-quotes", false, `read " as an ordinary character`)
+	flags.BoolFunc("escapes", `a backslash begins an escape, as in a database's dump; or --escapes=false (default: from the file)`, func(text string) error {
+		escapes, err := strconv.ParseBool(text)
+		o.Escapes = &escapes
+		return err
+	})
 	flags.BoolVar(&o.KeepSpaces, "keep-spaces", false, "keep the spaces around cells")
 	flags.Func("skip", "the number of `lines` above the header (default: titles are skipped)", func(text string) error {
 		lines, err := strconv.Atoi(text)
@@ -48,6 +55,7 @@ func (o *FileOptions) AddFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&o.DateFormat, "date-format", "", "such as dd/MM/yyyy, or epoch or epoch_ms")
 	flags.StringVar(&o.DecimalMark, "decimal-mark", "", `"." or "," (default: from the file)`)
 	flags.StringVar(&o.ListSeparator, "list-separator", "", `between the items of a list in one cell (default ",")`)
+	flags.StringVar(&o.RowsAt, "rows-at", "", "the keys that lead to the rows within JSON, such as data.list, or . for the top")
 }
 
 // Flags returns the flags that give these options.

@@ -2,6 +2,8 @@ package filereader
 
 import (
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 	"time"
 
@@ -10,18 +12,28 @@ import (
 
 // convert returns the SQL that turns text into the column's type. Every value has been checked,
 // so DuckDB's casts, which round and guess, have nothing to round or guess.
-func (c *sourceColumn) convert(text string, respelled bool, style *spelling.Style) string {
+func (c *sourceColumn) convert(text string, own *Shape, style *spelling.Style) string {
 	if c.kind == KindText {
 		return text
 	}
 	text = "nullif(" + text + ", '')"
-	if respelled && c.kind&kindsOfNumber != 0 {
+	if own.Respelled && c.kind&kindsOfNumber != 0 {
 		for _, pair := range style.Replacements() {
 			text = fmt.Sprintf("replace(%s, %s, %s)", text, QuoteText(pair[0]), QuoteText(pair[1]))
 		}
 	}
-	cast := "CAST(" + text + " AS " + c.sql + ")"
-	if c.kind&kindsOfTime == 0 || len(c.Patterns) == 0 {
+	switch {
+	case c.kind&kindsOfTime == 0:
+		return "CAST(" + text + " AS " + c.sql + ")"
+	case own.ZoneApart:
+		return c.convertZoned(text, style)
+	}
+	return c.convertTime(text, c.sql, style)
+}
+
+func (c *sourceColumn) convertTime(text, sqlType string, style *spelling.Style) string {
+	cast := "CAST(" + text + " AS " + sqlType + ")"
+	if len(c.Patterns) == 0 {
 		return cast
 	}
 	var readings, patterns []string
@@ -30,7 +42,7 @@ func (c *sourceColumn) convert(text string, respelled bool, style *spelling.Styl
 		dayFirst := strings.HasPrefix(pattern, "%d/%m/%Y") || strings.HasPrefix(pattern, "%d-%m-%Y")
 		switch {
 		case pattern == spelling.EpochPattern:
-			readings = append(readings, fmt.Sprintf("make_timestamptz(TRY_CAST(%s AS BIGINT) * %d)", text, style.Dates.EpochUnit/time.Microsecond))
+			readings = append(readings, fmt.Sprintf("make_timestamptz(TRY_CAST(%s AS BIGINT) * %d)::%s", text, style.Dates.EpochUnit/time.Microsecond, sqlType))
 		case monthFirst && c.Orders == spelling.DayFirst, dayFirst && c.Orders == spelling.MonthFirst:
 		case strings.Contains(pattern, "%S") && !strings.Contains(pattern, "%g"):
 			patterns = append(patterns, QuoteText(pattern), QuoteText(strings.Replace(pattern, "%S", "%S.%f", 1)))
@@ -39,7 +51,20 @@ func (c *sourceColumn) convert(text string, respelled bool, style *spelling.Styl
 		}
 	}
 	if len(patterns) > 0 {
-		readings = append(readings, fmt.Sprintf("try_strptime(%s, [%s])::%s", text, strings.Join(patterns, ", "), c.sql))
+		readings = append(readings, fmt.Sprintf("try_strptime(%s, [%s])::%s", text, strings.Join(patterns, ", "), sqlType))
 	}
 	return "coalesce(" + strings.Join(append(readings, cast), ", ") + ")"
+}
+
+// convertZoned cuts the zone off each time as package spelling does. The lambda has the pattern run once for a value.
+func (c *sourceColumn) convertZoned(text string, style *spelling.Style) string {
+	minutes := "CASE cut.name WHEN '' THEN (cut.sign || '1')::INTEGER * (60 * ('0' || cut.hours)::INTEGER + ('0' || cut.minutes)::INTEGER)"
+	for _, name := range slices.Sorted(maps.Keys(spelling.ZoneMinutes)) {
+		minutes += fmt.Sprintf(" WHEN '%s' THEN %d", name, spelling.ZoneMinutes[name])
+	}
+	minutes += " ELSE 0 END"
+	clock := c.convertTime("nullif(cut.clock, '')", sqlTypes[KindClock], style)
+	instant := fmt.Sprintf("timezone(if(contains(cut.name, '/'), cut.name, 'UTC'), %s - to_minutes(%s))", clock, minutes)
+	groups := fmt.Sprintf("regexp_extract(%s, %s, ['clock', 'sign', 'hours', 'minutes', 'name'])", text, QuoteText(spelling.ZonePattern))
+	return fmt.Sprintf("coalesce(list_transform([%s], lambda cut: %s)[1], %s)", groups, instant, c.convertTime(text, c.sql, style))
 }

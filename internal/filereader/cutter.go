@@ -21,6 +21,8 @@ type dialect struct {
 	quoted    bool
 	// padded is set if spaces come between a delimiter and a quote.
 	padded bool
+	// nullMark is set if a cell of \N is null, and escaped if a backslash begins an escape.
+	nullMark, escaped bool
 }
 
 // textRow is a row of delimited text.
@@ -29,6 +31,7 @@ type textRow struct {
 	raw   []byte   // with its line end
 	gap   []byte   // the empty lines before it
 	line  int64
+	nulls []int // the cells that are \N, in an escaped dialect
 	// loose is set if the row breaks RFC 4180 in a way that leaves no doubt about its cells.
 	loose bool
 }
@@ -76,8 +79,8 @@ func (d dialect) newReader(text io.Reader) *csv.Reader {
 
 // next returns the next row, or io.EOF. With errQuote it also returns the text that it passed over.
 func (c *cutter) next() (row textRow, err error) {
-	if !c.quoted {
-		return c.nextUnquoted()
+	if !c.quoted || c.escaped {
+		return c.nextLine()
 	}
 	row.cells, err = c.csv.Read()
 	all, line := c.tape.take(c.csv.InputOffset(), "")
@@ -99,21 +102,41 @@ func (c *cutter) next() (row textRow, err error) {
 	return row, err
 }
 
-func (c *cutter) nextUnquoted() (row textRow, err error) {
+// nextLine cuts a row in a dialect where quotes do not span lines.
+func (c *cutter) nextLine() (row textRow, err error) {
 	for ; ; row.gap = append(row.gap, row.raw...) {
 		if len(row.gap) > MaxRowBytes {
 			return textRow{line: c.tape.line}, errRowTooLong
 		}
-		text, err := c.lines.ReadString('\n')
+		text, err := c.readLine()
 		if err != nil && (text == "" || !errors.Is(err, io.EOF)) {
 			return textRow{line: c.tape.line, gap: row.gap}, err
 		}
 		row.raw, row.line = c.tape.take(c.tape.offset+int64(len(text)), "")
-		if text = strings.TrimRight(text, "\r\n"); text != "" {
-			row.cells = strings.Split(text, string(c.delimiter))
+		switch trimmed := strings.TrimRight(text, "\r\n"); {
+		case trimmed == "":
+		case c.escaped:
+			err := c.cutEscaped(&row, strings.TrimSuffix(strings.TrimSuffix(text, "\n"), "\r"))
+			return row, err
+		default:
+			row.cells = strings.Split(trimmed, string(c.delimiter))
 			return row, nil
 		}
 	}
+}
+
+// readLine reads up to a line end that is not escaped.
+func (c *cutter) readLine() (string, error) {
+	line, err := c.lines.ReadString('\n')
+	if !c.escaped || !endsInEscape(line) {
+		return line, err
+	}
+	lines := []string{line}
+	for err == nil && endsInEscape(line) {
+		line, err = c.lines.ReadString('\n')
+		lines = append(lines, line)
+	}
+	return strings.Join(lines, ""), err
 }
 
 // cutBareQuotes cuts a line that has a quote within an unquoted cell, as in 5" disk.
@@ -144,7 +167,7 @@ func restoreLineEnds(row textRow) {
 
 // isQuoted reports whether cell i of the latest row was written in quotes.
 func (c *cutter) isQuoted(row textRow, i int) bool {
-	if !c.quoted || row.loose || !bytes.Contains(row.raw, []byte(`""`)) {
+	if !c.quoted || c.escaped || row.loose || !bytes.Contains(row.raw, []byte(`""`)) {
 		return false
 	}
 	first, _ := c.csv.FieldPos(0)

@@ -73,7 +73,7 @@ func (t columnType) check(shape *Shape, at cursor, text string, style *spelling.
 	case KindDate, KindClock:
 		kind := shape.timeKind(at, text)
 		if kind == KindText {
-			return spelling.ErrNotTime
+			return spelling.NotTime(text)
 		}
 		if shape.Kinds |= kind; t.kind == KindDate && kind != KindDate && !isMidnight(text, style) {
 			return errHasClock

@@ -25,14 +25,13 @@ type delimitedReader struct {
 	header     []string // nil if the file has none
 	named      int      // the columns up to the last that has a name
 	hive       bool
-	null       string
 	crlf, lf   bool
 	lastLine   int64
 	spareCells []record.Cell
 }
 
 func (r *reader) readDelimited(ctx context.Context) error {
-	d := &delimitedReader{reader: r, hive: r.in.format == formatHive, null: r.nullText(r.in.format)}
+	d := &delimitedReader{reader: r, hive: r.in.format == formatHive}
 	if err := d.start(); err != nil {
 		return err
 	}
@@ -65,13 +64,6 @@ func (r *reader) readDelimited(ctx context.Context) error {
 	}
 }
 
-func (s *settings) nullText(f format) string {
-	if f == formatHive {
-		return cmp.Or(s.NullText, hiveNull)
-	}
-	return s.NullText
-}
-
 // start settles the dialect and the columns, and reads up to the first row of data.
 func (d *delimitedReader) start() error {
 	in, line := d.in, int64(1)
@@ -84,6 +76,13 @@ func (d *delimitedReader) start() error {
 		return err
 	}
 	form, rows := d.findDialect(in.head, line)
+	form, err := d.settleEscapes(form)
+	if err != nil {
+		return err
+	}
+	if form.escaped {
+		rows, in.untidy = sample(in.head, form, line), true
+	}
 	if len(rows) == 0 {
 		return errors.New("the file has no header and no rows")
 	}
@@ -172,11 +171,16 @@ func (d *delimitedReader) toRow(text textRow, cutErr error) (row record.Row, kee
 	case !utf8.Valid(row.Raw):
 		row.Err = record.NotUTF8()
 		return row, true
-	case len(text.cells) < d.named:
+	case len(text.cells) < d.named && d.hive && len(row.Raw) == len(text.raw):
+		return bad("has too few cells and no line end, so the file seems cut short", "copy or export it again")
+	case len(text.cells) < d.named && !d.hive: // Hive's older files lack the columns that were added since.
 		return bad(fmt.Sprintf("has only %d of the %d cells", len(text.cells), d.named), "complete or remove the row")
 	case len(text.cells) > width && slices.ContainsFunc(text.cells[width:], hasValue):
-		return bad(fmt.Sprintf("has %d cells, but there are %d columns", len(text.cells), width),
-			fmt.Sprintf("quote the cells that hold %q, or %s", d.found.delimiter, spelling.Option("delimiter", "CHARACTER")))
+		fix := fmt.Sprintf("quote the cells that hold %q, or %s", d.found.delimiter, spelling.Option("delimiter", "CHARACTER"))
+		if d.hive {
+			fix = "name every column of the table: " + fixNames
+		}
+		return bad(fmt.Sprintf("has %d cells, but there are %d columns", len(text.cells), width), fix)
 	case width > 1 && slices.Equal(text.cells, d.header):
 		return row, false // files were joined, each with its header
 	}
@@ -191,7 +195,7 @@ func (d *delimitedReader) toRow(text textRow, cutErr error) (row record.Row, kee
 }
 
 func (d *delimitedReader) toCell(text textRow, i int) record.Cell {
-	if i >= len(text.cells) {
+	if i >= len(text.cells) || d.isNullMark(text, i) {
 		return record.Cell{Null: true}
 	}
 	cell := text.cells[i]
@@ -202,7 +206,7 @@ func (d *delimitedReader) toCell(text textRow, i int) record.Cell {
 		cell = strings.Trim(cell, " ")
 		d.trimmed[i] = true
 	}
-	return record.Cell{Text: cell, Null: cell == "" || cell == d.null}
+	return record.Cell{Text: cell, Null: cell == "" || cell == d.NullText}
 }
 
 // refuseTotals marks the last row as bad if it holds a spreadsheet's sums.

@@ -18,7 +18,8 @@ import (
 const (
 	hiveDelimiter     = '\x01'
 	hiveListSeparator = "\x02"
-	hiveNull          = `\N`
+	hiveKeySeparator  = "\x03"
+	nullMark          = `\N`
 
 	sampleRows   = 200
 	maxTitleRows = 10

@@ -17,7 +17,7 @@ import (
 )
 
 // layoutVersion changes whenever the same files would give another Layout.
-const layoutVersion = 3
+const layoutVersion = 4
 
 // Source is what the user says of a set of files.
 type Source struct {
@@ -52,6 +52,7 @@ type FileLayout struct {
 	Delimiter   rune   `json:"delimiter,omitempty"`
 	Header      bool   `json:"header,omitempty"`
 	DecimalMark byte   `json:"decimal_mark,omitempty"`
+	NullMark    bool   `json:"null_mark,omitempty"`
 	// Untidy files are queried through a copy.
 	Untidy   bool         `json:"untidy,omitempty"`
 	LongRows bool         `json:"long_rows,omitempty"`
@@ -192,6 +193,7 @@ func inferFile(ctx context.Context, file File, s settings, db *duck, declared ma
 	}
 	layout.Format, layout.Compression, layout.Untidy = r.in.format, r.in.compression, r.in.untidy
 	layout.Delimiter, layout.Header, layout.DecimalMark = r.found.delimiter, r.hasHeader, r.batch.Style.DecimalMark
+	layout.NullMark = r.found.nullMark
 	for _, column := range r.stored {
 		layout.Columns = append(layout.Columns, FileColumn{Shape: profiler.Row.field(column.name), Stored: column.sqlType})
 	}

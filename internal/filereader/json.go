@@ -5,7 +5,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"io"
 
 	"github.com/winnow-project/winnow/internal/record"
@@ -19,13 +18,14 @@ func (r *reader) readJSON(ctx context.Context) error {
 	firstLine, _, _ := bytes.Cut(bytes.TrimLeft(r.in.head, jsonSpace), []byte("\n"))
 	firstLine = bytes.TrimRight(firstLine, jsonSpace)
 	switch named := r.in.extension == "jsonl" || r.in.extension == "ndjson"; {
+	case len(r.rowsAt) > 0:
 	case bytes.HasPrefix(firstLine, []byte("[")):
-		return r.readJSONValues(ctx, true)
+		return r.newJSONWalker().readArray(ctx)
 	case named && len(firstLine) > 1, json.Valid(firstLine):
 		return r.readJSONLines(ctx)
 	}
 	r.in.untidy = true
-	return r.readJSONValues(ctx, false)
+	return r.newJSONWalker().readValues(ctx)
 }
 
 func (r *reader) readJSONLines(ctx context.Context) error {
@@ -50,9 +50,10 @@ func (r *reader) readJSONLines(ctx context.Context) error {
 		if !errors.Is(err, io.EOF) {
 			end = bytes.LastIndexByte(block[:size], '\n') + 1
 		}
+		mayBeWrapped := hasWrapperStart(block[:end])
 		for text := range bytes.Lines(block[:end]) {
 			if text = bytes.Trim(text, jsonSpace); len(text) > 0 {
-				r.batch.Rows = append(r.batch.Rows, record.Row{Line: line, Raw: text})
+				r.addJSON(text, line, mayBeWrapped && hasWrapperStart(text))
 			}
 			line++
 		}
@@ -68,54 +69,13 @@ func (r *reader) readJSONLines(ctx context.Context) error {
 	}
 }
 
-// readJSONValues reads the items of an array, or objects that follow one another over many lines.
-func (r *reader) readJSONValues(ctx context.Context, array bool) error {
-	text := &tape{source: r.in.text, line: 1}
-	decoder := json.NewDecoder(text)
-	fail := func(err error) error {
-		rest, line := text.take(text.offset+int64(len(text.kept)), jsonSpace+",")
-		if _, ok := errors.AsType[*json.SyntaxError](err); ok {
-			// The decoder's offsets leave out what it read as tokens, so find the fault again.
-			if again, ok := errors.AsType[*json.SyntaxError](json.NewDecoder(bytes.NewReader(rest)).Decode(&skipped{})); ok {
-				line += countLines(rest[:again.Offset-1])
-			}
-			err = fmt.Errorf("not valid JSON: %w", err)
-		} else if errors.Is(err, io.EOF) {
-			err = io.ErrUnexpectedEOF
-		}
-		return r.errorAt(line, err)
+// addJSON adds a row, with plain values in place of MongoDB's wrappers if it may have any.
+func (r *reader) addJSON(raw []byte, line int64, mayBeWrapped bool) {
+	if mayBeWrapped {
+		plain, changed := unwrapMongo(raw)
+		raw, r.in.untidy = plain, r.in.untidy || changed
 	}
-	if array {
-		if _, err := decoder.Token(); err != nil {
-			return fail(err)
-		}
-		text.take(decoder.InputOffset(), "")
-	}
-	for flushed := int64(0); decoder.More(); {
-		if err := decoder.Decode(&skipped{}); err != nil {
-			return fail(err)
-		}
-		raw, line := text.take(decoder.InputOffset(), jsonSpace+",")
-		r.batch.Rows = append(r.batch.Rows, record.Row{Line: line, Raw: raw})
-		if text.offset-flushed >= batchBytes {
-			flushed = text.offset
-			if err := r.flush(ctx, r.in.offset()); err != nil {
-				return err
-			}
-		}
-	}
-	if array {
-		if _, err := decoder.Token(); err != nil {
-			return fail(err)
-		}
-		text.take(decoder.InputOffset(), "")
-	}
-	if _, err := decoder.Token(); err == nil {
-		return fail(errors.New("more follows the closing ]; a file holds one array of objects, or one object on each line"))
-	} else if !errors.Is(err, io.EOF) {
-		return fail(err)
-	}
-	return nil
+	r.batch.Rows = append(r.batch.Rows, record.Row{Line: line, Raw: raw})
 }
 
 // skipped takes any JSON value and keeps nothing.

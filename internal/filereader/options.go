@@ -45,6 +45,7 @@ type settings struct {
 	delimiter rune
 	encoding  encoding.Encoding // nil for UTF-8
 	style     spelling.Style
+	rowsAt    []string
 }
 
 // CheckOptions reports an option whose value is wrong whatever the file.
@@ -75,6 +76,7 @@ func (o Options) parse() (*settings, error) {
 	case o.Skip != nil && *o.Skip < 0:
 		return nil, fmt.Errorf("skip is %d, and cannot be negative", *o.Skip)
 	}
+	s.rowsAt = strings.FieldsFunc(o.RowsAt, func(r rune) bool { return r == '.' })
 	if delimiter != "" {
 		s.delimiter, _ = utf8.DecodeRuneInString(delimiter)
 	}

@@ -109,6 +109,9 @@ func (r *reader) read(ctx context.Context) (err error) {
 		return fmt.Errorf("%s: %w", r.file.Path, err)
 	}
 	defer r.in.close()
+	if len(r.rowsAt) > 0 && r.in.format != formatJSON && r.in.format != formatEmpty {
+		return fmt.Errorf("%s is not JSON, so rows_at does not apply to it", r.file.Path)
+	}
 	switch r.in.format {
 	case formatEmpty:
 	case formatParquet:

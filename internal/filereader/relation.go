@@ -116,7 +116,7 @@ func (f *FileLayout) textOptions(s *settings) string {
 	case f.Untidy:
 		compression, delimiter, header = "uncompressed", ",", true
 	case f.Format == formatHive:
-		quote, null = "", s.nullText(f.Format)
+		quote, null = "", nullMark
 	case s.NoQuotes:
 		quote = ""
 	}
@@ -172,8 +172,11 @@ func (f *FileLayout) value(s *settings, own FileColumn, column *sourceColumn) st
 		return value
 	case f.Format == formatJSON && s.NullText != "" && !isList:
 		value = "nullif(" + value + ", " + QuoteText(s.NullText) + ")"
-	case f.Format == formatCSV && !f.Untidy:
-		if column.padded {
+	case f.Format != formatJSON && !f.Untidy:
+		if f.NullMark && f.Format == formatCSV {
+			value = "nullif(" + value + ", " + QuoteText(nullMark) + ")"
+		}
+		if column.padded && f.Format == formatCSV {
 			value = fmt.Sprintf("CASE WHEN %s = '' THEN '' ELSE nullif(trim(%[1]s, ' '), '') END", value)
 		}
 		if s.NullText != "" {
@@ -186,11 +189,11 @@ func (f *FileLayout) value(s *settings, own FileColumn, column *sourceColumn) st
 		style.ListSeparator = cmp.Or(style.ListSeparator, hiveListSeparator)
 	}
 	if !column.list {
-		return column.convert(value, own.Respelled, &style)
+		return column.convert(value, own.Shape, &style)
 	}
 	if !isList {
 		value = fmt.Sprintf("list_filter(list_transform(string_split(%s, %s), lambda item: trim(item, ' ')), lambda item: item <> '')",
 			value, QuoteText(style.Separator()))
 	}
-	return "list_transform(" + value + ", lambda item: " + column.convert("item", own.Respelled, &style) + ")"
+	return "list_transform(" + value + ", lambda item: " + column.convert("item", own.Shape, &style) + ")"
 }

@@ -153,6 +153,8 @@ func (c *sourceColumn) settleStored() error {
 // nestedType returns the type of a part of a JSON value. Parts that vary in kind stay JSON.
 func nestedType(shape *Shape) string {
 	switch kind := shape.Scalar(); {
+	case shape.Blanks && shape.Kinds&(KindList|KindObject) != 0:
+		return "JSON"
 	case shape.Kinds == KindList:
 		return nestedType(shape.item()) + "[]"
 	case shape.Kinds == KindObject && !shape.Open && len(shape.Fields) > 0:
@@ -167,7 +169,7 @@ func nestedType(shape *Shape) string {
 		return "STRUCT(" + strings.Join(fields, ", ") + ")"
 	case shape.Kinds&(KindList|KindObject) != 0:
 		return "JSON"
-	case len(shape.Patterns) > 0:
+	case len(shape.Patterns) > 0 || shape.ZoneApart || shape.Blanks:
 		return sqlTypes[KindText]
 	default:
 		return sqlTypes[kind]

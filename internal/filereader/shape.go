@@ -47,6 +47,8 @@ type Shape struct {
 	Respelled bool `json:"respelled,omitempty"`
 	// Patterns are the strptime patterns of the dates that are not ISO 8601.
 	Patterns []string `json:"patterns,omitempty"`
+	// ZoneApart is set if some time has a zone that SQL does not cast.
+	ZoneApart bool `json:"zone_apart,omitempty"`
 	// Orders holds each order that some date proves, as 31/01/2024 does.
 	Orders spelling.Order `json:"orders,omitempty"`
 	// Doubt is the first value with two readings.
@@ -60,6 +62,10 @@ type Shape struct {
 	Plainly bool     `json:"plainly,omitempty"`
 	Fields  []*Shape `json:"fields,omitempty"`
 	Item    *Shape   `json:"item,omitempty"`
+	// Quoted counts those of the Typed values that are numbers in JSON strings.
+	Quoted int64 `json:"quoted,omitempty"`
+	// Blanks is set if some string is empty, which in a column of another kind is no value.
+	Blanks bool `json:"blanks,omitempty"`
 	// Nulls is set if some JSON value is null.
 	Nulls bool `json:"-"`
 	// Open is set if the objects have too many different keys to be a struct.
@@ -105,7 +111,8 @@ func (s *Shape) field(name string) *Shape {
 func (s *Shape) merge(other *Shape) {
 	s.Kinds, s.Orders, s.Open = s.Kinds|other.Kinds, s.Orders|other.Orders, s.Open || other.Open
 	s.Respelled, s.Plainly = s.Respelled || other.Respelled, s.Plainly || other.Plainly
-	s.Typed, s.Strays = s.Typed+other.Typed, s.Strays+other.Strays
+	s.ZoneApart, s.Blanks = s.ZoneApart || other.ZoneApart, s.Blanks || other.Blanks
+	s.Typed, s.Strays, s.Quoted = s.Typed+other.Typed, s.Strays+other.Strays, s.Quoted+other.Quoted
 	for _, pattern := range other.Patterns {
 		s.addPattern(pattern)
 	}
@@ -146,14 +153,19 @@ func (c cursor) witness(value string) *Witness {
 	return &Witness{Place: c.batch.Place(c.row), Value: record.Excerpt(value)}
 }
 
-// observeText notes a value. Text in JSON is quoted: it may be a date, but not a number.
+// observeText notes a value. A string in JSON or Parquet is quoted: it may be a date, but not a truth value.
+// In a JSON row it may also be a number in plain form, as BigQuery and many APIs write theirs.
 func (s *Shape) observeText(at cursor, text string, quoted bool) {
-	if s.Plainly || text == "" && !quoted {
+	if s.Plainly || text == "" {
+		s.Blanks = s.Blanks || quoted && text == ""
 		return
 	}
 	var kind Kinds
-	if !quoted && s.Kinds&kindsOfTime == 0 {
+	if s.Kinds&kindsOfTime == 0 && (!quoted || at.batch.Columns == nil && strings.Trim(text, "-.0123456789") == "") {
 		kind = s.numberKind(at, text, &at.batch.Style)
+	}
+	if quoted && kind&kindsOfNumber != 0 {
+		s.Quoted++
 	}
 	switch {
 	case kind == KindText:
@@ -195,10 +207,10 @@ func (s *Shape) Spoiler() *Witness {
 }
 
 // isSpoiled reports whether the column is numbers or dates but for a few cells. As text it would sort
-// and compare wrongly, with nothing to show it.
+// and compare wrongly, with nothing to show it. Strings that only look like numbers may well be text.
 func (s *Shape) isSpoiled() bool {
 	rest := Shape{Kinds: s.Kinds &^ KindText}
-	return s.Spoiler() != nil && !s.Plainly && rest.Scalar() != KindText && s.Typed >= 2*s.Strays
+	return s.Spoiler() != nil && !s.Plainly && rest.Scalar() != KindText && s.Typed-s.Quoted >= max(2*s.Strays, 1)
 }
 
 // numberKind returns 0 for text that is no number, and KindText for a code that only looks like one.
@@ -250,6 +262,7 @@ func (s *Shape) timeKind(at cursor, text string) Kinds {
 	}
 	for _, reading := range readings {
 		s.addPattern(reading.Strptime)
+		s.ZoneApart = s.ZoneApart || reading.ZoneApart
 	}
 	switch {
 	case readings[0].Zoned:

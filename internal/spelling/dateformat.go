@@ -16,7 +16,7 @@ type DateFormat struct {
 }
 
 var (
-	patternToken = regexp.MustCompile(`'[^']*'|y+|M+|d+|H+|h+|m+|s+|S+|(?s:.)`)
+	patternToken = regexp.MustCompile(`'[^']*'|y+|M+|E+|d+|H+|h+|m+|s+|S+|(?s:.)`)
 	// Each token's Go layout, the layout that also takes one digit, and its strptime directive.
 	patternTokens = map[string][3]string{
 		"yyyy": {"2006", "2006", "%Y"}, "yy": {"06", "06", "%y"},
@@ -26,7 +26,7 @@ var (
 		"HH": {"15", "15", "%H"}, "H": {"15", "15", "%H"},
 		"hh": {"03", "3", "%I"}, "h": {"03", "3", "%I"},
 		"mm": {"04", "04", "%M"}, "ss": {"05", "05", "%S"},
-		"SSS": {"000", "000", "%g"}, "a": {"PM", "PM", "%p"},
+		"SSS": {"000", "000", "%g"}, "a": {"PM", "PM", "%p"}, "EEE": {"Mon", "Mon", "%a"},
 	}
 	safeLiteral = regexp.MustCompile(`^(?:T|[^0-9A-Za-z%_']+)$`)
 )
@@ -49,7 +49,7 @@ func ParseDateFormat(pattern string) (*DateFormat, error) {
 		forms, literal := patternTokens[token], strings.Trim(token, "'")
 		switch {
 		case !isField(i) && !safeLiteral.MatchString(literal):
-			return nil, fmt.Errorf("date_format %q: unknown part %q; use yyyy, MM, MMM, dd, HH, hh, mm, ss, SSS and a", pattern, token)
+			return nil, fmt.Errorf("date_format %q: unknown part %q; use yyyy, MM, MMM, dd, EEE, HH, hh, mm, ss, SSS and a", pattern, token)
 		case !isField(i):
 			forms = [3]string{literal, literal, literal}
 		case isField(i-1) || isField(i+1):

@@ -25,6 +25,8 @@ type Moment struct {
 	Order    Order
 	Clock    bool
 	Zoned    bool
+	// ZoneApart is set if SQL has to cut the zone off with ZonePattern. Strptime is then for what remains.
+	ZoneApart bool
 }
 
 // In returns the instant, taking a time with no zone to be in location.
@@ -61,7 +63,7 @@ var (
 	clocks = []DateFormat{
 		{}, {layout: " 15:04:05", strptime: " %H:%M:%S"}, {layout: " 15:04", strptime: " %H:%M"},
 		{layout: " 3:04:05 PM", strptime: " %I:%M:%S %p"}, {layout: " 3:04 PM", strptime: " %I:%M %p"},
-		{layout: "T15:04:05", strptime: "T%H:%M:%S"},
+		{layout: "T15:04:05", strptime: "T%H:%M:%S"}, {layout: ":15:04:05", strptime: ":%H:%M:%S"},
 	}
 	knownDates = sync.OnceValue(func() []knownDate {
 		known := func(pattern, needs string, order Order) knownDate {
@@ -72,11 +74,12 @@ var (
 			known("d-M-yyyy", "-", DayFirst), known("M-d-yyyy", "-", MonthFirst), known("d-MMM-yyyy", "-", 0),
 			known("yyyy-M-d", "-", 0), known("d.M.yyyy", ".", 0), known("yyyy.M.d", ".", 0), known("yyyy年M月d日", "年", 0),
 			known("d MMM yyyy", " ", 0), known("d MMMM yyyy", " ", 0), known("MMM d, yyyy", ",", 0), known("MMMM d, yyyy", ",", 0),
+			known("EEE, d MMM yyyy", ",", 0), known("EEE MMM d yyyy", " ", 0), known("d/MMM/yyyy", "/", 0),
 		}
 	})
 )
 
-const maxTimeLength = 48
+const maxTimeLength = 80
 
 // Time reads a date or time that has one reading.
 func (s *Style) Time(text string) (Moment, error) {
@@ -87,7 +90,7 @@ func (s *Style) Time(text string) (Moment, error) {
 	}
 	switch {
 	case len(readings) == 0:
-		return Moment{}, ErrNotTime
+		return Moment{}, NotTime(text)
 	case len(readings) > 1 && !readings[0].Time.Equal(readings[1].Time):
 		return Moment{}, ErrDayOrMonth
 	}
@@ -107,6 +110,14 @@ func (s *Style) AppendReadings(readings []Moment, text string) []Moment {
 	if moment, ok := readISO(text); ok {
 		return append(readings, moment)
 	}
+	if clock, zone := cutZone(text); zone != nil {
+		before := len(readings)
+		readings = s.AppendReadings(readings, clock)
+		for i := before; i < len(readings); i++ {
+			readings[i].Time, readings[i].Zoned, readings[i].ZoneApart = onClockOf(zone, readings[i].Time), true, true
+		}
+		return readings
+	}
 	for _, date := range knownDates() {
 		// A declared pattern settles the order: a date that contradicts it is no date.
 		if !strings.Contains(text, date.needs) || date.order != 0 && s.Dates != nil && s.Dates.EpochUnit == 0 {
@@ -125,6 +136,10 @@ func (s *Style) AppendReadings(readings []Moment, text string) []Moment {
 func readISO(text string) (Moment, bool) {
 	if len(text) < len("2006-1-2") || text[4] != '-' {
 		return Moment{}, false
+	}
+	// BigQuery's spelling is common enough to be spared ZonePattern, and SQL casts it.
+	if clock, isUTC := strings.CutSuffix(text, " UTC"); isUTC && strings.Count(clock, ":") == 2 {
+		text = clock + "Z"
 	}
 	text = strings.Replace(text, "T", " ", 1)
 	layouts := isoLayouts[:1]

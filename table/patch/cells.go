@@ -49,7 +49,7 @@ func (c *Converter) readFolders(columns []record.Column, cells []record.Cell) er
 
 func (c *Converter) readCell(path []*field, kind record.Kind, cell record.Cell) error {
 	text, last := cell.Text, path[len(path)-1]
-	null := cell.Null || text == "" && (last.repeated || !last.holdsText())
+	null := cell.Null || text == "" && last.blankIsNull()
 	n, f, err := descend(c.row, path, null)
 	switch {
 	case err != nil:
@@ -80,12 +80,15 @@ func (c *Converter) readCell(path []*field, kind record.Kind, cell record.Cell) 
 	return c.putText(n, f, text, &c.style)
 }
 
-// holdsText reports whether empty text is a value of the field, rather than the lack of one.
-func (f *field) holdsText() bool {
+// blankIsNull reports whether empty text is the lack of a value, rather than a value of the field.
+func (f *field) blankIsNull() bool {
+	if f.repeated {
+		return true
+	}
 	if f.message != nil && f.message.form == formWrapper {
 		f = f.message.fields[0]
 	}
-	return f.kind == protoreflect.StringKind || f.kind == protoreflect.BytesKind
+	return f.kind != protoreflect.StringKind && f.kind != protoreflect.BytesKind
 }
 
 // takesJSON reports whether a cell for this field is to be read as JSON.

@@ -93,6 +93,9 @@ func (c *Converter) Record(batch *record.Batch, i int) (*Patch, error) {
 	if err == nil {
 		err = c.readFolders(batch.FolderColumns, batch.FolderCells)
 	}
+	if err == nil {
+		err = c.checkIDText()
+	}
 	patch, err := c.finish(nil, err)
 	if err == nil {
 		return patch, nil

@@ -11,6 +11,7 @@ import (
 	"google.golang.org/protobuf/reflect/protoreflect"
 
 	"github.com/winnow-project/winnow/internal/record"
+	"github.com/winnow-project/winnow/internal/spelling"
 	"github.com/winnow-project/winnow/schema"
 )
 
@@ -48,6 +49,25 @@ func (c *Converter) findID(known schema.ID) (schema.ID, error) {
 		return nil, &record.Error{Column: c.id.name, Value: record.Excerpt(kind.Format(id)), Cause: "is not the row's id, " + kind.Format(known)}
 	}
 	return id, nil
+}
+
+// checkIDText refuses a file's row whose id, or a part of it, a spreadsheet has damaged.
+func (c *Converter) checkIDText() error {
+	parts := c.idParts
+	if c.row.slots[c.id.index].state == set {
+		parts = []*field{c.id}
+	}
+	for _, part := range parts {
+		s := &c.row.slots[part.index]
+		if s.state != set || part.kind != protoreflect.StringKind {
+			continue
+		}
+		text := content(s.data[len(part.tag):])
+		if err := spelling.CheckID(text); err != nil {
+			return inColumn(part.name, record.BadValue(string(text), err))
+		}
+	}
+	return nil
 }
 
 func (c *Converter) missingID() error {

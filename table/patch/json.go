@@ -61,7 +61,7 @@ func (c *Converter) readObject(n *node) error {
 
 func (c *Converter) readMember(n *node, path []*field) error {
 	next := c.decoder.Next()
-	if next == jx.String && c.nullText != "" && n == c.row && c.atNullText() {
+	if next == jx.String && c.atNoValue(n, path[len(path)-1]) {
 		next = jx.Null
 	}
 	n, f, err := descend(n, path, next == jx.Null)
@@ -71,10 +71,16 @@ func (c *Converter) readMember(n *node, path []*field) error {
 	return c.readField(n, f, next)
 }
 
-func (c *Converter) atNullText() bool {
+// atNoValue reports whether the next string stands for null: it is the null text, or is empty where that is no value of f.
+func (c *Converter) atNoValue(n *node, f *field) bool {
+	hasNullText := c.nullText != "" && n == c.row
+	blankIsNull := f.blankIsNull() && (f.repeated || f.message == nil || f.message.form != formSpecial)
+	if !hasNullText && !blankIsNull {
+		return false
+	}
 	ahead := c.decoder
 	text, err := ahead.StrBytes()
-	return err == nil && string(text) == c.nullText
+	return err == nil && (blankIsNull && len(text) == 0 || hasNullText && string(text) == c.nullText)
 }
 
 // readField reads the whole value of a field: a null, a list, a map or one value.
