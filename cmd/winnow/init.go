@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"fmt"
 	"io"
 	"regexp"
 	"slices"
@@ -21,6 +22,9 @@ func newInitCommand(c *cli) *cobra.Command {
 		Short: "Draft a project, with a table and an index, from a data file",
 		Args:  cobra.MinimumNArgs(1),
 		RunE: func(command *cobra.Command, args []string) error {
+			if request.MaxBadRows < 0 {
+				return usageErrorf("--max-bad-rows cannot be negative")
+			}
 			request.Dir, request.Paths = c.dir, args
 			result, err := app.Init(command.Context(), request, c.report)
 			if err != nil {
@@ -39,6 +43,7 @@ func newInitCommand(c *cli) *cobra.Command {
 		},
 	}
 	command.Flags().StringVar(&request.Name, "name", "", "name of the table and the index (default: from the file's name)")
+	command.Flags().Int64Var(&request.MaxBadRows, "max-bad-rows", 0, "pass over up to `N` bad rows, instead of stopping")
 	request.Options.AddFlags(command.Flags())
 	return command
 }
@@ -49,9 +54,13 @@ func nextCommands(request app.InitRequest, result *app.InitResult) []string {
 	if request.Dir != "" && request.Dir != "." {
 		start = append(start, "-C", request.Dir)
 	}
+	load := slices.Concat([]string{"table", "load", result.Name}, request.Paths, result.Options.Flags())
+	if request.MaxBadRows > 0 {
+		load = append(load, fmt.Sprint("--max-bad-rows=", request.MaxBadRows))
+	}
 	var lines []string
 	for _, step := range [][]string{
-		slices.Concat([]string{"table", "load", result.Name}, request.Paths, result.Options.Flags()),
+		load,
 		{"index", "build", result.Name},
 		{"index", "search", result.Name, cmp.Or(result.Query, "QUERY")},
 	} {

@@ -23,6 +23,8 @@ type InitRequest struct {
 	// Name is that of the table and the index. It defaults to the first path's.
 	Name    string
 	Options config.FileOptions
+	// MaxBadRows is how many malformed rows may be passed over.
+	MaxBadRows int64
 }
 
 // InitResult describes a new project.
@@ -50,12 +52,12 @@ func Init(ctx context.Context, request InitRequest, report progress.Reporter) (*
 		return nil, err
 	}
 	options := filereader.Options{FileOptions: request.Options, Notice: func(message string) { report.Notice("%s", message) }}
-	drafted, err := draft.New(ctx, name, files, options)
+	drafted, err := draft.New(ctx, name, files, draft.Options{Options: options, MaxBadRows: request.MaxBadRows})
 	if err != nil {
 		return nil, err
 	}
-	if drafted.IDNote != "" {
-		report.Notice("%s", drafted.IDNote)
+	for _, note := range drafted.Notes {
+		report.Notice("%s", note)
 	}
 	if err := os.MkdirAll(cmp.Or(request.Dir, "."), 0o777); err != nil {
 		return nil, err

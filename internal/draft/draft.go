@@ -10,7 +10,6 @@ import (
 
 	"github.com/winnow-project/winnow/internal/config"
 	"github.com/winnow-project/winnow/internal/filereader"
-	"github.com/winnow-project/winnow/internal/record"
 	"github.com/winnow-project/winnow/internal/spelling"
 )
 
@@ -21,8 +20,8 @@ type Draft struct {
 	Proto, Config string
 	// Query is a word that the index will hold, or empty if there is none.
 	Query string
-	// IDNote warns of rows that share an id.
-	IDNote string
+	// Notes tell the user of rows that were passed over or share an id, and the like.
+	Notes []string
 	// Options are those that a load needs: the ones given, and any that the values call for.
 	Options config.FileOptions
 }
@@ -30,57 +29,56 @@ type Draft struct {
 // ProtoFile returns the name under which Config expects Proto.
 func (d *Draft) ProtoFile() string { return d.Name + ".proto" }
 
+// Options says how to read the files.
+type Options struct {
+	filereader.Options
+	// MaxBadRows is how many malformed rows may be passed over.
+	MaxBadRows int64
+}
+
 // New drafts a project called name. Types hold every value of files; the id and the kinds of index
-// field are judged from the first rows.
-func New(ctx context.Context, name string, files []filereader.File, options filereader.Options) (*Draft, error) {
-	shape, rows, err := examine(ctx, files, options)
-	if err == nil && options.NullText == "" && rows.textCells {
-		if options.NullText, options.Notice = placeholderIn(shape), nil; options.NullText != "" {
-			shape, rows, err = examine(ctx, files, options)
-		}
-	}
+// field are judged from a sample.
+func New(ctx context.Context, name string, files []filereader.File, options Options) (*Draft, error) {
+	e := &examiner{files: files, Options: options}
+	shape, rows, err := e.examine(ctx)
 	if err != nil {
 		return nil, err
 	}
 	if rows.count == 0 || len(shape.Fields) == 0 {
 		return nil, errors.New(files[0].Path + " has no rows to draft a project from")
 	}
-	p := &project{name: name, sample: rows, indexNames: names{}, options: options.FileOptions}
-	p.row = p.newMessage(messageName(name), shape, &rows.row)
-	p.chooseID()
-	if p.id.values == nil && p.idFrom == nil {
-		return nil, errors.New(files[0].Path + " has no short text or number that could identify a row; add an id column")
+	p := newProject(name, shape, rows, e.FileOptions)
+	if int64(rows.count) < e.goodRows {
+		if err := e.sampleByID(ctx, rows, p.idParts()); err != nil {
+			return nil, err
+		}
+		p = newProject(name, shape, rows, e.FileOptions)
+	}
+	if p.id == nil {
+		return nil, errors.New(files[0].Path + " has no short text or number that tells its rows apart; add an id column or, " +
+			"if the rows are within JSON objects, " + spelling.Option("rows_at", "KEY"))
 	}
 	p.chooseIndexFields(p.row, "")
 	if len(p.index) == 0 {
 		p.index = []indexField{{name: p.id.name, kind: "keyword", from: fmt.Sprintf("string(%s)", p.id.name)}}
 	}
-	return &Draft{Name: name, Proto: p.proto(), Config: p.config(), Query: p.query(), IDNote: p.idNote, Options: p.options}, nil
-}
-
-func examine(ctx context.Context, files []filereader.File, options filereader.Options) (*filereader.Shape, *sample, error) {
-	var profiler filereader.Profiler
-	rows := &sample{}
-	err := filereader.Read(ctx, files, options, func(batch *record.Batch) error {
-		if err := profiler.Add(batch); err != nil {
-			return err
-		}
-		if err := profiler.AddFolders(batch); err != nil {
-			return err
-		}
-		return rows.add(batch)
-	})
-	return &profiler.Row, rows, err
-}
-
-// placeholderIn returns a word for a missing value that alone kept a column from having a type.
-func placeholderIn(row *filereader.Shape) string {
-	for _, column := range row.Fields {
-		if spoiler := column.Spoiler(); spoiler != nil && spelling.IsPlaceholder(spoiler.Value) {
-			return spoiler.Value
-		}
+	drafted := &Draft{Name: name, Proto: p.proto(), Config: p.config(), Query: p.query(), Options: p.options}
+	if e.RowsAt != options.RowsAt {
+		drafted.Notes = append(drafted.Notes, fmt.Sprintf("The rows are at %s. To take each outermost object as a row instead, use --rows-at=.", e.RowsAt))
 	}
-	return ""
+	if e.badRows > 0 {
+		drafted.Notes = append(drafted.Notes, fmt.Sprintf("Bad rows passed over: %d. The load lists them.", e.badRows))
+	}
+	drafted.Notes = append(drafted.Notes, p.idNotes...)
+	return drafted, nil
+}
+
+// newProject drafts the table. Its id is nil if nothing would do.
+func newProject(name string, shape *filereader.Shape, rows *sample, options config.FileOptions) *project {
+	p := &project{name: name, sample: rows, indexNames: names{}, options: options}
+	p.row = p.newMessage(messageName(name), shape, &rows.row)
+	p.chooseID()
+	return p
 }
 
 // project is a draft in the making.
@@ -90,7 +88,7 @@ type project struct {
 	row        *message
 	id         *field
 	idFrom     []*field
-	idNote     string
+	idNotes    []string
 	index      []indexField
 	indexNames names
 	options    config.FileOptions

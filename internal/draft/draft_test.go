@@ -40,7 +40,7 @@ func checkDraft(t *testing.T, path string, wantIDs int, wants ...string) {
 	t.Helper()
 	files, err := filereader.Expand(path)
 	must(t, err)
-	drafted, err := draft.New(t.Context(), draft.NameFor(path), files, filereader.Options{})
+	drafted, err := draft.New(t.Context(), draft.NameFor(path), files, draft.Options{})
 	must(t, err)
 	text := drafted.Proto + drafted.Config + strings.Join(drafted.Options.Flags(), " ")
 	for _, want := range wants {
@@ -119,7 +119,7 @@ func BenchmarkReadAndConvert(b *testing.B) {
 		b.Run(name, func(b *testing.B) {
 			files, err := filereader.Expand(testenv.Data(b, name))
 			must(b, err)
-			drafted, err := draft.New(b.Context(), name, files, filereader.Options{})
+			drafted, err := draft.New(b.Context(), name, files, draft.Options{})
 			must(b, err)
 			mapping := mappingOf(b, drafted)
 			for b.Loop() {

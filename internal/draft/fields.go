@@ -1,9 +1,7 @@
 package draft
 
 import (
-	"encoding/json"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -15,16 +13,15 @@ import (
 
 // The protobuf types that a draft uses, besides its own messages.
 const (
-	typeString = "string"
-	typeBytes  = "bytes"
-	typeInt    = "int64"
-	typeFloat  = "double"
-	typeBool   = "bool"
-	typeTime   = "google.protobuf.Timestamp"
-	typeAny    = "google.protobuf.Value"
+	typeString  = "string"
+	typeBytes   = "bytes"
+	typeInt     = "int64"
+	typeFloat   = "double"
+	typeBool    = "bool"
+	typeTime    = "google.protobuf.Timestamp"
+	typeAny     = "google.protobuf.Value"
+	typeTextMap = "map<string, string>"
 )
-
-var listName = regexp.MustCompile(`(^|_)(tags?|genres|keywords|labels|categories)(_|$)`)
 
 type message struct {
 	name   string
@@ -40,6 +37,17 @@ type field struct {
 	note         string
 	values       []value
 	longest      int // of values, in bytes
+	// items are those of the lists within text values. The index divides the text at separator, unless that is empty.
+	items     []value
+	separator string
+	// damaged counts the values that could not be ids, and damage describes the first.
+	damaged int
+	damage  *record.Error
+}
+
+// mayBeBlank reports whether the field has to be optional, since a blank would otherwise be 0 or false.
+func (f *field) mayBeBlank() bool {
+	return !f.repeated && (f.kind == typeInt || f.kind == typeFloat || f.kind == typeBool)
 }
 
 func (p *project) newMessage(name string, shape *filereader.Shape, sampled *place) *message {
@@ -67,7 +75,7 @@ func (p *project) newMessage(name string, shape *filereader.Shape, sampled *plac
 		if f.repeated = column.Kinds == filereader.KindList; f.repeated {
 			column = column.Item
 		}
-		if column != nil && column.Kinds == filereader.KindObject && !column.Open && !isBinary(column) {
+		if column != nil && column.Kinds == filereader.KindObject && (!f.repeated || !column.Blanks) && !column.Open && !isBinary(column) {
 			f.kind = types.claim(messageName(f.name))
 			f.message = p.newMessage(f.kind, column, own)
 		} else {
@@ -91,6 +99,7 @@ func (p *project) chooseType(f *field, shape *filereader.Shape, topLevel bool) {
 		f.kind = typeBytes
 	case shape.Kinds&(filereader.KindList|filereader.KindObject) != 0 || f.repeated && shape.Nulls:
 		f.kind, f.note = typeAny, "any JSON, since the values vary in form"
+	case f.repeated && shape.Blanks: // a list has no place for a missing item
 	case kind == filereader.KindBool:
 		f.kind = typeBool
 	case kind == filereader.KindInt:
@@ -101,42 +110,14 @@ func (p *project) chooseType(f *field, shape *filereader.Shape, topLevel bool) {
 		f.kind = typeFloat
 	case kind != filereader.KindText:
 		p.chooseTimeType(f, shape)
-	case shape.Spoiler() != nil:
-		f.note = fmt.Sprintf("text because of %q", shape.Misfit.Value)
-	case topLevel && p.sample.textCells:
-		f.findList()
-	}
-}
-
-// findList makes a field repeated if its cells hold lists, and takes their items as its values.
-func (f *field) findList() {
-	split := func(text string) []string {
-		items, _ := spelling.PythonList(text)
-		return items
-	}
-	isBracketed := func(text string) bool {
-		_, ok := spelling.PythonList(text)
-		return ok || strings.HasPrefix(text, "[") && json.Unmarshal([]byte(text), new([]string)) == nil
-	}
-	switch {
-	case share(f.values, isBracketed) == 1:
-	case listName.MatchString(f.name) && isCommaList(f.values):
-		split, f.note = new(spelling.Style).Items, "split at commas"
 	default:
-		return
-	}
-	var items []value
-	for _, cell := range f.values {
-		for _, item := range split(cell.text) {
-			items = append(items, value{cell.row, item})
+		if shape.Spoiler() != nil {
+			f.note = fmt.Sprintf("text because of %q", shape.Misfit.Value)
+		}
+		if !f.repeated {
+			p.findList(f, topLevel && p.sample.textCells)
 		}
 	}
-	f.repeated, f.values = true, items
-}
-
-func isCommaList(values []value) bool {
-	return share(values, func(text string) bool { return strings.Contains(text, ",") }) > 0.3 &&
-		share(values, func(text string) bool { return strings.HasPrefix(text, "[") && strings.HasSuffix(text, "]") }) == 0
 }
 
 func (p *project) chooseTimeType(f *field, shape *filereader.Shape) {

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/winnow-project/winnow/internal/record"
+	"github.com/winnow-project/winnow/internal/spelling"
 	"github.com/winnow-project/winnow/schema"
 )
 
@@ -23,7 +25,8 @@ func (p *project) chooseID() {
 	for _, f := range p.row.fields {
 		f.longest = longestIDPart(f)
 		long := f.longest > schema.MaxTextIDBytes/2
-		if !f.repeated && f.message == nil && f.kind != typeAny && f.kind != typeBytes && !long {
+		if !f.repeated && f.message == nil && f.kind != typeAny && f.kind != typeBytes && f.kind != typeTextMap && !long {
+			f.setDamagedApart()
 			candidates = append(candidates, f)
 		}
 	}
@@ -31,10 +34,13 @@ func (p *project) chooseID() {
 	if i := slices.IndexFunc(candidates, func(f *field) bool { return f.kind == typeString && titleName.MatchString(f.name) }); i >= 0 {
 		title = candidates[i]
 	}
-	named := slices.DeleteFunc(slices.Clone(candidates), func(f *field) bool { return !idName.MatchString(f.name) || len(f.values) < p.sample.count })
+	named := slices.DeleteFunc(slices.Clone(candidates), func(f *field) bool {
+		return !idName.MatchString(f.name) && f.column != "_id" || len(f.values) < p.sample.count
+	})
 	for _, fits := range []func(*field) bool{
-		func(f *field) bool { return f.name == "id" },
-		func(f *field) bool { return distinct(f.values) == p.sample.count },
+		func(f *field) bool { return f.name == "id" && p.mayBeID(f, title) },
+		func(f *field) bool { return f.column == "_id" && p.mayBeID(f, title) },
+		func(f *field) bool { return distinct(f.values) >= len(p.sample.hashes) },
 		func(f *field) bool { return title != nil && title.name != "name" && p.goTogether(f, title) },
 	} {
 		if i := slices.IndexFunc(named, fits); i >= 0 {
@@ -42,7 +48,40 @@ func (p *project) chooseID() {
 			return
 		}
 	}
+	if i := slices.IndexFunc(named, func(f *field) bool { return f.name == "id" }); i >= 0 {
+		p.note("The column %q is not the id: its %d values would merge the %d rows examined.", named[i].column, distinct(named[i].values), p.sample.count)
+	}
 	p.joinID(candidates, title)
+}
+
+// mayBeID reports whether a column that is called the id can be it: it keeps most rows apart, or repeats as it would in updates.
+func (p *project) mayBeID(f, title *field) bool {
+	if p.keepsMostApart(distinct(f.values)) || title != nil && p.goTogether(f, title) {
+		return true
+	}
+	// Each dated folder may be a dump of the same rows.
+	inEachDump := p.sample.oneGroup().split(f).split(&field{values: p.sample.dumps}).groups
+	return inEachDump >= len(p.sample.hashes) && (title == nil || p.determineEachOther(f, title))
+}
+
+func (p *project) keepsMostApart(ids int) bool { return ids*2 > len(p.sample.hashes) }
+
+// setDamagedApart makes each value that a spreadsheet has damaged differ from the others. A load refuses their rows, and does not merge them.
+func (f *field) setDamagedApart() {
+	if f.kind != typeString && !idName.MatchString(f.name) {
+		return
+	}
+	for i, v := range f.values {
+		err := spelling.CheckID([]byte(v.text))
+		if err == nil {
+			continue
+		}
+		if f.damaged == 0 {
+			f.values, f.damage = slices.Clone(f.values), record.BadValue(v.text, err)
+		}
+		f.damaged++
+		f.values[i].text = fmt.Sprint("#", v.row)
+	}
 }
 
 // longestIDPart returns the most bytes that a value of f would take in an id, where | and \ are escaped.
@@ -59,27 +98,49 @@ func longestIDPart(f *field) (longest int) {
 	return longest
 }
 
-// goTogether reports whether two fields nearly always determine one another.
-func (p *project) goTogether(a, b *field) bool {
+// goTogether reports whether the rows that share an id are one thing, listed a few times.
+func (p *project) goTogether(id, title *field) bool {
+	ids := distinct(id.values)
+	return ids > 1 && ids*4 >= p.sample.count && p.determineEachOther(id, title)
+}
+
+// determineEachOther reports whether two fields nearly always do.
+func (p *project) determineEachOther(a, b *field) bool {
 	pairs := p.sample.oneGroup().split(a).split(b).groups
-	ids := distinct(a.values)
-	return min(ids, distinct(b.values))*10 >= pairs*9 && ids*4 >= p.sample.count
+	return min(distinct(a.values), distinct(b.values))*10 >= pairs*9
+}
+
+// idParts returns the fields whose values make the id.
+func (p *project) idParts() []*field {
+	if p.idFrom != nil || p.id == nil {
+		return p.idFrom
+	}
+	return []*field{p.id}
 }
 
 func (p *project) takeID(f *field) {
 	if p.id = f; f.kind != typeInt || share(f.values, func(text string) bool { return text[0] < '0' || text[0] > '9' }) > 0 {
 		f.kind = typeString
 	}
-	p.noteRepeats(distinct(f.values))
+	p.noteIDs(distinct(f.values))
 }
 
-func (p *project) noteRepeats(ids int) {
+func (p *project) noteIDs(ids int) {
 	if repeats := p.sample.count - ids; repeats > 0 {
-		p.idNote = fmt.Sprintf("%d of the %d rows examined repeat an earlier id. The last row for an id wins.", repeats, p.sample.count)
+		p.note("%d of the %d rows examined repeat an earlier id. The last row for an id wins.", repeats, p.sample.count)
+	}
+	for _, part := range p.idParts() {
+		if part.damaged > 0 {
+			p.note("%d of the rows examined are bad rows, which stop a load unless --max-bad-rows allows them. In %s, %s.", part.damaged, part.name, part.damage)
+		}
 	}
 }
 
-// joinID adds an id made of the fewest fields that it finds to tell the rows apart.
+func (p *project) note(format string, args ...any) {
+	p.idNotes = append(p.idNotes, fmt.Sprintf(format, args...))
+}
+
+// joinID adds an id made of the fewest fields that it finds to tell the rows apart. It leaves no id if they do not.
 func (p *project) joinID(candidates []*field, title *field) {
 	p.id = &field{name: p.row.taken.claim("id"), kind: typeString, note: "made from other fields: see id_from in winnow.yaml"}
 	p.id.column = p.id.name
@@ -113,5 +174,8 @@ func (p *project) joinID(candidates []*field, title *field) {
 		}
 	}
 	slices.SortFunc(p.idFrom, func(a, b *field) int { return slices.Index(candidates, a) - slices.Index(candidates, b) })
-	p.noteRepeats(rows.groups)
+	p.noteIDs(rows.groups)
+	if p.idFrom == nil || !p.keepsMostApart(rows.groups) {
+		p.id = nil
+	}
 }

@@ -1,6 +1,7 @@
 package draft
 
 import (
+	"fmt"
 	"regexp"
 	"slices"
 	"strings"
@@ -10,7 +11,7 @@ import (
 // indexField is one line under an index's fields.
 type indexField struct {
 	name, kind, from, analyzer, unit string
-	boosted                          bool
+	boosted, unstored                bool
 	values                           []value
 }
 
@@ -52,7 +53,10 @@ func (p *project) chooseIndexFields(m *message, prefix string) {
 		}
 		chosen.name = p.indexName(f, prefix)
 		switch {
-		case f.kind == typeString && isProse(f):
+		case f.kind == typeString && (f.items != nil || f.repeated && listName.MatchString(f.name)):
+			p.indexList(f, chosen)
+			continue
+		case f.kind == typeString && isProse(f.name, f.values):
 			chosen.kind, chosen.analyzer = "text", analyzerFor(f.values)
 			chosen.boosted = prefix == "" && titleName.MatchString(f.name)
 		case f.kind == typeInt && timeName.MatchString(f.name):
@@ -63,6 +67,25 @@ func (p *project) chooseIndexFields(m *message, prefix string) {
 			}
 		}
 		p.index = append(p.index, chosen)
+	}
+}
+
+// indexList makes keywords of a list's items, for filters and facets. If they are phrases, a second field lets plain words find them.
+func (p *project) indexList(f *field, keywords indexField) {
+	if f.items != nil {
+		keywords.values = f.items
+	}
+	words := indexField{kind: "text", from: keywords.from, values: keywords.values, unstored: true}
+	if f.separator != "" {
+		keywords.from += fmt.Sprintf(".split('%s').map(item, item.trim())", strings.NewReplacer(`\`, `\\`, "'", `\'`).Replace(f.separator))
+	}
+	p.index = append(p.index, keywords)
+	if isProse(f.name, f.values) || isProse(f.name, words.values) {
+		const suffix = "_words"
+		name := []rune(keywords.name)
+		words.name = p.indexNames.claim(string(name[:min(len(name), maxNameLength-len(suffix))]) + suffix)
+		words.analyzer = analyzerFor(words.values)
+		p.index = append(p.index, words)
 	}
 }
 
@@ -82,15 +105,15 @@ func isCJK(r rune) bool {
 }
 
 // isProse reports whether people would search within a field, rather than filter on its whole value.
-func isProse(f *field) bool {
-	if titleName.MatchString(f.name) || proseName.MatchString(f.name) {
+func isProse(name string, values []value) bool {
+	if titleName.MatchString(name) || proseName.MatchString(name) {
 		return true
 	}
 	const fewValues = 200
-	kinds := distinct(f.values)
-	isCategory := kinds <= fewValues && kinds*2 <= len(f.values)
+	kinds := distinct(values)
+	isCategory := kinds <= fewValues && kinds*2 <= len(values)
 	hasWords := func(text string) bool { return strings.Contains(text, " ") || strings.ContainsFunc(text, isCJK) }
-	return !isCategory && share(f.values, hasWords) > 0.3
+	return !isCategory && share(values, hasWords) > 0.3
 }
 
 func analyzerFor(values []value) string {

@@ -24,6 +24,7 @@ func scalar(text string) string {
 func (p *project) proto() string {
 	var out strings.Builder
 	out.WriteString("// The fields of one row. Add fields at any time; once rows are loaded, keep each field's number and type.\n" +
+		"// A number or a bool that is not optional reads as 0 or false where it is blank.\n" +
 		"// A column fills the field with its name, or the field whose json_name it has.\n" +
 		"syntax = \"proto3\";\n\n")
 	for _, known := range [][2]string{{typeAny, "struct"}, {typeTime, "timestamp"}} {
@@ -31,16 +32,18 @@ func (p *project) proto() string {
 			fmt.Fprintf(&out, "import \"google/protobuf/%s.proto\";\n\n", known[1])
 		}
 	}
-	p.row.write(&out, "")
+	p.row.write(&out, "", p.id)
 	return out.String()
 }
 
-func (m *message) write(out *strings.Builder, indent string) {
+func (m *message) write(out *strings.Builder, indent string, id *field) {
 	fmt.Fprintf(out, "%smessage %s {\n", indent, m.name)
 	for i, f := range m.fields {
 		out.WriteString(indent + "  ")
 		if f.repeated {
 			out.WriteString("repeated ")
+		} else if f.mayBeBlank() && f != id {
+			out.WriteString("optional ")
 		}
 		fmt.Fprintf(out, "%s %s = %d", f.kind, f.name, i+1)
 		alike := func(other *field) bool { return other != f && fold(other.column) == fold(f.column) }
@@ -55,7 +58,7 @@ func (m *message) write(out *strings.Builder, indent string) {
 	for _, f := range m.fields {
 		if f.message != nil {
 			out.WriteString("\n")
-			f.message.write(out, indent+"  ")
+			f.message.write(out, indent+"  ", nil)
 		}
 	}
 	out.WriteString(indent + "}\n")
@@ -66,8 +69,8 @@ func (p *project) config() string {
 	name := scalar(p.name)
 	fmt.Fprintf(&out, "# A first draft. Edit it freely, then run `winnow check`.\ntables:\n  %s:\n    proto: %s\n    message: %s\n",
 		name, scalar(p.name+".proto"), scalar(p.row.name))
-	if p.idNote != "" {
-		out.WriteString("    # " + p.idNote + "\n")
+	for _, note := range p.idNotes {
+		out.WriteString("    # " + note + "\n")
 	}
 	fmt.Fprintf(&out, "    id: %s # loading a row with the same id updates it\n", scalar(p.id.name))
 	if p.idFrom != nil {
@@ -90,6 +93,9 @@ func (p *project) config() string {
 		}
 		if f.unit == "ms" {
 			out.WriteString(", unit: ms")
+		}
+		if f.unstored {
+			out.WriteString(", stored: false")
 		}
 		if f.from != f.name {
 			out.WriteString(", from: " + scalar(f.from))

@@ -2,10 +2,12 @@ package draft
 
 import (
 	"bytes"
+	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/go-faster/jx"
+	"github.com/zeebo/xxh3"
 
 	"github.com/winnow-project/winnow/internal/record"
 )
@@ -21,10 +23,17 @@ const (
 type sample struct {
 	row               place
 	count, size, held int
-	// textCells is set if the rows are delimited text, where a cell may hold a list.
-	textCells bool
-	decoder   jx.Decoder
-	texts     strings.Builder // The newest block of them, which saves an allocation for each.
+	// shares is how many times the limits it may hold.
+	shares int
+	// hashes has one for each different row.
+	hashes map[uint64]struct{}
+	// dumps gives each row's dated folder, such as dt=2024-01-31, if it has one.
+	dumps []value
+	// fromText is set unless the rows are Parquet, and textCells if they are delimited text, where a cell may hold a list.
+	fromText, textCells bool
+	listSeparator       string
+	decoder             jx.Decoder
+	texts               strings.Builder // The newest block of them, which saves an allocation for each.
 }
 
 // place holds the values at one path of keys. The items of a list are at the list's own place.
@@ -51,12 +60,25 @@ func (p *place) at(key []byte) *place {
 	return inner
 }
 
+func newSample() *sample { return &sample{shares: 1, hashes: map[uint64]struct{}{}} }
+
 func (s *sample) add(batch *record.Batch) error {
+	folder, dump := "", ""
+	for _, cell := range batch.FolderCells {
+		folder += "/" + cell.Text
+		if isDay.MatchString(cell.Text) {
+			dump = cell.Text
+		}
+	}
 	for _, row := range batch.Rows {
-		if s.count == maxSampleRows || s.size > maxSampleBytes || s.held > maxSampleValues {
+		if s.count == s.shares*maxSampleRows || s.size > s.shares*maxSampleBytes || s.held > s.shares*maxSampleValues {
 			return nil
 		}
-		s.textCells = row.Cells != nil && row.Raw != nil
+		s.fromText, s.textCells, s.listSeparator = row.Raw != nil, row.Cells != nil && row.Raw != nil, batch.Style.ListSeparator
+		s.hashes[hashRow(folder, row)] = struct{}{}
+		if dump != "" {
+			s.dumps = append(s.dumps, value{s.count, dump})
+		}
 		var err error
 		if batch.Columns == nil {
 			s.decoder.ResetBytes(row.Raw)
@@ -75,6 +97,18 @@ func (s *sample) add(batch *record.Batch) error {
 		}
 	}
 	return nil
+}
+
+var isDay = regexp.MustCompile(`^\d{4}-?\d\d-?\d\d$`)
+
+func hashRow(folder string, row record.Row) uint64 {
+	hash := xxh3.HashSeed(row.Raw, xxh3.HashString(folder))
+	if row.Raw == nil {
+		for _, cell := range row.Cells {
+			hash = xxh3.HashStringSeed(cell.Text, hash)
+		}
+	}
+	return hash
 }
 
 func (s *sample) addCell(column record.Column, cell record.Cell) error {

@@ -1,0 +1,62 @@
+package draft_test
+
+import (
+	"fmt"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/winnow-project/winnow/internal/draft"
+	"github.com/winnow-project/winnow/internal/filereader"
+	"github.com/winnow-project/winnow/internal/testenv"
+)
+
+func fileOf(t *testing.T, name, text string) string {
+	t.Helper()
+	return filepath.Join(testenv.WriteFiles(t, map[string]string{name: text}), name)
+}
+
+func TestListsAreToldFromOtherText(t *testing.T) {
+	for cells, want := range map[string]string{
+		"Dramas, Comedies~Dramas~Comedies, Thrillers~Kids' TV":              "repeated string v",
+		"cats|funny~dogs~news|world|today":                                  `v: {type: keyword, from: "v.split('|')`,
+		"a; b~b; c~c; a":                                                    `v.split(';')`,
+		"剧情 / 喜剧~喜剧~剧情":                                                     `v.split(' / ')`,
+		"Austin, TX~Dallas, TX~New York, New York~Boston, MA":               "v: {type: text, analyzer: standard}",
+		"James, Henry~Baldwin, James~Woolf, Virginia~Eliot, George":         "v: {type: text, analyzer: standard}",
+		"$1,200~$200,100~$1":                                                "v: {type: keyword}",
+		"Home | Shop~About | Shop~Cart | Shop":                              "v: {type: text, analyzer: standard}",
+		"When it rains all day long, we stay in and read a book~Yes, we do": "v: {type: text, analyzer: standard}",
+	} {
+		text := "id,v\n"
+		for i, cell := range strings.Split(cells, "~") {
+			text += fmt.Sprintf("%d,\"%s\"\n", i, cell)
+		}
+		checkDraft(t, fileOf(t, "f.csv", text), strings.Count(cells, "~")+1, want)
+	}
+	checkDraft(t, fileOf(t, "f.jsonl", `{"id":1,"Genre":"Drama, Crime"}`), 1, "  string genre", `genre.split(',')`)
+}
+
+func TestAnIDDoesNotMergeMostRows(t *testing.T) {
+	checkDraft(t, fileOf(t, "f.csv", "id,title\n0,Heat\n0,Ran\n0,Up\n1,Big\n"), 4, "id_from: [title]", `The column "id" is not the id`)
+	checkDraft(t, fileOf(t, "f.csv", "id,title,views\n1,Heat,1\n2,Ran,1\n1,Heat,2\n2,Ran,2\n1,Heat,3\n"), 2, "id: id ")
+	checkDraft(t, fileOf(t, "f.csv", "id,n\n1,2\n1,2\n1,2\n"), 1, "id: id ")
+	dumps := testenv.WriteFiles(t, map[string]string{"dt=2024-01-01/a.csv": "id,n\n1,1\n2,1\n", "dt=2024-01-02/a.csv": "id,n\n1,2\n2,2\n"})
+	checkDraft(t, dumps, 2, "id: id ")
+
+	files, err := filereader.Expand(fileOf(t, "f.jsonl", `{"kind":"a","v":[1]}`+"\n"+`{"kind":"a","v":[2]}`+"\n"+`{"kind":"a","v":[3]}`))
+	must(t, err)
+	if _, err := draft.New(t.Context(), "f", files, draft.Options{}); err == nil || !strings.Contains(err.Error(), "tells its rows apart") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestRepeatsAfterTheFirstRowsAreSeen(t *testing.T) {
+	const perShop = 210_000
+	var text strings.Builder
+	text.WriteString("sku,shop\n")
+	for row := range 2 * perShop {
+		fmt.Fprintf(&text, "%d,%d\n", row%perShop, row/perShop)
+	}
+	checkDraft(t, fileOf(t, "f.csv", text.String()), 2*perShop, "id_from: [sku, shop]")
+}
