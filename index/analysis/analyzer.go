@@ -6,6 +6,7 @@
 package analysis
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
@@ -17,7 +18,11 @@ import (
 )
 
 // Version is recorded in packages. It rises whenever some text would give other terms or positions.
-const Version = 1
+// Version 2 added [Analyzer.Remnants].
+const Version = 2
+
+// tokensVersion is the last Version that changed how text is split.
+const tokensVersion = 1
 
 // The names that [New] accepts.
 const (
@@ -30,11 +35,14 @@ const (
 type Options struct {
 	// UserWords are added to the dictionary of the chinese analyzer. The others ignore them.
 	UserWords []string
+	// Version is that of the package which the analyzer is for. Zero means the newest.
+	Version int
 }
 
 // An Analyzer is immutable and safe for concurrent use.
 type Analyzer struct {
 	name        string
+	version     int
 	dictionary  func() *dictionary.Dictionary // loads on first use; returns nil unless the analyzer is chinese
 	fingerprint func() string
 	idle        sync.Pool // of tokenizers for queries
@@ -42,7 +50,7 @@ type Analyzer struct {
 
 // New returns the named analyzer; the empty name means standard. It loads no dictionary yet.
 func New(name string, opts Options) (*Analyzer, error) {
-	a := &Analyzer{name: name, dictionary: func() *dictionary.Dictionary { return nil }}
+	a := &Analyzer{name: name, version: cmp.Or(opts.Version, Version), dictionary: func() *dictionary.Dictionary { return nil }}
 	var userWords []string
 	switch name {
 	case "":
@@ -64,7 +72,7 @@ func New(name string, opts Options) (*Analyzer, error) {
 // Name returns standard, english or chinese.
 func (a *Analyzer) Name() string { return a.name }
 
-// Fingerprint covers all that decides the tokens of a text: the analyzer, [Version], the Unicode tables,
+// Fingerprint covers all that decides the tokens of a text: the analyzer, its rules, the Unicode tables,
 // the dictionary and the user words, whatever their order.
 func (a *Analyzer) Fingerprint() string { return a.fingerprint() }
 
@@ -74,5 +82,5 @@ func fingerprint(name string, userWords []string) string {
 		checksum = dictionary.Checksum
 	}
 	sum := sha256.Sum256(fmt.Appendf(nil, "%s %s %q", norm.Version, checksum, userWords))
-	return fmt.Sprintf("%s/%d/%s", name, Version, hex.EncodeToString(sum[:8]))
+	return fmt.Sprintf("%s/%d/%s", name, tokensVersion, hex.EncodeToString(sum[:8]))
 }

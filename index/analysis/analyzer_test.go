@@ -42,8 +42,8 @@ func TestTerms(t *testing.T) {
 }
 
 func TestDictionaryBelongsToVersion(t *testing.T) {
-	if want := map[int]string{1: "74866beba1acb5da"}[Version]; dictionary.Checksum[:16] != want {
-		t.Errorf("the dictionary changed, so queries no longer fit packages of version %d: raise Version", Version)
+	if want := map[int]string{1: "74866beba1acb5da"}[tokensVersion]; dictionary.Checksum[:16] != want {
+		t.Errorf("the dictionary changed, so queries no longer fit packages of version %d: raise Version and tokensVersion", Version)
 	}
 }
 

@@ -17,7 +17,7 @@ type Term struct {
 	Start, End int
 }
 
-// Analyze returns the terms that [Tokenizer.Split] and [Analyzer.Refine] give for a text.
+// Analyze returns the terms that an index holds for a text.
 func (a *Analyzer) Analyze(text string) []Term {
 	terms, _ := a.analyze(text)
 	return terms
@@ -28,12 +28,20 @@ func (a *Analyzer) analyze(text string) ([]Term, *Tokenizer) {
 	t.folder.tracing = true
 	tokens := t.Split([]byte(text))
 	terms := make([]Term, 0, len(tokens.Items))
+	add := func(token Token, term []byte) {
+		source := t.folder.sourceOf(token.Start, token.End)
+		terms = append(terms, Term{string(term), token.Position, source.Start, source.End})
+	}
 	var term []byte
 	for _, token := range tokens.Items {
 		var keep bool
 		if term, keep = a.Refine(term[:0], tokens.surface(token)); keep {
-			source := t.folder.sourceOf(token.Start, token.End)
-			terms = append(terms, Term{string(term), token.Position, source.Start, source.End})
+			add(token, term)
+		}
+	}
+	if len(terms) == 0 {
+		for token, term := range a.Remnants(tokens) {
+			add(token, term)
 		}
 	}
 	return terms, t
@@ -46,11 +54,19 @@ func (a *Analyzer) Highlight(text string, query []QueryTerm, mode Mode) []Span {
 	units := t.tokens.units()
 	var spans []Span
 	mark := func(first uint32, last QueryTerm, lastPosition uint32) {
+		if len(units) == 0 { // The terms are symbols.
+			spans = append(spans, Span{terms[first].Start, terms[lastPosition].End})
+			return
+		}
 		spans = append(spans, t.folder.sourceOf(units[first].Start, units[lastPosition+last.width()-1].End))
 	}
+	if mode != MatchPhrase {
+		query = distinct(query)
+	}
+	positions := positionsOf(terms)
 	found := make([][]uint32, len(query))
 	for i, q := range query {
-		found[i] = q.positionsIn(terms)
+		found[i] = q.positionsIn(positions)
 	}
 	if mode == MatchPhrase && len(query) > 0 {
 		last := query[len(query)-1]
@@ -89,23 +105,47 @@ func (q QueryTerm) width() uint32 {
 	return 1
 }
 
-// positionsIn returns the sorted positions at which q occurs among the terms of a text.
-func (q QueryTerm) positionsIn(terms []Term) []uint32 {
-	var positions []uint32
+// distinct leaves out the terms that differ from an earlier one only in position.
+func distinct(query []QueryTerm) []QueryTerm {
+	type key struct {
+		text     string
+		prefix   bool
+		variants int
+	}
+	seen := map[key]bool{}
+	return slices.DeleteFunc(slices.Clone(query), func(q QueryTerm) bool {
+		k := key{q.Text, q.Prefix, len(q.Variants)}
+		repeated := seen[k]
+		seen[k] = true
+		return repeated
+	})
+}
+
+func positionsOf(terms []Term) map[string][]uint32 {
+	positions := make(map[string][]uint32, len(terms))
 	for _, term := range terms {
-		switch {
-		case len(q.Variants) > 0:
-			if !strings.Contains(term.Text, q.Text) {
-				continue
+		positions[term.Text] = append(positions[term.Text], term.Position)
+	}
+	return positions
+}
+
+// positionsIn returns the sorted positions at which q occurs, given those of each term of a text.
+func (q QueryTerm) positionsIn(terms map[string][]uint32) (positions []uint32) {
+	switch {
+	case len(q.Variants) > 0:
+		for _, variant := range q.Variants {
+			for _, position := range terms[variant.Text] {
+				positions = append(positions, position+variant.Offset)
 			}
-			for _, variant := range q.Variants {
-				if variant.Text == term.Text {
-					positions = append(positions, term.Position+variant.Offset)
-				}
-			}
-		case term.Text == q.Text, q.Prefix && strings.HasPrefix(term.Text, q.Text):
-			positions = append(positions, term.Position)
 		}
+	case q.Prefix:
+		for term, found := range terms {
+			if strings.HasPrefix(term, q.Text) {
+				positions = append(positions, found...)
+			}
+		}
+	default:
+		return terms[q.Text]
 	}
 	slices.Sort(positions)
 	return positions

@@ -43,11 +43,9 @@ type Variant struct {
 // Query returns the terms to look up for a word, a phrase or any plain text, in order of position.
 // There are none if the text has only punctuation and stop words.
 func (a *Analyzer) Query(text string, mode Mode) []QueryTerm {
-	t, _ := a.idle.Get().(*Tokenizer)
-	if t == nil {
-		t = a.NewTokenizer()
-	}
+	t := a.borrowTokenizer()
 	defer a.idle.Put(t)
+	defer clear(t.loneVariants)
 	terms := make([]QueryTerm, 0, t.Split([]byte(text)).Positions)
 	for _, p := range t.pieces(mode) {
 		first := len(terms)
@@ -71,6 +69,15 @@ func (a *Analyzer) Query(text string, mode Mode) []QueryTerm {
 		terms[i].Position -= terms[0].Position
 	}
 	return terms
+}
+
+func (a *Analyzer) borrowTokenizer() *Tokenizer {
+	if t, _ := a.idle.Get().(*Tokenizer); t != nil {
+		return t
+	}
+	t := a.NewTokenizer()
+	t.loneVariants = map[rune][]Variant{}
+	return t
 }
 
 // isQuestionWord reports whether a term is a Chinese "what", "which" or "how". Answers seldom hold these,
@@ -148,6 +155,10 @@ func appendBigrams(terms []QueryTerm, p piece) []QueryTerm {
 // appendCharacters adds a term for each character, which stands for every token that could hold it.
 // The run is then found however a document was segmented.
 func (t *Tokenizer) appendCharacters(terms []QueryTerm, p piece) []QueryTerm {
+	lone := len(p.characters) == 1 && !p.closedBefore && !p.closedAfter
+	if variants, known := t.loneVariants[p.characters[0]]; known && lone {
+		return append(terms, QueryTerm{Text: string(p.characters), Position: p.position, Variants: variants})
+	}
 	for i, covers := range t.dictionary.Covers(p.characters, !p.closedBefore, !p.closedAfter) {
 		term := QueryTerm{Text: string(p.characters[i]), Position: p.position + uint32(i)}
 		if len(covers) > 0 {
@@ -157,6 +168,9 @@ func (t *Tokenizer) appendCharacters(terms []QueryTerm, p piece) []QueryTerm {
 			term.Variants = append(term.Variants, Variant{cover.Word, uint32(cover.Offset), cover.Outside})
 		}
 		terms = append(terms, term)
+	}
+	if lone {
+		t.loneVariants[p.characters[0]] = terms[len(terms)-1].Variants
 	}
 	return terms
 }

@@ -8,7 +8,7 @@ import (
 
 func matchesAll(query []QueryTerm, terms []Term) bool {
 	for _, q := range query {
-		if len(q.positionsIn(terms)) == 0 {
+		if len(q.positionsIn(positionsOf(terms))) == 0 {
 			return false
 		}
 	}

@@ -37,6 +37,9 @@ type Tokenizer struct {
 	characters []rune
 	offsets    []uint32
 	lattice    dictionary.Lattice
+
+	// loneVariants lets the repeats of a character in one query share its variants, which may be thousands.
+	loneVariants map[rune][]Variant
 }
 
 // NewTokenizer returns a tokenizer, after loading the analyzer's dictionary if this is its first.

@@ -107,7 +107,11 @@ func (c *checker) checkAll(t failer, text string) {
 	}
 	var analyzed []surfaceAt
 	for _, term := range c.chinese.Analyze(text) {
-		analyzed = append(analyzed, surfaceAt{term.Text, term.Position})
+		if len(split) > 0 {
+			analyzed = append(analyzed, surfaceAt{term.Text, term.Position})
+		} else {
+			term.Text = strings.TrimPrefix(term.Text, "=") // It is a remnant.
+		}
 		source := strings.Map(dictionary.LoadSimplifier().Simplify, foldWithLibraries(text[term.Start:term.End]))
 		// Normalization counts marks from the start of a text, to break up runs of more than 30.
 		if !strings.Contains(source, term.Text) && !strings.Contains(folded, "\u034f") {

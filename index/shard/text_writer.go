@@ -57,7 +57,11 @@ func (w *textWriter) add(values *Values) error {
 		} else {
 			w.origins.Cached++
 		}
-		length += w.addTokens(tokens, position)
+		kept := w.addTokens(tokens, position)
+		if kept == 0 {
+			kept = w.addRemnants(tokens, position)
+		}
+		length += kept
 		position += tokens.Positions + ValueGap
 	}
 	w.lengths = append(w.lengths, length)
@@ -92,6 +96,16 @@ func (w *textWriter) addTokens(tokens *analysis.Tokens, firstPosition uint32) ui
 	}
 	*chunk = (*chunk)[:len(*chunk)+kept]
 	return uint32(kept)
+}
+
+func (w *textWriter) addRemnants(tokens *analysis.Tokens, firstPosition uint32) (added uint32) {
+	for item, term := range w.analyzer.Remnants(tokens) {
+		slot, _ := w.terms.intern(term)
+		chunk := w.reserve(1)
+		*chunk = append(*chunk, token{term: slot.number, position: firstPosition + item.Position})
+		added++
+	}
+	return added
 }
 
 func (w *textWriter) intern(key uint64, surface []byte) *termSlot {

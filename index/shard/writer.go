@@ -48,7 +48,7 @@ func Analyzers(config *pb.IndexConfig) ([]*analysis.Analyzer, error) {
 			continue
 		}
 		if byName[field.Analyzer] == nil {
-			analyzer, err := analysis.New(field.Analyzer, analysis.Options{UserWords: config.UserWords})
+			analyzer, err := analysis.New(field.Analyzer, analysis.Options{UserWords: config.UserWords, Version: int(config.AnalysisVersion)})
 			if err != nil {
 				return nil, fmt.Errorf("field %s: %w", field.Name, err)
 			}
