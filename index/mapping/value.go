@@ -52,10 +52,10 @@ var convertible = map[pb.IndexField_Type][]kind{
 
 var timeUnits = map[string]time.Duration{"s": time.Second, "ms": time.Millisecond, "us": time.Microsecond, "ns": time.Nanosecond}
 
-// Times are kept well inside the years that JSON and time zones can show.
+// A time is in the years 1 to 9999 of some zone. Zones have been up to 16 hours ahead of UTC, and are up to 12 behind.
 var (
-	minMicros = time.Date(1, 1, 3, 0, 0, 0, 0, time.UTC).UnixMicro()
-	maxMicros = time.Date(9999, 12, 30, 0, 0, 0, 0, time.UTC).UnixMicro()
+	minMicros = time.Date(1, 1, 1, -16, 0, 0, 0, time.UTC).UnixMicro()
+	maxMicros = time.Date(10000, 1, 1, 12, 0, 0, 0, time.UTC).UnixMicro() - 1
 )
 
 func checkConversion(field *pb.IndexField, source *source) error {
@@ -165,8 +165,11 @@ func (f *fieldPlan) micros(v value) (int64, error) {
 		return count / int64(time.Microsecond), nil
 	}
 	scale := int64(unit / time.Microsecond)
-	if count < minMicros/scale || count > maxMicros/scale {
-		return 0, fmt.Errorf("time %d is outside the years 1 to 9999: set the field's unit to ms, us or ns", count)
+	switch {
+	case count >= minMicros/scale && count <= maxMicros/scale:
+		return count * scale, nil
+	case v.kind == kindString:
+		return 0, fmt.Errorf("%.100q is outside the years 1 to 9999", v.text)
 	}
-	return count * scale, nil
+	return 0, fmt.Errorf("time %d is outside the years 1 to 9999: set the field's unit to ms, us or ns", count)
 }

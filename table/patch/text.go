@@ -160,14 +160,25 @@ func parseEnum(f *field, text string) (protoreflect.EnumNumber, error) {
 // Smaller numbers are more often dates such as 20240131, or a spreadsheet's day numbers.
 const minEpochSeconds, maxEpochSeconds = 1e8, 1e10
 
+// withinTimestamps keeps 0001-01-01 and 9999-12-31, which mean "no start" and "no end", from being moved by their
+// zone past the years that a Timestamp holds.
+func withinTimestamps(t time.Time) time.Time {
+	switch year := t.UTC().Year(); {
+	case year < 1:
+		return time.Time{}
+	case year > 9999:
+		return time.Date(9999, 12, 31, 23, 59, 59, 999_999_000, time.UTC)
+	}
+	return t
+}
+
 func (c *Converter) parseTime(text string, style *spelling.Style) (time.Time, error) {
 	moment, err := style.Time(text)
 	if err == nil {
-		t := moment.In(c.location)
-		if year := t.UTC().Year(); year < 1 || year > 9999 {
-			err = spelling.ErrNotTime
+		if year := moment.Time.Year(); year < 1 || year > 9999 {
+			return time.Time{}, spelling.ErrNotTime
 		}
-		return t, err
+		return withinTimestamps(moment.In(c.location)), nil
 	}
 	whole, fraction, _ := strings.Cut(text, ".")
 	count, countErr := strconv.ParseInt(whole, 10, 64)
