@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"container/heap"
 	"iter"
+	"math"
 	"slices"
 	"time"
 
@@ -99,10 +100,29 @@ func (s *setting) numberValue(field *pb.IndexField, number shard.Number) any {
 	case pb.IndexField_BOOL:
 		return number.Int() != 0
 	case pb.IndexField_TIME:
-		return time.UnixMicro(number.Int()).In(s.location)
+		return s.timeOf(number)
 	default:
 		return number.Int()
 	}
+}
+
+// lastZone is the zone in which the year 9999 ends last.
+var lastZone = time.FixedZone("", -12*60*60)
+
+// timeOf returns a time in the index's zone, or in the nearest one in which RFC 3339 can write it exactly.
+func (s *setting) timeOf(number shard.Number) time.Time {
+	t := time.UnixMicro(number.Int()).In(s.location)
+	if _, offset := t.Zone(); offset%60 != 0 {
+		// Local mean times have seconds in their offsets. Rounding up keeps a midnight on its day.
+		t = t.In(time.FixedZone("", 60*int(math.Ceil(float64(offset)/60))))
+	}
+	if year := t.Year(); year < 1 || year > 9999 {
+		t = t.UTC()
+		if t.Year() > 9999 {
+			t = t.In(lastZone)
+		}
+	}
+	return t
 }
 
 // Documents yields every live document in id order. It stops after an error.
@@ -111,7 +131,7 @@ func (p *Package) Documents() iter.Seq2[Document, error] { return inIDOrder(p, p
 func inIDOrder[T any](p *Package, fetch func(*shard.Fetcher, Place) (T, error)) iter.Seq2[T, error] {
 	return func(yield func(T, error) bool) {
 		// A cursor with no id yet sorts first, and so is advanced before any document is yielded.
-		cursors := make(cursorHeap, len(p.shards))
+		cursors := make(minHeap[*cursor], len(p.shards))
 		for i := range cursors {
 			cursors[i] = &cursor{place: Place{Shard: i, Doc: shard.End}}
 		}
@@ -154,15 +174,4 @@ func (c *cursor) advance(s *liveShard) (err error) {
 	return nil
 }
 
-type cursorHeap []*cursor
-
-func (h cursorHeap) Len() int           { return len(h) }
-func (h cursorHeap) Less(i, j int) bool { return bytes.Compare(h[i].id, h[j].id) < 0 }
-func (h cursorHeap) Swap(i, j int)      { h[i], h[j] = h[j], h[i] }
-func (h *cursorHeap) Push(c any)        { *h = append(*h, c.(*cursor)) }
-
-func (h *cursorHeap) Pop() any {
-	last := (*h)[len(*h)-1]
-	*h = (*h)[:len(*h)-1]
-	return last
-}
+func (c *cursor) before(other *cursor) bool { return bytes.Compare(c.id, other.id) < 0 }

@@ -6,7 +6,6 @@ import (
 	"iter"
 	"slices"
 	"strconv"
-	"time"
 
 	"github.com/winnow-project/winnow/index/shard"
 	"github.com/winnow-project/winnow/internal/jsontext"
@@ -112,7 +111,7 @@ func (s *setting) appendValue(dst []byte, field *pb.IndexField, values *shard.Va
 	case pb.IndexField_BOOL:
 		return strconv.AppendBool(dst, values.Numbers[i].Int() != 0), nil
 	case pb.IndexField_TIME:
-		dst, err := time.UnixMicro(values.Numbers[i].Int()).In(s.location).AppendText(append(dst, '"'))
+		dst, err := s.timeOf(values.Numbers[i]).AppendText(append(dst, '"'))
 		return append(dst, '"'), err
 	default:
 		return strconv.AppendInt(dst, values.Numbers[i].Int(), 10), nil

@@ -2,9 +2,10 @@ package index
 
 import (
 	"cmp"
+	"context"
+	"encoding/binary"
 	"maps"
 	"slices"
-	"strconv"
 
 	"github.com/winnow-project/winnow/index/internal/query"
 	"github.com/winnow-project/winnow/index/internal/rank"
@@ -12,11 +13,19 @@ import (
 	"github.com/winnow-project/winnow/schema/pb"
 )
 
-// census counts every match, in all and by facets.
+// maxCountBytes limits the counts that the facets of one search keep, at about two bytes for each value in each shard.
+const maxCountBytes = 64 << 20
+
+// census counts every match, in all and by facets. It takes the shards one after another.
 type census struct {
 	p       *Package
+	ctx     context.Context
 	matches int64
 	facets  []*facet
+
+	shard int // The one being counted.
+	// room is how many more bytes of counts may be kept.
+	room int
 }
 
 type facet struct {
@@ -26,15 +35,18 @@ type facet struct {
 	ranges []query.Interval
 
 	inRanges []int64
-	numbers  map[uint64]int64
-	ordinals map[int][]int32 // Of keywords, by shard.
+	// The shard at hand is counted by keyword ordinal or by number, and then packed into counted.
+	ordinals []int32
+	numbers  map[uint64]int32
+	counted  []*shardCounts
+
 	values   []uint64
 	admitted []uint32
 }
 
 func (s *setting) parseFacets(asked []Facet) (facets []*facet, err error) {
 	for _, a := range asked {
-		f := &facet{Facet: a, inRanges: make([]int64, len(a.Ranges)), numbers: map[uint64]int64{}, ordinals: map[int][]int32{}}
+		f := &facet{Facet: a, inRanges: make([]int64, len(a.Ranges)), numbers: map[uint64]int32{}}
 		if a.Limit < 0 || max(a.Limit, len(a.Ranges)) > MaxFacetValues {
 			return nil, requestErrorf("the facet of %s may have from 1 to %d values", a.Field, MaxFacetValues)
 		}
@@ -59,40 +71,45 @@ func (s *setting) parseFacets(asked []Facet) (facets []*facet, err error) {
 	return facets, nil
 }
 
+func (p *Package) newCensus(ctx context.Context, facets []*facet) *census {
+	return &census{p: p, ctx: ctx, facets: facets, room: maxCountBytes}
+}
+
 // Goal implements rank.Collector.
-func (*census) Goal(int) rank.Goal { return rank.Goal{Counted: true} }
+func (c *census) Goal(int) rank.Goal { return rank.Goal{Counted: true, Done: c.room < 0} }
 
 // Collect implements rank.Collector.
 func (c *census) Collect(batch rank.Batch) {
 	c.matches += int64(len(batch.Docs))
+	if batch.Shard != c.shard {
+		c.finishShard()
+		c.shard = batch.Shard
+	}
 	for _, f := range c.facets {
-		f.count(batch.Shard, c.p.shards[batch.Shard].Field(f.field), batch.Docs)
+		field := c.p.shards[batch.Shard].Field(f.field)
+		if len(f.ranges) == 0 {
+			f.countValues(field, batch.Docs)
+		}
+		for i := 0; i < len(f.ranges) && c.ctx.Err() == nil; i++ {
+			f.admitted = field.Column().Keep(append(f.admitted[:0], batch.Docs...), f.ranges[i].Least, f.ranges[i].Greatest)
+			f.inRanges[i] += int64(len(f.admitted))
+		}
 	}
 }
 
-func (f *facet) count(shardNumber int, field *shard.Field, docs []uint32) {
+func (f *facet) countValues(field *shard.Field, docs []uint32) {
 	column := field.Column()
-	for i, interval := range f.ranges {
-		f.admitted = column.Keep(append(f.admitted[:0], docs...), interval.Least, interval.Greatest)
-		f.inRanges[i] += int64(len(f.admitted))
+	if f.kind == pb.IndexField_KEYWORD && len(f.ordinals) == 0 {
+		f.ordinals = append(f.ordinals, make([]int32, field.Terms().Len())...)
 	}
-	if len(f.ranges) > 0 {
+	counts := f.ordinals
+	if f.kind == pb.IndexField_KEYWORD && column.Single() {
+		f.admitted = append(f.admitted[:0], docs...)
+		column.Values.Gather(f.admitted, f.admitted)
+		for _, ordinal := range f.admitted {
+			counts[ordinal]++
+		}
 		return
-	}
-	var counts []int32
-	if f.kind == pb.IndexField_KEYWORD {
-		if counts = f.ordinals[shardNumber]; counts == nil {
-			counts = make([]int32, field.Terms().Len())
-			f.ordinals[shardNumber] = counts
-		}
-		if column.Single() {
-			f.admitted = append(f.admitted[:0], docs...)
-			column.Values.Gather(f.admitted, f.admitted)
-			for _, ordinal := range f.admitted {
-				counts[ordinal]++
-			}
-			return
-		}
 	}
 	for _, doc := range docs {
 		f.values = f.values[:0]
@@ -113,60 +130,54 @@ func (f *facet) count(shardNumber int, field *shard.Field, docs []uint32) {
 	}
 }
 
+// finishShard packs the counts of the shard at hand.
+func (c *census) finishShard() {
+	for _, f := range c.facets {
+		var packed []byte
+		var last uint64
+		add := func(value uint64, count int32) {
+			packed = binary.AppendUvarint(packed, value-last)
+			packed = binary.AppendUvarint(packed, uint64(count))
+			last = value
+		}
+		for ordinal, count := range f.ordinals {
+			if count > 0 {
+				add(uint64(ordinal), count)
+			}
+		}
+		f.values = slices.AppendSeq(f.values[:0], maps.Keys(f.numbers))
+		slices.Sort(f.values)
+		for _, number := range f.values {
+			add(number, f.numbers[number])
+		}
+		f.ordinals = f.ordinals[:0]
+		clear(f.numbers)
+		if len(packed) > 0 {
+			f.counted = append(f.counted, &shardCounts{shard: c.p.shards[c.shard], field: f.field, packed: packed})
+			c.room -= len(packed)
+		}
+	}
+}
+
 func (c *census) results() (results []FacetCounts, err error) {
+	c.finishShard()
+	if c.room < 0 {
+		return nil, requestErrorf("the matches have too many different values to count in %d MiB: narrow the search, or ask for fewer facets", maxCountBytes>>20)
+	}
 	for _, f := range c.facets {
 		values := []FacetValue{}
-		add := func(value string, count int64) {
-			values = append(values, FacetValue{Value: value, Count: count, Filter: f.Field + ":" + query.Quote(value)})
-		}
 		for i, text := range f.Ranges {
-			add(text, f.inRanges[i])
+			values = append(values, FacetValue{Value: text, Count: f.inRanges[i], Filter: f.Field + ":" + query.QuoteRange(text)})
 		}
-		limit := cmp.Or(f.Limit, DefaultFacetLimit)
-		for _, number := range mostFrequent(f.numbers, limit) {
-			if value := shard.Number(number).Int(); f.kind == pb.IndexField_BOOL {
-				add(strconv.FormatBool(value != 0), f.numbers[number])
-			} else {
-				add(strconv.FormatInt(value, 10), f.numbers[number])
-			}
+		commonest, err := mostFrequent(c.ctx, f.counted, cmp.Or(f.Limit, DefaultFacetLimit))
+		if err != nil {
+			return nil, err
 		}
-		keywords := map[string]int64{}
-		for i, counts := range f.ordinals {
-			if err := c.p.inShard(i, func(s *liveShard) { addKeywords(keywords, s.Field(f.field).Terms(), counts) }); err != nil {
-				return nil, err
-			}
-		}
-		for _, keyword := range mostFrequent(keywords, limit) {
-			add(keyword, keywords[keyword])
+		for _, total := range commonest {
+			text := f.textOf(total.key)
+			values = append(values, FacetValue{Value: text, Count: total.count, Filter: f.Field + ":" + query.Quote(text)})
 		}
 		results = append(results, FacetCounts{Field: f.Field, Values: values})
 	}
 	return results, nil
-}
-
-func addKeywords(totals map[string]int64, terms *shard.Dictionary, counts []int32) {
-	for ordinal, count := range counts {
-		if count > 0 {
-			totals[string(terms.Text(uint32(ordinal)))] += int64(count)
-		}
-	}
-}
-
-// mostFrequent breaks ties by value. It sorts only the values whose counts may make the cut.
-func mostFrequent[T cmp.Ordered](counts map[T]int64, limit int) (values []T) {
-	var least int64
-	if len(counts) > limit {
-		least = slices.Sorted(maps.Values(counts))[len(counts)-limit]
-	}
-	var tied []T
-	for value, count := range counts {
-		if count > least {
-			values = append(values, value)
-		} else if count == least {
-			tied = append(tied, value)
-		}
-	}
-	slices.SortFunc(values, func(x, y T) int { return cmp.Or(cmp.Compare(counts[y], counts[x]), cmp.Compare(x, y)) })
-	slices.Sort(tied)
-	return append(values, tied...)[:min(limit, len(counts))]
 }

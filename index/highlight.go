@@ -2,6 +2,7 @@ package index
 
 import (
 	"cmp"
+	"context"
 	"unicode/utf8"
 
 	"github.com/winnow-project/winnow/index/analysis"
@@ -38,7 +39,8 @@ func newHighlighter(root *query.Node) highlighter {
 	return h
 }
 
-func (h highlighter) snippets(s *setting, fields Fields) map[string]Snippet {
+// snippets gives up once ctx is done.
+func (h highlighter) snippets(ctx context.Context, s *setting, fields Fields) map[string]Snippet {
 	snippets := map[string]Snippet{}
 	for field, words := range h {
 		name, most := s.config.Fields[field].Name, 0
@@ -48,7 +50,7 @@ func (h highlighter) snippets(s *setting, fields Fields) map[string]Snippet {
 		}
 		for i, value := range values {
 			text, _ := value.(string)
-			spans := words.find(s.analyzers[field], text)
+			spans := words.find(ctx, s.analyzers[field], text)
 			if run := densest(spans); len(run) > most {
 				most, snippets[name] = len(run), cutSnippet(i, text, spans, run)
 			}
@@ -57,11 +59,14 @@ func (h highlighter) snippets(s *setting, fields Fields) map[string]Snippet {
 	return snippets
 }
 
-func (w *fieldWords) find(analyzer *analysis.Analyzer, text string) (spans []analysis.Span) {
-	if len(w.terms) > 0 {
+func (w *fieldWords) find(ctx context.Context, analyzer *analysis.Analyzer, text string) (spans []analysis.Span) {
+	if len(w.terms) > 0 && ctx.Err() == nil {
 		spans = analyzer.Highlight(text, w.terms, analysis.MatchAny)
 	}
 	for _, phrase := range w.phrases {
+		if ctx.Err() != nil {
+			break
+		}
 		spans = append(spans, analyzer.Highlight(text, phrase, analysis.MatchPhrase)...)
 	}
 	return analysis.MergeSpans(spans)

@@ -3,6 +3,7 @@ package index
 import (
 	"cmp"
 	"context"
+	"maps"
 	"math"
 	"slices"
 
@@ -163,14 +164,15 @@ func (s *search) fuse(ctx context.Context, t *top, c *census) error {
 			scores[r.Place] += weights[i] / float64(fusionDamping+1+place)
 		}
 	}
-	for place, score := range scores {
+	byShard := func(x, y Place) int { return cmp.Compare(x.Shard, y.Shard) }
+	for _, place := range slices.SortedFunc(maps.Keys(scores), byShard) {
 		err := s.inShard(place.Shard, func(*liveShard) {
-			t.offer(place, score)
+			t.offer(place, scores[place])
 			c.Collect(rank.Batch{Shard: place.Shard, Docs: []uint32{place.Doc}})
 		})
 		if err != nil {
 			return err
 		}
 	}
-	return nil
+	return ctx.Err()
 }

@@ -144,10 +144,10 @@ func newSetting(config *pb.IndexConfig) (*setting, error) {
 	if err != nil {
 		return nil, err
 	}
-	return settingFor(config, table.IDKind)
+	return settingFor(config, string(table.IDField.Name()), table.IDKind)
 }
 
-func settingFor(config *pb.IndexConfig, idKind schema.IDKind) (s *setting, err error) {
+func settingFor(config *pb.IndexConfig, idName string, idKind schema.IDKind) (s *setting, err error) {
 	s = &setting{config: config, idKind: idKind}
 	if s.location, err = time.LoadLocation(config.Timezone); err != nil {
 		return nil, err
@@ -155,7 +155,7 @@ func settingFor(config *pb.IndexConfig, idKind schema.IDKind) (s *setting, err e
 	if s.analyzers, err = shard.Analyzers(config); err != nil {
 		return nil, err
 	}
-	s.language = query.NewLanguage(config.Fields, s.analyzers, s.location)
+	s.language = query.NewLanguage(config.Fields, idName, idKind, s.analyzers, s.location)
 	return s, nil
 }
 

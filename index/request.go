@@ -21,6 +21,8 @@ const (
 	MaxKeys = 16
 	// MaxQueryLength is in characters.
 	MaxQueryLength = query.MaxLength
+	// MaxQueryTerms limits the values and terms of a query. A term counts once for each field that it is looked for in.
+	MaxQueryTerms = query.MaxTerms
 )
 
 // Match says how many of a query's words a document needs.
@@ -42,7 +44,7 @@ type Request struct {
 	// Plain makes all of Query text.
 	Plain bool  `json:"plain,omitempty"`
 	Match Match `json:"match,omitempty"`
-	// Filter is a second query that hits must match. It adds nothing to scores.
+	// Filter is a second query that hits must match. It adds nothing to scores, and what does not fit the syntax is an error.
 	Filter string `json:"filter,omitempty"`
 
 	// Limit is the number of hits; 0 means DefaultLimit.

@@ -45,7 +45,7 @@ func (p *Package) Search(ctx context.Context, request Request) (*Result, error) 
 	if err := cmp.Or(s.checkLimits(), s.parseQuery()); err != nil {
 		return nil, err
 	}
-	if err := s.parseOptions(); err != nil {
+	if err := s.parseOptions(ctx); err != nil {
 		return nil, err
 	}
 	var err error
@@ -53,7 +53,7 @@ func (p *Package) Search(ctx context.Context, request Request) (*Result, error) 
 	case s.target == nil:
 		err = s.findMatches(ctx, &s.top, s.census)
 	case s.root.Scores():
-		s.census = cmp.Or(s.census, &census{p: p})
+		s.census = cmp.Or(s.census, p.newCensus(ctx, nil))
 		err = s.fuse(ctx, &s.top, s.census)
 	default:
 		err = s.findNearest(ctx, &s.top, s.census)
@@ -94,14 +94,14 @@ func (s *search) parseQuery() error {
 	if r.Filter == "" {
 		return nil
 	}
-	if parsed, err = s.language.Parse(r.Filter, query.Options{}); err != nil || len(parsed.Doubts) > 0 {
+	if parsed, err = s.language.Parse(r.Filter, query.Options{Strict: true}); err != nil || len(parsed.Doubts) > 0 {
 		return requestErrorf("in the filter: %w", cmp.Or(err, errors.Join(parsed.Doubts...)))
 	}
 	s.filters = []*query.Node{parsed.Root}
 	return nil
 }
 
-func (s *search) parseOptions() (err error) {
+func (s *search) parseOptions(ctx context.Context) (err error) {
 	r, t := s.request, &s.top
 	// One hit beyond the page tells whether there is a next.
 	*t = top{p: s.Package, size: r.Offset + r.Limit + 1, counting: true}
@@ -134,10 +134,13 @@ func (s *search) parseOptions() (err error) {
 		s.fields = append(s.fields, s.config.Fields[field].Name)
 	}
 	if r.CountAll || len(r.Facets) > 0 {
-		s.census = &census{p: s.Package}
-		s.census.facets, err = s.parseFacets(r.Facets)
+		facets, err := s.parseFacets(r.Facets)
+		if err != nil {
+			return err
+		}
+		s.census = s.newCensus(ctx, facets)
 	}
-	return err
+	return nil
 }
 
 var (
@@ -233,11 +236,11 @@ func (s *search) addFields(ctx context.Context, hits []Hit, best []*ranked) erro
 			return err
 		}
 		if hits[i].Fields = document.Fields; words != nil {
-			hits[i].Highlights = words.snippets(s.setting, document.Fields)
+			hits[i].Highlights = words.snippets(ctx, s.setting, document.Fields)
 		}
 		if len(s.fields) > 0 {
 			maps.DeleteFunc(document.Fields, func(name string, _ any) bool { return !slices.Contains(s.fields, name) })
 		}
 	}
-	return nil
+	return ctx.Err()
 }

@@ -69,7 +69,7 @@ func repeatedField(field *pb.IndexField) *pb.IndexField {
 
 func newTestIndex(t testing.TB, ids schema.IDKind, config *pb.IndexConfig, mapped bool) *testIndex {
 	t.Helper()
-	s, err := settingFor(config, ids)
+	s, err := settingFor(config, "key", ids)
 	if err != nil {
 		t.Fatal(err)
 	}

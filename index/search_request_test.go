@@ -89,35 +89,37 @@ func TestWrongRequestsAreRefused(t *testing.T) {
 	x := filmIndex(t)
 	byViews := x.search(Request{Limit: 1, Sort: []string{"views"}}).Next
 	for want, request := range map[string]Request{
-		"1001 characters; the limit is 1000": {Query: strings.Repeat("猫", MaxQueryLength+1)},
-		"in the filter: the query has":       {Filter: strings.Repeat("a ", 1<<20)},
-		"more than 32 deep":                  {Query: strings.Repeat("(", 33) + "red" + strings.Repeat(")", 33)},
-		"cannot be negative":                 {Offset: -1},
-		"cannot exceed 10000":                {Offset: math.MaxInt, Limit: 1},
-		"at most 16 sort keys":               {Sort: slices.Repeat([]string{"views"}, MaxKeys+1)},
-		"from 1 to 1000 values":              {Facets: []Facet{{Field: "genre", Limit: MaxFacetValues + 1}}},
-		`match is "some"`:                    {Match: "some"},
-		"veiws:>1 is not a filter":           {Filter: "veiws:>1"},
-		"cannot sort by title":               {Sort: []string{"title"}},
-		"cannot boost by genre":              {Boosts: []Boost{{Field: "genre"}}},
-		"needs a weight":                     {Boosts: []Boost{{Field: "views", Weight: math.NaN()}}},
-		"cannot count the values of shown":   {Facets: []Facet{{Field: "shown"}}},
-		`"few" is not a number`:              {Facets: []Facet{{Field: "views", Ranges: []string{"few"}}}},
-		`"title"`:                            {Fields: []string{"titel"}},
-		"with this sort order":               {After: byViews},
-		"has 3 dimensions":                   {Near: &Near{Vector: []float32{1, 2, 3}}},
-		"no direction":                       {Near: &Near{Vector: []float32{0, 0}}},
-		"no document 3 has a vector":         {Near: &Near{ID: "3"}},
-		"exactly one of":                     {Near: &Near{ID: "1", Vector: []float32{1, 0}}},
-		"must be embedded":                   {Near: &Near{Text: "red"}},
-		"cannot also sort":                   {Near: &Near{ID: "1"}, Sort: []string{"views"}},
+		"1000001 characters; the limit is": {Query: strings.Repeat("猫", MaxQueryLength+1)},
+		"a word or phrase has 50001":       {Query: strings.Repeat("猫", MaxQueryTerms+1)},
+		"too many values and terms":        {Query: strings.Repeat("red ", MaxQueryTerms+1)},
+		"in the filter: the query has":     {Filter: strings.Repeat("a ", 1<<20)},
+		"more than 32 deep":                {Query: strings.Repeat("(", 33) + "red" + strings.Repeat(")", 33)},
+		"cannot be negative":               {Offset: -1},
+		"cannot exceed 10000":              {Offset: math.MaxInt, Limit: 1},
+		"at most 16 sort keys":             {Sort: slices.Repeat([]string{"views"}, MaxKeys+1)},
+		"from 1 to 1000 values":            {Facets: []Facet{{Field: "genre", Limit: MaxFacetValues + 1}}},
+		`match is "some"`:                  {Match: "some"},
+		"veiws:>1 is not a filter":         {Filter: "veiws:>1"},
+		"cannot sort by title":             {Sort: []string{"title"}},
+		"cannot boost by genre":            {Boosts: []Boost{{Field: "genre"}}},
+		"needs a weight":                   {Boosts: []Boost{{Field: "views", Weight: math.NaN()}}},
+		"cannot count the values of shown": {Facets: []Facet{{Field: "shown"}}},
+		`"few" is not a number`:            {Facets: []Facet{{Field: "views", Ranges: []string{"few"}}}},
+		`"title"`:                          {Fields: []string{"titel"}},
+		"with this sort order":             {After: byViews},
+		"has 3 dimensions":                 {Near: &Near{Vector: []float32{1, 2, 3}}},
+		"no direction":                     {Near: &Near{Vector: []float32{0, 0}}},
+		"no document 3 has a vector":       {Near: &Near{ID: "3"}},
+		"exactly one of":                   {Near: &Near{ID: "1", Vector: []float32{1, 0}}},
+		"must be embedded":                 {Near: &Near{Text: "red"}},
+		"cannot also sort":                 {Near: &Near{ID: "1"}, Sort: []string{"views"}},
 	} {
 		_, err := x.Search(t.Context(), request)
 		if _, wrong := errors.AsType[*RequestError](err); !wrong || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %.200v, want a request error with %s", err, want)
 		}
 	}
-	x.search(Request{Query: strings.Repeat("(", 32) + strings.Repeat("猫", MaxQueryLength-64) + strings.Repeat(")", 32), Limit: MaxHits})
+	x.search(Request{Query: strings.Repeat("(", 32) + strings.Repeat("猫", MaxQueryTerms) + strings.Repeat(")", 32), Limit: MaxHits})
 }
 
 func TestRangeFacetsSelectWhatTheyCount(t *testing.T) {

@@ -3,6 +3,7 @@ package shard
 import (
 	"bytes"
 	"encoding/binary"
+	"errors"
 	"iter"
 	"sort"
 
@@ -82,13 +83,28 @@ func (d *Dictionary) From(start []byte) iter.Seq2[[]byte, Term] {
 
 // Text returns the term with this ordinal.
 func (d *Dictionary) Text(ordinal uint32) []byte {
-	var text []byte
-	entries := d.block(int(ordinal / termsPerBlock))
-	for range ordinal%termsPerBlock + 1 {
-		entries.next()
-		text = append(text[:entries.shared], entries.rest...)
+	var reader TermReader
+	return reader.Text(d, ordinal)
+}
+
+// TermReader reads terms of one dictionary by ascending ordinal, each from where the last ended. The zero value is ready.
+type TermReader struct {
+	entries blockEntries
+	text    []byte
+}
+
+// Text returns the term with this ordinal, valid until the next call.
+func (r *TermReader) Text(d *Dictionary, ordinal uint32) []byte {
+	if block := ordinal / termsPerBlock; r.entries.data == nil || block != r.entries.term.Ordinal/termsPerBlock {
+		r.entries = d.block(int(block))
 	}
-	return text
+	for r.entries.term.Ordinal != ordinal {
+		if !r.entries.next() {
+			d.file.fail(errors.New("a dictionary lacks one of its terms"))
+		}
+		r.text = append(r.text[:r.entries.shared], r.entries.rest...)
+	}
+	return r.text
 }
 
 // findBlock returns the last block that starts at or before text, or else the first.

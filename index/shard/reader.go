@@ -111,6 +111,18 @@ func (r *Reader) Find(id schema.ID) (doc uint32, found bool) {
 	return uint32(i), ids.At(i) == want
 }
 
+// Between returns the documents, from one up to another, whose integer ids lie from least to greatest.
+func (r *Reader) Between(least, greatest int64) (from, to uint32) {
+	least = max(least, 0)
+	if greatest < least || !r.intIDs().Overlaps(uint64(least), uint64(greatest)) {
+		return 0, 0
+	}
+	ids := r.intIDs()
+	first := sort.Search(ids.Len(), func(i int) bool { return ids.At(i) >= uint64(least) })
+	end := sort.Search(ids.Len(), func(i int) bool { return ids.At(i) > uint64(greatest) })
+	return uint32(first), uint32(end)
+}
+
 func (f *Field) loadColumn() *Column {
 	column := &Column{}
 	if f.sections.Starts != nil {

@@ -8,13 +8,14 @@ import (
 	"time"
 
 	"github.com/winnow-project/winnow/index/shard"
+	"github.com/winnow-project/winnow/internal/spelling"
 	"github.com/winnow-project/winnow/schema/pb"
 )
 
 // Interval reads x, =x, <x, <=x, >x, >=x, x..y, x.. or ..y for a number, bool or time field.
 func (l *Language) Interval(field int, text string) (Interval, error) {
-	kind := l.fields[field].Type
-	if from, to, isRange := strings.Cut(text, ".."); isRange && text != ".." {
+	kind := l.describe(field).Type
+	if from, to, isRange := strings.Cut(text, ".."); isRange && text != ".." && !strings.HasPrefix(to, ".") {
 		first, last := Everything, Everything
 		var err error
 		if from != "" {
@@ -97,26 +98,31 @@ var periods = []struct {
 func (l *Language) period(text string) (Interval, error) {
 	standard := strings.ReplaceAll(strings.ReplaceAll(text, "/", "-"), " ", "T")
 	for _, period := range periods {
-		start, err := time.ParseInLocation(period.layout, standard, l.location)
-		switch {
-		case err != nil:
+		written, err := time.Parse(period.layout, standard)
+		if err != nil {
 			continue
-		case strings.Contains(text, "."):
-			return integers(start.UnixMicro(), start.UnixMicro()), nil
-		case period.length > 0:
-			return integers(start.UnixMicro(), start.Add(period.length).UnixMicro()-1), nil
 		}
-		day, _ := time.Parse(period.layout, standard)
-		return integers(l.startOf(day), l.startOf(day.AddDate(period.years, period.months, period.days))-1), nil
+		if period.length == 0 {
+			return l.days(written, written.AddDate(period.years, period.months, period.days)), nil
+		}
+		start := spelling.Moment{Time: written, Clock: true, Zoned: strings.Contains(period.layout, "Z")}.In(l.location)
+		if strings.Contains(text, ".") {
+			return integers(start.UnixMicro(), start.UnixMicro()), nil
+		}
+		return integers(start.UnixMicro(), start.Add(period.length).UnixMicro()-1), nil
 	}
 	return nothing, fmt.Errorf("%q is not a time such as 2024, 2024-05, 2024-05-31 or 2024-05-31T18:30", text)
 }
 
-// startOf returns the first microsecond of a date in the zone, even where clocks skip its midnight.
-func (l *Language) startOf(date time.Time) int64 {
-	start := time.Date(date.Year(), date.Month(), date.Day(), 0, 0, 0, 0, l.location)
-	if start.Day() != date.Day() {
-		_, start = start.ZoneBounds()
+// days returns the days from one date up to another. 0001-01-01 and 9999-12-31 mean "no start" and "no end" in
+// whatever zone they were written, so they reach as far as time does.
+func (l *Language) days(from, to time.Time) Interval {
+	days := integers(spelling.StartOfDay(from, l.location).UnixMicro(), spelling.StartOfDay(to, l.location).UnixMicro()-1)
+	if from.IsZero() {
+		days.Least = Everything.Least
 	}
-	return start.UnixMicro()
+	if to.Year() > 9999 {
+		days.Greatest = Everything.Greatest
+	}
+	return days
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/winnow-project/winnow/index/analysis"
 	"github.com/winnow-project/winnow/internal/suggest"
+	"github.com/winnow-project/winnow/schema"
 	"github.com/winnow-project/winnow/schema/pb"
 )
 
@@ -16,13 +17,19 @@ type Language struct {
 	names     []string
 	analyzers []*analysis.Analyzer
 	location  *time.Location
+	// id describes the id as a field, under the name that its table has for it.
+	id *pb.IndexField
 	// textFields are grouped by analyzer.
 	textFields [][]int
 }
 
 // NewLanguage takes an analyzer for each text field, and the zone of times that name none.
-func NewLanguage(fields []*pb.IndexField, analyzers []*analysis.Analyzer, location *time.Location) *Language {
+func NewLanguage(fields []*pb.IndexField, idName string, ids schema.IDKind, analyzers []*analysis.Analyzer, location *time.Location) *Language {
 	l := &Language{fields: fields, analyzers: analyzers, location: location}
+	l.id = &pb.IndexField{Name: idName, Type: pb.IndexField_INT}
+	if ids == schema.TextIDs {
+		l.id.Type = pb.IndexField_KEYWORD
+	}
 	for i, field := range fields {
 		if l.names = append(l.names, field.Name); field.Type != pb.IndexField_TEXT {
 			continue
@@ -51,25 +58,62 @@ func (l *Language) fieldNamed(name string) int {
 	return slices.IndexFunc(l.names, func(known string) bool { return strings.EqualFold(known, name) })
 }
 
-// text returns the condition for a word or a phrase in one text field, or with noField in any.
-func (l *Language) text(text string, field int, mode analysis.Mode) *Node {
+// conditionField is fieldNamed, or else the id under one of its names.
+func (l *Language) conditionField(name string) int {
+	field := l.fieldNamed(name)
+	if field == noField && (strings.EqualFold(name, "id") || strings.EqualFold(name, "_id") || strings.EqualFold(name, l.id.Name)) {
+		return IDField
+	}
+	return field
+}
+
+func (l *Language) describe(field int) *pb.IndexField {
+	if field == IDField {
+		return l.id
+	}
+	return l.fields[field]
+}
+
+// variantsPerTerm is how many variants of a Chinese character take the memory of one term.
+const variantsPerTerm = 32
+
+// text returns the condition for a word or a phrase in one text field, or with noField in any, and its size in terms.
+func (l *Language) text(text string, field int, mode analysis.Mode) (node *Node, size int) {
 	groups := l.textFields
 	if field != noField {
 		groups = [][]int{{field}}
 	}
 	if len(groups) == 0 {
-		return &Node{Kind: Or}
+		return &Node{Kind: Or}, 1
 	}
-	alternatives := make([]*Node, len(groups))
-	for i, fields := range groups {
-		alternatives[i] = termsIn(fields, l.analyzers[fields[0]].Query(text, mode), mode)
+	var alternatives, remnants []*Node
+	for _, fields := range groups {
+		analyzer := l.analyzers[fields[0]]
+		terms := analyzer.Query(text, mode)
+		if len(terms) > 0 {
+			alternatives = append(alternatives, termsIn(fields, terms, mode))
+		} else {
+			terms = analyzer.QueryRemnants(text)
+			remnants = append(remnants, termsIn(fields, terms, mode))
+		}
+		for _, term := range terms {
+			size += len(fields) + len(term.Variants)/variantsPerTerm
+		}
 	}
-	node := join(Or, alternatives)
+	node = join(Or, alternatives)
+	if len(remnants) == 0 {
+		return node, size
+	}
+	alone := join(Or, append(remnants, node))
+	if alone == nil || node != nil && mode == analysis.MatchPhrase {
+		return alone, size
+	}
 	// A stop word of one analyzer may well be in that one's fields, so it cannot be demanded of the others.
-	if node != nil && mode == analysis.MatchAll && slices.Contains(alternatives, nil) {
-		return &Node{Kind: Optional, Children: []*Node{node}}
+	optional := &Node{Kind: Optional, Alone: alone}
+	if node != nil {
+		optional.Children = []*Node{node}
 	}
-	return node
+	return optional, size
 }
 
 func termsIn(fields []int, terms []analysis.QueryTerm, mode analysis.Mode) *Node {

@@ -16,8 +16,6 @@ const (
 	closeToken
 )
 
-const noField = -1
-
 // A token is [-][field:] and then a word, a quoted text or an opening parenthesis; or a closing one.
 type token struct {
 	kind    tokenKind
@@ -30,9 +28,18 @@ type token struct {
 
 func (t token) is(operator string) bool { return t.source == operator && !t.negated }
 
+func isOperator(word string) bool { return word == "AND" || word == "OR" || word == "NOT" }
+
+// lexer cuts a text into tokens, in time that grows only with its length.
+type lexer struct {
+	*Language
+	// Once a quote is not closed, no later one of its kind is.
+	unclosedStraight, unclosedCurly bool
+}
+
 // lex never fails on syntax: a quote or a parenthesis without its partner is punctuation.
-func (l *Language) lex(text string) ([]token, error) {
-	var tokens []token
+func (p *parser) lex(text string) error {
+	l := lexer{Language: p.Language}
 	var unclosed []int
 	for {
 		if text = strings.TrimLeftFunc(text, unicode.IsSpace); text == "" {
@@ -41,19 +48,21 @@ func (l *Language) lex(text string) ([]token, error) {
 		var t token
 		switch t, text = l.nextToken(text); {
 		case t.kind == openToken:
-			unclosed = append(unclosed, len(tokens))
+			unclosed = append(unclosed, len(p.tokens))
 		case t.kind == closeToken && len(unclosed) == 0:
+			p.refuse(t, "no parenthesis is open")
 			continue
 		case t.kind == closeToken:
 			unclosed = unclosed[:len(unclosed)-1]
 		}
-		tokens = append(tokens, t)
+		p.tokens = append(p.tokens, t)
 	}
 	for _, i := range unclosed {
-		tokens[i] = token{field: noField, text: tokens[i].source}
+		p.tokens[i] = token{field: noField, text: p.tokens[i].source, source: p.tokens[i].source}
+		p.refuse(p.tokens[i], "its parenthesis is not closed")
 	}
 	depth := 0
-	for _, t := range tokens {
+	for _, t := range p.tokens {
 		switch t.kind {
 		case openToken:
 			depth++
@@ -61,36 +70,45 @@ func (l *Language) lex(text string) ([]token, error) {
 			depth--
 		}
 		if depth > MaxDepth {
-			return nil, fmt.Errorf("the query nests parentheses more than %d deep", MaxDepth)
+			return fmt.Errorf("the query nests parentheses more than %d deep", MaxDepth)
 		}
 	}
-	return tokens, nil
+	return nil
 }
 
-func (l *Language) nextToken(text string) (t token, rest string) {
+func (l *lexer) nextToken(text string) (t token, rest string) {
 	if text[0] == ')' {
-		return token{kind: closeToken}, text[1:]
+		return token{kind: closeToken, source: ")"}, text[1:]
 	}
 	if text[0] == '-' && startsOperand(text[1:]) && text[1] != '-' {
 		t.negated, text = true, text[1:]
 	}
 	t.field, rest = noField, text
-	if name, value, found := strings.Cut(text, ":"); found && startsOperand(value) {
-		if t.field = l.fieldNamed(name); t.field != noField {
-			rest = value
+	if end := strings.IndexFunc(text, endsName); end >= 0 {
+		name := text[:end]
+		if text[end] == '(' && isOperator(name) && !t.negated {
+			return token{field: noField, text: name, source: name}, text[end:]
+		}
+		if text[end] == ':' && startsOperand(text[end+1:]) {
+			t.field = l.conditionField(name)
+		}
+		if t.field != noField {
+			rest = text[end+1:]
 		}
 	}
-	if quoted, after, found := cutQuoted(rest); found {
+	if quoted, after, found := l.cutQuoted(rest); found {
 		t.kind, t.text, rest = quotedToken, quoted, after
 	} else if rest[0] == '(' {
 		t.kind, rest = openToken, rest[1:]
 	} else {
-		end := wordEnd(rest)
+		end := l.wordEnd(rest)
 		t.text, rest = rest[:end], rest[end:]
 	}
 	t.source = text[:len(text)-len(rest)]
 	return t, rest
 }
+
+func endsName(r rune) bool { return unicode.IsSpace(r) || strings.ContainsRune(`:()"“`, r) }
 
 func startsOperand(text string) bool {
 	r, _ := utf8.DecodeRuneInString(text)
@@ -98,7 +116,7 @@ func startsOperand(text string) bool {
 }
 
 // wordEnd keeps the parentheses of f(x) in the word.
-func wordEnd(text string) int {
+func (l *lexer) wordEnd(text string) int {
 	depth := 0
 	for i, r := range text {
 		switch r {
@@ -107,7 +125,7 @@ func wordEnd(text string) int {
 		case ')':
 			depth--
 		case '"', '“':
-			if _, _, quoted := cutQuoted(text[i:]); quoted {
+			if _, _, quoted := l.cutQuoted(text[i:]); quoted {
 				return i
 			}
 		}
@@ -119,11 +137,13 @@ func wordEnd(text string) int {
 }
 
 // cutQuoted reads "text", in which a backslash protects a quote or a backslash, or “text”.
-func cutQuoted(text string) (quoted, rest string, found bool) {
-	if inside, curly := strings.CutPrefix(text, "“"); curly {
-		return strings.Cut(inside, "”")
+func (l *lexer) cutQuoted(text string) (quoted, rest string, found bool) {
+	if inside, curly := strings.CutPrefix(text, "“"); curly && !l.unclosedCurly {
+		quoted, rest, found = strings.Cut(inside, "”")
+		l.unclosedCurly = !found
+		return quoted, rest, found
 	}
-	if text[0] != '"' {
+	if text[0] != '"' || l.unclosedStraight {
 		return "", "", false
 	}
 	var unescaped []byte
@@ -136,13 +156,23 @@ func cutQuoted(text string) (quoted, rest string, found bool) {
 		}
 		unescaped = append(unescaped, text[i])
 	}
+	l.unclosedStraight = true
 	return "", "", false
 }
 
-// Quote writes a value so that it can follow "field:".
+// Quote writes a keyword so that it can follow "field:".
 func Quote(value string) string {
-	if value != "" && value != anyValue && !strings.ContainsAny(value, `"“()`) && !strings.ContainsFunc(value, unicode.IsSpace) {
-		return value
+	if value == "" || value == anyValue || isRange(value) || foreignSyntax(value) != "" || strings.ContainsAny(value, `"“()`) ||
+		strings.ContainsFunc(value, unicode.IsSpace) {
+		return `"` + strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace(value) + `"`
 	}
-	return `"` + strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace(value) + `"`
+	return value
+}
+
+// QuoteRange does the same for a range of numbers or times.
+func QuoteRange(text string) string {
+	if strings.ContainsFunc(text, unicode.IsSpace) {
+		return Quote(text)
+	}
+	return text
 }

@@ -4,6 +4,7 @@ package query
 import (
 	"iter"
 	"math"
+	"slices"
 
 	"github.com/winnow-project/winnow/index/analysis"
 )
@@ -19,7 +20,8 @@ const (
 	Or
 	// Not needs its child to fail.
 	Not
-	// Optional matches everything. It occurs only in an And, and its child only adds to scores.
+	// Optional is a stop word beside other words. It matches everything, and occurs only in an And. It has a child
+	// if some fields index the word, and that only adds to scores.
 	Optional
 	// Words needs Terms in a text field, at their relative positions. It is the only kind that scores.
 	Words
@@ -29,10 +31,18 @@ const (
 	Range
 )
 
+const (
+	noField = -1
+	// IDField stands for the id where a field's number would: in a Range for integer ids, and else in a Keyword.
+	IDField = -2
+)
+
 // Node is a condition.
 type Node struct {
 	Kind     Kind
 	Children []*Node
+	// Alone replaces an Optional where no other word is needed.
+	Alone *Node
 
 	Field int
 	Terms []analysis.QueryTerm
@@ -107,30 +117,43 @@ func join(kind Kind, nodes []*Node) *Node {
 	return joined
 }
 
-// needed undoes Optional where no other word is needed.
+// isSkipped reports whether a text had no terms, in some of its fields or all.
+func isSkipped(n *Node) bool { return n == nil || n.Kind == Optional }
+
+func demandsWords(n *Node) bool { return !isSkipped(n) && n.Scores() }
+
+// needed undoes Optional where no other word is needed, and elsewhere leaves out those that add nothing.
 func needed(n *Node) *Node {
 	if n == nil {
 		return nil
 	}
 	if n.Kind == Optional {
-		return n.Children[0]
+		return n.Alone
 	}
-	if n.Kind != And {
+	if n.Kind != And || !slices.ContainsFunc(n.Children, isSkipped) {
 		return n
 	}
-	optional := false
+	others := slices.ContainsFunc(n.Children, demandsWords)
+	children := make([]*Node, 0, len(n.Children))
 	for _, child := range n.Children {
-		if child.Kind != Optional && child.Scores() {
-			return n
+		switch {
+		case !others:
+			children = append(children, needed(child))
+		case child.Kind != Optional || len(child.Children) > 0:
+			children = append(children, child)
 		}
-		optional = optional || child.Kind == Optional
-	}
-	if !optional {
-		return n
-	}
-	children := make([]*Node, len(n.Children))
-	for i, child := range n.Children {
-		children[i] = needed(child)
 	}
 	return join(And, children)
+}
+
+// anyWord joins words of which one is enough. Beside other words, a stop word counts only where it is always indexed.
+func anyWord(nodes []*Node) *Node {
+	if slices.ContainsFunc(nodes, demandsWords) {
+		for i, node := range nodes {
+			if node.Kind == Optional {
+				nodes[i] = join(Or, node.Children)
+			}
+		}
+	}
+	return join(Or, nodes)
 }

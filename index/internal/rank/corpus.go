@@ -66,7 +66,7 @@ func (c *Corpus) eachShard(ctx context.Context, visit func(int, *live.Shard)) (e
 			}()
 		}
 	}
-	return err
+	return cmp.Or(err, ctx.Err())
 }
 
 func (c *Corpus) totalsOf(ctx context.Context, field int) (*fieldTotals, error) {
@@ -93,6 +93,9 @@ func (e *Evaluator) weigh() error {
 			e.lookUp(i/groupSize, ^shardSet(0), e.scoring...)
 		}
 		for _, t := range e.scoring {
+			if len(e.scoring) > manyTerms && e.ctx.Err() != nil {
+				return
+			}
 			t.documents += s.DocumentsWith(t.field, *t.entryIn(i), &e.counting)
 		}
 	})

@@ -9,6 +9,7 @@ import (
 	"github.com/winnow-project/winnow/index/internal/live"
 	"github.com/winnow-project/winnow/index/internal/query"
 	"github.com/winnow-project/winnow/index/shard"
+	"github.com/winnow-project/winnow/schema"
 )
 
 // Evaluator runs one query on one goroutine.
@@ -51,34 +52,43 @@ var evaluators = sync.Pool{New: func() any { return new(Evaluator) }}
 func (c *Corpus) Evaluate(ctx context.Context, root *query.Node, filters ...*query.Node) *Evaluator {
 	e := evaluators.Get().(*Evaluator)
 	e.plan = plan{Corpus: c, ctx: ctx, root: allOf{e: e}, filters: allOf{e: e}, clauses: allOf{e: e}}
+	var conditions []matcher
 	for _, node := range root.Conditions() {
 		before := len(e.leaves)
 		condition, clause := e.compile(node, true), isClause(node)
 		e.loose = e.loose || !clause && len(e.leaves) > before
 		switch {
 		case node.Kind == query.Optional:
-			continue
 		case clause:
 			e.clauses.add(condition)
+			e.root.add(condition)
 		default:
-			e.filters.add(condition)
+			conditions = append(conditions, condition)
 		}
-		e.root.add(condition)
 	}
 	for _, filter := range filters {
 		for _, node := range filter.Conditions() {
 			if node.Kind != query.Optional {
-				condition := e.compile(node, false)
-				e.filters.add(condition)
-				e.root.add(condition)
+				conditions = append(conditions, e.compile(node, false))
 			}
 		}
+	}
+	for _, condition := range e.joinExclusions(conditions) {
+		e.filters.add(condition)
+		e.root.add(condition)
 	}
 	return e
 }
 
+// manyTerms is more terms than a person types. For a longer query, the evaluator avoids work and memory that
+// would grow faster than the query does.
+const manyTerms = 256
+
 // Close gives up the evaluator and all that it returned.
 func (e *Evaluator) Close() {
+	if e.termsUsed > manyTerms {
+		return // Its memory is not worth keeping.
+	}
 	for _, t := range e.terms[:e.termsUsed] {
 		clear(t.entries)
 	}
@@ -94,24 +104,34 @@ func isClause(node *query.Node) bool {
 func (e *Evaluator) compile(node *query.Node, scoring bool) matcher {
 	switch node.Kind {
 	case query.And:
-		all := &allOf{e: e}
+		var conditions []matcher
 		for _, child := range node.Children {
 			if condition := e.compile(child, scoring); child.Kind != query.Optional {
-				all.add(condition)
+				conditions = append(conditions, condition)
 			}
+		}
+		all := &allOf{e: e}
+		for _, condition := range e.joinExclusions(conditions) {
+			all.add(condition)
 		}
 		return all
 	case query.Or, query.Optional:
-		some := &anyOf{e: e, parts: make([]matcher, len(node.Children))}
+		parts := make([]matcher, len(node.Children))
 		for i, child := range node.Children {
-			some.parts[i] = e.compile(child, scoring)
+			parts[i] = e.compile(child, scoring)
 		}
-		return some
+		return e.newAnyOf(parts)
 	case query.Not:
 		return &noneOf{e: e, excluded: e.compile(node.Children[0], false)}
 	case query.Keyword:
+		if node.Field == query.IDField {
+			return &withIDs{e: e, texts: []schema.ID{schema.ID(node.Value)}}
+		}
 		return e.newTerm(node.Field, analysis.QueryTerm{Text: node.Value})
 	case query.Range:
+		if node.Field == query.IDField {
+			return &withIDs{e: e, numbers: []query.Interval{node.Interval}}
+		}
 		return &inRange{e: e, field: node.Field, Interval: node.Interval}
 	}
 	l := e.newLeaf(node)

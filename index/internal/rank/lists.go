@@ -84,18 +84,30 @@ func (e *Evaluator) unite(first int) []uint32 {
 	if len(lists) == 0 {
 		return nil
 	}
+	for len(lists) > manyTerms { // Keeping so many in order would cost more than it saves.
+		half := len(lists) / 2
+		for i, other := range lists[len(lists)-half:] {
+			lists[i].docs = e.union(lists[i].docs, other.docs)
+		}
+		lists = lists[:len(lists)-half]
+	}
 	slices.SortFunc(lists, func(a, b list) int { return len(b.docs) - len(a.docs) })
 	for last := len(lists) - 1; last > 0; last-- {
-		x, y := lists[last].docs, lists[last-1].docs
-		merged, at := merge(e.takeSized(len(x)+len(y)), x, y), last-1
-		e.give(x)
-		e.give(y)
+		merged, at := e.union(lists[last].docs, lists[last-1].docs), last-1
 		for ; at > 0 && len(lists[at-1].docs) < len(merged); at-- {
 			lists[at] = lists[at-1]
 		}
 		lists[at] = list{docs: merged}
 	}
 	return lists[0].docs
+}
+
+// union replaces two taken buffers with one.
+func (e *Evaluator) union(x, y []uint32) []uint32 {
+	merged := merge(e.takeSized(len(x)+len(y)), x, y)
+	e.give(x)
+	e.give(y)
+	return merged
 }
 
 // push adds a list for unite or sum, unless it is empty.

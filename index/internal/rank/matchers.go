@@ -62,6 +62,11 @@ func (m *anyOf) scan(from, to uint32) []uint32 {
 }
 
 func (m *anyOf) keep(docs []uint32) []uint32 {
+	if len(m.parts) > manyParts && m.cost() < len(docs)*len(m.parts) { // Reading the parts is less work than asking them.
+		found := m.scan(docs[0], docs[len(docs)-1]+1)
+		defer m.e.give(found)
+		return intersect(docs, found)
+	}
 	first := len(m.e.stack)
 	for _, part := range m.parts {
 		if part.cost() > 0 {

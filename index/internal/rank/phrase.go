@@ -93,7 +93,7 @@ func (p *phrase) inSequence(docs []uint32, hits *shard.Hits) []uint32 {
 }
 
 // intersect keeps, in place, those of x that y has.
-func intersect(x, y []uint64) []uint64 {
+func intersect[T uint32 | uint64](x, y []T) []T {
 	var i, j, kept int
 	for i < len(x) && j < len(y) {
 		left, right := x[i], y[j]

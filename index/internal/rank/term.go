@@ -75,8 +75,10 @@ func (t *term) isUnion() bool { return t.set != shard.UnionKey{} }
 func (t *term) lookUp(i int) {
 	group, own := i/groupSize, shardSet(1)<<(i%groupSize)
 	if t.isUnion() {
-		field := t.e.byField[t.field][i]
-		t.entries[i] = field.Union(t.set, t.members(field))
+		// Uniting is slow, and a query may need thousands of unions. The answer of a stopped search is never used.
+		if field := t.e.byField[t.field][i]; t.e.ctx.Err() == nil {
+			t.entries[i] = field.Union(t.set, t.members(field))
+		}
 		t.learn(group, own)
 		return
 	}
@@ -85,6 +87,9 @@ func (t *term) lookUp(i int) {
 
 // hopeless returns the shards of a group in which the term is known not to matter.
 func (t *term) hopeless(group int) shardSet {
+	if t.e.termsUsed > manyTerms { // Finding out takes a pass over all the terms.
+		return 0
+	}
 	if t.phrase != nil {
 		return t.e.root.absent(group) | t.phrase.absent(group)
 	}
@@ -125,6 +130,13 @@ func (c *Corpus) shardsOf(group int) shardSet {
 
 // lookUp finds terms, but for unions, in some shards of a group.
 func (e *Evaluator) lookUp(group int, wanted shardSet, terms ...*term) {
+	for len(terms) > manyTerms && e.ctx.Err() == nil {
+		e.lookUp(group, wanted, terms[:manyTerms]...)
+		terms = terms[manyTerms:]
+	}
+	if len(terms) > manyTerms {
+		return
+	}
 	first := group * groupSize
 	wanted &= e.shardsOf(group)
 	e.lookups = e.lookups[:0]

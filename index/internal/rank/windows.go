@@ -58,20 +58,22 @@ func (e *Evaluator) Run(collector Collector) error {
 			return err
 		}
 	}
-	return nil
+	return e.ctx.Err()
 }
 
 func (e *Evaluator) runShard(collector Collector, window *int) (err error) {
 	e.shard = e.shards[e.at]
 	defer e.shard.Recover(&err)
 	documents := int(e.shard.Documents())
+	// Each window visits every term, so a long query takes longer ones.
+	stretch := 1 + e.termsUsed/manyTerms
 	var to int
 	for from := 0; from < documents && e.root.cost() > 0; from = to {
 		goal := collector.Goal(e.at)
 		if err := e.ctx.Err(); err != nil || goal.Done {
 			return err
 		}
-		to = min(from+max(documents**window/e.root.cost(), firstWindow), documents)
+		to = min(from+max(*window*stretch*documents/e.root.cost(), firstWindow), documents)
 		*window = min(2**window, largestWindow)
 		found, matches, err := e.evaluate(uint32(from), uint32(to), goal)
 		if err != nil {
