@@ -6,17 +6,14 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"math"
-	"os"
+	"slices"
 	"strconv"
 	"strings"
-	"unicode"
 
 	"github.com/spf13/cobra"
 
 	"github.com/winnow-project/winnow/index"
 	"github.com/winnow-project/winnow/internal/app"
-	"github.com/winnow-project/winnow/internal/queryfile"
 )
 
 func init() { indexCommands = append(indexCommands, newIndexSearchCommand) }
@@ -28,6 +25,7 @@ type searchFlags struct {
 	vector         string
 	hybrid         bool
 	facets, boosts []string
+	filters        []string
 	queries, from  string
 }
 
@@ -86,7 +84,7 @@ func (f *searchFlags) addTo(command *cobra.Command) {
 	flags.IntVar(&r.Limit, "limit", index.DefaultLimit, "print up to `N` hits")
 	flags.StringVar((*string)(&r.Match), "match", string(index.MatchAll), "whether a hit needs `all` of the words, or any")
 	flags.BoolVar(&r.Plain, "plain", false, "search for the query as text, with no operators or filters")
-	flags.StringVar(&r.Filter, "filter", "", "a second `query` that hits must match; it adds nothing to scores")
+	flags.StringArrayVar(&f.filters, "filter", nil, "a second `query` that hits must match; it adds nothing to scores, and may be repeated")
 	flags.IntVar(&r.Offset, "offset", 0, "skip the first `N` hits")
 	flags.StringVar(&r.After, "after", "", "continue from the `mark` that the page before printed")
 	flags.BoolVar(&r.CountAll, "count-all", false, fmt.Sprintf("count matches beyond %d", index.CountUpTo))
@@ -133,6 +131,7 @@ func (f *searchFlags) finish(query []string) error {
 	case !(f.near.Weight > 0 && f.near.Weight < 1):
 		return errors.New("--vector-weight must lie between 0 and 1")
 	}
+	r.Filter = allOf(f.filters)
 	for _, text := range f.facets {
 		facet, err := parseFacet(text)
 		if r.Facets = append(r.Facets, facet); err != nil {
@@ -146,6 +145,15 @@ func (f *searchFlags) finish(query []string) error {
 		}
 	}
 	return nil
+}
+
+// allOf returns the filter that needs every one of several.
+func allOf(filters []string) string {
+	filters = slices.DeleteFunc(filters, func(filter string) bool { return strings.TrimSpace(filter) == "" })
+	if len(filters) < 2 {
+		return strings.Join(filters, "")
+	}
+	return "(" + strings.Join(filters, ") (") + ")"
 }
 
 func (f *searchFlags) requestFor(query string) index.Request {
@@ -179,57 +187,4 @@ func parseBoost(text string) (boost index.Boost, err error) {
 		}
 	}
 	return boost, nil
-}
-
-// runQueries prints a TREC run, or under --json one result a line.
-func (c *cli) runQueries(ctx context.Context, a *app.App, current *index.Package, f *searchFlags) error {
-	queries, err := readQueries(f.queries)
-	if err != nil {
-		return err
-	}
-	f.request.Plain, f.request.IDsOnly = true, true
-	for _, query := range queries {
-		result, err := a.Search(ctx, current, f.requestFor(query.Text))
-		if err != nil {
-			return fmt.Errorf("%s:%d: %w", f.queries, query.Line, err)
-		}
-		if c.json {
-			err = c.printJSON(struct {
-				Query string `json:"query"`
-				*app.SearchResult
-			}{query.ID, result})
-		} else {
-			err = printRun(c.out, query.ID, &f.request, result.Hits)
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func readQueries(path string) ([]queryfile.Query, error) {
-	if path == "-" {
-		return queryfile.Read("standard input", os.Stdin)
-	}
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer func() { _ = file.Close() }() // It was only read.
-	return queryfile.Read(path, file)
-}
-
-func printRun(w io.Writer, query string, request *index.Request, hits []index.Hit) error {
-	for i, hit := range hits {
-		if strings.ContainsFunc(hit.ID, unicode.IsSpace) {
-			return fmt.Errorf("the id %q has a space, which a TREC run cannot hold: use --json", hit.ID)
-		}
-		rank := request.Offset + i + 1
-		if len(request.Sort) > 0 { // Evaluators order by score, and ignore the rank.
-			hit.Score = math.Round(1e9/float64(rank)) / 1e9
-		}
-		line(w, "%s Q0 %s %d %s winnow", query, plain(hit.ID), rank, strconv.FormatFloat(hit.Score, 'f', -1, 64))
-	}
-	return nil
 }

@@ -16,14 +16,22 @@ type SearchResult struct {
 	Revision int64  `json:"revision"`
 }
 
+// EmbedRequest returns the request with a vector in place of its text to be near to, if it has one.
+func (a *App) EmbedRequest(ctx context.Context, p *index.Package, request index.Request) (index.Request, error) {
+	near := request.Near
+	if near == nil || near.Text == "" || near.ID != "" || len(near.Vector) > 0 {
+		return request, nil
+	}
+	vector, err := a.EmbedQuery(ctx, p, near.Field, near.Text)
+	request.Near = &index.Near{Field: near.Field, Vector: vector, Weight: near.Weight}
+	return request, err
+}
+
 // Search answers a request from an open package. A mistake in the request is an *index.RequestError.
 func (a *App) Search(ctx context.Context, p *index.Package, request index.Request) (*SearchResult, error) {
-	if near := request.Near; near != nil && near.Text != "" && near.ID == "" && len(near.Vector) == 0 {
-		vector, err := a.EmbedQuery(ctx, p, near.Field, near.Text)
-		if err != nil {
-			return nil, err
-		}
-		request.Near = &index.Near{Field: near.Field, Vector: vector, Weight: near.Weight}
+	request, err := a.EmbedRequest(ctx, p, request)
+	if err != nil {
+		return nil, err
 	}
 	result, err := p.Search(ctx, request)
 	if err != nil {

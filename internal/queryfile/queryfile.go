@@ -17,21 +17,25 @@ import (
 )
 
 // maxLineBytes is far more than the longest query takes.
-const maxLineBytes = 64 << 10
+const maxLineBytes = 16 << 20
 
 // Query is one line of a file.
 type Query struct {
 	ID, Text string
 	Line     int
+	// Err says why the line cannot be run.
+	Err error
 }
 
 var header = regexp.MustCompile(`(?i)^(?:(?:q|query|topic)?[ _-]?id|topic|num)$`)
 
-// Read returns a file's queries. Its errors start with name. Empty lines and a header are passed over.
-func Read(name string, file io.Reader) (queries []Query, err error) {
+// Read returns a file's queries, the bad ones too. Its errors are about the whole file, and start with name.
+// Empty lines and a header are passed over.
+func Read(name string, file io.Reader) ([]Query, error) {
+	var queries []Query
 	lines := bufio.NewScanner(transform.NewReader(file, xunicode.BOMOverride(transform.Nop)))
 	lines.Buffer(nil, maxLineBytes)
-	lines.Split(scanLines)
+	lines.Split(splitLines())
 	lineOf, number := map[string]int{}, 1
 	for ; lines.Scan(); number++ {
 		if strings.TrimSpace(lines.Text()) == "" {
@@ -39,6 +43,7 @@ func Read(name string, file io.Reader) (queries []Query, err error) {
 		}
 		id, text, tabbed := strings.Cut(lines.Text(), "\t")
 		id, text = unquote(id), unquote(text)
+		var err error
 		switch {
 		case !utf8.ValidString(lines.Text()) || strings.ContainsRune(lines.Text(), 0):
 			err = errors.New("this is not UTF-8 text: save the file as UTF-8")
@@ -49,7 +54,7 @@ func Read(name string, file io.Reader) (queries []Query, err error) {
 		case id == "":
 			err = errors.New("the query has no id")
 		case strings.ContainsFunc(id, unicode.IsSpace):
-			err = fmt.Errorf("the id %q must be one word, since spaces separate the columns of a TREC run", id)
+			err = fmt.Errorf("the id %.100q must be one word, since spaces separate the columns of a TREC run", id)
 		case text == "":
 			err = fmt.Errorf("query %s has no text", id)
 		case strings.Contains(text, "\t"):
@@ -57,14 +62,14 @@ func Read(name string, file io.Reader) (queries []Query, err error) {
 		case lineOf[id] != 0:
 			err = fmt.Errorf("the id %s is also on line %d", id, lineOf[id])
 		}
-		if err != nil {
-			return nil, fmt.Errorf("%s:%d: %w", name, number, err)
+		if err == nil {
+			lineOf[id] = number
 		}
-		lineOf[id], queries = number, append(queries, Query{ID: id, Text: text, Line: number})
+		queries = append(queries, Query{ID: id, Text: text, Line: number, Err: err})
 	}
 	switch err := lines.Err(); {
 	case errors.Is(err, bufio.ErrTooLong):
-		return nil, fmt.Errorf("%s:%d: the line is longer than %d bytes", name, number, maxLineBytes)
+		return nil, fmt.Errorf("%s:%d: the line is longer than %d MiB, so this is no file of queries", name, number, maxLineBytes>>20)
 	case err != nil:
 		return nil, fmt.Errorf("%s: %w", name, err)
 	case len(queries) == 0:
@@ -82,10 +87,22 @@ func unquote(cell string) string {
 	return cell
 }
 
-// scanLines ends a line at \n, \r\n or \r.
-func scanLines(data []byte, atEOF bool) (advance int, line []byte, err error) {
-	if end := bytes.IndexAny(data, "\r\n"); end >= 0 && end+1 < len(data) && data[end] == '\r' && data[end+1] != '\n' {
-		return end + 1, data[:end], nil
+// splitLines ends a line at \n, \r\n or \r. It remembers how far it has looked, so that a long line is read once.
+func splitLines() bufio.SplitFunc {
+	searched := 0
+	return func(data []byte, atEOF bool) (advance int, line []byte, err error) {
+		end := len(data)
+		if i := bytes.IndexAny(data[searched:], "\r\n"); i >= 0 {
+			end = searched + i
+		}
+		if len(data) == 0 || end+1 >= len(data) && !atEOF {
+			searched = end
+			return 0, nil, nil
+		}
+		searched = 0
+		if bytes.HasPrefix(data[end:], []byte("\r\n")) {
+			return end + 2, data[:end], nil
+		}
+		return min(end+1, len(data)), data[:end], nil
 	}
-	return bufio.ScanLines(data, atEOF)
 }

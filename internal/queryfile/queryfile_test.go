@@ -34,16 +34,22 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 
 func TestWrongFilesNameTheLine(t *testing.T) {
 	for file, want := range map[string]string{
-		"1\ta\n2,b\n":                        "q.tsv:2: there is no tab",
-		"1\ta\r\n\r\n1\tb":                   "q.tsv:3: the id 1 is also on line 1",
-		"q 1\ta":                             "q.tsv:1: the id \"q 1\" must be one word",
-		"1\t\n":                              "q.tsv:1: query 1 has no text",
-		"1\t0\ta":                            "q.tsv:1: there are more than two columns",
-		"1\t\xd4\xad\xc9\xf1":                "q.tsv:1: this is not UTF-8",
-		"1\t" + strings.Repeat("a", 1000000): "q.tsv:1: the line is longer",
-		"id\tquery\n":                        "q.tsv has no queries",
+		"1\ta\n2,b\n":         "q.tsv:2: there is no tab",
+		"1\ta\r\n\r\n1\tb":    "q.tsv:3: the id 1 is also on line 1",
+		"q 1\ta":              "q.tsv:1: the id \"q 1\" must be one word",
+		"1\t\n":               "q.tsv:1: query 1 has no text",
+		"1\t0\ta":             "q.tsv:1: there are more than two columns",
+		"1\t\xd4\xad\xc9\xf1": "q.tsv:1: this is not UTF-8",
+		"1\t" + strings.Repeat("a", maxLineBytes): "q.tsv:1: the line is longer",
+		"id\tquery\n": "q.tsv has no queries",
 	} {
-		if _, err := Read("q.tsv", strings.NewReader(file)); err == nil || !strings.HasPrefix(err.Error(), want) {
+		queries, err := Read("q.tsv", strings.NewReader(file))
+		for _, query := range queries {
+			if query.Err != nil {
+				err = fmt.Errorf("q.tsv:%d: %w", query.Line, query.Err)
+			}
+		}
+		if err == nil || !strings.HasPrefix(err.Error(), want) {
 			t.Errorf("%.40q gives %v, want %s", file, err, want)
 		}
 	}
@@ -55,7 +61,7 @@ func FuzzRead(f *testing.F) {
 	f.Fuzz(func(t *testing.T, file string) {
 		queries, _ := Read("q.tsv", strings.NewReader(file))
 		for _, query := range queries {
-			if query.ID == "" || query.Text == "" || strings.ContainsFunc(query.ID, unicode.IsSpace) {
+			if query.Err == nil && (query.ID == "" || query.Text == "" || strings.ContainsFunc(query.ID, unicode.IsSpace)) {
 				t.Errorf("%+v cannot be run", query)
 			}
 		}

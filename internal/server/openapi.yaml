@@ -379,7 +379,7 @@ components:
         query: {type: string, description: "Words, phrases and filters. An empty query matches everything."}
         plain: {type: boolean, description: Take all of the query as text.}
         match: {enum: [all, any], default: all}
-        filter: {type: string, description: A second query that hits must match. It adds nothing to scores.}
+        filter: {type: string, description: "A second query that hits must match. It adds nothing to scores, and a mistake in it is an error."}
         limit: {type: integer, default: 10}
         offset: {type: integer, description: "With the limit, at most 10,000."}
         after: {type: string, description: The `next` of the page before.}

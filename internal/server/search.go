@@ -47,15 +47,21 @@ func (s *Server) search(w http.ResponseWriter, r *http.Request, request index.Re
 	ctx, cancel := context.WithTimeout(r.Context(), searchTimeout)
 	defer cancel()
 	var answer *app.SearchResult
-	err := s.WithPackage(ctx, r.PathValue("index"), func(p *index.Package) (err error) {
-		answer, err = s.App().Search(ctx, p, request)
-		return err
+	err := s.WithPackage(ctx, r.PathValue("index"), func(p *index.Package) error {
+		request, err := s.App().EmbedRequest(ctx, p, request) // Waiting for an endpoint takes no place in a lane.
+		if err != nil {
+			return err
+		}
+		return lanes.run(ctx, func(ctx context.Context) (err error) {
+			answer, err = s.App().Search(ctx, p, request)
+			return err
+		})
 	})
 	if _, upstream := errors.AsType[*embedding.Error](err); upstream {
 		return Errorf(http.StatusBadGateway, "%w", err)
 	}
 	if errors.Is(err, context.DeadlineExceeded) {
-		return Errorf(http.StatusServiceUnavailable, "the search was stopped after %s: narrow the query", searchTimeout)
+		return Errorf(http.StatusServiceUnavailable, "the search was stopped after %s: narrow the query, or send fewer slow searches at once", searchTimeout)
 	}
 	if err != nil {
 		return err

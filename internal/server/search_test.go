@@ -60,7 +60,10 @@ func TestSearch(t *testing.T) {
 
 	expect(t, s.Call(t, "GET", search+"?sort=veiws", ""), 400, "views")
 	expect(t, s.Call(t, "GET", search+"?limit=1000000", ""), 400)
-	expect(t, s.Call(t, "GET", search+"?q="+strings.Repeat("a+", 5000), ""), 400)
+	expect(t, s.Call(t, "GET", search+"?q="+strings.Repeat("cat+", 5000), ""), 200, `"total":3`)
+	expect(t, s.Call(t, "POST", search, `{"query": "`+strings.Repeat("cat ", 60_000)+`"}`), 400, "the limit is")
+	expect(t, s.Call(t, "GET", search+"?filter=NOT+kind:dog+-id:2", ""), 200, `"total":2`)
+	expect(t, s.Call(t, "GET", search+"?filter=-up:5", ""), 400, "unknown field")
 	expect(t, s.Call(t, "GET", search+"?q=cat&fliter=kind:dog", ""), 400, "filter")
 	expect(t, s.Call(t, "POST", search, `{"limit": "ten"}`), 400, "limit")
 	expect(t, s.Call(t, "GET", "/v1/indexes/video/search", ""), 404, "videos")
