@@ -81,11 +81,10 @@ audiences:
 	run, node := p.run(), expr.Named("no_tea")
 	current := func() error {
 		definitions := p.definitions()
-		sources, err := definitions.CheckCurrent(run.Manifest, node)
-		if err != nil {
+		if _, err := definitions.CheckCurrent(run.Manifest, node); err != nil {
 			return err
 		}
-		return definitions.CheckFiles(t.Context(), run.Manifest, sources)
+		return definitions.CheckRows(t.Context(), run, node)
 	}
 	for _, step := range []struct{ file, old, new, fault, after string }{
 		{"templates/bought.sql", "orders", "orders WHERE amount < 50", "sources of bought changed", "4"},

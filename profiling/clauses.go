@@ -121,3 +121,19 @@ func comparedWith(tokens sqltext.Span, marked func(sqltext.Token) bool) (names [
 	}
 	return names
 }
+
+// expressionsOf returns what a query computes a column from, through any aliases that only rename it.
+func expressionsOf(tokens sqltext.Span, column string) (found []sqltext.Span) {
+	defined := aliases(tokens)
+	for queue := []sqltext.Span{{{Kind: sqltext.Word, Text: column}}}; len(queue) > 0; queue = queue[1:] {
+		expression := queue[0]
+		name := nameAt(expression, len(expression)-1)
+		if renames := len(expression) == 1 || len(expression) == 3 && expression[1].Is("."); renames && defined[name] != nil {
+			queue = append(queue, defined[name]...)
+			delete(defined, name)
+		} else {
+			found = append(found, expression)
+		}
+	}
+	return found
+}

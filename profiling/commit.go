@@ -17,6 +17,9 @@ func (j *Job) Commit(ctx context.Context, parts []Part) error {
 	if err := j.addParts(parts); err != nil {
 		return err
 	}
+	for _, ref := range j.RealMembers {
+		j.Draft.Sets[ref.Name].ListMember(ref.Member)
+	}
 	var problems []error
 	for _, name := range j.Draft.Names(runs.Audience) {
 		node, err := j.Draft.Expression(name)

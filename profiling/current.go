@@ -1,20 +1,17 @@
 package profiling
 
 import (
-	"context"
+	"errors"
 	"fmt"
-	"path/filepath"
 	"slices"
-	"strings"
 	"time"
 
-	"github.com/winnow-project/winnow/internal/filereader"
 	"github.com/winnow-project/winnow/profiling/expr"
 	"github.com/winnow-project/winnow/profiling/runs"
-	"github.com/winnow-project/winnow/profiling/source"
 )
 
-const runAgain = "run `winnow audience run` again"
+// ErrOutdated is the cause of every error that a new run would mend.
+var ErrOutdated = errors.New("run `winnow audience run` again")
 
 // CheckCurrent fails if a definition that an expression needs is not the one that a run used.
 // It returns the sources that the expression depends on.
@@ -69,7 +66,7 @@ func (d *Definitions) checkSet(m *runs.Manifest, name string, day time.Time) err
 	case !isTag && node == nil:
 		return d.unknownSet(name)
 	case set == nil:
-		return fmt.Errorf("%s has been added since run %s: %s", name, m.ID, runAgain)
+		return fmt.Errorf("%s has been added since run %s: %w", name, m.ID, ErrOutdated)
 	case node != nil && node.String() != set.Definition:
 		return changed("the expression of "+name, m)
 	case node != nil:
@@ -83,42 +80,5 @@ func (d *Definitions) checkSet(m *runs.Manifest, name string, day time.Time) err
 }
 
 func changed(what string, m *runs.Manifest) error {
-	return fmt.Errorf("%s changed after run %s: %s", what, m.ID, runAgain)
-}
-
-// CheckFiles fails if a file that a run read from these sources has been edited or removed. New files are no fault.
-func (d *Definitions) CheckFiles(ctx context.Context, m *runs.Manifest, sources []string) error {
-	for _, name := range sources {
-		advice := fmt.Sprintf("%s, or pass --date %s to read that run as it is", runAgain, m.Day)
-		files, err := source.List(ctx, d.Project, name)
-		if err != nil {
-			return fmt.Errorf("%w; %s", err, advice)
-		}
-		now, then := d.record(name, files).Files, m.Sources[name].Files
-		for _, path := range sortedKeys(then) {
-			if now[path] != then[path] {
-				return fmt.Errorf("%s, a file of source %s, changed after run %s: %s", path, name, m.ID, advice)
-			}
-		}
-	}
-	return nil
-}
-
-// record describes the files that a source has now.
-func (d *Definitions) record(name string, files []filereader.File) *runs.Source {
-	s := &runs.Source{Files: make(map[string]string, len(files)), Touches: map[string]int64{}}
-	for _, file := range files {
-		path := d.recordedPath(file)
-		s.Files[path] = fmt.Sprint(file.Size, " ", file.ModTime.UTC().Format(time.RFC3339Nano))
-		if file.Touched != 0 {
-			s.Touches[path] = file.Touched
-		}
-	}
-	s.Key = digest(sourceDefinition(d.Project.Sources[name]), s.Files, s.Touches, d.Project.Location.String())
-	return s
-}
-
-// recordedPath is relative for a file in the project, so that the project can move.
-func (d *Definitions) recordedPath(file filereader.File) string {
-	return strings.TrimPrefix(file.Path, d.Project.Dir+string(filepath.Separator))
+	return fmt.Errorf("%s changed after run %s: %w", what, m.ID, ErrOutdated)
 }

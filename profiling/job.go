@@ -7,6 +7,7 @@ import (
 	"path"
 
 	"github.com/winnow-project/winnow/internal/blob"
+	"github.com/winnow-project/winnow/profiling/expr"
 	"github.com/winnow-project/winnow/profiling/merge"
 	"github.com/winnow-project/winnow/profiling/runs"
 	"github.com/winnow-project/winnow/profiling/source"
@@ -26,6 +27,8 @@ type Job struct {
 	Tasks    []Task
 	// Entities holds those that have sets to compute or count.
 	Entities map[string]*EntityWork
+	// RealMembers are the members of groups that are no fault if they turn out to be empty.
+	RealMembers []expr.Ref `json:",omitempty"`
 
 	store *runs.Store
 }

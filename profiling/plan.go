@@ -91,6 +91,14 @@ func (d *Definitions) Plan(ctx context.Context, store *runs.Store, options Optio
 	if err := p.addTasks(ctx, watches, pending); err != nil {
 		return nil, err
 	}
+	for name := range draft.Sources {
+		if err := p.digestFiles(ctx, name); err != nil {
+			return nil, err
+		}
+	}
+	if err := p.planMembers(ctx, audiences); err != nil {
+		return nil, err
+	}
 	p.planExclusions(audiences)
 	p.addIdleWork(draft.Sets[draft.Names(runs.Tag)[0]].Entity)
 	return p.job, p.setBaselines(ctx, history)

@@ -84,6 +84,14 @@ func (d *Definitions) tagRecipe(name string, day time.Time) (*recipe, error) {
 	return r, r.blame(r.describeTag(d, d.Project.Tags[name], day))
 }
 
+// setRecipe returns the recipe of a run's tag or universe.
+func (d *Definitions) setRecipe(name string, set *runs.Set, day time.Time) (*recipe, error) {
+	if set.Kind == runs.Universe {
+		return d.universeRecipe(set.Entity, day)
+	}
+	return d.tagRecipe(name, day)
+}
+
 func (r *recipe) describeTag(d *Definitions, tag config.Tag, day time.Time) (err error) {
 	if r.entity, err = d.Entity(tag.Entity); err != nil {
 		return err

@@ -163,6 +163,19 @@ func (p *planner) addIdleWork(entity string) {
 	}
 }
 
+// declaredExpressions returns those of the audiences and the deliveries.
+func (p *planner) declaredExpressions(audiences []*audience) (expressions []*expr.Node) {
+	for _, a := range audiences {
+		expressions = append(expressions, a.node)
+	}
+	for _, delivery := range p.Project.Deliveries {
+		if node, err := expr.Parse(delivery.Audience); err == nil { // a fault is the delivery's to report
+			expressions = append(expressions, node)
+		}
+	}
+	return expressions
+}
+
 // includedTags tells, for each tag that an audience or a delivery uses and that has no universe, whether it counts as included.
 // An audience that excludes nothing, such as `unsubscribed | bounced`, does not make a tag so if another excludes it.
 func (p *planner) includedTags(audiences []*audience) map[string]bool {
@@ -170,14 +183,8 @@ func (p *planner) includedTags(audiences []*audience) map[string]bool {
 	for _, a := range audiences {
 		nodes[a.name] = a.node
 	}
-	expressions := slices.Collect(maps.Values(nodes))
-	for _, delivery := range p.Project.Deliveries {
-		if node, err := expr.Parse(delivery.Audience); err == nil { // a fault is the delivery's to report
-			expressions = append(expressions, node)
-		}
-	}
 	included, inPlainList := map[string]bool{}, map[string]bool{}
-	for _, node := range expressions {
+	for _, node := range p.declaredExpressions(audiences) {
 		uses, _ := runs.Expand(node, func(name string) (*expr.Node, error) { return nodes[name], nil }) // it fails only if that does
 		into := inPlainList
 		if slices.ContainsFunc(uses, func(use expr.Use) bool { return use.Excluded }) {

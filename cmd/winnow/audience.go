@@ -73,7 +73,8 @@ func (c *cli) readsRun(command *cobra.Command, read func(ctx context.Context, ru
 
 func newAudienceListCommand(c *cli) *cobra.Command {
 	command := &cobra.Command{Use: "list [GROUP]", Short: "List a run's tags and audiences, or a grouped tag's members", Args: cobra.MaximumNArgs(1)}
-	return c.readsRun(command, func(_ context.Context, run *app.AudienceRun, args []string) error {
+	return c.readsRun(command, func(ctx context.Context, run *app.AudienceRun, args []string) error {
+		c.noticeNewer(c.app.NewerData(ctx, run))
 		if len(args) == 0 {
 			return c.printRun(run)
 		}

@@ -99,7 +99,7 @@ func (f *exportFlags) complete(holdout, json bool) (err error) {
 }
 
 func (f *exportFlags) members(ctx context.Context, c *cli, s *app.Selection) (*runs.Members, error) {
-	if err := c.app.CheckColumns(ctx, s, f.Columns); err != nil {
+	if err := c.app.CheckSendable(ctx, s, f.Columns); err != nil {
 		return nil, err
 	}
 	var part string

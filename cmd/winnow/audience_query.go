@@ -21,7 +21,14 @@ func (c *cli) selectAudience(ctx context.Context, run *app.AudienceRun, expressi
 	for _, flag := range selection.Flags {
 		c.report.Notice("Flagged: %s.", flag)
 	}
+	c.noticeNewer(selection.Newer)
 	return selection, nil
+}
+
+func (c *cli) noticeNewer(sources []string) {
+	if len(sources) > 0 {
+		c.report.Notice("There is newer data than this run's in %s.", strings.Join(sources, ", "))
+	}
 }
 
 // readsSelection is readsRun for a command whose first argument is an expression.
@@ -47,7 +54,7 @@ func newAudienceCountCommand(c *cli) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		result := map[string]any{"count": members.Count(), "entity": members.Entity(), "run": s.Run.ID, "day": s.Run.Day, "flags": s.Flags}
+		result := map[string]any{"count": members.Count(), "entity": members.Entity(), "run": s.Run.ID, "day": s.Run.Day, "flags": s.Flags, "newer_data": s.Newer}
 		return c.print(result, func(w io.Writer) { line(w, "%d", members.Count()) })
 	})
 }
@@ -60,7 +67,7 @@ func newAudienceExplainCommand(c *cli) *cobra.Command {
 			return err
 		}
 		if !explanation.Known {
-			c.report.Notice("No tag or universe has ever held the %s id %q.", explanation.Entity, explanation.ID)
+			c.report.Notice("No tag or universe has held the %s id %q.", explanation.Entity, explanation.ID)
 		}
 		return c.print(explanation, func(w io.Writer) { printExplanation(w, explanation.Tree, "") })
 	})
@@ -93,7 +100,9 @@ func newAudienceTagsCommand(c *cli) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return c.print(map[string]any{"id": args[0], "run": run.ID, "day": run.Day, "tags": found}, func(w io.Writer) {
+		newer := c.app.NewerData(ctx, run)
+		c.noticeNewer(newer)
+		return c.print(map[string]any{"id": args[0], "run": run.ID, "day": run.Day, "tags": found, "newer_data": newer}, func(w io.Writer) {
 			for _, m := range found {
 				line(w, "%s\t%s\t%s\t%s", m.Name, m.Kind, m.Entity, plain(strings.Join(m.Values, ", ")))
 			}
@@ -113,7 +122,7 @@ func newAudienceChangesCommand(c *cli) *cobra.Command {
 		}
 		c.noticeCompared(changes.Since)
 		entered, left := changes.Entered.Count(), changes.Left.Count()
-		return c.print(map[string]any{"entered": entered, "left": left, "run": s.Run.ID, "day": s.Run.Day, "since": changes.Since.ID},
+		return c.print(map[string]any{"entered": entered, "left": left, "run": s.Run.ID, "day": s.Run.Day, "since": changes.Since.ID, "newer_data": s.Newer},
 			func(w io.Writer) { line(w, "entered\t%d\nleft\t%d", entered, left) })
 	})
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"sync"
 	"sync/atomic"
 
 	"github.com/winnow-project/winnow/profiling/expr"
@@ -15,9 +16,12 @@ import (
 type AudienceRun struct {
 	*runs.Run
 	store *runs.Store
-	// chosen is set for a run that was asked for by day or id, which may be read whatever has happened to the sources since.
+	// chosen is set for a run that was asked for by day or id, which may be exported whatever has happened to the sources since.
 	chosen bool
+	// isDraft is set for a run that only tries out definitions. Unlike a published one, it follows the files.
+	isDraft bool
 
+	listings sync.Map // a source's name to its last listing
 	summary  atomic.Pointer[RunSummary]
 	compared atomic.Pointer[runs.Run] // The last run that Changes read.
 }
@@ -41,9 +45,11 @@ type Selection struct {
 	Node *expr.Node
 	// Flags are reasons to doubt the members. They block a delivery unless the change is allowed.
 	Flags []string
+	// Newer lists those of its sources whose files have changed since the run.
+	Newer []string
 }
 
-// Select parses an expression, and fails if what it needs has changed since the run or if a guard refuses it.
+// Select parses an expression, and fails if a definition that it needs has changed since the run or if a guard refuses it.
 func (a *App) Select(ctx context.Context, run *AudienceRun, expression string) (*Selection, error) {
 	node, err := expr.Parse(expression)
 	if err != nil {
@@ -51,8 +57,8 @@ func (a *App) Select(ctx context.Context, run *AudienceRun, expression string) (
 	}
 	definitions := a.Definitions()
 	sources, err := definitions.CheckCurrent(run.Manifest, node)
-	if err == nil && !run.chosen {
-		err = definitions.CheckFiles(ctx, run.Manifest, sources)
+	if err == nil {
+		err = definitions.AdmitMembers(ctx, run.store, run.Manifest, node)
 	}
 	if err == nil {
 		_, err = run.Check(node)
@@ -64,7 +70,7 @@ func (a *App) Select(ctx context.Context, run *AudienceRun, expression string) (
 	if err != nil {
 		return nil, err
 	}
-	return &Selection{run, node, append([]string{}, flags...)}, nil
+	return &Selection{run, node, append([]string{}, flags...), a.newerAmong(ctx, run, sources)}, nil
 }
 
 // Members returns who matches.
@@ -84,6 +90,7 @@ func (s *Selection) Changes(ctx context.Context, since string) (*Changes, error)
 	if err != nil {
 		return nil, err
 	}
+	earlier.Admit(earlier.AbsentMembers(s.Node)...) // The selection has shown that they are real.
 	before, err := earlier.Evaluate(ctx, s.Node)
 	if err != nil {
 		return nil, fmt.Errorf("in run %s: %w", earlier.ID, err)

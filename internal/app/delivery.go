@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/winnow-project/winnow/internal/config"
 	"github.com/winnow-project/winnow/profiling/delivery"
@@ -86,13 +85,15 @@ func (a *App) deliver(ctx context.Context, run *AudienceRun, name string, option
 		return failed, err
 	}
 	selection, err := a.Select(ctx, run, d.Audience)
-	if err == nil && len(d.With) > 0 { // Their definitions must be the run's too.
-		_, err = a.Select(ctx, run, strings.Join(d.With, " | "))
+	if err != nil {
+		return failed, err
 	}
+	nodes, err := a.withColumns(ctx, selection, d.With)
 	if err != nil {
 		return failed, err
 	}
 	request := delivery.Request{Store: run.store, Run: run.Run, Flags: selection.Flags, AllowChange: options.AllowChange, DryRun: options.DryRun}
+	request.Check = func(ctx context.Context) error { return a.Definitions().CheckRows(ctx, run.Run, nodes...) }
 	if request.Members, err = selection.Members(ctx); err != nil {
 		return failed, err
 	}

@@ -53,7 +53,7 @@ func (a *App) isCurrent(ctx context.Context, run *AudienceRun, node *expr.Node) 
 	}
 	definitions := a.Definitions()
 	sources, err := definitions.CheckCurrent(run.Manifest, node)
-	return err == nil && definitions.CheckFiles(ctx, run.Manifest, sources) == nil
+	return err == nil && (!run.isDraft || len(definitions.Newer(ctx, run.Manifest, sources)) == 0)
 }
 
 // withDrafted adds to node the tags that the draft already has right, so that going back to one costs nothing.
@@ -88,7 +88,7 @@ func (w *Workbench) redraft(ctx context.Context, a *App, node *expr.Node, day st
 	if err != nil {
 		return err
 	}
-	w.draft = &AudienceRun{Run: run, store: store}
+	w.draft = &AudienceRun{Run: run, store: store, isDraft: true}
 	_, err = store.Prune(ctx, 0)
 	return err
 }

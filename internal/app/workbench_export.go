@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"strings"
 
 	"github.com/winnow-project/winnow/profiling/export"
 	"github.com/winnow-project/winnow/profiling/runs"
@@ -33,7 +32,7 @@ func (a *App) Download(ctx context.Context, w io.Writer, s *Selection, d Downloa
 		options.Split, err = export.NewHoldout(d.Holdout, d.Salt)
 	}
 	if err == nil {
-		err = a.CheckColumns(ctx, s, d.Columns)
+		err = a.CheckSendable(ctx, s, d.Columns)
 	}
 	if err != nil {
 		return result, err
@@ -43,15 +42,6 @@ func (a *App) Download(ctx context.Context, w io.Writer, s *Selection, d Downloa
 		return result, err
 	}
 	return export.Write(ctx, w, members, options)
-}
-
-// CheckColumns fails unless the definitions of an export's columns are those of the selection's run.
-func (a *App) CheckColumns(ctx context.Context, s *Selection, columns []string) error {
-	if len(columns) == 0 {
-		return nil
-	}
-	_, err := a.Select(ctx, s.Run, strings.Join(columns, " | "))
-	return err
 }
 
 // Sample is the size of a set with its first few ids.

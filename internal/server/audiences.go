@@ -35,10 +35,20 @@ func (s *Server) Run(ctx context.Context, dayOrID string) (*app.AudienceRun, err
 	return latest.run, err
 }
 
-// runNamed says which run an answer is from.
+// runNamed names a run.
 type runNamed struct {
 	Run string `json:"run"`
 	Day string `json:"day"`
+}
+
+// fromRun says which run an answer is from, and which of its sources have changed since.
+type fromRun struct {
+	runNamed
+	NewerData []string `json:"newer_data"`
+}
+
+func from(run *app.AudienceRun, newer []string) fromRun {
+	return fromRun{runNamed{run.ID, run.Day}, newer}
 }
 
 // runOf returns the run that a request's date parameter names. Read the other parameters first.
@@ -85,8 +95,8 @@ func (s *Server) countAudience(w http.ResponseWriter, r *http.Request) error {
 		Count  uint64   `json:"count"`
 		Entity string   `json:"entity"`
 		Flags  []string `json:"flags"`
-		runNamed
-	}{members.Count(), members.Entity(), selection.Flags, runNamed{selection.Run.ID, selection.Run.Day}})
+		fromRun
+	}{members.Count(), members.Entity(), selection.Flags, from(selection.Run, selection.Newer)})
 }
 
 func (s *Server) explanationOf(r *http.Request, p *parameters) (*app.Selection, *runs.Explanation, error) {
@@ -107,8 +117,8 @@ func (s *Server) explainAudience(w http.ResponseWriter, r *http.Request) error {
 	return WriteJSON(w, http.StatusOK, struct {
 		*runs.Explanation
 		Flags []string `json:"flags"`
-		runNamed
-	}{explanation, selection.Flags, runNamed{selection.Run.ID, selection.Run.Day}})
+		fromRun
+	}{explanation, selection.Flags, from(selection.Run, selection.Newer)})
 }
 
 // testMembership is a delivery, one id at a time, so a flag blocks it.
@@ -126,8 +136,8 @@ func (s *Server) testMembership(w http.ResponseWriter, r *http.Request) error {
 		ID     string   `json:"id"`
 		Member bool     `json:"member"`
 		Flags  []string `json:"flags"`
-		runNamed
-	}{explanation.ID, *explanation.In, selection.Flags, runNamed{selection.Run.ID, selection.Run.Day}})
+		fromRun
+	}{explanation.ID, *explanation.In, selection.Flags, from(selection.Run, selection.Newer)})
 }
 
 func (s *Server) listTags(w http.ResponseWriter, r *http.Request) error {
@@ -149,6 +159,6 @@ func (s *Server) listTags(w http.ResponseWriter, r *http.Request) error {
 	return WriteJSON(w, http.StatusOK, struct {
 		ID   string            `json:"id"`
 		Tags []runs.Membership `json:"tags"`
-		runNamed
-	}{id, tags, runNamed{run.ID, run.Day}})
+		fromRun
+	}{id, tags, from(run, s.App().NewerData(r.Context(), run))})
 }

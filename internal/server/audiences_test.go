@@ -55,7 +55,10 @@ func TestAudiences(t *testing.T) {
 	expect(t, get("/contains?expression=big+-+huge&id=8&allow_change=true"), 200, `"member":true`)
 
 	writeFile(t, filepath.Join(dir, "orders.csv"), "customer,amount\n007,100\n7,70\n8,60\n9,1\n10,1\n")
+	expect(t, get("/contains?expression=big&id=7"), 200, `"member":false`, `"newer_data":["orders"]`)
+	expect(t, get("/count?expression=big"), 200, `"count":2`, `"newer_data":["orders"]`)
+	expect(t, get("/tags?id=7"), 200, `"newer_data":["orders"]`)
 	runAudiences(t, s, "2024-01-02")
-	expect(t, get("/count?expression=big"), 200, `"count":3`, `"day":"2024-01-02"`)
+	expect(t, get("/count?expression=big"), 200, `"count":3`, `"newer_data":[]`, `"day":"2024-01-02"`)
 	expect(t, get("/count?expression=big&date=2024-01-01"), 200, `"count":2`)
 }

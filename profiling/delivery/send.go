@@ -30,6 +30,8 @@ type Request struct {
 	AllowChange bool
 	// DryRun works out what would be sent, and changes nothing.
 	DryRun bool
+	// Check, if set, can stop the delivery of a run that has not arrived yet.
+	Check func(context.Context) error
 }
 
 // Deliver brings the destination up to date with a run. Repeating it after a failure
@@ -53,6 +55,11 @@ func (d *Delivery) Deliver(ctx context.Context, request Request) (Receipt, error
 		receipt = *l.Last
 		receipt.Status, receipt.Entered, receipt.Left = Unchanged, 0, 0
 		return receipt, nil
+	}
+	if request.Check != nil {
+		if err := request.Check(ctx); err != nil {
+			return receipt, err
+		}
 	}
 	c, err := d.compare(ctx, l, request.Members)
 	if err != nil {

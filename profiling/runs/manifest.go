@@ -5,6 +5,7 @@ package runs
 import (
 	"fmt"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/goccy/go-json"
@@ -30,6 +31,8 @@ type Manifest struct {
 	Entities map[string]*Entity `json:"entities"`
 	// Sets holds tags and audiences by name, and universes by UniverseName.
 	Sets map[string]*Set `json:"sets"`
+
+	admitted sync.Map // the expr.Ref of each member that is known to be real, and is not listed
 }
 
 // Entity says where the ids and bitmaps of one entity are.
@@ -77,6 +80,16 @@ type Set struct {
 	Baseline *uint64 `json:"baseline,omitempty"`
 
 	Place
+}
+
+// ListMember adds a member to a grouped tag's, as empty unless it has ids.
+func (s *Set) ListMember(member string) {
+	if s.Members == nil {
+		s.Members = map[string]Tally{}
+	}
+	if _, listed := s.Members[member]; !listed {
+		s.Members[member] = Tally{}
+	}
 }
 
 // Tally counts the ids in a set.

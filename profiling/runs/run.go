@@ -71,10 +71,29 @@ func (m *Manifest) Lookup(ref expr.Ref) (*Set, Tally, error) {
 		return nil, Tally{}, NotGrouped(ref.Name)
 	}
 	tally, found := set.Members[ref.Member]
-	if !found {
+	if _, admitted := m.admitted.Load(ref); !found && !admitted {
 		return nil, Tally{}, suggest.Unknown("member of "+ref.Name, ref.Member, slices.Collect(maps.Keys(set.Members)))
 	}
 	return set, tally, nil
+}
+
+// AbsentMembers returns the members of groups that an expression names, and that Lookup refuses.
+func (m *Manifest) AbsentMembers(node *expr.Node) (absent []expr.Ref) {
+	for _, use := range node.Uses() {
+		if set := m.Sets[use.Name]; set != nil && set.Group {
+			if _, _, err := m.Lookup(use.Ref); err != nil {
+				absent = append(absent, use.Ref)
+			}
+		}
+	}
+	return absent
+}
+
+// Admit has members that the run lacks taken for empty rather than misspelled. It is safe for concurrent use.
+func (m *Manifest) Admit(members ...expr.Ref) {
+	for _, ref := range members {
+		m.admitted.Store(ref, true)
+	}
 }
 
 // NotGrouped reports a member of something that has none.

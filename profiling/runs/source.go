@@ -9,6 +9,8 @@ type Source struct {
 	Files map[string]string `json:"files"`
 	// Touches holds when the file system last changed each local file, which also shows an edit that keeps those two.
 	Touches map[string]int64 `json:"touches,omitempty"`
+	// Digests holds a hash of the content of each file that a run has had time for.
+	Digests map[string]string `json:"digests,omitempty"`
 
 	// Days counts the rows of recent days by date column, and Counted is a digest of how that was done.
 	Days    map[string]map[string]int64 `json:"days,omitempty"`
@@ -20,7 +22,7 @@ type Source struct {
 // Touched returns the paths of the files that are new, gone or perhaps edited since an earlier record, in order.
 func (s *Source) Touched(earlier *Source) (paths []string) {
 	for path, stamp := range s.Files {
-		if stamp != earlier.Files[path] || s.Touches[path] != earlier.Touches[path] {
+		if touch, recorded := earlier.Touches[path]; stamp != earlier.Files[path] || recorded && touch != s.Touches[path] {
 			paths = append(paths, path)
 		}
 	}
