@@ -75,6 +75,8 @@ func TestFlaggedChangesWaitUntilTheyAreAllowed(t *testing.T) {
 
 	p.declare("{audience: target, format: csv, folder: out}")
 	p.last = first
+	p.deliver(allowing, delivery.Failed, "users.csv, a file of source users, changed")
+	p.writeMembers("1 2")
 	p.deliver(plainly, delivery.Refused, "the run is for 2024-03-02, and the destination has been sent 2024-03-04")
 	if receipts, err := p.app.Deliver(t.Context(), first, app.DeliverOptions{AfterRun: true}); err != nil || len(receipts) > 0 {
 		t.Errorf("a run of an earlier day delivered %v, %v", receipts, err)

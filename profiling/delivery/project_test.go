@@ -63,15 +63,20 @@ func (p *project) declare(crm string, args ...any) {
 // run publishes the next day's run, whose members are the words of a text.
 func (p *project) run(members string) {
 	p.Helper()
+	p.writeMembers(members)
+	p.day = p.day.AddDate(0, 0, 1)
+	var err error
+	p.last, err = p.app.RunAudiences(p.Context(), pipelines.Runner{}, profiling.Options{Day: p.day})
+	p.must(err)
+}
+
+func (p *project) writeMembers(members string) {
+	p.Helper()
 	rows := "id,status\nvisitor,none\n"
 	for id := range strings.FieldsSeq(members) {
 		rows += id + ",member\n"
 	}
 	p.must(os.WriteFile(filepath.Join(p.dir, "users.csv"), []byte(rows), 0o644))
-	p.day = p.day.AddDate(0, 0, 1)
-	var err error
-	p.last, err = p.app.RunAudiences(p.Context(), pipelines.Runner{}, profiling.Options{Day: p.day})
-	p.must(err)
 }
 
 func (p *project) try(options app.DeliverOptions) delivery.Receipt {
