@@ -102,7 +102,7 @@ func (c *cutter) next() (row textRow, err error) {
 	return row, err
 }
 
-// nextLine cuts a row in a dialect where quotes do not span lines.
+// nextLine cuts a row in a dialect that encoding/csv does not read.
 func (c *cutter) nextLine() (row textRow, err error) {
 	for ; ; row.gap = append(row.gap, row.raw...) {
 		if len(row.gap) > MaxRowBytes {
@@ -125,14 +125,14 @@ func (c *cutter) nextLine() (row textRow, err error) {
 	}
 }
 
-// readLine reads up to a line end that is not escaped.
+// readLine reads up to a line end that, in an escaped dialect, is not escaped or within quotes.
 func (c *cutter) readLine() (string, error) {
 	line, err := c.lines.ReadString('\n')
-	if !c.escaped || !endsInEscape(line) {
+	if !c.escaped {
 		return line, err
 	}
 	lines := []string{line}
-	for err == nil && endsInEscape(line) {
+	for open := c.endsInQuotes(line, false); err == nil && (open || endsInEscape(line)); open = c.endsInQuotes(line, open) {
 		line, err = c.lines.ReadString('\n')
 		lines = append(lines, line)
 	}

@@ -2,6 +2,7 @@ package filereader
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -25,6 +26,8 @@ type backslashes struct {
 	stray   bool
 	nulls   bool
 	doubled bool
+	// A dump escapes either its quotes or, if it puts none around its text, its delimiters.
+	beforeQuote, beforeDelimiter bool
 	// firstBreak is the offset past the first that comes before a delimiter, a quote or a line end, or 0.
 	firstBreak int64
 	// doubt is the text around the first \n or the like, which may as well be a part of C:\new.
@@ -52,6 +55,7 @@ func (r *reader) settleEscapes(d dialect) (dialect, error) {
 	}
 	seen, err := r.findBackslashes(escaped)
 	d.nullMark = d.nullMark || seen.nulls
+	escaped.quoted = escaped.quoted && (seen.beforeQuote || !seen.beforeDelimiter)
 	switch {
 	case err != nil || seen.stray:
 		return d, err
@@ -115,9 +119,9 @@ func (r *reader) findBackslashes(d dialect) (seen backslashes, err error) {
 		case next[0] == 'N' && (len(next) == 1 || strings.IndexByte(ends, next[1]) >= 0):
 			seen.nulls = true
 		case strings.IndexByte(breaks, next[0]) >= 0:
-			if seen.firstBreak == 0 {
-				seen.firstBreak = offset
-			}
+			seen.firstBreak = cmp.Or(seen.firstBreak, offset)
+			seen.beforeQuote = seen.beforeQuote || next[0] == '"'
+			seen.beforeDelimiter = seen.beforeDelimiter || rune(next[0]) == d.delimiter
 		case strings.IndexByte("nrt0", next[0]) < 0:
 			seen.stray = true
 		case seen.doubt == "" && strings.IndexByte(usual, next[0]) >= 0:
@@ -172,6 +176,19 @@ func (r *reader) countMisfits(d dialect, size int64) (misfits, width int, err er
 func endsInEscape(line string) bool {
 	text := strings.TrimSuffix(strings.TrimSuffix(line, "\n"), "\r")
 	return text != line && (len(text)-len(strings.TrimRight(text, `\`)))%2 == 1
+}
+
+// endsInQuotes reports whether a quoted cell is open at the end of a line, given whether one was at its start.
+func (d dialect) endsInQuotes(line string, open bool) bool {
+	for i := 0; d.quoted && i < len(line); i++ {
+		switch line[i] {
+		case '\\':
+			i++
+		case '"':
+			open = !open && (i == 0 || strings.HasSuffix(line[:i], string(d.delimiter)))
+		}
+	}
+	return open
 }
 
 // cutEscaped fills in the cells of a row, which is text without its last line end.

@@ -76,6 +76,8 @@ func TestDumps(t *testing.T) {
 		"outfile":           {text: "1\ta\\\tb\\\nc\t\\N\n2\t\"Hi\" \\\\\t\\0\n", want: `{"a":"1","b":"a\tb\nc"} {"a":"2","b":"\"Hi\" \\","c":"\u0000"}`},
 		"only nulls":        {text: "1\tx\t\\N\n", want: `{"a":"1","b":"x"}`},
 		"enclosed":          {text: "1,\"a, \\\"b\\\"\\\nc\",\\N\r\n2,\"\",\"\\\\\"\r\n", want: `{"a":"1","b":"a, \"b\"\nc"} {"a":"2","c":"\\"}`},
+		"Windows line ends": {text: "\"1\",\"a\nb\",\\N\r\n\"2\",\"\\\"\",\"c\\\r\nd\"\r\n", want: `{"a":"1","b":"a\nb"} {"a":"2","b":"\"","c":"c\r\nd"}`},
+		"not enclosed":      {text: "1,\"Hi\"\\, she said,\\N\n", want: `{"a":"1","b":"\"Hi\", she said"}`},
 		"ordinary CSV":      {text: "1,\"C:\\\",x\n2,\"a\"\"b\",y\n", want: `{"a":"1","b":"C:\\","c":"x"} {"a":"2","b":"a\"b","c":"y"}`},
 		"said to be":        {text: "1\x01a\\nb\x01x\n", escapes: new(true), want: `{"a":"1","b":"a\nb","c":"x"}`},
 		"said not to be":    {text: "1\x01a\\\\b\x01\\N\n", escapes: new(false), want: `{"a":"1","b":"a\\\\b"}`},
