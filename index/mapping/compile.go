@@ -3,6 +3,7 @@ package mapping
 import (
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 
 	"cel.dev/cel-go/cel"
@@ -108,6 +109,8 @@ func (c *compiler) leafAt(path []protoreflect.FieldDescriptor) *leaf {
 	}
 	if at.leaf == nil {
 		at.leaf = &leaf{slot: c.slots, kind: kindOf(at.field), list: list != nil, optional: at.field.HasPresence()}
+		isNumber := slices.Contains([]kind{kindInt, kindUint, kindFloat, kindDouble}, at.leaf.kind)
+		at.leaf.mayBeBlank = isNumber && at.field.Syntax() == protoreflect.Proto3 && at.field.HasOptionalKeyword()
 		if c.slots++; list != at {
 			at.leaf.zero = defaultValue(at.field)
 			if list != nil && !at.leaf.optional {

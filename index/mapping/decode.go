@@ -37,7 +37,9 @@ type leaf struct {
 	list bool
 	// optional is set if the field, when absent, has no value instead of its default.
 	optional bool
-	zero     value
+	// mayBeBlank is set for a number that proto3 declares optional. Arithmetic and comparisons do not take its absence for 0.
+	mayBeBlank bool
+	zero       value
 }
 
 func newNode(field protoreflect.FieldDescriptor) *node {

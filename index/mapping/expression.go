@@ -1,6 +1,7 @@
 package mapping
 
 import (
+	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -146,6 +147,9 @@ func (c *compiler) topLevel(name string) protoreflect.FieldDescriptor {
 // activation shows a Mapper's current row to CEL.
 type activation struct{ *Mapper }
 
+// errBlank stops an expression that reads a number which the row does not have.
+var errBlank = errors.New("a number is not set")
+
 func (activation) Parent() cel.Activation { return nil }
 
 func (a activation) ResolveName(name string) (any, bool) {
@@ -167,6 +171,8 @@ func (a activation) ResolveName(name string) (any, bool) {
 			list[i] = element.toCEL()
 		}
 		return types.NewRefValList(types.DefaultTypeAdapter, list), true
+	case v.leaf.mayBeBlank && !a.makingText && len(a.slots[v.leaf.slot]) == 0:
+		return types.WrapErr(errBlank), true
 	default:
 		return a.single(v.leaf).toCEL(), true
 	}

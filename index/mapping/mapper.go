@@ -134,8 +134,10 @@ type Mapper struct {
 	plan     *Plan
 	document shard.Document
 	slots    [][]value
-	results  []value
-	fresh    []bool // By derivation: whether the row has its cell.
+	// makingText is set during an expression that gives text, where one blank number must not cost the rest.
+	makingText bool
+	results    []value
+	fresh      []bool // By derivation: whether the row has its cell.
 
 	cells     []Cell
 	message   *dynamicpb.Message // Nil unless an expression has needed it for this row.
@@ -260,7 +262,11 @@ func (m *Mapper) fillField(field *fieldPlan, out *shard.Values) error {
 // evaluate returns a source's values, valid until the next call.
 func (m *Mapper) evaluate(s *source) ([]value, error) {
 	if s.leaf == nil {
+		m.makingText = s.kind == kindString
 		result, _, err := s.expression.Eval(activation{m})
+		if errors.Is(err, errBlank) {
+			return nil, nil
+		}
 		if err == nil {
 			m.results, err = appendCEL(m.results[:0], result)
 		}
