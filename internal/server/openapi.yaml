@@ -220,6 +220,7 @@ paths:
                   id: {type: string}
                   run: {type: string}
                   day: {type: string, format: date}
+                  newer_data: {type: array, items: {type: string}}
                   tags: {type: array, items: {$ref: "#/components/schemas/Membership"}}
         default: {$ref: "#/components/responses/error"}
 
@@ -460,6 +461,7 @@ components:
         run: {type: string}
         day: {type: string, format: date}
         flags: {type: array, items: {type: string}, description: Reasons to doubt the members.}
+        newer_data: {type: array, items: {type: string}, description: The sources whose files have changed since the run.}
     Tree:
       type: object
       properties:
@@ -482,6 +484,7 @@ components:
         day: {type: string, format: date}
         seconds: {type: number}
         queries: {type: integer}
+        flags: {type: array, items: {type: string}, description: Signs that rows are missing from the sources.}
         universes: {type: array, items: {$ref: "#/components/schemas/SetSummary"}}
         tags: {type: array, items: {$ref: "#/components/schemas/SetSummary"}}
         audiences: {type: array, items: {$ref: "#/components/schemas/SetSummary"}}
