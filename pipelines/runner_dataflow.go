@@ -8,6 +8,7 @@ import (
 	"io"
 	"net/http"
 	"os"
+	"regexp"
 	"strings"
 	"time"
 
@@ -40,6 +41,17 @@ type dataflowService struct {
 
 func (d dataflowService) section() config.Path { return config.Key("runners", "dataflow") }
 
+// armMachine matches Compute Engine's machine types with an Arm processor, such as t2a-standard-4 and c4a-highmem-8.
+var armMachine = regexp.MustCompile(`^([a-z]\d+a|a4x)-`)
+
+func (d dataflowService) workerBinary() (string, error) {
+	processor := "amd64"
+	if armMachine.MatchString(d.settings.MachineType) {
+		processor = "arm64"
+	}
+	return workerBinary(d.section(), d.settings.WorkerBinary, processor, "choose another machine_type")
+}
+
 // check names everything that is missing at once.
 func (d dataflowService) check(urls []string) error {
 	var problems []error
@@ -59,7 +71,7 @@ func (d dataflowService) check(urls []string) error {
 	if path, found := firstUnshared(urls, nil); found {
 		problems = append(problems, fmt.Errorf("%s is a local path, which Dataflow's workers cannot see: use gs://", path))
 	}
-	_, err := workerBinary(d.section(), d.settings.WorkerBinary)
+	_, err := d.workerBinary()
 	return errors.Join(append(problems, err)...)
 }
 
@@ -160,7 +172,7 @@ func (d dataflowService) stage(ctx context.Context, model *pipepb.Pipeline, opti
 
 // stageBinary uploads the worker binary under its hash, once for each build.
 func (d dataflowService) stageBinary(ctx context.Context, staging blob.Folder) (url, hash string, err error) {
-	path, err := workerBinary(d.section(), d.settings.WorkerBinary)
+	path, err := d.workerBinary()
 	if err != nil {
 		return "", "", err
 	}

@@ -47,6 +47,14 @@ func (s jobServer) sendsBinary() bool {
 	return s.settings.Image != "" || s.settings.Pool != "" || s.settings.WorkerBinary != ""
 }
 
+func (s jobServer) workerBinary() (string, error) {
+	processor := cmp.Or(s.settings.Processor, "amd64")
+	if _, err := config.Lookup("processor", processors, processor); err != nil {
+		return "", s.section().Key("processor").Errorf("%w", err)
+	}
+	return workerBinary(s.section(), s.settings.WorkerBinary, processor, "set processor to the one that they have")
+}
+
 func (s jobServer) check(urls []string) error {
 	host, _, err := net.SplitHostPort(s.endpoint())
 	if err != nil {
@@ -65,7 +73,7 @@ func (s jobServer) check(urls []string) error {
 			path, s.Name, s.Name)
 	}
 	if s.sendsBinary() {
-		_, err = workerBinary(s.section(), s.settings.WorkerBinary)
+		_, err = s.workerBinary()
 	}
 	return err
 }
@@ -143,7 +151,7 @@ func (s jobServer) model(ctx context.Context, pipeline *beam.Pipeline, pool stri
 		}
 		return model, "", nil
 	}
-	if binary, err = workerBinary(s.section(), s.settings.WorkerBinary); err != nil {
+	if binary, err = s.workerBinary(); err != nil {
 		return nil, "", err
 	}
 	return model, binary, runnerlib.UpdateGoEnvironmentWorker(binary, model)

@@ -52,7 +52,8 @@ func firstUnshared(urls, shared []string) (string, bool) {
 }
 
 // workerBinary returns the executable to send with a job: the configured one, or else this one.
-func workerBinary(section config.Path, configured string) (path string, err error) {
+// processor is the workers', and advice says how to change that.
+func workerBinary(section config.Path, configured, processor, advice string) (path string, err error) {
 	if path = configured; path == "" {
 		if path, err = os.Executable(); err != nil {
 			return "", err
@@ -64,7 +65,26 @@ func workerBinary(section config.Path, configured string) (path string, err erro
 	} else if err != nil {
 		return "", section.Key("worker_binary").Errorf("%s is not a Linux executable: name a Linux build of this release of Winnow", path)
 	}
-	return path, binary.Close()
+	if err := binary.Close(); err != nil {
+		return "", err
+	}
+	if binary.Machine != processors[processor] {
+		return "", section.Errorf("%s is built for the processor %s, and the workers have %s: set worker_binary to a build of this release for %[3]s, or %s",
+			path, processorName(binary.Machine), processor, advice)
+	}
+	return path, nil
+}
+
+// processors holds those that workers can have, by Go's names for them.
+var processors = map[string]elf.Machine{"amd64": elf.EM_X86_64, "arm64": elf.EM_AARCH64}
+
+func processorName(machine elf.Machine) string {
+	for name, known := range processors {
+		if known == machine {
+			return name
+		}
+	}
+	return strings.TrimPrefix(machine.String(), "EM_")
 }
 
 // portableModel returns the graph in the form that every remote runner takes, with its workers' environment.

@@ -69,6 +69,7 @@ func newIndexBuildCommand(c *cli) *cobra.Command {
 	flags.StringVar(&options.Snapshot, "snapshot", "", "read the snapshot at this `URL` (default: export the table first)")
 	flags.StringVar(&options.Out, "out", "", "publish to this folder, gs:// or s3:// `URL`")
 	flags.BoolVar(&options.AllowShrink, "allow-shrink", false, "publish even if more than half of the documents, or of their vectors, are gone")
+	flags.BoolVar(&options.AllowStale, "allow-stale", false, "publish even a snapshot on which the table's changes cannot be replayed")
 	flags.Int64Var(&options.MaxBadRows, "max-bad-rows", 0, "leave out up to `N` rows that cannot be indexed, instead of failing")
 	addRunnerFlags(command, &options.Runner)
 	return command
@@ -96,6 +97,9 @@ func printBuilt(w io.Writer, name string, built *app.Built) {
 	}
 	if built.Deltas > 0 || built.Documents != built.Indexed {
 		line(w, "Replayed:\tthe changes made since the snapshot")
+	}
+	if removed := len(built.Pruned.Versions); removed > 0 {
+		line(w, "Removed:\t%s, %s", counted(int64(removed), "older version"), humanize.Bytes(uint64(built.Pruned.Bytes)))
 	}
 }
 

@@ -88,8 +88,13 @@ func newIndexRollbackCommand(c *cli) *cobra.Command {
 
 func newIndexPruneCommand(c *cli) *cobra.Command {
 	var keep uint16
-	command := newPackageCommand(c, "prune", "Remove old versions and unused files", func(ctx context.Context, a *app.App, name, from string) error {
-		pruned, err := a.PruneIndex(ctx, name, from, int(keep))
+	var command *cobra.Command
+	command = newPackageCommand(c, "prune", "Remove old versions and unused files", func(ctx context.Context, a *app.App, name, from string) error {
+		kept := a.Project.Indexes[name].KeptVersions()
+		if command.Flags().Changed("keep") {
+			kept = int(keep)
+		}
+		pruned, err := a.PruneIndex(ctx, name, from, kept)
 		if err != nil {
 			return err
 		}
@@ -98,6 +103,6 @@ func newIndexPruneCommand(c *cli) *cobra.Command {
 				humanize.Bytes(uint64(pruned.Bytes)))
 		})
 	})
-	command.Flags().Uint16Var(&keep, "keep", 3, "keep the newest `N` versions, and the current one in any case")
+	command.Flags().Uint16Var(&keep, "keep", 0, "keep the newest `N` versions, and the current one in any case (default: the index's keep, or 3)")
 	return command
 }

@@ -44,6 +44,11 @@ func newTableHoldsCommand(c *cli) *cobra.Command {
 				for _, hold := range holds {
 					line(w, "%s\t%s\t%d", plain(hold.Name), hold.Position, hold.Behind)
 				}
+				for _, hold := range holds {
+					if hold.Advice != "" {
+						line(w, "The log is held because %s.", hold.Advice)
+					}
+				}
 			})
 		}),
 	}

@@ -49,6 +49,9 @@ func (a *App) IndexConfig(ctx context.Context, name string) (*pb.IndexConfig, er
 	if err := a.checkIndexTable(name); err != nil {
 		return nil, err
 	}
+	if a.Project.Indexes[name].KeptVersions() < 1 {
+		return nil, a.Project.Locate(config.Key("indexes", name, "keep").Errorf("the current version counts, so keep at least 1"))
+	}
 	described, err := a.Schema(ctx, a.Project.Indexes[name].Table)
 	if err != nil {
 		return nil, err

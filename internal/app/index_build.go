@@ -1,12 +1,13 @@
 package app
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"time"
 
-	"github.com/winnow-project/winnow/internal/blob"
 	"github.com/winnow-project/winnow/internal/indexer"
+	"github.com/winnow-project/winnow/internal/publish"
 	"github.com/winnow-project/winnow/pipelines"
 	"github.com/winnow-project/winnow/schema/pb"
 	"github.com/winnow-project/winnow/sstio"
@@ -21,6 +22,7 @@ type BuildOptions struct {
 	Out         string
 	Runner      pipelines.Runner
 	AllowShrink bool
+	AllowStale  bool
 	MaxBadRows  int64
 }
 
@@ -29,6 +31,8 @@ type Built struct {
 	IndexVersion
 	URL     string  `json:"url"`
 	Seconds float64 `json:"seconds"`
+	// Pruned is the older versions, and their files, that went to make room for this one.
+	Pruned publish.Pruned `json:"pruned"`
 	// Derived is what was computed before the export.
 	Derived []Derived `json:"derived,omitempty"`
 }
@@ -48,28 +52,27 @@ func (a *App) BuildIndex(ctx context.Context, name string, options BuildOptions)
 	if err := runner.Check(repository.Folder.URL()); err != nil {
 		return nil, err
 	}
-	build, err := repository.BeginBuild(ctx)
+	var exports *indexer.Repository
+	if options.Snapshot == "" {
+		if exports, err = a.exportsFolder(ctx, runner, repository.Folder.URL()); err != nil {
+			return nil, err
+		}
+	}
+	build, err := repository.BeginBuild(ctx, indexer.Consent{Shrink: options.AllowShrink, Stale: options.AllowStale, BadRows: options.MaxBadRows})
 	if err != nil {
 		return nil, err
 	}
 	defer func() {
-		// After a failure, its cause is likely this one's too.
-		if closeErr := build.Close(ctx); err == nil {
-			repository.Tidied(closeErr)
+		if err != nil {
+			_ = build.Close(ctx) // If this fails too, it is likely for the same reason.
 		}
 	}()
 
-	exports := repository
-	if runner.IsLocal() && blob.IsRemote(repository.Folder.URL()) {
-		if exports, err = a.Repository(ctx, name, a.Project.StatePath("exports")); err != nil {
-			return nil, err
-		}
-	}
 	snapshot, derived, err := a.snapshotToBuild(ctx, build, exports, config, options.Snapshot)
 	if err != nil {
 		return nil, err
 	}
-	job, ranges, err := build.Plan(ctx, snapshot, config, options.MaxBadRows)
+	job, ranges, err := build.Plan(ctx, snapshot, config)
 	if err != nil {
 		return nil, err
 	}
@@ -77,9 +80,14 @@ func (a *App) BuildIndex(ctx context.Context, name string, options BuildOptions)
 		return nil, err
 	}
 	var manifest *pb.IndexManifest
+	var pruned publish.Pruned
 	err = a.withIndexTable(ctx, name, func(t *table.Table) (err error) {
-		if manifest, err = build.Publish(ctx, t, options.AllowShrink); options.Snapshot == "" {
+		if manifest, err = build.Publish(ctx, t); options.Snapshot == "" {
 			repository.Tidied(t.Release(ctx, table.SnapshotHoldPrefix+snapshot.URL))
+		}
+		if err == nil {
+			repository.Tidied(build.Close(ctx))
+			pruned = a.expireVersions(ctx, name, repository, t)
 		}
 		return err
 	})
@@ -90,8 +98,28 @@ func (a *App) BuildIndex(ctx context.Context, name string, options BuildOptions)
 		a.Report.Notice("Table %s has no rows. Load some with `winnow table load %[1]s FILE`.", config.Table.Name)
 	}
 	return &Built{
-		IndexVersion: describeVersion(manifest, true), URL: repository.Folder.URL(), Seconds: time.Since(started).Seconds(), Derived: derived,
+		IndexVersion: describeVersion(manifest, true), URL: repository.Folder.URL(), Seconds: time.Since(started).Seconds(),
+		Pruned: pruned, Derived: derived,
 	}, nil
+}
+
+// exportsFolder returns where a build that publishes to out keeps its copy of the table.
+func (a *App) exportsFolder(ctx context.Context, runner pipelines.Runner, out string) (*indexer.Repository, error) {
+	staging, err := runner.ExportsFolder(out)
+	if err != nil {
+		return nil, a.Project.Locate(err)
+	}
+	return indexer.OpenRepository(ctx, cmp.Or(staging, a.Project.StatePath("exports")), a.Report)
+}
+
+// expireVersions is housekeeping, so its failure does not fail the build.
+func (a *App) expireVersions(ctx context.Context, name string, repository *indexer.Repository, t *table.Table) publish.Pruned {
+	pruned, err := repository.Expire(ctx, t, a.Project.Indexes[name].KeptVersions())
+	repository.Tidied(err)
+	if t != nil {
+		a.trimLog(ctx, t)
+	}
+	return pruned
 }
 
 func (a *App) snapshotToBuild(ctx context.Context, build *indexer.Build, exports *indexer.Repository, config *pb.IndexConfig, url string) (

@@ -43,6 +43,7 @@ func (a *App) UpdateIndex(ctx context.Context, name, from string) (update IndexU
 			return fmt.Errorf("the edits are published, but not what is derived from them: %w", err)
 		}
 		update.Version, update.Summary = updated.Manifest.Id, indexer.Summarize(updated.Manifest)
+		a.trimLog(ctx, t)
 		return nil
 	})
 	return update, err
@@ -75,6 +76,13 @@ func (a *App) FollowIndex(ctx context.Context, name string, tell func(indexer.Pr
 	return a.WithTable(ctx, a.Project.Indexes[name].Table, func(t *table.Table) error {
 		repository.Follow(ctx, t, tell)
 		return nil
+	})
+}
+
+// RestartFeed makes a consumer's next feed send every document, and a removal for every other row that the table has or has had.
+func (a *App) RestartFeed(ctx context.Context, name, from, consumer string) error {
+	return a.followIndex(ctx, name, from, func(_ *indexer.Repository, t *table.Table) error {
+		return indexer.RestartFeed(ctx, t, indexer.FeedHolds(name, consumer))
 	})
 }
 

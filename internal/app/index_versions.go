@@ -20,11 +20,16 @@ type IndexVersion struct {
 	SnapshotTime time.Time      `json:"snapshot_time"`
 	Position     table.Position `json:"position"`
 
+	// LeftOut lists the rows that have no document because they cannot be indexed.
+	LeftOut []LeftOutRow `json:"left_out,omitempty"`
+
 	// The rest is about the full build alone. Rows is the sum of the next four.
-	Rows         int64       `json:"rows"`
-	Withheld     int64       `json:"withheld"`
-	Filtered     int64       `json:"filtered"`
-	Rejected     int64       `json:"rejected"`
+	Rows     int64 `json:"rows"`
+	Withheld int64 `json:"withheld"`
+	Filtered int64 `json:"filtered"`
+	Rejected int64 `json:"rejected"`
+	// PassedOver counts the rejected rows that deltas had reported, and that so did not stop the build.
+	PassedOver   int64       `json:"passed_over"`
 	Indexed      int64       `json:"indexed"`
 	Rejections   []string    `json:"rejections,omitempty"`
 	ReusedShards int64       `json:"reused_shards"`
@@ -35,6 +40,21 @@ type IndexVersion struct {
 	TokenizedTexts int64 `json:"tokenized_texts"`
 	CachedTexts    int64 `json:"cached_texts"`
 	ReusedTexts    int64 `json:"reused_texts"`
+}
+
+// LeftOutRow is a row that an index cannot hold.
+type LeftOutRow struct {
+	Index string `json:"index"`
+	ID    string `json:"id"`
+	Cause string `json:"cause"`
+}
+
+// LeftOutRows returns a package's list of such rows, the latest last.
+func LeftOutRows(manifest *pb.IndexManifest) (rows []LeftOutRow) {
+	for _, row := range manifest.RejectedRows {
+		rows = append(rows, LeftOutRow{Index: manifest.Config.Name, ID: row.Id, Cause: row.Cause})
+	}
+	return rows
 }
 
 // StageTime is the time spent in one stage of a build, summed over workers.
@@ -51,7 +71,7 @@ func describeVersion(manifest *pb.IndexManifest, current bool) IndexVersion {
 		Rows: stats.GetRows(), Withheld: stats.GetWithheld(), Filtered: stats.GetFiltered(), Rejected: stats.GetRejected(),
 		Indexed: stats.GetIndexed(), Rejections: stats.GetRejections(), ReusedShards: stats.GetReusedShards(),
 		MissingVectors: stats.GetMissingVectors(), TokenizedTexts: stats.GetTokenizedTexts(), CachedTexts: stats.GetCachedTexts(),
-		ReusedTexts: stats.GetReusedTexts(),
+		ReusedTexts: stats.GetReusedTexts(), PassedOver: stats.GetPassedOver(), LeftOut: LeftOutRows(manifest),
 	}
 	for _, stage := range indexer.Stages {
 		if nanos, ran := stats.GetStageNanos()[stage]; ran {
@@ -90,7 +110,9 @@ func (a *App) RollBackIndex(ctx context.Context, name, from, version string, all
 // PruneIndex keeps the current version and the newest keep, and removes everything else.
 func (a *App) PruneIndex(ctx context.Context, name, from string, keep int) (pruned publish.Pruned, err error) {
 	err = a.changeIndex(ctx, name, from, func(repository *indexer.Repository, t *table.Table) (err error) {
-		pruned, err = repository.Prune(ctx, t, keep)
+		if pruned, err = repository.Prune(ctx, t, keep); err == nil && t != nil {
+			a.trimLog(ctx, t)
+		}
 		return err
 	})
 	return pruned, err

@@ -2,13 +2,10 @@ package app
 
 import (
 	"context"
-	"maps"
-	"slices"
-	"strings"
+	"errors"
 	"time"
 
 	"github.com/winnow-project/winnow/internal/blob"
-	"github.com/winnow-project/winnow/internal/suggest"
 	"github.com/winnow-project/winnow/sstio"
 	"github.com/winnow-project/winnow/table"
 )
@@ -57,40 +54,6 @@ func (a *App) ReadChanges(ctx context.Context, name string, from table.Position,
 	return from, err
 }
 
-// Hold is a consumer or snapshot for which a table keeps its change log.
-type Hold struct {
-	Name     string         `json:"name"`
-	Position table.Position `json:"position"`
-	// Behind counts the changes since Position.
-	Behind uint64 `json:"behind"`
-}
-
-// TableHolds releases the named holds of a table, and lists the others.
-func (a *App) TableHolds(ctx context.Context, name string, release []string) ([]Hold, error) {
-	list := []Hold{}
-	err := a.WithTable(ctx, name, func(t *table.Table) error {
-		holds, err := t.Holds(ctx, "")
-		if err != nil {
-			return err
-		}
-		for _, hold := range release {
-			if _, held := holds[hold]; !held {
-				return suggest.Unknown("hold", hold, slices.Sorted(maps.Keys(holds)))
-			}
-			if err := t.Release(ctx, hold); err != nil {
-				return err
-			}
-			delete(holds, hold)
-		}
-		_, end, err := t.LogBounds(ctx)
-		for _, hold := range slices.Sorted(maps.Keys(holds)) {
-			list = append(list, Hold{Name: hold, Position: holds[hold], Behind: end.Since(holds[hold])})
-		}
-		return err
-	})
-	return list, err
-}
-
 func (a *App) keepTrimming(ctx context.Context, t *table.Table) {
 	for {
 		select {
@@ -104,39 +67,13 @@ func (a *App) keepTrimming(ctx context.Context, t *table.Table) {
 
 // trimLog is housekeeping, so its failure does not fail the command.
 func (a *App) trimLog(ctx context.Context, t *table.Table) {
-	err := releaseVanishedSnapshots(ctx, t)
-	if err == nil {
-		err = t.Trim(ctx, keptChanges)
-	}
-	if err != nil && ctx.Err() == nil {
+	if err := a.TrimLog(ctx, t, keptChanges, time.Now()); err != nil && ctx.Err() == nil {
 		a.Report.Notice("The change log of table %s was not trimmed: %v", t.Schema.Name, err)
 	}
 }
 
-// releaseVanishedSnapshots looks for the snapshots that keep the log from being trimmed. One that
-// cannot be reached keeps its hold.
-func releaseVanishedSnapshots(ctx context.Context, t *table.Table) error {
-	holds, err := t.Holds(ctx, table.SnapshotHoldPrefix)
-	if err != nil {
-		return err
-	}
-	_, end, err := t.LogBounds(ctx)
-	if err != nil {
-		return err
-	}
-	for name, position := range holds {
-		if end.Since(position) <= keptChanges {
-			continue
-		}
-		folder, err := blob.Open(ctx, strings.TrimPrefix(name, table.SnapshotHoldPrefix))
-		if err != nil {
-			continue
-		}
-		if files, err := folder.List(ctx, ""); err == nil && len(files) == 0 {
-			if err := t.Release(ctx, name); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
+// TrimLog discards the changes that are behind every hold, except for the newest keep. First it ends
+// the holds further back than that whose readers are gone.
+func (a *App) TrimLog(ctx context.Context, t *table.Table, keep uint64, now time.Time) error {
+	return errors.Join(a.endAbandonedHolds(ctx, t, keep, now), t.Trim(ctx, keep))
 }

@@ -12,6 +12,19 @@ type Index struct {
 	CacheTokens bool `yaml:"cache_tokens"`
 	// Out is the folder or bucket that holds the packages, instead of the state folder.
 	Out string `yaml:"out"`
+	// Keep is how many versions a build leaves.
+	Keep *int `yaml:"keep"`
+}
+
+// DefaultKeptVersions is an index's Keep if it has none.
+const DefaultKeptVersions = 3
+
+// KeptVersions returns Keep or its default.
+func (i Index) KeptVersions() int {
+	if i.Keep == nil {
+		return DefaultKeptVersions
+	}
+	return *i.Keep
 }
 
 // IndexField describes one field of an index's documents.

@@ -23,6 +23,10 @@ type JobServer struct {
 	Pool string `yaml:"pool"`
 	// WorkerBinary is the executable that is sent with the job.
 	WorkerBinary string `yaml:"worker_binary"`
+	// Processor is the workers': amd64, the default, or arm64.
+	Processor string `yaml:"processor"`
+	// Staging is where a build puts its export of the table for the workers.
+	Staging string `yaml:"staging"`
 	// Shared lists the local folders that every worker sees at the same path.
 	Shared []string `yaml:"shared"`
 	// Options are Beam pipeline options of the runner, such as sdk_worker_parallelism.
@@ -33,7 +37,7 @@ type JobServer struct {
 type Dataflow struct {
 	Project string `yaml:"project"`
 	Region  string `yaml:"region"`
-	// Staging is a gs:// folder for the worker binary, the graph and Dataflow's temporary files.
+	// Staging is a gs:// folder for the worker binary, the graph, Dataflow's temporary files and builds' exports.
 	Staging      string `yaml:"staging"`
 	Image        string `yaml:"image"`
 	WorkerBinary string `yaml:"worker_binary"`
@@ -53,7 +57,7 @@ func (p *Project) RunnerSettings() Runners {
 	settings := p.Runners
 	paths := []*string{&settings.Dataflow.WorkerBinary}
 	for _, server := range []*JobServer{&settings.Flink, &settings.Spark} {
-		paths = append(paths, &server.WorkerBinary)
+		paths = append(paths, &server.WorkerBinary, &server.Staging)
 		server.Shared = slices.Clone(server.Shared)
 		for i := range server.Shared {
 			paths = append(paths, &server.Shared[i])

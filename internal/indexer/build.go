@@ -32,34 +32,50 @@ type Build struct {
 	ID string
 
 	repository *Repository
-	exports    *Repository // See Export.
+	consent    Consent
+	lease      *publish.Held
 	// known holds the versions that were published before the build began. Any other is a rival.
-	known   *catalog.Catalog
-	stats   *pb.BuildStats
-	release func()
+	known *catalog.Catalog
+	// previous was current then. It is nil if none was, or if it cannot be read.
+	previous *pb.IndexManifest
+	stats    *pb.BuildStats
+
+	// These are set by Export.
+	exports     *Repository
+	exportLease *publish.Held
+}
+
+// Consent says which of a build's guards the user has lifted.
+type Consent struct {
+	// Shrink lets more than half of the documents, or of their vectors, go.
+	Shrink bool
+	// Stale lets a snapshot that cannot be given the table's changes replace a package that has them.
+	Stale bool
+	// BadRows is how many rows that cannot be indexed may be left out.
+	BadRows int64
 }
 
 // BeginBuild starts a full build. Close it when done.
-func (r *Repository) BeginBuild(ctx context.Context) (*Build, error) {
-	b := &Build{ID: publish.NewID(), repository: r, exports: r, stats: &pb.BuildStats{}}
+func (r *Repository) BeginBuild(ctx context.Context, consent Consent) (*Build, error) {
+	b := &Build{ID: publish.NewID(), repository: r, consent: consent, stats: &pb.BuildStats{}}
 	var err error
 	if b.known, err = publish.Read(ctx, r.Folder); err != nil {
 		return nil, err
 	}
-	b.release, err = publish.Lease(ctx, r.Folder, shardsDir+"/", manifestsDir+"/"+b.ID)
+	_, b.previous, _ = r.Current(ctx)
+	b.lease, err = publish.Lease(ctx, r.Folder, shardsDir+"/", manifestsDir+"/"+b.ID)
 	return b, err
 }
 
-// Export writes a snapshot that lasts as long as the build, in a repository's folder. It has the rows and fields that
-// the index leaves out, so on a disk it is private, and it belongs in a bucket only if workers need it there.
+// Export writes a snapshot that lasts as long as the build, in a folder apart from the packages. It has the rows and
+// fields that the index leaves out, so on a disk it is private.
 func (b *Build) Export(ctx context.Context, in *Repository, export func(url string) (*sstio.Snapshot, error)) (*sstio.Snapshot, error) {
 	defer b.timeStage(StageExport, time.Now())
-	releaseExport, err := publish.Lease(ctx, in.Folder, snapshotsDir+"/"+b.ID)
+	lease, err := publish.Lease(ctx, in.Folder, snapshotsDir+"/"+b.ID)
 	if err != nil {
 		return nil, err
 	}
-	releaseRest := b.release
-	b.exports, b.release = in, func() { releaseExport(); releaseRest() }
+	b.exports, b.exportLease = in, lease
 	if url := b.snapshotURL(); !blob.IsRemote(url) {
 		if err := errors.Join(os.MkdirAll(filepath.Dir(url), 0o755), os.Mkdir(url, 0o700)); err != nil {
 			return nil, err
@@ -75,8 +91,12 @@ func (b *Build) timeStage(stage string, started time.Time) {
 }
 
 // Plan cuts the snapshot into ranges and describes the job of building them.
-func (b *Build) Plan(ctx context.Context, snapshot *sstio.Snapshot, config *pb.IndexConfig, maxBadRows int64) (Job, []sstio.Range, error) {
+func (b *Build) Plan(ctx context.Context, snapshot *sstio.Snapshot, config *pb.IndexConfig) (Job, []sstio.Range, error) {
 	started := time.Now()
+	_, current, _ := b.repository.Current(ctx) // Publish decides what to make of one that cannot be read.
+	if len(snapshot.Position) == 0 && !b.consent.Stale && losesEdits(table.Position{}, current, false) {
+		return Job{}, nil, staleSnapshot(snapshot.URL)
+	}
 	described, err := schema.FromSpec(config.Table)
 	if err != nil {
 		return Job{}, nil, err
@@ -88,15 +108,19 @@ func (b *Build) Plan(ctx context.Context, snapshot *sstio.Snapshot, config *pb.I
 	b.timeStage(StagePlan, started)
 	draft, err := index.MarshalManifest(&pb.IndexManifest{
 		Format: index.ManifestFormat, Id: b.ID, Config: config, Position: snapshot.Position, Stats: b.stats,
-		Source: &pb.IndexSource{Url: snapshot.URL, Id: snapshot.ID, Time: timestamppb.New(snapshot.Time), Position: snapshot.Position},
+		RejectedRows: reportedRows(b.previous, current), // Deltas add and remove rows while the table is exported.
+		Source:       &pb.IndexSource{Url: snapshot.URL, Id: snapshot.ID, Time: timestamppb.New(snapshot.Time), Position: snapshot.Position},
 	})
-	return Job{ID: b.ID, Out: b.repository.Folder.URL(), Draft: draft, Ranges: len(ranges), MaxBadRows: maxBadRows}, ranges, err
+	return Job{ID: b.ID, Out: b.repository.Folder.URL(), Draft: draft, Ranges: len(ranges), MaxBadRows: b.consent.BadRows}, ranges, err
 }
 
 // Publish makes what the pipeline built current, after replaying the changes that t has had since the snapshot.
 // t is nil if there is no table to follow.
-func (b *Build) Publish(ctx context.Context, t *table.Table, allowShrink bool) (*pb.IndexManifest, error) {
+func (b *Build) Publish(ctx context.Context, t *table.Table) (*pb.IndexManifest, error) {
 	started := time.Now()
+	if err := b.lease.Check(ctx); err != nil { // It would explain any missing file.
+		return nil, err
+	}
 	built, err := b.repository.readManifest(ctx, builtManifest(b.ID))
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, errors.New("the job ended without building the index; it may have been cancelled")
@@ -104,11 +128,15 @@ func (b *Build) Publish(ctx context.Context, t *table.Table, allowShrink bool) (
 		return nil, err
 	}
 	order := built.Source.Time.AsTime().Format(orderLayout)
-	return b.repository.switchTo(ctx, t, built, func(c *catalog.Catalog, next, current *pb.IndexManifest, follows bool) (*catalog.Version, error) {
+	return b.repository.switchTo(ctx, t, built, b.lease, func(c *catalog.Catalog, next, current *pb.IndexManifest, follows bool) (*catalog.Version, error) {
 		if rival := c.Find(c.Current); rival != nil && b.known.Find(rival.ID) == nil && rival.Order > order {
 			return nil, ErrSuperseded
 		}
-		if current != nil && !allowShrink {
+		// A build that follows is behind only if the table was restored from a backup, and is how the index gets over that.
+		if !follows && !b.consent.Stale && losesEdits(PositionOf(next), current, t != nil) && !isRenewal(next, current, t != nil) {
+			return nil, staleSnapshot(next.Source.Url)
+		}
+		if current != nil && !b.consent.Shrink {
 			if had, has := Summarize(current).Documents, Summarize(next).Documents; 2*has < had {
 				return nil, fmt.Errorf("the build has %d documents where the published package has %d, so it was not published: "+
 					"check the snapshot and the index's where, or pass --allow-shrink", has, had)
@@ -117,27 +145,50 @@ func (b *Build) Publish(ctx context.Context, t *table.Table, allowShrink bool) (
 				return nil, err
 			}
 		}
-		// A build that follows is behind only if the table was restored from a backup, and is how the index gets over that.
-		if err := checkNotBehind(next, current); err != nil && !follows {
-			return nil, err
-		}
 		next.Stats.StageNanos[StagePublish] = int64(time.Since(started))
-		c.Versions = append(c.Versions, catalog.Version{ID: b.ID, Published: time.Now().UTC(), Order: order})
+		c.Versions = append(c.Versions, catalog.Version{ID: b.ID, Published: time.Now().UTC(), Order: order, Expires: true})
 		return c.Find(b.ID), nil
 	})
 }
 
-// Close removes the build's own files, and the snapshots of builds that were killed. Shards stay for the next build.
+// isRenewal reports whether a build away from the table read an export that a recreated table made after the
+// current package's last change.
+func isRenewal(next, current *pb.IndexManifest, besideTable bool) bool {
+	position := PositionOf(next)
+	if besideTable || position.IsZero() || position.SameLog(PositionOf(current)) {
+		return false
+	}
+	return next.Source.Time.AsTime().After(current.Updated.AsTime())
+}
+
+func staleSnapshot(url string) error {
+	return fmt.Errorf("the published package follows the table, and snapshot %s cannot be given the table's changes, so its build "+
+		"would undo edits, bring back deleted rows and take no deltas: build from the table or from a new export of it, or pass --allow-stale", url)
+}
+
+// Close removes the build's own files, and the exports of builds that were killed. Shards stay for the next build.
+// It may be called again.
 func (b *Build) Close(ctx context.Context) error {
 	ctx = context.WithoutCancel(ctx)
-	b.release()
+	b.lease.Release()
 	err := b.repository.Folder.Delete(ctx, builtManifest(b.ID))
-	if snapshots, listErr := b.exports.Folder.List(ctx, snapshotsDir); listErr != nil || len(snapshots) == 0 {
-		return errors.Join(err, listErr)
+	if b.exports != nil {
+		err = errors.Join(err, b.removeExports(ctx))
+		b.exports = nil
 	}
-	_, pruneErr := b.exports.sweep(ctx, snapshotsDir)
+	return err
+}
+
+func (b *Build) removeExports(ctx context.Context) error {
+	b.exportLease.Release()
 	if !blob.IsRemote(b.snapshotURL()) {
-		err = errors.Join(err, os.RemoveAll(b.snapshotURL()))
+		if err := os.RemoveAll(b.snapshotURL()); err != nil {
+			return err
+		}
 	}
-	return errors.Join(err, pruneErr)
+	left, err := b.exports.Folder.List(ctx, snapshotsDir)
+	if err == nil && len(left) > 0 {
+		_, err = b.exports.sweep(ctx, snapshotsDir)
+	}
+	return err
 }

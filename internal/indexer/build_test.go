@@ -7,6 +7,7 @@ import (
 
 	"github.com/winnow-project/winnow/internal/app"
 	"github.com/winnow-project/winnow/internal/blob/blobtest"
+	"github.com/winnow-project/winnow/internal/indexer"
 	"github.com/winnow-project/winnow/sstio"
 )
 
@@ -14,7 +15,7 @@ func TestOnlyItsOwnerCanReadABuildsExport(t *testing.T) {
 	c := newCatalogue(t, 1)
 	repository, err := c.Repository(t.Context(), "items", t.TempDir())
 	c.must(err)
-	build, err := repository.BeginBuild(t.Context())
+	build, err := repository.BeginBuild(t.Context(), indexer.Consent{})
 	c.must(err)
 	defer func() { c.must(build.Close(t.Context())) }()
 	snapshot, err := build.Export(t.Context(), repository, func(url string) (*sstio.Snapshot, error) { return c.ExportTable(t.Context(), "item", url) })

@@ -34,15 +34,15 @@ type draft struct {
 
 // fileNamer names new files, under a lease that spares them from pruning until they are published.
 type fileNamer struct {
-	prefix  string
-	named   int
-	release func()
+	prefix string
+	named  int
+	lease  *publish.Held
 }
 
 func (r *Repository) leaseFiles(ctx context.Context) (*fileNamer, error) {
 	prefix := publish.NewID()
-	release, err := publish.Lease(ctx, r.Folder, deltasDir+"/"+prefix, manifestsDir+"/"+prefix)
-	return &fileNamer{prefix: prefix, release: release}, err
+	lease, err := publish.Lease(ctx, r.Folder, deltasDir+"/"+prefix, manifestsDir+"/"+prefix)
+	return &fileNamer{prefix: prefix, lease: lease}, err
 }
 
 func (f *fileNamer) next(dir, suffix string) string {
@@ -60,14 +60,14 @@ func (r *Repository) openDraft(ctx context.Context, t *table.Table, manifest *pb
 		return nil, err
 	}
 	if d.Package, err = index.OpenManifest(r.Storage(ctx), manifest); err != nil {
-		d.files.release()
+		d.files.lease.Release()
 		return nil, err
 	}
 	return d, nil
 }
 
 func (d *draft) close() error {
-	d.files.release()
+	d.files.lease.Release()
 	return d.Close()
 }
 
@@ -126,7 +126,8 @@ func (d *draft) applyChanges(ctx context.Context, running ...*merge) error {
 		}
 	}
 	d.unvouched = true
-	return d.revise(append(shards, added...), next)
+	rejected := reviseRejected(d.Manifest.RejectedRows, d.encoders.plan.Table.IDKind, ids, stats.RejectedRows)
+	return d.revise(append(shards, added...), rejected, next)
 }
 
 // appendWithDeleted lists a shard with these deleted documents, unless that leaves none.
@@ -141,12 +142,12 @@ func appendWithDeleted(shards []*pb.ShardFile, listed *pb.ShardFile, deleted *ro
 	return append(shards, listed), err
 }
 
-// revise moves the draft on to other shards and another position.
-func (d *draft) revise(shards []*pb.ShardFile, position table.Position) error {
+// revise moves the draft on to other shards, other rejected rows and another position.
+func (d *draft) revise(shards []*pb.ShardFile, rejected []*pb.RejectedRow, position table.Position) error {
 	old := d.Manifest
 	return d.adopt(&pb.IndexManifest{
 		Format: index.ManifestFormat, Id: old.Id, Config: old.Config, Source: old.Source, Stats: old.Stats,
-		Revision: old.Revision + 1, Shards: shards, Position: []byte(position.String()),
+		Revision: old.Revision + 1, Shards: shards, RejectedRows: rejected, Position: []byte(position.String()),
 	})
 }
 

@@ -98,7 +98,7 @@ func (e *encoder) checkDimensions(document *shard.Document) error {
 }
 
 func (e *encoder) leaveOut(reason error) error {
-	switch _, rejected := errors.AsType[*mapping.Rejection](reason); {
+	switch rejection, rejected := errors.AsType[*mapping.Rejection](reason); {
 	case errors.Is(reason, mapping.ErrWithheld):
 		e.stats.Withheld++
 	case errors.Is(reason, mapping.ErrFiltered):
@@ -106,6 +106,9 @@ func (e *encoder) leaveOut(reason error) error {
 	case rejected:
 		if e.stats.Rejected++; e.stats.Rejected <= maxRejectionsKept {
 			e.stats.Rejections = append(e.stats.Rejections, strings.ToValidUTF8(reason.Error(), "?"))
+		}
+		if e.stats.Rejected <= MaxRejectedRows {
+			e.stats.RejectedRows = append(e.stats.RejectedRows, describeRejection(rejection))
 		}
 	default:
 		return reason
@@ -161,6 +164,7 @@ func addStats(total, part *pb.BuildStats) {
 	total.Withheld += part.Withheld
 	total.Filtered += part.Filtered
 	total.Rejected += part.Rejected
+	total.PassedOver += part.PassedOver
 	total.Indexed += part.Indexed
 	total.ReusedShards += part.ReusedShards
 	total.MissingVectors += part.MissingVectors
@@ -169,6 +173,7 @@ func addStats(total, part *pb.BuildStats) {
 	total.ReusedTexts += part.ReusedTexts
 	total.Rejections = append(total.Rejections, part.Rejections...)
 	total.Rejections = total.Rejections[:min(len(total.Rejections), maxRejectionsKept)]
+	total.RejectedRows = limitRejected(append(total.RejectedRows, part.RejectedRows...))
 	for stage, nanos := range part.StageNanos {
 		addStage(total, stage, time.Duration(nanos))
 	}

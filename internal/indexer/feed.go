@@ -8,6 +8,7 @@ import (
 	"iter"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/zeebo/xxh3"
 	"google.golang.org/protobuf/proto"
@@ -16,6 +17,8 @@ import (
 	"github.com/winnow-project/winnow/index/mapping"
 	"github.com/winnow-project/winnow/table"
 )
+
+const feedHolds = "feed/"
 
 // resendMark ends the name of a consumer's hold while it is being sent every document. Otherwise a hash of the index's config does.
 const resendMark = "resend00"
@@ -31,7 +34,43 @@ func (r *Repository) Feed(ctx context.Context, t *table.Table, consumer string, 
 }
 
 // FeedHolds starts the names of the holds that are a consumer's place in the feed of an index.
-func FeedHolds(name, consumer string) string { return "feed/" + name + "/" + consumer + "@" }
+func FeedHolds(name, consumer string) string { return feedHolds + name + "/" + consumer + "@" }
+
+// FeedOfHold returns the FeedHolds that a hold is one of, if it is a feed's.
+func FeedOfHold(hold string) (prefix string, ok bool) {
+	return hold[:strings.LastIndex(hold, "@")+1], strings.HasPrefix(hold, feedHolds) && strings.Contains(hold, "@")
+}
+
+// RestartFeed makes the next feed of the consumer with these FeedHolds send every document and every removal,
+// for which it needs none of the changes so far.
+func RestartFeed(ctx context.Context, t *table.Table, prefix string) error {
+	holds, err := consumerHolds(ctx, t, prefix)
+	if err != nil {
+		return err
+	}
+	_, end, err := t.LogBounds(ctx)
+	if err != nil {
+		return err
+	}
+	return replaceHolds(ctx, t, holds, prefix+resendMark, end)
+}
+
+// consumerHolds leaves out the holds of consumers whose names only start with this one's.
+func consumerHolds(ctx context.Context, t *table.Table, prefix string) (map[string]table.Position, error) {
+	holds, err := t.Holds(ctx, prefix)
+	maps.DeleteFunc(holds, func(name string, _ table.Position) bool { return len(name) != len(prefix)+len(resendMark) })
+	return holds, err
+}
+
+func replaceHolds(ctx context.Context, t *table.Table, old map[string]table.Position, hold string, position table.Position) error {
+	err := t.Hold(ctx, hold, position)
+	for name := range old {
+		if err == nil && name != hold {
+			err = t.Release(ctx, name)
+		}
+	}
+	return err
+}
 
 // FeedPublished is Feed without the update, for where a follower is publishing the deltas.
 func (r *Repository) FeedPublished(ctx context.Context, t *table.Table, consumer string, visit func(index.JSONDocument) error, done func() error) (err error) {
@@ -49,11 +88,10 @@ func (r *Repository) FeedPublished(ctx context.Context, t *table.Table, consumer
 	}
 	prefix := FeedHolds(current.Manifest.Config.Name, consumer)
 	own := fmt.Sprintf("%s%08x", prefix, uint32(xxh3.Hash(config)))
-	holds, err := t.Holds(ctx, prefix)
+	holds, err := consumerHolds(ctx, t, prefix)
 	if err != nil {
 		return err
 	}
-	maps.DeleteFunc(holds, func(name string, _ table.Position) bool { return len(name) != len(own) })
 	if len(holds) == 1 && holds[own].Equal(PositionOf(current.Manifest)) {
 		return done()
 	}
@@ -70,15 +108,10 @@ func (r *Repository) FeedPublished(ctx context.Context, t *table.Table, consumer
 	if err == nil {
 		err = done()
 	}
-	if err == nil {
-		err = t.Hold(ctx, own, PositionOf(current.Manifest))
+	if err != nil {
+		return err
 	}
-	for name := range holds {
-		if err == nil && name != own {
-			err = t.Release(ctx, name)
-		}
-	}
-	return err
+	return replaceHolds(ctx, t, holds, own, PositionOf(current.Manifest))
 }
 
 // Dump passes on every document of a package, in id order.
@@ -142,13 +175,13 @@ func (f *feed) resend(ctx context.Context, holds map[string]table.Position, hold
 }
 
 func (f *feed) rowsLeftOut(ctx context.Context) error {
-	for row, err := range f.table.Scan(ctx, nil, nil) {
+	for id, err := range f.table.KnownIDs(ctx) {
 		if err != nil {
 			return err
 		}
-		_, found, err := f.current.Locate(row.ID)
+		_, found, err := f.current.Locate(id)
 		if err == nil && !found {
-			err = f.visit(index.JSONDocument{ID: f.plan.Table.IDKind.Format(row.ID)})
+			err = f.visit(index.JSONDocument{ID: f.plan.Table.IDKind.Format(id)})
 		}
 		if err != nil {
 			return err

@@ -71,7 +71,7 @@ func (f *follower) run(ctx context.Context) error {
 		for _, m := range f.merging {
 			if m != nil {
 				<-m.done
-				m.files.release()
+				m.files.lease.Release()
 			}
 		}
 	}()
@@ -105,17 +105,17 @@ func (f *follower) run(ctx context.Context) error {
 
 // step publishes one delta, together with the merges that have finished.
 func (f *follower) step(ctx context.Context) error {
-	var finished []*backgroundMerge
+	var finished []*publish.Held
 	defer func() {
-		for _, m := range finished {
-			m.files.release() // Not before its shards are published.
+		for _, lease := range finished {
+			lease.Release() // Not before its merge's shards are published.
 		}
 	}()
 	for t, m := range f.merging {
 		if m == nil || !m.isDone() {
 			continue
 		}
-		finished, f.merging[t] = append(finished, m), nil
+		finished, f.merging[t] = append(finished, m.files.lease), nil
 		if m.err != nil {
 			return m.err
 		}
@@ -126,7 +126,7 @@ func (f *follower) step(ctx context.Context) error {
 	if err := f.applyChanges(ctx, f.running()...); err != nil {
 		return err
 	}
-	return f.commit(ctx)
+	return f.commit(ctx, finished...)
 }
 
 func (m *backgroundMerge) isDone() bool {
@@ -162,7 +162,7 @@ func (f *follower) startMerges(ctx context.Context) error {
 		}
 		begun, err := f.beginMerge(chosen)
 		if err != nil {
-			files.release()
+			files.lease.Release()
 			return err
 		}
 		m := &backgroundMerge{merge: begun, files: files, done: make(chan struct{})}
@@ -195,7 +195,7 @@ func (f *follower) tidy(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	f.files.release()
+	f.files.lease.Release()
 	f.files = files
 	if _, err := f.holdPosition(ctx); err != nil {
 		return err

@@ -57,15 +57,25 @@ func HeldPlaces(ctx context.Context, t *table.Table) (map[string]string, error) 
 	holds, err := t.Holds(ctx, versionHolds)
 	places := map[string]string{}
 	for name := range holds {
-		if end := strings.LastIndex(name, "@"); end >= 0 {
-			places[name[len(versionHolds):end]] = name
+		if place, _, ok := VersionOfHold(name); ok {
+			places[place] = name
 		}
 	}
 	return places, err
 }
 
-// releaseHolds lets the change log be trimmed past versions that were pruned, and builds that were refused or killed.
-func (r *Repository) releaseHolds(ctx context.Context, t *table.Table) error {
+// VersionOfHold returns the Place and the id of the version that a hold is for, if it is for one.
+func VersionOfHold(hold string) (place, id string, ok bool) {
+	rest, ok := strings.CutPrefix(hold, versionHolds)
+	end := strings.LastIndex(rest, "@")
+	if !ok || end < 0 {
+		return "", "", false
+	}
+	return rest[:end], rest[end+1:], true
+}
+
+// ReleaseHolds lets the change log be trimmed past versions that were pruned or deleted, and builds that were refused or killed.
+func (r *Repository) ReleaseHolds(ctx context.Context, t *table.Table) error {
 	holds, err := t.Holds(ctx, r.holdPrefix())
 	if err != nil {
 		return err

@@ -84,7 +84,7 @@ func (d *draft) finishMerge(m *merge) (err error) {
 			return err
 		}
 	}
-	return d.revise(shards, PositionOf(d.Manifest))
+	return d.revise(shards, d.Manifest.RejectedRows, PositionOf(d.Manifest))
 }
 
 func (d *draft) mergeNow(ctx context.Context, chosen []int) error {

@@ -2,6 +2,7 @@ package indexer
 
 import (
 	"context"
+	"errors"
 	"regexp"
 	"strings"
 
@@ -16,10 +17,27 @@ var ownNames = regexp.MustCompile(`^([0-9a-f]{32}\.(shard|result)|` + publish.ID
 // Prune keeps the current version and the newest keep, removes the rest with their files, and lets t's
 // change log be trimmed past them. t is nil if there is no table.
 func (r *Repository) Prune(ctx context.Context, t *table.Table, keep int) (publish.Pruned, error) {
-	newest := func(c *catalog.Catalog) []catalog.Version { return c.Versions[max(len(c.Versions)-keep, 0):] }
-	pruned, err := r.prune(ctx, newest, shardsDir, deltasDir, manifestsDir, snapshotsDir)
-	if err == nil && t != nil {
-		err = r.releaseHolds(ctx, t)
+	return r.keepOnly(ctx, t, func(c *catalog.Catalog) []catalog.Version { return c.Versions[firstKept(c, keep):] })
+}
+
+// Expire is the Prune that follows a build. It spares the versions that were published with no promise to remove them.
+func (r *Repository) Expire(ctx context.Context, t *table.Table, keep int) (publish.Pruned, error) {
+	return r.keepOnly(ctx, t, func(c *catalog.Catalog) (kept []catalog.Version) {
+		for i, v := range c.Versions {
+			if i >= firstKept(c, keep) || !v.Expires {
+				kept = append(kept, v)
+			}
+		}
+		return kept
+	})
+}
+
+func firstKept(c *catalog.Catalog, keep int) int { return max(len(c.Versions)-max(keep, 0), 0) }
+
+func (r *Repository) keepOnly(ctx context.Context, t *table.Table, keep func(*catalog.Catalog) []catalog.Version) (publish.Pruned, error) {
+	pruned, err := r.prune(ctx, keep, shardsDir, deltasDir, manifestsDir, snapshotsDir)
+	if t != nil { // Versions may have gone even if some files could not.
+		err = errors.Join(err, r.ReleaseHolds(ctx, t))
 	}
 	return pruned, err
 }
@@ -36,7 +54,7 @@ func (r *Repository) tidy(ctx context.Context, t *table.Table) error {
 	if _, err := r.sweep(ctx, deltasDir, manifestsDir); err != nil {
 		return err
 	}
-	return r.releaseHolds(ctx, t)
+	return r.ReleaseHolds(ctx, t)
 }
 
 // sweep removes the files in dirs that no version needs.

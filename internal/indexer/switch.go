@@ -31,8 +31,8 @@ func PositionOf(manifest *pb.IndexManifest) table.Position {
 type admit func(c *catalog.Catalog, next, current *pb.IndexManifest, follows bool) (*catalog.Version, error)
 
 // switchTo makes another base current. If it can follow t, it first catches up with the change log,
-// so that no reader ever sees an edit undone.
-func (r *Repository) switchTo(ctx context.Context, t *table.Table, manifest *pb.IndexManifest, decide admit) (*pb.IndexManifest, error) {
+// so that no reader ever sees an edit undone. lease is the one on the base's files.
+func (r *Repository) switchTo(ctx context.Context, t *table.Table, manifest *pb.IndexManifest, lease *publish.Held, decide admit) (*pb.IndexManifest, error) {
 	d, err := r.openDraft(ctx, t, manifest)
 	if err != nil {
 		return nil, err
@@ -53,7 +53,7 @@ func (r *Repository) switchTo(ctx context.Context, t *table.Table, manifest *pb.
 		}
 		last = backlog
 	}
-	err = publish.Update(ctx, r.Folder, func(c *catalog.Catalog) error { return d.replaceCurrent(ctx, c, follows, decide) })
+	err = publish.Update(ctx, r.Folder, func(c *catalog.Catalog) error { return d.replaceCurrent(ctx, c, follows, decide) }, lease, d.files.lease)
 	if err == nil && follows {
 		d.moveHold(ctx)
 	}
@@ -86,38 +86,33 @@ func (d *draft) replaceCurrent(ctx context.Context, c *catalog.Catalog, follows 
 	return err
 }
 
-// checkNotBehind is for a package that cannot be given the changes which it lacks.
-func checkNotBehind(next, current *pb.IndexManifest) error {
-	if behind := PositionOf(current).Since(PositionOf(next)); behind > 0 {
-		return fmt.Errorf("the published package has %d changes that this one lacks, and the table's change log is not here to replay them: "+
-			"build from a new snapshot", behind)
+// losesEdits reports whether a base that cannot take deltas may lack changes that the current package has.
+// Beside its table it also loses those to come. Away from it, positions in the same log can be compared.
+func losesEdits(base table.Position, current *pb.IndexManifest, besideTable bool) bool {
+	followed := PositionOf(current)
+	if followed.IsZero() {
+		return false
 	}
-	return nil
+	return besideTable || !followed.SameLog(base) || followed.Since(base) > 0
 }
 
 // Rollback returns to a version, or with no id to the one published before the current, and replays the changes
 // that t has had since. t is nil if there is no table to follow. Unless allowStale is set, it refuses a version
 // that cannot be given the changes which the current one has.
 func (r *Repository) Rollback(ctx context.Context, t *table.Table, id string, allowStale bool) (*pb.IndexManifest, error) {
-	release, err := publish.Lease(ctx, r.Folder, "")
+	lease, err := publish.Lease(ctx, r.Folder, "")
 	if err != nil {
 		return nil, err
 	}
-	defer release()
+	defer lease.Release()
 	target, manifest, err := r.version(ctx, func(c *catalog.Catalog) (*catalog.Version, error) { return rollbackTarget(c, id) })
 	if err != nil {
 		return nil, err
 	}
-	return r.switchTo(ctx, t, manifest, func(c *catalog.Catalog, next, current *pb.IndexManifest, follows bool) (*catalog.Version, error) {
-		switch followed := PositionOf(current); {
-		case allowStale || followed.IsZero():
-		case !followed.SameLog(PositionOf(next)) || t != nil && !follows:
-			return nil, fmt.Errorf("version %s was not built from the table as it is now, so returning to it would undo edits "+
+	return r.switchTo(ctx, t, manifest, lease, func(c *catalog.Catalog, next, current *pb.IndexManifest, follows bool) (*catalog.Version, error) {
+		if !allowStale && !follows && losesEdits(PositionOf(next), current, t != nil) {
+			return nil, fmt.Errorf("version %s cannot be given the table's changes, so returning to it would undo edits "+
 				"and bring back deleted rows: to do so anyway, run `winnow index rollback` with --allow-stale", target.ID)
-		case !follows:
-			if err := checkNotBehind(next, current); err != nil {
-				return nil, err
-			}
 		}
 		return rollbackTarget(c, target.ID)
 	})

@@ -38,8 +38,8 @@ func (r *Repository) openHead(ctx context.Context, t *table.Table) (*head, error
 	return &head{draft: d, published: current.Manifest, revision: manifest.Revision}, err
 }
 
-// commit publishes the draft if it has changed.
-func (h *head) commit(ctx context.Context) error {
+// commit publishes the draft if it has changed. merges are the leases on shards that the draft did not write itself.
+func (h *head) commit(ctx context.Context, merges ...*publish.Held) error {
 	if h.Manifest.Revision == h.revision {
 		return nil
 	}
@@ -53,7 +53,7 @@ func (h *head) commit(ctx context.Context) error {
 		}
 		c.Find(c.Current).Manifest = name
 		return nil
-	})
+	}, append(merges, h.files.lease)...)
 	if err == nil {
 		h.published, h.revision = name, h.Manifest.Revision
 	}

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"slices"
-	"strings"
 
 	"google.golang.org/protobuf/proto"
 
@@ -26,7 +25,7 @@ type Job struct {
 	ID string
 	// Out is the repository's URL.
 	Out string
-	// Draft is the manifest so far, which lacks its shards.
+	// Draft is the manifest so far, which lacks its shards. Its rejected rows are those to pass over.
 	Draft      []byte
 	Ranges     int
 	MaxBadRows int64
@@ -75,6 +74,8 @@ type Worker struct {
 	encoders *encoders
 	// earlier lists the shards of the last build, if that had the same recipe.
 	earlier []*pb.RangeResult
+	// reported holds the ids of the rows to pass over if they cannot be indexed.
+	reported map[string]bool
 }
 
 // NewWorker prepares for a job.
@@ -87,7 +88,11 @@ func NewWorker(ctx context.Context, job Job) (*Worker, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Worker{openJob: opened, encoders: encoders, earlier: opened.readLastBuild(ctx)}, nil
+	w := &Worker{openJob: opened, encoders: encoders, earlier: opened.readLastBuild(ctx), reported: map[string]bool{}}
+	for _, row := range opened.draft.RejectedRows {
+		w.reported[row.Id] = true
+	}
+	return w, nil
 }
 
 // BuildRange writes a range's shard, unless an earlier build of the same rows left it intact. It can be repeated.
@@ -110,6 +115,7 @@ func (w *Worker) BuildRange(ctx context.Context, rows sstio.Range, task progress
 		}
 	}
 	result.Range, result.FirstId, result.LastId, result.TextHashes = int32(rows.Index()), rows.First(), rows.Last(), nil
+	w.passOver(result.Stats)
 	return result, w.checkRejections(result.Stats)
 }
 
@@ -159,18 +165,11 @@ func (w *Worker) read(ctx context.Context, e *encoder, rows sstio.Range, task pr
 			return nil
 		}
 		task.Add(progressRows)
+		w.passOver(e.stats)
 		return w.checkRejections(e.stats)
 	})
 	task.Add(e.stats.Rows % progressRows)
 	return err
-}
-
-func (job Job) checkRejections(stats *pb.BuildStats) error {
-	if stats.Rejected <= job.MaxBadRows {
-		return nil
-	}
-	return fmt.Errorf("rows cannot be indexed:\n  %s\nCorrect them or the index's config, or leave up to N of them out with --max-bad-rows N",
-		strings.Join(stats.Rejections, "\n  "))
 }
 
 // WriteManifest stores the manifest of the built ranges. It is not yet published.
@@ -202,6 +201,7 @@ func (job Job) WriteManifest(ctx context.Context, results []*pb.RangeResult) err
 	if err := job.checkRejections(manifest.Stats); err != nil {
 		return err
 	}
+	manifest.RejectedRows, manifest.Stats.RejectedRows = manifest.Stats.RejectedRows, nil
 	if err := opened.writeLastBuild(ctx, byRange); err != nil {
 		return err
 	}

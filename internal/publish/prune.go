@@ -39,12 +39,12 @@ type Pruned struct {
 // Prune unlists the versions that are not kept, then deletes the files that no kept version or running writer needs.
 func Prune(ctx context.Context, folder blob.Folder, retention Retention) (Pruned, error) {
 	var pruned Pruned
-	release, err := announce(ctx, folder, prunerLeases, nil)
+	held, err := announce(ctx, folder, prunerLeases, nil)
 	if err != nil {
 		return pruned, err
 	}
-	defer release()
-	leased, err := leasedPrefixes(ctx, folder)
+	defer held.Release()
+	leased, err := held.leasedPrefixes(ctx)
 	if err != nil {
 		return pruned, err
 	}
@@ -52,6 +52,7 @@ func Prune(ctx context.Context, folder blob.Folder, retention Retention) (Pruned
 	err = Update(ctx, folder, func(c *catalog.Catalog) error {
 		kept := catalog.Catalog{Versions: slices.Clone(retention.Keep(c))}
 		pruned.Versions = []string{}
+		c.Prunes++
 		c.Versions = slices.DeleteFunc(c.Versions, func(v catalog.Version) bool {
 			drop := v.ID != c.Current && kept.Find(v.ID) == nil
 			if drop {
@@ -64,14 +65,22 @@ func Prune(ctx context.Context, folder blob.Folder, retention Retention) (Pruned
 	if err != nil {
 		return pruned, err
 	}
+	var checked int64
 	for _, dir := range retention.Dirs {
 		files, err := folder.List(ctx, dir)
 		if err != nil {
 			return pruned, err
 		}
 		for _, file := range files {
-			if needed[file.Name] || !retention.owns(strings.TrimPrefix(file.Name, dir+"/")) || inUse(file, leased) {
+			if needed[file.Name] || !retention.owns(strings.TrimPrefix(file.Name, dir+"/")) || held.inUse(file, leased) {
 				continue
+			}
+			// Writers wait only while the lease lasts, and may then reuse the file. A check each second spares the store.
+			if second := time.Now().Unix(); second != checked {
+				if err := held.Check(ctx); err != nil {
+					return pruned, err
+				}
+				checked = second
 			}
 			if err := folder.Delete(ctx, file.Name); err != nil {
 				return pruned, err
@@ -96,8 +105,8 @@ func markNeeded(needed map[string]bool, versions []catalog.Version, retention Re
 	return nil
 }
 
-func inUse(file blob.File, leased []string) bool {
-	if blob.IsTemporary(path.Base(file.Name)) && len(leased) > 0 && time.Since(file.Modified) < leaseLifetime {
+func (h *Held) inUse(file blob.File, leased []string) bool {
+	if blob.IsTemporary(path.Base(file.Name)) && len(leased) > 0 && !h.outlived(file) {
 		return true
 	}
 	return slices.ContainsFunc(leased, func(prefix string) bool { return strings.HasPrefix(file.Name, prefix) })

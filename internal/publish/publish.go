@@ -49,8 +49,9 @@ func ReadOwn(ctx context.Context, folder blob.Folder, suffix string) (*catalog.C
 // ErrShared is ReadOwn's refusal.
 var ErrShared = errors.New("an index's packages and audience runs cannot share a folder: give each its own")
 
-// Update changes the catalog atomically, or not at all if change fails. change may be called again after a race.
-func Update(ctx context.Context, folder blob.Folder, change func(*catalog.Catalog) error) error {
+// Update changes the catalog atomically, or not at all if change fails or one of the leases is lost.
+// change may be called again after a race.
+func Update(ctx context.Context, folder blob.Folder, change func(*catalog.Catalog) error, leases ...*Held) error {
 	return folder.Update(ctx, catalog.FileName, func(old []byte) ([]byte, error) {
 		c, err := catalog.Parse(blob.Join(folder.URL(), catalog.FileName), old)
 		if err != nil {
@@ -58,6 +59,13 @@ func Update(ctx context.Context, folder blob.Folder, change func(*catalog.Catalo
 		}
 		if err := change(c); err != nil {
 			return nil, err
+		}
+		// A pruner removes expired leases, then changes the catalog, and only then deletes files. So either
+		// this sees that a lease is gone, or the swap fails, or the pruner sees what was listed.
+		for _, held := range leases {
+			if err := held.Check(ctx); err != nil {
+				return nil, err
+			}
 		}
 		return json.MarshalIndent(c, "", "  ")
 	})

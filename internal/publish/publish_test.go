@@ -73,11 +73,11 @@ func TestPruneSparesKeptVersionsAndLiveWriters(t *testing.T) {
 		}))
 		return fmt.Sprint(must(fs.Glob(os.DirFS(dir), "[fo]*/*")))
 	}
-	release := must(publish.Lease(ctx, folder, "files/running"))
+	held := must(publish.Lease(ctx, folder, "files/running"))
 	if got := left(); got != "[files/mine files/new.data files/new.manifest files/running.data other/mine]" {
 		t.Errorf("under a lease: %s", got)
 	}
-	release()
+	held.Release()
 	if got := left(); got != "[files/mine files/new.data files/new.manifest other/mine]" {
 		t.Errorf("after it: %s", got)
 	}

@@ -237,6 +237,12 @@ func (w *world) buildAnew() {
 	}
 	built := w.build(options)
 	w.versions[built.Version] = w.config
+	for _, version := range built.Pruned.Versions {
+		delete(w.versions, version)
+	}
+	if len(w.versions) > 3 {
+		w.Fatalf("a build left %d versions", len(w.versions))
+	}
 	if w.caughtUp(built.Version, w.down || options.Snapshot != ""); !w.vectorsDelayed {
 		w.withColdBuild(w.config, w.liveRows(), w.sameBytes)
 		w.coldBuilds++

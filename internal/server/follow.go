@@ -1,14 +1,19 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/winnow-project/winnow/index"
 	"github.com/winnow-project/winnow/internal/app"
 	"github.com/winnow-project/winnow/internal/config"
 	"github.com/winnow-project/winnow/internal/indexer"
+	"github.com/winnow-project/winnow/schema/pb"
 	"github.com/winnow-project/winnow/table"
 )
 
@@ -83,8 +88,16 @@ func (s *Server) keepExporting(ctx context.Context, a *app.App, name string, sch
 	}
 }
 
-// awaitIndexes reports whether every index of a table came to show the writes made so far, in time.
-func (s *Server) awaitIndexes(ctx context.Context, name string) bool {
+// visibility says whether searches show some writes. It is empty if the request did not wait for them.
+type visibility struct {
+	Searchable *bool  `json:"searchable,omitempty"`
+	Cause      string `json:"cause,omitempty"`
+	// LeftOut lists the written rows that cannot be indexed.
+	LeftOut []app.LeftOutRow `json:"left_out,omitempty"`
+}
+
+// awaitIndexes waits, for a while, until every index of a table has had the writes made so far.
+func (s *Server) awaitIndexes(ctx context.Context, name string, results []app.WriteResult) visibility {
 	ctx, cancel := context.WithTimeout(ctx, searchableTimeout)
 	defer cancel()
 	a := s.App()
@@ -93,32 +106,62 @@ func (s *Server) awaitIndexes(ctx context.Context, name string) bool {
 		_, end, err = t.LogBounds(ctx)
 		return err
 	})
-	for indexName, declared := range a.Project.Indexes {
-		if declared.Table == name && err == nil {
-			err = s.awaitIndex(ctx, indexName, end)
-		}
+	if err != nil {
+		return visibility{Searchable: new(false), Cause: err.Error()}
 	}
-	return err == nil
+	var seen visibility
+	for _, indexName := range slices.Sorted(maps.Keys(a.Project.Indexes)) {
+		if a.Project.Indexes[indexName].Table != name {
+			continue
+		}
+		manifest, err := s.awaitIndex(ctx, indexName, end)
+		if err != nil {
+			seen.Cause = cmp.Or(seen.Cause, fmt.Sprintf("index %s: %v", indexName, err))
+			continue
+		}
+		seen.LeftOut = append(seen.LeftOut, onlyWritten(app.LeftOutRows(manifest), results)...)
+	}
+	if len(seen.LeftOut) > 0 {
+		first := seen.LeftOut[0]
+		seen.Cause = fmt.Sprintf("index %s leaves out row %s, %s", first.Index, first.ID, first.Cause)
+	}
+	seen.Searchable = new(seen.Cause == "")
+	return seen
 }
 
-func (s *Server) awaitIndex(ctx context.Context, name string, end table.Position) error {
+func onlyWritten(rows []app.LeftOutRow, results []app.WriteResult) []app.LeftOutRow {
+	if len(rows) == 0 {
+		return nil
+	}
+	written := map[string]bool{}
+	for _, result := range results {
+		if !result.Conflict {
+			written[result.ID] = true
+		}
+	}
+	return slices.DeleteFunc(rows, func(row app.LeftOutRow) bool { return !written[row.ID] })
+}
+
+// awaitIndex returns the manifest of a package that has reached end.
+func (s *Server) awaitIndex(ctx context.Context, name string, end table.Position) (*pb.IndexManifest, error) {
 	for {
 		open, err := s.acquirePackage(ctx, name)
 		if err != nil {
-			return err
+			return nil, err
 		}
-		reached := indexer.PositionOf(open.Manifest)
+		manifest := open.Manifest
 		open.release()
+		reached := indexer.PositionOf(manifest)
 		if !reached.SameLog(end) {
-			return indexer.ErrNoPosition
+			return nil, indexer.ErrNoPosition
 		}
 		if end.Since(reached) == 0 {
-			return nil
+			return manifest, nil
 		}
 		select {
 		case <-open.replaced:
 		case <-ctx.Done():
-			return ctx.Err()
+			return nil, errors.New("it has not had the write yet: see its lag and the problems in /v1/status")
 		}
 	}
 }

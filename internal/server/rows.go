@@ -95,14 +95,14 @@ func (s *Server) writeBatch(w http.ResponseWriter, r *http.Request) error {
 	if r.Header.Get("If-Match") != "" || r.Header.Get("If-None-Match") != "" {
 		return Errorf(http.StatusBadRequest, "in a batch, conditions go in each write's if_version")
 	}
-	results, searchable, err := s.write(r, batch.Writes...)
+	results, seen, err := s.write(r, batch.Writes...)
 	if err != nil {
 		return err
 	}
 	return WriteJSON(w, http.StatusOK, struct {
-		Results    []app.WriteResult `json:"results"`
-		Searchable *bool             `json:"searchable,omitempty"`
-	}{results, searchable})
+		Results []app.WriteResult `json:"results"`
+		visibility
+	}{results, seen})
 }
 
 func (s *Server) patchRow(w http.ResponseWriter, r *http.Request) error {
@@ -122,7 +122,7 @@ func (s *Server) writeRow(w http.ResponseWriter, r *http.Request, write app.RowW
 	if write.IfVersion, err = s.expectedVersion(r); err != nil {
 		return err
 	}
-	results, searchable, err := s.write(r, write)
+	results, seen, err := s.write(r, write)
 	if err != nil {
 		return err
 	}
@@ -138,22 +138,22 @@ func (s *Server) writeRow(w http.ResponseWriter, r *http.Request, write app.RowW
 	}
 	return WriteJSON(w, http.StatusOK, struct {
 		app.Written
-		Searchable *bool `json:"searchable,omitempty"`
-	}{result.Written, searchable})
+		visibility
+	}{result.Written, seen})
 }
 
 // write makes writes durable. If the request asks to wait, it also says whether searches show them.
-func (s *Server) write(r *http.Request, writes ...app.RowWrite) (results []app.WriteResult, searchable *bool, err error) {
+func (s *Server) write(r *http.Request, writes ...app.RowWrite) (results []app.WriteResult, seen visibility, err error) {
 	p := parametersOf(r)
 	wait := p.flag("wait")
 	if err := p.finish(); err != nil {
-		return nil, nil, err
+		return nil, seen, err
 	}
 	results, err = withTable(s, r, func(a *app.App, table string) ([]app.WriteResult, error) {
 		return a.WriteRows(r.Context(), table, writes)
 	})
 	if err != nil {
-		return nil, nil, err
+		return nil, seen, err
 	}
 	changed := 0
 	for _, result := range results {
@@ -163,9 +163,9 @@ func (s *Server) write(r *http.Request, writes ...app.RowWrite) (results []app.W
 	}
 	s.metrics.rowWrites.WithLabelValues(r.PathValue("table")).Add(float64(changed))
 	if wait {
-		searchable = new(s.awaitIndexes(r.Context(), r.PathValue("table")))
+		seen = s.awaitIndexes(r.Context(), r.PathValue("table"), results)
 	}
-	return results, searchable, nil
+	return results, seen, nil
 }
 
 func entityTag(version uint64) string { return `"` + strconv.FormatUint(version, 10) + `"` }

@@ -9,6 +9,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/winnow-project/winnow/internal/blob"
@@ -29,12 +30,16 @@ const (
 var ErrNoRun = errors.New("no audience run")
 
 // Store is a folder of published runs.
-type Store struct{ Folder blob.Folder }
+type Store struct {
+	Folder blob.Folder
+
+	lease atomic.Pointer[publish.Held] // The newest that has not been released.
+}
 
 // OpenStore returns the store at a path or URL, which need not exist yet.
 func OpenStore(ctx context.Context, url string) (*Store, error) {
 	folder, err := blob.Open(ctx, url)
-	return &Store{folder}, err
+	return &Store{Folder: folder}, err
 }
 
 // History lists published runs in the order of their publication. A version's Order is its day.
@@ -114,8 +119,17 @@ func (s *Store) OpenVersion(ctx context.Context, v catalog.Version) (*Run, error
 }
 
 // Lease keeps Prune away from a run that is being computed, and from all files that it might reuse.
+// Until it is released, Publish fails if it has been lost.
 func (s *Store) Lease(ctx context.Context) (release func(), err error) {
-	return publish.Lease(ctx, s.Folder, "")
+	held, err := publish.Lease(ctx, s.Folder, "")
+	if err != nil {
+		return nil, err
+	}
+	s.lease.Store(held)
+	return func() {
+		s.lease.CompareAndSwap(held, nil)
+		held.Release()
+	}, nil
 }
 
 func manifestFile(id string) string { return manifestDir + "/" + id + manifestSuffix }
@@ -132,6 +146,13 @@ func (s *Store) WriteManifest(ctx context.Context, m *Manifest) error {
 // Publish makes a finished run visible. It fails if a run other than base was
 // published last, as the two would give the same numbers to different ids.
 func (s *Store) Publish(ctx context.Context, id, base string) error {
+	var leases []*publish.Held
+	if held := s.lease.Load(); held != nil {
+		if err := held.Check(ctx); err != nil { // which would explain a missing manifest
+			return err
+		}
+		leases = append(leases, held)
+	}
 	v := catalog.Version{ID: id, Manifest: manifestFile(id), Published: time.Now().UTC()}
 	run, err := s.OpenVersion(ctx, v)
 	if errors.Is(err, fs.ErrNotExist) {
@@ -149,7 +170,7 @@ func (s *Store) Publish(ctx context.Context, id, base string) error {
 		}
 		c.Add(v)
 		return nil
-	})
+	}, leases...)
 }
 
 // ownNames matches a run's manifest, a file of its sets, and a file of a job's work.

@@ -80,7 +80,7 @@ func (x IndexField_Type) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use IndexField_Type.Descriptor instead.
 func (IndexField_Type) EnumDescriptor() ([]byte, []int) {
-	return file_index_proto_rawDescGZIP(), []int{2, 0}
+	return file_index_proto_rawDescGZIP(), []int{3, 0}
 }
 
 // One version of an index package: a full build, and the deltas published on top of it.
@@ -99,7 +99,9 @@ type IndexManifest struct {
 	Revision int64                  `protobuf:"varint,7,opt,name=revision,proto3" json:"revision,omitempty"`
 	Updated  *timestamppb.Timestamp `protobuf:"bytes,8,opt,name=updated,proto3" json:"updated,omitempty"`
 	// Of the full build.
-	Stats         *BuildStats `protobuf:"bytes,9,opt,name=stats,proto3" json:"stats,omitempty"`
+	Stats *BuildStats `protobuf:"bytes,9,opt,name=stats,proto3" json:"stats,omitempty"`
+	// The rows that have no document because they cannot be indexed, the latest last. The list has a limit.
+	RejectedRows  []*RejectedRow `protobuf:"bytes,10,rep,name=rejected_rows,json=rejectedRows,proto3" json:"rejected_rows,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -197,6 +199,75 @@ func (x *IndexManifest) GetStats() *BuildStats {
 	return nil
 }
 
+func (x *IndexManifest) GetRejectedRows() []*RejectedRow {
+	if x != nil {
+		return x.RejectedRows
+	}
+	return nil
+}
+
+type RejectedRow struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// As text.
+	Id    string `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	Cause string `protobuf:"bytes,2,opt,name=cause,proto3" json:"cause,omitempty"`
+	// Whether a delta has reported the row, so that builds pass over it.
+	Reported      bool `protobuf:"varint,3,opt,name=reported,proto3" json:"reported,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RejectedRow) Reset() {
+	*x = RejectedRow{}
+	mi := &file_index_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RejectedRow) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RejectedRow) ProtoMessage() {}
+
+func (x *RejectedRow) ProtoReflect() protoreflect.Message {
+	mi := &file_index_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RejectedRow.ProtoReflect.Descriptor instead.
+func (*RejectedRow) Descriptor() ([]byte, []int) {
+	return file_index_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *RejectedRow) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
+func (x *RejectedRow) GetCause() string {
+	if x != nil {
+		return x.Cause
+	}
+	return ""
+}
+
+func (x *RejectedRow) GetReported() bool {
+	if x != nil {
+		return x.Reported
+	}
+	return false
+}
+
 // All that decides how a row becomes a document.
 type IndexConfig struct {
 	state           protoimpl.MessageState `protogen:"open.v1"`
@@ -214,7 +285,7 @@ type IndexConfig struct {
 
 func (x *IndexConfig) Reset() {
 	*x = IndexConfig{}
-	mi := &file_index_proto_msgTypes[1]
+	mi := &file_index_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -226,7 +297,7 @@ func (x *IndexConfig) String() string {
 func (*IndexConfig) ProtoMessage() {}
 
 func (x *IndexConfig) ProtoReflect() protoreflect.Message {
-	mi := &file_index_proto_msgTypes[1]
+	mi := &file_index_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -239,7 +310,7 @@ func (x *IndexConfig) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use IndexConfig.ProtoReflect.Descriptor instead.
 func (*IndexConfig) Descriptor() ([]byte, []int) {
-	return file_index_proto_rawDescGZIP(), []int{1}
+	return file_index_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *IndexConfig) GetName() string {
@@ -311,7 +382,7 @@ type IndexField struct {
 
 func (x *IndexField) Reset() {
 	*x = IndexField{}
-	mi := &file_index_proto_msgTypes[2]
+	mi := &file_index_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -323,7 +394,7 @@ func (x *IndexField) String() string {
 func (*IndexField) ProtoMessage() {}
 
 func (x *IndexField) ProtoReflect() protoreflect.Message {
-	mi := &file_index_proto_msgTypes[2]
+	mi := &file_index_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -336,7 +407,7 @@ func (x *IndexField) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use IndexField.ProtoReflect.Descriptor instead.
 func (*IndexField) Descriptor() ([]byte, []int) {
-	return file_index_proto_rawDescGZIP(), []int{2}
+	return file_index_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *IndexField) GetName() string {
@@ -417,7 +488,7 @@ type Embedding struct {
 
 func (x *Embedding) Reset() {
 	*x = Embedding{}
-	mi := &file_index_proto_msgTypes[3]
+	mi := &file_index_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -429,7 +500,7 @@ func (x *Embedding) String() string {
 func (*Embedding) ProtoMessage() {}
 
 func (x *Embedding) ProtoReflect() protoreflect.Message {
-	mi := &file_index_proto_msgTypes[3]
+	mi := &file_index_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -442,7 +513,7 @@ func (x *Embedding) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Embedding.ProtoReflect.Descriptor instead.
 func (*Embedding) Descriptor() ([]byte, []int) {
-	return file_index_proto_rawDescGZIP(), []int{3}
+	return file_index_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Embedding) GetModel() string {
@@ -493,7 +564,7 @@ type IndexSource struct {
 
 func (x *IndexSource) Reset() {
 	*x = IndexSource{}
-	mi := &file_index_proto_msgTypes[4]
+	mi := &file_index_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -505,7 +576,7 @@ func (x *IndexSource) String() string {
 func (*IndexSource) ProtoMessage() {}
 
 func (x *IndexSource) ProtoReflect() protoreflect.Message {
-	mi := &file_index_proto_msgTypes[4]
+	mi := &file_index_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -518,7 +589,7 @@ func (x *IndexSource) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use IndexSource.ProtoReflect.Descriptor instead.
 func (*IndexSource) Descriptor() ([]byte, []int) {
-	return file_index_proto_rawDescGZIP(), []int{4}
+	return file_index_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *IndexSource) GetUrl() string {
@@ -569,7 +640,7 @@ type ShardFile struct {
 
 func (x *ShardFile) Reset() {
 	*x = ShardFile{}
-	mi := &file_index_proto_msgTypes[5]
+	mi := &file_index_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -581,7 +652,7 @@ func (x *ShardFile) String() string {
 func (*ShardFile) ProtoMessage() {}
 
 func (x *ShardFile) ProtoReflect() protoreflect.Message {
-	mi := &file_index_proto_msgTypes[5]
+	mi := &file_index_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -594,7 +665,7 @@ func (x *ShardFile) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ShardFile.ProtoReflect.Descriptor instead.
 func (*ShardFile) Descriptor() ([]byte, []int) {
-	return file_index_proto_rawDescGZIP(), []int{5}
+	return file_index_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *ShardFile) GetName() string {
@@ -668,13 +739,17 @@ type BuildStats struct {
 	TokenizedTexts int64 `protobuf:"varint,10,opt,name=tokenized_texts,json=tokenizedTexts,proto3" json:"tokenized_texts,omitempty"`
 	CachedTexts    int64 `protobuf:"varint,11,opt,name=cached_texts,json=cachedTexts,proto3" json:"cached_texts,omitempty"`
 	ReusedTexts    int64 `protobuf:"varint,12,opt,name=reused_texts,json=reusedTexts,proto3" json:"reused_texts,omitempty"`
-	unknownFields  protoimpl.UnknownFields
-	sizeCache      protoimpl.SizeCache
+	// On their way to the manifest's list, and with its limit.
+	RejectedRows []*RejectedRow `protobuf:"bytes,13,rep,name=rejected_rows,json=rejectedRows,proto3" json:"rejected_rows,omitempty"`
+	// How many of the rejected rows a delta had reported.
+	PassedOver    int64 `protobuf:"varint,14,opt,name=passed_over,json=passedOver,proto3" json:"passed_over,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *BuildStats) Reset() {
 	*x = BuildStats{}
-	mi := &file_index_proto_msgTypes[6]
+	mi := &file_index_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -686,7 +761,7 @@ func (x *BuildStats) String() string {
 func (*BuildStats) ProtoMessage() {}
 
 func (x *BuildStats) ProtoReflect() protoreflect.Message {
-	mi := &file_index_proto_msgTypes[6]
+	mi := &file_index_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -699,7 +774,7 @@ func (x *BuildStats) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use BuildStats.ProtoReflect.Descriptor instead.
 func (*BuildStats) Descriptor() ([]byte, []int) {
-	return file_index_proto_rawDescGZIP(), []int{6}
+	return file_index_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *BuildStats) GetRows() int64 {
@@ -786,6 +861,20 @@ func (x *BuildStats) GetReusedTexts() int64 {
 	return 0
 }
 
+func (x *BuildStats) GetRejectedRows() []*RejectedRow {
+	if x != nil {
+		return x.RejectedRows
+	}
+	return nil
+}
+
+func (x *BuildStats) GetPassedOver() int64 {
+	if x != nil {
+		return x.PassedOver
+	}
+	return 0
+}
+
 // What building one range gave. It is stored beside the shard, so that a later build can reuse that.
 type RangeResult struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -805,7 +894,7 @@ type RangeResult struct {
 
 func (x *RangeResult) Reset() {
 	*x = RangeResult{}
-	mi := &file_index_proto_msgTypes[7]
+	mi := &file_index_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -817,7 +906,7 @@ func (x *RangeResult) String() string {
 func (*RangeResult) ProtoMessage() {}
 
 func (x *RangeResult) ProtoReflect() protoreflect.Message {
-	mi := &file_index_proto_msgTypes[7]
+	mi := &file_index_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -830,7 +919,7 @@ func (x *RangeResult) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RangeResult.ProtoReflect.Descriptor instead.
 func (*RangeResult) Descriptor() ([]byte, []int) {
-	return file_index_proto_rawDescGZIP(), []int{7}
+	return file_index_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *RangeResult) GetRange() int32 {
@@ -895,7 +984,7 @@ type LastBuild struct {
 
 func (x *LastBuild) Reset() {
 	*x = LastBuild{}
-	mi := &file_index_proto_msgTypes[8]
+	mi := &file_index_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -907,7 +996,7 @@ func (x *LastBuild) String() string {
 func (*LastBuild) ProtoMessage() {}
 
 func (x *LastBuild) ProtoReflect() protoreflect.Message {
-	mi := &file_index_proto_msgTypes[8]
+	mi := &file_index_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -920,7 +1009,7 @@ func (x *LastBuild) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LastBuild.ProtoReflect.Descriptor instead.
 func (*LastBuild) Descriptor() ([]byte, []int) {
-	return file_index_proto_rawDescGZIP(), []int{8}
+	return file_index_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *LastBuild) GetRecipe() []byte {
@@ -941,7 +1030,7 @@ var File_index_proto protoreflect.FileDescriptor
 
 const file_index_proto_rawDesc = "" +
 	"\n" +
-	"\vindex.proto\x12\x06winnow\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\vtable.proto\"\xd4\x02\n" +
+	"\vindex.proto\x12\x06winnow\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\vtable.proto\"\x8e\x03\n" +
 	"\rIndexManifest\x12\x16\n" +
 	"\x06format\x18\x01 \x01(\x05R\x06format\x12\x0e\n" +
 	"\x02id\x18\x02 \x01(\tR\x02id\x12+\n" +
@@ -951,7 +1040,13 @@ const file_index_proto_rawDesc = "" +
 	"\bposition\x18\x06 \x01(\fR\bposition\x12\x1a\n" +
 	"\brevision\x18\a \x01(\x03R\brevision\x124\n" +
 	"\aupdated\x18\b \x01(\v2\x1a.google.protobuf.TimestampR\aupdated\x12(\n" +
-	"\x05stats\x18\t \x01(\v2\x12.winnow.BuildStatsR\x05stats\"\xee\x01\n" +
+	"\x05stats\x18\t \x01(\v2\x12.winnow.BuildStatsR\x05stats\x128\n" +
+	"\rrejected_rows\x18\n" +
+	" \x03(\v2\x13.winnow.RejectedRowR\frejectedRows\"O\n" +
+	"\vRejectedRow\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\tR\x02id\x12\x14\n" +
+	"\x05cause\x18\x02 \x01(\tR\x05cause\x12\x1a\n" +
+	"\breported\x18\x03 \x01(\bR\breported\"\xee\x01\n" +
 	"\vIndexConfig\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12#\n" +
 	"\x05table\x18\x02 \x01(\v2\r.winnow.TableR\x05table\x12\x14\n" +
@@ -1001,7 +1096,7 @@ const file_index_proto_rawDesc = "" +
 	"\tdocuments\x18\x04 \x01(\x03R\tdocuments\x12\x18\n" +
 	"\adeleted\x18\x05 \x01(\fR\adeleted\x12\x14\n" +
 	"\x05delta\x18\x06 \x01(\bR\x05delta\x12\x1b\n" +
-	"\trow_bytes\x18\a \x01(\x03R\browBytes\"\xef\x03\n" +
+	"\trow_bytes\x18\a \x01(\x03R\browBytes\"\xca\x04\n" +
 	"\n" +
 	"BuildStats\x12\x12\n" +
 	"\x04rows\x18\x01 \x01(\x03R\x04rows\x12\x1a\n" +
@@ -1019,7 +1114,10 @@ const file_index_proto_rawDesc = "" +
 	"\x0ftokenized_texts\x18\n" +
 	" \x01(\x03R\x0etokenizedTexts\x12!\n" +
 	"\fcached_texts\x18\v \x01(\x03R\vcachedTexts\x12!\n" +
-	"\freused_texts\x18\f \x01(\x03R\vreusedTexts\x1a=\n" +
+	"\freused_texts\x18\f \x01(\x03R\vreusedTexts\x128\n" +
+	"\rrejected_rows\x18\r \x03(\v2\x13.winnow.RejectedRowR\frejectedRows\x12\x1f\n" +
+	"\vpassed_over\x18\x0e \x01(\x03R\n" +
+	"passedOver\x1a=\n" +
 	"\x0fStageNanosEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01\"\xeb\x01\n" +
@@ -1051,42 +1149,45 @@ func file_index_proto_rawDescGZIP() []byte {
 }
 
 var file_index_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_index_proto_msgTypes = make([]protoimpl.MessageInfo, 10)
+var file_index_proto_msgTypes = make([]protoimpl.MessageInfo, 11)
 var file_index_proto_goTypes = []any{
 	(IndexField_Type)(0),          // 0: winnow.IndexField.Type
 	(*IndexManifest)(nil),         // 1: winnow.IndexManifest
-	(*IndexConfig)(nil),           // 2: winnow.IndexConfig
-	(*IndexField)(nil),            // 3: winnow.IndexField
-	(*Embedding)(nil),             // 4: winnow.Embedding
-	(*IndexSource)(nil),           // 5: winnow.IndexSource
-	(*ShardFile)(nil),             // 6: winnow.ShardFile
-	(*BuildStats)(nil),            // 7: winnow.BuildStats
-	(*RangeResult)(nil),           // 8: winnow.RangeResult
-	(*LastBuild)(nil),             // 9: winnow.LastBuild
-	nil,                           // 10: winnow.BuildStats.StageNanosEntry
-	(*timestamppb.Timestamp)(nil), // 11: google.protobuf.Timestamp
-	(*Table)(nil),                 // 12: winnow.Table
+	(*RejectedRow)(nil),           // 2: winnow.RejectedRow
+	(*IndexConfig)(nil),           // 3: winnow.IndexConfig
+	(*IndexField)(nil),            // 4: winnow.IndexField
+	(*Embedding)(nil),             // 5: winnow.Embedding
+	(*IndexSource)(nil),           // 6: winnow.IndexSource
+	(*ShardFile)(nil),             // 7: winnow.ShardFile
+	(*BuildStats)(nil),            // 8: winnow.BuildStats
+	(*RangeResult)(nil),           // 9: winnow.RangeResult
+	(*LastBuild)(nil),             // 10: winnow.LastBuild
+	nil,                           // 11: winnow.BuildStats.StageNanosEntry
+	(*timestamppb.Timestamp)(nil), // 12: google.protobuf.Timestamp
+	(*Table)(nil),                 // 13: winnow.Table
 }
 var file_index_proto_depIdxs = []int32{
-	2,  // 0: winnow.IndexManifest.config:type_name -> winnow.IndexConfig
-	6,  // 1: winnow.IndexManifest.shards:type_name -> winnow.ShardFile
-	5,  // 2: winnow.IndexManifest.source:type_name -> winnow.IndexSource
-	11, // 3: winnow.IndexManifest.updated:type_name -> google.protobuf.Timestamp
-	7,  // 4: winnow.IndexManifest.stats:type_name -> winnow.BuildStats
-	12, // 5: winnow.IndexConfig.table:type_name -> winnow.Table
-	3,  // 6: winnow.IndexConfig.fields:type_name -> winnow.IndexField
-	0,  // 7: winnow.IndexField.type:type_name -> winnow.IndexField.Type
-	4,  // 8: winnow.IndexField.embedding:type_name -> winnow.Embedding
-	11, // 9: winnow.IndexSource.time:type_name -> google.protobuf.Timestamp
-	10, // 10: winnow.BuildStats.stage_nanos:type_name -> winnow.BuildStats.StageNanosEntry
-	6,  // 11: winnow.RangeResult.shard:type_name -> winnow.ShardFile
-	7,  // 12: winnow.RangeResult.stats:type_name -> winnow.BuildStats
-	8,  // 13: winnow.LastBuild.ranges:type_name -> winnow.RangeResult
-	14, // [14:14] is the sub-list for method output_type
-	14, // [14:14] is the sub-list for method input_type
-	14, // [14:14] is the sub-list for extension type_name
-	14, // [14:14] is the sub-list for extension extendee
-	0,  // [0:14] is the sub-list for field type_name
+	3,  // 0: winnow.IndexManifest.config:type_name -> winnow.IndexConfig
+	7,  // 1: winnow.IndexManifest.shards:type_name -> winnow.ShardFile
+	6,  // 2: winnow.IndexManifest.source:type_name -> winnow.IndexSource
+	12, // 3: winnow.IndexManifest.updated:type_name -> google.protobuf.Timestamp
+	8,  // 4: winnow.IndexManifest.stats:type_name -> winnow.BuildStats
+	2,  // 5: winnow.IndexManifest.rejected_rows:type_name -> winnow.RejectedRow
+	13, // 6: winnow.IndexConfig.table:type_name -> winnow.Table
+	4,  // 7: winnow.IndexConfig.fields:type_name -> winnow.IndexField
+	0,  // 8: winnow.IndexField.type:type_name -> winnow.IndexField.Type
+	5,  // 9: winnow.IndexField.embedding:type_name -> winnow.Embedding
+	12, // 10: winnow.IndexSource.time:type_name -> google.protobuf.Timestamp
+	11, // 11: winnow.BuildStats.stage_nanos:type_name -> winnow.BuildStats.StageNanosEntry
+	2,  // 12: winnow.BuildStats.rejected_rows:type_name -> winnow.RejectedRow
+	7,  // 13: winnow.RangeResult.shard:type_name -> winnow.ShardFile
+	8,  // 14: winnow.RangeResult.stats:type_name -> winnow.BuildStats
+	9,  // 15: winnow.LastBuild.ranges:type_name -> winnow.RangeResult
+	16, // [16:16] is the sub-list for method output_type
+	16, // [16:16] is the sub-list for method input_type
+	16, // [16:16] is the sub-list for extension type_name
+	16, // [16:16] is the sub-list for extension extendee
+	0,  // [0:16] is the sub-list for field type_name
 }
 
 func init() { file_index_proto_init() }
@@ -1101,7 +1202,7 @@ func file_index_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_index_proto_rawDesc), len(file_index_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   10,
+			NumMessages:   11,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

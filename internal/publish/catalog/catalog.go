@@ -24,6 +24,8 @@ type Catalog struct {
 	Current string `json:"current"`
 	// Versions is in order of publication.
 	Versions []Version `json:"versions"`
+	// Prunes makes every prune change the catalog's bytes, which are all that S3's compare-and-swap compares.
+	Prunes int64 `json:"prunes,omitempty"`
 }
 
 // Version is one published index package or audience run.
@@ -34,6 +36,8 @@ type Version struct {
 	Published time.Time `json:"published"`
 	// Order ranks versions as text: a run's day, or a snapshot's time.
 	Order string `json:"order"`
+	// Expires lets later builds remove the version. Runs, and the versions of release 0.1.0, go only when a user prunes.
+	Expires bool `json:"expires,omitempty"`
 }
 
 // Parse reads a catalog. Nil data, as from a folder with nothing published, gives an empty one.
