@@ -81,7 +81,7 @@ func (s *setting) fieldValue(field *pb.IndexField, values *shard.Values) any {
 		list = append(list, string(text))
 	}
 	for _, number := range values.Numbers {
-		list = append(list, s.numberValue(field, number))
+		list = append(list, numberValue(field.Type, number, s.location))
 	}
 	switch {
 	case len(list) == 0:
@@ -93,14 +93,14 @@ func (s *setting) fieldValue(field *pb.IndexField, values *shard.Values) any {
 	}
 }
 
-func (s *setting) numberValue(field *pb.IndexField, number shard.Number) any {
-	switch field.Type {
+func numberValue(kind pb.IndexField_Type, number shard.Number, zone *time.Location) any {
+	switch kind {
 	case pb.IndexField_FLOAT:
 		return number.Float()
 	case pb.IndexField_BOOL:
 		return number.Int() != 0
 	case pb.IndexField_TIME:
-		return s.timeOf(number)
+		return timeOf(number, zone)
 	default:
 		return number.Int()
 	}
@@ -109,9 +109,9 @@ func (s *setting) numberValue(field *pb.IndexField, number shard.Number) any {
 // lastZone is the zone in which the year 9999 ends last.
 var lastZone = time.FixedZone("", -12*60*60)
 
-// timeOf returns a time in the index's zone, or in the nearest one in which RFC 3339 can write it exactly.
-func (s *setting) timeOf(number shard.Number) time.Time {
-	t := time.UnixMicro(number.Int()).In(s.location)
+// timeOf returns a time in a zone, or in the nearest one in which RFC 3339 can write it exactly.
+func timeOf(number shard.Number, zone *time.Location) time.Time {
+	t := time.UnixMicro(number.Int()).In(zone)
 	if _, offset := t.Zone(); offset%60 != 0 {
 		// Local mean times have seconds in their offsets. Rounding up keeps a midnight on its day.
 		t = t.In(time.FixedZone("", 60*int(math.Ceil(float64(offset)/60))))

@@ -111,7 +111,7 @@ func (s *setting) appendValue(dst []byte, field *pb.IndexField, values *shard.Va
 	case pb.IndexField_BOOL:
 		return strconv.AppendBool(dst, values.Numbers[i].Int() != 0), nil
 	case pb.IndexField_TIME:
-		dst, err := s.timeOf(values.Numbers[i]).AppendText(append(dst, '"'))
+		dst, err := timeOf(values.Numbers[i], s.location).AppendText(append(dst, '"'))
 		return append(dst, '"'), err
 	default:
 		return strconv.AppendInt(dst, values.Numbers[i].Int(), 10), nil

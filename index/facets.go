@@ -7,7 +7,6 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/winnow-project/winnow/index/internal/query"
 	"github.com/winnow-project/winnow/index/internal/rank"
 	"github.com/winnow-project/winnow/index/shard"
 	"github.com/winnow-project/winnow/schema/pb"
@@ -32,7 +31,7 @@ type facet struct {
 	Facet
 	field  int
 	kind   pb.IndexField_Type
-	ranges []query.Interval
+	ranges []rank.Interval
 
 	inRanges []int64
 	// The shard at hand is counted by keyword ordinal or by number, and then packed into counted.
@@ -60,7 +59,7 @@ func (s *setting) parseFacets(asked []Facet) (facets []*facet, err error) {
 		}
 		f.Field, f.kind = s.config.Fields[f.field].Name, s.config.Fields[f.field].Type
 		for _, text := range a.Ranges {
-			interval, err := s.language.Interval(f.field, text)
+			interval, err := s.interval(f.field, text)
 			if err != nil {
 				return nil, requestErrorf("the facet of %s: %w", a.Field, err)
 			}
@@ -167,7 +166,7 @@ func (c *census) results() (results []FacetCounts, err error) {
 	for _, f := range c.facets {
 		values := []FacetValue{}
 		for i, text := range f.Ranges {
-			values = append(values, FacetValue{Value: text, Count: f.inRanges[i], Filter: f.Field + ":" + query.QuoteRange(text)})
+			values = append(values, FacetValue{Value: text, Count: f.inRanges[i], Filter: f.Field + ":" + quoteRange(text)})
 		}
 		commonest, err := mostFrequent(c.ctx, f.counted, cmp.Or(f.Limit, DefaultFacetLimit))
 		if err != nil {
@@ -175,7 +174,7 @@ func (c *census) results() (results []FacetCounts, err error) {
 		}
 		for _, total := range commonest {
 			text := f.textOf(total.key)
-			values = append(values, FacetValue{Value: text, Count: total.count, Filter: f.Field + ":" + query.Quote(text)})
+			values = append(values, FacetValue{Value: text, Count: total.count, Filter: f.Field + ":" + quote(text)})
 		}
 		results = append(results, FacetCounts{Field: f.Field, Values: values})
 	}

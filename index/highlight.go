@@ -6,7 +6,6 @@ import (
 	"unicode/utf8"
 
 	"github.com/winnow-project/winnow/index/analysis"
-	"github.com/winnow-project/winnow/index/internal/query"
 )
 
 const (
@@ -24,18 +23,20 @@ type fieldWords struct {
 	phrases [][]analysis.QueryTerm
 }
 
-func newHighlighter(root *query.Node) highlighter {
+func (s *setting) newHighlighter(root Query) highlighter {
 	h := highlighter{}
-	for node := range root.Scoring() {
-		if h[node.Field] == nil {
-			h[node.Field] = &fieldWords{}
+	eachScoring(root, func(q Terms) bool {
+		field := s.fieldNamed(q.Field)
+		if h[field] == nil {
+			h[field] = &fieldWords{}
 		}
-		if words := h[node.Field]; len(node.Terms) == 1 {
-			words.terms = append(words.terms, node.Terms[0])
+		if words := h[field]; len(q.terms) == 1 {
+			words.terms = append(words.terms, q.terms[0])
 		} else {
-			words.phrases = append(words.phrases, node.Terms)
+			words.phrases = append(words.phrases, q.terms)
 		}
-	}
+		return true
+	})
 	return h
 }
 

@@ -7,7 +7,6 @@ import (
 	"math"
 	"slices"
 
-	"github.com/winnow-project/winnow/index/internal/query"
 	"github.com/winnow-project/winnow/index/internal/rank"
 	"github.com/winnow-project/winnow/index/internal/simd"
 	"github.com/winnow-project/winnow/index/shard"
@@ -129,13 +128,13 @@ func (n *nearest) Collect(batch rank.Batch) {
 
 // findNearest searches among the documents that have a vector and pass the filters. c may be nil.
 func (s *search) findNearest(ctx context.Context, t *top, c *census) error {
-	filters := append([]*query.Node{s.language.Exists(s.target.field)}, s.filters...)
-	for _, condition := range s.root.Conditions() {
-		if !condition.Scores() {
+	filters := append([]Query{Exists{s.names[s.target.field]}}, s.filters...)
+	for _, condition := range conditions(s.root) {
+		if !scores(condition) {
 			filters = append(filters, condition)
 		}
 	}
-	e := s.corpus.Evaluate(ctx, &query.Node{Kind: query.And}, filters...)
+	e := s.evaluate(ctx, And{}, filters)
 	defer e.Close()
 	n := &nearest{target: s.target, top: t}
 	if err := cmp.Or(e.Run(n), n.err); err != nil || c == nil {
@@ -154,20 +153,20 @@ func (s *search) fuse(ctx context.Context, t *top, c *census) error {
 	if err := s.findNearest(ctx, byVector, nil); err != nil {
 		return err
 	}
-	scores, weights := map[Place]float64{}, []float64{1 - s.target.weight, s.target.weight}
+	fused, weights := map[Place]float64{}, []float64{1 - s.target.weight, s.target.weight}
 	for i, ranking := range []*top{byWords, byVector} {
 		best, err := ranking.best()
 		if err != nil {
 			return err
 		}
 		for place, r := range best {
-			scores[r.Place] += weights[i] / float64(fusionDamping+1+place)
+			fused[r.Place] += weights[i] / float64(fusionDamping+1+place)
 		}
 	}
 	byShard := func(x, y Place) int { return cmp.Compare(x.Shard, y.Shard) }
-	for _, place := range slices.SortedFunc(maps.Keys(scores), byShard) {
+	for _, place := range slices.SortedFunc(maps.Keys(fused), byShard) {
 		err := s.inShard(place.Shard, func(*liveShard) {
-			t.offer(place, scores[place])
+			t.offer(place, fused[place])
 			c.Collect(rank.Batch{Shard: place.Shard, Docs: []uint32{place.Doc}})
 		})
 		if err != nil {

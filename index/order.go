@@ -5,7 +5,7 @@ import (
 	"cmp"
 	"strings"
 
-	"github.com/winnow-project/winnow/index/internal/query"
+	"github.com/winnow-project/winnow/index/internal/rank"
 	"github.com/winnow-project/winnow/index/shard"
 	"github.com/winnow-project/winnow/schema"
 	"github.com/winnow-project/winnow/schema/pb"
@@ -97,7 +97,7 @@ func (k sortKey) compare(x, y *sortValue) int {
 }
 
 // noWorseThan returns the values of a shard's column that sort with or before one that is not missing.
-func (k sortKey) noWorseThan(s *liveShard, worst sortValue) query.Interval {
+func (k sortKey) noWorseThan(s *liveShard, worst sortValue) rank.Interval {
 	bar := worst.number
 	if field := s.Field(k.field); field.Config.Type == pb.IndexField_KEYWORD {
 		bar = uint64(field.Terms().Len())
@@ -107,9 +107,9 @@ func (k sortKey) noWorseThan(s *liveShard, worst sortValue) query.Interval {
 		}
 	}
 	if k.descending {
-		return query.Interval{Least: bar, Greatest: query.Everything.Greatest}
+		return rank.Interval{Least: bar, Greatest: rank.Everything.Greatest}
 	}
-	return query.Interval{Greatest: bar}
+	return rank.Interval{Greatest: bar}
 }
 
 func (p *Package) compare(keys []sortKey, x, y *ranked) int {

@@ -14,7 +14,6 @@ import (
 
 	"github.com/winnow-project/winnow/index/analysis"
 	"github.com/winnow-project/winnow/index/internal/live"
-	"github.com/winnow-project/winnow/index/internal/query"
 	"github.com/winnow-project/winnow/index/internal/rank"
 	"github.com/winnow-project/winnow/index/shard"
 	"github.com/winnow-project/winnow/internal/publish/catalog"
@@ -42,7 +41,12 @@ type setting struct {
 	idKind    schema.IDKind
 	analyzers []*analysis.Analyzer // By field; nil but for text fields.
 	location  *time.Location
-	language  *query.Language
+
+	// id describes the id as a field, under the name that its table has for it.
+	id    *pb.IndexField
+	names []string
+	// textFields are grouped by analyzer.
+	textFields [][]int
 }
 
 // liveShard is a shard as one manifest lists it. Packages that list it alike share it.
@@ -148,14 +152,17 @@ func newSetting(config *pb.IndexConfig) (*setting, error) {
 }
 
 func settingFor(config *pb.IndexConfig, idName string, idKind schema.IDKind) (s *setting, err error) {
-	s = &setting{config: config, idKind: idKind}
+	s = &setting{config: config, idKind: idKind, id: &pb.IndexField{Name: idName, Type: pb.IndexField_INT}}
+	if idKind == schema.TextIDs {
+		s.id.Type = pb.IndexField_KEYWORD
+	}
 	if s.location, err = time.LoadLocation(config.Timezone); err != nil {
 		return nil, err
 	}
 	if s.analyzers, err = shard.Analyzers(config); err != nil {
 		return nil, err
 	}
-	s.language = query.NewLanguage(config.Fields, idName, idKind, s.analyzers, s.location)
+	s.listFields()
 	return s, nil
 }
 

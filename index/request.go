@@ -3,8 +3,6 @@ package index
 import (
 	"fmt"
 	"time"
-
-	"github.com/winnow-project/winnow/index/internal/query"
 )
 
 // The defaults and limits of a search.
@@ -20,9 +18,10 @@ const (
 	// MaxKeys limits the sort keys of a request, its facets and its boosts.
 	MaxKeys = 16
 	// MaxQueryLength is in characters.
-	MaxQueryLength = query.MaxLength
+	MaxQueryLength = 1_000_000
 	// MaxQueryTerms limits the values and terms of a query. A term counts once for each field that it is looked for in.
-	MaxQueryTerms = query.MaxTerms
+	// It also limits the characters of one word or phrase.
+	MaxQueryTerms = 50_000
 )
 
 // Match says how many of a query's words a document needs.
@@ -33,6 +32,13 @@ const (
 	MatchAll Match = "all"
 	MatchAny Match = "any"
 )
+
+func (m Match) check() error {
+	if m != "" && m != MatchAll && m != MatchAny {
+		return fmt.Errorf("match is %q; it must be %s or %s", m, MatchAll, MatchAny)
+	}
+	return nil
+}
 
 // ScoreKey names the score among sort keys.
 const ScoreKey = "_score"
@@ -46,6 +52,9 @@ type Request struct {
 	Match Match `json:"match,omitempty"`
 	// Filter is a second query that hits must match. It adds nothing to scores, and what does not fit the syntax is an error.
 	Filter string `json:"filter,omitempty"`
+	// QueryTree and FilterTree are a query and a filter that a program built. Hits must match them as well.
+	QueryTree  Query `json:"-"`
+	FilterTree Query `json:"-"`
 
 	// Limit is the number of hits; 0 means DefaultLimit.
 	Limit  int `json:"limit,omitempty"`

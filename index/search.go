@@ -7,12 +7,9 @@ import (
 	"maps"
 	"runtime/debug"
 	"slices"
-	"strings"
 	"time"
 
-	"github.com/winnow-project/winnow/index/internal/query"
 	"github.com/winnow-project/winnow/index/shard"
-	"github.com/winnow-project/winnow/schema/pb"
 )
 
 // ErrClosed is what a search of a closed package returns.
@@ -22,8 +19,8 @@ var ErrClosed = errors.New("the package is closed")
 type search struct {
 	*Package
 	request *Request
-	root    *query.Node
-	filters []*query.Node
+	root    Query
+	filters []Query
 	target  *target
 	fields  []string
 	notices []string
@@ -52,7 +49,7 @@ func (p *Package) Search(ctx context.Context, request Request) (*Result, error) 
 	switch {
 	case s.target == nil:
 		err = s.findMatches(ctx, &s.top, s.census)
-	case s.root.Scores():
+	case scores(s.root):
 		s.census = cmp.Or(s.census, p.newCensus(ctx, nil))
 		err = s.fuse(ctx, &s.top, s.census)
 	default:
@@ -73,31 +70,39 @@ func (s *search) checkLimits() error {
 		return requestErrorf("the offset and the limit together cannot exceed %d: page further with after", MaxHits)
 	case max(len(r.Sort), len(r.Facets), len(r.Boosts)) > MaxKeys:
 		return requestErrorf("a search may have at most %d sort keys, %[1]d facets and %[1]d boosts", MaxKeys)
-	case r.Match != "" && r.Match != MatchAll && r.Match != MatchAny:
-		return requestErrorf("match is %q; it must be %s or %s", r.Match, MatchAll, MatchAny)
 	case r.Near != nil && len(r.Sort) > 0:
 		return requestErrorf("a search near a vector cannot also sort by fields")
 	}
 	return nil
 }
 
-func (s *search) parseQuery() error {
+func (s *search) parseQuery() (err error) {
 	r := s.request
-	parsed, err := s.language.Parse(r.Query, query.Options{Plain: r.Plain, Any: r.Match == MatchAny})
+	s.root, s.notices, err = s.Parse(r.Query, ParseOptions{Plain: r.Plain, Match: r.Match})
 	if err != nil {
-		return &RequestError{Cause: err}
+		return err
 	}
-	s.root = parsed.Root
-	for _, doubt := range parsed.Doubts {
-		s.notices = append(s.notices, doubt.Error())
+	if r.QueryTree != nil {
+		tree, _, err := s.prepareTree(r.QueryTree, false)
+		if err != nil {
+			return err
+		}
+		s.root = join[And](s.root, tree)
 	}
-	if r.Filter == "" {
-		return nil
+	if r.Filter != "" {
+		filter, _, err := s.Parse(r.Filter, ParseOptions{Filter: true})
+		if err != nil {
+			return err
+		}
+		s.filters = append(s.filters, filter)
 	}
-	if parsed, err = s.language.Parse(r.Filter, query.Options{Strict: true}); err != nil || len(parsed.Doubts) > 0 {
-		return requestErrorf("in the filter: %w", cmp.Or(err, errors.Join(parsed.Doubts...)))
+	if r.FilterTree != nil {
+		filter, _, err := s.prepareTree(r.FilterTree, true)
+		if err != nil {
+			return err
+		}
+		s.filters = append(s.filters, filter)
 	}
-	s.filters = []*query.Node{parsed.Root}
 	return nil
 }
 
@@ -119,7 +124,7 @@ func (s *search) parseOptions(ctx context.Context) (err error) {
 		return err
 	}
 	if r.Near != nil {
-		if len(r.Boosts) > 0 && !s.root.Scores() {
+		if len(r.Boosts) > 0 && !scores(s.root) {
 			return requestErrorf("a boost applies to the scores of words, and this search has only a vector")
 		}
 		if s.target, err = s.parseNear(r.Near); err != nil {
@@ -127,7 +132,7 @@ func (s *search) parseOptions(ctx context.Context) (err error) {
 		}
 	}
 	for _, name := range r.Fields {
-		field, err := s.language.Field(name)
+		field, err := s.fieldByName(name)
 		if err != nil {
 			return &RequestError{Cause: err}
 		}
@@ -143,31 +148,9 @@ func (s *search) parseOptions(ctx context.Context) (err error) {
 	return nil
 }
 
-var (
-	numberTypes = []pb.IndexField_Type{pb.IndexField_INT, pb.IndexField_FLOAT, pb.IndexField_TIME, pb.IndexField_BOOL}
-	columnTypes = append([]pb.IndexField_Type{pb.IndexField_KEYWORD}, numberTypes...)
-)
-
-// fieldFor finds a field whose type suits a use.
-func (s *setting) fieldFor(use, name string, types ...pb.IndexField_Type) (int, error) {
-	field, err := s.language.Field(name)
-	if err != nil {
-		return 0, requestErrorf("cannot %s %s: %w", use, name, err)
-	}
-	if kind := s.config.Fields[field].Type; !slices.Contains(types, kind) {
-		var suitable []string
-		for _, t := range types {
-			suitable = append(suitable, t.String())
-		}
-		return 0, requestErrorf("cannot %s %s: its type is %s, and must be one of %s",
-			use, name, strings.ToLower(kind.String()), strings.ToLower(strings.Join(suitable, ", ")))
-	}
-	return field, nil
-}
-
 // findMatches counts in a pass of its own if c is not nil, which leaves the ranking free to prune.
 func (s *search) findMatches(ctx context.Context, t *top, c *census) (err error) {
-	e := s.corpus.Evaluate(ctx, s.root, s.filters...)
+	e := s.evaluate(ctx, s.root, s.filters)
 	defer e.Close()
 	t.inIDOrder = !e.Scores() && len(t.boosts) == 0 && slices.Equal(t.keys, byScore)
 	if c != nil {
@@ -227,7 +210,7 @@ func (s *search) addFields(ctx context.Context, hits []Hit, best []*ranked) erro
 	})
 	var words highlighter
 	if s.request.Highlight {
-		words = newHighlighter(s.root)
+		words = s.newHighlighter(s.root)
 	}
 	var fetcher shard.Fetcher
 	for _, i := range order {

@@ -11,7 +11,6 @@ import (
 	"time"
 
 	"github.com/winnow-project/winnow/index/analysis"
-	"github.com/winnow-project/winnow/index/internal/query"
 )
 
 // twin searches by reading every row. It shares only the analyzers with the real search.
@@ -191,7 +190,7 @@ func (w *twin) randomFilter() answer {
 	switch name {
 	case "kind", "labels":
 		keyword := w.keyword()
-		text, holds = query.Quote(keyword), func(value any) bool { return value == keyword }
+		text, holds = quote(keyword), func(value any) bool { return value == keyword }
 	case "free":
 		free := w.IntN(2) == 0
 		text, holds = strconv.FormatBool(free), func(value any) bool { return value == free }
@@ -319,7 +318,7 @@ func (w *twin) facet(name string, limit int, hits []Hit) FacetCounts {
 	facet := FacetCounts{Field: name, Values: []FacetValue{}}
 	for _, value := range values[:min(limit, len(values))] {
 		text := fmt.Sprint(value)
-		facet.Values = append(facet.Values, FacetValue{Value: text, Count: counts[value], Filter: name + ":" + query.Quote(text)})
+		facet.Values = append(facet.Values, FacetValue{Value: text, Count: counts[value], Filter: name + ":" + quote(text)})
 	}
 	return facet
 }

@@ -3,7 +3,6 @@ package index
 import (
 	"slices"
 
-	"github.com/winnow-project/winnow/index/internal/query"
 	"github.com/winnow-project/winnow/index/internal/rank"
 )
 
@@ -29,7 +28,7 @@ type top struct {
 	values []sortValue
 	// finished is a shard, plus one, of which no more can be among the best.
 	finished int
-	within   query.Node
+	within   rank.Within
 	admitted []uint32
 }
 
@@ -53,7 +52,7 @@ func (t *top) Goal(shard int) rank.Goal {
 	case first.field == scoreField:
 		goal.Floor = worst.score / t.boosts.greatest(t.p.shards[shard])
 	case !worst.values[0].missing:
-		t.within = query.Node{Kind: query.Range, Field: first.field, Interval: first.noWorseThan(t.p.shards[shard], worst.values[0])}
+		t.within = rank.Within{Field: first.field, Interval: first.noWorseThan(t.p.shards[shard], worst.values[0])}
 		goal.Within = &t.within
 	}
 	return goal

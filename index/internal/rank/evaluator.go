@@ -7,9 +7,7 @@ import (
 
 	"github.com/winnow-project/winnow/index/analysis"
 	"github.com/winnow-project/winnow/index/internal/live"
-	"github.com/winnow-project/winnow/index/internal/query"
 	"github.com/winnow-project/winnow/index/shard"
-	"github.com/winnow-project/winnow/schema"
 )
 
 // Evaluator runs one query on one goroutine.
@@ -37,8 +35,8 @@ type plan struct {
 	// root is the whole condition: filters, and clauses, which are alternatives of leaves.
 	root, filters, clauses allOf
 	leaves                 []*leaf
-	// loose reports a leaf outside the clauses, which a match need not have.
-	loose bool
+	// leavesInClauses is less than all if there is a leaf that a match need not have.
+	leavesInClauses int
 	// unit is the score that 1 stands for. It is 0 until the leaves are weighed.
 	unit float64
 
@@ -48,36 +46,27 @@ type plan struct {
 
 var evaluators = sync.Pool{New: func() any { return new(Evaluator) }}
 
-// Evaluate prepares to find the documents that match a query and all the filters. Close the evaluator after use.
-func (c *Corpus) Evaluate(ctx context.Context, root *query.Node, filters ...*query.Node) *Evaluator {
+// NewEvaluator returns an evaluator that matches everything. Make matchers with its methods, add the clauses, and
+// then set the filters. Close it after use.
+func (c *Corpus) NewEvaluator(ctx context.Context) *Evaluator {
 	e := evaluators.Get().(*Evaluator)
 	e.plan = plan{Corpus: c, ctx: ctx, root: allOf{e: e}, filters: allOf{e: e}, clauses: allOf{e: e}}
-	var conditions []matcher
-	for _, node := range root.Conditions() {
-		before := len(e.leaves)
-		condition, clause := e.compile(node, true), isClause(node)
-		e.loose = e.loose || !clause && len(e.leaves) > before
-		switch {
-		case node.Kind == query.Optional:
-		case clause:
-			e.clauses.add(condition)
-			e.root.add(condition)
-		default:
-			conditions = append(conditions, condition)
-		}
-	}
-	for _, filter := range filters {
-		for _, node := range filter.Conditions() {
-			if node.Kind != query.Optional {
-				conditions = append(conditions, e.compile(node, false))
-			}
-		}
-	}
+	return e
+}
+
+// AddClause adds a condition that is scoring Terms, or Any of them. It takes all the Terms made so far to be in clauses.
+func (e *Evaluator) AddClause(clause Matcher) {
+	e.clauses.add(clause)
+	e.root.add(clause)
+	e.leavesInClauses = len(e.leaves)
+}
+
+// SetFilters sets the other conditions.
+func (e *Evaluator) SetFilters(conditions []Matcher) {
 	for _, condition := range e.joinExclusions(conditions) {
 		e.filters.add(condition)
 		e.root.add(condition)
 	}
-	return e
 }
 
 // manyTerms is more terms than a person types. For a longer query, the evaluator avoids work and memory that
@@ -96,62 +85,27 @@ func (e *Evaluator) Close() {
 	evaluators.Put(e)
 }
 
-func isClause(node *query.Node) bool {
-	notWords := func(child *query.Node) bool { return child.Kind != query.Words }
-	return node.Kind == query.Words || node.Kind == query.Or && !slices.ContainsFunc(node.Children, notWords)
+// Keyword needs a value in a keyword field.
+func (e *Evaluator) Keyword(field int, value string) Matcher {
+	return e.newTerm(field, analysis.QueryTerm{Text: value})
 }
 
-func (e *Evaluator) compile(node *query.Node, scoring bool) matcher {
-	switch node.Kind {
-	case query.And:
-		var conditions []matcher
-		for _, child := range node.Children {
-			if condition := e.compile(child, scoring); child.Kind != query.Optional {
-				conditions = append(conditions, condition)
-			}
-		}
-		all := &allOf{e: e}
-		for _, condition := range e.joinExclusions(conditions) {
-			all.add(condition)
-		}
-		return all
-	case query.Or, query.Optional:
-		parts := make([]matcher, len(node.Children))
-		for i, child := range node.Children {
-			parts[i] = e.compile(child, scoring)
-		}
-		return e.newAnyOf(parts)
-	case query.Not:
-		return &noneOf{e: e, excluded: e.compile(node.Children[0], false)}
-	case query.Keyword:
-		if node.Field == query.IDField {
-			return &withIDs{e: e, texts: []schema.ID{schema.ID(node.Value)}}
-		}
-		return e.newTerm(node.Field, analysis.QueryTerm{Text: node.Value})
-	case query.Range:
-		if node.Field == query.IDField {
-			return &withIDs{e: e, numbers: []query.Interval{node.Interval}}
-		}
-		return &inRange{e: e, field: node.Field, Interval: node.Interval}
-	}
-	l := e.newLeaf(node)
-	if scoring {
-		e.leaves, e.scoring = append(e.leaves, l), append(e.scoring, l.terms...)
-		e.scoring = append(e.scoring, l.words...)
-	}
-	return l.matcher
-}
-
-func (e *Evaluator) newLeaf(node *query.Node) *leaf {
+// Terms needs a term, or several at their relative positions, in a text field.
+func (e *Evaluator) Terms(field int, terms []analysis.QueryTerm, scoring bool) Matcher {
 	first := e.termsUsed
-	for _, q := range node.Terms {
-		e.newTerm(node.Field, q)
+	for _, q := range terms {
+		e.newTerm(field, q)
 	}
-	l := &leaf{field: node.Field, terms: e.terms[first:e.termsUsed], matcher: e.terms[first]}
+	l := &leaf{field: field, terms: e.terms[first:e.termsUsed], Matcher: e.terms[first]}
 	if len(l.terms) > 1 {
 		e.makePhrase(l)
 	}
-	return l
+	if scoring {
+		e.leaves = append(e.leaves, l)
+		e.scoring = append(e.scoring, l.terms...)
+		e.scoring = append(e.scoring, l.words...)
+	}
+	return l.Matcher
 }
 
 // Scores reports whether the query has anything to score by.
@@ -159,7 +113,7 @@ func (e *Evaluator) Scores() bool { return len(e.leaves) > 0 }
 
 // onlyTerms reports whether having any one of the leaves, which are all terms, makes a match.
 func (e *Evaluator) onlyTerms() bool {
-	return len(e.clauses.parts) == 1 && len(e.root.parts)+len(e.root.ranges) == 1 && !e.loose &&
+	return e.oneClause() && len(e.root.parts)+len(e.root.ranges) == 1 &&
 		!slices.ContainsFunc(e.leaves, func(l *leaf) bool { return l.phrase != nil })
 }
 

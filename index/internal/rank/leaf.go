@@ -9,7 +9,7 @@ import (
 
 // leaf is a term or a phrase in one field, which adds to the scores of the documents that have it.
 type leaf struct {
-	matcher
+	Matcher
 	field int
 	terms []*term
 	// A phrase has characters in place of its terms with variants, and those share words.
@@ -69,7 +69,7 @@ func (e *Evaluator) scanScored(l *leaf, from, to uint32, floor int64) list {
 	var lead *term
 	if l.phrase == nil {
 		lead = l.terms[0]
-	} else if lead, _ = l.phrase.parts[0].matcher.(*term); lead == nil {
+	} else if lead, _ = l.phrase.parts[0].Matcher.(*term); lead == nil {
 		hits := &e.scored
 		hits.Docs = l.phrase.inSequence(l.phrase.allOf.scan(from, to), hits)
 		return e.scoredAbove(l, hits, floor)

@@ -2,14 +2,14 @@ package rank
 
 import (
 	"cmp"
+	"math"
 	"slices"
 
-	"github.com/winnow-project/winnow/index/internal/query"
 	"github.com/winnow-project/winnow/schema/pb"
 )
 
-// A matcher is a condition on the documents of the evaluator's current shard, deleted or not.
-type matcher interface {
+// A Matcher is a condition on the documents of the evaluator's current shard, deleted or not.
+type Matcher interface {
 	// cost is about how many documents a scan of the whole shard visits. It is 0 only if none matches.
 	cost() int
 	// absent returns the shards of a group in which look-ups so far rule out a match.
@@ -31,7 +31,7 @@ func (e *Evaluator) every(from, to uint32) []uint32 {
 
 type anyOf struct {
 	e     *Evaluator
-	parts []matcher
+	parts []Matcher
 }
 
 func (m *anyOf) cost() (sum int) {
@@ -95,17 +95,26 @@ type allOf struct {
 }
 
 type part struct {
-	matcher
+	Matcher
 	// In the shards where its cost was asked: the sums, and their ratio, which is high where little was seen.
 	matches, documents int
 	share              float32
 }
 
-func (m *allOf) add(condition matcher) {
+// All needs all its parts.
+func (e *Evaluator) All(parts []Matcher) Matcher {
+	all := &allOf{e: e}
+	for _, condition := range e.joinExclusions(parts) {
+		all.add(condition)
+	}
+	return all
+}
+
+func (m *allOf) add(condition Matcher) {
 	if r, isRange := condition.(*inRange); isRange {
 		m.ranges = append(m.ranges, r)
 	} else {
-		m.parts = append(m.parts, part{matcher: condition})
+		m.parts = append(m.parts, part{Matcher: condition})
 	}
 }
 
@@ -189,8 +198,11 @@ func (m *allOf) keepFrom(first int, docs []uint32) []uint32 {
 
 type noneOf struct {
 	e        *Evaluator
-	excluded matcher
+	excluded Matcher
 }
+
+// None needs another matcher to fail.
+func (e *Evaluator) None(excluded Matcher) Matcher { return &noneOf{e: e, excluded: excluded} }
 
 func (*noneOf) absent(int) shardSet             { return 0 }
 func (m *noneOf) cost() int                     { return int(m.e.shard.Documents()) }
@@ -203,10 +215,21 @@ func (m *noneOf) keep(docs []uint32) []uint32 {
 	return docs
 }
 
+// Interval holds the column values from Least to Greatest, which is none if Least is the greater.
+type Interval struct{ Least, Greatest uint64 }
+
+// Everything holds every value.
+var Everything = Interval{0, math.MaxUint64}
+
+// Range needs a value in an interval. For a text field, that value is its length.
+func (e *Evaluator) Range(field int, values Interval) Matcher {
+	return &inRange{e: e, field: field, Interval: values}
+}
+
 type inRange struct {
 	e     *Evaluator
 	field int
-	query.Interval
+	Interval
 }
 
 func (*inRange) absent(int) shardSet { return 0 }

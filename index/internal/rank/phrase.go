@@ -27,7 +27,7 @@ const assumedShare = 1.0 / 256
 // makePhrase joins a leaf's terms.
 func (e *Evaluator) makePhrase(l *leaf) {
 	p, all, firstWord := &phrase{allOf: allOf{e: e, parts: make([]part, 0, len(l.terms))}}, l.terms, e.termsUsed
-	l.phrase, l.matcher = p, p
+	l.phrase, l.Matcher = p, p
 	var words map[string]*term
 	if slices.ContainsFunc(all, func(t *term) bool { return len(t.Variants) > 0 }) {
 		l.terms, words = nil, map[string]*term{}
@@ -42,7 +42,7 @@ func (e *Evaluator) makePhrase(l *leaf) {
 		}
 	}
 	l.words = e.terms[firstWord:e.termsUsed]
-	isEnd := func(m part) bool { c, _ := m.matcher.(*character); return c != nil && len(c.far) > 0 }
+	isEnd := func(m part) bool { c, _ := m.Matcher.(*character); return c != nil && len(c.far) > 0 }
 	if slices.ContainsFunc(p.parts, func(m part) bool { return !isEnd(m) }) {
 		for i := range p.parts {
 			if isEnd(p.parts[i]) {
@@ -70,7 +70,7 @@ func (p *phrase) inSequence(docs []uint32, hits *shard.Hits) []uint32 {
 		docs, wanted = documentsOf(docs, ends), ends
 	}
 	for i := 0; i < len(p.parts) && len(docs) > 0; i++ {
-		if next := p.parts[i].matcher.(placed); next.undecided() {
+		if next := p.parts[i].Matcher.(placed); next.undecided() {
 			later = append(later, next)
 		} else {
 			narrow(next)

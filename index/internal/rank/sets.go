@@ -7,7 +7,6 @@ import (
 
 	"github.com/RoaringBitmap/roaring/v2"
 
-	"github.com/winnow-project/winnow/index/internal/query"
 	"github.com/winnow-project/winnow/index/shard"
 	"github.com/winnow-project/winnow/schema"
 )
@@ -18,8 +17,8 @@ import (
 // manyParts is the most conditions that are checked one by one.
 const manyParts = 16
 
-// newAnyOf joins alternatives. Among many, the ids become one set, and so do the ranges of each field.
-func (e *Evaluator) newAnyOf(parts []matcher) *anyOf {
+// Any needs one of its parts. Among many, the ids become one set, and so do the ranges of each field.
+func (e *Evaluator) Any(parts []Matcher) Matcher {
 	if len(parts) <= manyParts {
 		return &anyOf{e: e, parts: parts}
 	}
@@ -30,7 +29,7 @@ func (e *Evaluator) newAnyOf(parts []matcher) *anyOf {
 			continue
 		}
 		r, isRange := part.(*inRange)
-		if !isRange || r.Greatest == query.Everything.Greatest { // The latter includes field:*, which suits any type.
+		if !isRange || r.Greatest == Everything.Greatest { // The latter includes field:*, which suits any type.
 			some.parts = append(some.parts, part)
 			continue
 		}
@@ -50,11 +49,11 @@ func (e *Evaluator) newAnyOf(parts []matcher) *anyOf {
 }
 
 // joinExclusions turns many conditions -a -b -c into the one -(a OR b OR c).
-func (e *Evaluator) joinExclusions(conditions []matcher) []matcher {
+func (e *Evaluator) joinExclusions(conditions []Matcher) []Matcher {
 	if len(conditions) <= manyParts {
 		return conditions
 	}
-	var others, excluded []matcher
+	var others, excluded []Matcher
 	for _, condition := range conditions {
 		if none, isExclusion := condition.(*noneOf); isExclusion {
 			excluded = append(excluded, none.excluded)
@@ -65,12 +64,12 @@ func (e *Evaluator) joinExclusions(conditions []matcher) []matcher {
 	if len(excluded) == 0 {
 		return others
 	}
-	return append(others, &noneOf{e: e, excluded: e.newAnyOf(excluded)})
+	return append(others, &noneOf{e: e, excluded: e.Any(excluded)})
 }
 
 // disjoint returns the same values as ascending intervals that do not overlap.
-func disjoint(intervals []query.Interval) (joined []query.Interval) {
-	slices.SortFunc(intervals, func(x, y query.Interval) int { return cmp.Compare(x.Least, y.Least) })
+func disjoint(intervals []Interval) (joined []Interval) {
+	slices.SortFunc(intervals, func(x, y Interval) int { return cmp.Compare(x.Least, y.Least) })
 	for _, next := range intervals {
 		switch last := len(joined) - 1; {
 		case next.Least > next.Greatest:
@@ -87,7 +86,7 @@ func disjoint(intervals []query.Interval) (joined []query.Interval) {
 type inRanges struct {
 	e         *Evaluator
 	field     int
-	intervals []query.Interval
+	intervals []Interval
 }
 
 func (*inRanges) absent(int) shardSet             { return 0 }
@@ -115,11 +114,17 @@ func (m *inRanges) holds(value uint64) bool {
 type withIDs struct {
 	e       *Evaluator
 	texts   []schema.ID
-	numbers []query.Interval
+	numbers []Interval
 
 	foundIn int // The shard, plus one.
 	docs    roaring.Bitmap
 }
+
+// TextID needs one text id.
+func (e *Evaluator) TextID(id schema.ID) Matcher { return &withIDs{e: e, texts: []schema.ID{id}} }
+
+// IntIDs needs an integer id, as a shard.Number, in an interval.
+func (e *Evaluator) IntIDs(ids Interval) Matcher { return &withIDs{e: e, numbers: []Interval{ids}} }
 
 func (m *withIDs) found() *roaring.Bitmap {
 	if m.foundIn == m.e.at+1 {

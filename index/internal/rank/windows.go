@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"math/bits"
 	"slices"
-
-	"github.com/winnow-project/winnow/index/internal/query"
 )
 
 // A window has about so many postings to start from. The first are small, so that pruning starts early.
@@ -30,8 +28,14 @@ type Goal struct {
 	Floor  float64
 	// Counted asks for Batch.Matches.
 	Counted bool
-	// Within, unless it is nil or matches are counted, is a Range that wanted documents are in.
-	Within *query.Node
+	// Within, unless it is nil or matches are counted, limits the documents that are wanted.
+	Within *Within
+}
+
+// Within is the documents that have a value of a field in an interval.
+type Within struct {
+	Field int
+	Interval
 }
 
 // Batch is the live matches of one window. It is valid during Collect.
@@ -135,7 +139,9 @@ func (e *Evaluator) scanMatches(from, to uint32, goal Goal) []uint32 {
 }
 
 // oneClause reports whether the matches are the documents that have a leaf and pass the filters.
-func (e *Evaluator) oneClause() bool { return len(e.clauses.parts) == 1 && !e.loose }
+func (e *Evaluator) oneClause() bool {
+	return len(e.clauses.parts) == 1 && e.leavesInClauses == len(e.leaves)
+}
 
 func (e *Evaluator) worthScanning(cost int) bool {
 	if e.oneClause() {

@@ -1,4 +1,4 @@
-package query
+package index
 
 import (
 	"fmt"
@@ -22,7 +22,7 @@ type token struct {
 	negated bool
 	field   int
 	text    string
-	// source is the token as it was written, without its minus sign.
+	// source is the token as it was written, without its minus sign. It is empty for plain text.
 	source string
 }
 
@@ -30,23 +30,31 @@ func (t token) is(operator string) bool { return t.source == operator && !t.nega
 
 func isOperator(word string) bool { return word == "AND" || word == "OR" || word == "NOT" }
 
+func plainTokens(text string) (tokens []token) {
+	for word := range strings.FieldsSeq(text) {
+		tokens = append(tokens, token{field: noField, text: word})
+	}
+	return tokens
+}
+
 // lexer cuts a text into tokens, in time that grows only with its length.
 type lexer struct {
-	*Language
+	*setting
 	// Once a quote is not closed, no later one of its kind is.
 	unclosedStraight, unclosedCurly bool
 }
 
 // lex never fails on syntax: a quote or a parenthesis without its partner is punctuation.
 func (p *parser) lex(text string) error {
-	l := lexer{Language: p.Language}
+	l := lexer{setting: p.setting}
 	var unclosed []int
 	for {
 		if text = strings.TrimLeftFunc(text, unicode.IsSpace); text == "" {
 			break
 		}
-		var t token
-		switch t, text = l.nextToken(text); {
+		t, rest := l.nextToken(text)
+		text = rest
+		switch {
 		case t.kind == openToken:
 			unclosed = append(unclosed, len(p.tokens))
 		case t.kind == closeToken && len(unclosed) == 0:
@@ -69,8 +77,8 @@ func (p *parser) lex(text string) error {
 		case closeToken:
 			depth--
 		}
-		if depth > MaxDepth {
-			return fmt.Errorf("the query nests parentheses more than %d deep", MaxDepth)
+		if depth > maxDepth {
+			return fmt.Errorf("the query nests parentheses more than %d deep", maxDepth)
 		}
 	}
 	return nil
@@ -160,8 +168,8 @@ func (l *lexer) cutQuoted(text string) (quoted, rest string, found bool) {
 	return "", "", false
 }
 
-// Quote writes a keyword so that it can follow "field:".
-func Quote(value string) string {
+// quote writes a keyword so that it can follow "field:".
+func quote(value string) string {
 	if value == "" || value == anyValue || isRange(value) || foreignSyntax(value) != "" || strings.ContainsAny(value, `"“()`) ||
 		strings.ContainsFunc(value, unicode.IsSpace) {
 		return `"` + strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace(value) + `"`
@@ -169,10 +177,10 @@ func Quote(value string) string {
 	return value
 }
 
-// QuoteRange does the same for a range of numbers or times.
-func QuoteRange(text string) string {
+// quoteRange does the same for a range of numbers or times.
+func quoteRange(text string) string {
 	if strings.ContainsFunc(text, unicode.IsSpace) {
-		return Quote(text)
+		return quote(text)
 	}
 	return text
 }

@@ -1,8 +1,10 @@
-package query
+package index
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
+	"strconv"
 	"strings"
 	"sync"
 	"unicode"
@@ -27,7 +29,7 @@ const (
 // doubt is a notice in a query, and an error in a filter.
 func (p *parser) doubt(t token, cause string) {
 	if len(p.doubts) < maxDoubts && (len(p.doubts) == 0 || !p.strict) {
-		p.doubts = append(p.doubts, fmt.Errorf("%s is not a filter: %.400s", t.shown(), cause))
+		p.doubts = append(p.doubts, fmt.Sprintf("%s is not a filter: %.400s", t.shown(), cause))
 	}
 }
 
@@ -39,7 +41,7 @@ func (p *parser) refuse(t token, cause string) {
 }
 
 func (t token) shown() string {
-	shown := fmt.Sprintf("%.*s", shownCharacters, t.source)
+	shown := fmt.Sprintf("%.*s", shownCharacters, cmp.Or(t.source, strconv.Quote(t.text)))
 	if t.kind == openToken {
 		return shown + "...)"
 	}
@@ -85,7 +87,7 @@ func (p *parser) checkBareWord(t token) {
 	case found && p.conditionField(name) != noField:
 		p.refuse(t, "a value must come right after the colon")
 	case found && (p.strict || t.negated || filterLike().MatchString(t.source)):
-		_, err := p.Field(fmt.Sprintf("%.*s", shownCharacters, name))
+		_, err := p.fieldByName(fmt.Sprintf("%.*s", shownCharacters, name))
 		p.doubt(t, fmt.Sprint(err))
 	case p.strict && strings.ContainsAny(t.source, "<>=："):
 		p.refuse(t, "write FIELD:VALUE or FIELD:>VALUE, with no spaces"+orQuote)
@@ -114,24 +116,33 @@ func foreignSyntax(word string) string {
 }
 
 // checkIndexed looks at what a word or a phrase became. A stop word may be skipped only as one of several words.
-func (p *parser) checkIndexed(t token, node *Node) {
+func (p *parser) checkIndexed(t token, node Query) {
 	switch {
 	case !isSkipped(node):
 	case t.negated:
 		p.doubt(t, notIndexed)
-	case t.field != noField || t.kind == quotedToken || isSymbols(t.text):
+	case t.field != noField || t.kind == quotedToken || isSymbols(t.text) && t.source != "":
 		p.refuse(t, notIndexed)
 	}
 }
 
 // checkValues finds field:(a b) where no document can have both.
-func (p *parser) checkValues(all []*Node, s scope) {
+func (p *parser) checkValues(all []Query, s scope) {
 	if !p.strict || s.field == noField || p.describe(s.field).Repeated {
 		return
 	}
 	values := 0
 	for _, node := range all {
-		if node != nil && node.Field == s.field && (node.Kind == Keyword || node.Kind == Range && node.Least == node.Greatest) {
+		var field string
+		switch node := node.(type) {
+		case Keyword:
+			field = node.Field
+		case Range:
+			if node.Min == node.Max && node.Min != (Bound{}) {
+				field = node.Field
+			}
+		}
+		if field != "" && p.conditionField(field) == s.field {
 			values++
 		}
 	}

@@ -1,4 +1,4 @@
-package query
+package index
 
 import (
 	"fmt"
@@ -7,48 +7,71 @@ import (
 	"strings"
 	"time"
 
+	"github.com/winnow-project/winnow/index/internal/rank"
 	"github.com/winnow-project/winnow/index/shard"
 	"github.com/winnow-project/winnow/internal/spelling"
 	"github.com/winnow-project/winnow/schema/pb"
 )
 
-// Interval reads x, =x, <x, <=x, >x, >=x, x..y, x.. or ..y for a number, bool or time field.
-func (l *Language) Interval(field int, text string) (Interval, error) {
-	kind := l.describe(field).Type
+var nothing = rank.Interval{Least: 1, Greatest: 0}
+
+// rangeOf undoes Range.interval.
+func rangeOf(field *pb.IndexField, values rank.Interval) Range {
+	q := Range{Field: field.Name}
+	if values.Least != rank.Everything.Least {
+		q.Min = Bound{field.Type, shard.Number(values.Least)}
+	}
+	if values.Greatest != rank.Everything.Greatest {
+		q.Max = Bound{field.Type, shard.Number(values.Greatest)}
+	}
+	return q
+}
+
+func (q Range) interval() rank.Interval {
+	values := rank.Interval{Least: uint64(q.Min.number), Greatest: uint64(q.Max.number)}
+	if q.Max == (Bound{}) {
+		values.Greatest = rank.Everything.Greatest
+	}
+	return values
+}
+
+// interval reads x, =x, <x, <=x, >x, >=x, x..y, x.. or ..y for a number, bool or time field.
+func (s *setting) interval(field int, text string) (rank.Interval, error) {
+	kind := s.describe(field).Type
 	if from, to, isRange := strings.Cut(text, ".."); isRange && text != ".." && !strings.HasPrefix(to, ".") {
-		first, last := Everything, Everything
+		first, last := rank.Everything, rank.Everything
 		var err error
 		if from != "" {
-			first, err = l.literal(kind, from)
+			first, err = s.literal(kind, from)
 		}
 		if to != "" && err == nil {
-			last, err = l.literal(kind, to)
+			last, err = s.literal(kind, to)
 		}
-		return Interval{first.Least, last.Greatest}, err
+		return rank.Interval{Least: first.Least, Greatest: last.Greatest}, err
 	}
 	operand := strings.TrimPrefix(strings.TrimPrefix(text, "<"), "=")
 	if after, greater := strings.CutPrefix(text, ">"); greater {
 		operand = strings.TrimPrefix(after, "=")
 	}
-	x, err := l.literal(kind, operand)
+	x, err := s.literal(kind, operand)
 	switch operator := text[:len(text)-len(operand)]; {
-	case operator == "<" && x.Least == Everything.Least, operator == ">" && x.Greatest == Everything.Greatest:
+	case operator == "<" && x.Least == rank.Everything.Least, operator == ">" && x.Greatest == rank.Everything.Greatest:
 		return nothing, err
 	case operator == "<":
-		return Interval{Everything.Least, x.Least - 1}, err
+		return rank.Interval{Least: rank.Everything.Least, Greatest: x.Least - 1}, err
 	case operator == "<=":
-		return Interval{Everything.Least, x.Greatest}, err
+		return rank.Interval{Least: rank.Everything.Least, Greatest: x.Greatest}, err
 	case operator == ">":
-		return Interval{x.Greatest + 1, Everything.Greatest}, err
+		return rank.Interval{Least: x.Greatest + 1, Greatest: rank.Everything.Greatest}, err
 	case operator == ">=":
-		return Interval{x.Least, Everything.Greatest}, err
+		return rank.Interval{Least: x.Least, Greatest: rank.Everything.Greatest}, err
 	}
 	return x, err
 }
 
 // literal returns the values that a text stands for: many for a day, and for an integer field none for 1.5,
 // whose interval is from 2 to 1.
-func (l *Language) literal(kind pb.IndexField_Type, text string) (Interval, error) {
+func (s *setting) literal(kind pb.IndexField_Type, text string) (rank.Interval, error) {
 	switch kind {
 	case pb.IndexField_BOOL:
 		if value, err := strconv.ParseBool(strings.ToLower(text)); err != nil {
@@ -58,7 +81,7 @@ func (l *Language) literal(kind pb.IndexField_Type, text string) (Interval, erro
 		}
 		return integers(0, 0), nil
 	case pb.IndexField_TIME:
-		return l.period(text)
+		return s.period(text)
 	case pb.IndexField_INT:
 		if value, err := strconv.ParseInt(text, 10, 64); err == nil {
 			return integers(value, value), nil
@@ -68,7 +91,7 @@ func (l *Language) literal(kind pb.IndexField_Type, text string) (Interval, erro
 		}
 	case pb.IndexField_FLOAT:
 		if value, err := strconv.ParseFloat(text, 64); err == nil && !math.IsNaN(value) {
-			return Interval{uint64(shard.FromFloat(value)), uint64(shard.FromFloat(value))}, nil
+			return rank.Interval{Least: uint64(shard.FromFloat(value)), Greatest: uint64(shard.FromFloat(value))}, nil
 		}
 	default:
 		return nothing, fmt.Errorf("a %s field has no ranges", strings.ToLower(kind.String()))
@@ -76,8 +99,8 @@ func (l *Language) literal(kind pb.IndexField_Type, text string) (Interval, erro
 	return nothing, fmt.Errorf("%q is not a number that the field can hold", text)
 }
 
-func integers(least, greatest int64) Interval {
-	return Interval{uint64(shard.FromInt(least)), uint64(shard.FromInt(greatest))}
+func integers(least, greatest int64) rank.Interval {
+	return rank.Interval{Least: uint64(shard.FromInt(least)), Greatest: uint64(shard.FromInt(greatest))}
 }
 
 var periods = []struct {
@@ -95,7 +118,7 @@ var periods = []struct {
 }
 
 // period returns the whole of a year, month, day, minute or second.
-func (l *Language) period(text string) (Interval, error) {
+func (s *setting) period(text string) (rank.Interval, error) {
 	standard := strings.ReplaceAll(strings.ReplaceAll(text, "/", "-"), " ", "T")
 	for _, period := range periods {
 		written, err := time.Parse(period.layout, standard)
@@ -103,9 +126,9 @@ func (l *Language) period(text string) (Interval, error) {
 			continue
 		}
 		if period.length == 0 {
-			return l.days(written, written.AddDate(period.years, period.months, period.days)), nil
+			return s.days(written, written.AddDate(period.years, period.months, period.days)), nil
 		}
-		start := spelling.Moment{Time: written, Clock: true, Zoned: strings.Contains(period.layout, "Z")}.In(l.location)
+		start := spelling.Moment{Time: written, Clock: true, Zoned: strings.Contains(period.layout, "Z")}.In(s.location)
 		if strings.Contains(text, ".") {
 			return integers(start.UnixMicro(), start.UnixMicro()), nil
 		}
@@ -116,13 +139,13 @@ func (l *Language) period(text string) (Interval, error) {
 
 // days returns the days from one date up to another. 0001-01-01 and 9999-12-31 mean "no start" and "no end" in
 // whatever zone they were written, so they reach as far as time does.
-func (l *Language) days(from, to time.Time) Interval {
-	days := integers(spelling.StartOfDay(from, l.location).UnixMicro(), spelling.StartOfDay(to, l.location).UnixMicro()-1)
+func (s *setting) days(from, to time.Time) rank.Interval {
+	days := integers(spelling.StartOfDay(from, s.location).UnixMicro(), spelling.StartOfDay(to, s.location).UnixMicro()-1)
 	if from.IsZero() {
-		days.Least = Everything.Least
+		days.Least = rank.Everything.Least
 	}
 	if to.Year() > 9999 {
-		days.Greatest = Everything.Greatest
+		days.Greatest = rank.Everything.Greatest
 	}
 	return days
 }
