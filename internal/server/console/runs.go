@@ -1,7 +1,6 @@
 package console
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -41,9 +40,11 @@ func (c *console) addJobRoutes() {
 		return object{"next": next, "indexes": sortedKeys(a.Project.Indexes)}, nil
 	})
 	route(c, "run", server.Write, func(_ context.Context, a *app.App, request runRequest) (any, error) {
-		if _, err := a.ParseDay(request.Day); err != nil {
+		day, err := a.ParseDay(request.Day)
+		if err != nil {
 			return nil, err
 		}
+		request.Day = day.Format(time.DateOnly)
 		return c.jobs.Start(audienceRun(request))
 	})
 	route(c, "deliveries", server.Read, func(ctx context.Context, a *app.App, _ none) (any, error) { return a.Deliveries(ctx) })
@@ -67,7 +68,7 @@ func flag(name string, value any) string { return fmt.Sprintf("--%s=%v", name, v
 
 func audienceRun(request runRequest) jobs.Work {
 	return jobs.Work{
-		Subject: audienceSubject, Title: "Audience run for " + cmp.Or(request.Day, "yesterday"),
+		Subject: audienceSubject, Title: "Audience run for " + request.Day, Day: request.Day,
 		Args: []string{"audience", "run", flag("date", request.Day), flag("force", request.Force), flag("no-deliver", !request.Deliver)},
 	}
 }
@@ -83,16 +84,23 @@ func (c *console) runningJobs() (running []jobs.Job, newest string) {
 
 // schedule leaves out what is left blank or is wrong, which followSchedule reports.
 func schedule(project *config.Project) (all []jobs.Daily) {
-	add := func(work jobs.Work, clock string) {
+	add := func(daily jobs.Daily, clock string) {
 		if hour, minute, err := config.ParseClock(clock); err == nil {
-			all = append(all, jobs.Daily{Work: work, Hour: hour, Minute: minute, Zone: project.Location})
+			daily.Hour, daily.Minute, daily.Zone = hour, minute, project.Location
+			all = append(all, daily)
 		}
 	}
-	add(audienceRun(runRequest{Deliver: true}), project.Schedule.Audiences)
+	add(jobs.Daily{Subject: audienceSubject, Work: scheduledRun, EveryDay: true}, project.Schedule.Audiences)
 	for _, index := range sortedKeys(project.Indexes) {
-		add(indexBuild(indexRequest{Name: index}), project.Schedule.Indexes[index])
+		build := indexBuild(indexRequest{Name: index})
+		add(jobs.Daily{Subject: build.Subject, Work: func(time.Time, bool) jobs.Work { return build }}, project.Schedule.Indexes[index])
 	}
 	return all
+}
+
+// scheduledRun is for the day before it was due. Once a later one is due, its lists are too old to deliver.
+func scheduledRun(due time.Time, overtaken bool) jobs.Work {
+	return audienceRun(runRequest{Day: due.AddDate(0, 0, -1).Format(time.DateOnly), Deliver: !overtaken})
 }
 
 // followSchedule fails, to be shown as a problem and started again, for as long as the schedule has a mistake.

@@ -42,7 +42,7 @@ func open(t *testing.T, dir string) *Manager {
 // follow lets some hours pass, a minute at a time.
 func follow(m *Manager, what string, hours int) {
 	for range hours * 60 {
-		m.Follow([]Daily{{Work: work(what), Hour: 6, Minute: 30, Zone: time.UTC}}, time.Now())
+		m.Follow([]Daily{{Subject: "audiences", Work: func(time.Time, bool) Work { return work(what) }, Hour: 6, Minute: 30, Zone: time.UTC}}, time.Now())
 		time.Sleep(time.Minute)
 	}
 }
@@ -136,7 +136,7 @@ func TestStoredRecords(t *testing.T) {
 	if len(jobs) != 2 || jobs[0].Status != Failed || jobs[1].Status != Succeeded {
 		t.Errorf("the job that was running should have failed: %+v", jobs)
 	}
-	for content, want := range map[string]string{`{"format": 2}`: "upgrade Winnow", string(stored[:50]): "damaged"} {
+	for content, want := range map[string]string{`{"format": 3}`: "upgrade Winnow", string(stored[:50]): "damaged"} {
 		_, err := Open(t.Context(), testenv.WriteFiles(t, map[string]string{recordFile: content}), act, progress.Discard{})
 		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %q", content, err, want)

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"maps"
 	"slices"
 	"sync"
 	"time"
@@ -18,7 +19,7 @@ import (
 )
 
 const (
-	recordFormat = 1
+	recordFormat = 2
 	recordFile   = "jobs.json"
 
 	keptJobs    = 100
@@ -28,7 +29,10 @@ const (
 // ErrBusy reports that a job is already working on the same thing.
 var ErrBusy = errors.New("is already running")
 
-var errCancelled = errors.New("cancelled")
+var (
+	errCancelled = errors.New("cancelled")
+	errStopped   = errors.New("the server was stopped")
+)
 
 // Status is where a job stands.
 type Status string
@@ -47,6 +51,8 @@ type Work struct {
 	Subject string   `json:"subject"`
 	Title   string   `json:"title"`
 	Args    []string `json:"args"`
+	// Day is the one that it computes, as YYYY-MM-DD, if it is about a day.
+	Day string `json:"day,omitempty"`
 }
 
 // Job is one attempt at some work.
@@ -71,6 +77,23 @@ type record struct {
 	Slots  map[string]*slot `json:"slots"` // By subject.
 }
 
+// upgrade reads format 1, in which a slot remembered one job, with no day.
+func (r *record) upgrade(saved []byte) error {
+	var old struct{ Slots map[string]debt }
+	if err := json.Unmarshal(saved, &old); err != nil {
+		return err
+	}
+	for subject, last := range old.Slots {
+		s := r.Slots[subject]
+		if daily, err := parseClock(s.Clock); err == nil && last.Job != "" {
+			last.Day = daily.dayOf(s.Since)
+			s.Owed = []debt{last}
+		}
+	}
+	r.Format = recordFormat
+	return nil
+}
+
 // Manager starts jobs and remembers the latest. It is safe for concurrent use.
 type Manager struct {
 	command Command
@@ -81,6 +104,8 @@ type Manager struct {
 	mutex  sync.Mutex
 	record record
 	closed bool
+	// unsaved is set while the record differs from its file, as on a full disk.
+	unsaved bool
 }
 
 // Open returns a manager that keeps its record in a folder.
@@ -100,8 +125,13 @@ func Open(ctx context.Context, dir string, command Command, report progress.Repo
 	if newer := version.CheckFormat(path, m.record.Format, recordFormat); newer != nil {
 		return nil, newer
 	}
-	if err != nil || m.record.Slots == nil || slices.Contains(m.record.Jobs, nil) {
+	if err != nil || m.record.Slots == nil || slices.Contains(m.record.Jobs, nil) || slices.Contains(slices.Collect(maps.Values(m.record.Slots)), nil) {
 		return nil, fmt.Errorf("%s is damaged: delete it, which loses only the list of past jobs", path)
+	}
+	if m.record.Format == 1 {
+		if err := m.record.upgrade(saved); err != nil {
+			return nil, fmt.Errorf("%s: %w", path, err)
+		}
 	}
 	for _, job := range m.record.Jobs {
 		if job.Status == Running {
@@ -117,11 +147,16 @@ func (m *Manager) Close() {
 	m.closed = true
 	for _, job := range m.record.Jobs {
 		if job.Status == Running {
-			job.cancel(errors.New("the server was stopped"))
+			job.cancel(errStopped)
 		}
 	}
 	m.mutex.Unlock()
 	m.running.Wait()
+	m.mutex.Lock()
+	defer m.mutex.Unlock()
+	if m.unsaved {
+		m.save()
+	}
 }
 
 // Start begins a job and returns its id.
@@ -173,9 +208,10 @@ func (m *Manager) save() {
 	if err == nil {
 		err = blob.WriteFile(context.Background(), m.folder, recordFile, encoded)
 	}
-	if err != nil {
+	if err != nil && !m.unsaved {
 		m.report.Notice("The list of jobs was not saved: %v", err)
 	}
+	m.unsaved = err != nil
 }
 
 // Cancel asks a job to stop, and reports whether it was running.

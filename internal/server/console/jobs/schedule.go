@@ -2,19 +2,26 @@ package jobs
 
 import (
 	"fmt"
-	"maps"
+	"reflect"
+	"slices"
 	"time"
 )
 
-// The usual reason for a daily job to fail is that its data is late.
 const (
+	// The usual reason for a daily job to fail is that its data is late.
 	retryDelay  = time.Hour
 	maxAttempts = 4
+	// maxOwedDays is how many days are made up for after the server has been down.
+	maxOwedDays = 7
 )
 
 // Daily is work that is due every day at a time.
 type Daily struct {
-	Work
+	Subject string
+	// Work returns the work that was due on a day, however late it is done. A day is overtaken once the next one's time has come.
+	Work func(day time.Time, overtaken bool) Work
+	// EveryDay is set if each day has a result of its own, so that later work does not make up for earlier.
+	EveryDay     bool
 	Hour, Minute int
 	Zone         *time.Location
 }
@@ -22,13 +29,30 @@ type Daily struct {
 // slot is how far the schedule of one subject has been followed.
 type slot struct {
 	Clock string `json:"clock"`
-	// Since is when the work was last started on time, or else when it was put on the schedule.
-	Since    time.Time `json:"since"`
-	Job      string    `json:"job,omitempty"`
-	Attempts int       `json:"attempts,omitempty"`
+	// Since is the last time that came due, or else when the work was put on the schedule.
+	Since time.Time `json:"since"`
+	// Owed are the times whose work is not done, the oldest first.
+	Owed []debt `json:"owed,omitempty"`
+}
+
+// debt is a time that has come, and the last attempt at its work.
+type debt struct {
+	Day       time.Time `json:"day"` // At midnight in UTC.
+	Overtaken bool      `json:"overtaken,omitempty"`
+	Job       string    `json:"job,omitempty"`
+	Attempts  int       `json:"attempts,omitempty"`
 }
 
 func (d Daily) clock() string { return fmt.Sprintf("%02d:%02d %s", d.Hour, d.Minute, d.Zone) }
+
+func parseClock(clock string) (d Daily, err error) {
+	var zone string
+	if _, err := fmt.Sscanf(clock, "%d:%d %s", &d.Hour, &d.Minute, &zone); err != nil {
+		return d, err
+	}
+	d.Zone, err = time.LoadLocation(zone)
+	return d, err
+}
 
 // Next returns the first time after t at which the work is due.
 func (d Daily) Next(t time.Time) time.Time {
@@ -53,41 +77,85 @@ func (d Daily) on(year int, month time.Month, day int) time.Time {
 	return end
 }
 
-// Follow starts what is due now. Times that were missed while the server was down are made up for once.
-// A job that fails is tried again, and one that is cancelled is not.
+// dayOf returns the last day whose time had come at t.
+func (d Daily) dayOf(t time.Time) time.Time {
+	year, month, day := t.In(d.Zone).Date()
+	if d.on(year, month, day).After(t) {
+		day--
+	}
+	return time.Date(year, month, day, 0, 0, 0, 0, time.UTC)
+}
+
+// Follow starts what is due now, or was while the server was down. A job that fails is tried again, and one that is cancelled is not.
 func (m *Manager) Follow(schedule []Daily, now time.Time) {
 	m.mutex.Lock()
 	defer m.mutex.Unlock()
 	slots := map[string]*slot{}
 	for _, daily := range schedule {
-		s := m.record.Slots[daily.Subject]
-		if s == nil || s.Clock != daily.clock() {
-			s = &slot{Clock: daily.clock(), Since: now}
-		}
-		if !daily.Next(s.Since).After(now) {
-			s = m.attempt(daily.Work, s, slot{Clock: s.Clock, Since: now})
-		} else if m.deservesRetry(s, now) {
-			s = m.attempt(daily.Work, s, *s)
-		}
+		s := daily.advance(m.record.Slots[daily.Subject], now)
+		s.Owed = slices.DeleteFunc(s.Owed, m.isSettled)
+		m.attempt(daily, s, now)
 		slots[daily.Subject] = s
 	}
-	if !maps.Equal(slots, m.record.Slots) {
+	if m.unsaved || !reflect.DeepEqual(slots, m.record.Slots) {
 		m.record.Slots = slots
 		m.save()
 	}
 }
 
-func (m *Manager) deservesRetry(s *slot, now time.Time) bool {
-	last := m.find(s.Job)
-	return last != nil && last.Status == Failed && s.Attempts < maxAttempts && now.Sub(last.Finished) >= retryDelay
+// advance returns a copy of a slot, which may be nil, that owes the times that have come since.
+func (d Daily) advance(old *slot, now time.Time) *slot {
+	if old == nil {
+		return &slot{Clock: d.clock(), Since: now}
+	}
+	s := &slot{Clock: d.clock(), Since: old.Since, Owed: slices.Clone(old.Owed)}
+	if old.Clock != s.Clock { // A new time neither skips a day nor repeats a past one.
+		year, month, day := old.Since.In(d.Zone).Date()
+		s.Since = time.Date(year, month, day, 23, 59, 59, 0, d.Zone)
+		if s.Since.After(now) {
+			s.Since = now
+		}
+	}
+	for due := d.Next(s.Since); !due.After(now); due = d.Next(due) {
+		for i := range s.Owed {
+			s.Owed[i].Overtaken = true
+		}
+		s.Since, s.Owed = due, append(s.Owed, debt{Day: d.dayOf(due)})
+	}
+	kept := 1
+	if d.EveryDay {
+		kept = maxOwedDays
+	}
+	s.Owed = s.Owed[max(0, len(s.Owed)-kept):]
+	return s
 }
 
-// attempt returns next with the new job, or current if the work has to wait for another job.
-func (m *Manager) attempt(work Work, current *slot, next slot) *slot {
-	id, err := m.start(work, true)
-	if err != nil {
-		return current
+func (m *Manager) isSettled(owed debt) bool {
+	last := m.find(owed.Job)
+	if last == nil || last.Status == Failed {
+		return owed.Attempts >= maxAttempts
 	}
-	next.Job, next.Attempts = id, next.Attempts+1
-	return &next
+	return last.Status != Running
+}
+
+// attempt starts the oldest work that is ready, unless another job is working on the subject.
+func (m *Manager) attempt(daily Daily, s *slot, now time.Time) {
+	i := slices.IndexFunc(s.Owed, func(owed debt) bool { return m.isReady(owed, now) })
+	if i < 0 {
+		return
+	}
+	owed := &s.Owed[i]
+	if id, err := m.start(daily.Work(owed.Day, owed.Overtaken), true); err == nil {
+		owed.Job = id
+		owed.Attempts++
+	}
+}
+
+// isReady does not make a job wait whose only fault was that the server stopped.
+func (m *Manager) isReady(owed debt, now time.Time) bool {
+	last := m.find(owed.Job)
+	if last == nil {
+		return true
+	}
+	return last.Status == Failed && (last.Error == errStopped.Error() || now.Sub(last.Finished) >= retryDelay)
 }
