@@ -11,6 +11,7 @@ import (
 
 	"github.com/winnow-project/winnow/internal/config"
 	"github.com/winnow-project/winnow/internal/progress"
+	"github.com/winnow-project/winnow/internal/refs"
 	"github.com/winnow-project/winnow/profiling/template"
 	"github.com/winnow-project/winnow/schema"
 )
@@ -20,7 +21,8 @@ type App struct {
 	Project *config.Project
 	Report  progress.Reporter
 
-	tables sync.Map // Of *sharedTable, by name.
+	tables *refs.Pool[string, *sharedTable]
+	stores *sharedStores
 
 	findUsers sync.Once
 	usedBy    map[Reference]Users
@@ -39,7 +41,12 @@ func Open(dir string, report progress.Reporter) (*App, error) { return open(dir,
 
 // Reopen returns a new App for the project as it is now.
 func (a *App) Reopen() (*App, error) {
-	return open(a.Project.Dir, a.Report, a.Project, a.proposed.Load())
+	next, err := open(a.Project.Dir, a.Report, a.Project, a.proposed.Load())
+	if err != nil {
+		return nil, err
+	}
+	next.stores = a.stores
+	return next, nil
 }
 
 func open(dir string, report progress.Reporter, known ...*config.Project) (*App, error) {
@@ -47,7 +54,7 @@ func open(dir string, report progress.Reporter, known ...*config.Project) (*App,
 	if err != nil {
 		return nil, err
 	}
-	return &App{Project: project, Report: report}, nil
+	return &App{Project: project, Report: report, tables: &refs.Pool[string, *sharedTable]{}, stores: &sharedStores{}}, nil
 }
 
 // Schema compiles a table's schema.

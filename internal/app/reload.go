@@ -31,22 +31,7 @@ func (a *App) TableSettings() (string, error) {
 }
 
 // ShareTables makes a use the tables that an App with the same TableSettings has open.
-func (a *App) ShareTables(holder *App) {
-	for name, shared := range holder.tables.Range {
-		a.tables.Store(name, shared)
-	}
-}
-
-// ShareStores makes a use the embedded stores that an App with other TableSettings has open.
-func (a *App) ShareStores(holder *App) {
-	for name, declared := range a.Project.Tables {
-		found, _ := holder.tables.Load(name)
-		held, open := found.(*sharedTable)
-		if open && declared.Kvrocks == nil && holder.Project.Tables[name].Kvrocks == nil {
-			a.tables.Store(name, &sharedTable{sharedStore: held.sharedStore})
-		}
-	}
-}
+func (a *App) ShareTables(holder *App) { a.tables = holder.tables }
 
 func (a *App) schemaStamp() string {
 	var stamps strings.Builder

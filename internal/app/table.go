@@ -8,6 +8,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/winnow-project/winnow/internal/config"
+	"github.com/winnow-project/winnow/internal/refs"
 	"github.com/winnow-project/winnow/schema"
 	"github.com/winnow-project/winnow/table"
 	"github.com/winnow-project/winnow/table/patch"
@@ -24,121 +26,118 @@ const (
 	commandGrace = 15 * time.Second
 )
 
-// sharedTable is one App's way to a table.
-type sharedTable struct {
-	table shared[*table.Table]
-	*sharedStore
+// sharedStores are what this process has open of a project's stores. They outlive a reload, so that the
+// commands that use an offer are not cut off.
+type sharedStores struct {
+	open   refs.Pool[storeKey, store.Store]
+	offers refs.Pool[string, offer]
 }
 
-// sharedStore outlives a reload of the project, so that the commands that use its offer are not cut off.
-type sharedStore struct {
-	store shared[store.Store]
-	offer shared[*socket.Server]
+type storeKey struct {
+	table   string
+	kvrocks *config.Kvrocks
 }
+
+// offer lets the commands that are connected finish before it closes.
+type offer struct{ server *socket.Server }
+
+func (o offer) Close() error { return o.server.CloseAfter(commandGrace) }
+
+// sharedTable is a table for as long as something in this process uses it.
+type sharedTable struct {
+	table        *table.Table
+	store        store.Store
+	releaseStore func() error
+}
+
+func (t *sharedTable) Close() error { return t.releaseStore() }
 
 // WithTable is how commands reach a table. It shares the one that this process has open, or else
 // goes through the socket that the store's owner offers, or else waits to become the owner.
 func (a *App) WithTable(ctx context.Context, name string, use func(*table.Table) error) (err error) {
 	defer func() { err = a.nameSilentOwner(name, err) }()
-	entry, err := a.sharedTable(ctx, name)
+	shared, release, err := a.acquireTable(ctx, name, false)
 	if err != nil {
 		return err
 	}
-	t, err := entry.table.acquire(ctx, a.tableOpener(name, entry, false))
-	if err != nil {
-		return err
-	}
-	defer func() { err = errors.Join(err, entry.table.release()) }()
-	return use(t)
+	defer func() { err = errors.Join(err, release()) }()
+	return use(shared.table)
 }
 
 // HoldTable is for a process that keeps running. Until release is called, it owns the table's
 // store, offers that to other commands, and trims the change log.
 func (a *App) HoldTable(ctx context.Context, name string) (_ *table.Table, release func() error, err error) {
-	entry, err := a.sharedTable(ctx, name)
+	shared, releaseTable, err := a.acquireTable(ctx, name, true)
 	if err != nil {
 		return nil, nil, err
 	}
-	t, err := entry.table.acquire(ctx, a.tableOpener(name, entry, true))
+	withdraw, err := a.offerStore(ctx, name, shared.store)
 	if err != nil {
-		return nil, nil, err
-	}
-	if _, err := entry.offer.acquire(ctx, a.offerOpener(name, entry.store.value)); err != nil {
-		return nil, nil, errors.Join(err, entry.table.release())
+		return nil, nil, errors.Join(err, releaseTable())
 	}
 	held, stop := context.WithCancel(context.WithoutCancel(ctx))
 	var trimming sync.WaitGroup
-	trimming.Go(func() { a.keepTrimming(held, t) })
-	return t, sync.OnceValue(func() error {
+	trimming.Go(func() { a.keepTrimming(held, shared.table) })
+	return shared.table, sync.OnceValue(func() error {
 		stop()
 		trimming.Wait()
-		return errors.Join(entry.offer.release(), entry.table.release())
+		return errors.Join(withdraw(), releaseTable())
 	}), nil
 }
 
 // TableFault returns why a table cannot be written now, or nil.
 func (a *App) TableFault(ctx context.Context, name string) error {
-	entry, err := a.sharedTable(ctx, name)
+	shared, release, err := a.acquireTable(ctx, name, false)
 	if err != nil {
 		return err
 	}
-	return a.WithTable(ctx, name, func(t *table.Table) error {
-		if owned, embedded := entry.store.value.(*rocksdb.Store); embedded {
-			return owned.Fault()
-		}
-		_, _, err := t.LogBounds(ctx)
-		return err
-	})
+	if owned, embedded := shared.store.(*rocksdb.Store); embedded {
+		err = owned.Fault()
+	} else {
+		_, _, err = shared.store.Bounds(ctx)
+	}
+	return errors.Join(err, release())
 }
 
 func (a *App) tableDir(name string) string  { return a.Project.StatePath("tables", name) }
 func (a *App) socketDir(name string) string { return filepath.Join(a.tableDir(name), "owner") }
 
-func (a *App) sharedTable(ctx context.Context, name string) (*sharedTable, error) {
-	if _, declared := a.Project.Tables[name]; !declared {
-		_, err := a.Schema(ctx, name) // which names the nearest table
-		return nil, err
-	}
-	found, known := a.tables.Load(name)
-	if !known {
-		found, _ = a.tables.LoadOrStore(name, &sharedTable{sharedStore: &sharedStore{}})
-	}
-	entry, _ := found.(*sharedTable)
-	return entry, nil
-}
-
-func (a *App) offerOpener(name string, opened store.Store) opener[*socket.Server] {
-	return func(context.Context) (*socket.Server, func() error, error) {
-		switch opened := opened.(type) {
-		case *socket.Client:
-			return nil, nil, fmt.Errorf("table %s is held by another process", name)
-		case *rocksdb.Store:
+func (a *App) offerStore(ctx context.Context, name string, opened store.Store) (withdraw func() error, err error) {
+	switch opened := opened.(type) {
+	case *socket.Client:
+		return nil, fmt.Errorf("table %s is held by another process", name)
+	case *rocksdb.Store:
+		_, withdraw, err = a.stores.offers.Hold(ctx, name, func() (offer, error) {
 			server, err := socket.Offer(a.socketDir(name), opened)
-			return server, func() error { return server.CloseAfter(commandGrace) }, err
-		}
-		return nil, func() error { return nil }, nil // Commands reach a networked store by themselves.
+			return offer{server}, err
+		})
+		return withdraw, err
 	}
+	return func() error { return nil }, nil // Commands reach a networked store by themselves.
 }
 
-func (a *App) tableOpener(name string, entry *sharedTable, own bool) opener[*table.Table] {
-	return func(ctx context.Context) (*table.Table, func() error, error) {
+func (a *App) acquireTable(ctx context.Context, name string, own bool) (_ *sharedTable, release func() error, err error) {
+	declared, err := config.Lookup("table", a.Project.Tables, name)
+	if err != nil {
+		return nil, nil, err
+	}
+	return a.tables.Hold(ctx, name, func() (*sharedTable, error) {
 		described, err := a.Schema(ctx, name)
 		if err != nil {
-			return nil, nil, err
+			return nil, err
 		}
-		opened, err := entry.store.acquire(ctx, func(ctx context.Context) (store.Store, func() error, error) {
-			opened, err := a.openStore(ctx, name, own)
-			return opened, func() error { return opened.Close() }, err
+		opened, releaseStore, err := a.stores.open.Hold(ctx, storeKey{name, declared.Kvrocks}, func() (store.Store, error) {
+			return a.openStore(ctx, name, own)
 		})
 		if err != nil {
-			return nil, nil, err
+			return nil, err
 		}
 		t, err := a.openTable(ctx, name, opened, described)
 		if err != nil {
-			return nil, nil, errors.Join(err, entry.store.release())
+			return nil, errors.Join(err, releaseStore())
 		}
-		return t, entry.store.release, nil
-	}
+		return &sharedTable{t, opened, releaseStore}, nil
+	})
 }
 
 func (a *App) openTable(ctx context.Context, name string, opened store.Store, described *schema.Table) (*table.Table, error) {

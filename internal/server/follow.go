@@ -13,6 +13,7 @@ import (
 	"github.com/winnow-project/winnow/internal/app"
 	"github.com/winnow-project/winnow/internal/config"
 	"github.com/winnow-project/winnow/internal/indexer"
+	"github.com/winnow-project/winnow/internal/retry"
 	"github.com/winnow-project/winnow/schema/pb"
 	"github.com/winnow-project/winnow/table"
 )
@@ -82,7 +83,7 @@ func (s *Server) keepExporting(ctx context.Context, a *app.App, name string, sch
 			return err
 		}
 		s.metrics.lastExport.WithLabelValues(name).Set(float64(newest.Unix()))
-		if !sleep(ctx, time.Until(newest.Add(schedule.Every))) {
+		if retry.Sleep(ctx, time.Until(newest.Add(schedule.Every))) != nil {
 			return nil
 		}
 	}

@@ -4,6 +4,8 @@ import (
 	"context"
 	"net/http"
 	"time"
+
+	"github.com/winnow-project/winnow/internal/retry"
 )
 
 // healthTimeout is for a store across the network.
@@ -25,7 +27,7 @@ func (s *Server) tableFaults(ctx context.Context) map[string]error {
 // watchTables lists the faults of tables among the problems, and says when each is over.
 func (s *Server) watchTables(ctx context.Context) {
 	var before map[string]error
-	for sleep(ctx, time.Second) {
+	for retry.Sleep(ctx, time.Second) == nil {
 		faults := s.tableFaults(ctx)
 		if ctx.Err() != nil {
 			return

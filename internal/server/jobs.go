@@ -7,14 +7,13 @@ import (
 	"time"
 
 	"github.com/winnow-project/winnow/internal/app"
+	"github.com/winnow-project/winnow/internal/retry"
 )
 
-const (
-	firstRetryDelay = 250 * time.Millisecond
-	maxRetryDelay   = 30 * time.Second
-	// recoveryTime is how long a restarted job must last before its failure counts as over.
-	recoveryTime = 3 * time.Second
-)
+// recoveryTime is how long a restarted job must last before its failure counts as over.
+const recoveryTime = 3 * time.Second
+
+var restartBackoff = retry.Backoff{First: 250 * time.Millisecond, Longest: 20 * time.Second}
 
 type job struct {
 	name string
@@ -33,7 +32,7 @@ func (s *Server) AddLoops(list func(*app.App) []app.Loop) { s.listLoops = append
 
 func (s *Server) keepRunning(ctx context.Context, j job) {
 	defer s.setProblem(j.name, nil)
-	for delay := firstRetryDelay; ; delay = min(2*delay, maxRetryDelay) {
+	for failures := 1; ; failures++ {
 		started := time.Now()
 		recovered := time.AfterFunc(recoveryTime, func() { s.setProblem(j.name, nil) })
 		err := j.run(ctx)
@@ -43,22 +42,12 @@ func (s *Server) keepRunning(ctx context.Context, j job) {
 		}
 		s.metrics.jobFailures.WithLabelValues(j.name).Inc()
 		s.setProblem(j.name, err)
-		if time.Since(started) > maxRetryDelay {
-			delay = firstRetryDelay
+		if time.Since(started) > restartBackoff.Longest {
+			failures = 1
 		}
-		if !sleep(ctx, delay) {
+		if retry.Sleep(ctx, restartBackoff.After(failures)) != nil {
 			return
 		}
-	}
-}
-
-// sleep reports whether the time passed before ctx was cancelled.
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-		return ctx.Err() == nil
-	case <-ctx.Done():
-		return false
 	}
 }
 

@@ -12,6 +12,7 @@ import (
 
 	"github.com/winnow-project/winnow/internal/app"
 	"github.com/winnow-project/winnow/internal/config"
+	"github.com/winnow-project/winnow/internal/retry"
 )
 
 const (
@@ -140,7 +141,6 @@ func (s *Server) reload(ctx context.Context) error {
 		return nil
 	}
 	// The new project takes the stores before the old one lets go, so no command that is using one notices.
-	next.ShareStores(current)
 	releaseNext, err := holdTables(ctx, next)
 	if err != nil {
 		return err
@@ -157,12 +157,12 @@ func (s *Server) reload(ctx context.Context) error {
 }
 
 func (s *Server) watchProject(ctx context.Context) {
-	for sleep(ctx, projectPollInterval) {
+	for retry.Sleep(ctx, projectPollInterval) == nil {
 		s.project.mutex.Lock()
 		changed := s.project.stamp != s.App().FileStamp()
-		retry := !s.project.failed.IsZero() && time.Since(s.project.failed) > reloadRetryDelay
+		again := !s.project.failed.IsZero() && time.Since(s.project.failed) > reloadRetryDelay
 		s.project.mutex.Unlock()
-		if changed || retry {
+		if changed || again {
 			_ = s.Reload(ctx) // It reports its failure.
 		}
 	}
