@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math/rand/v2"
 	"net/http"
 	"net/url"
 	"strings"
@@ -15,6 +14,7 @@ import (
 
 	"github.com/winnow-project/winnow/index/mapping"
 	"github.com/winnow-project/winnow/internal/config"
+	"github.com/winnow-project/winnow/internal/retry"
 )
 
 const (
@@ -41,9 +41,10 @@ type Client struct {
 	// Model has its defaults filled in.
 	Model config.Embedding
 
-	name string
-	url  *url.URL
-	http *http.Client
+	name    string
+	url     *url.URL
+	http    *http.Client
+	ceiling ceiling
 }
 
 // New returns a client for the project's embedding of that name. It makes no request.
@@ -133,32 +134,36 @@ type call struct {
 	attempts int
 }
 
-// fill halves a batch that is refused, so that one bad text holds up no other.
+// fill halves a batch that is too much for the endpoint, or that is refused, so that one bad text holds up no other.
 func (c call) fill(ctx context.Context, inputs []string, results []Result) error {
+	if len(inputs) > 1 && c.ceiling.reachedBy(inputs) {
+		return c.fillHalves(ctx, inputs, results)
+	}
 	vectors, err := c.persist(ctx, inputs)
 	for i, vector := range vectors {
 		if results[i].Vector = vector; c.Model.Dimensions != 0 && len(vector) != int(c.Model.Dimensions) {
 			return fmt.Errorf("it returned %d dimensions where %d were asked for", len(vector), c.Model.Dimensions)
 		}
 	}
-	answer, ok := errors.AsType[*statusError](err)
-	if !ok || !answer.mayBlameInput() {
-		return err
-	}
-	length := utf8.RuneCountInString(inputs[0])
-	if len(inputs) == 1 && answer.tooLong() && length > minCharacters {
+	answer, answered := errors.AsType[*statusError](err)
+	tooLong, refused := answered && answer.tooLong(), answered && answer.mayBlameInput()
+	switch length := utf8.RuneCountInString(inputs[0]); {
+	case len(inputs) > 1 && overwhelmed(err) && (tooLong || c.takesProbe(ctx)):
+		c.ceiling.lowerTo(inputs)
+		return c.fillHalves(ctx, inputs, results)
+	case len(inputs) > 1 && (tooLong || refused && c.takesProbe(ctx)):
+		return c.fillHalves(ctx, inputs, results)
+	case len(inputs) == 1 && tooLong && length > minCharacters:
 		results[0].Shortened = true
 		return c.fill(ctx, []string{cut(inputs[0], length*2/3)}, results)
-	}
-	if len(inputs) == 1 || !answer.tooLong() {
-		if _, probeErr := c.post(ctx, []string{probeText}); probeErr != nil {
-			return err
-		}
-	}
-	if len(inputs) == 1 {
+	case len(inputs) == 1 && refused && c.takesProbe(ctx):
 		results[0].Refusal = err
 		return nil
 	}
+	return err
+}
+
+func (c call) fillHalves(ctx context.Context, inputs []string, results []Result) error {
 	half := len(inputs) / 2
 	if err := c.fill(ctx, inputs[:half], results[:half]); err != nil {
 		return err
@@ -166,21 +171,23 @@ func (c call) fill(ctx context.Context, inputs []string, results []Result) error
 	return c.fill(ctx, inputs[half:], results[half:])
 }
 
+func (c call) takesProbe(ctx context.Context) bool {
+	_, err := c.post(ctx, []string{probeText})
+	return err == nil
+}
+
 // persist repeats a request that fails for a passing reason, with backoff.
-func (c call) persist(ctx context.Context, inputs []string) ([][]float32, error) {
-	for attempt, backoff := 1, firstBackoff; ; attempt, backoff = attempt+1, min(2*backoff, maxBackoff) {
-		vectors, err := c.post(ctx, inputs)
-		if err == nil || attempt >= c.attempts || !transient(err) {
-			return vectors, err
-		}
-		wait := backoff/2 + rand.N(backoff/2)
-		if answer, ok := errors.AsType[*statusError](err); ok {
-			wait = min(max(wait, answer.retryAfter), maxBackoff)
-		}
-		select {
-		case <-time.After(wait):
-		case <-ctx.Done():
-			return nil, ctx.Err()
-		}
+func (c call) persist(ctx context.Context, inputs []string) (vectors [][]float32, err error) {
+	attempt := func() (err error) {
+		vectors, err = c.post(ctx, inputs)
+		return err
 	}
+	judge := func(err error) (mayPass bool, wait time.Duration) {
+		if answer, ok := errors.AsType[*statusError](err); ok {
+			wait = min(answer.retryAfter, maxBackoff)
+		}
+		return transient(err), wait
+	}
+	err = retry.Backoff{First: firstBackoff, Longest: maxBackoff}.Do(ctx, c.attempts, attempt, judge)
+	return vectors, err
 }

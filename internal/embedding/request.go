@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net"
 	"net/http"
 	"net/url"
 	"os"
@@ -16,6 +17,7 @@ import (
 	"time"
 
 	"github.com/winnow-project/winnow/internal/config"
+	"github.com/winnow-project/winnow/internal/retry"
 )
 
 const (
@@ -44,7 +46,13 @@ func (e *statusError) mayBlameInput() bool {
 // Servers agree on no status or code for an input past the model's limit: llama.cpp answers 500, and OpenAI 400.
 var tooLongWords = regexp.MustCompile(`(?i)too (large|long)|context (length|size|window)|max\w* .*(length|tokens)`)
 
+// A 429 is about the request's size only if it says so: one about the rate also speaks of a maximum of tokens.
+var tooLargeWords = regexp.MustCompile(`(?i)too[ _](large|long|big)|must be reduced`)
+
 func (e *statusError) tooLong() bool {
+	if e.status == http.StatusTooManyRequests {
+		return tooLargeWords.MatchString(e.message)
+	}
 	return e.status == http.StatusRequestEntityTooLarge || e.mayBlameInput() && tooLongWords.MatchString(e.message)
 }
 
@@ -53,10 +61,19 @@ type lastingError struct{ error }
 
 func transient(err error) bool {
 	if answer, ok := errors.AsType[*statusError](err); ok {
-		return answer.status == http.StatusTooManyRequests || answer.status == http.StatusRequestTimeout || answer.status >= 500 && !answer.tooLong()
+		return (answer.status == http.StatusTooManyRequests || answer.status == http.StatusRequestTimeout || answer.status >= 500) && !answer.tooLong()
 	}
 	_, lasting := errors.AsType[lastingError](err)
 	return !lasting
+}
+
+// overwhelmed reports whether a smaller request might have got through: past a limit on tokens a minute, or in time.
+func overwhelmed(err error) bool {
+	if answer, ok := errors.AsType[*statusError](err); ok {
+		return answer.status == http.StatusTooManyRequests || answer.status == http.StatusRequestTimeout || answer.status == http.StatusGatewayTimeout
+	}
+	failure, ok := errors.AsType[net.Error](err)
+	return ok && failure.Timeout()
 }
 
 // post makes one request.
@@ -103,10 +120,7 @@ func (c *Client) post(ctx context.Context, texts []string) ([][]float32, error) 
 }
 
 func readFailure(response *http.Response, key string) *statusError {
-	failure := &statusError{status: response.StatusCode}
-	if seconds, err := strconv.ParseUint(response.Header.Get("Retry-After"), 10, 16); err == nil {
-		failure.retryAfter = time.Duration(seconds) * time.Second
-	}
+	failure := &statusError{status: response.StatusCode, retryAfter: retry.AskedBy(response.Header)}
 	// These answers tend to quote a part of the key.
 	if failure.status == http.StatusUnauthorized || failure.status == http.StatusForbidden {
 		failure.message = "check the key in the variable that key_env names"
