@@ -21,7 +21,6 @@ import (
 	"errors"
 	"fmt"
 	"strings"
-	"time"
 
 	"github.com/redis/go-redis/v9"
 	"github.com/zeebo/xxh3"
@@ -36,10 +35,6 @@ const (
 
 	// DefaultPartitions is a trade: a table spreads over no more nodes than this, and a batch pays one sync for each.
 	DefaultPartitions = 16
-
-	syncSetting = "rocksdb.write_options.sync"
-	// A write waits for the disk, behind those of every other client.
-	replyTimeout = time.Minute
 )
 
 // Options says where a store is.
@@ -67,7 +62,7 @@ type identity struct {
 	Partitions int    `json:"partitions"`
 }
 
-// Open connects to a store, and creates it if it does not exist. It refuses servers that do not sync their writes.
+// Open connects to a store, and creates it if it does not exist. It refuses servers that could lose a write which they acknowledge.
 func Open(ctx context.Context, options Options) (*Store, error) {
 	client, err := connect(ctx, options)
 	if err == nil {
@@ -78,51 +73,6 @@ func Open(ctx context.Context, options Options) (*Store, error) {
 		err = errors.Join(err, client.Close())
 	}
 	return nil, fmt.Errorf("kvrocks at %s: %w", strings.Join(options.Addresses, ", "), err)
-}
-
-// connect asks the first node that answers whether it is part of a cluster.
-func connect(ctx context.Context, options Options) (_ redis.UniversalClient, err error) {
-	settings := &redis.UniversalOptions{
-		Password: options.Password, TLSConfig: options.TLS, Protocol: 2, DisableIdentity: true,
-		ReadTimeout: replyTimeout, WriteTimeout: replyTimeout, ContextTimeoutEnabled: true,
-	}
-	err = errors.New("no address is given")
-	for _, address := range options.Addresses {
-		settings.Addrs = []string{address}
-		node := redis.NewClient(settings.Simple())
-		var info string
-		if info, err = node.Info(ctx, "cluster").Result(); err != nil {
-			err = errors.Join(err, node.Close())
-			continue
-		}
-		if !strings.Contains(info, "cluster_enabled:1") {
-			return checked(node, checkDurable(ctx, node))
-		}
-		settings.Addrs = options.Addresses
-		cluster := redis.NewClusterClient(settings.Cluster())
-		return checked(cluster, errors.Join(node.Close(), cluster.ForEachMaster(ctx, checkDurable)))
-	}
-	return nil, err
-}
-
-func checked(client redis.UniversalClient, err error) (redis.UniversalClient, error) {
-	if err != nil {
-		return nil, errors.Join(err, client.Close())
-	}
-	return client, nil
-}
-
-func checkDurable(ctx context.Context, node *redis.Client) error {
-	settings, err := node.ConfigGet(ctx, syncSetting).Result()
-	switch value, known := settings[syncSetting]; {
-	case err != nil:
-		return fmt.Errorf("cannot read the settings of %s, which takes its admin password: %w", node.Options().Addr, err)
-	case !known:
-		return fmt.Errorf("%s is not Apache Kvrocks", node.Options().Addr)
-	case value != "yes":
-		return fmt.Errorf("%s could lose acknowledged writes in a crash: put `%s yes` in its kvrocks.conf, and restart it", node.Options().Addr, syncSetting)
-	}
-	return nil
 }
 
 func (s *Store) identify(ctx context.Context, partitions int) error {
