@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"runtime"
+	"slices"
 	"time"
 
 	"github.com/winnow-project/winnow/internal/progress"
@@ -63,10 +64,36 @@ type LoadResult struct {
 	Kept    int64 `json:"kept"`
 	// SkippedCells kept a different value, or stayed deleted, because that takes precedence.
 	SkippedCells int64 `json:"skipped_cells"`
+	// SkippedRows have those cells. SkippedIDs and KeptIDs name the first of such rows, up to MaxNamedRows.
+	SkippedRows int64    `json:"skipped_rows"`
+	SkippedIDs  []string `json:"skipped_ids,omitempty"`
+	KeptIDs     []string `json:"kept_ids,omitempty"`
 	// UnknownColumns counts the rows that have each column that the schema lacks.
 	UnknownColumns map[string]int64 `json:"unknown_columns"`
 
-	existing int64 // rows that Replace could have deleted
+	existing      int64 // rows that Replace could have deleted
+	skipped, kept firstKeys
+}
+
+// MaxNamedRows is how many rows a LoadResult lists.
+const MaxNamedRows = 1000
+
+// firstKeys keeps the least MaxNamedRows keys, in order.
+type firstKeys []string
+
+func (f *firstKeys) add(keys ...string) {
+	for _, key := range keys {
+		if at, _ := slices.BinarySearch(*f, key); at < MaxNamedRows {
+			*f = slices.Insert((*f)[:min(len(*f), MaxNamedRows-1)], at, key)
+		}
+	}
+}
+
+func (t *Table) formatKeys(keys firstKeys) (ids []string) {
+	for _, key := range keys {
+		ids = append(ids, t.Schema.IDKind.Format(t.id([]byte(key))))
+	}
+	return ids
 }
 
 func (r *LoadResult) add(other *LoadResult) {
@@ -77,7 +104,10 @@ func (r *LoadResult) add(other *LoadResult) {
 	r.Deleted += other.Deleted
 	r.Kept += other.Kept
 	r.SkippedCells += other.SkippedCells
+	r.SkippedRows += other.SkippedRows
 	r.existing += other.existing
+	r.skipped.add(other.skipped...)
+	r.kept.add(other.kept...)
 }
 
 // load is one run of Table.Load.
@@ -124,6 +154,7 @@ func (t *Table) Load(ctx context.Context, input Input, options LoadOptions) (_ *
 	result := l.read
 	result.add(&merged)
 	result.Repeats = result.Rows - result.IDs
+	result.SkippedIDs, result.KeptIDs = t.formatKeys(result.skipped), t.formatKeys(result.kept)
 	return &result, nil
 }
 

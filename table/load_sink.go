@@ -52,7 +52,11 @@ func (m *merger) mergeRow(row inputRow, stored store.Row, whole bool, counts *Lo
 	}
 	update := m.finish(whole)
 	counts.IDs++
-	counts.SkippedCells += int64(m.skipped)
+	if m.skipped > 0 {
+		counts.SkippedCells += int64(m.skipped)
+		counts.SkippedRows++
+		counts.skipped.add(string(row.key))
+	}
 	switch {
 	case len(update.Changed) == 0:
 		counts.Unchanged++
@@ -97,6 +101,7 @@ func (m *merger) deleteMissing(counts *LoadResult) {
 	}
 	if m.outranked(a, vouches) {
 		counts.Kept++
+		counts.kept.add(string(m.row.Key))
 		return
 	}
 	m.delete(a)

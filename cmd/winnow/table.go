@@ -17,7 +17,7 @@ func init() { commands = append(commands, newTableCommand) }
 
 // tableCommands holds the constructor of each command of the table group.
 var tableCommands = []func(*cli) *cobra.Command{
-	newTableLoadCommand, newTableExportCommand,
+	newTableLoadCommand, newTableExportCommand, newTableBackupCommand, newTableRestoreCommand,
 	newTableGetCommand, newTablePutCommand, newTableDeleteCommand, newTableScanCommand,
 	newTableLogCommand, newTableHoldsCommand, newTableDeriveCommand,
 	newTableFollowCommand, newTableStatusCommand, newTableResyncCommand,

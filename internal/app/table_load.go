@@ -8,6 +8,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -123,10 +124,27 @@ func (a *App) noteLoad(loaded *Loaded) {
 	note(loaded.Repeats, "Rows that repeat an id: %s. The last row for an id wins.")
 	note(loaded.EmptyRows, "Rows with an id but no other field of the schema, so nothing to store: %s.")
 	note(loaded.BadRows, "Bad rows set aside: %s, in %s", loaded.BadRowsFile)
-	const advice = " If this input is newer, say when it was taken with --as-of."
-	note(loaded.SkippedCells, "Cells skipped in favour of a put, a stream, a delete or a newer load: %s."+advice)
-	note(loaded.Kept, "Rows that the input lacks, kept in favour of a put, a stream or a newer load: %s."+advice)
+	const advice = " If this input is newer than those writes, load it again with --as-of now, or with the time when it was taken, to %s."
+	note(loaded.SkippedCells, "Cells skipped in favour of a put, a stream, a delete or a newer load: %s, in %s."+advice,
+		nameRows(loaded.SkippedIDs, loaded.SkippedRows), "take its values and bring back the deleted rows that it has")
+	note(loaded.Kept, "Rows that the input lacks, kept in favour of a put, a stream or a newer load: %s, namely %s."+advice,
+		nameRows(loaded.KeptIDs, loaded.Kept), "delete them")
 }
+
+// nameRows lists the first few of count rows.
+func nameRows(ids []string, count int64) string {
+	const most = 20
+	switch {
+	case count == 1:
+		return "row " + quoteAll(ids)
+	case count <= most:
+		return "rows " + quoteAll(ids)
+	}
+	return fmt.Sprintf("rows %s and %s more (--json lists up to %s)", quoteAll(ids[:most]), humanize.Comma(count-most), humanize.Comma(table.MaxNamedRows))
+}
+
+// keptBadRowsFiles is how many of a table's loads keep theirs.
+const keptBadRowsFiles = 20
 
 // badRowsFile is created for the first bad row.
 type badRowsFile struct {
@@ -154,5 +172,22 @@ func (b *badRowsFile) close() error {
 	if b.file == nil {
 		return nil
 	}
-	return errors.Join(b.file.Sync(), b.file.Close())
+	return errors.Join(b.file.Sync(), b.file.Close(), b.removeOld())
+}
+
+func (b *badRowsFile) removeOld() error {
+	entries, err := os.ReadDir(b.dir) // by name, and so by time
+	if err != nil {
+		return err
+	}
+	ours := regexp.MustCompile(`^` + regexp.QuoteMeta(b.table) + `-\d{8}-\d{6}-\d+\.jsonl$`)
+	earlier := slices.DeleteFunc(entries, func(entry os.DirEntry) bool {
+		return !ours.MatchString(entry.Name()) || entry.Name() == filepath.Base(b.path)
+	})
+	for _, entry := range earlier[:max(0, len(earlier)+1-keptBadRowsFiles)] {
+		if err := os.Remove(filepath.Join(b.dir, entry.Name())); err != nil && !errors.Is(err, os.ErrNotExist) {
+			return err
+		}
+	}
+	return nil
 }
