@@ -26,26 +26,30 @@ func (t *Table) Checkpoint(ctx context.Context, source string) ([]byte, error) {
 	return t.mark(ctx, checkpointPrefix+source)
 }
 
-// WrittenBy passes on, in id order, each row in which a source wrote a cell that is still live, even under
-// another's tombstone. The position is the latest of those cells', and like the id is valid only during the call.
-func (t *Table) WrittenBy(ctx context.Context, source string, visit func(id schema.ID, position []byte) error) error {
+// CellsOf passes on, in id order, each row that has live cells in a source's families, even under a tombstone.
+// Whoever wrote them, it gets their metadata, which like the id is valid only during the call.
+func (t *Table) CellsOf(ctx context.Context, source Source, visit func(id schema.ID, cells []schema.Meta) error) error {
+	a, err := t.newAuthor(source, true)
+	if err != nil {
+		return err
+	}
 	e := t.newEditor()
+	var cells []schema.Meta
 	return t.withView(ctx, func(view store.View) error {
 		return scanView(ctx, view, nil, nil, func(stored store.Row) error {
 			if err := e.begin(stored); err != nil {
 				return err
 			}
-			var latest *cellState
+			cells = cells[:0]
 			for i := range e.cells {
-				cell := &e.cells[i]
-				if cell.live() && cell.meta.Source == source && (latest == nil || bytes.Compare(cell.meta.Position, latest.meta.Position) > 0) {
-					latest = cell
+				if a.owns[i] && e.cells[i].live() {
+					cells = append(cells, e.cells[i].meta)
 				}
 			}
-			if latest == nil {
+			if len(cells) == 0 {
 				return nil
 			}
-			return visit(t.id(stored.Key), latest.meta.Position)
+			return visit(t.id(stored.Key), cells)
 		})
 	})
 }

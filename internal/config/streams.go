@@ -93,6 +93,8 @@ type KafkaSource struct {
 	Topic `yaml:",inline"`
 	// Format is json, protobuf or debezium.
 	Format string `yaml:"format"`
+	// Key is text, json or int64, for a topic whose keys do not show their form.
+	Key string `yaml:"key"`
 	// Rows is whole, if a message clears the fields that it lacks, or partial.
 	Rows string `yaml:"rows"`
 	// Start is earliest or latest.
@@ -188,6 +190,7 @@ func (m *mistakes) source(at Path, s TableSource) {
 		at := at.Key("kafka")
 		m.topic(at, s.Kafka.Topic)
 		m.choice(at.Key("format"), s.Kafka.Format, "", "json", "protobuf", "debezium")
+		m.choice(at.Key("key"), s.Kafka.Key, "", "text", "json", "int64")
 		m.choice(at.Key("rows"), s.Kafka.Rows, "", "whole", "partial")
 		m.choice(at.Key("start"), s.Kafka.Start, "", "earliest", "latest")
 		m.unless(s.Kafka.Format != "debezium" || s.Kafka.Rows == "", at.Key("rows"), "Debezium's envelopes say what changed: remove this")

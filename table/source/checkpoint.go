@@ -32,6 +32,8 @@ type checkpoint struct {
 	AsOf time.Time `json:"as_of,omitzero"`
 	Rows int64     `json:"rows"`
 	Bad  int64     `json:"bad"`
+
+	former json.RawMessage // the place that a resync has set aside
 }
 
 // fault is why a stream last failed, until it runs again.
@@ -79,7 +81,11 @@ func (s *Stream) load(ctx context.Context) (checkpoint, error) {
 	case err != nil:
 		return stored, err
 	case generation > stored.Generation:
-		return checkpoint{Format: checkpointFormat, Kind: s.Driver.Kind(), Generation: generation}, nil
+		fresh := checkpoint{Format: checkpointFormat, Kind: s.Driver.Kind(), Generation: generation}
+		if stored.Kind == fresh.Kind {
+			fresh.former = stored.Place
+		}
+		return fresh, nil
 	case stored.Kind != s.Driver.Kind():
 		return stored, Stopf("it was a %s stream, and is now a %s one; to start it afresh, run %s", stored.Kind, s.Driver.Kind(), s.ResyncCommand())
 	}

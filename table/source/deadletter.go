@@ -9,6 +9,9 @@ import (
 	"unicode/utf8"
 )
 
+// maxDeadLetterBytes is the size at which the dead-letter file takes the place of the one before it.
+const maxDeadLetterBytes = 64 << 20
+
 // DeadLetter is a message or a row that does not fit the table.
 type DeadLetter struct {
 	// Place says where it is in the source.
@@ -45,6 +48,11 @@ func (s *Session) setAside(letters []DeadLetter) error {
 		if s.rejected++; s.rejected >= s.nextNotice {
 			s.nextNotice = 10 * s.rejected
 			s.Notice("%s: %v\nSet aside in %s (%d in this run).", letter.Place, letter.Cause, s.DeadLetterPath(), s.rejected)
+		}
+	}
+	if info, err := os.Stat(s.DeadLetterPath()); err == nil && info.Size() >= maxDeadLetterBytes {
+		if err := os.Rename(s.DeadLetterPath(), s.path(".dead.old.jsonl")); err != nil {
+			return err
 		}
 	}
 	file, err := os.OpenFile(s.DeadLetterPath(), os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)

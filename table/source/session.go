@@ -61,11 +61,13 @@ type Session struct {
 	Once bool
 	// Generation grows with each resync.
 	Generation uint32
+	// AsOf is the time up to which the table had the source's changes when the session began, if that is known.
+	AsOf time.Time
 
-	resumed json.RawMessage
-	unknown map[string]bool
-	told    string // the last failure in a notice
-	wake    chan struct{}
+	resumed, former json.RawMessage
+	unknown         map[string]bool
+	told            string // the last failure in a notice
+	wake            chan struct{}
 
 	// The writer's own.
 	stored               checkpoint
@@ -83,13 +85,20 @@ type tally struct{ rows, bad int64 }
 
 func newSession(stream *Stream, stored checkpoint, once bool) *Session {
 	return &Session{
-		Stream: stream, Once: once, Generation: stored.Generation, resumed: stored.Place, stored: stored, unknown: map[string]bool{},
+		Stream: stream, Once: once, Generation: stored.Generation, AsOf: stored.AsOf,
+		resumed: stored.Place, former: stored.former, stored: stored, unknown: map[string]bool{},
 		wake: make(chan struct{}, 1), taken: make(chan struct{}), written: make(chan struct{}), placed: tally{stored.Rows, stored.Bad},
 	}
 }
 
 // Resume reads the place at which the last session ended, if there is one.
 func (s *Session) Resume(place any) (found bool, err error) { return ReadPlace(s.resumed, place) }
+
+// Former reads the place from before the resync with which this session begins, if there is one that can be read.
+func (s *Session) Former(place any) (found bool) {
+	found, _ = ReadPlace(s.former, place)
+	return found
+}
 
 // ReadPlace decodes a stored place, unless that is nil.
 func ReadPlace(stored []byte, place any) (found bool, err error) {

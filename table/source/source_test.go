@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -58,6 +59,19 @@ func TestPlaceWaitsForDeadLetters(t *testing.T) {
 	testtable.Must(0, errors.Join(os.Remove(stream.DeadLetterPath()), stream.Run(t.Context(), true)))
 	if status := testtable.Must(stream.Status(t.Context())); status.Rows != 2 || status.Bad != 1 || status.State != source.NotRunning {
 		t.Errorf("%+v", status)
+	}
+}
+
+func TestAFullDeadLetterFileReplacesTheOneBefore(t *testing.T) {
+	const full = 64 << 20
+	stream := newStream(t, threeLines)
+	for range 2 {
+		testtable.Must(0, errors.Join(os.WriteFile(stream.DeadLetterPath(), nil, 0o600), os.Truncate(stream.DeadLetterPath(), full)))
+		testtable.Must(0, errors.Join(stream.Resync(t.Context()), stream.Run(t.Context(), true)))
+	}
+	files := testtable.Must(filepath.Glob(filepath.Join(stream.Dir, "*.jsonl")))
+	if letters := testtable.Must(os.ReadFile(stream.DeadLetterPath())); len(files) != 2 || len(letters) > 1000 || !bytes.Contains(letters, []byte("broken")) {
+		t.Errorf("%d bytes in the newest of %q", len(letters), files)
 	}
 }
 

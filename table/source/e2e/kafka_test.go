@@ -32,6 +32,8 @@ func TestKafka(t *testing.T) {
 		run  func(topic)
 	}{
 		{"Messages", testMessages}, {"Transactions", testTransactions}, {"Security", testSecurity}, {"LostMessages", testLostMessages},
+		{"RegistryKeys", testRegistryKeys}, {"NumberKeys", testNumberKeys}, {"UnchangedValues", testUnchangedValues},
+		{"CompactedDeletes", testCompactedDeletes}, {"HarmlessGaps", testHarmlessGaps}, {"AddedPartitions", testAddedPartitions},
 		{"Dumps", testDumps}, {"Publish", testPublish}, {"RandomWrites", testRandomMessages},
 	} {
 		t.Run(test.name, func(t *testing.T) { test.run(newTopic(t, server, test.name)) })

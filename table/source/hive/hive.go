@@ -23,7 +23,11 @@ import (
 	"github.com/winnow-project/winnow/table/source"
 )
 
-const defaultInterval = time.Minute
+const (
+	defaultInterval = time.Minute
+	// rememberedPartitions is how far back a partition that comes late is noticed.
+	rememberedPartitions = 1000
+)
 
 // Source is the driver for a folder of partitions. Its Path is absolute, or a URL.
 type Source struct {
@@ -65,7 +69,7 @@ type loader struct {
 	Source
 	session *source.Session
 	folder  blob.Folder
-	loaded  partition
+	loaded  place
 	waiting bool // for a first partition, as the user has been told
 }
 
@@ -82,7 +86,8 @@ func (l *loader) look(ctx context.Context) error {
 		l.session.Notice("No folder such as dt=2024-05-01 in %s has a %s file yet.", l.Path, marker)
 	}
 	l.waiting = len(partitions) == 0
-	for _, next := range l.due(partitions, l.loaded) {
+	for i := l.firstDue(partitions, l.loaded); i < len(partitions); i++ {
+		next := l.placeAt(partitions[:i+1])
 		if err := l.load(ctx, next); err != nil {
 			return err
 		}
@@ -111,20 +116,57 @@ func list(ctx context.Context, folder blob.Folder) ([]partition, error) {
 	return finished(files)
 }
 
-// due returns the partitions to load, in order. The one that was loaded last is due again if it was rewritten.
-func (s Source) due(partitions []partition, loaded partition) []partition {
-	partitions = slices.DeleteFunc(partitions, func(p partition) bool {
-		return compareNames(p.Name, loaded.Name) < 0 || p.Name == loaded.Name && p.Digest == loaded.Digest
-	})
+// place is the partition that was loaded last.
+type place struct {
+	partition
+	// Earlier has the digests of those just before it, by name, so that an incremental source notices one that is
+	// finished late or rewritten. It is nil if that is not known.
+	Earlier map[string]string `json:"earlier,omitzero"`
+}
+
+// placeAt returns the place after loading the last of some partitions.
+func (s Source) placeAt(partitions []partition) place {
+	last := len(partitions) - 1
+	at := place{partition: partitions[last]}
 	if s.Incremental {
-		return partitions
+		at.Earlier = map[string]string{}
+		for _, p := range partitions[max(0, last-rememberedPartitions):last] {
+			at.Earlier[p.Name] = p.Digest
+		}
 	}
-	return partitions[max(0, len(partitions)-1):]
+	return at
+}
+
+// firstDue returns the index of the first partition to load. All after it are due too, since their rows are newer.
+func (s Source) firstDue(partitions []partition, loaded place) int {
+	first := len(partitions)
+	for i, p := range slices.Backward(partitions) {
+		order := compareNames(p.Name, loaded.Name)
+		if order > 0 || order == 0 && p.Digest != loaded.Digest {
+			first = i
+		}
+		if !s.Incremental {
+			break
+		}
+	}
+	if !s.Incremental || loaded.Earlier == nil {
+		return first
+	}
+	oldest := ""
+	if len(loaded.Earlier) == rememberedPartitions {
+		oldest = slices.MinFunc(slices.Collect(maps.Keys(loaded.Earlier)), compareNames)
+	}
+	for i, p := range partitions[:first] {
+		if p.Name != loaded.Name && compareNames(p.Name, oldest) >= 0 && p.Digest != loaded.Earlier[p.Name] {
+			return i
+		}
+	}
+	return first
 }
 
 // load commits a partition, and then its name. If a crash comes between the two, loading it again changes nothing.
-func (l *loader) load(ctx context.Context, p partition) error {
-	s, session, folder := l.Source, l.session, l.folder
+func (l *loader) load(ctx context.Context, at place) error {
+	s, session, folder, p := l.Source, l.session, l.folder, at.partition
 	mapping, err := session.Mapping(patch.GivenValues)
 	if err != nil {
 		return err
@@ -170,7 +212,10 @@ func (l *loader) load(ctx context.Context, p partition) error {
 		}
 	})
 	session.Notice("Loaded %s: %d rows, of which %d new and %d changed; %d deleted.", p.Name, result.Rows, result.Added, result.Updated, result.Deleted)
-	chunk.Rows, chunk.Place = result.Rows, p
+	if result.SkippedRows > 0 {
+		session.Notice("%d of its rows, such as %.80q, keep a newer value or deletion.", result.SkippedRows, result.SkippedIDs[:min(len(result.SkippedIDs), 5)])
+	}
+	chunk.Rows, chunk.Place = result.Rows, at
 	return errors.Join(session.Submit(ctx, &chunk), session.Sync(ctx))
 }
 
@@ -228,7 +273,7 @@ func (u unchanged) Read(ctx context.Context, add func(table.Piece) error) error 
 
 // Measure implements source.Driver.
 func (s Source) Measure(ctx context.Context, _ *source.Stream, stored []byte) (source.Lag, error) {
-	var loaded partition
+	var loaded place
 	_, err := source.ReadPlace(stored, &loaded)
 	lag := source.Lag{Position: loaded.Name, Unit: "partitions"}
 	if err != nil {
@@ -242,6 +287,6 @@ func (s Source) Measure(ctx context.Context, _ *source.Stream, stored []byte) (s
 	if err == nil && len(partitions) == 0 {
 		err = fmt.Errorf("%s has no partition with a %s file", s.Path, marker)
 	}
-	lag.Behind = int64(len(s.due(partitions, loaded)))
+	lag.Behind = int64(len(partitions) - s.firstDue(partitions, loaded))
 	return lag, err
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/winnow-project/winnow/internal/blob"
 	"github.com/winnow-project/winnow/internal/blob/blobtest"
 	"github.com/winnow-project/winnow/internal/config"
+	"github.com/winnow-project/winnow/table"
 	"github.com/winnow-project/winnow/table/source"
 	"github.com/winnow-project/winnow/table/source/hive"
 	"github.com/winnow-project/winnow/table/source/internal/testtable"
@@ -110,6 +111,32 @@ func TestIncrementalPartitionsLoadInOrder(t *testing.T) {
 	if letters := string(testtable.Must(os.ReadFile(w.stream.DeadLetterPath()))); !strings.Contains(letters, `"value":"3,bad"`) {
 		t.Error(letters)
 	}
+}
+
+func TestAnIncrementalPartitionThatComesLateIsLoaded(t *testing.T) {
+	for _, day := range []string{"dt=2024-05-0", "year=2024/month=5/day="} {
+		w := newWarehouse(t, config.Hive{Path: t.TempDir(), Incremental: true})
+		w.finish(day+"1", "1,1\n")
+		w.finish(day+"3", "1,3\n3,3\n")
+		w.gives("1:3 3:3")
+		w.finish(day+"2", "1,2\n2,2\n")
+		w.gives("1:3 2:2 3:3")
+		w.finish(day+"2", "1,2\n2,22\n")
+		w.gives("1:3 2:22 3:3")
+		if status := testtable.Must(w.stream.Status(t.Context())); status.Position != day+"3" || *status.Behind != 0 {
+			t.Errorf("%+v", status)
+		}
+	}
+}
+
+func TestAPlaceOfFormat1IsResumed(t *testing.T) {
+	w := newWarehouse(t, config.Hive{Path: t.TempDir(), Incremental: true})
+	stored := testtable.Must(os.ReadFile("../testdata/hive-v1.json")) // at dt=2024-05-01
+	testtable.Must(w.stream.Table.Write(t.Context(), table.Batch{Source: w.stream.Source, Checkpoint: stored}))
+	w.finish("dt=2024-04-30", "1,1\n")
+	w.finish("dt=2024-05-02", "2,2\n")
+	w.gives("2:2")
+	w.gives("2:2")
 }
 
 func TestParquet(t *testing.T) {

@@ -20,8 +20,6 @@ import (
 )
 
 const (
-	// unavailable stands for a large value that an update did not change, and that the database did not log.
-	unavailable = "__debezium_unavailable_value"
 	// maxScale is more than any database's decimals have.
 	maxScale = 20_000
 	// maxSchemas bounds the cache of a topic whose messages have ever new schemas.
@@ -31,8 +29,6 @@ const (
 var (
 	errTruncated   = errors.New("the source table was truncated")
 	errNotEnvelope = errors.New("not a Debezium envelope, as it has no op; for plain rows use `format: json`")
-
-	unavailableBytes = base64.StdEncoding.EncodeToString([]byte(unavailable))
 )
 
 // envelopes is what a decoder keeps between Debezium's messages.
@@ -180,15 +176,6 @@ func (d *decoder) applyImage(oldID schema.ID, after []byte, types map[string]con
 	return d.upsert(p)
 }
 
-// objectID reads the id from a key that is an object, with or without a schema around it.
-func (d *decoder) objectID(object []byte) (schema.ID, error) {
-	payload, types, err := d.unwrap(object)
-	if err != nil {
-		return nil, err
-	}
-	return d.imageID(payload, types)
-}
-
 func (d *decoder) imageID(image []byte, types map[string]connectSchema) (schema.ID, error) {
 	p, err := d.convert(d.ids, image, types)
 	if err != nil {
@@ -204,9 +191,11 @@ func (e *envelopes) convert(converter *patch.Converter, image []byte, types map[
 		column, cell := record.Column{Name: string(key), Kind: record.Plain}, record.Cell{Text: string(value), Null: value == nil}
 		switch {
 		case cell.Null:
+		case isPlaceholder(value):
+			return nil
 		case value[0] == '"':
 			column.Kind = record.Text
-			if cell.Text, err = jx.DecodeBytes(value).Str(); err != nil || cell.Text == unavailable || cell.Text == unavailableBytes {
+			if cell.Text, err = jx.DecodeBytes(value).Str(); err != nil {
 				return err
 			}
 		case value[0] == '{' || value[0] == '[':

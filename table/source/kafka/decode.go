@@ -3,12 +3,10 @@ package kafka
 import (
 	"bytes"
 	"encoding/binary"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"slices"
+	"math"
 
-	"github.com/winnow-project/winnow/internal/record"
 	"github.com/winnow-project/winnow/schema"
 	"github.com/winnow-project/winnow/table"
 	"github.com/winnow-project/winnow/table/patch"
@@ -23,23 +21,32 @@ var (
 	errNoKey    = errors.New("the message has no value, so its key must be the id of the row to delete")
 )
 
+// noID is the id of a message that has none of its own, when its key could be read two ways. No such key gives it.
+var noID = schema.IntID(math.MaxInt64)
+
 // decoder turns messages into mutations. It is for one goroutine.
 type decoder struct {
-	format    string
-	idKind    schema.IDKind
-	rows, ids *patch.Converter
-	mutations []table.Mutation
+	format, keyForm string
+	seen            keyForms
+	idKind          schema.IDKind
+	// fields takes the place of rows for a whole row that leaves a value out as unchanged.
+	rows, fields, ids *patch.Converter
+	mutations         []table.Mutation
 	envelopes
 }
 
-func newDecoder(stream *source.Stream, format string, wholeRows bool) (*decoder, error) {
+func (s Source) newDecoder(stream *source.Stream) (*decoder, error) {
 	extent := patch.GivenValues
-	if format == "debezium" {
+	if s.Format == "debezium" {
 		extent = patch.GivenFields
-	} else if wholeRows {
+	} else if s.WholeRows {
 		extent = patch.WholeRow
 	}
 	rows, err := stream.Mapping(extent)
+	if err != nil {
+		return nil, err
+	}
+	fields, err := stream.Mapping(min(extent, patch.GivenFields))
 	if err != nil {
 		return nil, err
 	}
@@ -47,7 +54,10 @@ func newDecoder(stream *source.Stream, format string, wholeRows bool) (*decoder,
 	if err != nil {
 		return nil, err
 	}
-	return &decoder{format: format, idKind: stream.Table.Schema.IDKind, rows: rows.NewConverter(), ids: ids.NewConverter()}, nil
+	return &decoder{
+		format: s.Format, keyForm: s.Key, idKind: stream.Table.Schema.IDKind,
+		rows: rows.NewConverter(), fields: fields.NewConverter(), ids: ids.NewConverter(),
+	}, nil
 }
 
 // decode returns a message's mutations, in a slice that the next call reuses.
@@ -60,6 +70,9 @@ func (d *decoder) decode(key, value []byte) (_ []table.Mutation, err error) {
 		err = d.debezium(key, withoutHeader(value))
 	default:
 		err = d.row(key, value)
+	}
+	if err == nil && len(d.mutations) > 0 {
+		d.seen.learn(key, d.mutations[len(d.mutations)-1].ID)
 	}
 	return d.mutations, err
 }
@@ -75,17 +88,32 @@ func (d *decoder) tombstone(key []byte) error {
 
 func (d *decoder) row(key, value []byte) (err error) {
 	// The key matters only if the value has no id. It may be anything else that spreads rows over partitions.
-	d.rows.FallbackID, _ = d.keyID(key)
+	id, keyErr := d.keyID(key)
+	_, twoWays := errors.AsType[twoWaysError](keyErr)
+	if twoWays {
+		id = noID
+	}
+	d.rows.FallbackID, d.fields.FallbackID = id, id
 	var p *patch.Patch
 	if d.format == "protobuf" {
 		p, err = d.rows.Proto(withoutProtobufHeader(value), false)
 	} else {
-		p, err = d.rows.JSON(bytes.TrimPrefix(withoutHeader(value), []byte("\ufeff")))
+		p, err = d.object(bytes.TrimPrefix(withoutHeader(value), []byte("\ufeff")))
 	}
 	if err != nil {
 		return err
 	}
+	if twoWays && bytes.Equal(p.ID, noID) {
+		return keyErr
+	}
 	return d.upsert(p)
+}
+
+func (d *decoder) object(value []byte) (*patch.Patch, error) {
+	if rest, dropped := withoutPlaceholders(value); dropped {
+		return d.fields.JSON(rest)
+	}
+	return d.rows.JSON(value)
 }
 
 func (d *decoder) upsert(p *patch.Patch) error {
@@ -94,29 +122,6 @@ func (d *decoder) upsert(p *patch.Patch) error {
 	}
 	d.mutations = append(d.mutations, table.Upsert(p))
 	return nil
-}
-
-// keyID reads a key: an id as text, in JSON or in eight big-endian bytes, or a JSON object with the id's columns.
-func (d *decoder) keyID(key []byte) (schema.ID, error) {
-	if len(key) == 0 {
-		return nil, errors.New("there is no key")
-	}
-	if object := withoutHeader(key); len(object) > 1 && object[0] == '{' && json.Valid(object) {
-		return d.objectID(object)
-	}
-	text := string(key)
-	if key[0] == '"' && json.Unmarshal(key, &text) != nil {
-		text = string(key)
-	}
-	id, err := d.idKind.Parse(text)
-	binaryID := d.idKind == schema.IntIDs && slices.ContainsFunc(key, func(b byte) bool { return b < ' ' || b > '~' })
-	if err != nil && binaryID && d.idKind.Check(key) == nil {
-		return slices.Clone(key), nil
-	}
-	if err != nil {
-		return nil, &record.Error{Value: record.Excerpt(text), Cause: "is not an id"}
-	}
-	return id, nil
 }
 
 // withoutHeader drops a schema registry's header. Neither JSON nor protobuf can start with a zero byte.

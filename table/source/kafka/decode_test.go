@@ -38,6 +38,11 @@ var messages = []struct{ format, key, value, want string }{
 	{"json", `"1"`, "", "no rows"},
 	{"json", "\x00\x00\x00\x00\x00\x00\x00\x01", "", "no rows"},
 	{"json", `{"schema": {"type": "struct"}, "payload": {"id": 1}}`, "", "no rows"},
+	{"json", `{"schema": {"type": "int64"}, "payload": 1}`, "", "no rows"},
+	{"json", "\x00\x00\x00\x00\x07" + `1`, "", "no rows"},
+	{"json", "\x00\x00\x00\x00\x07" + `"1"`, "", "or else the 8-byte number"},
+	{"protobuf", "\x00\x00\x00\x00\x07" + `"1"`, "\x18\x02", "or else the 8-byte number"},
+	{"whole", "1", `{"views": 2, "owner": null, "title": "__debezium_unavailable_value"}`, `"title":"old","views":2}`},
 	{"json", "user-123", "", `"user-123" is not an id`},
 	{"json", "", `{"views": 2}`, "the id is missing"},
 	{"json", "1", `{"op": "c", "after": {"id": 1}}`, "check `format`"},
@@ -87,7 +92,7 @@ func TestDecode(t *testing.T) {
 	for _, m := range messages {
 		stored, _, _ := stream.Table.UpsertJSON(nil, []byte(storedRow))
 		reset := []table.Mutation{{ID: schema.IntID(1), Delete: true}, {ID: schema.IntID(2), Delete: true}, stored}
-		mutations, err := testtable.Must(newDecoder(stream, m.format, m.format == "whole")).decode(orNil(m.key), orNil(m.value))
+		mutations, err := testtable.Must(Source{Format: m.format, WholeRows: m.format == "whole"}.newDecoder(stream)).decode(orNil(m.key), orNil(m.value))
 		got := fmt.Sprint(err)
 		if err == nil {
 			testtable.Must(stream.Table.Write(t.Context(), table.Batch{Mutations: append(reset, mutations...)}))
@@ -106,7 +111,7 @@ func FuzzDecode(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, key, value []byte) {
 		for _, format := range []string{"json", "protobuf", "debezium"} {
-			mutations, err := testtable.Must(newDecoder(stream, format, false)).decode(key, orNil(string(value)))
+			mutations, err := testtable.Must(Source{Format: format}.newDecoder(stream)).decode(key, orNil(string(value)))
 			for _, m := range mutations {
 				// An id that the table refused would fail the whole batch, and so block the stream.
 				if bad := schema.IntIDs.Check(m.ID); err == nil && bad != nil {
@@ -122,7 +127,7 @@ func TestReplaysAreHarmless(t *testing.T) {
 	for _, owned := range [][]string{nil, {"a", "b"}} {
 		stream := newStream(t, map[string][]string{"a": {"title", "views"}, "b": {"owner", "seen"}})
 		stream.Families = owned
-		c := &consumer{session: &source.Session{Stream: stream}, decoder: testtable.Must(newDecoder(stream, "json", false)), lanes: []string{"feed/0"}}
+		c := &consumer{session: &source.Session{Stream: stream}, decoder: testtable.Must(Source{Format: "json"}.newDecoder(stream)), lanes: []string{"feed/0"}}
 		deliver := func(log []*kgo.Record) {
 			c.chunk = source.Chunk{}
 			for _, message := range log {

@@ -21,6 +21,9 @@ const (
 	// surveyInterval is how soon new partitions, a lost cluster or a recreated topic are noticed.
 	surveyInterval = 2 * time.Second
 	maxFetchBytes  = 8 << 20
+	// maxPartitionBytes is the most that one fetch takes from a partition.
+	maxPartitionBytes = 1 << 20
+	positionBytes     = 12
 )
 
 // Source is the driver for a topic of changes to rows. It reads every partition itself and joins no consumer group:
@@ -29,6 +32,8 @@ type Source struct {
 	Topic
 	// Format is json, protobuf or debezium.
 	Format string
+	// Key is text, json or int64. If it is empty, the keys themselves must show which.
+	Key string
 	// WholeRows makes a message clear the fields that it lacks.
 	WholeRows bool
 	// SkipOld starts after the messages that are already there.
@@ -44,16 +49,25 @@ type place struct {
 	TopicID string `json:"topic_id,omitempty"`
 	// Next is the offset to read next, by partition.
 	Next []int64 `json:"next"`
+	// Started is when the source began to read the topic.
+	Started time.Time `json:"started,omitzero"`
+	Keys    keyForms  `json:"keys,omitzero"`
+	// Sweep says that the table may have rows whose tombstones the topic no longer has.
+	Sweep bool `json:"sweep,omitempty"`
+}
+
+// next is 0 for a partition that was added since.
+func (p place) next(partition int) int64 {
+	if partition < len(p.Next) {
+		return p.Next[partition]
+	}
+	return 0
 }
 
 // behind counts the offsets that lie before end and are still to be read.
 func (p place) behind(s survey) (count int64) {
 	for partition, end := range s.end {
-		next := s.first[partition]
-		if partition < len(p.Next) {
-			next = p.Next[partition]
-		}
-		count += max(0, end-next)
+		count += max(0, end-max(p.next(partition), s.first[partition]))
 	}
 	return count
 }
@@ -71,10 +85,10 @@ func (s Source) check(at place, now survey, stream *source.Stream) error {
 	case at.TopicID != now.id && at.TopicID != "" && now.id != "" || len(at.Next) > len(now.end):
 		return readAgain(stream, "topic %s was deleted and created again, or this is another cluster", s.name())
 	}
-	for partition, next := range at.Next {
-		if next < now.first[partition] {
+	for partition, first := range now.first {
+		if next := at.next(partition); at.Next != nil && next < first {
 			return readAgain(stream, "offsets %d to %d of partition %d were deleted before they were read; raise the topic's retention",
-				next, now.first[partition]-1, partition)
+				next, first-1, partition)
 		}
 	}
 	return nil
@@ -87,17 +101,22 @@ type consumer struct {
 	client   *kgo.Client
 	decoder  *decoder
 	place    place
-	lanes    []string    // by partition that is being read
-	reached  []time.Time // likewise, the time of the last message
+	resumed  bool
+	lanes    []string // by partition that is being read
+	merger   merger
+	reached  time.Time // the time in the last message that was applied
+	complete time.Time // the time up to which every message has been
 	latest   survey
 	surveyed time.Time
+	cleanup  *cleanup        // nil until it is needed
+	unbroken map[int32]int64 // by partition, an offset before which compaction is known to have removed nothing unread
 	chunk    source.Chunk
 }
 
 // Run implements source.Driver.
 func (s Source) Run(ctx context.Context, session *source.Session) (err error) {
-	c := &consumer{Source: s, session: session}
-	if c.decoder, err = newDecoder(session.Stream, s.Format, s.WholeRows); err != nil {
+	c := &consumer{Source: s, session: session, complete: session.AsOf, unbroken: map[int32]int64{}}
+	if c.decoder, err = s.newDecoder(session.Stream); err != nil {
 		return err
 	}
 	// Control records are kept so that the place moves past the end of a transaction.
@@ -113,29 +132,41 @@ func (s Source) Run(ctx context.Context, session *source.Session) (err error) {
 	return s.explain(err)
 }
 
-func (c *consumer) start(ctx context.Context) error {
-	resumed, err := c.session.Resume(&c.place)
+func (c *consumer) start(ctx context.Context) (err error) {
+	if c.resumed, err = c.session.Resume(&c.place); err == nil && !c.resumed {
+		err = c.startAfresh(ctx)
+	}
 	if err != nil {
 		return err
 	}
-	if !resumed {
-		now, err := c.survey(ctx, c.client)
-		if err != nil {
-			return err
-		}
-		if c.place = (place{Topic: c.name(), TopicID: now.id}); c.SkipOld {
-			c.place.Next = now.end
-		}
-	}
+	c.decoder.seen = c.place.Keys
 	if err := c.refresh(ctx); err != nil {
 		return err
 	}
 	return c.session.SetHealth(ctx, nil)
 }
 
+func (c *consumer) startAfresh(ctx context.Context) error {
+	now, err := c.survey(ctx, c.client)
+	if err != nil {
+		return err
+	}
+	c.place = place{Topic: c.name(), TopicID: now.id, Next: now.first, Started: time.Now().UTC()}
+	if c.SkipOld {
+		c.place.Next = now.end
+	}
+	var former place
+	if !c.session.Former(&former) || former.Topic != c.name() || former.TopicID != now.id {
+		return nil
+	}
+	topic, err := c.readCleanup(ctx)
+	c.place.Keys, c.place.Sweep = former.Keys, c.holdsEveryRow(topic, now)
+	return err
+}
+
 // refresh surveys the topic, and starts to read the partitions that are new to the client.
 func (c *consumer) refresh(ctx context.Context) (err error) {
-	c.surveyed = time.Now()
+	c.surveyed, c.cleanup = time.Now(), nil
 	if c.latest, err = c.survey(ctx, c.client); err != nil {
 		return err
 	}
@@ -147,16 +178,21 @@ func (c *consumer) refresh(ctx context.Context) (err error) {
 	if err := c.check(checked, c.latest, c.session.Stream); err != nil {
 		return err
 	}
+	if len(c.latest.end) < len(c.lanes) {
+		return fmt.Errorf("a broker reported only %d of its %d partitions", len(c.latest.end), len(c.lanes))
+	}
 	added := map[int32]kgo.Offset{}
 	for partition := len(c.lanes); partition < len(c.latest.end); partition++ {
 		if partition == len(c.place.Next) {
-			c.place.Next = append(c.place.Next, c.latest.first[partition])
+			c.place.Next = append(c.place.Next, 0)
 		}
 		c.lanes = append(c.lanes, c.session.Name+"/"+strconv.Itoa(partition))
-		c.reached = append(c.reached, time.Time{})
+		c.merger.addPartition(c.place.Next[partition])
 		added[int32(partition)] = kgo.NoResetOffset().At(c.place.Next[partition])
 	}
+	c.merger.expect(c.latest.end, c.surveyed)
 	if len(added) > 0 {
+		c.client.UpdateFetchMaxBytes(maxFetchBytes, int32(min(maxPartitionBytes, c.merger.share()/2)))
 		c.client.AddConsumePartitions(map[string]map[int32]kgo.Offset{c.name(): added})
 	}
 	return c.submit(ctx)
@@ -164,37 +200,67 @@ func (c *consumer) refresh(ctx context.Context) (err error) {
 
 func (c *consumer) submit(ctx context.Context) error {
 	at := c.place
-	at.Next = slices.Clone(at.Next)
+	at.Next, at.Keys = slices.Clone(at.Next), c.decoder.seen
 	c.chunk.Place, c.chunk.AsOf = at, c.surveyed
-	for partition, end := range c.latest.end { // The table is as old as the partition that is furthest behind.
-		if at.Next[partition] < end && c.reached[partition].Before(c.chunk.AsOf) {
-			c.chunk.AsOf = c.reached[partition]
-		}
+	if at.behind(c.latest) > 0 && c.reached.Before(c.surveyed) {
+		c.chunk.AsOf = c.reached
+	}
+	if c.chunk.AsOf.After(c.complete) {
+		c.complete = c.chunk.AsOf
 	}
 	return c.session.Submit(ctx, &c.chunk)
 }
 
 func (c *consumer) consume(ctx context.Context) error {
-	goal := c.latest
-	for !c.session.Once || c.place.behind(goal) > 0 {
-		polling, cancel := context.WithTimeout(ctx, surveyInterval)
-		fetches := c.client.PollRecords(polling, source.BatchRows)
-		cancel()
-		if err := errors.Join(ctx.Err(), c.fetchError(fetches)); err != nil {
+	defer func() { c.session.NoteUnknown(maps.Keys(c.decoder.rows.Unknown())) }()
+	for goal := c.latest; c.place.behind(goal) > 0; {
+		if err := c.poll(ctx); err != nil {
 			return err
 		}
-		if err := c.apply(ctx, fetches); err != nil {
+	}
+	if c.place.Sweep {
+		if err := c.sweep(ctx); err != nil {
 			return err
 		}
-		if time.Since(c.surveyed) >= surveyInterval {
-			c.session.NoteUnknown(maps.Keys(c.decoder.rows.Unknown()))
-			if err := c.refresh(ctx); err != nil {
+	}
+	for !c.session.Once {
+		if err := c.poll(ctx); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (c *consumer) poll(ctx context.Context) error {
+	polling, cancel := context.WithTimeout(ctx, surveyInterval)
+	fetches := c.client.PollFetches(polling)
+	cancel()
+	if err := errors.Join(ctx.Err(), c.fetchError(fetches)); err != nil {
+		return err
+	}
+	for message := range fetches.RecordsAll() {
+		if q := c.merger.queues[message.Partition]; message.Offset > q.fetched {
+			if err := c.checkGap(ctx, q, message); err != nil {
 				return err
 			}
 		}
+		c.merger.push(message)
+	}
+	if err := c.apply(ctx); err != nil {
+		return err
+	}
+	pause, resume := c.merger.throttle()
+	if len(pause) > 0 {
+		c.client.PauseFetchPartitions(map[string][]int32{c.name(): pause})
+	}
+	if len(resume) > 0 {
+		c.client.ResumeFetchPartitions(map[string][]int32{c.name(): resume})
+	}
+	if time.Since(c.surveyed) < surveyInterval {
+		return nil
 	}
 	c.session.NoteUnknown(maps.Keys(c.decoder.rows.Unknown()))
-	return nil
+	return c.refresh(ctx)
 }
 
 func (c *consumer) fetchError(fetches kgo.Fetches) error {
@@ -202,7 +268,7 @@ func (c *consumer) fetchError(fetches kgo.Fetches) error {
 		_, lost := errors.AsType[*kgo.ErrDataLoss](failed.Err)
 		if lost || errors.Is(failed.Err, kerr.OffsetOutOfRange) {
 			return readAgain(c.session.Stream, "partition %d no longer has offset %d: it was deleted before it was read, or the broker lost it",
-				failed.Partition, c.place.Next[failed.Partition])
+				failed.Partition, c.merger.queues[failed.Partition].fetched)
 		}
 		if !errors.Is(failed.Err, context.DeadlineExceeded) {
 			return failed.Err
@@ -211,20 +277,29 @@ func (c *consumer) fetchError(fetches kgo.Fetches) error {
 	return nil
 }
 
-func (c *consumer) apply(ctx context.Context, fetches kgo.Fetches) error {
-	if fetches.NumRecords() == 0 {
-		return nil
-	}
-	for message := range fetches.RecordsAll() {
+// apply passes on the messages that wait for no older one.
+func (c *consumer) apply(ctx context.Context) error {
+	for message := c.merger.pop(); message != nil; message = c.merger.pop() {
 		if !message.Attrs.IsControl() {
 			if err := c.add(message); err != nil {
 				return errors.Join(err, c.submit(ctx))
 			}
-			c.reached[message.Partition] = message.Timestamp
+			c.reached = message.Timestamp
 		}
 		c.place.Next[message.Partition] = message.Offset + 1
+		if c.chunk.Full() {
+			if err := c.submit(ctx); err != nil {
+				return err
+			}
+		}
 	}
 	return c.submit(ctx)
+}
+
+// position is a cell's: the generation and the offset, big-endian. Only those of one partition compare.
+func (c *consumer) position(offset int64) []byte {
+	position := binary.BigEndian.AppendUint32(make([]byte, 0, positionBytes), c.session.Generation)
+	return binary.BigEndian.AppendUint64(position, uint64(offset))
 }
 
 func (c *consumer) add(message *kgo.Record) error {
@@ -235,12 +310,13 @@ func (c *consumer) add(message *kgo.Record) error {
 			return source.Stopf("%s: %w. No row has been deleted here. Load a fresh dump with --replace, set `start: latest`, and run %s",
 				where, err, c.session.ResyncCommand())
 		}
+		if twoWays, ok := errors.AsType[twoWaysError](err); ok {
+			return source.Stopf("%s: %w. Say which, with `key: json` or `key: int64` under the source's kafka, and start it again", where, twoWays)
+		}
 		c.chunk.Reject(source.DeadLetter{Place: where, Cause: err, Key: message.Key, Value: message.Value})
 		return nil
 	}
-	// A cell's position is the generation and the offset, big-endian. Only those of one partition compare.
-	position := binary.BigEndian.AppendUint32(make([]byte, 0, 12), c.session.Generation)
-	position = binary.BigEndian.AppendUint64(position, uint64(message.Offset))
+	position := c.position(message.Offset)
 	for _, m := range mutations {
 		if m.Position, m.Lane = position, c.lanes[message.Partition]; m.Time.IsZero() && message.Timestamp.Unix() > 0 {
 			m.Time = message.Timestamp

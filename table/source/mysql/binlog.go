@@ -144,6 +144,8 @@ func (f *follower) applyQuery(database, query string, end uint32, logged time.Ti
 		return copyAgain(f.session.Stream, "the transaction at %s changed the table and has %s, so the binlog does not show what became of its rows", f.transaction, s.what)
 	case s.effect == commits || s.effect == aborts:
 		f.open = false
+	case s.effect == mayHide && f.place.Doubt == nil:
+		f.place.Doubt = new(f.transaction)
 	case s.effect == rewrites:
 		f.place.Offset, f.open = max(f.place.Offset, end), false
 		if err := f.copyAfterChange(s.what); err != nil {

@@ -1,8 +1,8 @@
 package mysql
 
 import (
-	"bytes"
 	"context"
+	"encoding/binary"
 	"fmt"
 	"maps"
 	"slices"
@@ -12,7 +12,6 @@ import (
 
 	gomysql "github.com/go-mysql-org/go-mysql/mysql"
 
-	"github.com/winnow-project/winnow/schema"
 	"github.com/winnow-project/winnow/table"
 	"github.com/winnow-project/winnow/table/source"
 )
@@ -32,6 +31,9 @@ type copyPlace struct {
 	Sweep bool `json:"sweep,omitempty"`
 	// Asked says that the user wanted this copy, and so accepts that it may delete most rows.
 	Asked bool `json:"asked,omitempty"`
+	// Compares is the statement after which this copy expects to change nothing, and Differs says that it did.
+	Compares *coordinate `json:"compares,omitempty"`
+	Differs  bool        `json:"differs,omitempty"`
 }
 
 // planCopy makes a copy begin at the present place.
@@ -47,7 +49,12 @@ func (f *follower) planCopy(described *description, plan copyPlace) error {
 	}
 	f.session.NoteUnknown(slices.Values(described.others))
 	plan.Position = f.place.position(f.session.Generation, 0)
+	if f.place.Fields != nil { // It must outrank the copy before it, even if the binlog has not moved since.
+		f.place.Recopies++
+		plan.Position = binary.BigEndian.AppendUint32(plan.Position, f.place.Recopies)
+	}
 	f.described, f.place.Fields, f.place.Copy, f.layoutKey = described, fields, &plan, nil
+	f.place.Doubt = nil // The copy sees whatever came before it.
 	return nil
 }
 
@@ -82,14 +89,14 @@ func (f *follower) startCopy() {
 		return
 	}
 	ctx, stop := context.WithCancel(f.ctx)
-	c := &copier{follower: f, source: f.described, at: *f.place.Copy}
+	c := &copier{follower: f, source: f.described, at: *f.place.Copy, started: time.Now()}
 	f.stopCopy = stop
 	context.AfterFunc(ctx, func() {
 		f.mutex.Lock()
 		defer f.mutex.Unlock()
 		f.moved.Broadcast()
 	})
-	f.copies.Go(func() {
+	f.beside.Go(func() {
 		defer stop()
 		if err := c.run(ctx); err != nil && ctx.Err() == nil {
 			f.finish(err)
@@ -102,6 +109,7 @@ type copier struct {
 	follower *follower
 	source   *description
 	at       copyPlace
+	started  time.Time
 }
 
 func (c *copier) run(ctx context.Context) error {
@@ -229,45 +237,13 @@ func (c *copier) submit(ctx context.Context, seen coordinate, chunk *source.Chun
 	if err := ctx.Err(); err != nil {
 		return err
 	}
+	if c.at.Compares != nil {
+		if err := c.compare(ctx, chunk); err != nil {
+			return err
+		}
+		f.restUntil = time.Now().Add(restFactor * time.Since(c.started))
+	}
 	f.place.Copy = next
 	chunk.Place = f.place
 	return f.submitChunk(chunk)
-}
-
-// sweep deletes the source's rows that neither the copy nor the binlog has written since the copy began.
-func (c *copier) sweep(ctx context.Context) error {
-	session := c.follower.session
-	eachStale := func(visit func(schema.ID) error) (all int64, err error) {
-		err = session.Table.WrittenBy(ctx, session.Name, func(id schema.ID, position []byte) error {
-			if all++; bytes.Compare(position, c.at.Position) < 0 {
-				return visit(id)
-			}
-			return nil
-		})
-		return all, err
-	}
-	if err := session.Sync(ctx); err != nil {
-		return err
-	}
-	var stale int64
-	all, err := eachStale(func(schema.ID) error { stale++; return nil })
-	switch {
-	case err != nil || stale == 0:
-		return err
-	case 2*stale > all && 2*c.at.Bad > stale:
-		return copyAgain(session.Stream, "%d rows did not fit the table and would be deleted from it; see %s, and change the fields or `columns`", c.at.Bad, session.DeadLetterPath())
-	case 2*stale > all && !c.at.Asked:
-		return copyAgain(session.Stream, "%s has lost %d of its %d rows. None has been deleted here", c.follower.Table, stale, all)
-	}
-	var chunk source.Chunk
-	_, err = eachStale(func(id schema.ID) error {
-		if chunk.Add(table.Mutation{ID: slices.Clone(id), Delete: true, Position: c.at.Position}); chunk.Full() {
-			return c.submit(ctx, coordinate{}, &chunk, new(c.at))
-		}
-		return nil
-	})
-	if err != nil {
-		return err
-	}
-	return c.submit(ctx, coordinate{}, &chunk, new(c.at))
 }

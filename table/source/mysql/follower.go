@@ -38,7 +38,7 @@ type follower struct {
 
 	ctx    context.Context
 	finish context.CancelCauseFunc
-	copies sync.WaitGroup
+	beside sync.WaitGroup // copies, and the watch on the server
 
 	// The mutex guards the rest. It is held while an event is handled or a chunk of the copy is submitted.
 	mutex     sync.Mutex
@@ -46,6 +46,7 @@ type follower struct {
 	place     place
 	described *description
 	stopCopy  context.CancelFunc
+	restUntil time.Time // before which no comparison starts
 	reader
 }
 
@@ -75,6 +76,9 @@ func (f *follower) run(ctx context.Context) error {
 		return err
 	}
 	start := gomysql.Position{Name: f.place.File, Pos: f.place.Offset}
+	if at := f.place; at.Unlogged != nil {
+		f.beside.Go(func() { f.finish(f.watchReplica(f.ctx, at)) })
+	}
 	f.mutex.Lock()
 	f.startCopy()
 	err = f.submit(time.Time{})
@@ -88,7 +92,7 @@ func (f *follower) run(ctx context.Context) error {
 	}
 	f.finish(err)
 	syncer.Close()
-	f.copies.Wait()
+	f.beside.Wait()
 	if err = context.Cause(f.ctx); errors.Is(err, errCaughtUp) {
 		return nil
 	}
@@ -146,6 +150,9 @@ func (f *follower) advance(offset uint32, asOf time.Time) error {
 	// Events that the server makes up have no offset, and those past 4 GiB have one that has wrapped.
 	f.place.Offset = max(f.place.Offset, offset)
 	f.open, f.row = false, 0
+	if err := f.compareIfDue(); err != nil {
+		return err
+	}
 	f.chunk.Place, f.chunk.AsOf = f.place, asOf
 	return f.submitChunk(&f.chunk)
 }
@@ -161,7 +168,7 @@ func (f *follower) submitChunk(chunk *source.Chunk) error {
 	}
 	if f.place.Copy != nil {
 		f.moved.Broadcast()
-	} else if f.session.Once && !f.place.before(f.goal) {
+	} else if f.session.Once && !f.place.before(f.goal) && (f.place.Doubt == nil || f.goal.before(*f.place.Doubt)) {
 		return errCaughtUp
 	}
 	return nil

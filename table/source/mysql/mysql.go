@@ -10,6 +10,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"maps"
 	"strconv"
@@ -46,10 +47,12 @@ func (c coordinate) before(other coordinate) bool {
 	return cmp.Or(cmp.Compare(c.fileNumber(), other.fileNumber()), cmp.Compare(c.Offset, other.Offset)) < 0
 }
 
+const positionBytes = 16
+
 // position returns what orders the cells of a row: four big-endian 32-bit numbers, which are the generation, the
 // file, the offset of the transaction and the row's place in it. Rows count from 1, and a copy has 0.
 func (c coordinate) position(generation, row uint32) []byte {
-	position := make([]byte, 0, 16)
+	position := make([]byte, 0, positionBytes)
 	for _, part := range [...]uint32{generation, c.fileNumber(), c.Offset, row} {
 		position = binary.BigEndian.AppendUint32(position, part)
 	}
@@ -67,6 +70,12 @@ type place struct {
 	Fields map[string]string `json:"fields"`
 	Zone   string            `json:"zone"`
 	Copy   *copyPlace        `json:"copy,omitempty"`
+	// Recopies counts the copies after the first.
+	Recopies uint32 `json:"recopies,omitempty"`
+	// Doubt is the first statement since the last copy began that may have changed the table without naming it.
+	Doubt *coordinate `json:"doubt,omitempty"`
+	// Unlogged is what server.unlogged returned.
+	Unlogged *string `json:"unlogged,omitempty"`
 }
 
 // Run implements source.Driver.
@@ -77,6 +86,9 @@ func (s Source) Run(ctx context.Context, session *source.Session) error {
 	}
 	if err == nil {
 		err = f.run(ctx)
+	}
+	if errors.Is(err, errUnlogged) {
+		err = errors.Join(err, rememberUnlogged(ctx, session, f))
 	}
 	return s.explain(err, session.Stream)
 }
@@ -112,14 +124,18 @@ func (s Source) prepare(ctx context.Context, session *source.Session) (*follower
 	}
 	switch {
 	case !resumed:
-		err = f.planCopy(described, copyPlace{Sweep: session.Generation > 0, Asked: true})
+		err = f.planCopy(described, copyPlace{Sweep: true, Asked: session.Generation > 0})
+	case f.place.Copy != nil && f.place.Copy.Differs:
+		err = hiddenChange(session.Stream, *f.place.Copy.Compares)
+	case server.missedUpdates(f.place):
+		err = f.planRecopy(described, "the server may have applied changes as a replica without logging them")
 	case !maps.Equal(described.fields(), f.place.Fields) || zone != f.place.Zone:
 		f.place.Zone = zone
 		err = f.planRecopy(described, "its columns are mapped in another way")
 	default:
 		f.described = described
 	}
-	if err == nil {
+	if f.place.Unlogged = server.unlogged(); err == nil {
 		f.goal, err = server.end()
 	}
 	return f, err
@@ -132,10 +148,13 @@ func (s Source) Measure(ctx context.Context, stream *source.Stream, stored []byt
 	if found, err := source.ReadPlace(stored, &at); err != nil || !found {
 		return lag, cmp.Or(err, source.ErrNotStarted)
 	}
-	lag.Position, lag.Copying = at.String(), at.Copy != nil
+	lag.Position, lag.Copying = at.String(), at.Copy != nil && at.Copy.Compares == nil
 	server, err := s.connect(ctx)
 	if err == nil {
 		defer server.close()
+		err = server.checkReplica()
+	}
+	if err == nil {
 		lag.Behind, err = server.bytesAfter(at, stream)
 	}
 	return lag, s.explain(err, stream)

@@ -130,11 +130,11 @@ func (s *server) checkSettings() error {
 	if options := s.variables["binlog_row_value_options"]; options != "" {
 		needed = append(needed, fmt.Sprintf("binlog_row_value_options = '' (now %s)", options))
 	}
-	if s.variables["read_only"] == "ON" && cmp.Or(s.variables["log_replica_updates"], s.variables["log_slave_updates"]) == "OFF" {
-		needed = append(needed, "log_slave_updates = ON (a replica does not otherwise log what it applies)")
-	}
 	if len(needed) > 0 {
 		return source.Stopf("the server's binlog cannot be followed; set %s in its configuration, and restart it", strings.Join(needed, ", "))
+	}
+	if err := s.checkReplica(); err != nil {
+		return err
 	}
 	status, err := s.logStatus()
 	if err != nil {

@@ -14,6 +14,7 @@ const (
 	commits
 	aborts
 	undoes   // rows that are already logged may not stay
+	mayHide  // it writes elsewhere and is logged as text, so that what its triggers do is not logged
 	rewrites // values change with no row events, which another copy makes up for
 	loses    // the table is emptied or gone, or changes in a way that the user must look at
 )
@@ -160,7 +161,20 @@ func lostIf(lost bool, what string) statement {
 	return statement{}
 }
 
-const loggedAsText = "a change to the table that a session logged as a statement, with its own binlog_format,"
+// writes is for a statement that changes rows. The server's own tables, where hosted services keep a heartbeat, have no triggers.
+func (c classifier) writes(ours bool, target tokens) statement {
+	database := c.database
+	if target.at(1, ".") {
+		database = target[0].text
+	}
+	switch {
+	case ours:
+		return statement{loses, "a change to the table that a session logged as a statement, with its own binlog_format,"}
+	case database == "mysql":
+		return statement{}
+	}
+	return statement{effect: mayHide}
+}
 
 func classify(query, database string, table tableName, fills func(column string) bool) statement {
 	switch {
@@ -192,13 +206,16 @@ func classify(query, database string, table tableName, fills func(column string)
 	case "ALTER":
 		return c.alter(rest)
 	case "INSERT", "REPLACE":
-		return lostIf(c.startsWithTable(rest.skip("LOW_PRIORITY", "DELAYED", "HIGH_PRIORITY", "IGNORE", "INTO")), loggedAsText)
+		target := rest.skip("LOW_PRIORITY", "DELAYED", "HIGH_PRIORITY", "IGNORE", "INTO")
+		return c.writes(c.startsWithTable(target), target)
 	case "UPDATE", "DELETE", "WITH":
 		targets, _ := rest.cut("SET", "WHERE")
-		return lostIf(c.mentionsTable(targets), loggedAsText)
+		return c.writes(c.mentionsTable(targets), targets.skip("FROM"))
 	case "LOAD":
 		_, target := rest.cut("TABLE")
-		return lostIf(c.startsWithTable(target), loggedAsText)
+		return c.writes(c.startsWithTable(target), target)
+	case "SELECT", "DO": // which is logged only if it calls a function that writes
+		return statement{effect: mayHide}
 	}
 	return statement{}
 }
@@ -271,9 +288,21 @@ func (c classifier) alter(ts tokens) (result statement) {
 	return result
 }
 
+// cascades reports whether a clause adds a foreign key by which another table's changes would change this one.
+func (ts tokens) cascades() bool {
+	for i := range ts {
+		if ts.at(i, "ON") && ts.at(i+1, "DELETE", "UPDATE") && ts.at(i+2, "CASCADE", "SET") {
+			return true
+		}
+	}
+	return false
+}
+
 // changesValues reports whether a clause of ALTER TABLE could change what a SELECT of the mapped columns returns.
 func (c classifier) changesValues(clause tokens) bool {
 	switch {
+	case clause.cascades():
+		return true
 	case clause.at(0, "CONVERT", "EXCHANGE", "TRUNCATE", "IMPORT") || clause.at(0, "DROP") && clause.at(1, "PARTITION"):
 		return true
 	case !clause.at(0, "ADD", "DROP", "MODIFY", "CHANGE", "RENAME"),

@@ -13,8 +13,13 @@ var statements = map[effect][]string{
 		"CREATE TABLE copy LIKE videos", "CREATE OR REPLACE TABLE copy AS SELECT * FROM videos", "CREATE TABLE IF NOT EXISTS videos (id INT)",
 		"ALTER TABLE videos ADD INDEX (title), ADD UNIQUE KEY title (id, title), DROP KEY title", "ALTER TABLE videos ADD note TEXT COMMENT 'a, DROP title' AFTER title",
 		"ALTER TABLE videos ALTER title SET DEFAULT 'x'", "ALTER TABLE videos ENGINE=InnoDB", "ALTER TABLE other DROP title", "ALTER TABLE videos RENAME INDEX title TO t",
-		"REPLACE INTO checksums SELECT count(*) FROM videos", "UPDATE stats SET videos = 1", "DELETE FROM a WHERE id IN (SELECT id FROM videos)",
+		"INSERT INTO mysql.rds_heartbeat2 VALUES (1, 2)", "ALTER TABLE videos ADD FOREIGN KEY (a) REFERENCES b (id) ON DELETE RESTRICT",
+		"ALTER TABLE a ADD FOREIGN KEY (b) REFERENCES videos (id) ON DELETE CASCADE", "ALTER TABLE videos ADD seen TIMESTAMP ON UPDATE CURRENT_TIMESTAMP",
 		"OPTIMIZE TABLE videos", "RENAME USER videos TO b", "SAVEPOINT videos", "XA COMMIT X'78',X'',1", "DROP", "ALTER TABLE", "",
+	},
+	mayHide: {
+		"REPLACE INTO checksums SELECT count(*) FROM videos", "UPDATE stats SET videos = 1", "DELETE FROM a WHERE id IN (SELECT id FROM videos)",
+		"SELECT `shop`.`tidy`()", "INSERT INTO other.videos VALUES (1)",
 	},
 	loses: {
 		"truncate videos", "TRUNCATE TABLE `shop` . `videos`", "-- why\n# and\nTRUNCATE /**/ \"videos\"", "/*!40000 TRUNCATE videos*/",
@@ -24,6 +29,7 @@ var statements = map[effect][]string{
 		"LOAD DATA INFILE 'TABLE x' INTO TABLE `videos` (id)",
 	},
 	rewrites: {
+		"ALTER TABLE videos ADD CONSTRAINT c FOREIGN KEY (a) REFERENCES b (id) ON UPDATE SET NULL", "ALTER TABLE videos ADD a INT REFERENCES b (id) ON DELETE CASCADE",
 		"ALTER TABLE videos ADD title TEXT", "alter table shop.videos add index (id), modify column `TITLE` char(2)", "ALTER TABLE videos ADD (a INT, title TEXT)",
 		"ALTER TABLE videos CHANGE name title TEXT", "ALTER TABLE videos RENAME COLUMN name TO title", "ALTER TABLE IF EXISTS videos WAIT 5 DROP IF EXISTS title",
 		"ALTER TABLE videos CONVERT TO CHARACTER SET ascii", "ALTER TABLE videos DROP PARTITION p0", "ALTER TABLE videos TRUNCATE PARTITION p0, p1",

@@ -32,8 +32,8 @@ type Database struct {
 	MariaDB     bool
 }
 
-// StartDatabase starts a new server in dir. The program is mariadbd or MySQL's mysqld.
-func StartDatabase(program, dir string) (*Database, error) {
+// StartDatabase starts a new server in dir. The program is mariadbd or MySQL's mysqld, and options override the usual ones.
+func StartDatabase(program, dir string, options ...string) (*Database, error) {
 	addresses, err := testenv.FreeAddresses(1)
 	if err != nil {
 		return nil, err
@@ -75,6 +75,7 @@ GRANT SELECT%[3]s ON shop.* TO %[1]s;
 		"--ssl-cert="+d.Certificate, "--ssl-key="+d.Certificate, "--loose-mysqlx=OFF", "--performance-schema=OFF",
 		// Commits survive a kill of the process, which is all that a test can do to it.
 		"--innodb-flush-log-at-trx-commit=2", "--sync-binlog=0", "--loose-innodb-log-file-size=32M")...)
+	d.command = append(d.command, options...)
 	d.ready = func() error {
 		conn, err := d.Connect()
 		if err != nil {

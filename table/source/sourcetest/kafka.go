@@ -55,6 +55,7 @@ transaction.state.log.min.isr=1
 transaction.state.log.num.partitions=1
 num.network.threads=1
 num.io.threads=2
+log.cleaner.backoff.ms=200
 log.cleaner.dedupe.buffer.size=4194304
 broker.heartbeat.interval.ms=250
 broker.session.timeout.ms=4000
