@@ -48,10 +48,9 @@ paths:
           content:
             application/json:
               schema:
-                type: object
-                properties:
-                  results: {type: array, items: {$ref: "#/components/schemas/WriteResult"}}
-                  searchable: {type: boolean}
+                allOf:
+                  - {type: object, properties: {results: {type: array, items: {$ref: "#/components/schemas/WriteResult"}}}}
+                  - $ref: "#/components/schemas/Visibility"
         default: {$ref: "#/components/responses/error"}
 
   /v1/tables/{table}/rows/{id}:
@@ -307,7 +306,7 @@ components:
     wait:
       name: wait
       in: query
-      description: Answer once searches show the write, or after 10 seconds. `searchable` says which.
+      description: Answer once every index has had the write, or after 10 seconds. `searchable` says whether searches show it.
       schema: {type: boolean}
     ifMatch: {name: If-Match, in: header, description: "Write only if the row has this ETag, or for `*` if it exists.", schema: {type: string}}
     expression: {name: expression, in: query, required: true, schema: {type: string}, example: "winback & !country[France]"}
@@ -327,7 +326,7 @@ components:
           schema:
             allOf:
               - $ref: "#/components/schemas/WriteResult"
-              - {type: object, properties: {searchable: {type: boolean}}}
+              - $ref: "#/components/schemas/Visibility"
     hits:
       description: One page of hits, and the version of the package that gave it.
       content:
@@ -365,6 +364,16 @@ components:
         put: {type: object, description: The fields to set.}
         delete: {type: boolean}
         if_version: {type: integer, description: 0 stands for a row that does not exist.}
+    Visibility:
+      type: object
+      description: Present with `wait`.
+      properties:
+        searchable: {type: boolean}
+        cause: {type: string, description: Why searches do not show the writes.}
+        left_out: {type: array, description: The written rows that cannot be indexed., items: {$ref: "#/components/schemas/LeftOutRow"}}
+    LeftOutRow:
+      type: object
+      properties: {index: {type: string}, id: {type: string}, cause: {type: string}}
     WriteResult:
       type: object
       properties:
@@ -507,7 +516,22 @@ components:
         release: {type: string}
         tables:
           type: array
-          items: {type: object, properties: {name: {type: string}, position: {type: string}, kept_changes: {type: integer}}}
+          items:
+            type: object
+            properties:
+              name: {type: string}
+              position: {type: string}
+              kept_changes: {type: integer}
+              holds:
+                type: array
+                description: Those for whom the change log is kept.
+                items:
+                  type: object
+                  properties:
+                    name: {type: string}
+                    position: {type: string}
+                    behind: {type: integer}
+                    advice: {type: string, description: How to end a hold that does not end by itself.}
         indexes:
           type: array
           items:
@@ -526,5 +550,7 @@ components:
                 type: [object, "null"]
                 description: The changes that searches do not show yet, and the age of the oldest.
                 properties: {changes: {type: integer}, seconds: {type: number}}
+              left_out_rows: {type: integer, description: "How many rows cannot be indexed, up to 10,000."}
+              left_out: {type: array, description: The latest 100 of them., items: {$ref: "#/components/schemas/LeftOutRow"}}
         run: {type: [object, "null"], properties: {run: {type: string}, day: {type: string, format: date}}}
         problems: {type: object, additionalProperties: {type: string}}

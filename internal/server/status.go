@@ -1,6 +1,7 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -9,11 +10,15 @@ import (
 	"time"
 
 	"github.com/winnow-project/winnow/index"
+	"github.com/winnow-project/winnow/internal/app"
 	"github.com/winnow-project/winnow/internal/indexer"
 	"github.com/winnow-project/winnow/internal/version"
 	"github.com/winnow-project/winnow/profiling/runs"
 	"github.com/winnow-project/winnow/table"
 )
+
+// maxStatusRows is how many of the rows that an index leaves out are listed.
+const maxStatusRows = 100
 
 // Status is what the server holds, and what is going wrong.
 type Status struct {
@@ -31,6 +36,8 @@ type TableStatus struct {
 	Position table.Position `json:"position"`
 	// KeptChanges is the length of the log.
 	KeptChanges uint64 `json:"kept_changes"`
+	// Holds lists those for whom it is kept.
+	Holds []app.Hold `json:"holds"`
 }
 
 // IndexStatus describes the package that searches use. One that is not built has no version.
@@ -43,6 +50,9 @@ type IndexStatus struct {
 	indexer.Summary
 	// Lag is nil for a package that does not follow the table.
 	Lag *Lag `json:"lag"`
+	// LeftOutRows counts the rows that cannot be indexed, and LeftOut lists the latest.
+	LeftOutRows int              `json:"left_out_rows"`
+	LeftOut     []app.LeftOutRow `json:"left_out,omitempty"`
 }
 
 // Lag counts the changes that searches do not show yet, and gives the age of the oldest.
@@ -66,8 +76,9 @@ func (s *Server) Status(ctx context.Context) *Status {
 		note("table "+name, a.TableFault(ctx, name))
 		note("table "+name, a.WithTable(ctx, name, func(t *table.Table) error {
 			first, end, err := t.LogBounds(ctx)
-			status.Tables = append(status.Tables, TableStatus{name, end, end.Since(first)})
-			return err
+			holds, holdsErr := a.TableHolds(ctx, name, nil)
+			status.Tables = append(status.Tables, TableStatus{name, end, end.Since(first), holds})
+			return cmp.Or(err, holdsErr)
 		}))
 	}
 	for _, name := range slices.Sorted(maps.Keys(a.Project.Indexes)) {
@@ -75,6 +86,8 @@ func (s *Server) Status(ctx context.Context) *Status {
 		note("index "+name, s.WithPackage(ctx, name, func(p *index.Package) error {
 			m := p.Manifest
 			described.Version, described.Revision, described.Updated, described.Summary = m.Id, m.Revision, m.Updated.AsTime(), indexer.Summarize(m)
+			leftOut := app.LeftOutRows(m)
+			described.LeftOutRows, described.LeftOut = len(leftOut), leftOut[max(len(leftOut)-maxStatusRows, 0):]
 			return a.WithTable(ctx, described.Table, func(t *table.Table) (err error) {
 				described.Lag, err = lagOf(ctx, t, indexer.PositionOf(p.Manifest))
 				return err
