@@ -7,7 +7,6 @@ import (
 	"errors"
 	"maps"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"time"
 
@@ -152,36 +151,6 @@ func (a *App) streams(t *table.Table, once bool) (map[string]*source.Stream, err
 	}
 	return streams, nil
 }
-
-// releaseRemovedPublications gives up the holds of publications that the project no longer has, once they are more
-// than kept changes behind. Until then, one that is put back goes on from where it was.
-func (a *App) releaseRemovedPublications(ctx context.Context, t *table.Table, kept uint64) error {
-	holds, err := t.Holds(ctx, "")
-	if err != nil {
-		return err
-	}
-	_, end, err := t.LogBounds(ctx)
-	if err != nil {
-		return err
-	}
-	for hold, position := range holds {
-		found := publicationHold.FindStringSubmatch(hold)
-		if found == nil || end.Since(position) <= kept {
-			continue
-		}
-		if _, declared := a.Project.Tables[t.Schema.Name].Publish[found[1]]; declared {
-			continue
-		}
-		if err := t.Release(ctx, hold); err != nil {
-			return err
-		}
-		a.Report.Notice("Table %s no longer keeps its changes for publication %s, which the project no longer has.", t.Schema.Name, found[1])
-	}
-	return nil
-}
-
-// publicationHold finds the publication's name in the hold of kafka.Changes, or of documentFeed.
-var publicationHold = regexp.MustCompile(`^(?:feed/[^/]+/)?publish/([^/@]+)[/@]`)
 
 func (a *App) topic(declared config.Topic) kafka.Topic {
 	return kafka.Topic{Topic: declared, Resolve: a.Project.Resolve}

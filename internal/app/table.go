@@ -147,8 +147,8 @@ func (a *App) openTable(ctx context.Context, name string, opened store.Store, de
 		if a.Project.Tables[name].Kvrocks != nil {
 			remedy = "choose a new kvrocks.name"
 		}
-		err = fmt.Errorf("%w\nUndo that change. To keep it, %s and load the table again; "+
-			"under the old schema, `winnow table scan %s` prints its rows in a form that loads", err, remedy, name)
+		err = fmt.Errorf("%w\nUndo that change. To keep it, run `winnow table backup %[2]s > FILE` under the old schema; "+
+			"then %[3]s, and run `winnow table restore %[2]s FILE` under the new one", err, name, remedy)
 	}
 	return t, err
 }
