@@ -128,8 +128,8 @@ func (c *combiner) addFragment(ctx context.Context, fragment Fragment) error {
 		members = slices.Insert(members, 0, runs.Whole)
 		add = func(set int, bitmap *roaring.Bitmap) { unite(c.computed[names[0]], members[set], bitmap) }
 	}
-	known := dictionary.Len()
-	defer func() { c.grew = c.grew || dictionary.Len() > known }()
+	known := dictionary.Count()
+	defer func() { c.grew = c.grew || dictionary.Count() > known }()
 	if first.Group || !fragment.Output {
 		return read(c.Partition, func(data []byte) error { return dictionary.ReadMasks(data, add) })
 	}

@@ -15,6 +15,7 @@ import (
 	"github.com/winnow-project/winnow/pipelines"
 	"github.com/winnow-project/winnow/profiling"
 	"github.com/winnow-project/winnow/profiling/runs"
+	"github.com/winnow-project/winnow/profiling/source"
 )
 
 func init() {
@@ -122,11 +123,19 @@ func (a *App) RunVersions(ctx context.Context) ([]RunVersion, error) {
 	return versions, err
 }
 
-// PruneRuns keeps the last run of each of the latest days, and deletes the files that only other runs need.
+// PruneRuns keeps the last run of each of the latest days, and deletes what only other runs had, and outdated copies of sources.
 func (a *App) PruneRuns(ctx context.Context, days int) (publish.Pruned, error) {
 	store, err := a.RunStore(ctx)
 	if err != nil {
 		return publish.Pruned{}, err
 	}
-	return store.Prune(ctx, days)
+	pruned, err := store.Prune(ctx, days)
+	if err != nil {
+		return pruned, err
+	}
+	if pruned.Busy {
+		a.Report.Notice("A run or a delivery is under way, so no file was deleted. Prune again when it has ended.")
+		return pruned, nil
+	}
+	return pruned, source.PruneCopies(ctx, a.Project)
 }

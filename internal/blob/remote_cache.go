@@ -26,6 +26,7 @@ import (
 //
 //	use     locked, shared, by everyone who uses the entry; only an unlocked entry is evicted
 //	fetch   locked by the one who downloads
+//	object  the URL and the version of what is downloaded
 //	part    the download in progress
 //	file/   the finished download, under the object's own base name
 const (
@@ -35,6 +36,7 @@ const (
 	CacheLimitVariable = "WINNOW_DOWNLOAD_LIMIT"
 
 	defaultCacheLimit = "4GB"
+	objectFile        = "object"
 	scratchPrefix     = "upload"
 )
 
@@ -96,6 +98,9 @@ func (f remoteFolder) fetch(ctx context.Context, name, version, entry, local str
 	defer fetching.Close()
 	if _, err := os.Stat(local); err == nil {
 		return nil
+	}
+	if err := os.WriteFile(filepath.Join(entry, objectFile), []byte(f.url(name)+"\x00"+version), 0o600); err != nil {
+		return err
 	}
 	part := filepath.Join(entry, "part")
 	got, err := f.download(ctx, name, func(body io.Reader) error {
@@ -182,11 +187,17 @@ func (c cache) evict() error {
 		if total <= c.limit && !strings.HasPrefix(e.name, scratchPrefix) {
 			continue
 		}
-		use := flock.New(filepath.Join(c.dir, e.name, "use"))
-		if idle, _ := use.TryLock(); idle && os.RemoveAll(filepath.Join(c.dir, e.name)) == nil {
+		if c.removeIfIdle(e.name) {
 			total -= e.size
 		}
-		_ = use.Close()
 	}
 	return nil
+}
+
+// removeIfIdle reports whether it has removed an entry. The caller holds the lock of the whole cache.
+func (c cache) removeIfIdle(name string) bool {
+	use := flock.New(filepath.Join(c.dir, name, "use"))
+	defer use.Close()
+	idle, _ := use.TryLock()
+	return idle && os.RemoveAll(filepath.Join(c.dir, name)) == nil
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/RoaringBitmap/roaring/v2"
 	"github.com/cespare/xxhash/v2"
 )
 
@@ -13,11 +14,13 @@ import (
 const textBit = 1 << 63
 
 // Dictionary numbers ids 0, 1, 2... in the order they are added, and never
-// renumbers them. The zero value is empty. Any number of goroutines may use
+// renumbers them. A number that EncodeOnly has left vacant goes to a later id.
+// The zero value is empty. Any number of goroutines may use
 // it as long as none adds.
 type Dictionary struct {
 	entries []uint64 // a number, or textBit and the offset in texts of an encoded id
 	texts   []byte
+	vacant  []uint32 // the numbers that no id has, in order
 
 	indexed sync.Once
 	index   table // a number, or textBit and a hash, to the position in entries plus one
@@ -27,8 +30,16 @@ type Dictionary struct {
 	leadingOf   int      // how many ids there were then
 }
 
-// Len returns how many ids there are.
+// Len returns how many numbers there are, vacant ones too.
 func (d *Dictionary) Len() int { return len(d.entries) }
+
+// Count returns how many ids there are.
+func (d *Dictionary) Count() int { return len(d.entries) - len(d.vacant) }
+
+// Lacks reports whether any of some numbers is vacant.
+func (d *Dictionary) Lacks(numbers *roaring.Bitmap) bool {
+	return slices.ContainsFunc(d.vacant, numbers.Contains)
+}
 
 // At returns the id numbered i.
 func (d *Dictionary) At(i uint32) ID {
@@ -94,20 +105,31 @@ func (d *Dictionary) reserve(count int) {
 func (d *Dictionary) add(id ID, key uint64) uint32 {
 	s, key := d.locate(id, key)
 	if s.value == 0 {
-		d.appendEntry(id)
-		*s = slot{key, uint64(len(d.entries))}
+		*s = slot{key, uint64(d.assign(id)) + 1}
 		d.index.used++
 	}
 	return uint32(s.value - 1)
 }
 
-func (d *Dictionary) appendEntry(id ID) {
-	if id.IsNumber() {
-		d.entries = append(d.entries, id.Number)
-		return
+// assign gives a new id its number.
+func (d *Dictionary) assign(id ID) uint32 {
+	last := len(d.vacant) - 1
+	if last < 0 {
+		d.entries = append(d.entries, d.newEntry(id))
+		return uint32(len(d.entries) - 1)
 	}
-	d.entries = append(d.entries, textBit|uint64(len(d.texts)))
+	number := d.vacant[last]
+	d.entries[number], d.vacant = d.newEntry(id), d.vacant[:last]
+	return number
+}
+
+func (d *Dictionary) newEntry(id ID) uint64 {
+	if id.IsNumber() {
+		return id.Number
+	}
+	entry := textBit | uint64(len(d.texts))
 	d.texts = appendID(d.texts, id)
+	return entry
 }
 
 // locate returns the id's slot, empty if the id is new, and its key. Of texts
@@ -131,6 +153,7 @@ func keyOf(id ID) uint64 {
 func (d *Dictionary) buildIndex() {
 	d.index.reserve(len(d.entries))
 	var keys [BlockRows]uint64
+	vacant := d.vacant
 	for start := 0; start < d.Len(); start += BlockRows {
 		size := min(BlockRows, d.Len()-start)
 		for i := range size {
@@ -138,18 +161,38 @@ func (d *Dictionary) buildIndex() {
 		}
 		d.index.warm(keys[:size])
 		for i, key := range keys[:size] {
+			if len(vacant) > 0 && vacant[0] == uint32(start+i) {
+				vacant = vacant[1:]
+				continue
+			}
 			s, key := d.locate(d.At(uint32(start+i)), key)
 			*s = slot{key, uint64(start + i + 1)}
 		}
 	}
-	d.index.used = len(d.entries)
+	d.index.used = d.Count()
 }
 
-// Encode returns the count of ids as a varint, followed by the ids in order.
-func (d *Dictionary) Encode() []byte {
+// vacancy is encoded for a vacant number. It would be an empty text, which is no id.
+const vacancy = 1
+
+// Encode returns the count of numbers as a varint, followed by the ids in order.
+func (d *Dictionary) Encode() []byte { return d.encode(d.vacant) }
+
+// EncodeOnly is Encode with every number vacant that is not in kept.
+func (d *Dictionary) EncodeOnly(kept *roaring.Bitmap) []byte {
+	vacant := roaring.Flip(kept, 0, uint64(d.Len()))
+	vacant.AddMany(d.vacant)
+	return d.encode(vacant.ToArray())
+}
+
+func (d *Dictionary) encode(vacant []uint32) []byte {
 	data := binary.AppendUvarint(make([]byte, 0, 4*d.Len()+len(d.texts)), uint64(d.Len()))
-	for i := range d.entries {
-		data = appendID(data, d.At(uint32(i)))
+	for i := range uint32(d.Len()) {
+		if len(vacant) > 0 && vacant[0] == i {
+			data, vacant = append(data, vacancy), vacant[1:]
+		} else {
+			data = appendID(data, d.At(i))
+		}
 	}
 	return data
 }
@@ -162,8 +205,11 @@ func DecodeDictionary(data []byte) (*Dictionary, error) {
 		return nil, ErrCorrupt
 	}
 	d := &Dictionary{entries: make([]uint64, 0, count)}
-	for range count {
-		d.appendEntry(in.id())
+	for number := range uint32(count) {
+		if len(in.data) > 0 && in.data[0] == vacancy {
+			d.vacant = append(d.vacant, number)
+		}
+		d.entries = append(d.entries, d.newEntry(in.id()))
 	}
 	return d, in.err
 }

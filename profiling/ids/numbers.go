@@ -30,6 +30,7 @@ func (d *Dictionary) AddKeys(keys []Key, texts, numbers []uint32) bool {
 // Reset empties the dictionary and keeps its memory.
 func (d *Dictionary) Reset() {
 	d.entries, d.texts, d.index.used = d.entries[:0], d.texts[:0], 0
+	d.vacant = nil
 	clear(d.index.slots)
 }
 

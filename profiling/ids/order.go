@@ -21,9 +21,10 @@ func (d *Dictionary) Least(set *roaring.Bitmap, limit int) (least []uint32) {
 	d.findLeading.Do(func() {
 		all := roaring.New()
 		all.AddRange(0, uint64(d.Len()))
-		d.leading, d.leadingOf = d.least(roaring.Values(all), leadingIDs), d.Len()
+		all.AndNot(roaring.BitmapOf(d.vacant...))
+		d.leading, d.leadingOf = d.least(roaring.Values(all), leadingIDs), d.Count()
 	})
-	if d.leadingOf == d.Len() {
+	if d.leadingOf == d.Count() {
 		for _, number := range d.leading {
 			if len(least) == limit {
 				return least

@@ -142,6 +142,9 @@ func (m *Members) Rows(ctx context.Context, tags ...string) (*Rows, error) {
 		if part.dictionary, err = p.Dictionary(ctx); err != nil {
 			return err
 		}
+		if part.dictionary.Lacks(members) {
+			return errPruned
+		}
 		part.numbers = members.ToArray()
 		part.dictionary.Sort(part.numbers)
 		for _, tag := range tags {

@@ -1,6 +1,8 @@
 package runs
 
 import (
+	"bytes"
+	"cmp"
 	"context"
 	"encoding/binary"
 	"errors"
@@ -62,7 +64,7 @@ func ReadSection(ctx context.Context, folder blob.Folder, name string, section i
 	return readSections(ctx, folder, name, []int{section}, func(_ int, data []byte) error { return decode(data) })
 }
 
-// readSections is ReadSection for several, each with its place in sections.
+// readSections is ReadSection for several, each with its place in sections. For nil it reads them all.
 func readSections(ctx context.Context, folder blob.Folder, name string, sections []int, decode func(i int, data []byte) error) error {
 	path, release, err := folder.LocalPath(ctx, name)
 	if err != nil {
@@ -79,12 +81,22 @@ func readSections(ctx context.Context, folder blob.Folder, name string, sections
 		return err
 	}
 	count, err := readHeader(file)
+	if int64(count) > info.Size()/int64(entryBytes) {
+		err = cmp.Or(err, ErrCorrupt)
+	} else if sections == nil {
+		for section := range count {
+			sections = append(sections, section)
+		}
+	}
 	for i := 0; err == nil && i < len(sections); i++ {
 		var data []byte
 		if sections[i] < 0 || sections[i] >= count {
 			err = ErrCorrupt
 		} else if data, err = readSection(file, uint64(info.Size()), sections[i]); err == nil && decode(i, data) != nil {
 			err = ErrCorrupt
+			if bytes.Equal(data, prunedSection) {
+				err = errPruned
+			}
 		}
 	}
 	if errors.Is(err, io.EOF) {

@@ -84,7 +84,7 @@ func (s *Session) relation(ctx context.Context, name string, source *Source) (re
 			return result, err
 		}
 	}
-	relation, err := layout.Relation(ctx, filepath.Join(scratch, "tidy"))
+	relation, err := layout.Relation(ctx, filepath.Join(scratch, tidyDir))
 	result = warehouse.Source{SQL: relation.SQL, Paths: relation.Paths, Load: slices.ContainsFunc(layout.Files, slowToScan)}
 	if s.outline && !result.Load { // Loading also tries the cleaning on every row.
 		result.SQL = relation.Outline

@@ -60,7 +60,7 @@ func (s *Source) IsFolder(column string) bool {
 // Resolve types the columns of the files that List gave for a source. It reads only those that no earlier call has.
 func Resolve(ctx context.Context, project *config.Project, name string, files []filereader.File, report progress.Reporter) (_ *Source, err error) {
 	declared := project.Sources[name]
-	s := &Source{Clean: declared.Clean, Date: declared.Date, Gaps: declared.Gaps, Scratch: project.StatePath("sources", url.PathEscape(name))}
+	s := &Source{Clean: declared.Clean, Date: declared.Date, Gaps: declared.Gaps, Scratch: project.StatePath(scratchDir, url.PathEscape(name))}
 	if declared.Snapshot != "" {
 		s.Snapshot, err = planSnapshot(ctx, project, declared)
 	} else {

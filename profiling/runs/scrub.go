@@ -1,0 +1,160 @@
+package runs
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"maps"
+	"runtime"
+	"slices"
+
+	"github.com/RoaringBitmap/roaring/v2"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/winnow-project/winnow/internal/blob"
+	"github.com/winnow-project/winnow/profiling/ids"
+)
+
+// Runs share files, so a file that a kept run needs also holds sets, values and ids that only pruned runs had. Scrubbing
+// replaces it by one without those. What stays keeps its section and each id its number, so no manifest changes.
+
+// errPruned meets a reader whose run has been pruned under it.
+var errPruned = errors.New("the run has been pruned")
+
+// prunedSection stands in for a section that no kept run needs. It is an unfinished varint, so it decodes as nothing.
+var prunedSection = []byte{0x80}
+
+// fileUse is what the kept runs need of one file.
+type fileUse struct {
+	dictionary bool
+	sets       map[int]bool
+	values     map[int]uint64 // by section, the bits of the tags
+}
+
+// numbering holds the files of one partition in which ids are numbered alike.
+type numbering struct {
+	files map[string]*fileUse
+	// newest has the dictionary that the next run would extend.
+	newest string
+}
+
+func (n *numbering) use(file string) *fileUse {
+	if n.files[file] == nil {
+		n.files[file] = &fileUse{sets: map[int]bool{}, values: map[int]uint64{}}
+	}
+	return n.files[file]
+}
+
+// numberings returns what some runs, in order of publication, need of their files.
+func numberings(kept []*Manifest) []*numbering {
+	type place struct {
+		entity, lineage string
+		partition       int
+	}
+	all := map[place]*numbering{}
+	for _, m := range kept {
+		for name, entity := range m.Entities {
+			for partition, file := range entity.Dictionary {
+				at := place{name, entity.Lineage, partition}
+				if all[at] == nil {
+					all[at] = &numbering{files: map[string]*fileUse{}}
+				}
+				if file != "" {
+					all[at].use(file).dictionary, all[at].newest = true, file
+				}
+			}
+		}
+		for _, set := range m.Sets {
+			entity := m.Entities[set.Entity]
+			for partition, file := range entity.Packs[set.Pack] {
+				use := all[place{set.Entity, entity.Lineage, partition}].use(file)
+				use.sets[set.Section] = true
+				if set.Output && !set.Group {
+					use.values[set.ValueSection] |= 1 << set.Bit
+				}
+			}
+		}
+	}
+	return slices.Collect(maps.Values(all))
+}
+
+// scrub leaves in the kept runs' files only what those runs have. No run may be under way: alone fails if one might be.
+func scrub(ctx context.Context, folder blob.Folder, kept []*Manifest, alone func() error) error {
+	var group errgroup.Group
+	group.SetLimit(runtime.GOMAXPROCS(0))
+	for _, n := range numberings(kept) {
+		group.Go(func() error { return n.scrub(ctx, folder, alone) })
+	}
+	return group.Wait()
+}
+
+func (n *numbering) scrub(ctx context.Context, folder blob.Folder, alone func() error) error {
+	live, err := n.liveNumbers(ctx, folder)
+	if err != nil {
+		return err
+	}
+	// The next run gives the newest dictionary's vacant numbers to other ids, so the others must have lost theirs by then.
+	files := slices.DeleteFunc(slices.Collect(maps.Keys(n.files)), func(file string) bool { return file == n.newest })
+	if n.newest != "" {
+		files = append(files, n.newest)
+	}
+	for _, file := range files {
+		var sections [][]byte
+		changed := false
+		err := readSections(ctx, folder, file, nil, func(section int, data []byte) error {
+			needed, err := n.files[file].needed(section, data, live)
+			sections, changed = append(sections, needed), changed || !bytes.Equal(needed, data)
+			return err
+		})
+		if err == nil && changed {
+			if err = alone(); err == nil {
+				err = WriteSections(ctx, folder, file, sections)
+			}
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// liveNumbers returns those of the ids that are in any kept set.
+func (n *numbering) liveNumbers(ctx context.Context, folder blob.Folder) (*roaring.Bitmap, error) {
+	live := roaring.New()
+	for file, use := range n.files {
+		if len(use.sets) == 0 {
+			continue
+		}
+		err := readSections(ctx, folder, file, slices.Sorted(maps.Keys(use.sets)), func(_ int, data []byte) error {
+			bitmaps, err := decodeBitmaps(data)
+			live.Or(bitmaps.Get(Whole))
+			return err
+		})
+		if err != nil {
+			return nil, err
+		}
+	}
+	return live, nil
+}
+
+// needed returns what is to stay of a section.
+func (u *fileUse) needed(section int, data []byte, live *roaring.Bitmap) (kept []byte, err error) {
+	switch {
+	case len(data) == 0 || u.sets[section]:
+		return data, nil
+	case section == DictionarySection && u.dictionary:
+		dictionary, err := ids.DecodeDictionary(data)
+		if err != nil {
+			return nil, err
+		}
+		return dictionary.EncodeOnly(live), nil
+	case u.values[section] == 0:
+		return prunedSection, nil
+	}
+	err = ids.ReadRows(data, func(row *ids.Row) {
+		if row.Mask &= u.values[section]; row.Mask != 0 {
+			kept = ids.AppendRow(kept, *row)
+		}
+	})
+	return kept, err
+}
