@@ -66,7 +66,7 @@ func (a *App) Select(ctx context.Context, run *AudienceRun, expression string) (
 	if err != nil {
 		return nil, a.Project.Locate(err)
 	}
-	flags, err := run.Guard(node)
+	flags, err := run.GuardIDs(ctx, node)
 	if err != nil {
 		return nil, err
 	}

@@ -175,5 +175,5 @@ func (m *Manifest) guardExclusion(ref expr.Ref, entity string, tally, beside Tal
 	case included.Count > 0 && (tally.Numbers > 0) != (included.Numbers > 0):
 		return "", fmt.Errorf(fault, ref, tally.Count, "an included tag")
 	}
-	return fmt.Sprintf("the excluded tag %s shares no id with any included tag", ref), nil
+	return sharesNoID(ref), nil
 }

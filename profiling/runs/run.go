@@ -24,6 +24,7 @@ type Run struct {
 	partitions map[string][]*Partition // by entity
 	// namesByEntity lists the tags and audiences of a run that is finished, sorted.
 	namesByEntity func() map[string][]string
+	intersections sync.Map // two sets' names to whether they share an id
 }
 
 // NewRun returns the run that a manifest describes.
