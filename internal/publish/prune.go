@@ -22,6 +22,9 @@ type Retention struct {
 	Keep func(*catalog.Catalog) []catalog.Version
 	// Files names the files that a version needs besides its manifest.
 	Files func(catalog.Version) ([]string, error)
+	// Scrub, if set, may rewrite the files of the kept versions. It is called last, and only if no writer
+	// is at work. alone fails if one may have begun since.
+	Scrub func(kept []catalog.Version, alone func() error) error
 }
 
 // owns reports whether a writer made the file at name within one of r.Dirs.
@@ -34,6 +37,8 @@ type Pruned struct {
 	Versions []string `json:"versions"`
 	Files    int      `json:"files"`
 	Bytes    int64    `json:"bytes"`
+	// Busy is set if a writer was at work, so that files may have been left for the next time.
+	Busy bool `json:"busy,omitempty"`
 }
 
 // Prune unlists the versions that are not kept, then deletes the files that no kept version or running writer needs.
@@ -48,7 +53,9 @@ func Prune(ctx context.Context, folder blob.Folder, retention Retention) (Pruned
 	if err != nil {
 		return pruned, err
 	}
+	pruned.Busy = len(leased) > 0
 	needed := map[string]bool{}
+	var remaining []catalog.Version
 	err = Update(ctx, folder, func(c *catalog.Catalog) error {
 		kept := catalog.Catalog{Versions: slices.Clone(retention.Keep(c))}
 		pruned.Versions = []string{}
@@ -60,6 +67,7 @@ func Prune(ctx context.Context, folder blob.Folder, retention Retention) (Pruned
 			}
 			return drop
 		})
+		remaining = c.Versions
 		return markNeeded(needed, c.Versions, retention)
 	})
 	if err != nil {
@@ -89,7 +97,10 @@ func Prune(ctx context.Context, folder blob.Folder, retention Retention) (Pruned
 			pruned.Bytes += file.Size
 		}
 	}
-	return pruned, nil
+	if retention.Scrub == nil || pruned.Busy {
+		return pruned, nil
+	}
+	return pruned, retention.Scrub(remaining, func() error { return held.Check(ctx) })
 }
 
 func markNeeded(needed map[string]bool, versions []catalog.Version, retention Retention) error {

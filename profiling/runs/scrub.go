@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/winnow-project/winnow/internal/blob"
+	"github.com/winnow-project/winnow/internal/publish/catalog"
 	"github.com/winnow-project/winnow/profiling/ids"
 )
 
@@ -79,11 +80,19 @@ func numberings(kept []*Manifest) []*numbering {
 }
 
 // scrub leaves in the kept runs' files only what those runs have. No run may be under way: alone fails if one might be.
-func scrub(ctx context.Context, folder blob.Folder, kept []*Manifest, alone func() error) error {
+func (s *Store) scrub(ctx context.Context, versions []catalog.Version, alone func() error) error {
+	var kept []*Manifest
+	for _, v := range versions {
+		run, err := s.OpenVersion(ctx, v)
+		if err != nil {
+			return err
+		}
+		kept = append(kept, run.Manifest)
+	}
 	var group errgroup.Group
 	group.SetLimit(runtime.GOMAXPROCS(0))
 	for _, n := range numberings(kept) {
-		group.Go(func() error { return n.scrub(ctx, folder, alone) })
+		group.Go(func() error { return n.scrub(ctx, s.Folder, alone) })
 	}
 	return group.Wait()
 }

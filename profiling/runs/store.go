@@ -177,6 +177,7 @@ func (s *Store) Publish(ctx context.Context, id, base string) error {
 var ownNames = regexp.MustCompile(`^` + publish.IDPattern + `(\.json|-.+\.sets|/.+)$`)
 
 // Prune keeps the last run of each of the latest days, and the run that was published last.
+// Unless a run is under way, no id or value that only the others had is left.
 func (s *Store) Prune(ctx context.Context, days int) (publish.Pruned, error) {
 	if _, err := s.History(ctx); err != nil {
 		return publish.Pruned{}, err
@@ -200,5 +201,6 @@ func (s *Store) Prune(ctx context.Context, days int) (publish.Pruned, error) {
 			}
 			return run.files(), nil
 		},
+		Scrub: func(kept []catalog.Version, alone func() error) error { return s.scrub(ctx, kept, alone) },
 	})
 }
