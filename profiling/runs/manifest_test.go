@@ -20,7 +20,7 @@ func TestManifestsReadAsTheStandardLibraryReadsThem(t *testing.T) {
 			t.Fatal(path, err)
 		}
 		want.Sets["country"].Members["<\"\\\u2028\x01 原🐱"] = Tally{Count: 1<<64 - 1}
-		if data, err = json.Marshal(want); err != nil {
+		if data, err = json.Marshal(&want); err != nil {
 			t.Fatal(err)
 		}
 		if got, err := parseManifest(path, data); err != nil || !reflect.DeepEqual(got, &want) {
