@@ -162,9 +162,13 @@ func TestSurvivesKills(t *testing.T) {
 	f := openFixture(t, t.TempDir(), embedded, described)
 	start, random := f.end(), rand.New(rand.NewPCG(2, 2))
 	f.load(table.LoadOptions{}, generation(victimRows, 1)...)
-	for range *kills {
+	// A kill may fall between two loads, so the rounds go on until one has not.
+	for round, interrupted := 0, false; round < *kills || !interrupted; round++ {
+		if round > *kills+50 {
+			t.Fatal("no kill interrupted a load")
+		}
 		f.close()
-		acknowledged := runAndKill(t, f.dir, random.IntN(30), time.Duration(random.IntN(20_000))*time.Microsecond)
+		acknowledged, begun := runAndKill(t, f.dir, random.IntN(30), time.Duration(random.IntN(20_000))*time.Microsecond)
 		check(t, f.reopen(described))
 		items := f.items()
 		loads, puts := items["0"].Views, items[strconv.Itoa(victimRows)].Views
@@ -173,6 +177,7 @@ func TestSurvivesKills(t *testing.T) {
 				t.Fatalf("row %d is %+v, but row 0 is from load %d", id, row, loads)
 			}
 		}
+		interrupted = interrupted || loads < begun
 		if puts < acknowledged {
 			t.Fatalf("put %d was acknowledged, but the table has %d", acknowledged, puts)
 		}
@@ -185,32 +190,39 @@ func TestSurvivesKills(t *testing.T) {
 func writeUntilKilled(f *fixture) {
 	go func() {
 		for number := f.decode(f.get(0)).Views + 1; ; number++ {
-			f.load(table.LoadOptions{TempDir: f.dir}, generation(victimRows, number)...)
+			rows := generation(victimRows, number)
+			fmt.Println("load", number)
+			f.load(table.LoadOptions{TempDir: f.dir}, rows...)
 		}
 	}()
 	for n := f.decode(f.get(victimRows)).Views + 1; ; n++ {
 		f.put(`{"id": %d, "views": %d}`, victimRows, n)
-		fmt.Println(n)
+		fmt.Println("put", n)
 		time.Sleep(3 * time.Millisecond)
 	}
 }
 
-func runAndKill(t *testing.T, dir string, puts int, delay time.Duration) (acknowledged int) {
+// runAndKill returns the last put that was acknowledged, and the last load that was begun.
+func runAndKill(t *testing.T, dir string, puts int, delay time.Duration) (acknowledged, begun int) {
 	victim := exec.Command(os.Args[0], "-test.run=^TestSurvivesKills$")
 	victim.Env = append(os.Environ(), victimVariable+"="+dir, "TMPDIR="+t.TempDir())
 	output, err := victim.StdoutPipe()
 	check(t, err)
 	check(t, victim.Start())
-	for lines := bufio.NewScanner(output); lines.Scan(); puts-- {
-		if acknowledged, err = strconv.Atoi(lines.Text()); err != nil {
+	doomed := false
+	for lines := bufio.NewScanner(output); lines.Scan(); {
+		if _, err := fmt.Sscanf(lines.Text(), "put %d", &acknowledged); err == nil {
+			puts--
+		} else if _, err := fmt.Sscanf(lines.Text(), "load %d", &begun); err != nil {
 			t.Errorf("the writer said: %s", lines.Text())
 		}
-		if puts == 0 {
+		if puts < 0 && begun > 0 && !doomed {
+			doomed = true
 			time.AfterFunc(delay, func() { _ = victim.Process.Kill() })
 		}
 	}
 	if err := victim.Wait(); err == nil || !strings.Contains(err.Error(), "killed") {
 		t.Fatalf("the writer ended with %v", err)
 	}
-	return acknowledged
+	return acknowledged, begun
 }

@@ -11,7 +11,7 @@ import (
 )
 
 func TestMain(m *testing.M) {
-	testscript.Main(m, map[string]func(){"winnow": main})
+	testscript.Main(m, map[string]func(){"winnow": main, "winnow-victim": runVictim})
 }
 
 // TestScripts runs the command-line sessions in testdata/script. One that needs real data starts

@@ -15,10 +15,15 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
 	"github.com/google/go-cmp/cmp"
+
+	"github.com/winnow-project/winnow/index"
+	"github.com/winnow-project/winnow/internal/indexer"
+	"github.com/winnow-project/winnow/table"
 )
 
 var (
@@ -42,23 +47,38 @@ func TestKilledServerLosesNoWrite(t *testing.T) {
 	for i := range writers {
 		writers[i] = &killWriter{firstID: i * rowsPerWriter, random: rand.New(rand.NewPCG(*killSeed, uint64(i+1))), acknowledged: map[int]int{}}
 	}
-	unsearchable := 0
-	for round := 1; round <= *kills; round++ {
+	// Whether a kill finds a delta unpublished is left to chance, so the rounds go on until one has.
+	round, unsearchable := 0, 0
+	for round < *kills || unsearchable == 0 {
+		if round++; round > *kills+50 {
+			t.Fatal("no kill came while the index was behind")
+		}
 		s.start()
 		s.check(writers)
-		var writing sync.WaitGroup
+		var begun, writing sync.WaitGroup
+		var killed atomic.Bool
 		for _, w := range writers {
-			writing.Go(func() { w.writeUntilKilled(s) })
+			begun.Add(1)
+			writing.Go(func() {
+				answered := sync.OnceFunc(begun.Done)
+				defer answered()
+				if err := w.writeUntilKilled(s, answered); !killed.Load() {
+					t.Errorf("a writer stopped before the kill: %v", err)
+				}
+			})
 		}
+		begun.Wait()
 		if round%25 == 0 { // Long enough for superseded files to be swept.
 			time.Sleep(10 * time.Second)
 		}
 		time.Sleep(time.Duration(random.Int64N(int64(time.Second))))
-		if s.lag() > 0 {
-			unsearchable++
-		}
+		written := s.status().Tables[0].Position
+		killed.Store(true)
 		s.kill()
 		writing.Wait()
+		if written.Since(s.published()) > 0 {
+			unsearchable++
+		}
 		if round%5 == 0 { // Again, while it recovers.
 			s.spawn()
 			time.Sleep(time.Duration(random.Int64N(int64(200 * time.Millisecond))))
@@ -74,10 +94,7 @@ func TestKilledServerLosesNoWrite(t *testing.T) {
 	for _, w := range writers {
 		writes += w.count
 	}
-	t.Logf("%d kills under load, %d of them with the index behind, and %d at start-up; %d acknowledged writes", *kills, unsearchable, *kills/5, writes)
-	if writes == 0 {
-		t.Error("nothing was written")
-	}
+	t.Logf("%d kills under load, %d of them with the index behind, and %d at start-up; %d acknowledged writes", round, unsearchable, round/5, writes)
 }
 
 // killWriter is the only writer of its rows, and has one request in flight.
@@ -87,7 +104,7 @@ type killWriter struct {
 	acknowledged, inFlight map[int]int
 }
 
-func (w *killWriter) writeUntilKilled(s *killedServer) {
+func (w *killWriter) writeUntilKilled(s *killedServer, answered func()) error {
 	for {
 		w.inFlight = map[int]int{}
 		for range 1 << w.random.IntN(7) {
@@ -106,9 +123,10 @@ func (w *killWriter) writeUntilKilled(s *killedServer) {
 				writes = append(writes, fmt.Sprintf(`{"id": %d, "put": {"title": "item n%d", "number": %[2]d}}`, id, value))
 			}
 		}
-		if s.call("POST", "/v1/tables/item/rows", `{"writes": [`+strings.Join(writes, ",")+`]}`, new(any)) != nil {
-			return
+		if err := s.call("POST", "/v1/tables/item/rows", `{"writes": [`+strings.Join(writes, ",")+`]}`, new(any)); err != nil {
+			return err
 		}
+		answered()
 		maps.Copy(w.acknowledged, w.inFlight)
 		w.count += len(w.inFlight)
 		time.Sleep(2 * time.Millisecond)
@@ -203,15 +221,25 @@ func (s *killedServer) call(method, path, body string, answer any) error {
 	return err
 }
 
-func (s *killedServer) lag() int {
-	var status struct {
-		Indexes  []struct{ Lag struct{ Changes int } }
-		Problems map[string]string
-	}
+type killedStatus struct {
+	Tables   []struct{ Position table.Position }
+	Indexes  []struct{ Lag struct{ Changes int } }
+	Problems map[string]string
+}
+
+func (s *killedServer) status() (status killedStatus) {
 	if s.must(s.call("GET", "/v1/status", "", &status)); len(status.Problems) > 0 {
 		s.t.Fatal(status.Problems)
 	}
-	return status.Indexes[0].Lag.Changes
+	return status
+}
+
+// published returns how far the package on disk has come.
+func (s *killedServer) published() table.Position {
+	current, err := index.Open(filepath.Join(s.dir, ".winnow", "indexes", "items"))
+	s.must(err)
+	defer current.Close()
+	return indexer.PositionOf(current.Manifest)
 }
 
 type killedItem struct {
@@ -254,7 +282,7 @@ func (s *killedServer) check(writers []*killWriter) {
 		}
 	}
 
-	for attempt := 0; s.lag() > 0 && attempt < 3000; attempt++ {
+	for attempt := 0; s.status().Indexes[0].Lag.Changes > 0 && attempt < 3000; attempt++ {
 		time.Sleep(10 * time.Millisecond)
 	}
 	var found struct{ Hits []killedItem }

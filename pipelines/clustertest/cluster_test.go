@@ -45,6 +45,7 @@ func TestEngines(t *testing.T) {
 		t.Run(c.engine, func(t *testing.T) {
 			s := suite{startEngine(t, c.engine), c.store(t), c.variable, index, members, journeys}
 			t.Run("shared_folder", s.sharedFolder)
+			t.Run("staging", s.staging)
 			t.Run("object_storage", s.objectStorage)
 			t.Run("journeys_and_deltas", s.journeysAndDeltas)
 			t.Run("in_process", func(t *testing.T) { s.inProcess(t, s.loopbackSettings()) })
@@ -90,6 +91,17 @@ func (s suite) sharedFolder(t *testing.T) {
 		if !regexp.MustCompile(counted).MatchString(notices) {
 			t.Errorf("the jobs' metrics lack %q", counted)
 		}
+	}
+}
+
+// staging builds from the table, whose export the workers read from a shared folder.
+func (s suite) staging(t *testing.T) {
+	private := t.TempDir()
+	p := newProject(t, s.storage(t), s.settings(t, winnowWorkers(t), fmt.Sprintf("shared: [%q]", private), fmt.Sprintf("staging: %q", private)))
+	p.run("index", "build", "docs", "--out", p.url("index"), "--runner", s.name, "--workers", "2")
+	s.compareIndex(p)
+	if left, err := filepath.Glob(filepath.Join(private, "*", "snapshots", "*")); err != nil || len(left) > 0 {
+		t.Errorf("the build left %v (%v)", left, err)
 	}
 }
 
@@ -176,7 +188,11 @@ func (s suite) killedWorker(t *testing.T) {
 		t.Run(c.output, func(t *testing.T) {
 			p, w, g, job := s.startHeld(t, c.marker, c.args)
 			wantLoopbackOnly(t, "java")
-			for _, pid := range w.alive() {
+			victims := w.alive()
+			if len(victims) == 0 {
+				t.Fatal("there is no worker to kill")
+			}
+			for _, pid := range victims {
 				succeed(t, syscall.Kill(pid, syscall.SIGKILL))
 			}
 			g.open()

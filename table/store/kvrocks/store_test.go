@@ -194,6 +194,11 @@ func TestAKilledNodeKeepsRowsAndLogTogether(t *testing.T) {
 			t.Fatal("no write succeeded")
 		}
 		time.Sleep(time.Duration(random.IntN(60)) * time.Millisecond)
+		select {
+		case <-failed:
+			t.Fatal("the writer stopped before the kill")
+		default:
+		}
 		nodes[round%2].Kill()
 		<-failed
 		check(t, nodes[round%2].Start())
