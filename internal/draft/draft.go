@@ -69,6 +69,11 @@ func New(ctx context.Context, name string, files []filereader.File, options Opti
 	if e.badRows > 0 {
 		drafted.Notes = append(drafted.Notes, fmt.Sprintf("Bad rows passed over: %d. The load lists them.", e.badRows))
 	}
+	for _, column := range shape.Fields {
+		if spoiler := column.Spoiler(); spoiler != nil && !column.Plainly && column.Typed > column.Strays && column.Name != p.id.column {
+			drafted.Notes = append(drafted.Notes, fmt.Sprintf("The column %q is text because of %q at %s.", column.Name, spoiler.Value, spoiler.Place))
+		}
+	}
 	drafted.Notes = append(drafted.Notes, p.idNotes...)
 	return drafted, nil
 }

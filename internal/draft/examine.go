@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"unicode/utf8"
 
@@ -33,7 +34,7 @@ func (e *examiner) examine(ctx context.Context) (*filereader.Shape, *sample, err
 	if err != nil || e.NullText != "" || !rows.fromText {
 		return shape, rows, err
 	}
-	if e.NullText = placeholderIn(shape); e.NullText != "" {
+	if e.NullText = placeholderIn(shape, rows); e.NullText != "" {
 		return e.profile(ctx)
 	}
 	return shape, rows, nil
@@ -98,41 +99,65 @@ func faultIn(row record.Row) *record.Error {
 func (e *examiner) sampleByID(ctx context.Context, rows *sample, idParts []*field) error {
 	oneIn, sampled := uint64(e.goodRows)/uint64(rows.count), rows.count
 	rows.shares++
-	return e.read(ctx, func(batch *record.Batch) error {
+	err := e.read(ctx, func(batch *record.Batch) error {
 		passed := min(sampled, len(batch.Rows))
 		batch.Rows, sampled = batch.Rows[passed:], sampled-passed
 		all := newSample()
 		if err := all.add(batch); err != nil {
 			return err
 		}
-		hashes := make([]uint64, len(batch.Rows))
-		for _, part := range idParts {
-			for _, v := range all.row.at([]byte(part.column)).values {
-				hashes[v.row] = xxh3.HashStringSeed(v.text, hashes[v.row])
-			}
-		}
 		chosen := batch.Rows[:0]
-		for i, row := range batch.Rows {
-			if hashes[i]%oneIn == 0 {
-				chosen = append(chosen, row)
+		for i, hash := range all.hashIDs(idParts) {
+			if hash%oneIn == 0 {
+				chosen = append(chosen, batch.Rows[i])
 			}
 		}
 		batch.Rows = chosen
 		return rows.add(batch)
 	})
+	// Only the chosen ids have all their rows in the sample, so only they show how often an id repeats.
+	hashes := slices.DeleteFunc(rows.hashIDs(idParts), func(hash uint64) bool { return hash%oneIn != 0 })
+	slices.Sort(hashes)
+	if total := len(hashes); len(idParts) == 1 && len(slices.Compact(hashes))*2 <= total {
+		rows.mergesMost = idParts[0].column
+	}
+	return err
+}
+
+// hashIDs returns a hash of each row's id.
+func (s *sample) hashIDs(idParts []*field) []uint64 {
+	hashes := make([]uint64, s.count)
+	for _, part := range idParts {
+		for _, v := range s.row.at([]byte(part.column)).values {
+			hashes[v.row] = xxh3.HashStringSeed(v.text, hashes[v.row])
+		}
+	}
+	return hashes
 }
 
 // placeholderIn returns a word for a missing value that alone kept a column from having a type.
-func placeholderIn(row *filereader.Shape) string {
-	i := slices.IndexFunc(row.Fields, func(column *filereader.Shape) bool {
+func placeholderIn(row *filereader.Shape, rows *sample) string {
+	for _, column := range row.Fields {
 		spoiler := column.Spoiler()
 		if spoiler == nil || column.Strays > 0 || !spelling.IsPlaceholder(spoiler.Value) {
-			return false
+			continue
 		}
-		return !idName.MatchString(identifier(column.Name, 0)) || spelling.CheckID([]byte(spoiler.Value)) == nil
-	})
-	if i < 0 {
-		return ""
+		isDamagedID := idName.MatchString(identifier(column.Name, 0)) && spelling.CheckID([]byte(spoiler.Value)) != nil
+		if !isDamagedID && !isCode(spoiler.Value, rows) {
+			return spoiler.Value
+		}
 	}
-	return row.Fields[i].Misfit.Value
+	return ""
+}
+
+// isCode reports whether some column has the word among others like it, as NA is Namibia among the codes of countries.
+func isCode(word string, rows *sample) bool {
+	alike := regexp.MustCompile(`^[A-Z]{2}$`).MatchString
+	for _, column := range rows.row.within {
+		holds := slices.ContainsFunc(column.values, func(v value) bool { return v.text == word })
+		if alike(word) && holds && distinct(column.values) > 1 && share(column.values, alike) == 1 {
+			return true
+		}
+	}
+	return false
 }

@@ -35,6 +35,9 @@ func (p *project) chooseID() {
 		title = candidates[i]
 	}
 	named := slices.DeleteFunc(slices.Clone(candidates), func(f *field) bool {
+		if f.name == "id" { // its few blanks are bad rows
+			return len(f.values)*2 <= p.sample.count
+		}
 		return !idName.MatchString(f.name) && f.column != "_id" || len(f.values) < p.sample.count
 	})
 	for _, fits := range []func(*field) bool{
@@ -49,14 +52,14 @@ func (p *project) chooseID() {
 		}
 	}
 	if i := slices.IndexFunc(named, func(f *field) bool { return f.name == "id" }); i >= 0 {
-		p.note("The column %q is not the id: its %d values would merge the %d rows examined.", named[i].column, distinct(named[i].values), p.sample.count)
+		p.note("The column %q is not the id, since most rows repeat a value of it.", named[i].column)
 	}
 	p.joinID(candidates, title)
 }
 
 // mayBeID reports whether a column that is called the id can be it: it keeps most rows apart, or repeats as it would in updates.
 func (p *project) mayBeID(f, title *field) bool {
-	if p.keepsMostApart(distinct(f.values)) || title != nil && p.goTogether(f, title) {
+	if f.column != p.sample.mergesMost && p.keepsMostApart(distinct(f.values)) || title != nil && p.goTogether(f, title) {
 		return true
 	}
 	// Each dated folder may be a dump of the same rows.
@@ -119,10 +122,22 @@ func (p *project) idParts() []*field {
 }
 
 func (p *project) takeID(f *field) {
-	if p.id = f; f.kind != typeInt || share(f.values, func(text string) bool { return text[0] < '0' || text[0] > '9' }) > 0 {
-		f.kind = typeString
+	p.id = f
+	isNumber := f.kind == typeInt || f.kind == typeFloat // 17850.0 is the id 17850
+	f.kind = typeString
+	if isNumber && share(f.values, isIntID) == 1 {
+		f.kind = typeInt
 	}
-	p.noteIDs(distinct(f.values))
+	blanks := p.sample.count - len(f.values)
+	if blanks > 0 {
+		p.note("%d of the rows examined have no id, and stop a load unless --max-bad-rows allows them.", blanks)
+	}
+	p.noteIDs(distinct(f.values) + blanks)
+}
+
+func isIntID(text string) bool {
+	_, err := (&spelling.Style{DecimalMark: '.'}).Int(text)
+	return err == nil && text[0] >= '0' && text[0] <= '9'
 }
 
 func (p *project) noteIDs(ids int) {

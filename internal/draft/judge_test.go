@@ -54,9 +54,37 @@ func TestAnIDDoesNotMergeMostRows(t *testing.T) {
 func TestRepeatsAfterTheFirstRowsAreSeen(t *testing.T) {
 	const perShop = 210_000
 	var text strings.Builder
-	text.WriteString("sku,shop\n")
+	text.WriteString("id,shop\n")
 	for row := range 2 * perShop {
 		fmt.Fprintf(&text, "%d,%d\n", row%perShop, row/perShop)
 	}
-	checkDraft(t, fileOf(t, "f.csv", text.String()), 2*perShop, "id_from: [sku, shop]")
+	checkDraft(t, fileOf(t, "f.csv", text.String()), 2*perShop, "id_from: [id, shop]")
+}
+
+func TestIDsAsSpreadsheetsWriteThem(t *testing.T) {
+	checkDraft(t, fileOf(t, "f.csv", "id,n\n17850.0,1\n17851.0,1\n"), 2, "  int64 id = 1;")
+	files, err := filereader.Expand(fileOf(t, "f.csv", "id,n\n1,1\n,2\n3,3\n"))
+	must(t, err)
+	drafted, err := draft.New(t.Context(), "f", files, draft.Options{})
+	if must(t, err); !strings.Contains(drafted.Config, "id: id ") || len(drafted.Notes) != 1 || !strings.Contains(drafted.Notes[0], "1 of the rows examined have no id") {
+		t.Errorf("%s\n%v", drafted.Config, drafted.Notes)
+	}
+}
+
+func TestPlaceholders(t *testing.T) {
+	checkDraft(t, fileOf(t, "f.jsonl", `{"id":1,"votes":"N/A"}`+"\n"+`{"id":2,"votes":"7"}`), 2, "optional int64 votes", "--null-text=N/A")
+	checkDraft(t, fileOf(t, "f.csv", "id,made\n1,0000-00-00 00:00:00\n2,2024-01-31 10:00:00\n"), 2, "Timestamp made")
+	// As null, NA would take Namibia with it.
+	checkDraft(t, fileOf(t, "f.csv", "id,country,n\n1,NA,NA\n2,US,4\n"), 2, "string n = 3; // text because of")
+}
+
+func TestHiveListsAndMaps(t *testing.T) {
+	files, err := filereader.Expand(fileOf(t, "f", "1\x01a\x02b\x01k\x03v\n"))
+	must(t, err)
+	var options draft.Options
+	options.Names = []string{"id", "l", "m"}
+	drafted, err := draft.New(t.Context(), "f", files, options)
+	if must(t, err); !strings.Contains(drafted.Proto, "repeated string l = 2;\n  map<string, string> m = 3;") {
+		t.Error(drafted.Proto)
+	}
 }

@@ -27,6 +27,8 @@ type sample struct {
 	shares int
 	// hashes has one for each different row.
 	hashes map[uint64]struct{}
+	// mergesMost is a column whose values repeat in most rows of the files, though they may not in most of these.
+	mergesMost string
 	// dumps gives each row's dated folder, such as dt=2024-01-31, if it has one.
 	dumps []value
 	// fromText is set unless the rows are Parquet, and textCells if they are delimited text, where a cell may hold a list.

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"fmt"
 	"math/rand/v2"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -171,4 +173,35 @@ func TestAnAnswerMayBeLargerThanARow(t *testing.T) {
 	path := write(t, "f.json", `{"data":[`+strings.Repeat(row+",", filereader.MaxRowBytes>>20+1)+`{"id":1}]}`)
 	got, err := load(t, config.FileOptions{RowsAt: filereader.FindRows([]filereader.File{{Path: path}}, filereader.Options{})}, path)
 	expect(t, got[strings.LastIndexByte(got, '\n')+1:], err, `{"id":1}`)
+}
+
+func TestAnIcebergFileIsKnownWithoutItsLog(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "a.parquet")
+	db, err := filereader.OpenDuckDB(nil)
+	must(t, err)
+	defer db.Close()
+	_, err = db.Exec("COPY (SELECT 1 AS id) TO " + filereader.QuoteText(path) + " (KV_METADATA {'iceberg.schema': '{}'})")
+	must(t, err)
+	got, err := readBothWays(t, config.FileOptions{}, path)
+	expect(t, got, err, "error: a table in Iceberg format")
+}
+
+func TestTheCopyOfAFileThatHasGoneIsRemoved(t *testing.T) {
+	scratch := t.TempDir()
+	relate := func(text string) {
+		layout, err := filereader.Infer(t.Context(), []filereader.File{{Path: write(t, "f.csv", text)}}, filereader.Source{}, nil)
+		must(t, err)
+		_, err = layout.Relation(t.Context(), scratch)
+		must(t, err)
+	}
+	relate("id\r1\r")
+	copies, err := os.ReadDir(scratch)
+	if must(t, err); len(copies) != 1 {
+		t.Fatalf("copies: %v", copies)
+	}
+	must(t, os.Chtimes(filepath.Join(scratch, copies[0].Name()), time.Time{}, time.Now().AddDate(0, 0, -2)))
+	relate("id\n2\n")
+	if copies, err = os.ReadDir(scratch); err != nil || len(copies) > 0 {
+		t.Errorf("copies: %v, %v", copies, err)
+	}
 }

@@ -11,6 +11,7 @@ import (
 
 	capi "github.com/duckdb/duckdb-go-bindings"
 
+	"github.com/winnow-project/winnow/internal/lake"
 	"github.com/winnow-project/winnow/internal/record"
 )
 
@@ -42,6 +43,12 @@ func (r *reader) readParquet(ctx context.Context) error {
 	})
 	if err != nil {
 		return fmt.Errorf("not a whole Parquet file: %w", err)
+	}
+	err = r.db.query(ctx, "SELECT key FROM parquet_kv_metadata("+QuoteText(r.file.Path)+")", func(cells []record.Cell) error {
+		return lake.CheckFooter(cells[0].Text)
+	})
+	if err != nil {
+		return err
 	}
 	selected, err := r.selectParquetColumns(from)
 	if err != nil || len(selected) == 0 {

@@ -44,9 +44,7 @@ func (l *Layout) tidyPaths(ctx context.Context, s *settings, scratch string) ([]
 			missing = append(missing, i)
 		}
 	}
-	if len(missing) > 0 {
-		removeUnusedCopies(scratch)
-	}
+	removeUnusedCopies(scratch)
 	return paths, inParallel(ctx, missing, func(ctx context.Context, _ *duck, i int) error {
 		return l.Files[i].writeTidyCopy(ctx, s, paths[i])
 	})

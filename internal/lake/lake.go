@@ -5,6 +5,7 @@
 package lake
 
 import (
+	"cmp"
 	"fmt"
 	"path"
 	"regexp"
@@ -13,14 +14,26 @@ import (
 
 // Error refuses a file that belongs to a lake table.
 type Error struct {
-	// Format is such as "Delta", and Table is the path or URL of the table's folder.
+	// Format is such as "Delta", and Table is the path or URL of the table's folder, if that is known.
 	Format, Table string
 }
 
 func (e *Error) Error() string {
 	return fmt.Sprintf("%s is a table in %s format, which Winnow does not read, and its files also hold rows that were replaced or deleted; "+
 		"export its current rows to a folder of their own, as with INSERT OVERWRITE DIRECTORY 'folder' USING parquet SELECT * FROM the_table",
-		e.Table, e.Format)
+		cmp.Or(e.Table, "what this file belongs to"), e.Format)
+}
+
+// footerKeys are the keys that a format's writers put in the footer of each Parquet file.
+var footerKeys = map[string]string{"iceberg.schema": "Iceberg", "hoodie_min_record_key": "Hudi"}
+
+// CheckFooter returns an *Error if a key of a Parquet file's metadata shows that it belongs to a lake table.
+// That finds a table whose log is kept elsewhere, or is closed to the reader.
+func CheckFooter(key string) error {
+	if format := footerKeys[key]; format != "" {
+		return &Error{Format: format}
+	}
+	return nil
 }
 
 // A log is the subfolder in which a format records its table's state.

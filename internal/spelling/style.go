@@ -57,7 +57,7 @@ func Bool(text string) (bool, error) {
 
 var placeholders = []string{
 	"n/a", "na", "nan", "inf", "-inf", "infinity", "null", "none", "nil", "not found", "unknown", "-", "--", "?", `\n`, "无", "暂无",
-	"#n/a", "#div/0!", "#value!", "#ref!", "#num!",
+	"#n/a", "#div/0!", "#value!", "#ref!", "#num!", "0000-00-00 00:00:00",
 }
 
 // IsPlaceholder reports whether text is a usual way to say that a value is missing.
