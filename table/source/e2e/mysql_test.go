@@ -28,7 +28,8 @@ func testDatabase(t *testing.T, start func(*testing.T) *sourcetest.Database) {
 	}{
 		{"Types", testTypes}, {"Keys", testKeys}, {"SchemaChanges", testSchemaChanges}, {"BadRows", testBadRows},
 		{"Refusals", testRefusals}, {"Stops", testStops}, {"LostBinlog", testLostBinlog}, {"Failover", testFailover},
-		{"Replica", testReplica}, {"AddedCascade", testAddedCascade}, {"HiddenWrites", testHiddenWrites}, {"RenamedSource", testRenamedSource},
+		{"Replica", testReplica}, {"AddedCascade", testAddedCascade}, {"HiddenWrites", testHiddenWrites},
+		{"BusyComparisons", testBusyComparisons}, {"RenamedSource", testRenamedSource},
 		{"StaleChunk", testStaleChunk}, {"EarlyChunk", testEarlyChunk}, {"RandomWrites", testRandomWrites},
 	} {
 		t.Run(test.name, func(t *testing.T) { test.run(database{server, t}) })

@@ -1,10 +1,15 @@
 package e2e
 
 import (
+	"context"
 	"fmt"
+	"math/rand/v2"
 	"net"
 	"os"
 	"strings"
+	"time"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/winnow-project/winnow/table/source/sourcetest"
 )
@@ -20,6 +25,7 @@ func (d database) value(query string, column int) string {
 	d.t.Helper()
 	conn := must(d.Connect())
 	defer conn.Close()
+	must(conn.Execute("SET group_concat_max_len = 1000000"))
 	return strings.Clone(must(must(conn.Execute(query)).GetString(0, column)))
 }
 
@@ -101,6 +107,41 @@ func testHiddenWrites(d database) {
 		p.catchUp()
 		p.has(c.want...)
 	}
+}
+
+// testBusyComparisons compares a table of several chunks while it changes, and expects no difference.
+func testBusyComparisons(d database) {
+	const count = 600
+	var values []string
+	for id := range count {
+		values = append(values, fmt.Sprintf("(%d, 0)", id))
+	}
+	d.exec("CREATE TABLE busy (id INT PRIMARY KEY, n INT)", "INSERT INTO busy VALUES "+strings.Join(values, ","), "CREATE TABLE beats (id INT)")
+	p := d.project("int64 id = 1; int32 n = 2;", "busy")
+	p.catchUp()
+	var writing errgroup.Group
+	running, stop := context.WithCancel(d.t.Context())
+	defer stop()
+	writing.Go(func() error {
+		conn, err := d.Connect()
+		if err != nil {
+			return err
+		}
+		defer conn.Close()
+		for random := rand.New(rand.NewPCG(4, 4)); err == nil && running.Err() == nil; time.Sleep(2 * time.Millisecond) {
+			statement := []string{"DELETE FROM busy WHERE id = %d", "INSERT INTO busy VALUES (%d, 0) ON DUPLICATE KEY UPDATE n = n + 1"}[random.IntN(2)]
+			_, err = conn.Execute(fmt.Sprintf(statement, random.IntN(count)))
+		}
+		return err
+	})
+	for range 3 {
+		d.exec("SET binlog_format = STATEMENT", "INSERT INTO beats VALUES (1)")
+		p.catchUp()
+	}
+	stop()
+	check(d.t, writing.Wait())
+	p.catchUp()
+	p.has(d.value(`SELECT GROUP_CONCAT(CONCAT('{"id":"', id, '","n":', n, '}') SEPARATOR ' ') FROM busy`, 0))
 }
 
 func testRenamedSource(d database) {

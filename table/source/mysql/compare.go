@@ -13,8 +13,12 @@ import (
 // The source's user may not see those, and most such statements are harmless. So the source finds out by a copy that
 // expects to change nothing, and stops if it does.
 
-// restFactor is how many times as long as a comparison took the server is spared the next.
-const restFactor = 10
+const (
+	// restFactor is how many times as long as a comparison took the server is spared the next.
+	restFactor = 10
+	// commitDelay lets the last transactions that were logged become visible, or their rows would seem to differ.
+	commitDelay = time.Second
+)
 
 // compareIfDue starts a comparison that a statement has called for. It is called between transactions.
 func (f *follower) compareIfDue() error {

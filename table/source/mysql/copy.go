@@ -113,6 +113,11 @@ type copier struct {
 }
 
 func (c *copier) run(ctx context.Context) error {
+	if c.at.Compares != nil {
+		if err := source.Sleep(ctx, commitDelay); err != nil {
+			return err
+		}
+	}
 	server, err := c.follower.connect(ctx)
 	if err != nil {
 		return err
