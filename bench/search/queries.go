@@ -75,6 +75,7 @@ func readVideoQueries(data string) (texts []string, err error) {
 	}
 	queries, err := queryfile.Read(file.Name(), file)
 	for _, query := range queries {
+		err = errors.Join(err, query.Err)
 		texts = append(texts, query.Text)
 	}
 	return texts, errors.Join(err, file.Close())
