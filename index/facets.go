@@ -101,11 +101,13 @@ func (f *facet) countValues(field *shard.Field, docs []uint32) {
 	if f.kind == pb.IndexField_KEYWORD && len(f.ordinals) == 0 {
 		f.ordinals = append(f.ordinals, make([]int32, field.Terms().Len())...)
 	}
+	const badKeyword = "a column has a keyword that its dictionary lacks"
 	counts := f.ordinals
 	if f.kind == pb.IndexField_KEYWORD && column.Single() {
 		f.admitted = append(f.admitted[:0], docs...)
 		column.Values.Gather(f.admitted, f.admitted)
 		for _, ordinal := range f.admitted {
+			shard.Require(int(ordinal) < len(counts), badKeyword)
 			counts[ordinal]++
 		}
 		return
@@ -121,6 +123,7 @@ func (f *facet) countValues(field *shard.Field, docs []uint32) {
 		}
 		for _, value := range f.values {
 			if f.kind == pb.IndexField_KEYWORD {
+				shard.Require(value < uint64(len(counts)), badKeyword)
 				counts[value]++
 			} else {
 				f.numbers[value]++

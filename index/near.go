@@ -115,8 +115,10 @@ func (n *nearest) Collect(batch rank.Batch) {
 	}
 	n.top.matches += int64(batch.Matches)
 	column, size := field.Column(), 4*len(n.unit)
+	count := len(n.vectors) / size
 	for _, doc := range batch.Docs {
 		i, _ := column.Span(doc)
+		shard.Require(uint(i) < uint(count), "it lacks a vector that it lists")
 		dot, square := simd.Products(n.unit, n.vectors[i*size:])
 		var cosine float64
 		if square > 0 && square <= math.MaxFloat32 {

@@ -1,6 +1,8 @@
 package shard
 
 import (
+	"math"
+
 	"github.com/winnow-project/winnow/index/internal/bitpack"
 	"github.com/winnow-project/winnow/index/internal/simd"
 	"github.com/winnow-project/winnow/schema/pb"
@@ -15,12 +17,18 @@ type Packed struct {
 	max        uint64
 }
 
-func (f *file) packed(s *pb.PackedSection) *Packed {
+// packed loads an array that has at least so many values.
+func (f *file) packed(s *pb.PackedSection, atLeast int64) *Packed {
+	Require(s.GetStep() > 0 && s.Width <= 64 && s.Count >= atLeast && s.Count <= math.MaxUint32, "an array is malformed")
+	Require(int64(bitpack.Size(int(s.Count), uint(s.Width))) <= s.Bits.GetLength(), "an array is cut short")
 	return &Packed{bits: f.section(s.Bits), base: s.Base, step: s.Step, width: uint(s.Width), count: int(s.Count), max: s.Max}
 }
 
 // At returns value i.
-func (p *Packed) At(i int) uint64 { return p.base + p.step*bitpack.At(p.bits, p.width, i) }
+func (p *Packed) At(i int) uint64 {
+	Require(uint(i) < uint(p.count), "an index leads outside its array")
+	return p.base + p.step*bitpack.At(p.bits, p.width, i)
+}
 
 // Gather sets dst[i] to value at[i], for values that fit 32 bits.
 func (p *Packed) Gather(dst, at []uint32) {

@@ -3,7 +3,6 @@ package shard
 import (
 	"bytes"
 	"encoding/binary"
-	"errors"
 	"iter"
 	"sort"
 
@@ -16,11 +15,20 @@ import (
 //	block: varint offset of its first postings | entries
 //	entry: varint bytes shared with the term before | varint length, the rest | varint documents | varint postings length
 //	index: for each block, u64 sortKey of its first term; then for each block and for the end, u32 offset
+//
+// Say a block has "apple", in 3 documents and with 9 bytes of postings at offset 70, and then "apply", in 1 with 4:
+//
+//	70 | 0 5 "apple" 3 9 | 4 1 "y" 1 4
+//
+// "apply" is the first 4 bytes of the term before it and "y", and its postings start at 70 + 9. A block's first term
+// shares nothing, so a look-up finds the block through the index and reads only that.
 const (
 	termsPerBlock = 32
 
 	sortKeySize     = 8
 	blockOffsetSize = 4
+
+	badTerms = "a dictionary is malformed"
 )
 
 // sortKey is the start of a term as a number. Terms with different keys are in the order of their keys.
@@ -54,9 +62,10 @@ type Dictionary struct {
 }
 
 func (f *file) dictionary(s *pb.DictionarySection) *Dictionary {
-	index := f.section(s.Index)
-	keysEnd := (s.Terms + termsPerBlock - 1) / termsPerBlock * sortKeySize
-	d := &Dictionary{file: f, blocksAt: s.Blocks.Offset, terms: int(s.Terms), keys: index[:keysEnd], offsets: index[keysEnd:]}
+	index, blocks := f.section(s.GetIndex()), (s.GetTerms()+termsPerBlock-1)/termsPerBlock
+	Require(s != nil && s.Terms>>32 == 0 && blocks*(sortKeySize+blockOffsetSize) <= s.Index.GetLength(), badTerms)
+	keysEnd := blocks * sortKeySize
+	d := &Dictionary{file: f, blocksAt: s.Blocks.GetOffset(), terms: int(s.Terms), keys: index[:keysEnd], offsets: index[keysEnd:]}
 	d.groupBlocks()
 	return d
 }
@@ -95,13 +104,12 @@ type TermReader struct {
 
 // Text returns the term with this ordinal, valid until the next call.
 func (r *TermReader) Text(d *Dictionary, ordinal uint32) []byte {
+	Require(int(ordinal) < d.terms, badTerms)
 	if block := ordinal / termsPerBlock; r.entries.data == nil || block != r.entries.term.Ordinal/termsPerBlock {
 		r.entries = d.block(int(block))
 	}
 	for r.entries.term.Ordinal != ordinal {
-		if !r.entries.next() {
-			d.file.fail(errors.New("a dictionary lacks one of its terms"))
-		}
+		Require(r.entries.next(), badTerms)
 		r.text = append(r.text[:r.entries.shared], r.entries.rest...)
 	}
 	return r.text
@@ -162,6 +170,7 @@ func (e *blockEntries) next() bool {
 	}
 	shared, length, at := twoVarintsAt(e.data, e.at)
 	documents, size, end := twoVarintsAt(e.data, at+length)
+	Require(shared <= e.shared+len(e.rest), badTerms)
 	e.shared, e.rest, e.at = shared, e.data[at:at+length], end
 	e.term = Term{Ordinal: e.term.Ordinal + 1, Documents: uint32(documents), offset: e.term.offset + e.term.length, length: int64(size)}
 	return true
@@ -169,9 +178,11 @@ func (e *blockEntries) next() bool {
 
 func varintAt(data []byte, at int) (value, end int) {
 	for shift := 0; ; shift += 7 {
+		Require(uint(at) < uint(len(data)) && shift < 63, badTerms)
 		b := data[at]
 		at++
-		if value |= int(b&0x7f) << (shift & 63); b < 0x80 {
+		value |= int(b&0x7f) << (shift & 63)
+		if b < 0x80 {
 			return value, at
 		}
 	}

@@ -1,8 +1,6 @@
 package shard
 
 import (
-	"fmt"
-	"runtime"
 	"slices"
 
 	"github.com/winnow-project/winnow/index/internal/simd"
@@ -59,10 +57,7 @@ func LookupAll(all []Lookup) {
 // blame is deferred by what reads several shards in turn, since the caller's Recover would blame its own shard.
 func blame(at **Field) {
 	if cause := recover(); cause != nil {
-		if fault, isFault := cause.(runtime.Error); isFault {
-			(*at).file.fail(fmt.Errorf("its terms lead nowhere: %w", fault))
-		}
-		panic(cause)
+		panic((*at).file.explain(cause))
 	}
 }
 
@@ -98,8 +93,9 @@ func (l *Lookup) findTerm() {
 	if !found && l.tied && l.dictionary.startsAfter(l.first, l.Text) {
 		term, _ = l.dictionary.Lookup(l.Text)
 	}
-	if *l.Term = term; term.Documents > 0 {
-		l.postings = l.Field.file.data[l.Field.postingsAt+term.offset:][:term.length]
+	*l.Term = term
+	if term.Documents > 0 {
+		l.postings = l.Field.file.unchecked(l.Field.postingsAt+term.offset, term.length)[:term.length]
 	}
 }
 
@@ -126,6 +122,7 @@ func findEntry(data []byte, block int, text []byte) (Term, bool) {
 	}
 	offset, at := varintAt(data, 0)
 	for ordinal, matched := block*termsPerBlock, 0; at < len(data); ordinal++ {
+		Require(at+1 < len(data), badTerms)
 		// Nearly every varint is one byte.
 		shared, length := int(data[at]), int(data[at+1])
 		if at += 2; shared|length >= 0x80 {
@@ -135,6 +132,7 @@ func findEntry(data []byte, block int, text []byte) (Term, bool) {
 			break
 		}
 		start := at
+		Require(length < len(data)-at-1, badTerms)
 		documents, size := int(data[at+length]), int(data[at+length+1])
 		if at += length + 2; documents|size >= 0x80 {
 			documents, size, at = twoVarintsAt(data, at-2)

@@ -13,7 +13,10 @@ import (
 )
 
 // Stored text is in blocks, each a zstd frame of one fb.Documents.
-const maxBlockBytes = 1 << 30
+const (
+	maxBlockBytes = 1 << 30
+	badText       = "a block of stored text is malformed"
+)
 
 var blockDecoder = sync.OnceValues(func() (*zstd.Decoder, error) {
 	return zstd.NewReader(nil, zstd.WithDecoderConcurrency(0), zstd.WithDecoderMaxMemory(maxBlockBytes))
@@ -37,6 +40,8 @@ type Fetcher struct {
 	first, end uint32 // The documents of the block.
 	buffer     []byte
 	block      *fb.Documents
+	text       []byte
+	values     int
 	// Where document next has its first length and its first byte.
 	next          uint32
 	value, textAt int
@@ -67,13 +72,14 @@ func (f *Fetcher) fetchText(r *Reader, doc uint32) {
 	if doc < f.next {
 		f.next, f.value, f.textAt = f.first, 0, 0
 	}
-	text := f.block.TextBytes()
 	for ; f.next <= doc; f.next++ {
 		for i, field := range r.storedText {
 			for range f.block.Counts(int(f.next-f.first)*len(r.storedText) + i) {
+				Require(f.value < f.values, badText)
 				end := f.textAt + int(f.block.Lengths(f.value))
+				Require(end <= len(f.text), badText)
 				if values := &f.document.Fields[field]; f.next == doc {
-					values.Texts = append(values.Texts, text[f.textAt:end])
+					values.Texts = append(values.Texts, f.text[f.textAt:end])
 				}
 				f.value, f.textAt = f.value+1, end
 			}
@@ -91,8 +97,18 @@ func (f *Fetcher) loadBlock(r *Reader, doc uint32) {
 	if err != nil {
 		r.file.fail(err)
 	}
-	f.reader, f.block = r, fb.GetRootAsDocuments(f.buffer, 0)
-	f.first, f.end, f.next = first, end, End
+	Require(doc < end && f.parseBlock() == int(end-first)*len(r.storedText), badText)
+	f.reader, f.first, f.end, f.next = r, first, end, End
+}
+
+// parseBlock returns the number of counts. FlatBuffers panics where an offset leads outside the buffer, and has no
+// other check, so this reads the end of each vector.
+func (f *Fetcher) parseBlock() (counts int) {
+	defer func() { Require(recover() == nil && max(counts, f.values) <= len(f.buffer)/4, badText) }()
+	f.block = fb.GetRootAsDocuments(f.buffer, 0)
+	f.text, f.values, counts = f.block.TextBytes(), f.block.LengthsLength(), f.block.CountsLength()
+	_, _ = f.block.Counts(max(counts-1, 0)), f.block.Lengths(max(f.values-1, 0))
+	return counts
 }
 
 // storedBlock returns the block that has a document's text, and the documents that it is for.
@@ -100,7 +116,7 @@ func (r *Reader) storedBlock(doc uint32) (compressed []byte, first, end uint32) 
 	firsts, offsets := r.blockDocuments(), r.blockOffsets()
 	block := sort.Search(firsts.Len(), func(i int) bool { return firsts.At(i) > uint64(doc) }) - 1
 	start, length := int64(offsets.At(block)), int64(offsets.At(block+1)-offsets.At(block))
-	return r.file.load(r.contents.Blocks.Offset+start, length)[:length], uint32(firsts.At(block)), uint32(firsts.At(block + 1))
+	return r.file.load(r.contents.Blocks.GetOffset()+start, length)[:length], uint32(firsts.At(block)), uint32(firsts.At(block + 1))
 }
 
 // AppendValues appends a document's values from the field's column.
@@ -112,7 +128,7 @@ func (f *Field) AppendValues(values *Values, doc uint32) {
 			values.Texts = append(values.Texts, f.Terms().Text(uint32(column.Values.At(i))))
 		case pb.IndexField_VECTOR:
 			size := int64(f.Dimensions() * floatSize)
-			floats := f.file.load(f.sections.Vectors.Offset+int64(i)*size, size)
+			floats := f.file.load(f.sections.Vectors.GetOffset()+int64(i)*size, size)
 			for at := int64(0); at < size; at += floatSize {
 				values.Vector = append(values.Vector, math.Float32frombits(binary.LittleEndian.Uint32(floats[at:])))
 			}

@@ -16,15 +16,10 @@ import (
 	"github.com/winnow-project/winnow/schema/pb"
 )
 
-// Mapped is an io.ReaderAt whose whole content is in memory. A Reader uses it in place.
-type Mapped interface {
-	io.ReaderAt
-	Bytes() []byte
-}
-
 // file gives out the bytes of a shard's sections, each page checked before its first use.
 type file struct {
 	name      string
+	documents int64
 	source    io.ReaderAt // Nil if data is mapped. Otherwise pages are read into data on demand.
 	data      []byte
 	checksums []byte
@@ -66,8 +61,8 @@ func openFile(name string, source io.ReaderAt, want *pb.ShardFile) (*file, *pb.S
 	if err := proto.Unmarshal(tail[pages*pageChecksumSize:], contents); err != nil {
 		return damaged(err)
 	}
-	f := &file{name: name, checksums: tail[:pages*pageChecksumSize], checked: make([]atomic.Uint64, pages/64+1)}
-	if mapped, ok := source.(Mapped); ok {
+	f := &file{name: name, documents: contents.Documents, checksums: tail[:pages*pageChecksumSize], checked: make([]atomic.Uint64, pages/64+1)}
+	if mapped, ok := source.(interface{ Bytes() []byte }); ok {
 		f.data = mapped.Bytes()[:length:length]
 	} else {
 		f.source, f.data = source, make([]byte, length)
@@ -77,13 +72,19 @@ func openFile(name string, source io.ReaderAt, want *pb.ShardFile) (*file, *pb.S
 
 // load returns length bytes at offset, followed by slack more.
 func (f *file) load(offset, length int64) []byte {
-	end := offset + length + slack
-	for page := offset / pageSize; page*pageSize < end; page++ {
+	data := f.unchecked(offset, length)
+	for page := offset / pageSize; page*pageSize < offset+length+slack; page++ {
 		if !f.isChecked(page) {
 			f.check(page)
 		}
 	}
-	return f.data[offset:end:end]
+	return data
+}
+
+// unchecked is load without the checksums, for prefetching.
+func (f *file) unchecked(offset, length int64) []byte {
+	Require(offset|length >= 0 && length <= int64(len(f.data))-slack-offset, "an offset leads outside it")
+	return f.data[offset:][: length+slack : length+slack]
 }
 
 func (f *file) isChecked(page int64) bool { return f.checked[page>>6].Load()>>(page&63)&1 != 0 }

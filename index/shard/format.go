@@ -4,10 +4,9 @@
 package shard
 
 import (
+	"errors"
 	"fmt"
 	"hash/crc32"
-	"runtime"
-	"runtime/debug"
 
 	"github.com/winnow-project/winnow/index/internal/bitpack"
 )
@@ -56,16 +55,32 @@ func (e *CorruptError) Error() string {
 
 func (e *CorruptError) Unwrap() error { return e.Cause }
 
-// Recover must be deferred around any use of a Reader. To keep error checks out of the hot loops, a Reader
-// panics on damage, and this turns the panic into an error in *err.
-func (r *Reader) Recover(err *error) {
-	switch cause := recover().(type) {
-	case nil:
-	case *CorruptError:
-		*err = cause
-	case runtime.Error: // Offsets that pass their checksums and still lead nowhere.
-		*err = &CorruptError{File: r.file.name, Cause: fmt.Errorf("%w\n%s", cause, debug.Stack())}
-	default:
-		panic(cause)
+// damage says what is wrong with bytes that pass their checksums.
+type damage string
+
+// Require checks something that was read from a shard. To keep error results out of the hot loops, it panics.
+func Require(holds bool, otherwise string) {
+	if !holds {
+		panic(damage(otherwise))
 	}
+}
+
+// Recover must be deferred around any use of a Reader. It turns damage into a *CorruptError in *err.
+func (r *Reader) Recover(err *error) {
+	if cause := recover(); cause != nil {
+		*err = r.file.explain(cause)
+	}
+}
+
+// explain lets any panic go on that is not the file's fault.
+func (f *file) explain(cause any) *CorruptError {
+	switch cause := cause.(type) {
+	case *CorruptError:
+		return cause
+	case damage:
+		return &CorruptError{File: f.name, Cause: errors.New(string(cause))}
+	case interface{ Addr() uintptr }: // A fault in mapped memory.
+		return &CorruptError{File: f.name, Cause: errors.New("it was cut short, or its disk failed, while it was open")}
+	}
+	panic(cause)
 }

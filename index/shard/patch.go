@@ -152,7 +152,8 @@ func (p *termPatcher) unpackBlock(block int) {
 	r := &p.reader
 	r.unpack(block)
 	simd.UnpackSums(&p.ends, r.count, r.frequencies, r.frequencyWidth, 0)
-	packed, count := r.positions(), int(p.ends[r.count-1])
+	count := int(p.ends[r.count-1])
+	packed := r.positions(count)
 	p.positions = slices.Grow(p.positions[:0], count)[:count]
 	for at := 0; at < count; at += BlockSize {
 		simd.Gather(p.positions[at:], everyPlace[:min(count-at, BlockSize)], packed[at/8*int(r.positionWidth):], r.positionWidth, 0, 1)

@@ -2,7 +2,6 @@ package shard
 
 import (
 	"encoding/binary"
-	"errors"
 	"math"
 	"slices"
 
@@ -41,6 +40,10 @@ const (
 	// lengthScale is the fixed point of the least length per occurrence.
 	lengthScale = 8
 	beforeFirst = math.MaxUint32 // One more wraps to document 0.
+	// maxSummedWidth keeps the sum of a block within 32 bits.
+	maxSummedWidth = 25
+
+	badPostings = "the postings of a term are malformed"
 )
 
 // Bound limits the documents of a block. With any average length, BM25 rises with the frequency and
@@ -67,6 +70,7 @@ type Postings struct {
 	positionsAt int64
 	documents   int
 	blocks      int
+	limit       uint32 // The shard's number of documents.
 
 	// Of the block that is unpacked, if count is not 0.
 	block, count                  int
@@ -78,7 +82,7 @@ type Postings struct {
 // Postings points p at a term, which may be the zero Term.
 func (f *Field) Postings(p *Postings, term Term) {
 	p.file, p.skips, p.documents, p.block, p.count = f.file, nil, int(term.Documents), 0, 0
-	p.blocks = (p.documents + BlockSize - 1) / BlockSize
+	p.blocks, p.limit = (p.documents+BlockSize-1)/BlockSize, uint32(f.file.documents)
 	start := f.postingsAt + term.offset
 	if term.union != nil {
 		p.file, p.data, start = nil, *term.union, 0
@@ -152,15 +156,21 @@ func (p *Postings) unpack(block int) {
 		return
 	}
 	p.block, p.count = block, min(p.documents-block*BlockSize, BlockSize)
-	data, previous := p.data, uint32(beforeFirst)
+	start, previous := 0, uint32(beforeFirst)
 	if block > 0 {
-		data, previous = data[p.skipField(block-1, skipDocsEndAt):], p.skipField(block-1, skipLastDocAt)
+		start, previous = int(p.skipField(block-1, skipDocsEndAt)), p.skipField(block-1, skipLastDocAt)
 	}
+	Require(start+blockHeaderSize <= len(p.data) && previous+1 <= p.limit, badPostings)
+	data := p.data[start:]
 	widths := uint(binary.LittleEndian.Uint16(data))
 	docWidth := widths & widthMask
 	p.frequencyWidth, p.positionWidth = widths>>widthBits&widthMask, widths>>(2*widthBits)&widthMask
+	frequenciesAt := blockHeaderSize + bitpack.Size(p.count, docWidth)
+	end := frequenciesAt + bitpack.Size(p.count, p.frequencyWidth)
+	Require(end+bitpack.Slack <= len(data) && max(docWidth, p.frequencyWidth) <= maxSummedWidth, badPostings)
 	simd.UnpackSums(&p.docs, p.count, data[blockHeaderSize:], docWidth, previous)
-	p.frequencies = data[blockHeaderSize+bitpack.Size(p.count, docWidth):]
+	Require(p.docs[p.count-1] < p.limit, badPostings)
+	p.frequencies = data[frequenciesAt:]
 }
 
 // AppendBlock adds a block's documents from one up to another.
@@ -232,8 +242,9 @@ func (p *Postings) AppendOccurrences(dst []uint64, docs []uint32, shift uint32, 
 		if next, found = p.locate(docs, next, scratch.Which, scratch.Frequencies); found == 0 {
 			continue
 		}
-		places, positions := scratch.Frequencies[:found], p.positions()
+		places := scratch.Frequencies[:found]
 		simd.UnpackSums(&starts, int(places[found-1])+1, p.frequencies, p.frequencyWidth, 0)
+		positions := p.positions(int(starts[places[found-1]]))
 		for _, place := range places {
 			var at uint32
 			if place > 0 {
@@ -243,23 +254,25 @@ func (p *Postings) AppendOccurrences(dst []uint64, docs []uint32, shift uint32, 
 				occurrence += bitpack.At(positions, p.positionWidth, int(at))
 				dst = append(dst, occurrence)
 			}
+			Require(uint32(dst[len(dst)-1]>>32) == p.docs[place], badPostings)
 		}
 	}
 	return dst
 }
 
-func (p *Postings) positions() []byte {
-	if p.positionWidth == 0 && p.frequencyWidth > 0 { // Nothing else would bound their number.
-		p.file.fail(errors.New("a term occurs twice at one position"))
+// positions returns the packed positions of the current block, of which count will be read.
+func (p *Postings) positions(count int) []byte {
+	packed := p.frequencies[bitpack.Size(p.count, p.frequencyWidth):]
+	if p.skips != nil {
+		var start int64
+		if p.block > 0 {
+			start = int64(p.skipField(p.block-1, skipPositionsEndAt))
+		}
+		packed = p.read(p.positionsAt+start, int64(p.skipField(p.block, skipPositionsEndAt))-start)
 	}
-	if p.skips == nil {
-		return p.frequencies[bitpack.Size(p.count, p.frequencyWidth):]
-	}
-	var start int64
-	if p.block > 0 {
-		start = int64(p.skipField(p.block-1, skipPositionsEndAt))
-	}
-	return p.read(p.positionsAt+start, int64(p.skipField(p.block, skipPositionsEndAt))-start)
+	Require(p.positionWidth > 0 || p.frequencyWidth == 0, "a term occurs twice at one position")
+	Require(bitpack.Size(count, p.positionWidth)+bitpack.Slack <= len(packed), badPostings)
+	return packed
 }
 
 // sized returns a buffer with a length, and keeps its content if it has the room.

@@ -41,6 +41,7 @@ type Field struct {
 }
 
 // Open reads the table of contents of the shard that a manifest lists. Errors call it name.
+// If source has a method Bytes() []byte, those are read in place.
 func Open(name string, source io.ReaderAt, listed *pb.ShardFile, config *pb.IndexConfig) (*Reader, error) {
 	f, contents, err := openFile(name, source, listed)
 	if err != nil {
@@ -49,19 +50,19 @@ func Open(name string, source io.ReaderAt, listed *pb.ShardFile, config *pb.Inde
 	if len(contents.Fields) != len(config.Fields) || contents.Documents != listed.Documents {
 		return nil, &CorruptError{File: name, Cause: errors.New("its fields or documents are not those that its manifest lists")}
 	}
-	lazyPacked := func(s *pb.PackedSection) func() *Packed {
-		return sync.OnceValue(func() *Packed { return f.packed(s) })
+	lazyPacked := func(s *pb.PackedSection, atLeast int64) func() *Packed {
+		return sync.OnceValue(func() *Packed { return f.packed(s, atLeast) })
 	}
 	lazyDictionary := func(s *pb.DictionarySection) func() *Dictionary {
 		return sync.OnceValue(func() *Dictionary { return f.dictionary(s) })
 	}
 	r := &Reader{
 		file: f, contents: contents, storedText: storedTextFields(config),
-		intIDs: lazyPacked(contents.IntIds), textIDs: lazyDictionary(contents.TextIds),
-		blockDocuments: lazyPacked(contents.BlockDocuments), blockOffsets: lazyPacked(contents.BlockOffsets),
+		intIDs: lazyPacked(contents.IntIds, f.documents), textIDs: lazyDictionary(contents.TextIds),
+		blockDocuments: lazyPacked(contents.BlockDocuments, 0), blockOffsets: lazyPacked(contents.BlockOffsets, 0),
 	}
 	for i, sections := range contents.Fields {
-		field := &Field{Config: config.Fields[i], Terms: lazyDictionary(sections.Terms), Lengths: lazyPacked(sections.Lengths), file: f, sections: sections}
+		field := &Field{Config: config.Fields[i], Terms: lazyDictionary(sections.Terms), Lengths: lazyPacked(sections.Lengths, f.documents), file: f, sections: sections}
 		field.Column, field.postingsAt = sync.OnceValue(field.loadColumn), sections.Postings.GetOffset()
 		field.filterAt, field.filterSize = sections.TermFilter.GetOffset(), sections.TermFilter.GetLength()
 		r.fields = append(r.fields, field)
@@ -103,7 +104,7 @@ func (r *Reader) Find(id schema.ID) (doc uint32, found bool) {
 		return term.Ordinal, found
 	}
 	want := binary.BigEndian.Uint64(id)
-	if listed := r.contents.IntIds; listed.Count == 0 || want < listed.Base || want > listed.Max {
+	if listed := r.contents.IntIds; listed.GetCount() == 0 || want < listed.Base || want > listed.Max {
 		return 0, false
 	}
 	ids := r.intIDs()
@@ -124,18 +125,17 @@ func (r *Reader) Between(least, greatest int64) (from, to uint32) {
 }
 
 func (f *Field) loadColumn() *Column {
-	column := &Column{}
+	column, values := &Column{}, f.file.documents
 	if f.sections.Starts != nil {
-		column.starts = f.file.packed(f.sections.Starts)
-	}
-	if f.sections.Values != nil {
-		column.Values = f.file.packed(f.sections.Values)
+		column.starts, values = f.file.packed(f.sections.Starts, f.file.documents+1), 0
 	}
 	// The values of lists take room, so that the size of the file bounds a walk over them.
-	takesRoom := column.Values == nil && f.Dimensions() > 0 || column.Values != nil && column.Values.width > 0
-	if column.starts != nil && column.starts.width > 0 && !takesRoom {
-		f.file.fail(errors.New("a column lists values that it does not hold"))
+	takesRoom := f.Dimensions() > 0
+	if f.Config.Type != pb.IndexField_VECTOR {
+		column.Values = f.file.packed(f.sections.Values, values)
+		takesRoom = column.Values.width > 0
 	}
+	Require(column.Single() || column.starts.width == 0 || takesRoom, "a column lists values that it does not hold")
 	return column
 }
 
