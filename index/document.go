@@ -32,17 +32,15 @@ type Place struct {
 // Locate finds the live document with an id.
 func (p *Package) Locate(id schema.ID) (place Place, found bool, err error) {
 	for i, s := range p.shards {
-		if doc, found, err := s.find(id); found || err != nil {
-			return Place{Shard: i, Doc: doc}, found, err
+		place.Shard = i
+		if err := s.Read(func() { place.Doc, found = s.Find(id) }); err != nil {
+			return Place{}, false, err
+		}
+		if found && !s.deleted.Contains(place.Doc) {
+			return place, true, nil
 		}
 	}
 	return Place{}, false, nil
-}
-
-func (s *liveShard) find(id schema.ID) (doc uint32, found bool, err error) {
-	defer s.Recover(&err)
-	doc, found = s.Find(id)
-	return doc, found && !s.deleted.Contains(doc), nil
 }
 
 // Get returns the document with an id, or nil if there is none.
@@ -165,10 +163,12 @@ type cursor struct {
 
 func (c *cursor) advance(s *liveShard) (err error) {
 	defer s.Recover(&err)
-	for c.place.Doc++; s.deleted.Contains(c.place.Doc); {
+	c.id = nil
+	c.place.Doc++
+	for s.deleted.Contains(c.place.Doc) {
 		c.place.Doc++
 	}
-	if c.id = nil; c.place.Doc < s.Documents() {
+	if c.place.Doc < s.Documents() {
 		c.id = s.ID(c.place.Doc)
 	}
 	return nil

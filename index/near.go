@@ -82,7 +82,8 @@ func (p *Package) vectorOf(id string, field int) ([]float32, error) {
 	var values shard.Values
 	place, found, err := p.Locate(parsed)
 	if found {
-		err = p.inShard(place.Shard, func(s *liveShard) { s.Field(field).AppendValues(&values, place.Doc) })
+		s := p.shards[place.Shard]
+		err = s.Read(func() { s.Field(field).AppendValues(&values, place.Doc) })
 	}
 	if err == nil && len(values.Vector) == 0 {
 		err = requestErrorf("no document %s has a vector in %s", id, p.config.Fields[field].Name)
@@ -139,8 +140,11 @@ func (s *search) findNearest(ctx context.Context, t *top, c *census) error {
 	e := s.evaluate(ctx, And{}, filters)
 	defer e.Close()
 	n := &nearest{target: s.target, top: t}
-	if err := cmp.Or(e.Run(n), n.err); err != nil || c == nil {
+	if err := e.Run(n); err != nil {
 		return err
+	}
+	if n.err != nil || c == nil {
+		return n.err
 	}
 	return e.Run(c)
 }
@@ -167,7 +171,7 @@ func (s *search) fuse(ctx context.Context, t *top, c *census) error {
 	}
 	byShard := func(x, y Place) int { return cmp.Compare(x.Shard, y.Shard) }
 	for _, place := range slices.SortedFunc(maps.Keys(fused), byShard) {
-		err := s.inShard(place.Shard, func(*liveShard) {
+		err := s.shards[place.Shard].Read(func() {
 			t.offer(place, fused[place])
 			c.Collect(rank.Batch{Shard: place.Shard, Docs: []uint32{place.Doc}})
 		})

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io/fs"
 	"slices"
-	"sync/atomic"
 	"time"
 
 	"github.com/RoaringBitmap/roaring/v2"
@@ -17,6 +16,7 @@ import (
 	"github.com/winnow-project/winnow/index/internal/rank"
 	"github.com/winnow-project/winnow/index/shard"
 	"github.com/winnow-project/winnow/internal/publish/catalog"
+	"github.com/winnow-project/winnow/internal/refs"
 	"github.com/winnow-project/winnow/schema"
 	"github.com/winnow-project/winnow/schema/pb"
 )
@@ -49,19 +49,13 @@ type setting struct {
 	textFields [][]int
 }
 
-// liveShard is a shard as one manifest lists it. Packages that list it alike share it.
+// liveShard is a shard as one manifest lists it. Packages that list it alike share it, and all share its file.
 type liveShard struct {
-	*openShard
+	*shard.Reader
+	file    *refs.Counted[File]
 	listed  *pb.ShardFile
 	deleted *roaring.Bitmap
 	view    *live.Shard
-}
-
-// openShard is a shard file, shared by all the packages that list it.
-type openShard struct {
-	*shard.Reader
-	file  File
-	users atomic.Int32
 }
 
 // Open opens the current package in a local folder, such as one that `winnow index build --out` wrote.
@@ -136,7 +130,6 @@ func (p *Package) With(manifest *pb.IndexManifest) (next *Package, err error) {
 		if err != nil {
 			return nil, errors.Join(err, next.Close())
 		}
-		s.users.Add(1)
 		next.shards, views = append(next.shards, s), append(views, s.view)
 	}
 	next.corpus = rank.NewCorpus(next.config.Fields, views)
@@ -171,6 +164,7 @@ func (p *Package) openShard(listed *pb.ShardFile, shared []*liveShard) (*liveSha
 		return s.listed.Name == listed.Name && s.listed.Checksum == listed.Checksum
 	})
 	if i >= 0 && proto.Equal(shared[i].listed, listed) {
+		shared[i].file.Hold()
 		return shared[i], nil
 	}
 	place := p.storage.Locate(listed.Name)
@@ -188,7 +182,7 @@ func (p *Package) openShard(listed *pb.ShardFile, shared []*liveShard) (*liveSha
 		return nil, fmt.Errorf("the deletions of shard %s list a document that it lacks", place)
 	}
 	if i >= 0 {
-		s.openShard, s.view = shared[i].openShard, shared[i].view.With(s.deleted)
+		s.Reader, s.file, s.view = shared[i].Reader, shared[i].file.Hold(), shared[i].view.With(s.deleted)
 		return s, nil
 	}
 	file, err := p.storage.Open(listed.Name)
@@ -199,16 +193,14 @@ func (p *Package) openShard(listed *pb.ShardFile, shared []*liveShard) (*liveSha
 	if err != nil {
 		return nil, errors.Join(err, file.Close())
 	}
-	s.openShard, s.view = &openShard{Reader: reader, file: file}, live.New(reader, s.deleted)
+	s.Reader, s.file, s.view = reader, refs.New(file), live.New(reader, s.deleted)
 	return s, nil
 }
 
 // Close releases the package's files. Results that it returned stay valid.
 func (p *Package) Close() (err error) {
 	for _, s := range p.shards {
-		if s.users.Add(-1) == 0 {
-			err = errors.Join(err, s.file.Close())
-		}
+		err = errors.Join(err, s.file.Release())
 	}
 	p.shards, p.corpus = nil, nil
 	return err
@@ -216,8 +208,8 @@ func (p *Package) Close() (err error) {
 
 // Count returns the number of live documents.
 func (p *Package) Count() (documents int64) {
-	for _, s := range p.shards {
-		documents += int64(s.Documents()) - int64(s.deleted.GetCardinality())
+	for i := range p.shards {
+		documents += p.LiveCount(i)
 	}
 	return documents
 }

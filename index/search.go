@@ -39,13 +39,10 @@ func (p *Package) Search(ctx context.Context, request Request) (*Result, error) 
 	// A mapped file that was cut short after it was opened then gives its shard's error.
 	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
 	s := &search{Package: p, request: &request}
-	if err := cmp.Or(s.checkLimits(), s.parseQuery()); err != nil {
+	err := s.parse(ctx)
+	if err != nil {
 		return nil, err
 	}
-	if err := s.parseOptions(ctx); err != nil {
-		return nil, err
-	}
-	var err error
 	switch {
 	case s.target == nil:
 		err = s.findMatches(ctx, &s.top, s.census)
@@ -61,9 +58,10 @@ func (p *Package) Search(ctx context.Context, request Request) (*Result, error) 
 	return s.result(ctx)
 }
 
-func (s *search) checkLimits() error {
+func (s *search) parse(ctx context.Context) error {
 	r := s.request
-	switch r.Limit = cmp.Or(r.Limit, DefaultLimit); {
+	r.Limit = cmp.Or(r.Limit, DefaultLimit)
+	switch {
 	case r.Limit < 0 || r.Offset < 0:
 		return requestErrorf("the limit and the offset cannot be negative")
 	case r.Limit > MaxHits || r.Offset > MaxHits-r.Limit:
@@ -73,7 +71,10 @@ func (s *search) checkLimits() error {
 	case r.Near != nil && len(r.Sort) > 0:
 		return requestErrorf("a search near a vector cannot also sort by fields")
 	}
-	return nil
+	if err := s.parseQuery(); err != nil {
+		return err
+	}
+	return s.parseOptions(ctx)
 }
 
 func (s *search) parseQuery() (err error) {
@@ -149,22 +150,23 @@ func (s *search) parseOptions(ctx context.Context) (err error) {
 }
 
 // findMatches counts in a pass of its own if c is not nil, which leaves the ranking free to prune.
-func (s *search) findMatches(ctx context.Context, t *top, c *census) (err error) {
+func (s *search) findMatches(ctx context.Context, t *top, c *census) error {
 	e := s.evaluate(ctx, s.root, s.filters)
 	defer e.Close()
 	t.inIDOrder = !e.Scores() && len(t.boosts) == 0 && slices.Equal(t.keys, byScore)
 	if c != nil {
-		if t.counting, err = false, e.Run(c); c.matches == 0 {
+		t.counting = false
+		if err := e.Run(c); err != nil || c.matches == 0 {
 			return err
 		}
 	} else if t.counting && t.needsScores() {
-		var sure int64
-		if sure, err = e.AtLeast(); sure > CountUpTo {
+		sure, err := e.AtLeast()
+		if err != nil {
+			return err
+		}
+		if sure > CountUpTo {
 			t.matches = sure
 		}
-	}
-	if err != nil {
-		return err
 	}
 	return e.Run(t)
 }
@@ -215,10 +217,11 @@ func (s *search) addFields(ctx context.Context, hits []Hit, best []*ranked) erro
 	var fetcher shard.Fetcher
 	for _, i := range order {
 		document, err := s.fetch(&fetcher, best[i].Place)
-		if err = cmp.Or(err, ctx.Err()); err != nil {
-			return err
+		if err != nil || ctx.Err() != nil {
+			return cmp.Or(err, ctx.Err())
 		}
-		if hits[i].Fields = document.Fields; words != nil {
+		hits[i].Fields = document.Fields
+		if words != nil {
 			hits[i].Highlights = words.snippets(ctx, s.setting, document.Fields)
 		}
 		if len(s.fields) > 0 {

@@ -70,5 +70,5 @@ func TestAPanicOfOurOwnIsNotCorruption(t *testing.T) {
 		}
 	}()
 	var none []int
-	t.Log(filmIndex(t).inShard(0, func(*liveShard) { none[0]++ }))
+	t.Log(filmIndex(t).shards[0].Read(func() { none[0]++ }))
 }

@@ -122,7 +122,8 @@ func (t *top) offer(place Place, score float64) bool {
 		t.heap[0], t.spare = candidate, worst
 		t.sink(0)
 	default:
-		if t.heap, t.spare = append(t.heap, candidate), nil; len(t.heap) == t.size {
+		t.heap, t.spare = append(t.heap, candidate), nil
+		if len(t.heap) == t.size {
 			for i := t.size/2 - 1; i >= 0; i-- {
 				t.sink(i)
 			}
@@ -160,17 +161,10 @@ func (t *top) sink(i int) {
 // best returns the matches in order, with their ids read.
 func (t *top) best() ([]*ranked, error) {
 	for _, r := range t.heap {
-		if err := t.p.inShard(r.Shard, func(*liveShard) { t.p.idOf(r) }); err != nil {
+		if err := t.p.shards[r.Shard].Read(func() { t.p.idOf(r) }); err != nil {
 			return nil, err
 		}
 	}
 	slices.SortFunc(t.heap, t.compare)
 	return t.heap, nil
-}
-
-// inShard turns the shard's damage into its error.
-func (p *Package) inShard(i int, read func(*liveShard)) (err error) {
-	defer p.shards[i].Recover(&err)
-	read(p.shards[i])
-	return nil
 }

@@ -78,7 +78,8 @@ func (c *compiler) resolve(text string) (path []protoreflect.FieldDescriptor, er
 		if err != nil {
 			return nil, err
 		}
-		if path, message = append(path, field), nil; field.Kind() == protoreflect.MessageKind && !field.IsMap() && kindOf(field) == kindUnknown {
+		path, message = append(path, field), nil
+		if field.Kind() == protoreflect.MessageKind && !field.IsMap() && kindOf(field) == kindUnknown {
 			message = field.Message()
 		}
 	}
@@ -111,7 +112,8 @@ func (c *compiler) leafAt(path []protoreflect.FieldDescriptor) *leaf {
 		at.leaf = &leaf{slot: c.slots, kind: kindOf(at.field), list: list != nil, optional: at.field.HasPresence()}
 		isNumber := slices.Contains([]kind{kindInt, kindUint, kindFloat, kindDouble}, at.leaf.kind)
 		at.leaf.mayBeBlank = isNumber && at.field.Syntax() == protoreflect.Proto3 && at.field.HasOptionalKeyword()
-		if c.slots++; list != at {
+		c.slots++
+		if list != at {
 			at.leaf.zero = defaultValue(at.field)
 			if list != nil && !at.leaf.optional {
 				list.perItem = append(list.perItem, at.leaf)

@@ -86,7 +86,8 @@ func configureField(project *config.Project, compiler *compiler, name string, de
 		if err != nil {
 			return nil, err
 		}
-		if field.Analyzer, field.Boost = analyzer.Name(), 1; declared.Boost != nil {
+		field.Analyzer, field.Boost = analyzer.Name(), 1
+		if declared.Boost != nil {
 			field.Boost = *declared.Boost
 		}
 		if !(field.Boost > 0) || math.IsInf(field.Boost, 1) {

@@ -52,7 +52,8 @@ func (c *compressor) reset() {
 func (c *compressor) add(out *fileWriter, block []byte) {
 	b := c.filling
 	b.plain = append(b.plain, block...)
-	if b.blocks = append(b.blocks, batchBlock{plainEnd: len(b.plain)}); len(b.plain) >= compressBatchBytes {
+	b.blocks = append(b.blocks, batchBlock{plainEnd: len(b.plain)})
+	if len(b.plain) >= compressBatchBytes {
 		c.swap(out)
 		c.running.Go(func() { c.compress(b) })
 	}

@@ -55,7 +55,8 @@ func (f *Fetcher) Fetch(r *Reader, doc uint32) *Document {
 		d.Fields = make([]Values, len(r.fields))
 	}
 	for i, field := range r.fields {
-		if d.Fields[i].Reset(); field.Config.Stored && field.Config.Type != pb.IndexField_TEXT {
+		d.Fields[i].Reset()
+		if field.Config.Stored && field.Config.Type != pb.IndexField_TEXT {
 			field.AppendValues(&d.Fields[i], doc)
 		}
 	}

@@ -72,6 +72,13 @@ func (r *Reader) Recover(err *error) {
 	}
 }
 
+// Read calls a function that uses the Reader, under Recover.
+func (r *Reader) Read(use func()) (err error) {
+	defer r.Recover(&err)
+	use()
+	return nil
+}
+
 // explain lets any panic go on that is not the file's fault.
 func (f *file) explain(cause any) *CorruptError {
 	switch cause := cause.(type) {

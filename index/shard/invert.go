@@ -90,7 +90,8 @@ func (s *termSink) start(out *fileWriter) *termSink {
 func (s *termSink) add(term []byte, documents int, postings []byte) {
 	s.dictionary.add(term, documents, len(postings)-len(s.postings))
 	s.hashes = append(s.hashes, hashTerm(term))
-	if s.postings = postings; len(postings) >= flushBytes {
+	s.postings = postings
+	if len(postings) >= flushBytes {
 		s.out.write(postings)
 		s.postings = postings[:0]
 	}

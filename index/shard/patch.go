@@ -93,7 +93,8 @@ func (p *termPatcher) write(text []byte, term Term, added []occurrence) {
 	for block := range p.reader.blocks {
 		p.mergeBlock(block)
 	}
-	if p.takeAddedBefore(End); p.mergedCount > 0 {
+	p.takeAddedBefore(End)
+	if p.mergedCount > 0 {
 		p.sink.add(text, p.mergedCount, p.merged.appendGrouped(p.sink.postings, p.mergedCount, p.lengths))
 	}
 }

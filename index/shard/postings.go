@@ -188,7 +188,8 @@ func (p *Postings) AppendBlock(hits *Hits, block int, from, to uint32, withFrequ
 		had := len(hits.Frequencies)
 		hits.Frequencies = slices.Grow(hits.Frequencies, BlockSize)[:had+end-start]
 		frequencies := (*simd.Block)(hits.Frequencies[had : had+BlockSize])
-		if simd.UnpackCounts(frequencies, end, p.frequencies, p.frequencyWidth); start > 0 {
+		simd.UnpackCounts(frequencies, end, p.frequencies, p.frequencyWidth)
+		if start > 0 {
 			copy(frequencies[:], frequencies[start:end])
 		}
 	}

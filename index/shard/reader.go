@@ -71,10 +71,8 @@ func Open(name string, source io.ReaderAt, listed *pb.ShardFile, config *pb.Inde
 }
 
 // Verify checks every byte of the shard.
-func (r *Reader) Verify() (err error) {
-	defer r.Recover(&err)
-	r.file.load(0, int64(len(r.file.data)-slack))
-	return nil
+func (r *Reader) Verify() error {
+	return r.Read(func() { r.file.load(0, int64(len(r.file.data)-slack)) })
 }
 
 // Documents returns the number of documents.

@@ -46,7 +46,8 @@ func (r *reuse) reset() {
 // add takes the next document, and reports whether it is kept.
 func (r *reuse) add(config *pb.IndexConfig, document *Document) (kept bool) {
 	hash := hashTexts(config, document)
-	if r.hashes = binary.LittleEndian.AppendUint64(r.hashes, hash); r.earlier == nil {
+	r.hashes = binary.LittleEndian.AppendUint64(r.hashes, hash)
+	if r.earlier == nil {
 		return false
 	}
 	origin, found := r.find(document.ID)

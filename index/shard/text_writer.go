@@ -31,7 +31,8 @@ type textWriter struct {
 
 func newTextWriter(analyzer *analysis.Analyzer, origins *Origins) *textWriter {
 	w := &textWriter{analyzer: analyzer, tokenizer: analyzer.NewTokenizer(), origins: origins}
-	if w.surfaces = &w.terms; analyzer.Refines() {
+	w.surfaces = &w.terms
+	if analyzer.Refines() {
 		w.surfaces = &termTable{}
 	}
 	return w
@@ -39,7 +40,8 @@ func newTextWriter(analyzer *analysis.Analyzer, origins *Origins) *textWriter {
 
 func (w *textWriter) reset() {
 	w.inverter.reset()
-	if w.earlier = (earlierField{}); w.surfaces != &w.terms {
+	w.earlier = earlierField{}
+	if w.surfaces != &w.terms {
 		w.surfaces.reset()
 	}
 }
@@ -113,12 +115,13 @@ func (w *textWriter) intern(key uint64, surface []byte) *termSlot {
 	if !added {
 		return slot
 	}
-	if slot.value = slot.number; w.surfaces != &w.terms {
-		term, keep := w.analyzer.Refine(w.refined[:0], surface)
-		if slot.value = stopWord; keep {
-			termSlot, _ := w.terms.intern(term)
-			slot.value, w.refined = termSlot.number, term
-		}
+	if w.surfaces == &w.terms {
+		slot.value = slot.number
+	} else if term, keep := w.analyzer.Refine(w.refined[:0], surface); keep {
+		termSlot, _ := w.terms.intern(term)
+		slot.value, w.refined = termSlot.number, term
+	} else {
+		slot.value = stopWord
 	}
 	return slot
 }

@@ -16,8 +16,9 @@ const fewVariants = 8
 type character struct {
 	union *term
 	// near are the words within the phrase, and the others too if they are few. far are the rest.
-	near []word
-	far  []analysis.Variant
+	near    []word
+	far     []analysis.Variant
+	anyNear anyOf
 
 	// Of the shard farIn: those of far that it has, and their documents.
 	farIn, farCost int
@@ -36,7 +37,7 @@ type farWord struct {
 
 // newCharacter takes the words that the phrase's other characters have made, and adds to them.
 func (e *Evaluator) newCharacter(union *term, words map[string]*term) *character {
-	c := &character{union: union, farIn: -1}
+	c := &character{union: union, farIn: -1, anyNear: anyOf{e: e}}
 	for i, variant := range union.Variants {
 		if variant.Outside && len(union.Variants) > fewVariants {
 			c.far = union.Variants[i:]
@@ -47,6 +48,7 @@ func (e *Evaluator) newCharacter(union *term, words map[string]*term) *character
 			words[variant.Text].phrase = union.phrase
 		}
 		c.near = append(c.near, word{words[variant.Text], variant})
+		c.anyNear.parts = append(c.anyNear.parts, words[variant.Text])
 	}
 	return c
 }
@@ -75,34 +77,21 @@ func (c *character) lookUpFar() {
 
 func (c *character) cost() int {
 	c.lookUpFar()
-	sum := c.farCost
-	for _, w := range c.near {
-		sum += w.cost()
-	}
-	return sum
+	return c.farCost + c.anyNear.cost()
 }
 
 func (c *character) absent(group int) shardSet {
 	if len(c.far) > 0 {
 		return 0
 	}
-	all := ^shardSet(0)
-	for _, w := range c.near {
-		all &= w.absent(group)
-	}
-	return all
+	return c.anyNear.absent(group)
 }
 
 func (c *character) scan(from, to uint32) []uint32 {
 	if len(c.far) > 0 {
 		return c.union.scan(from, to)
 	}
-	e := c.union.e
-	first := len(e.stack)
-	for _, w := range c.near {
-		e.push(list{docs: w.scan(from, to)})
-	}
-	return e.unite(first)
+	return c.anyNear.scan(from, to)
 }
 
 // keep may keep too many, since the positions decide.
@@ -110,14 +99,7 @@ func (c *character) keep(docs []uint32) []uint32 {
 	if len(c.far) > 0 {
 		return docs
 	}
-	e := c.union.e
-	first := len(e.stack)
-	for _, w := range c.near {
-		e.push(list{docs: w.keep(e.clone(docs))})
-	}
-	kept := e.unite(first)
-	defer e.give(kept)
-	return append(docs[:0], kept...)
+	return c.anyNear.keep(docs)
 }
 
 // appendEnds implements placed.
@@ -126,11 +108,12 @@ func (c *character) appendEnds(dst []uint64, docs []uint32, last uint32, wanted 
 	for _, w := range c.near {
 		dst = w.open().AppendOccurrences(dst, docs, shift+w.Offset, &e.probed)
 	}
-	if dst = ascending(dst); len(c.far) == 0 || wanted != nil && len(intersect(slices.Clone(wanted), dst)) == len(wanted) {
+	dst = ascending(dst)
+	if len(c.far) == 0 || wanted != nil && len(intersect(slices.Clone(wanted), dst)) == len(wanted) {
 		return dst
 	}
 	const stepsPerPosting = 8 // Of probing, for what uniting costs. A union also serves the later windows.
-	if c.lookUpFar(); len(docs)*len(c.present) > stepsPerPosting*c.cost() {
+	if cost := c.cost(); len(docs)*len(c.present) > stepsPerPosting*cost {
 		return c.union.appendEnds(dst[:0], docs, last, wanted)
 	}
 	field := e.shard.Field(c.union.field)

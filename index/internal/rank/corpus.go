@@ -57,16 +57,13 @@ func NewCorpus(fields []*pb.IndexField, shards []*live.Shard) *Corpus {
 }
 
 // eachShard turns a shard's damage into its error.
-func (c *Corpus) eachShard(ctx context.Context, visit func(int, *live.Shard)) (err error) {
-	for i := 0; i < len(c.shards) && err == nil; i++ {
-		if err = ctx.Err(); err == nil {
-			func() {
-				defer c.shards[i].Recover(&err)
-				visit(i, c.shards[i])
-			}()
+func (c *Corpus) eachShard(ctx context.Context, visit func(int, *live.Shard)) error {
+	for i := 0; i < len(c.shards) && ctx.Err() == nil; i++ {
+		if err := c.shards[i].Read(func() { visit(i, c.shards[i]) }); err != nil {
+			return err
 		}
 	}
-	return cmp.Or(err, ctx.Err())
+	return ctx.Err()
 }
 
 func (c *Corpus) totalsOf(ctx context.Context, field int) (*fieldTotals, error) {

@@ -10,14 +10,18 @@ import (
 	"github.com/winnow-project/winnow/index/shard"
 )
 
-// Evaluator runs one query on one goroutine.
+// Evaluator runs one query on one goroutine. Evaluators are pooled, so that a search allocates little: Close
+// clears the plan, and keeps the buffers for the next query.
 type Evaluator struct {
 	plan
-	// The rest is memory that outlives the query.
-	terms, scoring []*term
+
+	terms   []*term    // The query has the first termsUsed.
+	scoring []*term    // Those whose frequencies decide scores.
+	free    [][]uint32 // Buffers for take and give.
+	stack   []list     // Lists that wait for unite or sum.
+
+	// Each of these is working space within one call.
 	lookups        []shard.Lookup
-	free           [][]uint32
-	stack          []list
 	probed, scored shard.Hits
 	occurrences    [2][]uint64
 	variantTexts   []byte
@@ -27,21 +31,24 @@ type Evaluator struct {
 	counting       live.Scratch
 }
 
+// plan is what belongs to one query.
 type plan struct {
 	*Corpus
 	ctx       context.Context
 	termsUsed int
 
-	// root is the whole condition: filters, and clauses, which are alternatives of leaves.
+	// A match meets every clause and every filter, and root holds both. A clause is one word or phrase
+	// in any of its fields, or several of which one is enough. Everything else is a filter.
 	root, filters, clauses allOf
-	leaves                 []*leaf
-	// leavesInClauses is less than all if there is a leaf that a match need not have.
+	// leaves are the terms and phrases that add to scores. A match need not have one that is outside the clauses.
+	leaves          []*leaf
 	leavesInClauses int
-	// unit is the score that 1 stands for. It is 0 until the leaves are weighed.
+	// Scores are summed as integers, which times unit give the real ones. unit is 0 until the leaves are weighed.
 	unit float64
 
-	at    int
+	// The shard at hand, and its number.
 	shard *live.Shard
+	at    int
 }
 
 var evaluators = sync.Pool{New: func() any { return new(Evaluator) }}

@@ -27,18 +27,17 @@ const assumedShare = 1.0 / 256
 // makePhrase joins a leaf's terms.
 func (e *Evaluator) makePhrase(l *leaf) {
 	p, all, firstWord := &phrase{allOf: allOf{e: e, parts: make([]part, 0, len(l.terms))}}, l.terms, e.termsUsed
-	l.phrase, l.Matcher = p, p
-	var words map[string]*term
-	if slices.ContainsFunc(all, func(t *term) bool { return len(t.Variants) > 0 }) {
-		l.terms, words = nil, map[string]*term{}
-	}
+	l.phrase, l.Matcher, l.terms = p, p, make([]*term, 0, len(all))
+	words := map[string]*term{}
 	for _, t := range all {
-		if p.last, t.phrase = max(p.last, t.Position), p; len(t.Variants) > 0 {
+		p.last, t.phrase = max(p.last, t.Position), p
+		if len(t.Variants) > 0 {
 			c := e.newCharacter(t, words)
 			l.characters = append(l.characters, c)
 			p.add(c)
-		} else if p.add(t); words != nil {
+		} else {
 			l.terms = append(l.terms, t)
+			p.add(t)
 		}
 	}
 	l.words = e.terms[firstWord:e.termsUsed]

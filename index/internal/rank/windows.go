@@ -153,7 +153,8 @@ func (e *Evaluator) worthScanning(cost int) bool {
 // boundLeaves returns the sum of the bounds. Where nothing is pruned, loose ones do.
 func (e *Evaluator) boundLeaves(from, to uint32, tight bool) (total int64) {
 	for _, l := range e.leaves {
-		switch l.postings = l.cost(); {
+		l.postings = l.cost()
+		switch {
 		case tight:
 			l.bound = l.boundIn(from, to)
 		case l.postings > 0:
