@@ -55,6 +55,12 @@ func (c *compiler) source(text string) (*source, error) {
 	return c.expression(text)
 }
 
+// CheckWhere checks an index's where condition against its table.
+func CheckWhere(table *schema.Table, where string) error {
+	_, err := newCompiler(table).condition(where)
+	return err
+}
+
 // condition returns nil for an empty text.
 func (c *compiler) condition(text string) (*source, error) {
 	if strings.TrimSpace(text) == "" {

@@ -2,7 +2,6 @@ package mapping
 
 import (
 	"bytes"
-	"cmp"
 	"crypto/sha256"
 	"encoding/binary"
 	"fmt"
@@ -15,7 +14,6 @@ import (
 
 	"github.com/winnow-project/winnow/index/analysis"
 	"github.com/winnow-project/winnow/index/shard"
-	"github.com/winnow-project/winnow/internal/config"
 	"github.com/winnow-project/winnow/internal/version"
 	"github.com/winnow-project/winnow/schema"
 	"github.com/winnow-project/winnow/schema/pb"
@@ -34,8 +32,6 @@ const (
 
 	tokensFamilyPrefix = schema.DerivedPrefix + "tokens."
 	vectorFamilyPrefix = schema.DerivedPrefix + "vector."
-
-	defaultMaxCharacters = 4000
 )
 
 // Derivation is a cell that is computed from a row's texts: the tokens of an index's chinese fields, or one field's vector.
@@ -51,14 +47,6 @@ type Derivation struct {
 
 	fields []int
 	cell   int // Family's place in the plan's Families.
-}
-
-// EmbeddingOf returns the part of a project's model that decides its vectors.
-func EmbeddingOf(model config.Embedding) *pb.Embedding {
-	return &pb.Embedding{
-		Model: model.Model, Revision: model.Revision, Dimensions: model.Dimensions,
-		DocumentPrefix: model.DocumentPrefix, MaxCharacters: cmp.Or(model.MaxCharacters, defaultMaxCharacters),
-	}
 }
 
 // inputType is the type that a field's source must suit.

@@ -1,25 +1,37 @@
 package mapping_test
 
 import (
-	"context"
 	"fmt"
 	"log"
 
+	"google.golang.org/protobuf/encoding/prototext"
 	"google.golang.org/protobuf/encoding/protowire"
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/types/descriptorpb"
 
 	"github.com/winnow-project/winnow/index/mapping"
-	"github.com/winnow-project/winnow/internal/config"
 	"github.com/winnow-project/winnow/schema"
 	"github.com/winnow-project/winnow/schema/pb"
 )
 
 func Example() {
-	table, err := schema.Compile(context.Background(), "testdata", "film", config.Table{Proto: "film.proto", Message: "Film", ID: "id"})
+	// A package's manifest has the config of its index, and in that the schema of its table. This one is made by hand.
+	var files descriptorpb.FileDescriptorSet
+	err := prototext.Unmarshal([]byte(`file {name: "film.proto" message_type {
+		name: "Film"
+		field {name: "id" number: 1 type: TYPE_INT64}
+		field {name: "minutes" number: 2 type: TYPE_INT32}
+	}}`), &files)
 	if err != nil {
 		log.Fatal(err)
 	}
+	table := &pb.Table{Message: "Film", IdField: 1, Families: []*pb.Family{{Name: schema.DefaultFamily, Fields: []int32{2}}}}
+	if table.Descriptors, err = proto.Marshal(&files); err != nil {
+		log.Fatal(err)
+	}
+
 	plan, err := mapping.Compile(&pb.IndexConfig{
-		Table:  table.Spec,
+		Table:  table,
 		Fields: []*pb.IndexField{{Name: "hours", Type: pb.IndexField_FLOAT, From: "double(minutes) / 60.0"}},
 	})
 	if err != nil {

@@ -17,6 +17,7 @@ import (
 	"github.com/winnow-project/winnow/index/mapping"
 	"github.com/winnow-project/winnow/index/shard"
 	"github.com/winnow-project/winnow/internal/config"
+	"github.com/winnow-project/winnow/internal/indexconfig"
 	"github.com/winnow-project/winnow/internal/testenv"
 	"github.com/winnow-project/winnow/schema"
 	"github.com/winnow-project/winnow/schema/pb"
@@ -58,7 +59,7 @@ func compile(t testing.TB, index string) (*mapping.Plan, error) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	configured, err := mapping.Configure(project, "rows", table)
+	configured, err := indexconfig.Configure(project, "rows", table)
 	if err != nil {
 		return nil, project.Locate(err)
 	}

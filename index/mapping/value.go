@@ -3,13 +3,17 @@ package mapping
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"math"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/winnow-project/winnow/index/shard"
 	"github.com/winnow-project/winnow/internal/spelling"
+	"github.com/winnow-project/winnow/internal/suggest"
+	"github.com/winnow-project/winnow/schema"
 	"github.com/winnow-project/winnow/schema/pb"
 )
 
@@ -58,7 +62,16 @@ var (
 	maxMicros = time.Date(10000, 1, 1, 12, 0, 0, 0, time.UTC).UnixMicro() - 1
 )
 
-func checkConversion(field *pb.IndexField, source *source) error {
+// CompleteField checks a field against its table, and sets Repeated.
+func CompleteField(table *schema.Table, field *pb.IndexField) error {
+	if field.Type == pb.IndexField_TIME && timeUnits[field.Unit] == 0 {
+		return suggest.Unknown("unit", field.Unit, slices.Collect(maps.Keys(timeUnits)))
+	}
+	source, err := newCompiler(table).source(field.From)
+	if err != nil {
+		return err
+	}
+	field.Repeated = source.list && field.Type != pb.IndexField_VECTOR
 	if inputType(field) == pb.IndexField_VECTOR && !source.list {
 		return fmt.Errorf("a vector comes from a list of floats, or with embed from text, and %s is not a list", field.From)
 	}
@@ -76,7 +89,7 @@ func checkKind(field *pb.IndexField, from kind) error {
 		return fmt.Errorf("%s is of type %s, and only text can be embedded: convert it with CEL in from", field.From, from)
 	}
 	return fmt.Errorf("%s is of type %s, which a field of type %s cannot hold: change the type, or convert it with CEL in from",
-		field.From, from, TypeName(field.Type))
+		field.From, from, strings.ToLower(field.Type.String()))
 }
 
 // put adds a value of a convertible kind to a field. An empty keyword and a float that is not finite are no value.

@@ -19,6 +19,7 @@ import (
 	"github.com/winnow-project/winnow/index/mapping"
 	"github.com/winnow-project/winnow/internal/derive"
 	"github.com/winnow-project/winnow/internal/embedding"
+	"github.com/winnow-project/winnow/internal/indexconfig"
 	"github.com/winnow-project/winnow/internal/indexer"
 	"github.com/winnow-project/winnow/schema/pb"
 	"github.com/winnow-project/winnow/table"
@@ -124,7 +125,7 @@ func (a *App) familiesOfPackages(ctx context.Context, t *table.Table) (families 
 // endpoint returns a client for the project's embedding that gives a model's vectors, or nil if none does.
 func (a *App) endpoint(model *pb.Embedding) (*embedding.Client, error) {
 	for _, name := range slices.Sorted(maps.Keys(a.Project.Embeddings)) {
-		if declared := a.Project.Embeddings[name]; proto.Equal(mapping.EmbeddingOf(declared), model) {
+		if declared := a.Project.Embeddings[name]; proto.Equal(indexconfig.EmbeddingOf(declared), model) {
 			return embedding.New(name, declared)
 		}
 	}

@@ -11,8 +11,8 @@ import (
 	"strings"
 
 	"github.com/winnow-project/winnow/index"
-	"github.com/winnow-project/winnow/index/mapping"
 	"github.com/winnow-project/winnow/internal/config"
+	"github.com/winnow-project/winnow/internal/indexconfig"
 	"github.com/winnow-project/winnow/internal/indexer"
 	"github.com/winnow-project/winnow/internal/publish"
 	"github.com/winnow-project/winnow/schema/pb"
@@ -56,7 +56,7 @@ func (a *App) IndexConfig(ctx context.Context, name string) (*pb.IndexConfig, er
 	if err != nil {
 		return nil, err
 	}
-	configured, err := mapping.Configure(a.Project, name, described)
+	configured, err := indexconfig.Configure(a.Project, name, described)
 	return configured, a.Project.Locate(err)
 }
 

@@ -1,4 +1,5 @@
-package mapping
+// Package indexconfig turns an index's section of winnow.yaml into the config that its packages carry.
+package indexconfig
 
 import (
 	"cmp"
@@ -10,23 +11,20 @@ import (
 	"strings"
 
 	"github.com/winnow-project/winnow/index/analysis"
+	"github.com/winnow-project/winnow/index/mapping"
 	"github.com/winnow-project/winnow/internal/config"
 	"github.com/winnow-project/winnow/schema"
 	"github.com/winnow-project/winnow/schema/pb"
 )
 
-var fieldTypes = map[string]pb.IndexField_Type{}
+const defaultMaxCharacters = 4000
 
-func init() {
-	for name, number := range pb.IndexField_Type_value {
-		fieldTypes[strings.ToLower(name)] = pb.IndexField_Type(number)
-	}
+var fieldTypes = map[string]pb.IndexField_Type{
+	"text": pb.IndexField_TEXT, "keyword": pb.IndexField_KEYWORD, "int": pb.IndexField_INT, "float": pb.IndexField_FLOAT,
+	"bool": pb.IndexField_BOOL, "time": pb.IndexField_TIME, "vector": pb.IndexField_VECTOR,
 }
 
-// TypeName returns a field type as winnow.yaml spells it.
-func TypeName(fieldType pb.IndexField_Type) string { return strings.ToLower(fieldType.String()) }
-
-// Configure checks an index's section of the project against its table, and returns the config that its packages carry.
+// Configure checks an index's section of the project against its table.
 func Configure(project *config.Project, name string, table *schema.Table) (*pb.IndexConfig, error) {
 	declared, at := project.Indexes[name], config.Key("indexes", name)
 	if len(declared.Fields) == 0 {
@@ -39,13 +37,12 @@ func Configure(project *config.Project, name string, table *schema.Table) (*pb.I
 		Name: name, Table: table.Spec, Where: declared.Where,
 		AnalysisVersion: analysis.Version, Timezone: project.Location.String(),
 	}
-	compiler := newCompiler(table)
 	var problems []error
-	if _, err := compiler.condition(c.Where); err != nil {
+	if err := mapping.CheckWhere(table, c.Where); err != nil {
 		problems = append(problems, at.Key("where").Errorf("%w", err))
 	}
 	for _, fieldName := range slices.SortedFunc(maps.Keys(declared.Fields), project.Order(at.Key("fields"))) {
-		field, err := configureField(project, compiler, fieldName, declared.Fields[fieldName])
+		field, err := configureField(project, table, fieldName, declared.Fields[fieldName])
 		if err != nil {
 			problems = append(problems, at.Key("fields", fieldName).Errorf("%w", err))
 		}
@@ -72,7 +69,7 @@ func readUserWords(path string) ([]string, error) {
 	return slices.Compact(words), err
 }
 
-func configureField(project *config.Project, compiler *compiler, name string, declared config.IndexField) (*pb.IndexField, error) {
+func configureField(project *config.Project, table *schema.Table, name string, declared config.IndexField) (*pb.IndexField, error) {
 	if declared.Type == "" {
 		return nil, fmt.Errorf("a field needs a type: one of %s", strings.Join(slices.Sorted(maps.Keys(fieldTypes)), ", "))
 	}
@@ -98,9 +95,6 @@ func configureField(project *config.Project, compiler *compiler, name string, de
 	}
 	if fieldType == pb.IndexField_TIME {
 		field.Unit = cmp.Or(declared.Unit, "s")
-		if _, err := config.Lookup("unit", timeUnits, field.Unit); err != nil {
-			return nil, err
-		}
 	} else if declared.Unit != "" {
 		return nil, errors.New("only a time field has a unit")
 	}
@@ -114,10 +108,13 @@ func configureField(project *config.Project, compiler *compiler, name string, de
 		}
 		field.Embedding = EmbeddingOf(model)
 	}
-	source, err := compiler.source(field.From)
-	if err != nil {
-		return nil, err
+	return field, mapping.CompleteField(table, field)
+}
+
+// EmbeddingOf returns the part of a project's model that decides its vectors.
+func EmbeddingOf(model config.Embedding) *pb.Embedding {
+	return &pb.Embedding{
+		Model: model.Model, Revision: model.Revision, Dimensions: model.Dimensions,
+		DocumentPrefix: model.DocumentPrefix, MaxCharacters: cmp.Or(model.MaxCharacters, defaultMaxCharacters),
 	}
-	field.Repeated = source.list && fieldType != pb.IndexField_VECTOR
-	return field, checkConversion(field, source)
 }
