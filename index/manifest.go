@@ -15,8 +15,8 @@ import (
 
 // A manifest file is a pb.IndexManifest followed by its u64 XXH3, little-endian.
 const (
-	// ManifestFormat is the newest manifest format.
-	ManifestFormat = 1
+	// ManifestFormat is the newest manifest format. Format 2 adds steps.
+	ManifestFormat = 2
 
 	manifestChecksumSize = 8
 )

@@ -65,8 +65,11 @@ func (p *Plan) addDerivations() error {
 	tokens := Derivation{Family: tokensFamilyPrefix + p.Config.Name}
 	for i, field := range p.Config.Fields {
 		if model := field.Embedding; model != nil {
-			sum := sha256.Sum256(fmt.Appendf(nil, "%q %q %d %q %d %q",
-				model.Model, model.Revision, model.Dimensions, model.DocumentPrefix, model.MaxCharacters, field.From))
+			recipe := fmt.Appendf(nil, "%q %q %d %q %d %q", model.Model, model.Revision, model.Dimensions, model.DocumentPrefix, model.MaxCharacters, field.From)
+			for _, step := range p.Config.Steps { // They may change the text. A new version embeds only the texts that it changes.
+				recipe = fmt.Appendf(recipe, " %q", step.Name)
+			}
+			sum := sha256.Sum256(recipe)
 			function := binary.BigEndian.Uint64(sum[:])
 			p.addDerivation(Derivation{Family: fmt.Sprintf("%s%016x", vectorFamilyPrefix, function), Embedding: model, Function: function, fields: []int{i}})
 		} else if field.Analyzer == analysis.Chinese { // The other analyzers split a text about as fast as its tokens can be read.

@@ -40,6 +40,9 @@ type Plan struct {
 	variables map[string]variable
 	where     *source
 	fields    []fieldPlan
+	steps     []*Step
+	// missingStep is set if this binary cannot map rows as the config says. The plan still tells what they depend on.
+	missingStep error
 }
 
 type fieldPlan struct {
@@ -61,6 +64,12 @@ func Compile(config *pb.IndexConfig) (*Plan, error) {
 	}
 	c := newCompiler(table)
 	p := &Plan{Config: config, Table: table, used: c.used, root: &c.root, variables: c.variables}
+	p.steps, p.missingStep = findSteps(config)
+	for _, step := range config.Steps {
+		if err := c.step(step); err != nil {
+			return nil, err
+		}
+	}
 	if p.where, err = c.condition(config.Where); err != nil {
 		return nil, fmt.Errorf("where: %w", err)
 	}
@@ -92,10 +101,10 @@ func (p *Plan) FamilyNames() []string {
 	return names
 }
 
-// ErrOutgrown is the cause of an error about a table whose values no longer fit the schema in a config.
+// ErrOutgrown is the cause of an error about a config that no longer fits the table's values, or the binary's steps.
 var ErrOutgrown = errors.New("start again from a new snapshot")
 
-// CheckReads fails if the table, as it is now, may hold numbers that the plan would cut to 32 bits.
+// CheckReads fails if the table, as it is now, may hold numbers that the plan would cut to 32 bits, or if a step is missing.
 func (p *Plan) CheckReads(now *schema.Table) error {
 	old, fields := p.Table.Shape().Fields, now.Shape().Fields
 	for _, numbers := range slices.Sorted(maps.Keys(old)) {
@@ -104,7 +113,7 @@ func (p *Plan) CheckReads(now *schema.Table) error {
 				fields[numbers].Name, old[numbers].Type, fields[numbers].Type, ErrOutgrown)
 		}
 	}
-	return nil
+	return p.missingStep
 }
 
 // Cell is a row's part in one family.
@@ -117,7 +126,7 @@ type Cell struct {
 var (
 	// ErrWithheld is for a row that lacks a required family, or has none of the index's.
 	ErrWithheld = errors.New("the row is incomplete")
-	// ErrFiltered is for a row that fails the where condition.
+	// ErrFiltered is for a row that fails the where condition, or that a step does not keep.
 	ErrFiltered = errors.New("the row fails the condition")
 )
 
@@ -170,9 +179,7 @@ func (m *Mapper) Map(id schema.ID, cells []Cell) (*shard.Document, error) {
 }
 
 func (m *Mapper) decode() error {
-	for i := range m.slots {
-		m.slots[i] = m.slots[i][:0]
-	}
+	m.clearSlots()
 	complete, inhabited := true, false
 	for i, cell := range m.cells {
 		if err := m.plan.root.decode(cell.Payload, m.slots); err != nil {
@@ -183,6 +190,16 @@ func (m *Mapper) decode() error {
 	if !complete || !inhabited {
 		return ErrWithheld
 	}
+	if len(m.plan.Config.Steps) > 0 {
+		payload, err := m.applySteps()
+		if err != nil {
+			return err
+		}
+		m.clearSlots()
+		if err := m.plan.root.decode(payload, m.slots); err != nil {
+			return m.Reject("steps", err)
+		}
+	}
 	if leaf := m.plan.idLeaf; leaf != nil {
 		id := value{kind: leaf.kind, text: m.document.ID}
 		if m.plan.Table.IDKind == schema.IntIDs {
@@ -191,6 +208,12 @@ func (m *Mapper) decode() error {
 		m.slots[leaf.slot] = append(m.slots[leaf.slot], id)
 	}
 	return nil
+}
+
+func (m *Mapper) clearSlots() {
+	for i := range m.slots {
+		m.slots[i] = m.slots[i][:0]
+	}
 }
 
 // MalformedError reports a payload that is not the table's protobuf message.

@@ -3,6 +3,8 @@ package config
 // Index describes one search index over a table.
 type Index struct {
 	Table string `yaml:"table"`
+	// Steps names the registered Go functions that each row goes through first.
+	Steps []string `yaml:"steps"`
 	// Where is a CEL condition that a row must meet.
 	Where  string                `yaml:"where"`
 	Fields map[string]IndexField `yaml:"fields"`

@@ -38,6 +38,13 @@ func Configure(project *config.Project, name string, table *schema.Table) (*pb.I
 		AnalysisVersion: analysis.Version, Timezone: project.Location.String(),
 	}
 	var problems []error
+	for _, stepName := range declared.Steps {
+		step, err := mapping.DescribeStep(table, stepName)
+		if err != nil {
+			problems = append(problems, at.Key("steps").Errorf("%w", err))
+		}
+		c.Steps = append(c.Steps, step)
+	}
 	if err := mapping.CheckWhere(table, c.Where); err != nil {
 		problems = append(problems, at.Key("where").Errorf("%w", err))
 	}

@@ -146,7 +146,7 @@ func appendWithDeleted(shards []*pb.ShardFile, listed *pb.ShardFile, deleted *ro
 func (d *draft) revise(shards []*pb.ShardFile, rejected []*pb.RejectedRow, position table.Position) error {
 	old := d.Manifest
 	return d.adopt(&pb.IndexManifest{
-		Format: index.ManifestFormat, Id: old.Id, Config: old.Config, Source: old.Source, Stats: old.Stats,
+		Format: old.Format, Id: old.Id, Config: old.Config, Source: old.Source, Stats: old.Stats,
 		Revision: old.Revision + 1, Shards: shards, RejectedRows: rejected, Position: []byte(position.String()),
 	})
 }

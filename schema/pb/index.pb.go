@@ -80,7 +80,7 @@ func (x IndexField_Type) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use IndexField_Type.Descriptor instead.
 func (IndexField_Type) EnumDescriptor() ([]byte, []int) {
-	return file_index_proto_rawDescGZIP(), []int{3, 0}
+	return file_index_proto_rawDescGZIP(), []int{4, 0}
 }
 
 // One version of an index package: a full build, and the deltas published on top of it.
@@ -278,7 +278,8 @@ type IndexConfig struct {
 	UserWords       []string               `protobuf:"bytes,5,rep,name=user_words,json=userWords,proto3" json:"user_words,omitempty"`
 	AnalysisVersion int32                  `protobuf:"varint,6,opt,name=analysis_version,json=analysisVersion,proto3" json:"analysis_version,omitempty"`
 	// The zone of times, in rows and in queries, that name none.
-	Timezone      string `protobuf:"bytes,7,opt,name=timezone,proto3" json:"timezone,omitempty"`
+	Timezone      string       `protobuf:"bytes,7,opt,name=timezone,proto3" json:"timezone,omitempty"`
+	Steps         []*IndexStep `protobuf:"bytes,8,rep,name=steps,proto3" json:"steps,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -362,6 +363,75 @@ func (x *IndexConfig) GetTimezone() string {
 	return ""
 }
 
+func (x *IndexConfig) GetSteps() []*IndexStep {
+	if x != nil {
+		return x.Steps
+	}
+	return nil
+}
+
+// A Go function that each row goes through first. The binary holds its code.
+type IndexStep struct {
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Name    string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	Version string                 `protobuf:"bytes,2,opt,name=version,proto3" json:"version,omitempty"`
+	// The top-level fields that it looks at.
+	Reads         []string `protobuf:"bytes,3,rep,name=reads,proto3" json:"reads,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *IndexStep) Reset() {
+	*x = IndexStep{}
+	mi := &file_index_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *IndexStep) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*IndexStep) ProtoMessage() {}
+
+func (x *IndexStep) ProtoReflect() protoreflect.Message {
+	mi := &file_index_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use IndexStep.ProtoReflect.Descriptor instead.
+func (*IndexStep) Descriptor() ([]byte, []int) {
+	return file_index_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *IndexStep) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *IndexStep) GetVersion() string {
+	if x != nil {
+		return x.Version
+	}
+	return ""
+}
+
+func (x *IndexStep) GetReads() []string {
+	if x != nil {
+		return x.Reads
+	}
+	return nil
+}
+
 type IndexField struct {
 	state    protoimpl.MessageState `protogen:"open.v1"`
 	Name     string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
@@ -382,7 +452,7 @@ type IndexField struct {
 
 func (x *IndexField) Reset() {
 	*x = IndexField{}
-	mi := &file_index_proto_msgTypes[3]
+	mi := &file_index_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -394,7 +464,7 @@ func (x *IndexField) String() string {
 func (*IndexField) ProtoMessage() {}
 
 func (x *IndexField) ProtoReflect() protoreflect.Message {
-	mi := &file_index_proto_msgTypes[3]
+	mi := &file_index_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -407,7 +477,7 @@ func (x *IndexField) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use IndexField.ProtoReflect.Descriptor instead.
 func (*IndexField) Descriptor() ([]byte, []int) {
-	return file_index_proto_rawDescGZIP(), []int{3}
+	return file_index_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *IndexField) GetName() string {
@@ -488,7 +558,7 @@ type Embedding struct {
 
 func (x *Embedding) Reset() {
 	*x = Embedding{}
-	mi := &file_index_proto_msgTypes[4]
+	mi := &file_index_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -500,7 +570,7 @@ func (x *Embedding) String() string {
 func (*Embedding) ProtoMessage() {}
 
 func (x *Embedding) ProtoReflect() protoreflect.Message {
-	mi := &file_index_proto_msgTypes[4]
+	mi := &file_index_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -513,7 +583,7 @@ func (x *Embedding) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Embedding.ProtoReflect.Descriptor instead.
 func (*Embedding) Descriptor() ([]byte, []int) {
-	return file_index_proto_rawDescGZIP(), []int{4}
+	return file_index_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Embedding) GetModel() string {
@@ -564,7 +634,7 @@ type IndexSource struct {
 
 func (x *IndexSource) Reset() {
 	*x = IndexSource{}
-	mi := &file_index_proto_msgTypes[5]
+	mi := &file_index_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -576,7 +646,7 @@ func (x *IndexSource) String() string {
 func (*IndexSource) ProtoMessage() {}
 
 func (x *IndexSource) ProtoReflect() protoreflect.Message {
-	mi := &file_index_proto_msgTypes[5]
+	mi := &file_index_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -589,7 +659,7 @@ func (x *IndexSource) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use IndexSource.ProtoReflect.Descriptor instead.
 func (*IndexSource) Descriptor() ([]byte, []int) {
-	return file_index_proto_rawDescGZIP(), []int{5}
+	return file_index_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *IndexSource) GetUrl() string {
@@ -640,7 +710,7 @@ type ShardFile struct {
 
 func (x *ShardFile) Reset() {
 	*x = ShardFile{}
-	mi := &file_index_proto_msgTypes[6]
+	mi := &file_index_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -652,7 +722,7 @@ func (x *ShardFile) String() string {
 func (*ShardFile) ProtoMessage() {}
 
 func (x *ShardFile) ProtoReflect() protoreflect.Message {
-	mi := &file_index_proto_msgTypes[6]
+	mi := &file_index_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -665,7 +735,7 @@ func (x *ShardFile) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ShardFile.ProtoReflect.Descriptor instead.
 func (*ShardFile) Descriptor() ([]byte, []int) {
-	return file_index_proto_rawDescGZIP(), []int{6}
+	return file_index_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *ShardFile) GetName() string {
@@ -749,7 +819,7 @@ type BuildStats struct {
 
 func (x *BuildStats) Reset() {
 	*x = BuildStats{}
-	mi := &file_index_proto_msgTypes[7]
+	mi := &file_index_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -761,7 +831,7 @@ func (x *BuildStats) String() string {
 func (*BuildStats) ProtoMessage() {}
 
 func (x *BuildStats) ProtoReflect() protoreflect.Message {
-	mi := &file_index_proto_msgTypes[7]
+	mi := &file_index_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -774,7 +844,7 @@ func (x *BuildStats) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use BuildStats.ProtoReflect.Descriptor instead.
 func (*BuildStats) Descriptor() ([]byte, []int) {
-	return file_index_proto_rawDescGZIP(), []int{7}
+	return file_index_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *BuildStats) GetRows() int64 {
@@ -894,7 +964,7 @@ type RangeResult struct {
 
 func (x *RangeResult) Reset() {
 	*x = RangeResult{}
-	mi := &file_index_proto_msgTypes[8]
+	mi := &file_index_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -906,7 +976,7 @@ func (x *RangeResult) String() string {
 func (*RangeResult) ProtoMessage() {}
 
 func (x *RangeResult) ProtoReflect() protoreflect.Message {
-	mi := &file_index_proto_msgTypes[8]
+	mi := &file_index_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -919,7 +989,7 @@ func (x *RangeResult) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RangeResult.ProtoReflect.Descriptor instead.
 func (*RangeResult) Descriptor() ([]byte, []int) {
-	return file_index_proto_rawDescGZIP(), []int{8}
+	return file_index_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *RangeResult) GetRange() int32 {
@@ -984,7 +1054,7 @@ type LastBuild struct {
 
 func (x *LastBuild) Reset() {
 	*x = LastBuild{}
-	mi := &file_index_proto_msgTypes[9]
+	mi := &file_index_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -996,7 +1066,7 @@ func (x *LastBuild) String() string {
 func (*LastBuild) ProtoMessage() {}
 
 func (x *LastBuild) ProtoReflect() protoreflect.Message {
-	mi := &file_index_proto_msgTypes[9]
+	mi := &file_index_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1009,7 +1079,7 @@ func (x *LastBuild) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LastBuild.ProtoReflect.Descriptor instead.
 func (*LastBuild) Descriptor() ([]byte, []int) {
-	return file_index_proto_rawDescGZIP(), []int{9}
+	return file_index_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *LastBuild) GetRecipe() []byte {
@@ -1046,7 +1116,7 @@ const file_index_proto_rawDesc = "" +
 	"\vRejectedRow\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x14\n" +
 	"\x05cause\x18\x02 \x01(\tR\x05cause\x12\x1a\n" +
-	"\breported\x18\x03 \x01(\bR\breported\"\xee\x01\n" +
+	"\breported\x18\x03 \x01(\bR\breported\"\x97\x02\n" +
 	"\vIndexConfig\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12#\n" +
 	"\x05table\x18\x02 \x01(\v2\r.winnow.TableR\x05table\x12\x14\n" +
@@ -1055,7 +1125,12 @@ const file_index_proto_rawDesc = "" +
 	"\n" +
 	"user_words\x18\x05 \x03(\tR\tuserWords\x12)\n" +
 	"\x10analysis_version\x18\x06 \x01(\x05R\x0fanalysisVersion\x12\x1a\n" +
-	"\btimezone\x18\a \x01(\tR\btimezone\"\xdf\x02\n" +
+	"\btimezone\x18\a \x01(\tR\btimezone\x12'\n" +
+	"\x05steps\x18\b \x03(\v2\x11.winnow.IndexStepR\x05steps\"O\n" +
+	"\tIndexStep\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12\x18\n" +
+	"\aversion\x18\x02 \x01(\tR\aversion\x12\x14\n" +
+	"\x05reads\x18\x03 \x03(\tR\x05reads\"\xdf\x02\n" +
 	"\n" +
 	"IndexField\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12+\n" +
@@ -1149,45 +1224,47 @@ func file_index_proto_rawDescGZIP() []byte {
 }
 
 var file_index_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_index_proto_msgTypes = make([]protoimpl.MessageInfo, 11)
+var file_index_proto_msgTypes = make([]protoimpl.MessageInfo, 12)
 var file_index_proto_goTypes = []any{
 	(IndexField_Type)(0),          // 0: winnow.IndexField.Type
 	(*IndexManifest)(nil),         // 1: winnow.IndexManifest
 	(*RejectedRow)(nil),           // 2: winnow.RejectedRow
 	(*IndexConfig)(nil),           // 3: winnow.IndexConfig
-	(*IndexField)(nil),            // 4: winnow.IndexField
-	(*Embedding)(nil),             // 5: winnow.Embedding
-	(*IndexSource)(nil),           // 6: winnow.IndexSource
-	(*ShardFile)(nil),             // 7: winnow.ShardFile
-	(*BuildStats)(nil),            // 8: winnow.BuildStats
-	(*RangeResult)(nil),           // 9: winnow.RangeResult
-	(*LastBuild)(nil),             // 10: winnow.LastBuild
-	nil,                           // 11: winnow.BuildStats.StageNanosEntry
-	(*timestamppb.Timestamp)(nil), // 12: google.protobuf.Timestamp
-	(*Table)(nil),                 // 13: winnow.Table
+	(*IndexStep)(nil),             // 4: winnow.IndexStep
+	(*IndexField)(nil),            // 5: winnow.IndexField
+	(*Embedding)(nil),             // 6: winnow.Embedding
+	(*IndexSource)(nil),           // 7: winnow.IndexSource
+	(*ShardFile)(nil),             // 8: winnow.ShardFile
+	(*BuildStats)(nil),            // 9: winnow.BuildStats
+	(*RangeResult)(nil),           // 10: winnow.RangeResult
+	(*LastBuild)(nil),             // 11: winnow.LastBuild
+	nil,                           // 12: winnow.BuildStats.StageNanosEntry
+	(*timestamppb.Timestamp)(nil), // 13: google.protobuf.Timestamp
+	(*Table)(nil),                 // 14: winnow.Table
 }
 var file_index_proto_depIdxs = []int32{
 	3,  // 0: winnow.IndexManifest.config:type_name -> winnow.IndexConfig
-	7,  // 1: winnow.IndexManifest.shards:type_name -> winnow.ShardFile
-	6,  // 2: winnow.IndexManifest.source:type_name -> winnow.IndexSource
-	12, // 3: winnow.IndexManifest.updated:type_name -> google.protobuf.Timestamp
-	8,  // 4: winnow.IndexManifest.stats:type_name -> winnow.BuildStats
+	8,  // 1: winnow.IndexManifest.shards:type_name -> winnow.ShardFile
+	7,  // 2: winnow.IndexManifest.source:type_name -> winnow.IndexSource
+	13, // 3: winnow.IndexManifest.updated:type_name -> google.protobuf.Timestamp
+	9,  // 4: winnow.IndexManifest.stats:type_name -> winnow.BuildStats
 	2,  // 5: winnow.IndexManifest.rejected_rows:type_name -> winnow.RejectedRow
-	13, // 6: winnow.IndexConfig.table:type_name -> winnow.Table
-	4,  // 7: winnow.IndexConfig.fields:type_name -> winnow.IndexField
-	0,  // 8: winnow.IndexField.type:type_name -> winnow.IndexField.Type
-	5,  // 9: winnow.IndexField.embedding:type_name -> winnow.Embedding
-	12, // 10: winnow.IndexSource.time:type_name -> google.protobuf.Timestamp
-	11, // 11: winnow.BuildStats.stage_nanos:type_name -> winnow.BuildStats.StageNanosEntry
-	2,  // 12: winnow.BuildStats.rejected_rows:type_name -> winnow.RejectedRow
-	7,  // 13: winnow.RangeResult.shard:type_name -> winnow.ShardFile
-	8,  // 14: winnow.RangeResult.stats:type_name -> winnow.BuildStats
-	9,  // 15: winnow.LastBuild.ranges:type_name -> winnow.RangeResult
-	16, // [16:16] is the sub-list for method output_type
-	16, // [16:16] is the sub-list for method input_type
-	16, // [16:16] is the sub-list for extension type_name
-	16, // [16:16] is the sub-list for extension extendee
-	0,  // [0:16] is the sub-list for field type_name
+	14, // 6: winnow.IndexConfig.table:type_name -> winnow.Table
+	5,  // 7: winnow.IndexConfig.fields:type_name -> winnow.IndexField
+	4,  // 8: winnow.IndexConfig.steps:type_name -> winnow.IndexStep
+	0,  // 9: winnow.IndexField.type:type_name -> winnow.IndexField.Type
+	6,  // 10: winnow.IndexField.embedding:type_name -> winnow.Embedding
+	13, // 11: winnow.IndexSource.time:type_name -> google.protobuf.Timestamp
+	12, // 12: winnow.BuildStats.stage_nanos:type_name -> winnow.BuildStats.StageNanosEntry
+	2,  // 13: winnow.BuildStats.rejected_rows:type_name -> winnow.RejectedRow
+	8,  // 14: winnow.RangeResult.shard:type_name -> winnow.ShardFile
+	9,  // 15: winnow.RangeResult.stats:type_name -> winnow.BuildStats
+	10, // 16: winnow.LastBuild.ranges:type_name -> winnow.RangeResult
+	17, // [17:17] is the sub-list for method output_type
+	17, // [17:17] is the sub-list for method input_type
+	17, // [17:17] is the sub-list for extension type_name
+	17, // [17:17] is the sub-list for extension extendee
+	0,  // [0:17] is the sub-list for field type_name
 }
 
 func init() { file_index_proto_init() }
@@ -1202,7 +1279,7 @@ func file_index_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_index_proto_rawDesc), len(file_index_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   11,
+			NumMessages:   12,
 			NumExtensions: 0,
 			NumServices:   0,
 		},
