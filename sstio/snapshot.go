@@ -72,6 +72,10 @@ func Open(ctx context.Context, url string) (*Snapshot, error) {
 	case manifestErr == nil:
 		return openExport(folder, manifest, listing)
 	case slices.ContainsFunc(listing, func(f blob.File) bool { return f.Name == "CURRENT" }):
+		if !blob.IsRemote(url) && isOpenDatabase(folder.URL()) {
+			return nil, fmt.Errorf("%s is a database that a program has open, so its rows may change while they are read: "+
+				"have that program take a checkpoint, or stop it", folder.URL())
+		}
 		return foreignSnapshot(folder, Checkpoint, slices.DeleteFunc(listing, func(f blob.File) bool { return !databaseFile.MatchString(f.Name) })), nil
 	}
 	return openFlatFolder(folder, listing)

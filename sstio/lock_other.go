@@ -1,0 +1,5 @@
+//go:build !linux
+
+package sstio
+
+func isOpenDatabase(string) bool { return false }
