@@ -328,7 +328,7 @@ func testRandomMessages(k topic) {
 		before := p.status()[0]
 		p.awaitStatus(func(s streamStatus) bool { return s.Rows > before.Rows })
 		seen.observe(p)
-		follower.kill()
+		follower.crash(k.t)
 		seen.observe(p)
 	}
 	stop()

@@ -226,6 +226,14 @@ func (b *background) kill() {
 	_ = b.command.Wait()
 }
 
+// crash is kill for a process that must still be running.
+func (b *background) crash(t *testing.T) {
+	t.Helper()
+	if b.kill(); b.command.ProcessState.Exited() {
+		t.Fatalf("the process ended before it was killed:\n%s", b.output())
+	}
+}
+
 func (b *background) interrupt(t *testing.T) {
 	t.Helper()
 	check(t, b.command.Process.Signal(os.Interrupt))

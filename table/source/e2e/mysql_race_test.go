@@ -195,7 +195,7 @@ func testRandomWrites(d database) {
 		before := p.status()[0]
 		p.awaitStatus(func(s streamStatus) bool { return s.State == "following" && s.Position != before.Position })
 		seen.observe(p)
-		follower.kill()
+		follower.crash(d.t)
 		if seen.observe(p); p.status()[0].Copying {
 			killedCopying++
 		}
