@@ -55,6 +55,8 @@ var testOfLimit = map[string]string{
 	"Time of a request to an embeddings endpoint":                          "internal/embedding.TestARequestEndsAtItsTimeout",
 	"Vectors in memory while a shard is written":                           "index/shard.TestVectorsBeyondTheSpoolsMemoryComeOutWhole",
 	"Earlier shards that a rebuilt range is patched from":                  "internal/scenarios.TestARebuildTakesUnchangedTextsFromTheLastBuildIfThatIsSound",
+	"Rows that a package lists as left out":                                "internal/indexer.TestTheListOfRejectedRowsKeepsTheLatest",
+	"Idle time of a hold that keeps over 1,000,000 changes":                "internal/indexer.TestReadersThatWentAwayLoseTheLogAndNoDeletion",
 	"A request's body":                  "internal/server.TestLargeRequestsAndAnswers, internal/server.TestRequestsPassEveryGuard",
 	"A request's headers and URL":       "internal/server.TestLargeRequestsAndAnswers",
 	"Writes in a batch":                 "internal/server.TestBadRequestsWriteNothing",

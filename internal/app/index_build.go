@@ -3,6 +3,7 @@ package app
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -64,7 +65,7 @@ func (a *App) BuildIndex(ctx context.Context, name string, options BuildOptions)
 	}
 	defer func() {
 		if err != nil {
-			_ = build.Close(ctx) // If this fails too, it is likely for the same reason.
+			_ = build.Close(ctx) // The first error is the one to tell.
 		}
 	}()
 
@@ -76,22 +77,32 @@ func (a *App) BuildIndex(ctx context.Context, name string, options BuildOptions)
 	if err != nil {
 		return nil, err
 	}
-	if err := pipelines.BuildIndex(ctx, runner, job, snapshot, ranges); err != nil {
-		return nil, err
+	buildErr := pipelines.BuildIndex(ctx, runner, job, snapshot, ranges)
+	if ctx.Err() != nil {
+		return nil, cmp.Or(buildErr, ctx.Err())
 	}
 	var manifest *pb.IndexManifest
 	var pruned publish.Pruned
-	err = a.withIndexTable(ctx, name, func(t *table.Table) (err error) {
-		if manifest, err = build.Publish(ctx, t); options.Snapshot == "" {
-			repository.Tidied(t.Release(ctx, table.SnapshotHoldPrefix+snapshot.URL))
+	err = a.withIndexTable(ctx, name, func(t *table.Table) error {
+		if buildErr == nil {
+			manifest, buildErr = build.Publish(ctx, t)
 		}
-		if err == nil {
-			repository.Tidied(build.Close(ctx))
-			pruned = a.expireVersions(ctx, name, repository, t)
+		tidying := build.Close(ctx)
+		if options.Snapshot == "" {
+			tidying = errors.Join(tidying, t.Release(ctx, table.SnapshotHoldPrefix+snapshot.URL))
 		}
-		return err
+		if buildErr != nil {
+			_ = repository.SweepFailed(ctx, t, job, ranges) // If this fails too, it is likely for the same reason.
+			return nil
+		}
+		repository.Tidied(tidying)
+		pruned = a.expireVersions(ctx, name, repository, t)
+		if t != nil && len(snapshot.Position) == 0 {
+			a.Report.Notice("Writes to table %s will not reach this version, since its snapshot is not an export of the table.", config.Table.Name)
+		}
+		return nil
 	})
-	if err != nil {
+	if err = cmp.Or(buildErr, err); err != nil {
 		return nil, err
 	}
 	if manifest.Stats.GetRows() == 0 && options.Snapshot == "" {

@@ -39,6 +39,24 @@ func TestDailyBuildsLevelOff(t *testing.T) {
 	c.checkAgainstFreshBuild()
 }
 
+func TestBuildsThatFailEveryDayLevelOff(t *testing.T) {
+	c := newCatalogue(t, 4)
+	for id := range 3 {
+		c.delete(id)
+	}
+	for day := range 4 {
+		c.put(fmt.Sprintf(`{"id": 3, "views": %d}`, 100+day))
+		if _, err := c.BuildIndex(t.Context(), "items", app.BuildOptions{}); err == nil || !strings.Contains(err.Error(), "--allow-shrink") {
+			t.Fatal(err)
+		}
+		c.equal("the published shard and the refused one, with their results", c.files("shards"), 4)
+		c.onlyHold()
+	}
+	built, err := c.BuildIndex(t.Context(), "items", app.BuildOptions{AllowShrink: true})
+	c.must(err)
+	c.equal("reused", built.ReusedShards, int64(1))
+}
+
 func TestVersionsOfTheFirstReleaseGoOnlyByPrune(t *testing.T) {
 	c := newCatalogue(t, 4, `where: "!hidden"`, "keep: 1")
 	c.must(publish.Update(t.Context(), c.repository.Folder, func(versions *catalog.Catalog) error {

@@ -3,11 +3,16 @@ package indexer
 import (
 	"context"
 	"errors"
+	"maps"
+	"path"
 	"regexp"
+	"slices"
 	"strings"
 
+	"github.com/winnow-project/winnow/internal/blob"
 	"github.com/winnow-project/winnow/internal/publish"
 	"github.com/winnow-project/winnow/internal/publish/catalog"
+	"github.com/winnow-project/winnow/sstio"
 	"github.com/winnow-project/winnow/table"
 )
 
@@ -40,6 +45,40 @@ func (r *Repository) keepOnly(ctx context.Context, t *table.Table, keep func(*ca
 		err = errors.Join(err, r.ReleaseHolds(ctx, t))
 	}
 	return pruned, err
+}
+
+// SweepFailed removes the holds and shards that builds left unpublished, so that one which fails every day does not
+// fill the folder. The shards of job, which has failed and is closed, stay for its next try.
+func (r *Repository) SweepFailed(ctx context.Context, t *table.Table, job Job, ranges []sstio.Range) error {
+	if t != nil {
+		if err := r.ReleaseHolds(ctx, t); err != nil {
+			return err
+		}
+	}
+	w, err := NewWorker(ctx, job)
+	if err != nil {
+		return err
+	}
+	files, err := r.Folder.List(ctx, shardsDir)
+	if err != nil {
+		return err
+	}
+	stems := map[string]bool{}
+	for _, rows := range ranges {
+		stems[w.stem(rows)] = true
+	}
+	isOthers := func(file blob.File) bool { return !stems[strings.TrimSuffix(file.Name, path.Ext(file.Name))] }
+	if !slices.ContainsFunc(files, isOthers) {
+		return nil
+	}
+	// The lease is all that spares them. One with no prefix would spare everything.
+	spared, err := publish.Lease(ctx, r.Folder, append(slices.Collect(maps.Keys(stems)), manifestsDir+"/"+job.ID)...)
+	if err != nil {
+		return err
+	}
+	defer spared.Release()
+	_, err = r.sweep(ctx, shardsDir, deltasDir, manifestsDir)
+	return err
 }
 
 // Tidied reports a failure to clean up. As an error, it would tell the caller that nothing was published.

@@ -97,9 +97,7 @@ func NewWorker(ctx context.Context, job Job) (*Worker, error) {
 
 // BuildRange writes a range's shard, unless an earlier build of the same rows left it intact. It can be repeated.
 func (w *Worker) BuildRange(ctx context.Context, rows sstio.Range, task progress.Task) (*pb.RangeResult, error) {
-	digest := rows.Digest(w.encoders.plan.DecidingFamilies()...)
-	key := sha256.Sum256(slices.Concat(w.recipe, digest[:]))
-	stem := fmt.Sprintf("%s/%x", shardsDir, key[:16])
+	stem := w.stem(rows)
 	var result *pb.RangeResult
 	if finished := w.openBuilt(ctx, stem); finished != nil {
 		finished.close()
@@ -117,6 +115,13 @@ func (w *Worker) BuildRange(ctx context.Context, rows sstio.Range, task progress
 	result.Range, result.FirstId, result.LastId, result.TextHashes = int32(rows.Index()), rows.First(), rows.Last(), nil
 	w.passOver(result.Stats)
 	return result, w.checkRejections(result.Stats)
+}
+
+// stem starts the names of a range's shard and result.
+func (w *Worker) stem(rows sstio.Range) string {
+	digest := rows.Digest(w.encoders.plan.DecidingFamilies()...)
+	key := sha256.Sum256(slices.Concat(w.recipe, digest[:]))
+	return fmt.Sprintf("%s/%x", shardsDir, key[:16])
 }
 
 func (w *Worker) write(ctx context.Context, stem string, rows sstio.Range, task progress.Task) (*pb.RangeResult, error) {
