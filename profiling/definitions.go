@@ -35,6 +35,7 @@ const (
 	defaultPartitions = 16
 	maxPartitions     = 4096
 	maxAudienceDepth  = 100
+maxCycleShown = 12
 )
 
 // Definitions are a project's templates, tags and audiences. A template is
@@ -166,56 +167,62 @@ type audienceSorter struct {
 	*Definitions
 	sorted []*audience
 	done   map[string]*audience
+	faults map[string]error // an audience has the fault of any that it uses, so that a cause is reported once
 	path   []string
+	onPath map[string]bool
 }
 
 func (d *Definitions) sortedAudiences() ([]*audience, error) {
-	sorter := audienceSorter{Definitions: d, done: map[string]*audience{}}
+	sorter := audienceSorter{Definitions: d, done: map[string]*audience{}, faults: map[string]error{}, onPath: map[string]bool{}}
 	var problems []error
+	reported := map[string]bool{}
 	for _, name := range sortedKeys(d.Project.Audiences) {
-		_, err := sorter.visit(name)
-		if err != nil && !slices.ContainsFunc(problems, func(earlier error) bool { return earlier.Error() == err.Error() }) {
-			problems = append(problems, err)
+		if _, err := sorter.visit(name); err != nil && !reported[err.Error()] {
+			problems, reported[err.Error()] = append(problems, err), true
 		}
 	}
 	return sorter.sorted, errors.Join(problems...)
 }
 
-func (s *audienceSorter) visit(name string) (_ *audience, err error) {
-	at := config.Key("audiences", name)
-	if start := slices.Index(s.path, name); start >= 0 {
-		return nil, cycleError(s.path[start:])
+func (s *audienceSorter) visit(name string) (*audience, error) {
+	if s.onPath[name] {
+		return nil, cycleError(s.path[slices.Index(s.path, name):])
 	}
-	if a := s.done[name]; a != nil {
-		return a, nil
+	if s.done[name] == nil && s.faults[name] == nil {
+		s.path, s.onPath[name] = append(s.path, name), true
+		s.done[name], s.faults[name] = s.check(name)
+		s.path, s.onPath[name] = s.path[:len(s.path)-1], false
 	}
-	s.path = append(s.path, name)
-	defer func() { s.path = s.path[:len(s.path)-1] }()
+	return s.done[name], s.faults[name]
+}
+
+func (s *audienceSorter) check(name string) (_ *audience, err error) {
 	a := &audience{name: name}
 	if a.node, err = s.Expression(name); err != nil {
 		return nil, err
 	}
-	if len(s.path) <= maxAudienceDepth {
-		a.entity, err = runs.EntityOf(a.node, func(ref expr.Ref) (string, error) { return s.entityOf(ref, a) }, s.hasUniverse)
-	}
-	if len(s.path)+a.depth > maxAudienceDepth {
-		err = fmt.Errorf("audiences use each other more than %d levels deep", maxAudienceDepth)
+	a.entity, err = runs.EntityOf(a.node, func(ref expr.Ref) (string, error) { return s.entityOf(ref, a) }, s.hasUniverse)
+	if err == nil && a.depth >= maxAudienceDepth {
+		err = fmt.Errorf("audiences use each other more than %d levels deep; write some of them into one expression", maxAudienceDepth)
 	}
 	if _, located := errors.AsType[*config.KeyError](err); err != nil && !located {
-		err = at.Errorf("%w", err)
+		err = config.Key("audiences", name).Errorf("%w", err)
 	}
 	if err != nil {
 		return nil, err
 	}
-	s.done[name], s.sorted = a, append(s.sorted, a)
+	s.sorted = append(s.sorted, a)
 	return a, nil
 }
 
 // cycleError starts at the least name, so that a cycle reads the same from wherever it was found.
 func cycleError(cycle []string) error {
 	start := slices.Index(cycle, slices.Min(cycle))
-	return config.Key("audiences", cycle[start]).Errorf("audiences use each other in a cycle: %s",
-		strings.Join(slices.Concat(cycle[start:], cycle[:start+1]), " -> "))
+	names := slices.Concat(cycle[start:], cycle[:start+1])
+	if len(names) > maxCycleShown {
+		names = append(names[:maxCycleShown-2], fmt.Sprintf("(%d more)", len(names)-maxCycleShown+1), names[0])
+	}
+	return config.Key("audiences", cycle[start]).Errorf("audiences use each other in a cycle: %s", strings.Join(names, " -> "))
 }
 
 func (s *audienceSorter) entityOf(ref expr.Ref, user *audience) (string, error) {

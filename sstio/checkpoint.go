@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/winnow-project/winnow/internal/blob"
+	"github.com/winnow-project/winnow/internal/scratch"
 	"github.com/winnow-project/winnow/schema/pb"
 	"github.com/winnow-project/winnow/sstio/internal/rocks"
 )
@@ -20,13 +21,13 @@ func localCheckpoint(ctx context.Context, folder blob.Folder, files []*pb.Snapsh
 	if !blob.IsRemote(folder.URL()) {
 		return folder.URL(), func() {}, nil
 	}
-	links, err := os.MkdirTemp("", "winnow-checkpoint-")
+	links, err := scratch.New("checkpoint")
 	if err != nil {
 		return "", nil, err
 	}
 	var releases []func()
 	releaseAll := func() {
-		_ = os.RemoveAll(links)
+		_ = links.Remove()
 		for _, release := range releases {
 			release()
 		}
@@ -35,14 +36,14 @@ func localCheckpoint(ctx context.Context, folder blob.Folder, files []*pb.Snapsh
 		path, release, err := fetch(ctx, folder, file)
 		if err == nil {
 			releases = append(releases, release)
-			err = os.Symlink(path, filepath.Join(links, file.Name))
+			err = os.Symlink(path, filepath.Join(links.Path, file.Name))
 		}
 		if err != nil {
 			releaseAll()
 			return "", nil, err
 		}
 	}
-	return links, releaseAll, nil
+	return links.Path, releaseAll, nil
 }
 
 // openDatabase opens one column family of a checkpoint.

@@ -113,7 +113,11 @@ func (f localFolder) Stage(_ context.Context, name string, fill func(path string
 	if err := makeDurableDir(dir); err != nil {
 		return err
 	}
-	temporary := filepath.Join(dir, TemporaryPrefix+rand.Text())
+	return replace(target, filepath.Join(dir, TemporaryPrefix+rand.Text()), fill)
+}
+
+// replace has fill create a temporary file, and puts that in the target's place.
+func replace(target, temporary string, fill func(path string) error) error {
 	err := fill(temporary)
 	if err == nil {
 		err = syncPath(temporary)
@@ -128,7 +132,7 @@ func (f localFolder) Stage(_ context.Context, name string, fill func(path string
 		}
 		return err
 	}
-	return syncPath(dir)
+	return syncPath(filepath.Dir(target))
 }
 
 func (f localFolder) Update(ctx context.Context, name string, change func([]byte) ([]byte, error)) (err error) {

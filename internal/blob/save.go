@@ -5,10 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"path"
 	"path/filepath"
 	"strings"
+
+	"github.com/winnow-project/winnow/internal/scratch"
 )
 
 // Save writes the one file that a user named, whole or not at all. Like a shell's >, it writes through a
@@ -20,8 +23,9 @@ func Save(ctx context.Context, url string, fill func(io.Writer) error) error {
 	if !IsRemote(url) {
 		url = strings.TrimPrefix(url, "file://")
 		if old, err := os.Stat(url); err == nil {
-			return saveOver(ctx, url, old.Mode(), fill)
+			return saveOver(url, old.Mode(), fill)
 		}
+		return saveLocal(url, func(temporary string) error { return createFile(temporary, fill) })
 	}
 	dir, name := path.Split(url)
 	folder, err := Open(ctx, dir)
@@ -33,7 +37,7 @@ func Save(ctx context.Context, url string, fill func(io.Writer) error) error {
 
 func errFolder(url string) error { return fmt.Errorf("%s is a folder: name a file", url) }
 
-func saveOver(ctx context.Context, name string, mode os.FileMode, fill func(io.Writer) error) error {
+func saveOver(name string, mode os.FileMode, fill func(io.Writer) error) error {
 	switch {
 	case mode.IsDir():
 		return errFolder(name)
@@ -50,14 +54,26 @@ func saveOver(ctx context.Context, name string, mode os.FileMode, fill func(io.W
 	if err != nil {
 		return err
 	}
-	return localFolder(filepath.Dir(target)).Stage(ctx, filepath.Base(target), func(temporary string) error {
-		// The file is private until it is whole.
-		if err := os.WriteFile(temporary, nil, 0o600); err != nil {
-			return err
-		}
+	return saveLocal(target, func(temporary string) error {
 		if err := createFile(temporary, fill); err != nil {
 			return err
 		}
 		return os.Chmod(temporary, mode.Perm())
 	})
+}
+
+// saveLocal keeps the file private until it is whole. Nothing prunes a user's folder, so it writes in one that the next save would remove.
+func saveLocal(target string, fill func(temporary string) error) error {
+	if err := makeDurableDir(filepath.Dir(target)); err != nil {
+		return err
+	}
+	dir, err := scratch.NewIn(filepath.Dir(target), "saving")
+	if failed, ok := errors.AsType[*fs.PathError](err); ok {
+		failed.Op, failed.Path = "create", target // The user has never heard of the other.
+	}
+	if err != nil {
+		return err
+	}
+	err = replace(target, filepath.Join(dir.Path, TemporaryPrefix+"file"), fill)
+	return errors.Join(err, dir.Remove())
 }

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/winnow-project/winnow/internal/record"
+	"github.com/winnow-project/winnow/internal/scratch"
 )
 
 const (
@@ -65,16 +66,18 @@ func (f *FileLayout) writeTidyCopy(ctx context.Context, s *settings, path string
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return err
 	}
-	file, err := os.CreateTemp(filepath.Dir(path), "partial-")
+	dir, err := scratch.NewIn(filepath.Dir(path), "partial")
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, dir.Remove()) }()
+	file, err := os.Create(filepath.Join(dir.Path, "rows"))
 	if err != nil {
 		return err
 	}
 	defer func() {
 		if err = errors.Join(err, file.Sync(), file.Close()); err == nil {
 			err = os.Rename(file.Name(), path)
-		}
-		if err != nil {
-			_ = os.Remove(file.Name()) // the first failure is the one to report
 		}
 	}()
 	out := bufio.NewWriterSize(file, headSize)

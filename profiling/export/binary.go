@@ -14,6 +14,7 @@ import (
 	"github.com/RoaringBitmap/roaring/v2/roaring64"
 
 	"github.com/winnow-project/winnow/internal/filereader"
+	"github.com/winnow-project/winnow/internal/scratch"
 	"github.com/winnow-project/winnow/profiling/ids"
 )
 
@@ -21,20 +22,21 @@ import (
 type parquetEncoder struct {
 	*jsonLinesEncoder
 	to      io.Writer
+	dir     *scratch.Dir
 	lines   *os.File
 	several []bool // for each column after the id, whether some row has several values
 }
 
 func newParquet(w io.Writer, columns []string) (encoder, error) {
-	dir, err := os.MkdirTemp("", "winnow-export-")
+	dir, err := scratch.New("export")
 	if err != nil {
 		return nil, err
 	}
-	lines, err := os.Create(filepath.Join(dir, "rows.jsonl"))
+	lines, err := os.Create(filepath.Join(dir.Path, "rows.jsonl"))
 	if err != nil {
-		return nil, errors.Join(err, os.Remove(dir))
+		return nil, errors.Join(err, dir.Remove())
 	}
-	return &parquetEncoder{newJSONLines(lines, columns, true), w, lines, make([]bool, len(columns)-1)}, nil
+	return &parquetEncoder{newJSONLines(lines, columns, true), w, dir, lines, make([]bool, len(columns)-1)}, nil
 }
 
 func (e *parquetEncoder) add(id ids.ID, values [][]string) error {
@@ -48,8 +50,7 @@ func (e *parquetEncoder) finish(ctx context.Context, result *Result) error {
 	if err := e.jsonLinesEncoder.finish(ctx, result); err != nil {
 		return err
 	}
-	dir := filepath.Dir(e.lines.Name())
-	db, err := filereader.OpenDuckDB(map[string]string{"temp_directory": dir})
+	db, err := filereader.OpenDuckDB(map[string]string{"temp_directory": e.dir.Path})
 	if err != nil {
 		return err
 	}
@@ -63,7 +64,7 @@ func (e *parquetEncoder) finish(ctx context.Context, result *Result) error {
 		}
 		selected = append(selected, name)
 	}
-	converted := filepath.Join(dir, "rows.parquet")
+	converted := filepath.Join(e.dir.Path, "rows.parquet")
 	_, err = db.ExecContext(ctx, fmt.Sprintf("COPY (SELECT %s FROM read_json(%s, format = 'newline_delimited', columns = {%s})) TO %s",
 		strings.Join(selected, ", "), filereader.QuoteText(e.lines.Name()), strings.Join(types, ", "), filereader.QuoteText(converted)))
 	if err != nil {
@@ -79,7 +80,7 @@ func (e *parquetEncoder) finish(ctx context.Context, result *Result) error {
 }
 
 func (e *parquetEncoder) Close() error {
-	return errors.Join(e.lines.Close(), os.RemoveAll(filepath.Dir(e.lines.Name())))
+	return errors.Join(e.lines.Close(), e.dir.Remove())
 }
 
 // roaringEncoder writes the ids themselves, not their numbers in a dictionary, so any Roaring library can use the file.

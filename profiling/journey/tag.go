@@ -6,12 +6,12 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"os"
 	"regexp"
 	"slices"
 	"time"
 
 	"github.com/winnow-project/winnow/internal/config"
+	"github.com/winnow-project/winnow/internal/scratch"
 	"github.com/winnow-project/winnow/internal/suggest"
 	"github.com/winnow-project/winnow/profiling"
 	"github.com/winnow-project/winnow/profiling/events"
@@ -126,12 +126,12 @@ func (origin) Collect(ctx context.Context, session *warehouse.Session, spec []by
 	if err != nil {
 		return err
 	}
-	scratch, err := os.MkdirTemp("", "winnow-events-")
+	dir, err := scratch.New("events")
 	if err != nil {
 		return err
 	}
-	reader := events.Reader{Shelf: events.Shelf{URL: scratch, Dir: "events", InProcess: true}, Streams: p.Streams}
-	defer func() { err = errors.Join(err, reader.Shelf.Clear(context.WithoutCancel(ctx)), os.RemoveAll(scratch)) }()
+	reader := events.Reader{Shelf: events.Shelf{URL: dir.Path, Dir: "events", InProcess: true}, Streams: p.Streams}
+	defer func() { err = errors.Join(err, reader.Shelf.Clear(context.WithoutCancel(ctx)), dir.Remove()) }()
 	if reader.Written, err = p.scan(ctx, events.Scanner{Session: session}, reader.Shelf); err != nil {
 		return err
 	}

@@ -9,24 +9,25 @@ import (
 	"strings"
 
 	"github.com/winnow-project/winnow/internal/blob"
+	"github.com/winnow-project/winnow/internal/scratch"
 )
 
 // mirror is a temporary folder in which remote files appear under their own
 // names, key=value folders included. The zero value is ready.
 type mirror struct {
-	dir      string
+	dir      *scratch.Dir
 	buckets  map[string]blob.Folder
 	releases []func()
 }
 
 // folder creates a subfolder.
 func (m *mirror) folder(name string) (path string, err error) {
-	if m.dir == "" {
-		if m.dir, err = os.MkdirTemp("", "winnow-sources-"); err != nil {
+	if m.dir == nil {
+		if m.dir, err = scratch.New("sources"); err != nil {
 			return "", err
 		}
 	}
-	path = filepath.Join(m.dir, name)
+	path = filepath.Join(m.dir.Path, name)
 	return path, os.MkdirAll(path, 0o700)
 }
 
@@ -71,10 +72,10 @@ func (m *mirror) fetch(ctx context.Context, url string) error {
 
 // restore puts URLs back in place of the mirror's paths in a message.
 func (m *mirror) restore(message string) string {
-	if m.dir == "" {
+	if m.dir == nil {
 		return message
 	}
-	return strings.NewReplacer(m.dir+"/gs:/", "gs://", m.dir+"/s3:/", "s3://").Replace(message)
+	return strings.NewReplacer(m.dir.Path+"/gs:/", "gs://", m.dir.Path+"/s3:/", "s3://").Replace(message)
 }
 
 func (m *mirror) restoreError(err error) error {
@@ -88,5 +89,5 @@ func (m *mirror) close() error {
 	for _, release := range m.releases {
 		release()
 	}
-	return os.RemoveAll(m.dir)
+	return m.dir.Remove()
 }

@@ -8,11 +8,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"strings"
 	"sync"
 	"time"
 
+	"github.com/winnow-project/winnow/internal/scratch"
 	"github.com/winnow-project/winnow/profiling/sqltext"
 )
 
@@ -38,10 +38,10 @@ type Source struct {
 
 // Session is safe for concurrent use.
 type Session struct {
-	engine   *engine
-	limits   Limits
-	spillDir string
-	sources  map[string]Source
+	engine  *engine
+	limits  Limits
+	spill   *scratch.Dir
+	sources map[string]Source
 
 	creating chan struct{} // a lock that a cancelled query can stop waiting for
 	created  sync.Map      // the views, tables and macros that exist
@@ -49,7 +49,7 @@ type Session struct {
 
 // Open starts a session in a time zone ("" for UTC). A source may be named `db.table`.
 func Open(ctx context.Context, timezone string, limits Limits, sources map[string]Source) (*Session, error) {
-	spillDir, err := os.MkdirTemp("", "winnow-spill-")
+	spill, err := scratch.New("spill")
 	if err != nil {
 		return nil, err
 	}
@@ -59,17 +59,17 @@ func Open(ctx context.Context, timezone string, limits Limits, sources map[strin
 		"allow_persistent_secrets":     "false",
 		"preserve_insertion_order":     "false",
 		"enable_external_file_cache":   "false", // The files are local, so the system caches them already.
-		"temp_directory":               spillDir,
+		"temp_directory":               spill.Path,
 	}
 	if limits.Memory != "" {
 		settings["memory_limit"] = limits.Memory
 	}
 	e, err := openEngine(settings)
 	if err != nil {
-		return nil, errors.Join(err, os.Remove(spillDir))
+		return nil, errors.Join(err, spill.Remove())
 	}
 	limits.Timeout = cmp.Or(limits.Timeout, DefaultTimeout)
-	s := &Session{engine: e, limits: limits, spillDir: spillDir, sources: sources, creating: make(chan struct{}, 1)}
+	s := &Session{engine: e, limits: limits, spill: spill, sources: sources, creating: make(chan struct{}, 1)}
 	if err := s.confine(ctx, cmp.Or(timezone, "UTC")); err != nil {
 		return nil, errors.Join(err, s.Close())
 	}
@@ -101,7 +101,7 @@ func (s *Session) confine(ctx context.Context, timezone string) error {
 // Close ends the session. No query may be running.
 func (s *Session) Close() error {
 	s.engine.close()
-	return os.RemoveAll(s.spillDir)
+	return s.spill.Remove()
 }
 
 // Scan runs a SELECT and hands its rows to visit, in no set order unless the

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"time"
 
+	"github.com/winnow-project/winnow/internal/scratch"
 	"github.com/winnow-project/winnow/table/store"
 )
 
@@ -82,13 +83,13 @@ func withAddress(dir string, use func(address string) error) error {
 	if err != nil {
 		return err
 	}
-	short, err := os.MkdirTemp("/tmp", "winnow-") // TMPDIR may itself be too long
+	short, err := scratch.NewIn("/tmp", "socket") // TMPDIR may itself be too long
 	if err != nil {
 		return err
 	}
-	link := filepath.Join(short, "table")
+	link := filepath.Join(short.Path, "table")
 	if err = os.Symlink(dir, link); err == nil {
 		err = use(filepath.Join(link, socketName))
 	}
-	return errors.Join(err, os.RemoveAll(short))
+	return errors.Join(err, short.Remove())
 }
