@@ -13,6 +13,7 @@ import (
 	"github.com/winnow-project/winnow/internal/config"
 	"github.com/winnow-project/winnow/internal/progress"
 	"github.com/winnow-project/winnow/profiling/source"
+	"github.com/winnow-project/winnow/profiling/sqltext"
 	"github.com/winnow-project/winnow/profiling/template"
 	"github.com/winnow-project/winnow/profiling/warehouse"
 )
@@ -47,6 +48,30 @@ func (d *Definitions) OpenOutline(ctx context.Context, report progress.Reporter)
 // Check binds every template against its sources without running it, and returns
 // every fault. SQL that Hive would answer differently is reported as notices.
 func (d *Definitions) Check(ctx context.Context, report progress.Reporter) error {
+	return OncePerCause(d.faults(ctx, report))
+}
+
+// OncePerCause reports a source with no rows once, at the source, in place of each fault that it causes.
+func OncePerCause(faults error) error {
+	var kept []error
+	reported := map[string]bool{}
+	var visit func(error)
+	visit = func(err error) {
+		if joined, ok := err.(interface{ Unwrap() []error }); ok {
+			for _, part := range joined.Unwrap() {
+				visit(part)
+			}
+		} else if empty, ok := errors.AsType[*warehouse.NoRowsError](err); !ok {
+			kept = append(kept, err)
+		} else if !reported[empty.Source] {
+			kept, reported[empty.Source] = append(kept, config.Key("sources", empty.Source).Errorf("%w", empty)), true
+		}
+	}
+	visit(faults)
+	return errors.Join(kept...)
+}
+
+func (d *Definitions) faults(ctx context.Context, report progress.Reporter) error {
 	_, audienceFaults := d.sortedAudiences()
 	recipes, recipeFaults := d.recipes(d.Yesterday())
 	problems := []error{d.validate(), recipeFaults, audienceFaults}
@@ -112,7 +137,12 @@ func checkRecipes(ctx context.Context, session *warehouse.Session, recipes []*re
 			checked := &checkedQuery{template: query.Template}
 			all = append(all, checked)
 			checks.Go(func() error {
-				if checked.misfit = r.blame(values.Check(ctx, query)); checked.misfit != nil {
+				misfit := values.Check(ctx, query)
+				if fault, ok := errors.AsType[*sqltext.Error](misfit); ok && template.IsBuiltIn(fault.Param) {
+					checked.fault = r.blame(misfit) // All of the template's tags have it.
+					return nil
+				} else if misfit != nil {
+					checked.misfit = r.blame(misfit)
 					return nil
 				}
 				form := queryForm{query.Template, query.Outline(), r.origin, r.group}

@@ -34,6 +34,18 @@ func TestCheckNamesAValueThatItsPlaceCannotTake(t *testing.T) {
 	}
 }
 
+func TestCheckNamesADayInTheWrongFormOnce(t *testing.T) {
+	p := newShop(t, "tags: {a: {template: t}, b: {template: t}}")
+	for condition, want := range map[string]string{
+		"amount = '${stat_date_s}'":       "is not a number; for a day as its eight digits, write ${stat_date_s:yyyyMMdd}",
+		"day = '${stat_date_s:yyyyMMdd}'": "is not a date; give it another format or none",
+	} {
+		p.write("templates/t.sql", "SELECT user_id AS xxid FROM orders WHERE "+condition)
+		_, err := p.check()
+		p.wantOneError(err, want)
+	}
+}
+
 func TestCheckLooksAtTheValuesOfEveryTag(t *testing.T) {
 	tags := "tags:\n"
 	for i := range 30 {

@@ -35,7 +35,7 @@ const (
 	defaultPartitions = 16
 	maxPartitions     = 4096
 	maxAudienceDepth  = 100
-maxCycleShown = 12
+	maxCycleShown     = 12
 )
 
 // Definitions are a project's templates, tags and audiences. A template is

@@ -70,7 +70,7 @@ func (c *ValueChecker) typedUses(ctx context.Context, t *template.Template) []ty
 func (c *ValueChecker) Needs(ctx context.Context, t *template.Template) map[string]Need {
 	needs := map[string]Need{}
 	for _, use := range c.typedUses(ctx, t) {
-		if use.Whole && needs[use.Param].Form == "" {
+		if use.Whole && !template.IsBuiltIn(use.Param) && needs[use.Param].Form == "" {
 			needs[use.Param] = needOfType[use.sqlType]
 		}
 	}

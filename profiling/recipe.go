@@ -128,7 +128,7 @@ func (r *recipe) blame(err error) error {
 	return config.Key("tags", r.name).Errorf("%w", err)
 }
 
-// inspector parses each template once: what it reads does not depend on its parameters.
+// inspector parses each template once: what it reads does not depend on its parameters, unless one names a source.
 type inspector struct {
 	session *warehouse.Session
 	known   map[*template.Template]warehouse.Facts
@@ -141,7 +141,7 @@ func newInspector(session *warehouse.Session) *inspector {
 func (in *inspector) inspect(ctx context.Context, r *recipe) error {
 	for _, query := range r.Queries {
 		facts, known := in.known[query.Template]
-		if !known {
+		if !known || facts.QuotesSource {
 			var err error
 			if facts, err = in.session.Inspect(ctx, query.SQL); err != nil {
 				return r.blame(query.Template.Explain(err))

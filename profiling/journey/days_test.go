@@ -43,3 +43,11 @@ func TestCheckLooksAtTheValuesOfSteps(t *testing.T) {
 		}
 	}
 }
+
+func TestAnEventInTheFutureEndsNoPeriod(t *testing.T) {
+	p := withEvents(t, "UTC", "1,view,2024-03-09 12:00:00\n1,buy,2024-03-10 15:00:00\n2,buy,2099-01-01 00:00:00",
+		"retention: {r: {period: day, periods: 3, start: {template: did, params: {action: view}}, return: {template: did, params: {action: buy}}}}")
+	cohort := p.retention(direct, "r", app.JourneyOptions{}).Cohorts[0]
+	p.equal("those who return", cohort.Returned, "[0 1]")
+	p.equal("the periods that are over", cohort.Complete, 1)
+}

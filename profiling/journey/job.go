@@ -7,6 +7,7 @@ import (
 	"math"
 	"path"
 	"slices"
+	"time"
 
 	"github.com/winnow-project/winnow/internal/progress"
 	"github.com/winnow-project/winnow/internal/publish"
@@ -118,6 +119,8 @@ func (q *Question) scan(ctx context.Context, scanner events.Scanner, shelf event
 	scanner.Writer, scanner.End = events.NewWriter(shelf, q.Streams), math.MaxInt64
 	if day, set := q.dayNumber(); set {
 		scanner.End = scanner.Zone.StartOf(day + 1)
+	} else if q.Retention != nil { // One event in the future would make every period up to today seem over.
+		scanner.End = scanner.Zone.StartOf(scanner.Zone.DayOf(time.Now().UnixMicro()) + 1)
 	}
 	if err := scanner.Run(ctx, q.Scans); err != nil {
 		return written, err

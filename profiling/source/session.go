@@ -89,11 +89,7 @@ func (s *Session) relation(ctx context.Context, name string, source *Source) (re
 	if s.outline && !result.Load { // Loading also tries the cleaning on every row.
 		result.SQL = relation.Outline
 	}
-	for _, column := range layout.Columns {
-		if column.Note != "" {
-			result.Notes = append(result.Notes, fmt.Sprintf("%s.%s: %s", name, column.Name, column.Note))
-		}
-	}
+	result.Notes, result.Untyped = typeNotes(name, &layout)
 	return result, err
 }
 

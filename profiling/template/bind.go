@@ -3,6 +3,7 @@ package template
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -94,6 +95,9 @@ func newArgument(p Param, given config.Param, day time.Time) (argument, error) {
 	items := given.List
 	if items == nil {
 		items = []config.Param{given}
+		if p.List && quotedList.MatchString(given.Text) {
+			return arg, fmt.Errorf("%.100s is one text, and would match nothing; write a list, such as [a, b]", given.Text)
+		}
 	} else if p.Type != "" && !p.List {
 		return arg, errors.New("it takes one value, not a list")
 	}

@@ -9,7 +9,7 @@ import (
 	"github.com/winnow-project/winnow/profiling/sqltext"
 )
 
-// Use is a token in which parameters stand.
+// Use is a token in which parameters or the run's day stand.
 type Use struct {
 	// Param is the first of them. Whole is set if the token is its value and nothing more.
 	Param string
@@ -27,7 +27,7 @@ func (t *Template) Uses() (uses []Use) {
 			continue
 		}
 		for _, m := range placeholder.FindAllStringSubmatch(token.Text, -1) {
-			if !isBuiltIn(m[1]) {
+			if m[1] != tagName {
 				uses = append(uses, Use{Param: m[1], Whole: m[2] == "" && strings.Trim(token.Text, "'") == m[0], at: at})
 				break
 			}
@@ -47,7 +47,7 @@ func (t *Template) Probe(use Use) (string, error) {
 	for _, other := range t.Uses() {
 		if other == use {
 			replaceValue(tokens, other.at, "$1")
-		} else if t.param(other.Param).Type == "" {
+		} else if p := t.param(other.Param); p != nil && p.Type == "" {
 			replaceValue(tokens, other.at, "NULL")
 		}
 	}
@@ -95,7 +95,14 @@ func (b *Bound) At(use Use) (given []Given) {
 
 // Misfit returns the error for a value that its place cannot take.
 func (b *Bound) Misfit(use Use, text string, needed Form) error {
-	return b.Template.valueError(use.Param, b.Template.Tokens[use.at].Line, needed.refuse(text))
+	cause := needed.refuse(text)
+	switch {
+	case needed == NumberForm && isoDate.MatchString(text):
+		cause = fmt.Errorf("%q is not a number; for a day as its eight digits, write ${%s:yyyyMMdd}", text, use.Param)
+	case IsBuiltIn(use.Param):
+		cause = fmt.Errorf("%q is not %s; give it another format or none", text, needed.noun())
+	}
+	return b.Template.valueError(use.Param, b.Template.Tokens[use.at].Line, cause)
 }
 
 // Outline is equal for queries of one template that differ only in values which are merely compared with
@@ -138,5 +145,10 @@ const (
 	IntervalForm Form = "a length of time; write it like 90 days"
 	UUIDForm     Form = "a UUID; write its 32 hexadecimal digits"
 )
+
+func (f Form) noun() string {
+	noun, _, _ := strings.Cut(string(f), ";")
+	return noun
+}
 
 func (f Form) refuse(text string) error { return fmt.Errorf("%.100q is not %s", text, f) }

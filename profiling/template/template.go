@@ -96,7 +96,7 @@ func (t *Template) readDirective(token sqltext.Token) error {
 		return t.errorf(token.Line, "write `-- @param NAME TYPE` or `-- @param NAME TYPE = DEFAULT`; the types are text, int, number, bool, date, and lists such as text[]")
 	}
 	p := Param{Name: m[1], Type: Type(m[2]), List: m[3] != "", Line: token.Line}
-	if isBuiltIn(p.Name) || t.param(p.Name) != nil {
+	if IsBuiltIn(p.Name) || t.param(p.Name) != nil {
 		return t.errorf(token.Line, "${%s} is built in or already declared", p.Name)
 	}
 	if err := yaml.Unmarshal([]byte(m[4]), &p.Default); err != nil {
@@ -122,7 +122,7 @@ func (t *Template) readPlaceholders() error {
 			return t.errorf(token.Line, "%s: a placeholder is written ${name} or ${name:yyyyMMdd}", token.Text)
 		}
 		for _, m := range found {
-			if name := m[1]; !isBuiltIn(name) && t.param(name) == nil {
+			if name := m[1]; !IsBuiltIn(name) && t.param(name) == nil {
 				t.Params = append(t.Params, Param{Name: name, List: fillsIn(tokens, i), Line: token.Line})
 			}
 		}
@@ -145,7 +145,8 @@ func fillsIn(tokens sqltext.Span, i int) bool {
 
 func last(tokens sqltext.Span) sqltext.Token { return tokens.At(len(tokens) - 1) }
 
-func isBuiltIn(name string) bool { return name == tagName || name == dayName || name == dayTextName }
+// IsBuiltIn reports whether every template can use the placeholder of this name.
+func IsBuiltIn(name string) bool { return name == tagName || name == dayName || name == dayTextName }
 
 func (t *Template) param(name string) *Param {
 	if i := slices.IndexFunc(t.Params, func(p Param) bool { return p.Name == name }); i >= 0 {

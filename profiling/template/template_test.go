@@ -72,6 +72,7 @@ func TestFaults(t *testing.T) {
 		{"-- @param a integer\n${a}", "", "the types are"},
 		{"${a}", "a: stat_date - 30", "is not a date"},
 		{"${a}", "a: 2024-02-30", "is not a date"},
+		{"x IN (${a})", `a: "'France', 'Spain'"`, "write a list"},
 		{"'${a}'", "a: [x]", "a list cannot stand inside quotes"},
 		{"`${a}`", "a: x", "a placeholder is a value"},
 		{`"${a}"`, "a: x", "a placeholder is a value"},

@@ -20,7 +20,9 @@ type Facts struct {
 	Sources  []string // by their declared names, sorted
 	Volatile bool     // it uses the clock or randomness, so its result cannot be reused
 	Collates bool     // it, or the cleaning of a source, sets a collation, which no column's type shows
-	macros   []string
+	// QuotesSource is set if it names a source by a text in quotes, as a placeholder does.
+	QuotesSource bool
+	macros       []string
 }
 
 var (
@@ -150,13 +152,15 @@ func (s *Session) inspect(ctx context.Context, sql string) (Facts, error) {
 		if name := node.text("function_name"); macro(name) != "" {
 			facts.macros = append(facts.macros, name)
 		}
+		location, _ := node["query_location"].(float64)
+		offset := int(min(location, float64(len(sql))))
 		source, err := s.admit(node, subqueries)
 		if source != "" {
 			facts.Sources = append(facts.Sources, source)
+			facts.QuotesSource = facts.QuotesSource || strings.HasPrefix(sql[offset:], "'")
 		}
 		if err != nil {
-			offset, _ := node["query_location"].(float64)
-			if line := lineAt(sql, int(min(offset, float64(len(sql))))); refusal == nil || line < refusal.Line {
+			if line := lineAt(sql, offset); refusal == nil || line < refusal.Line {
 				refusal = &sqltext.Error{Line: line, Cause: err.Error()}
 			}
 		}

@@ -32,6 +32,8 @@ type Source struct {
 	Clean map[string]string // expressions that replace columns
 	Load  bool              // read it into a table on first use, as it is slow to scan
 	Notes []string          // why columns are text, for errors about types
+	// Untyped is set if it has columns and no rows, so that some columns are text for want of a value.
+	Untyped bool
 	// Prepare, if set, makes the files when the source is first used.
 	Prepare func(context.Context) error
 }
@@ -127,11 +129,28 @@ func (s *Session) run(ctx context.Context, verb, sql string, visit func(*Chunk) 
 	ctx, cancel := context.WithTimeoutCause(ctx, s.limits.Timeout,
 		fmt.Errorf("the query was stopped at its time limit of %s: narrow it, or raise runs.timeout (%w)", s.limits.Timeout, context.DeadlineExceeded))
 	defer cancel()
-	err = s.engine.stream(ctx, verb+sql, visit)
-	if fault, ok := errors.AsType[*sqltext.Error](err); ok && strings.Contains(fault.Cause, "VARCHAR") {
-		for _, name := range facts.Sources {
-			fault.Cause = strings.Join(append([]string{fault.Cause}, s.sources[name].Notes...), "\n")
+	return s.explainText(s.engine.stream(ctx, verb+sql, visit), facts.Sources...)
+}
+
+// NoRowsError reports a query that needs a type which its source cannot show.
+type NoRowsError struct{ Source string }
+
+func (e *NoRowsError) Error() string {
+	return fmt.Sprintf("source %s has a header and no rows, so the types of its columns are unknown: "+
+		"wait for its data or, if it may be empty, declare them under its `columns`", e.Source)
+}
+
+// explainText says, in an error that is about text, why the sources' columns are text.
+func (s *Session) explainText(err error, sources ...string) error {
+	fault, aboutSQL := errors.AsType[*sqltext.Error](err)
+	if !aboutSQL || !strings.Contains(fault.Cause, "VARCHAR") {
+		return err
+	}
+	for _, name := range sources {
+		if s.sources[name].Untyped && strings.HasPrefix(fault.Cause, "Binder Error") {
+			return &NoRowsError{name}
 		}
+		fault.Cause = strings.Join(append([]string{fault.Cause}, s.sources[name].Notes...), "\n")
 	}
 	return err
 }
@@ -144,10 +163,14 @@ func (s *Session) provide(ctx context.Context, facts Facts) error {
 		}
 	}
 	for _, name := range facts.Sources {
-		if err := s.createSource(ctx, name); err != nil {
-			if fault, ok := errors.AsType[*sqltext.Error](err); ok { // its line is not one of the query's
-				err = errors.New(fault.Cause)
-			}
+		err := s.explainText(s.createSource(ctx, name), name)
+		if _, named := errors.AsType[*NoRowsError](err); named {
+			return err
+		}
+		if fault, ok := errors.AsType[*sqltext.Error](err); ok { // its line is not one of the query's
+			err = errors.New(fault.Cause)
+		}
+		if err != nil {
 			return fmt.Errorf("source %s: %w", name, err)
 		}
 	}

@@ -1,0 +1,113 @@
+package export
+
+import (
+	"bufio"
+	"context"
+	"encoding/csv"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"github.com/RoaringBitmap/roaring/v2"
+	"github.com/RoaringBitmap/roaring/v2/roaring64"
+
+	"github.com/winnow-project/winnow/internal/filereader"
+	"github.com/winnow-project/winnow/profiling/ids"
+)
+
+// ReadIDs calls visit with the id of each row of a local file that was exported in a format.
+func ReadIDs(ctx context.Context, path, format string, visit func(ids.ID)) error {
+	visitText := func(text string) {
+		if text != "" {
+			visit(ids.Parse([]byte(text)))
+		}
+	}
+	if format == "parquet" {
+		return readParquet(ctx, path, visitText)
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	switch in := bufio.NewReader(file); format {
+	case "csv", "csv-raw":
+		return readCSV(in, format == "csv", visitText)
+	case "jsonl":
+		return readJSONLines(in, visitText)
+	case "roaring":
+		bitmap := roaring.New()
+		if _, err := bitmap.ReadFrom(in); err != nil {
+			return err
+		}
+		for numbers := bitmap.Iterator(); numbers.HasNext(); {
+			visit(ids.ID{Number: uint64(numbers.Next())})
+		}
+	case "roaring64":
+		bitmap := roaring64.New()
+		if _, err := bitmap.ReadFrom(in); err != nil {
+			return err
+		}
+		for numbers := bitmap.Iterator(); numbers.HasNext(); {
+			visit(ids.ID{Number: numbers.Next()})
+		}
+	default:
+		return fmt.Errorf("%q is not a format of an export", format)
+	}
+	return nil
+}
+
+func readCSV(in io.Reader, escaped bool, visit func(string)) error {
+	rows := csv.NewReader(in)
+	if _, err := rows.Read(); err != nil {
+		return err
+	}
+	for {
+		row, err := rows.Read()
+		if errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		if plain, quoted := strings.CutPrefix(row[0], "'"); escaped && quoted && isFormula(plain) {
+			row[0] = plain
+		}
+		visit(row[0])
+	}
+}
+
+func readJSONLines(in io.Reader, visit func(string)) error {
+	for rows := json.NewDecoder(in); rows.More(); {
+		var row struct{ XXID string }
+		if err := rows.Decode(&row); err != nil {
+			return err
+		}
+		visit(row.XXID)
+	}
+	return nil
+}
+
+func readParquet(ctx context.Context, path string, visit func(string)) error {
+	db, err := filereader.OpenDuckDB(map[string]string{"temp_directory": ""})
+	if err != nil {
+		return err
+	}
+	defer db.Close()
+	literal := strings.NewReplacer("[", "[[]", "*", "[*]", "?", "[?]").Replace(path) // DuckDB takes a path for a pattern.
+	rows, err := db.QueryContext(ctx, "SELECT "+idColumn+" FROM read_parquet(?, hive_partitioning = false)", literal)
+	if err != nil {
+		return err
+	}
+	defer rows.Close()
+	for rows.Next() {
+		var id string
+		if err := rows.Scan(&id); err != nil {
+			return err
+		}
+		visit(id)
+	}
+	return rows.Err()
+}
