@@ -123,12 +123,16 @@ type envelope struct {
 	Entity   string `json:"entity"`
 	Run      string `json:"run"`
 	Day      string `json:"day"`
+	// Reset says that changes start from nothing: the destination is to drop any ids that it holds.
+	Reset bool `json:"reset,omitempty"`
 }
 
 // parcel is the content of one delivery.
 type parcel struct {
 	envelope
-	lists []list
+	lists      []list
+	follows    int    // the sequence of the last parcel that arrived whole, or 0
+	unfinished string // the key of a later one, if there is one
 }
 
 // list is the members, or those who left or entered.

@@ -23,7 +23,9 @@ type folder struct {
 
 type manifest struct {
 	envelope
-	Files map[string]manifestEntry `json:"files"`
+	// Follows is the sequence that the changes build on. Where it is missing, that is the one before.
+	Follows *int                     `json:"follows,omitempty"`
+	Files   map[string]manifestEntry `json:"files"`
 }
 
 type manifestEntry struct {
@@ -36,7 +38,8 @@ func (f *folder) send(ctx context.Context, p *parcel, _ int) (int, error) {
 	if err != nil {
 		return 0, err
 	}
-	m := manifest{p.envelope, map[string]manifestEntry{}}
+	removeTemporaries(ctx, out, p.unfinished)
+	m := manifest{p.envelope, &p.follows, map[string]manifestEntry{}}
 	for _, l := range p.lists {
 		name := path.Join(p.Key, l.name+"."+strings.TrimSuffix(f.format, "-raw"))
 		err := out.Write(ctx, name, func(w io.Writer) error {
@@ -56,4 +59,17 @@ func (f *folder) send(ctx context.Context, p *parcel, _ int) (int, error) {
 		return 0, err
 	}
 	return 0, blob.WriteFile(ctx, out, latestFile, data)
+}
+
+// removeTemporaries deletes the files that a killed delivery was writing. It only frees space, so it ignores failures.
+func removeTemporaries(ctx context.Context, out blob.Folder, key string) {
+	if key == "" {
+		return
+	}
+	files, _ := out.List(ctx, key)
+	for _, file := range files {
+		if blob.IsTemporary(path.Base(file.Name)) {
+			_ = out.Delete(ctx, file.Name)
+		}
+	}
 }

@@ -7,8 +7,10 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"os"
 	"path"
 	"slices"
+	"strings"
 
 	"github.com/winnow-project/winnow/internal/blob"
 	"github.com/winnow-project/winnow/internal/version"
@@ -20,8 +22,9 @@ const (
 	// Format is the newest format of a ledger, and that of what a destination receives.
 	Format = 1
 
-	ledgerDir = "deliveries" // in the store of runs, where pruning does not look
-	stateFile = "state.json"
+	ledgerDir      = "deliveries" // in the store of runs, where pruning does not look
+	stateFile      = "state.json"
+	holdingsSuffix = ".ids"
 )
 
 // State is what is known about a destination.
@@ -31,6 +34,8 @@ type State struct {
 	// Last is the last delivery that arrived whole, and LastContent a digest of what decided its content.
 	Last        *Receipt `json:"last,omitempty"`
 	LastContent string   `json:"last_content,omitempty"`
+	// LastSets is the same digest with what the run computed in place of its id.
+	LastSets string `json:"last_sets,omitempty"`
 	// Pending is a later one that has not.
 	Pending *Pending `json:"pending,omitempty"`
 	// Holdings names the file of the destination's ids, if it may have any.
@@ -54,8 +59,10 @@ type holdings struct{ sure, doubtful *ids.Dictionary }
 type ledger struct {
 	folder blob.Folder
 	State
-	// moved is set if the delivery has been sent elsewhere, and never here.
-	moved bool
+	// doubt says why a destination that has no ledger may not be empty.
+	doubt string
+	// recovered, if set, is what the destination itself shows, in place of the file of holdings.
+	recovered *holdings
 }
 
 func (d *Delivery) openLedger(ctx context.Context, store *runs.Store) (*ledger, error) {
@@ -70,8 +77,7 @@ func (d *Delivery) openLedger(ctx context.Context, store *runs.Store) (*ledger, 
 	l := &ledger{folder: folder}
 	data, err := folder.ReadFile(ctx, stateFile)
 	if errors.Is(err, fs.ErrNotExist) {
-		others, err := store.Folder.List(ctx, path.Join(ledgerDir, d.Name))
-		l.moved = slices.ContainsFunc(others, func(file blob.File) bool { return path.Base(file.Name) == stateFile })
+		l.doubt, err = d.traceEarlierLedger(ctx, store, digest(identity))
 		return l, err
 	} else if err != nil {
 		return nil, err
@@ -79,6 +85,37 @@ func (d *Delivery) openLedger(ctx context.Context, store *runs.Store) (*ledger, 
 	l.State, err = l.parse(data)
 	return l, err
 }
+
+// traceEarlierLedger looks for signs that a destination with no ledger has been delivered to, and says what they are.
+func (d *Delivery) traceEarlierLedger(ctx context.Context, store *runs.Store, destination string) (doubt string, err error) {
+	files, err := store.Folder.List(ctx, ledgerDir)
+	if err != nil {
+		return "", err
+	}
+	const effect = "so it will be sent every member, and nobody who has left"
+	own := blob.Join(store.Folder.URL(), ledgerDir, d.Name, destination)
+	slices.SortFunc(files, func(a, b blob.File) int { return b.Modified.Compare(a.Modified) })
+	for _, file := range files {
+		parts := strings.Split(file.Name, "/") // deliveries/NAME/DESTINATION/state.json
+		if len(parts) != 4 || parts[3] != stateFile {
+			continue
+		}
+		other := blob.Join(store.Folder.URL(), path.Dir(file.Name))
+		if parts[1] == d.Name {
+			return fmt.Sprintf("the destination is new, %s (if only its address has changed, move %s to %s)", effect, other, own), nil
+		}
+		if _, declared := d.project.Deliveries[parts[1]]; !declared && parts[2] == destination {
+			return fmt.Sprintf("the delivery is new at the destination of the former %s, %s (if it was renamed, move %s to %s)", parts[1], effect, other, own), nil
+		}
+	}
+	if _, err := os.Stat(d.witness()); err == nil {
+		return fmt.Sprintf("the delivery's ledger is gone, %s (if you have a copy, put it in %s)", effect, own), nil
+	}
+	return "", nil
+}
+
+// witness is an empty file that shows that the delivery has had a ledger, should the folder of the runs be lost or replaced.
+func (d *Delivery) witness() string { return d.project.StatePath(ledgerDir, d.Name+".sent") }
 
 // State returns what is known about the delivery's destination.
 func (d *Delivery) State(ctx context.Context, store *runs.Store) (State, error) {
@@ -106,6 +143,9 @@ func (l *ledger) damaged(file string) error {
 }
 
 func (l *ledger) readHoldings(ctx context.Context) (holdings, error) {
+	if l.recovered != nil {
+		return *l.recovered, nil
+	}
 	lists := [2]*ids.Dictionary{{}, {}}
 	for section := 0; l.Holdings != "" && section < len(lists); section++ {
 		err := runs.ReadSection(ctx, l.folder, l.Holdings, section, func(data []byte) (err error) {
@@ -121,17 +161,24 @@ func (l *ledger) readHoldings(ctx context.Context) (holdings, error) {
 	return holdings{lists[0], lists[1]}, nil
 }
 
-// record stores the next state with its holdings, and deletes the earlier holdings.
+// record stores the next state with its holdings, and deletes the earlier ones and those that killed deliveries left.
 func (l *ledger) record(ctx context.Context, next State, held holdings) error {
-	earlier := l.Holdings
-	next.Holdings = rand.Text() + ".ids"
+	earlier, err := l.folder.List(ctx, "") // Whoever else is writing one of these will fail to swap.
+	if err != nil {
+		return err
+	}
+	next.Holdings = rand.Text() + holdingsSuffix
 	if err := runs.WriteSections(ctx, l.folder, next.Holdings, [][]byte{held.sure.Encode(), held.doubtful.Encode()}); err != nil {
 		return err
 	}
-	if err := l.swap(ctx, next); err != nil || earlier == "" {
+	if err := l.swap(ctx, next); err != nil {
 		return err
 	}
-	_ = l.folder.Delete(ctx, earlier) // one that stays behind only takes space
+	for _, file := range earlier {
+		if path.Ext(file.Name) == holdingsSuffix || blob.IsTemporary(file.Name) {
+			_ = l.folder.Delete(ctx, file.Name) // one that stays behind only takes space
+		}
+	}
 	return nil
 }
 

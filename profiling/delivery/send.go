@@ -51,7 +51,12 @@ func (d *Delivery) Deliver(ctx context.Context, request Request) (Receipt, error
 	if err != nil {
 		return receipt, err
 	}
-	if l.Pending == nil && l.Last != nil && l.LastContent == d.content(request.Run) {
+	if folder, ok := to.(*folder); ok {
+		if err := d.catchUp(ctx, folder, l, request.AllowChange); err != nil {
+			return receipt, err
+		}
+	}
+	if l.Pending == nil && l.Last != nil && (l.LastContent == d.content(request.Run.ID) || l.LastSets == d.content(computed(request.Run))) {
 		receipt = *l.Last
 		receipt.Status, receipt.Entered, receipt.Left = Unchanged, 0, 0
 		return receipt, nil
@@ -67,7 +72,7 @@ func (d *Delivery) Deliver(ctx context.Context, request Request) (Receipt, error
 	}
 	receipt.Members, receipt.HeldOut = uint64(c.members.Len()), request.Members.Count()-uint64(c.members.Len())
 	receipt.Entered, receipt.Left = uint64(c.members.Len()-c.stayed.Len()), uint64(len(c.left))
-	switch receipt.Flags = slices.Concat(request.Flags, l.doubts(request, d.Send)); {
+	switch receipt.Flags = slices.Concat(request.Flags, l.doubts(receipt, d.Send)); {
 	case len(receipt.Flags) > 0 && !request.AllowChange:
 		receipt.Status = Refused
 		return receipt, fmt.Errorf("%s: %w", strings.Join(receipt.Flags, "; "), ErrFlagged)
@@ -88,33 +93,46 @@ func (d *Delivery) lock(ctx context.Context) (unlock func(), err error) {
 	return func() { _ = lock.Close() }, err
 }
 
-// content is equal for deliveries that send the same pieces.
-func (d *Delivery) content(run *runs.Run) string {
+// content is equal for deliveries that send the same pieces of what run stands for.
+func (d *Delivery) content(run string) string {
 	batch := 0
 	if d.Webhook != nil {
 		batch = d.Webhook.Batch
 	}
-	return digest(run.ID, d.Audience, d.Send, d.With, d.Holdout, d.Format, batch)
+	return digest(run, d.Audience, d.Send, d.With, d.Holdout, d.Format, batch)
+}
+
+// computed is equal for runs of one day that made the same sets from the same rows, as when a job is tried again.
+func computed(run *runs.Run) string {
+	keys := map[string]string{}
+	for name, set := range run.Sets {
+		keys[name] = set.Key
+	}
+	return digest(run.Day, keys)
 }
 
 // doubts compares with what the destination last received. A run compares only with the
 // run before it, and so would stop flagging a jump that was never allowed.
-func (l *ledger) doubts(request Request, send string) (flags []string) {
+func (l *ledger) doubts(receipt Receipt, send string) (flags []string) {
 	var newest string
 	if l.Last != nil {
 		newest = l.Last.Day
-		if flag := runs.SizeFlag("since the last delivery the audience", l.Last.Members+l.Last.HeldOut, request.Members.Count()); flag != "" {
+		size := receipt.Members
+		if l.recovered == nil { // A destination does not know who was held out.
+			size += receipt.HeldOut
+		}
+		if flag := runs.SizeFlag("since the last delivery the audience", l.Last.Members+l.Last.HeldOut, size); flag != "" {
 			flags = append(flags, flag)
 		}
 	}
 	if l.Pending != nil {
 		newest = l.Pending.Day
 	}
-	if request.Run.Day < newest {
-		flags = append(flags, fmt.Sprintf("the run is for %s, and the destination has been sent %s", request.Run.Day, newest))
+	if receipt.Day < newest {
+		flags = append(flags, fmt.Sprintf("the run is for %s, and the destination has been sent %s", receipt.Day, newest))
 	}
-	if l.moved && send == SendChanges { // It may be the old place under a new address.
-		flags = append(flags, "the destination is new, so it will be sent every member, and nobody who has left")
+	if l.doubt != "" && send == SendChanges {
+		flags = append(flags, l.doubt)
 	}
 	return flags
 }
@@ -184,8 +202,14 @@ func (c *comparison) lists(send string) []list {
 }
 
 func (d *Delivery) send(ctx context.Context, to destination, l *ledger, c *comparison, receipt Receipt, request Request) (Receipt, error) {
-	run, next := request.Run, l.State
-	if content := d.content(run); next.Pending == nil || next.Pending.Content != content {
+	run, next, p := request.Run, l.State, &parcel{lists: c.lists(d.Send)}
+	if next.Last != nil {
+		p.follows = sequenceOf(next.Last.Key)
+	}
+	if next.Pending != nil {
+		p.unfinished = next.Pending.Key
+	}
+	if content := d.content(run.ID); next.Pending == nil || next.Pending.Content != content {
 		next.Sequence++
 		key := fmt.Sprintf("%s-%06d-%s", run.Day, next.Sequence, strings.ToLower(rand.Text()[:12]))
 		next.Pending = &Pending{Key: key, Day: run.Day, Content: content}
@@ -194,7 +218,10 @@ func (d *Delivery) send(ctx context.Context, to destination, l *ledger, c *compa
 		}
 	}
 	next, receipt.Key = l.State, next.Pending.Key
-	p := &parcel{envelope{Format, d.Name, receipt.Key, next.Sequence, d.Send, request.Members.Entity(), run.ID, run.Day}, c.lists(d.Send)}
+	if err := os.WriteFile(d.witness(), nil, 0o644); err != nil {
+		return receipt, err
+	}
+	p.envelope = envelope{Format, d.Name, receipt.Key, next.Sequence, d.Send, request.Members.Entity(), run.ID, run.Day, d.Send == SendChanges && next.Last == nil}
 	done, err := to.send(ctx, p, next.Pending.Done)
 	ctx = context.WithoutCancel(ctx) // what has arrived is recorded whatever happens
 	if err != nil {
@@ -203,7 +230,7 @@ func (d *Delivery) send(ctx context.Context, to destination, l *ledger, c *compa
 	}
 	arrived := receipt
 	arrived.Status, arrived.At = Delivered, time.Now().UTC()
-	next.Last, next.LastContent, next.Pending = &arrived, next.Pending.Content, nil
+	next.Last, next.LastContent, next.LastSets, next.Pending = &arrived, next.Pending.Content, d.content(computed(run)), nil
 	if err := l.record(ctx, next, holdings{sure: c.members, doubtful: &ids.Dictionary{}}); err != nil {
 		return receipt, fmt.Errorf("it arrived, but that could not be recorded: %w", err)
 	}

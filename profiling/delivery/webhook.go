@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/hmac"
 	"crypto/sha256"
+	"crypto/tls"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -13,11 +14,9 @@ import (
 	"net/http"
 	"net/url"
 	"slices"
-	"strconv"
 	"time"
 
-	"github.com/avast/retry-go/v4"
-
+	"github.com/winnow-project/winnow/internal/retry"
 	"github.com/winnow-project/winnow/internal/version"
 	"github.com/winnow-project/winnow/profiling/export"
 	"github.com/winnow-project/winnow/profiling/runs"
@@ -100,21 +99,16 @@ func (p *parcel) encode(ctx context.Context, batch [][]runs.Row, number, total i
 
 func (w *webhook) post(ctx context.Context, key string, body []byte) error {
 	attempts := 0
-	err := retry.Do(func() error {
+	err := retry.Backoff{First: w.backoff, Longest: longestBackoff}.Do(ctx, w.attempts, func() error {
 		attempts++
 		return w.attempt(ctx, key, body)
-	}, retry.Context(ctx), retry.Attempts(uint(w.attempts)), retry.LastErrorOnly(true), retry.Delay(w.backoff), retry.MaxJitter(w.backoff),
-		retry.RetryIf(func(err error) bool {
-			answer, answered := errors.AsType[*rejection](err)
-			return !answered || answer.mayPass()
-		}),
-		retry.DelayType(func(n uint, err error, config *retry.Config) time.Duration {
-			delay := min(retry.BackOffDelay(n, err, config), longestBackoff) + retry.RandomDelay(n, err, config)
-			if answer, answered := errors.AsType[*rejection](err); answered {
-				return max(delay, answer.retryAfter)
-			}
-			return delay
-		}))
+	}, func(err error) (mayPass bool, wait time.Duration) {
+		if answer, answered := errors.AsType[*rejection](err); answered {
+			return answer.mayPass(), answer.retryAfter
+		}
+		_, distrusted := errors.AsType[*tls.CertificateVerificationError](err)
+		return !distrusted, 0
+	})
 	if err != nil && attempts > 1 {
 		return fmt.Errorf("%w, after %d attempts; `winnow audience deliver` goes on from here", err, attempts)
 	}
@@ -144,7 +138,7 @@ func (w *webhook) attempt(ctx context.Context, key string, body []byte) error {
 	if response.StatusCode/100 == 2 {
 		return nil
 	}
-	answer := &rejection{status: response.StatusCode, retryAfter: parseRetryAfter(response.Header.Get("Retry-After"))}
+	answer := &rejection{status: response.StatusCode, retryAfter: retry.AskedBy(response.Header)}
 	if !w.hasSecrets { // servers often repeat the token or the path that they reject
 		answer.text = bytes.TrimSpace(text[:min(len(text), quotedAnswerBytes)])
 	}
@@ -157,16 +151,6 @@ func withoutURL(err error) error {
 		return wrapped.Err
 	}
 	return err
-}
-
-func parseRetryAfter(value string) time.Duration {
-	if seconds, err := strconv.ParseUint(value, 10, 32); err == nil {
-		return time.Duration(seconds) * time.Second
-	}
-	if at, err := http.ParseTime(value); err == nil {
-		return time.Until(at)
-	}
-	return 0
 }
 
 // rejection is an answer other than a success.

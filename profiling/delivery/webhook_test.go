@@ -71,9 +71,16 @@ func (r *receiver) apply(t *testing.T, got request) {
 		return
 	}
 	r.applied[got.key()] = got.body
-	var batch struct{ Entered, Left []struct{ XXID string } }
+	var batch struct {
+		Reset         bool
+		Batch         int
+		Entered, Left []struct{ XXID string }
+	}
 	if err := json.Unmarshal([]byte(got.body), &batch); err != nil {
 		t.Errorf("%s: %v", got.body, err)
+	}
+	if batch.Reset && batch.Batch == 1 {
+		clear(r.holds)
 	}
 	for _, row := range batch.Left {
 		delete(r.holds, row.XXID)
