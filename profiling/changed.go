@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"maps"
-	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -14,6 +13,7 @@ import (
 	"github.com/zeebo/xxh3"
 
 	"github.com/winnow-project/winnow/internal/filereader"
+	"github.com/winnow-project/winnow/internal/scratch"
 	"github.com/winnow-project/winnow/profiling/expr"
 	"github.com/winnow-project/winnow/profiling/runs"
 	"github.com/winnow-project/winnow/profiling/source"
@@ -149,12 +149,12 @@ func (d *Definitions) compareAfresh(ctx context.Context, run *runs.Run, node *ex
 	if len(doubtful) == 0 {
 		return nil
 	}
-	dir, err := os.MkdirTemp("", "winnow-drafts-")
+	dir, err := scratch.New("drafts")
 	if err != nil {
 		return err
 	}
-	defer os.RemoveAll(dir)
-	store, err := runs.OpenStore(ctx, dir)
+	defer func() { _ = dir.Remove() }() // Or else a later run does.
+	store, err := runs.OpenStore(ctx, dir.Path)
 	if err != nil {
 		return err
 	}

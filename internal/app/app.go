@@ -12,6 +12,7 @@ import (
 	"github.com/winnow-project/winnow/internal/config"
 	"github.com/winnow-project/winnow/internal/progress"
 	"github.com/winnow-project/winnow/internal/refs"
+	"github.com/winnow-project/winnow/profiling"
 	"github.com/winnow-project/winnow/profiling/template"
 	"github.com/winnow-project/winnow/schema"
 )
@@ -79,7 +80,7 @@ func (a *App) Check(ctx context.Context) error {
 	for _, check := range checks {
 		problems = append(problems, check(a, ctx))
 	}
-	return a.Project.Locate(errors.Join(problems...))
+	return a.Project.Locate(profiling.OncePerCause(errors.Join(problems...)))
 }
 
 func (a *App) checkTables(ctx context.Context) error {

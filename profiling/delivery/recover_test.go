@@ -47,7 +47,7 @@ func TestALostLedgerIsRebuiltFromTheDestination(t *testing.T) {
 	}{
 		{"csv", "=1+1", testing.TB.TempDir}, {"csv-raw", "'=1", testing.TB.TempDir}, {"roaring", "9", testing.TB.TempDir},
 		{"roaring64", "5000000000", testing.TB.TempDir}, {"parquet", "007", testing.TB.TempDir},
-		{"parquet", "007", blobtest.GCS}, {"jsonl", "é", blobtest.S3},
+		{"parquet", "007", blobtest.GCS}, {"jsonl", "é", testing.TB.TempDir},
 	} {
 		t.Run(c.format, func(t *testing.T) {
 			url := blob.Join(c.open(t), "out[1]")

@@ -121,6 +121,7 @@ func (s *Store) OpenVersion(ctx context.Context, v catalog.Version) (*Run, error
 // Lease keeps Prune away from a run that is being computed, and from all files that it might reuse.
 // Until it is released, Publish fails if it has been lost.
 func (s *Store) Lease(ctx context.Context) (release func(), err error) {
+	s.clearAbandonedWork(ctx)
 	held, err := publish.Lease(ctx, s.Folder, "")
 	if err != nil {
 		return nil, err
