@@ -172,8 +172,12 @@ type audienceSorter struct {
 	onPath map[string]bool
 }
 
+func (d *Definitions) newSorter() *audienceSorter {
+	return &audienceSorter{Definitions: d, done: map[string]*audience{}, faults: map[string]error{}, onPath: map[string]bool{}}
+}
+
 func (d *Definitions) sortedAudiences() ([]*audience, error) {
-	sorter := audienceSorter{Definitions: d, done: map[string]*audience{}, faults: map[string]error{}, onPath: map[string]bool{}}
+	sorter := d.newSorter()
 	var problems []error
 	reported := map[string]bool{}
 	for _, name := range sortedKeys(d.Project.Audiences) {
