@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"runtime"
+	"strings"
 	"testing"
 
 	"github.com/winnow-project/winnow/index/analysis"
@@ -49,6 +50,23 @@ func TestAFacetTakesAFewBytesForEachValue(t *testing.T) {
 		}
 		if each := (after.TotalAlloc - before.TotalAlloc) / distinctValues; each > 32 {
 			t.Errorf("the facet of %s allocates %d bytes for each value", field, each)
+		}
+	}
+}
+
+func TestALongQueryStopsBetweenItsWords(t *testing.T) {
+	const words = 300
+	x := indexOf(t, []*pb.IndexField{textField("title", analysis.Standard)}, Fields{"title": strings.Repeat("red ", words)})
+	text := strings.Repeat("red ", words)
+	for _, request := range []Request{{Query: text}, {Query: text, Match: MatchAny}, {Query: `"` + text + `"`}, {Filter: text}} {
+		unlimited := &countdown{Context: t.Context(), patience: 1 << 30}
+		if _, err := x.Search(unlimited, request); err != nil || unlimited.asked < words {
+			t.Fatalf("%.40v looks at its context %d times, and gives %v", request, unlimited.asked, err)
+		}
+		for patience := 0; patience < unlimited.asked-10; patience += 7 {
+			if _, err := x.Search(&countdown{Context: t.Context(), patience: patience}, request); !errors.Is(err, context.Canceled) {
+				t.Fatalf("%.40v, cancelled at check %d, gives %v", request, patience, err)
+			}
 		}
 	}
 }

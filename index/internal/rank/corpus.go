@@ -90,7 +90,7 @@ func (e *Evaluator) weigh() error {
 			e.lookUp(i/groupSize, ^shardSet(0), e.scoring...)
 		}
 		for _, t := range e.scoring {
-			if len(e.scoring) > manyTerms && e.ctx.Err() != nil {
+			if e.stopped() {
 				return
 			}
 			t.documents += s.DocumentsWith(t.field, *t.entryIn(i), &e.counting)

@@ -80,6 +80,9 @@ func (e *Evaluator) SetFilters(conditions []Matcher) {
 // would grow faster than the query does.
 const manyTerms = 256
 
+// stopped lets a loop over the parts of a long query end early. What a stopped search finds is never used.
+func (e *Evaluator) stopped() bool { return e.termsUsed > manyTerms && e.ctx.Err() != nil }
+
 // Close gives up the evaluator and all that it returned.
 func (e *Evaluator) Close() {
 	if e.termsUsed > manyTerms {

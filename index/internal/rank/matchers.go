@@ -54,7 +54,7 @@ func (m *anyOf) absent(group int) shardSet {
 func (m *anyOf) scan(from, to uint32) []uint32 {
 	first := len(m.e.stack)
 	for _, part := range m.parts {
-		if part.cost() > 0 {
+		if part.cost() > 0 && !m.e.stopped() {
 			m.e.push(list{docs: part.scan(from, to)})
 		}
 	}
@@ -69,7 +69,7 @@ func (m *anyOf) keep(docs []uint32) []uint32 {
 	}
 	first := len(m.e.stack)
 	for _, part := range m.parts {
-		if part.cost() > 0 {
+		if part.cost() > 0 && !m.e.stopped() {
 			m.e.push(list{docs: part.keep(m.e.clone(docs))})
 		}
 	}
@@ -190,7 +190,7 @@ func (m *allOf) keepFrom(first int, docs []uint32) []uint32 {
 	for _, r := range m.ranges {
 		docs = r.keep(docs)
 	}
-	for i := first; i < len(m.parts) && len(docs) > 0; i++ {
+	for i := first; i < len(m.parts) && len(docs) > 0 && !m.e.stopped(); i++ {
 		docs = m.parts[i].keep(docs)
 	}
 	return docs

@@ -68,7 +68,7 @@ func (p *phrase) inSequence(docs []uint32, hits *shard.Hits) []uint32 {
 		}
 		docs, wanted = documentsOf(docs, ends), ends
 	}
-	for i := 0; i < len(p.parts) && len(docs) > 0; i++ {
+	for i := 0; i < len(p.parts) && len(docs) > 0 && !e.stopped(); i++ {
 		if next := p.parts[i].Matcher.(placed); next.undecided() {
 			later = append(later, next)
 		} else {

@@ -195,6 +195,9 @@ func (e *Evaluator) chooseEssential(floor int64) (first, cost int) {
 func (e *Evaluator) scanEssential(first int, from, to uint32, floor, total int64) list {
 	rest, base := total, len(e.stack)
 	for _, l := range e.leaves[first:] {
+		if e.stopped() {
+			break
+		}
 		// A document that this leaves out cannot reach the floor, whatever other leaves then give it.
 		e.push(e.scanScored(l, from, to, floor-(total-l.bound)))
 		rest -= l.bound
@@ -219,7 +222,7 @@ func (e *Evaluator) addAll(leaves []*leaf, candidates *list, floor, rest int64) 
 		slices.SortFunc(leaves, func(x, y *leaf) int { return cmp.Compare(y.bound, x.bound) })
 	}
 	for _, l := range leaves {
-		if l.bound > 0 && len(candidates.docs) > 0 {
+		if l.bound > 0 && len(candidates.docs) > 0 && !e.stopped() {
 			e.addScores(l, *candidates)
 			rest -= l.bound
 			candidates.dropBelow(floor - rest)
