@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"hash/crc32"
+	"os"
 	"slices"
 	"testing"
 
@@ -71,4 +72,24 @@ func TestAPanicOfOurOwnIsNotCorruption(t *testing.T) {
 	}()
 	var none []int
 	t.Log(filmIndex(t).shards[0].Read(func() { none[0]++ }))
+}
+
+func TestAMappedFileThatIsCutShortIsACorruptionError(t *testing.T) {
+	x := filmIndex(t)
+	dir := Dir(t.TempDir())
+	name := x.Manifest.Shards[0].Name
+	if err := os.WriteFile(dir.Locate(name), x.files()[name], 0o600); err != nil {
+		t.Fatal(err)
+	}
+	p, err := (&Package{storage: dir, setting: x.setting}).With(x.Manifest)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if err := os.Truncate(dir.Locate(name), 0); err != nil {
+		t.Fatal(err)
+	}
+	_, err = p.Search(t.Context(), Request{Query: "red"})
+	if !errors.As(err, new(*shard.CorruptError)) || p.Close() != nil {
+		t.Errorf("got %v", err)
+	}
 }
