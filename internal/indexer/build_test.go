@@ -37,3 +37,18 @@ func TestLocalBuildPutsNoCopyOfTheTableInTheBucket(t *testing.T) {
 		t.Errorf("the table was exported to %s, which now gives %v", url, err)
 	}
 }
+
+func TestABuildRemovesItsExportFromABucket(t *testing.T) {
+	c := newCatalogue(t, 1)
+	staging, err := c.Repository(t.Context(), "items", blobtest.GCS(t)+"/staging")
+	c.must(err)
+	build, err := c.repository.BeginBuild(t.Context(), indexer.Consent{})
+	c.must(err)
+	snapshot, err := build.Export(t.Context(), staging, func(url string) (*sstio.Snapshot, error) { return c.ExportTable(t.Context(), "item", url) })
+	c.must(err)
+	c.equal("exported rows", snapshot.Rows(), int64(1))
+	c.must(build.Close(t.Context()))
+	left, err := staging.Folder.List(t.Context(), "snapshots")
+	c.must(err)
+	c.equal("files that are left", len(left), 0)
+}
