@@ -12,7 +12,7 @@ func TestCheckNamesAValueThatItsPlaceCannotTake(t *testing.T) {
 		{"day BETWEEN ${v} AND ${stat_date}", "90 days", `${v}: "90 days" is not a date; write YYYY-MM-DD`, "stat_date - 90d"},
 		{"day = ${v}", "20240310", `"20240310" is not a date`, `"2024-03-10"`},
 		{"true GROUP BY ALL HAVING sum(amount) >= ${v}", `"1,000"`, `"1,000" is not a number`, `"1000"`},
-		{"amount >= ${v}", "1,000", "write numbers with no commas", "1e30"},
+		{"amount >= ${v}", "1,000", `${v}: "1,000" is not a number`, "1e30"},
 		{"amount IN (${v})", "[10, ten]", `"ten" is not a number`, "[10, 2.5]"},
 		{"'${v}' < day::TIMESTAMP", "noon", `"noon" is not a date or a time`, "2024-03-10 12:00:00"},
 		{"day >= DATE '${v}'", "10/03/24 am", "is not a date", "2024-03-10"},

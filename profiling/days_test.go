@@ -24,6 +24,22 @@ tags: {march: {template: since, params: {start: 2024-03-01}}}`,
 	p.want(run, "!march", "4")
 }
 
+func TestTagsWithDaysAndWithTimesShareAScan(t *testing.T) {
+	t.Parallel()
+	p := newProject(t, files{
+		"e.csv":               "id,ts\n1,2024-03-10 00:00:00\n2,2024-03-10 12:00:00\n3,2024-03-10 15:00:00\n4,2024-03-11 00:00:00\n",
+		"templates/until.sql": "SELECT id AS xxid FROM e WHERE ts <= ${end}",
+		"winnow.yaml": "sources: {e: {path: e.csv}}\n" +
+			"tags: {day: {template: until, params: {end: '2024-03-10'}}, noon: {template: until, params: {end: 2024-03-10 12:00:00}}}",
+	})
+	run := p.run()
+	p.want(run, "day", "1 2 3")
+	p.want(run, "noon", "1 2")
+	if run.Queries != 1 {
+		t.Errorf("the tags took %d queries, want 1", run.Queries)
+	}
+}
+
 // dayConditions pairs SQL with what it means for the day of ts. ${a} is a tag's day, and ${b} the day after.
 var dayConditions = []struct {
 	sql   string

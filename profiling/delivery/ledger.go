@@ -105,7 +105,8 @@ func (d *Delivery) traceEarlierLedger(ctx context.Context, store *runs.Store, de
 			return fmt.Sprintf("the destination is new, %s (if only its address has changed, move %s to %s)", effect, other, own), nil
 		}
 		if _, declared := d.project.Deliveries[parts[1]]; !declared && parts[2] == destination {
-			return fmt.Sprintf("the delivery is new at the destination of the former %s, %s (if it was renamed, move %s to %s)", parts[1], effect, other, own), nil
+			return fmt.Sprintf("the delivery is new at the destination of the former %s, %s (if it was renamed, move %s to %s)",
+				parts[1], effect, blob.Join(store.Folder.URL(), ledgerDir, parts[1]), blob.Join(store.Folder.URL(), ledgerDir, d.Name)), nil
 		}
 	}
 	if _, err := os.Stat(d.witness()); err == nil {
@@ -139,7 +140,7 @@ func (l *ledger) parse(data []byte) (state State, err error) {
 
 func (l *ledger) damaged(file string) error {
 	return fmt.Errorf("%s is missing or damaged, so what the destination holds is unknown: "+
-		"restore it, or empty the destination and delete %s to start again", blob.Join(l.folder.URL(), file), l.folder.URL())
+		"restore it, or delete %s, after which a folder shows what it holds and a webhook starts again", blob.Join(l.folder.URL(), file), l.folder.URL())
 }
 
 func (l *ledger) readHoldings(ctx context.Context) (holdings, error) {

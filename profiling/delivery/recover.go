@@ -59,7 +59,8 @@ func (d *Delivery) catchUp(ctx context.Context, to *folder, l *ledger, allowChan
 	}
 	l.Sequence, l.Pending, l.LastContent, l.LastSets, l.doubt = newest.Sequence, nil, "", "", ""
 	l.Last = &Receipt{Name: d.Name, Status: Delivered, Run: newest.Run, Day: newest.Day, Key: newest.Key, Members: uint64(newest.Files["members"].Rows)}
-	if l.recovered = &(holdings{&ids.Dictionary{}, &ids.Dictionary{}}); err == nil {
+	l.recovered = &holdings{&ids.Dictionary{}, &ids.Dictionary{}}
+	if err == nil { // A delivery of all members can do without.
 		l.recovered.sure, l.Last.Members = held, uint64(held.Len())
 	}
 	return nil

@@ -144,7 +144,6 @@ func TestARenamedDeliveryWaitsForItsLedger(t *testing.T) {
 	delete(p.app.Project.Deliveries, "crm")
 	p.run("3 4 5")
 	advice := regexp.MustCompile(`move (\S+) to (\S+)\)`).FindStringSubmatch(p.deliver(plainly, delivery.Refused, "the former crm").Error)
-	p.must(os.MkdirAll(filepath.Dir(advice[2]), 0o755))
 	p.must(os.Rename(advice[1], advice[2]))
 	receipt := p.deliver(plainly, delivery.Delivered)
 	p.equal("entered and left", []uint64{receipt.Entered, receipt.Left}, "[0 1]")

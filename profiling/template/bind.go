@@ -39,8 +39,8 @@ func (t *Template) Bind(tag string, day time.Time, params map[string]config.Para
 		dayTextName: {values: []value{{Text, dayText}}},
 	}}
 	for _, name := range slices.Sorted(maps.Keys(params)) {
-		if t.param(name) == nil && digits.MatchString(name) { // {minimum: 1,000} is minimum: 1 and a key 000.
-			return nil, t.errorf(0, "the comma before %s ends a value; write numbers with no commas, such as 1000", name)
+		if t.param(name) == nil && thousands.MatchString(name) && params[name].IsZero() {
+			return nil, t.cutNumber(name, params)
 		} else if t.param(name) == nil {
 			return nil, t.errorf(0, "the template has no parameter %q; it takes %s", name, t.describeParams())
 		}
@@ -77,6 +77,15 @@ func (t *Template) BindDefaults(day time.Time) (b *Bound, typed bool, err error)
 	}
 	b, err = t.Bind("tag", day, params)
 	return b, typed, err
+}
+
+// cutNumber returns the error for {minimum: 1,000}, which YAML reads as minimum: 1 and a key 000.
+func (t *Template) cutNumber(tail string, params map[string]config.Param) error {
+	cut := slices.DeleteFunc(slices.Clone(t.Params), func(p Param) bool { return !wholeNumber.MatchString(params[p.Name].Text) })
+	if len(cut) != 1 {
+		return t.errorf(0, "the value that ends in ,%s is not %s", tail, NumberForm)
+	}
+	return t.valueError(cut[0].Name, cut[0].Line, NumberForm.refuse(params[cut[0].Name].Text+","+tail))
 }
 
 func (t *Template) describeParams() string {

@@ -34,6 +34,7 @@ var (
 	relativeDate = regexp.MustCompile(`^stat_date\s*(?:([-+])\s*(\d{1,5})\s*([dwmy]))?$`)
 	dayWord      = regexp.MustCompile(`^stat_date\s*($|[-+])`)
 	quotedList   = regexp.MustCompile(`^\s*'.*'\s*,\s*'.*'\s*$|^\s*".*"\s*,\s*".*"\s*$`)
+	thousands    = regexp.MustCompile(`^\d{3}(\.\d+)?$`)
 	quotedDay    = regexp.MustCompile(`^'\d{4}[-/]\d\d?[-/]\d\d?'$`)
 	intervalUnit = regexp.MustCompile(`(?i)^(year|quarter|month|week|day|hour|minute|(milli|micro)?second)s?$`)
 	patternField = regexp.MustCompile(`y+|M+|d+|\pL`)
