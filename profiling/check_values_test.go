@@ -18,6 +18,7 @@ func TestCheckNamesAValueThatItsPlaceCannotTake(t *testing.T) {
 		{"day >= DATE '${v}'", "10/03/24 am", "is not a date", "2024-03-10"},
 		{"day > ${stat_date} - INTERVAL '${v} days'", "many", `"many days" is not a length of time`, "90"},
 		{"day > ${stat_date} - INTERVAL ${v} DAY", "90 days", `"90 days" is not a number`, "90"},
+		{"item IN (${v})", "[85123, 7]", `"85123" is not text, and it is compared with text that is not all numbers; put it in quotes`, `["85123", 7]`},
 		{"(amount > 5) = ${v}", "maybe", "write true or false", "yes"},
 		{"${v} = 'any' OR amount = ${v}", "all", `"all" is not a number`, "any"},
 	} {
@@ -32,6 +33,15 @@ func TestCheckNamesAValueThatItsPlaceCannotTake(t *testing.T) {
 		p.run()
 		written = c.good
 	}
+}
+
+func TestCheckLetsANumberBeComparedWithTextThatIsAllNumbers(t *testing.T) {
+	p := newShop(t, "tags: {t: {template: t, params: {v: 80}}}")
+	p.write("templates/t.sql", "SELECT user_id AS xxid FROM orders WHERE amount::VARCHAR = ${v}")
+	if _, err := p.check(); err != nil {
+		t.Error(err)
+	}
+	p.want(p.run(), "t", "3")
 }
 
 func TestCheckNamesADayInTheWrongFormOnce(t *testing.T) {

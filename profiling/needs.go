@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/winnow-project/winnow/profiling/sqltext"
 	"github.com/winnow-project/winnow/profiling/template"
@@ -42,6 +43,7 @@ type typedUse struct {
 type ValueChecker struct {
 	session *warehouse.Session
 	uses    sync.Map // *template.Template to a func() []typedUse that asks DuckDB once
+	trials  sync.Map // a trial to a func() bool that makes it once
 }
 
 // NewValueChecker returns a checker for templates over a session's sources.
@@ -99,7 +101,39 @@ func (c *ValueChecker) Check(ctx context.Context, query *template.Bound) error {
 			return query.Misfit(use.Use, *misfits.Rows[0][0], need.Form)
 		}
 	}
+	return c.checkNumbersAsText(ctx, query)
+}
+
+// checkNumbersAsText comes last, since its trial would fail on any other misfit too.
+func (c *ValueChecker) checkNumbersAsText(ctx context.Context, query *template.Bound) error {
+	for _, use := range c.typedUses(ctx, query.Template) {
+		for _, given := range query.At(use.Use) {
+			isNumber := given.Type == template.Number || given.Type == template.Int
+			if isNumber && use.sqlType == "VARCHAR" && c.failsOnText(ctx, query, use.Use) {
+				return query.Misfit(use.Use, given.Text, template.QuotedForm)
+			}
+		}
+	}
 	return nil
+}
+
+// trialLimit ends a trial. Text that is no number is nearly always among the first rows.
+const trialLimit = 2 * time.Second
+
+type trial struct {
+	template *template.Template
+	use      template.Use
+}
+
+// failsOnText tries a query that compares a number with text. DuckDB then reads all that text as numbers, which is right if it can.
+func (c *ValueChecker) failsOnText(ctx context.Context, query *template.Bound, use template.Use) bool {
+	fails, _ := c.trials.LoadOrStore(trial{query.Template, use}, sync.OnceValue(func() bool {
+		ctx, cancel := context.WithTimeout(ctx, trialLimit)
+		defer cancel()
+		err := c.session.Scan(ctx, query.SQL, func(*warehouse.Chunk) error { return nil })
+		return err != nil && strings.Contains(err.Error(), "Could not convert string")
+	}))
+	return fails.(func() bool)()
 }
 
 func (n Need) surelyTakes(given template.Type) bool {

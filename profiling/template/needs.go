@@ -143,6 +143,7 @@ const (
 	MomentForm   Form = "a date or a time; write YYYY-MM-DD, YYYY-MM-DD HH:MM:SS or, say, stat_date - 30d (units d, w, m, y)"
 	ClockForm    Form = "a time of day; write HH:MM:SS"
 	IntervalForm Form = "a length of time; write it like 90 days"
+	QuotedForm   Form = "text, and it is compared with text that is not all numbers; put it in quotes, or declare it with `-- @param NAME text`"
 	UUIDForm     Form = "a UUID; write its 32 hexadecimal digits"
 )
 
