@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"time"
 
 	"github.com/winnow-project/winnow/profiling/template"
 	"github.com/winnow-project/winnow/profiling/warehouse"
@@ -16,6 +17,15 @@ func TemplateFile(name string) string { return TemplateDir + "/" + name + ".sql"
 func (d *Definitions) Propose(name string, t *template.Template) {
 	d.templates.Store(name, t)
 	d.templates.Store(name+".sql", t)
+}
+
+// Fingerprint changes with all that decides a tag's members on a day, except its sources. It is "" for a faulty tag.
+func (d *Definitions) Fingerprint(tag string, day time.Time) string {
+	r, err := d.tagRecipe(tag, day)
+	if err != nil {
+		return ""
+	}
+	return r.definition(d.Project, nil)
 }
 
 // CheckStructure is the part of Check that reads no template and no source: names and audiences.

@@ -101,6 +101,7 @@ func (w *workload) consoleRoutes() (routes []route) {
 	sets := fmt.Sprintf(`"expression": %q`, expression)
 	template := `{"name": "t", "text": "SELECT CAST(id AS TEXT) AS xxid FROM docs WHERE views > 10000"}`
 	index, edited := `{"name": "docs"}`, `{"kind": "audiences", "name": "edited"}`
+	funnel := `"kind": "funnels", "name": "again"`
 	for _, call := range []struct{ name, floor, body string }{
 		{"overview", "", "{}"},
 		{"templates", "", "{}"},
@@ -112,16 +113,14 @@ func (w *workload) consoleRoutes() (routes []route) {
 		{"sets", "", `{"limit": 50}`},
 		{"parse", "", "{" + sets + "}"},
 		{"sizes", "sizes", "{" + sets + "}"},
-		{"make-up", "make-up", `{"group": "category", "limit": 20, ` + sets + "}"},
+		{"make-up", "make-up", `{"others": ["category"], "limit": 20, ` + sets + "}"},
 		{"sample", "count", "{" + sets + "}"},
 		{"explain", "explain", `{"id": "ID", ` + sets + "}"},
-		{"overlap", "overlap", `["popular", "niche"]`},
+		{"overlap", "overlap", `{"expression": "popular", "others": ["niche"]}`},
 		{"changes", "count", "{" + sets + "}"},
 		{"tags-of", "tags", `{"id": "ID"}`},
 		{"download-size", "export", `{"format": "csv", ` + sets + "}"},
-		{"download", "export", `{"format": "csv", ` + sets + "}"},
 		{"journeys", "", "{}"},
-		{"journey", "funnel", `{"kind": "funnels", "name": "again"}`},
 		{"indexes", "", "{}"},
 		{"index-versions", "", index},
 		{"index-fields", "", index},
@@ -139,6 +138,16 @@ func (w *workload) consoleRoutes() (routes []route) {
 		routes = append(routes, r)
 	}
 	return append(routes,
+		route{name: "`download`", method: http.MethodPost, floor: "export", first: &consoleCall{"download-size", "{" + sets + "}"}, request: func(size []byte) (string, []byte) {
+			var counted struct{ Answer struct{ Ticket string } }
+			_ = json.Unmarshal(size, &counted) // The download would be refused.
+			return consolePath + "download", fmt.Appendf(nil, `{"format": "csv", "ticket": %q, %s}`, counted.Answer.Ticket, sets)
+		}},
+		route{name: "`journey`", method: http.MethodPost, floor: "funnel", first: &consoleCall{"definition", "{" + funnel + "}"}, request: func(definition []byte) (string, []byte) {
+			var opened struct{ Revision string }
+			_ = json.Unmarshal(definition, &opened) // The question would be refused.
+			return consolePath + "journey", fmt.Appendf(nil, `{%s, "revision": %q}`, funnel, opened.Revision)
+		}},
 		route{name: "`cancel`", method: http.MethodPost, first: &consoleCall{"run", "{}"}, request: func(job []byte) (string, []byte) {
 			return consolePath + "cancel", job
 		}},

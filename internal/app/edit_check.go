@@ -5,12 +5,14 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/winnow-project/winnow/internal/config"
 	"github.com/winnow-project/winnow/profiling"
 	"github.com/winnow-project/winnow/profiling/expr"
 	"github.com/winnow-project/winnow/profiling/journey"
 	"github.com/winnow-project/winnow/profiling/source"
+	"github.com/winnow-project/winnow/profiling/sqltext"
 )
 
 // entryCheck validates an entry in the project that saving it would make.
@@ -64,16 +66,25 @@ func keyErrors(err error) (all []*config.KeyError) {
 // bindsWithUsers returns the check that a definition, and those that use it, still fit their templates and sources.
 func bindsWithUsers(kind string) entryCheck {
 	return func(w *Workbench, ctx context.Context, next *App, name string) error {
-		return w.withSession(ctx, next, func(ctx context.Context, session *source.Session) error {
-			return checkBindings(ctx, next.Definitions(), session, append(Users{{kind, name}}, next.usersOf(kind, name)...))
-		})
+		return w.checkBound(ctx, next, append(Users{{kind, name}}, next.usersOf(kind, name)...))
 	}
+}
+
+func (w *Workbench) checkBound(ctx context.Context, a *App, definitions Users) error {
+	err := w.withSession(ctx, a, func(ctx context.Context, session *source.Session) error {
+		return checkBindings(ctx, a.Definitions(), session, definitions)
+	})
+	if misfit, ok := errors.AsType[*sqltext.Error](err); ok && misfit.Param != "" {
+		// The value was typed into a field, so the lines of files would only be in the way.
+		return errors.New(strings.Replace(misfit.Cause, "${"+misfit.Param+"}", misfit.Param, 1))
+	}
+	return err
 }
 
 // checkBindings returns the first fault of the funnels, retention tables and tags among some definitions.
 func checkBindings(ctx context.Context, d *profiling.Definitions, session *source.Session, definitions Users) error {
 	for _, definition := range definitions {
-		build := map[string]newQuestion{KindFunnel: journey.NewFunnel, KindRetention: journey.NewRetention}[definition.Kind]
+		build := journeyKinds[definition.Kind]
 		if build == nil {
 			continue
 		}

@@ -24,21 +24,39 @@ type TemplateText struct {
 
 // TemplateSummary is a template in a list.
 type TemplateSummary struct {
-	Name    string           `json:"name"`
-	Params  []template.Param `json:"params"`
-	Users   int              `json:"users"`
-	Problem string           `json:"problem,omitempty"`
+	Name        string      `json:"name"`
+	Description string      `json:"description,omitempty"`
+	Params      []Parameter `json:"params"`
+	Users       int         `json:"users"`
+	Problem     string      `json:"problem,omitempty"`
+}
+
+// Parameter is what a form needs to know of a placeholder.
+type Parameter struct {
+	template.Param
+	Description string `json:"description,omitempty"`
+	// Column is the one whose values it is matched with, if any.
+	Column string `json:"column,omitempty"`
+}
+
+// Parameters describes a template's placeholders.
+func Parameters(t *template.Template) []Parameter {
+	params := []Parameter{}
+	for _, param := range t.Params {
+		params = append(params, Parameter{param, t.Description(param.Name), t.MatchedColumn(param.Name)})
+	}
+	return params
 }
 
 // Templates lists the project's templates.
 func (a *App) Templates() []TemplateSummary {
 	definitions, users, list := a.Definitions(), a.users(), []TemplateSummary{}
 	for _, name := range definitions.TemplateNames() {
-		summary := TemplateSummary{Name: name, Params: []template.Param{}, Users: len(users[Reference{KindTemplate, name}])}
+		summary := TemplateSummary{Name: name, Params: []Parameter{}, Users: len(users[Reference{KindTemplate, name}])}
 		if parsed, err := definitions.Template(name); err != nil {
 			summary.Problem = err.Error()
 		} else {
-			summary.Params = append(summary.Params, parsed.Params...)
+			summary.Description, summary.Params = parsed.Description(""), Parameters(parsed)
 		}
 		list = append(list, summary)
 	}
@@ -66,41 +84,49 @@ func (a *App) TemplateText(name string) (*TemplateText, error) {
 	return &TemplateText{string(content), edit.Revision(content), a.usersOf(KindTemplate, name)}, err
 }
 
-// SaveTemplate validates a template together with all that uses it, and writes it. A nil text deletes it.
-// It returns the new revision, and edit.ErrConflict if the file's is no longer the one given.
-func (w *Workbench) SaveTemplate(ctx context.Context, a *App, name, revision string, text *string) (string, error) {
-	file, err := templateFile(name)
-	if err == nil && revision == "" {
-		err = config.CheckNames(config.Key(KindTemplate), map[string]bool{name: true})
-	}
+func (w *Workbench) proposeTemplate(ctx context.Context, current *App, e Edit) (*outcome, error) {
+	file, err := current.openTemplate(e.Name, e.Revision)
 	if err != nil {
-		return "", err
+		return nil, err
 	}
-	var content []byte
-	err = a.editFile(ctx, file, func(current *App, old []byte) ([]byte, error) {
-		if err := edit.Expect(file, revision, edit.Revision(old)); err != nil {
+	users := current.usersOf(KindTemplate, e.Name)
+	if e.Text == nil {
+		return &outcome{files: []edit.Change{file}}, users.refuseDeletion(e.Name)
+	}
+	parsed, err := template.Parse(profiling.TemplateFile(e.Name), *e.Text)
+	if err != nil {
+		return nil, err
+	}
+	result := &outcome{next: &App{Project: current.Project, Report: current.Report}}
+	if len(e.Renamed) > 0 {
+		if result, err = w.respell(current, placeholderSpeller(current.Project, e.Name, e.Renamed)); err != nil {
 			return nil, err
 		}
-		if text == nil {
-			return nil, current.usersOf(KindTemplate, name).refuseDeletion(name)
-		}
-		content = []byte(*text)
-		return content, w.checkTemplate(ctx, current, name, *text)
-	})
-	return edit.Revision(content), err
-}
-
-func (w *Workbench) checkTemplate(ctx context.Context, a *App, name, text string) error {
-	parsed, err := template.Parse(profiling.TemplateFile(name), text)
-	if err != nil {
-		return err
 	}
-	definitions, users := a.Definitions(), a.usersOf(KindTemplate, name)
-	definitions.Propose(name, parsed)
-	return w.withSession(ctx, a, func(ctx context.Context, session *source.Session) error {
+	file.New = []byte(*e.Text)
+	result.files, result.revision = append(result.files, file), edit.Revision(file.New)
+	result.next.unsaved = map[string]*template.Template{e.Name: parsed}
+	definitions := result.next.Definitions()
+	return result, w.withSession(ctx, current, func(ctx context.Context, session *source.Session) error {
 		if err := definitions.CheckTemplate(ctx, session.Session, parsed); err != nil {
 			return err
 		}
 		return checkBindings(ctx, definitions, session, users)
 	})
+}
+
+// openTemplate starts the change of a template's file, if that has a revision. With none, the name must be free.
+func (a *App) openTemplate(name, revision string) (change edit.Change, err error) {
+	file, err := templateFile(name)
+	if err == nil && revision == "" {
+		err = config.CheckNames(config.Key(KindTemplate), map[string]bool{name: true})
+	}
+	if err != nil {
+		return change, err
+	}
+	change.Path = a.Project.Resolve(file)
+	if change.Old, err = edit.Read(change.Path); err != nil {
+		return change, err
+	}
+	return change, edit.Expect(file, revision, edit.Revision(change.Old))
 }

@@ -88,17 +88,19 @@ func (e editor) revision(kind, name string) string {
 }
 
 // saveOver takes a template's text or an entry's JSON, and "null" to delete either.
-func (e editor) saveOver(revision, kind, name, content string) (err error) {
-	if kind != app.KindTemplate {
-		var value edit.Value
-		e.must(json.Unmarshal([]byte(content), &value))
-		_, err = e.SaveEntry(e.t.Context(), e.app(), kind, name, revision, value)
-	} else if content == "null" {
-		_, err = e.SaveTemplate(e.t.Context(), e.app(), name, revision, nil)
-	} else {
-		_, err = e.SaveTemplate(e.t.Context(), e.app(), name, revision, &content)
-	}
+func (e editor) saveOver(revision, kind, name, content string) error {
+	_, err := e.Save(e.t.Context(), e.app(), e.edit(revision, kind, name, content))
 	return err
+}
+
+func (e editor) edit(revision, kind, name, content string) app.Edit {
+	change := app.Edit{Reference: app.Reference{Kind: kind, Name: name}, Revision: revision}
+	if kind != app.KindTemplate {
+		e.must(json.Unmarshal([]byte(content), &change.Value))
+	} else if content != "null" {
+		change.Text = &content
+	}
+	return change
 }
 
 func (e editor) save(kind, name, content string) error {
@@ -290,7 +292,7 @@ func TestReopeningFollowsTheFileAndNotARefusedSave(t *testing.T) {
 		t.Helper()
 		next, err := a.Reopen()
 		e.must(err)
-		entry, err := e.Entry(a, "audiences", "mailed")
+		entry, err := e.Entry(a.Current(), "audiences", "mailed")
 		e.must(err)
 		var written string
 		e.must(entry.Value.Decode(&written))
@@ -299,9 +301,8 @@ func TestReopeningFollowsTheFileAndNotARefusedSave(t *testing.T) {
 		}
 	}
 	for _, c := range []struct{ saved, want string }{{"french", "french"}, {"unknown", "french"}} {
-		var value edit.Value
-		e.must(json.Unmarshal([]byte(`"`+c.saved+`"`), &value))
-		if _, err := e.SaveEntry(t.Context(), a, "audiences", "mailed", e.revision("audiences", "mailed"), value); (err == nil) != (c.saved == c.want) {
+		change := e.edit(e.revision("audiences", "mailed"), "audiences", "mailed", `"`+c.saved+`"`)
+		if _, err := e.Save(t.Context(), a, change); (err == nil) != (c.saved == c.want) {
 			t.Fatalf("saving %s: %v", c.saved, err)
 		}
 		expect(c.want)

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/winnow-project/winnow/internal/config"
@@ -64,9 +65,6 @@ func (a *App) users() map[Reference]Users {
 func usersIn(project *config.Project) map[Reference]Users {
 	users, listed := map[Reference]Users{}, map[[2]Reference]bool{}
 	add := func(user Reference, kind, name string) {
-		if kind == KindTemplate {
-			name = strings.TrimSuffix(name, ".sql")
-		}
 		if used := (Reference{kind, name}); name != "" && used != user && !listed[[2]Reference{used, user}] {
 			users[used], listed[[2]Reference{used, user}] = append(users[used], user), true
 		}
@@ -83,24 +81,19 @@ func usersIn(project *config.Project) map[Reference]Users {
 			}
 		}
 	}
+	for _, use := range templateUses(project) {
+		add(use.user, KindTemplate, use.template)
+	}
 	for name, tag := range project.Tags {
 		user := Reference{KindTag, name}
-		add(user, KindTemplate, tag.Template)
 		add(user, KindFunnel, tag.Funnel)
 		add(user, KindRetention, tag.Retention)
 	}
 	for name, funnel := range project.Funnels {
-		user := Reference{KindFunnel, name}
-		addSets(user, funnel.Audience, funnel.By)
-		for _, step := range funnel.Steps {
-			add(user, KindTemplate, step.Template)
-		}
+		addSets(Reference{KindFunnel, name}, funnel.Audience, funnel.By)
 	}
 	for name, retention := range project.Retention {
-		user := Reference{KindRetention, name}
-		addSets(user, retention.Audience, retention.By)
-		add(user, KindTemplate, retention.Start.Template)
-		add(user, KindTemplate, retention.Return.Template)
+		addSets(Reference{KindRetention, name}, retention.Audience, retention.By)
 	}
 	for name, delivery := range project.Deliveries {
 		addSets(Reference{KindDelivery, name}, append([]string{delivery.Audience}, delivery.With...)...)
@@ -109,4 +102,32 @@ func usersIn(project *config.Project) map[Reference]Users {
 		addSets(Reference{KindAudience, name}, expression)
 	}
 	return users
+}
+
+// templateUse is a place in the project file that names a template and gives its parameters.
+type templateUse struct {
+	user     Reference
+	at       config.Path
+	template string
+}
+
+func templateUses(project *config.Project) (uses []templateUse) {
+	add := func(template string, at ...string) {
+		if template != "" {
+			uses = append(uses, templateUse{Reference{at[0], at[1]}, at, strings.TrimSuffix(template, ".sql")})
+		}
+	}
+	for name, tag := range project.Tags {
+		add(tag.Template, KindTag, name)
+	}
+	for name, funnel := range project.Funnels {
+		for i, step := range funnel.Steps {
+			add(step.Template, KindFunnel, name, "steps", strconv.Itoa(i))
+		}
+	}
+	for name, retention := range project.Retention {
+		add(retention.Start.Template, KindRetention, name, "start")
+		add(retention.Return.Template, KindRetention, name, "return")
+	}
+	return uses
 }

@@ -79,6 +79,9 @@ func (a *App) Retention(ctx context.Context, runner pipelines.Runner, name strin
 
 type newQuestion func(*profiling.Definitions, string, journey.Options) (*journey.Question, error)
 
+// journeyKinds holds the maker of each kind's questions.
+var journeyKinds = map[string]newQuestion{KindFunnel: journey.NewFunnel, KindRetention: journey.NewRetention}
+
 func (a *App) ask(ctx context.Context, runner pipelines.Runner, build newQuestion, name string, given JourneyOptions) (*JourneyScope, *journey.Answer, error) {
 	options := journey.Options{From: given.From, To: given.To, Audience: given.Audience, By: given.By}
 	if given.Date != "" {

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/winnow-project/winnow/profiling"
 	"github.com/winnow-project/winnow/profiling/expr"
 	"github.com/winnow-project/winnow/profiling/runs"
 )
@@ -17,12 +18,7 @@ const maxDrafted = 24
 // Try calls use with a run that can answer some expressions. That is latest, which may be nil, if it has
 // all that they need as it is defined now. Otherwise it is a draft, computed on the spot and never published.
 func (w *Workbench) Try(ctx context.Context, a *App, latest *AudienceRun, expressions []string, use func(run *AudienceRun, draft bool) error) error {
-	for _, expression := range expressions { // A fault's position must be one in the user's text.
-		if _, err := expr.Parse(expression); err != nil {
-			return err
-		}
-	}
-	node, err := expr.Parse("(" + strings.Join(expressions, ") | (") + ")")
+	node, err := union(expressions)
 	if err != nil {
 		return err
 	}
@@ -45,6 +41,22 @@ func (w *Workbench) Try(ctx context.Context, a *App, latest *AudienceRun, expres
 		}
 	}
 	return use(w.draft, true)
+}
+
+// union returns an expression that needs all that some others do.
+func union(expressions []string) (*expr.Node, error) {
+	for _, expression := range expressions { // A fault's position must be one in the user's text.
+		if _, err := expr.Parse(expression); err != nil {
+			return nil, err
+		}
+	}
+	return expr.Parse("(" + strings.Join(expressions, ") | (") + ")")
+}
+
+// definedAsIn reports whether a run has all that an expression needs as it is defined now.
+func definedAsIn(definitions *profiling.Definitions, run *AudienceRun, node *expr.Node) bool {
+	_, err := definitions.CheckCurrent(run.Manifest, node)
+	return err == nil
 }
 
 func (a *App) isCurrent(ctx context.Context, run *AudienceRun, node *expr.Node) bool {

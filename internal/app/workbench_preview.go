@@ -117,6 +117,9 @@ func (w *Workbench) Preview(ctx context.Context, a *App, request PreviewRequest)
 	}
 	preview := &TemplatePreview{Day: request.Day}
 	return preview, w.withSession(ctx, a, func(ctx context.Context, session *source.Session) error {
+		if err := profiling.NewValueChecker(session.Session).Check(ctx, bound); err != nil {
+			return err
+		}
 		return parsed.Explain(preview.fill(ctx, session, bound.SQL))
 	})
 }

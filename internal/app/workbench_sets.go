@@ -38,12 +38,14 @@ type ListedSet struct {
 	// Definition is a tag's template or origin, or an audience's expression.
 	Definition  string `json:"definition"`
 	Description string `json:"description,omitempty"`
-	Group       bool   `json:"group"`
+	// Sentence says in words whom a tag holds.
+	Sentence string `json:"sentence,omitempty"`
+	Group    bool   `json:"group"`
 	// Count is nil if the run does not have the set.
 	Count *uint64 `json:"count"`
 
-	// Stale says why the count may not be that of the definition.
-	Stale string   `json:"stale,omitempty"`
+	// Stale is set if the count is that of an earlier definition.
+	Stale bool     `json:"stale,omitempty"`
 	Flags []string `json:"flags,omitempty"`
 	Trend []Size   `json:"trend"`
 
@@ -60,6 +62,8 @@ type Size struct {
 type SetPage struct {
 	Total int         `json:"total"`
 	Sets  []ListedSet `json:"sets"`
+	// Newer lists the sources that have changed since the run. Only a list of one kind has it.
+	Newer []string `json:"newer_data,omitempty"`
 }
 
 // Sets lists tags and audiences with their sizes in a run, which may be nil.
@@ -71,18 +75,21 @@ func (w *Workbench) Sets(ctx context.Context, a *App, run *AudienceRun, query Se
 	definitions, matches := a.Definitions(), query.matches(a.definedSets(), computed)
 	page := &SetPage{Total: len(matches), Sets: []ListedSet{}}
 	for _, set := range pageOf(matches, query.Offset, query.Limit) {
-		page.Sets = append(page.Sets, *set)
+		listed := *set
+		listed.Sentence = sentenceOf(definitions, set.Name)
+		page.Sets = append(page.Sets, listed)
 	}
 	if run == nil {
 		return page, nil
+	}
+	if query.Kind != "" {
+		page.Newer = a.NewerData(ctx, run)
 	}
 	for i := range page.Sets {
 		set := &page.Sets[i]
 		if node, inRun := expr.Named(set.Name), computed[set.Name]; inRun != nil {
 			set.Entity, set.Count = cmp.Or(set.Entity, inRun.Entity), &inRun.Count
-			if _, err := definitions.CheckCurrent(run.Manifest, node); err != nil {
-				set.Stale = err.Error()
-			}
+			set.Stale = !definedAsIn(definitions, run, node)
 			set.Flags, _ = run.Guard(node) // No run is published if a guard fails.
 		}
 	}

@@ -14,6 +14,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -43,14 +44,20 @@ func Expect(what, seen, current string) error {
 	case seen == "":
 		return fmt.Errorf("%s already exists, and %w: choose another name", what, ErrConflict)
 	case current == "":
-		return fmt.Errorf("%s was deleted after you opened it, and %w: reload to see the project as it is", what, ErrConflict)
+		return fmt.Errorf("%s was deleted after you opened it, and %w", what, ErrConflict)
 	}
-	return fmt.Errorf("%s was changed after you opened it, and %w: reload it and make your change again", what, ErrConflict)
+	return fmt.Errorf("%s was changed after you opened it, and %w", what, ErrConflict)
 }
 
-// File replaces the file at path by what change makes of its content, which is nil for no file.
+// Change is what one file was read as, and what it becomes. No file is nil.
+type Change struct {
+	Path     string
+	Old, New []byte
+}
+
+// Files makes the changes that plan returns, in order. If one cannot be made, those before it are undone.
 // Calls that name the same lock file take turns, in any number of processes.
-func File(ctx context.Context, lockPath, path string, change func(old []byte) ([]byte, error)) (err error) {
+func Files(ctx context.Context, lockPath string, plan func() ([]Change, error)) (err error) {
 	if err := os.MkdirAll(filepath.Dir(lockPath), 0o755); err != nil {
 		return err
 	}
@@ -59,24 +66,29 @@ func File(ctx context.Context, lockPath, path string, change func(old []byte) ([
 		return err
 	}
 	defer func() { err = errors.Join(err, lock.Close()) }()
-	old, err := Read(path)
+	changes, err := plan()
 	if err != nil {
 		return err
 	}
-	changed, err := change(old)
-	if err != nil || Revision(changed) == Revision(old) {
-		return err
-	}
+	changes = slices.DeleteFunc(changes, func(c Change) bool { return Revision(c.New) == Revision(c.Old) })
 	// A text editor takes no lock, and validating a change can take seconds.
-	if now, err := Read(path); err != nil {
-		return err
-	} else if !bytes.Equal(now, old) {
-		return fmt.Errorf("%s was changed while this edit was checked, and %w: save again", filepath.Base(path), ErrConflict)
+	for _, change := range changes {
+		if now, err := Read(change.Path); err != nil {
+			return err
+		} else if !bytes.Equal(now, change.Old) {
+			return fmt.Errorf("%s was changed while this edit was checked, and %w: save again", filepath.Base(change.Path), ErrConflict)
+		}
 	}
-	if changed == nil {
-		return os.Remove(path)
+	ctx = context.WithoutCancel(ctx) // A browser that leaves must not leave half of the changes.
+	for i, change := range changes {
+		if err := replace(ctx, change.Path, change.New); err != nil {
+			for _, made := range slices.Backward(changes[:i]) {
+				err = errors.Join(err, replace(ctx, made.Path, made.Old))
+			}
+			return err
+		}
 	}
-	return replace(ctx, path, changed)
+	return nil
 }
 
 // Read returns a file's content, or nil if there is no such file.
@@ -90,6 +102,9 @@ func Read(path string) ([]byte, error) {
 
 // replace writes through a symbolic link, and keeps the file's permissions.
 func replace(ctx context.Context, path string, content []byte) error {
+	if content == nil {
+		return os.Remove(path)
+	}
 	return blob.Save(ctx, path, func(w io.Writer) error {
 		_, err := w.Write(content)
 		return err

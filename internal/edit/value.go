@@ -25,6 +25,20 @@ const (
 // in quotes, which a template takes as text whatever it looks like. The zero Value is no value.
 type Value struct{ node *yaml.Node }
 
+// Text returns a value that is one scalar.
+func Text(text string) Value { return Value{scalar(text)} }
+
+// Mapping returns a value of keys and texts, which are given in turn. A key with no text is left out.
+func Mapping(entries ...string) Value {
+	node := &yaml.Node{Kind: yaml.MappingNode, Style: yaml.FlowStyle}
+	for entry := range slices.Chunk(entries, 2) {
+		if entry[1] != "" {
+			node.Content = append(node.Content, scalar(entry[0]), scalar(entry[1]))
+		}
+	}
+	return Value{node}
+}
+
 // Decode fills target as YAML would.
 func (v Value) Decode(target any) error {
 	if v.node == nil {

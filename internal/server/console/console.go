@@ -103,12 +103,50 @@ func route[Request any](c *console, name string, need server.Scope, answer func(
 		ctx, cancel := c.untilStopping(context.WithValue(r.Context(), canWriteKey{}, server.ScopeOf(r) == server.Write))
 		defer cancel()
 		result, err := answer(ctx, c.server.App(), request)
-		if errors.Is(err, edit.ErrConflict) || errors.Is(err, app.ErrInUse) || errors.Is(err, jobs.ErrBusy) {
-			return server.WithStatus(http.StatusConflict, err)
-		} else if err != nil {
-			return server.Invalid(err)
+		if err != nil {
+			return refuse(w, err)
 		}
 		return server.WriteJSON(w, http.StatusOK, result)
+	})
+}
+
+// refuse gives an error, which may be nil, its status. It sends a refusal itself, with the remedy for the page to offer.
+func refuse(w http.ResponseWriter, err error) error {
+	if refusal, ok := errors.AsType[*app.Refusal](err); ok {
+		return server.WriteJSON(w, http.StatusPreconditionFailed, refusal)
+	}
+	if errors.Is(err, edit.ErrConflict) {
+		return server.WriteJSON(w, http.StatusConflict, app.Refusal{Reason: err.Error(), Remedy: app.RemedyReopen})
+	}
+	if errors.Is(err, app.ErrInUse) || errors.Is(err, jobs.ErrBusy) {
+		return server.WithStatus(http.StatusConflict, err)
+	}
+	return server.Invalid(err)
+}
+
+// bench is what one request about definitions works on, taken once.
+type bench struct {
+	app    *app.App
+	latest *app.AudienceRun // Nil if there has been no run.
+}
+
+// bench does not wait for the server to notice an edit, as a page may have learned of it already.
+func (c *console) bench(ctx context.Context, a *app.App) (bench, error) {
+	latest, err := c.server.Run(ctx, "")
+	if errors.Is(err, runs.ErrNoRun) {
+		return bench{app: a.Current()}, nil
+	}
+	return bench{a.Current(), latest}, err
+}
+
+// workRoute adds a route about definitions and their runs.
+func workRoute[Request any](c *console, name string, need server.Scope, answer func(context.Context, bench, Request) (any, error)) {
+	route(c, name, need, func(ctx context.Context, a *app.App, request Request) (any, error) {
+		b, err := c.bench(ctx, a)
+		if err != nil {
+			return nil, err
+		}
+		return answer(ctx, b, request)
 	})
 }
 
@@ -128,25 +166,16 @@ func (c *console) untilStopping(ctx context.Context) (context.Context, context.C
 }
 
 // inTurn runs a query once fewer than maxQueries others are running.
-func inTurn[Request any](c *console, answer func(context.Context, *app.App, Request) (any, error)) func(context.Context, *app.App, Request) (any, error) {
-	return func(ctx context.Context, a *app.App, request Request) (any, error) {
+func inTurn[On, Request any](c *console, answer func(context.Context, On, Request) (any, error)) func(context.Context, On, Request) (any, error) {
+	return func(ctx context.Context, on On, request Request) (any, error) {
 		select {
 		case c.queries <- struct{}{}:
 			defer func() { <-c.queries }()
-			return answer(ctx, a, request)
+			return answer(ctx, on, request)
 		case <-ctx.Done():
 			return nil, ctx.Err()
 		}
 	}
-}
-
-// latestRun returns nil if there has been no run.
-func (c *console) latestRun(ctx context.Context) (*app.AudienceRun, error) {
-	run, err := c.server.Run(ctx, "")
-	if errors.Is(err, runs.ErrNoRun) {
-		return nil, nil
-	}
-	return run, err
 }
 
 // object is an answer that needs no type of its own.
@@ -165,6 +194,7 @@ func (c *console) overview(ctx context.Context, a *app.App, _ none) (any, error)
 	return object{
 		"name": filepath.Base(project.Dir), "timezone": project.Location.String(), "can_write": ctx.Value(canWriteKey{}),
 		"run": latest, "problems": problems, "jobs": running, "last_job": lastJob, "entities": sortedKeys(project.Entities),
+		"edited": a.EditStamp(),
 		"counts": map[string]int{
 			"sources": len(project.Sources), "templates": len(a.Definitions().TemplateNames()),
 			"tags": len(project.Tags), "audiences": len(project.Audiences), "indexes": len(project.Indexes),

@@ -12,15 +12,6 @@ import (
 	"github.com/winnow-project/winnow/profiling/template"
 )
 
-// definitionRequest names a template or an entry of the project file, and for a save says what it becomes.
-type definitionRequest struct {
-	app.Reference
-	Revision string `json:"revision"`
-	// Text is a template and Value an entry. A save with neither deletes.
-	Text  *string    `json:"text"`
-	Value edit.Value `json:"value"`
-}
-
 type previewRequest struct {
 	Name   string     `json:"name"`
 	Text   string     `json:"text"`
@@ -29,31 +20,45 @@ type previewRequest struct {
 }
 
 func (c *console) addDefinitionRoutes() {
-	route(c, "templates", server.Read, func(_ context.Context, a *app.App, _ none) (any, error) { return a.Templates(), nil })
+	route(c, "templates", server.Read, func(_ context.Context, a *app.App, _ none) (any, error) { return a.Current().Templates(), nil })
 	route(c, "sources", server.Read, func(ctx context.Context, a *app.App, _ none) (any, error) { return c.workbench.Sources(ctx, a), nil })
 	route(c, "data-day", server.Read, func(ctx context.Context, a *app.App, _ none) (any, error) { return c.workbench.DataDay(ctx, a) })
 	route(c, "definition", server.Read, c.readDefinition)
 	route(c, "placeholders", server.Read, readPlaceholders)
-	route(c, "save", server.Write, c.save)
-	// A preview can show any row of any source, which is more than the read token gives elsewhere.
+	route(c, "needs", server.Read, func(ctx context.Context, a *app.App, template string) (any, error) {
+		return c.workbench.Needs(ctx, a, template)
+	})
+	workRoute(c, "impact", server.Write, inTurn(c, func(ctx context.Context, b bench, e app.Edit) (any, error) {
+		return c.workbench.Impact(ctx, b.app, b.latest, e)
+	}))
+	route(c, "save", server.Write, func(ctx context.Context, a *app.App, e app.Edit) (any, error) {
+		revision, err := c.workbench.Save(ctx, a, e)
+		return object{"revision": revision}, c.reloadAfter(ctx, err)
+	})
+	route(c, "rename", server.Write, func(ctx context.Context, a *app.App, r app.Renaming) (any, error) {
+		return none{}, c.reloadAfter(ctx, c.workbench.Rename(ctx, a, r))
+	})
+	// These can show any row or value of a source, which is more than the read token gives elsewhere.
 	route(c, "preview", server.Write, inTurn(c, c.preview))
+	route(c, "values", server.Write, inTurn(c, func(ctx context.Context, a *app.App, query app.ValueQuery) (any, error) {
+		query.Limit = min(query.Limit, maxPageSize)
+		return c.workbench.Values(ctx, a, query)
+	}))
 }
 
 func (c *console) readDefinition(_ context.Context, a *app.App, request app.Reference) (any, error) {
 	if request.Kind == app.KindTemplate {
-		return a.TemplateText(request.Name)
+		return a.Current().TemplateText(request.Name)
 	}
-	return c.workbench.Entry(a, request.Kind, request.Name)
+	return c.workbench.Entry(a.Current(), request.Kind, request.Name)
 }
 
-func (c *console) save(ctx context.Context, a *app.App, r definitionRequest) (_ any, err error) {
-	var revision string
-	if r.Kind == app.KindTemplate {
-		revision, err = c.workbench.SaveTemplate(ctx, a, r.Name, r.Revision, r.Text)
-	} else if revision, err = c.workbench.SaveEntry(ctx, a, r.Kind, r.Name, r.Revision, r.Value); err == nil {
-		_ = c.server.Reload(ctx) // The save stands, and every page shows a failure to load.
+// reloadAfter has the server take up an edit that did not fail, and returns the edit's error.
+func (c *console) reloadAfter(ctx context.Context, err error) error {
+	if err == nil {
+		_ = c.server.Reload(ctx) // The edit stands, and every page shows a failure to load.
 	}
-	return object{"revision": revision}, err
+	return err
 }
 
 func readPlaceholders(_ context.Context, _ *app.App, request previewRequest) (any, error) {
@@ -65,7 +70,7 @@ func readPlaceholders(_ context.Context, _ *app.App, request previewRequest) (an
 	for _, note := range parsed.HiveNotes() {
 		notes = append(notes, object{"line": note.Line, "advice": note.Advice})
 	}
-	return object{"params": append([]template.Param{}, parsed.Params...), "notes": notes}, nil
+	return object{"params": app.Parameters(parsed), "notes": notes}, nil
 }
 
 func (c *console) preview(ctx context.Context, a *app.App, request previewRequest) (any, error) {
@@ -73,7 +78,7 @@ func (c *console) preview(ctx context.Context, a *app.App, request previewReques
 	if err := request.Params.Decode(&preview.Params); err != nil {
 		return nil, err
 	}
-	return c.workbench.Preview(ctx, a, preview)
+	return c.workbench.Preview(ctx, a.Current(), preview)
 }
 
 func sortedKeys[V any](m map[string]V) []string {

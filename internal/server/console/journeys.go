@@ -4,23 +4,16 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"encoding/json"
+	"errors"
+	"strings"
 
 	"github.com/winnow-project/winnow/internal/app"
-	"github.com/winnow-project/winnow/internal/config"
 	"github.com/winnow-project/winnow/internal/progress"
 	"github.com/winnow-project/winnow/internal/server"
 )
 
 // journeyCommands holds the command that computes each kind of journey.
 var journeyCommands = map[string]string{app.KindFunnel: "funnel", app.KindRetention: "retention"}
-
-type journeyRequest struct {
-	app.Reference
-	app.JourneyOptions
-	// CSV asks for the report as the text of a CSV file.
-	CSV bool `json:"csv"`
-}
 
 // listedJourney is a funnel with its window, or a retention table with its period.
 type listedJourney struct {
@@ -32,10 +25,18 @@ type listedJourney struct {
 
 func (c *console) addJourneyRoutes() {
 	route(c, "journeys", server.Read, listJourneys)
-	route(c, "journey", server.Read, inTurn(c, c.computeJourney))
+	workRoute(c, "journey", server.Read, inTurn(c, func(ctx context.Context, b bench, subject app.JourneySubject) (any, error) {
+		return c.askJourney(ctx, b, subject)
+	}))
+	workRoute(c, "journey-csv", server.Read, inTurn(c, c.journeyCSV))
+	workRoute(c, "save-part", server.Write, func(ctx context.Context, b bench, part app.Part) (any, error) {
+		saved, err := c.workbench.SavePart(ctx, b.app, b.latest, part)
+		return saved, c.reloadAfter(ctx, err)
+	})
 }
 
 func listJourneys(_ context.Context, a *app.App, _ none) (any, error) {
+	a = a.Current()
 	funnels, tables := []listedJourney{}, []listedJourney{}
 	for _, name := range sortedKeys(a.Project.Funnels) {
 		funnel, steps := a.Project.Funnels[name], []string{}
@@ -51,24 +52,31 @@ func listJourneys(_ context.Context, a *app.App, _ none) (any, error) {
 	return object{app.KindFunnel: funnels, app.KindRetention: tables}, nil
 }
 
-// computeJourney runs the pipeline in a child process, which ends at the time limit or when the browser stops waiting.
-func (c *console) computeJourney(ctx context.Context, a *app.App, r journeyRequest) (any, error) {
-	command, err := config.Lookup("kind", journeyCommands, r.Kind)
+// askJourney runs the pipeline in a child process, which ends at the time limit or when the browser stops waiting.
+func (c *console) askJourney(ctx context.Context, b bench, subject app.JourneySubject) (*app.Answer, error) {
+	return c.workbench.AskJourney(ctx, b.app, b.latest, subject, func(o app.JourneyOptions) ([]byte, error) {
+		args := []string{
+			journeyCommands[subject.Kind], "--json", flag("date", o.Date), flag("from", o.From), flag("to", o.To),
+			flag("audience", o.Audience), flag("by", o.By), "--", subject.Name,
+		}
+		var report bytes.Buffer
+		err := b.app.WithinLimit(ctx, func(ctx context.Context) error { return c.command(ctx, args, &report, unheard{}) })
+		return report.Bytes(), err
+	})
+}
+
+// journeyCSV returns the report that a page shows as the text of a CSV file.
+func (c *console) journeyCSV(ctx context.Context, b bench, subject app.JourneySubject) (any, error) {
+	if subject.Basis == "" {
+		return nil, errors.New("a download needs the basis of the report that it is of")
+	}
+	answer, err := c.askJourney(ctx, b, subject)
 	if err != nil {
 		return nil, err
 	}
-	args := []string{
-		command, flag("csv", r.CSV), flag("json", !r.CSV), flag("date", r.Date), flag("from", r.From), flag("to", r.To),
-		flag("audience", r.Audience), flag("by", r.By), "--", r.Name,
-	}
-	var report bytes.Buffer
-	if err := a.WithinLimit(ctx, func(ctx context.Context) error { return c.command(ctx, args, &report, unheard{}) }); err != nil {
-		return nil, err
-	}
-	if r.CSV {
-		return report.String(), nil
-	}
-	return json.RawMessage(report.Bytes()), nil
+	var text strings.Builder
+	err = app.JourneyCSV(&text, subject.Kind, answer)
+	return text.String(), err
 }
 
 // unheard drops a journey's notices, which its report repeats.

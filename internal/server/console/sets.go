@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
 
 	"github.com/winnow-project/winnow/internal/app"
@@ -15,23 +14,36 @@ import (
 
 const (
 	maxPageSize = 200
-	maxCompared = 8
+	maxCompared = 7
 	sampleSize  = 12
 )
 
-// setRequest asks something about an expression.
+// setRequest asks something about a subject.
 type setRequest struct {
-	Expression string `json:"expression"`
-	// Group, Text and Limit are for a make-up.
-	Group string `json:"group"`
+	app.Subject
+	// Others are the sets to compare it with, or the grouped tag of a make-up.
+	Others []string `json:"others"`
+	// Text and Limit are for a make-up.
 	Text  string `json:"text"`
 	Limit int    `json:"limit"`
 	ID    string `json:"id"`
 	app.Download
+	// Ticket is that of the list to download.
+	Ticket string `json:"ticket"`
 }
 
+// question replies to a request, once its subject is found in a run or a draft.
+type question func(context.Context, *app.Asked, setRequest) (any, error)
+
 func (c *console) addSetRoutes() {
-	route(c, "sets", server.Read, c.listSets)
+	workRoute(c, "sets", server.Read, func(ctx context.Context, b bench, query app.SetQuery) (any, error) {
+		query.Limit = min(query.Limit, maxPageSize)
+		return c.workbench.Sets(ctx, b.app, b.latest, query)
+	})
+	workRoute(c, "members", server.Read, func(ctx context.Context, b bench, query app.SetQuery) (any, error) {
+		query.Limit = min(query.Limit, maxPageSize)
+		return c.workbench.FindMembers(ctx, b.app, b.latest, query), nil
+	})
 	route(c, "parse", server.Read, func(_ context.Context, _ *app.App, request setRequest) (any, error) {
 		node, err := expr.Parse(request.Expression)
 		if err != nil {
@@ -39,46 +51,40 @@ func (c *console) addSetRoutes() {
 		}
 		return outline(node), nil
 	})
-	route(c, "sizes", server.Read, c.tried(sizes))
-	route(c, "make-up", server.Read, c.tried(func(ctx context.Context, s *app.Selection, request setRequest) (any, error) {
-		return s.MakeUp(ctx, request.Group, request.Text, min(request.Limit, maxPageSize))
-	}))
-	route(c, "sample", server.Read, c.tried(func(ctx context.Context, s *app.Selection, _ setRequest) (any, error) {
-		members, err := s.Members(ctx)
-		if err != nil {
-			return nil, err
-		}
-		return app.SampleOf(ctx, members, sampleSize)
-	}))
-	route(c, "explain", server.Read, c.tried(func(ctx context.Context, s *app.Selection, request setRequest) (any, error) {
-		return s.Run.Explain(ctx, s.Node, request.ID)
-	}))
-	route(c, "overlap", server.Read, c.overlap)
-	route(c, "changes", server.Read, c.changes)
-	route(c, "tags-of", server.Read, func(ctx context.Context, _ *app.App, request setRequest) (any, error) {
-		run, err := c.server.Run(ctx, "")
-		if err != nil {
-			return nil, err
-		}
-		return run.TagsOf(ctx, "", request.ID)
+	for name, reply := range map[string]question{"sizes": sizes, "make-up": makeUp, "sample": sample, "explain": explain, "overlap": overlap} {
+		c.setRoute(name, func(ctx context.Context, b bench, r setRequest) (any, error) {
+			return c.workbench.Ask(ctx, b.app, b.latest, r.Subject, r.Others, func(asked *app.Asked) (any, error) { return reply(ctx, asked, r) })
+		})
+	}
+	c.setRoute("changes", func(ctx context.Context, b bench, r setRequest) (any, error) {
+		return c.workbench.AskRun(ctx, b.app, b.latest, r.Subject, nil, func(asked *app.Asked) (any, error) { return changes(ctx, asked, r) })
 	})
-	route(c, "download-size", server.Read, func(ctx context.Context, a *app.App, request setRequest) (any, error) {
-		selection, err := c.published(ctx, a, request.Expression)
-		if err != nil {
-			return nil, err
-		}
-		return a.Download(ctx, io.Discard, selection, request.Download)
+	c.setRoute("tags-of", func(ctx context.Context, b bench, r setRequest) (any, error) {
+		return b.app.LookUp(ctx, b.latest, r.ID)
+	})
+	c.setRoute("download-size", func(ctx context.Context, b bench, r setRequest) (any, error) {
+		return c.workbench.CountList(ctx, b.app, b.latest, r.Subject, r.Download)
 	})
 	c.server.Handle("POST "+apiPrefix+"download", server.Read, c.download)
 }
 
-func (c *console) listSets(ctx context.Context, a *app.App, query app.SetQuery) (any, error) {
-	run, err := c.latestRun(ctx)
-	if err != nil {
-		return nil, err
+func (c *console) setRoute(name string, answer func(context.Context, bench, setRequest) (any, error)) {
+	workRoute(c, name, server.Read, func(ctx context.Context, b bench, request setRequest) (any, error) {
+		if err := request.check(ctx.Value(canWriteKey{}) == true); err != nil {
+			return nil, err
+		}
+		return answer(ctx, b, request)
+	})
+}
+
+func (r setRequest) check(canWrite bool) error {
+	if !r.Unsaved.IsZero() && !canWrite { // Like a preview, it could show what no saved tag does.
+		return server.Errorf(http.StatusForbidden, "trying out a tag needs the write token")
 	}
-	query.Limit = min(query.Limit, maxPageSize)
-	return c.workbench.Sets(ctx, a, run, query)
+	if len(r.Others) > maxCompared {
+		return fmt.Errorf("compare with up to %d sets at a time", maxCompared)
+	}
+	return nil
 }
 
 func outline(node *expr.Node) *runs.Tree {
@@ -89,71 +95,37 @@ func outline(node *expr.Node) *runs.Tree {
 	return tree
 }
 
-// try answers from the latest run or from a draft, and says which.
-func (c *console) try(ctx context.Context, a *app.App, expressions []string, answer func([]*app.Selection) (any, error)) (result object, err error) {
-	latest, err := c.latestRun(ctx)
+func sizes(ctx context.Context, asked *app.Asked, _ setRequest) (any, error) { return asked.Sizes(ctx) }
+
+func makeUp(ctx context.Context, asked *app.Asked, request setRequest) (any, error) {
+	if len(asked.Others) != 1 {
+		return nil, errors.New("a make-up is by one grouped tag")
+	}
+	return asked.MakeUp(ctx, asked.Others[0].Node.String(), request.Text, min(request.Limit, maxPageSize))
+}
+
+func sample(ctx context.Context, asked *app.Asked, _ setRequest) (any, error) {
+	members, err := asked.Members(ctx)
 	if err != nil {
 		return nil, err
 	}
-	err = c.workbench.Try(ctx, a, latest, expressions, func(run *app.AudienceRun, draft bool) (err error) {
-		selections := make([]*app.Selection, len(expressions))
-		for i, expression := range expressions {
-			if selections[i], err = a.Select(ctx, run, expression); err != nil {
-				return err
-			}
-		}
-		result = object{"day": run.Day, "draft": draft}
-		result["answer"], err = answer(selections)
-		return err
-	})
-	return result, err
+	return app.SampleOf(ctx, members, sampleSize)
 }
 
-func (c *console) tried(answer func(context.Context, *app.Selection, setRequest) (any, error)) func(context.Context, *app.App, setRequest) (any, error) {
-	return func(ctx context.Context, a *app.App, request setRequest) (any, error) {
-		expressions := []string{request.Expression}
-		if request.Group != "" {
-			expressions = append(expressions, request.Group)
-		}
-		return c.try(ctx, a, expressions, func(selections []*app.Selection) (any, error) { return answer(ctx, selections[0], request) })
-	}
+func explain(ctx context.Context, asked *app.Asked, request setRequest) (any, error) {
+	return asked.Run.Explain(ctx, asked.Node, request.ID)
 }
 
-func sizes(ctx context.Context, s *app.Selection, _ setRequest) (any, error) {
-	entity, err := s.Run.Check(s.Node)
+func overlap(ctx context.Context, asked *app.Asked, _ setRequest) (any, error) {
+	return app.Overlap(ctx, append([]*app.Selection{asked.Selection}, asked.Others...))
+}
+
+func changes(ctx context.Context, asked *app.Asked, request setRequest) (any, error) {
+	selection, since, err := asked.Comparable(ctx, request.Since)
 	if err != nil {
 		return nil, err
 	}
-	result := object{"entity": entity, "flags": s.Flags}
-	if universe := s.Run.Sets[runs.UniverseName(entity)]; universe != nil {
-		result["universe"] = universe.Count
-	}
-	result["tree"], err = s.Run.Sizes(ctx, s.Node)
-	return result, err
-}
-
-func (c *console) overlap(ctx context.Context, a *app.App, expressions []string) (any, error) {
-	if len(expressions) == 0 || len(expressions) > maxCompared {
-		return nil, fmt.Errorf("compare from 1 to %d sets at a time", maxCompared)
-	}
-	return c.try(ctx, a, expressions, func(selections []*app.Selection) (any, error) { return app.Overlap(ctx, selections) })
-}
-
-// published selects from the latest run and never from a draft, so that what leaves the console can be traced to a run.
-func (c *console) published(ctx context.Context, a *app.App, expression string) (*app.Selection, error) {
-	run, err := c.server.Run(ctx, "")
-	if err != nil {
-		return nil, err
-	}
-	return a.Select(ctx, run, expression)
-}
-
-func (c *console) changes(ctx context.Context, a *app.App, request setRequest) (any, error) {
-	selection, err := c.published(ctx, a, request.Expression)
-	if err != nil {
-		return nil, err
-	}
-	changes, err := selection.Changes(ctx, request.Since)
+	changes, err := selection.Changes(ctx, since)
 	if err != nil {
 		return nil, err
 	}
@@ -167,12 +139,13 @@ func (c *console) download(w http.ResponseWriter, r *http.Request) error {
 	if err := server.ReadJSON(r, &request); err != nil {
 		return err
 	}
-	a := c.server.App()
-	selection, err := c.published(r.Context(), a, request.Expression)
-	if err == nil {
-		w.Header().Set("Content-Type", "application/octet-stream")
-		w.Header().Set("Winnow-Day", selection.Run.Day)
-		_, err = a.Download(r.Context(), w, selection, request.Download)
+	if err := request.check(server.ScopeOf(r) == server.Write); err != nil {
+		return server.Invalid(err)
 	}
-	return server.Invalid(err)
+	b, err := c.bench(r.Context(), c.server.App())
+	if err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/octet-stream")
+	return refuse(w, c.workbench.WriteList(r.Context(), w, b.app, b.latest, request.Subject, request.Download, request.Ticket))
 }

@@ -64,9 +64,10 @@ function newPage(address, query) {
     isDirty: () => false,
     /** Puts the page's state in its address, so that it can be reloaded or sent to someone. */
     remember(params) {
-      if (page.signal.aborted) return;
-      page.hash = href(address, params);
-      history.replaceState(null, "", page.hash);
+      // The address is another's from the moment that a link is followed, which is before the page hears of it.
+      if (page.signal.aborted || location.hash !== page.hash) return;
+      history.replaceState(null, "", href(address, params));
+      page.hash = location.hash;
     },
     /** Shows another address in this one's place, whatever is unsaved. */
     replace(hash) {

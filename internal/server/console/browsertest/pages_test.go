@@ -38,6 +38,7 @@ func TestEditsThatWouldLoseWorkAreRefused(t *testing.T) {
 	b.enter("[name=param-start]", "stat_date - 7d")
 	b.click("button", "Save")
 	b.see("[role=alert]", "changed")
+	b.see(".theirs", "stat_date - 45d")
 	b.look("conflict")
 	b.expectInFile("stat_date - 45d")
 	b.see("header .badge", "Not saved yet")
@@ -78,6 +79,7 @@ func TestTenThousandTags(t *testing.T) {
 	b.click("td a", "t9997")
 	b.enter("[name=param-id]", "150")
 	b.click("button", "Save")
+	b.see("#toasts", "Saved t9997")
 	b.see(".size", "1 user")
 	b.expectInFile("t9997: {template: one, params: {id: 150}}")
 

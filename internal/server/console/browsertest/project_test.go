@@ -168,6 +168,16 @@ func (p *project) post(route, token, body string, headers ...string) (status int
 	return response.StatusCode, string(text)
 }
 
+// opened returns the JSON by which a question names a definition as it is now.
+func (p *project) opened(kind, name string) string {
+	p.t.Helper()
+	named := fmt.Sprintf(`"kind": %q, "name": %q`, kind, name)
+	_, answer := p.post("definition", p.token("read"), "{"+named+"}")
+	var stored struct{ Revision string }
+	must(p.t, json.Unmarshal([]byte(answer), &stored))
+	return fmt.Sprintf(`{%s, "revision": %q}`, named, stored.Revision)
+}
+
 // customer is what the orders say about one, counted with no SQL.
 type customer struct {
 	lines map[string]int // By country.

@@ -73,9 +73,9 @@ func TestRequestsWithoutTheRightTokenAreRefused(t *testing.T) {
 	b.press(kb.Enter)
 	b.see("h1", "Tags")
 
-	writing := strings.Fields("save preview run cancel deliver build roll-back")
-	reading := strings.Fields("overview templates sources data-day definition placeholders sets parse sizes make-up sample explain overlap changes " +
-		"tags-of download-size download journeys journey indexes index-versions index-fields jobs runs schedule deliveries")
+	writing := strings.Fields("save impact rename save-part values preview run cancel deliver build roll-back")
+	reading := strings.Fields("overview templates sources data-day definition placeholders needs sets members parse sizes make-up sample explain overlap changes " +
+		"tags-of download-size download journeys journey journey-csv indexes index-versions index-fields jobs runs schedule deliveries")
 	expect := func(routes []string, token string, want int) {
 		for _, route := range routes {
 			if status, answer := b.post(route, token, newTag); status != want {
@@ -148,7 +148,7 @@ func TestRunawayPreviewIsStopped(t *testing.T) {
 	b.click("button", "Preview")
 	b.see("[role=alert]", "stopped at its time limit of 1s")
 	b.look("runaway")
-	if _, answer := b.post("journey", b.token("read"), `{"kind": "funnels", "name": "again"}`); !strings.Contains(answer, "time limit of 1s") {
+	if _, answer := b.post("journey", b.token("read"), b.opened("funnels", "again")); !strings.Contains(answer, "time limit of 1s") {
 		t.Errorf("a runaway funnel: %s", answer)
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/chromedp/cdproto/browser"
@@ -36,6 +37,8 @@ type tab struct {
 	*project
 	ctx       context.Context
 	downloads string
+	// crashed is set once the page has thrown, after which nothing is worth waiting for.
+	crashed atomic.Bool
 }
 
 // newTab starts the project's server if need be. Any uncaught exception or breach of the page's policy fails the test.
@@ -65,6 +68,7 @@ func (p *project) newTab() *tab {
 		defer close(heard)
 		for message := range messages {
 			if message.IsException() || message.Source == "security" {
+				b.crashed.Store(true)
 				p.t.Errorf("the page reported %s at %s:%d", message, message.URL, message.Line+1)
 			}
 		}
@@ -98,7 +102,8 @@ func probe[T any](b *tab, name string, args ...any) (T, error) {
 	return chromedp.Run(b.ctx, chromedp.Evaluate[T](fmt.Sprintf("(() => {%s\nreturn %s(...%s)})()", probes, name, encoded)))
 }
 
-// until waits for a condition, whose errors may only mean that a page is loading.
+// until waits for a condition, whose errors may only mean that a page is loading. It waits in a test that has
+// failed too: giving up then would report a page that is still loading as a second fault.
 func (b *tab) until(what string, condition func() (bool, error)) {
 	b.t.Helper()
 	for deadline := time.Now().Add(*patience); ; time.Sleep(pollInterval) {
@@ -106,7 +111,7 @@ func (b *tab) until(what string, condition func() (bool, error)) {
 		if met {
 			return
 		}
-		if time.Now().After(deadline) || b.t.Failed() {
+		if time.Now().After(deadline) || b.crashed.Load() {
 			b.capture("failure-" + strings.ReplaceAll(b.t.Name(), "/", "-"))
 			b.t.Fatalf("gave up waiting for %s (%v). The page says:\n%.2500s", what, err, b.text("body"))
 		}
@@ -164,6 +169,12 @@ func (b *tab) enter(selector, text string) {
 	b.insert(text)
 }
 
+func (b *tab) erase(selector string) {
+	b.t.Helper()
+	b.await("selectAll", selector)
+	b.press(kb.Backspace)
+}
+
 func (b *tab) insert(text string) {
 	b.t.Helper()
 	_, err := chromedp.Call(b.ctx, input.InsertText, input.InsertTextParams{Text: text})
@@ -174,6 +185,15 @@ func (b *tab) insert(text string) {
 func (b *tab) choose(selector, value string) {
 	b.t.Helper()
 	b.await("choose", selector, value)
+}
+
+// saveAffecting saves an edit that affects other definitions, one of which is named.
+func (b *tab) saveAffecting(name string) {
+	b.t.Helper()
+	b.click("header button", "Save")
+	b.see("dialog td", name)
+	b.click("dialog button", "Save")
+	b.await("absent", "dialog", "")
 }
 
 // pick chooses a tag or an audience in a combobox.
@@ -239,13 +259,18 @@ func (b *tab) capture(name string) {
 // lookOnPhone is look on a narrow screen with the dark theme.
 func (b *tab) lookOnPhone(name string) {
 	b.t.Helper()
+	b.onPhone(func() { b.look(name + "-phone") })
+}
+
+func (b *tab) onPhone(act func()) {
+	b.t.Helper()
 	emulate := func(width int64, scheme string) {
 		b.do(chromedp.EmulateViewport(width, height))
 		features := []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: scheme}}
 		_, err := chromedp.Call(b.ctx, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{Features: features})
 		must(b.t, err)
 	}
-	emulate(420, "dark")
-	b.look(name + "-phone")
+	emulate(390, "dark")
+	act()
 	emulate(width, "light")
 }

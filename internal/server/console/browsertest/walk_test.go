@@ -133,6 +133,7 @@ func makeTag(b *tab, name, countries, lines, ids string) {
 	b.enter("[name=param-countries]", countries)
 	b.enter("[name=param-lines]", lines)
 	b.click("button", "Save")
+	b.see("h1", name)
 	b.see(".size", ids)
 }
 

@@ -15,10 +15,11 @@ async function post(path, request, signal) {
     throw signal?.aborted ? error : new Error("The server does not answer. Is `winnow serve` still running?");
   }
   if (response.ok) return response;
-  const { error } = await response
+  const { error, ...refusal } = await response
     .json()
     .catch(() => ({ error: `The server answered with status ${response.status}.` }));
   throw Object.assign(new Error(response.status === 401 ? "You have been signed out." : error), {
+    ...refusal,
     status: response.status,
   });
 }
@@ -43,8 +44,7 @@ export function saveFile(name, blob) {
   setTimeout(() => URL.revokeObjectURL(url), 60_000);
 }
 
-/** Saves a list of ids. An answer that is cut short throws, and leaves no partial list behind. */
-export async function download(request, fileName) {
-  const response = await post(`${ROUTES}download`, request);
-  saveFile(fileName(response.headers.get("Winnow-Day")), await response.blob());
+/** Is `call` for a file. An answer that is cut short throws, so no partial list is ever saved. */
+export async function callForFile(name, request) {
+  return (await post(ROUTES + name, request)).blob();
 }

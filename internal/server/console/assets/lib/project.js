@@ -8,18 +8,29 @@ export const project = { counts: {}, entities: [], jobs: [], problems: {} };
 
 const events = new EventTarget();
 let timer;
+let [asked, heard] = [0, 0];
 
-/** Listens for "poll" (any news), "run" (another latest run) or "job" (one started or ended) until signal aborts. */
+/**
+ * Listens until signal aborts for "poll" (any news), "run" (another latest run), "job" (one started or ended)
+ * or "edit" (of any definition, by anyone).
+ */
 export function onProject(type, listener, signal) {
   events.addEventListener(type, () => listener(), { signal });
 }
 
 export async function poll() {
-  const marks = () => ({ run: project.run?.id, job: [project.last_job, ...project.jobs.map((job) => job.id)].join() });
+  const marks = () => ({
+    run: project.run?.id,
+    edit: project.edited,
+    job: [project.last_job, ...project.jobs.map((job) => job.id)].join(),
+  });
+  const turn = ++asked;
   const news = await call("overview").then(
     (overview) => ({ ...overview, failure: null }),
     (failure) => ({ failure }),
   );
+  if (turn < heard) return; // A later poll has overtaken this one.
+  heard = turn;
   const before = marks();
   Object.assign(project, news);
   const changed = Object.entries(marks()).filter(([type, mark]) => mark !== before[type]);

@@ -31,10 +31,12 @@ export function notice(tone, message, ...actions) {
   return h(`div.notice.${tone}`, { role: tone === "error" && "alert" }, prose(message), actions);
 }
 
+/** Shows an error, or the view that it brings if there is more to do than read it. */
 export function failure(error, ...actions) {
+  if (error.view) return error.view;
   // A new tab keeps what is unsaved in this one.
   const signIn = error.status === 401 && h("a.button", { href: "/sign-in", target: "_blank" }, "Sign in again");
-  return notice("error", error.message, signIn, error.remedy, actions);
+  return notice("error", error.message, signIn, actions);
 }
 
 export function toast(message) {
@@ -86,7 +88,7 @@ export function action(spec, label, errors, work, attributes = {}) {
 /** Returns the content only for someone who may change the project. */
 export const ifWriter = (...content) => project.can_write && content;
 
-/** Makes a region whose refresh() shows what render returns. A newer refresh cancels an older one. */
+/** Makes a region whose refresh() shows what render returns. A newer refresh cancels an older one, which resolves to false. */
 export function live(page, render) {
   const element = h("div.live");
   let current;
@@ -103,12 +105,15 @@ export function live(page, render) {
     current = new AbortController();
     const signal = AbortSignal.any([current.signal, page.signal]);
     element.ariaBusy = "true";
+    if (!element.firstChild) fill(element, h("p.hint.waiting", "Working…"));
     const content = await (async () => render(signal, ...request))().catch(failure);
     await released;
-    if (signal.aborted) return;
+    if (signal.aborted) return false;
     refill(element, content);
     element.ariaBusy = "false";
+    return true;
   };
+  element.stop = () => current?.abort();
   element.start = () => {
     element.refresh();
     return element;

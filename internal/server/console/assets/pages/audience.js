@@ -1,9 +1,10 @@
 import { call } from "../lib/api.js";
-import { debounce, h } from "../lib/dom.js";
-import { card, field, live } from "../lib/ui.js";
+import { h } from "../lib/dom.js";
+import { card, field, notice } from "../lib/ui.js";
 import { builder } from "../parts/builder.js";
-import { editorFrame, openDefinition } from "../parts/definition.js";
-import { findSet, insights } from "../parts/insights.js";
+import { asOpened, openDefinition } from "../parts/definition.js";
+import { editorFrame } from "../parts/editor.js";
+import { insights } from "../parts/insights.js";
 import { asBefore, textOf } from "../parts/params.js";
 
 export async function audiencePage(page) {
@@ -13,51 +14,68 @@ export async function audiencePage(page) {
     rows: 1,
     spellcheck: "false",
     value: textOf(definition.value) || page.params.expression,
-    oninput: debounce(() => parsing.refresh(), 300),
+    oninput: () => (text.value.trim() ? lockBuilder() : show("")),
   });
   let entity;
+  let built = ""; // The expression that the builder shows.
 
-  async function measure(signal) {
-    const expression = text.value.trim();
-    if (!expression) entity = undefined;
-    const name = expression && definition.name && !page.isDirty() ? definition.name : undefined;
-    // Its name brings its flags and its earlier definitions. Until a run has it, its tags may well be in one.
-    const listed = name && (await findSet(name, signal));
-    const byName = listed && listed.count !== null && !listed.stale;
-    view.show(byName ? name : expression, name, (sizes) => {
-      entity = sizes.entity;
-      if (text.value.trim() === expression) tree.showSizes(byName ? sizes.tree.operands[0] : sizes.tree);
-    });
+  // The builder writes the whole text, so it waits while that holds something which it does not show.
+  function lockBuilder() {
+    tree.element.inert = text.value.trim() !== built;
+    if (!tree.element.inert) unfinished.hidden = true;
   }
-  const view = insights(page, {
-    onRun: () => parsing.refresh(),
-    prompt: "The size appears once the audience has a tag and no mistake.",
-  });
-  const tree = builder({
-    query: () => ({ entity, exclude: definition.name }),
-    onchange(expression) {
-      text.value = expression;
-      text.dispatchEvent(new Event("change", { bubbles: true }));
-      parsing.refresh("built");
-    },
-  });
-  // The region holds nothing but a syntax error.
-  const parsing = live(page, async (signal, built) => {
+  function show(expression, parsed) {
+    built = expression;
+    if (!expression) entity = undefined;
+    tree.load(parsed);
+    lockBuilder();
+  }
+  function write(expression) {
+    built = text.value = expression;
+    if (!expression) entity = undefined;
+    lockBuilder();
+    text.dispatchEvent(new Event("change", { bubbles: true }));
+  }
+  async function followText(signal) {
     const expression = text.value.trim();
+    if (expression === built) return;
     try {
-      if (!built) tree.load(expression && (await call("parse", { expression }, signal)));
+      const parsed = await call("parse", { expression }, signal);
+      if (text.value.trim() === expression) show(expression, parsed);
     } catch (error) {
-      if (!signal.aborted) view.show("");
+      if (!signal.aborted) unfinished.hidden = false;
       throw error;
     }
-    await measure(signal);
-  });
+  }
+  const unfinished = notice(
+    "info",
+    "The expression is not finished, so the builder waits.",
+    h("button", { type: "button", onclick: () => write(built) }, "Undo my typing"),
+  );
+  unfinished.hidden = true;
+  const tree = builder({ query: () => ({ entity, exclude: definition.name }), onchange: write });
+  const actions = h("div.row");
   const frame = editorFrame(page, definition, {
     read: () => ({ value: asBefore(definition.value, text.value) ?? "" }),
-    onSaved: () => parsing.refresh(),
-    actions: definition.name && view.downloadButton,
+    onSaved: () => view.check(),
+    actions,
   });
-  await parsing.refresh();
+  function subject() {
+    const expression = text.value.trim();
+    if (!expression) return null;
+    return definition.name && !page.isDirty() ? asOpened(definition) : { expression };
+  }
+  lockBuilder();
+  const view = insights(page, {
+    read: subject,
+    prompt: "The size appears once the audience has a tag.",
+    prepare: followText,
+    onSizes(sizes) {
+      entity = sizes?.entity ?? entity;
+      tree.showSizes(sizes?.tree);
+    },
+  });
+  if (definition.name) actions.append(view.downloadButton);
   return [
     frame.top,
     h(
@@ -71,7 +89,7 @@ export async function audiencePage(page) {
           text,
           "& is and, | is or, - is but not, ! is not. Editing either form updates the other.",
         ),
-        parsing,
+        unfinished,
       ),
       view.size,
     ),

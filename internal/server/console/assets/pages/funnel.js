@@ -8,10 +8,10 @@ import { textOf } from "../parts/params.js";
 const GROUPS_SHOWN = 15;
 
 function chart({ name: funnel, steps }, offerTag) {
-  function tagLink(key, step, label, who) {
-    const title = `Tag those who ${who} ${step}`;
+  function tagLink(key, step, count, label, who) {
+    const title = `Tag the ${number(count)} who ${who} ${step}`;
     const onclick = () =>
-      offerTag({ title, suggestion: slug(`${funnel} ${key} ${step}`), read: () => ({ funnel, [key]: step }) });
+      offerTag({ title, suggestion: slug(`${funnel} ${key} ${step}`), read: () => ({ keys: { [key]: step }, count }) });
     return ifWriter(h("button.link", { type: "button", title, onclick }, label));
   }
   const passage = (before, { count, since_previous: times }) =>
@@ -26,7 +26,8 @@ function chart({ name: funnel, steps }, offerTag) {
       h(
         "span.row",
         h("span", h("b", number(before.dropped)), " drop out"),
-        before.dropped > 0 && tagLink("dropped_after", before.name, "Tag the drop-outs", "dropped out after"),
+        before.dropped > 0 &&
+          tagLink("dropped_after", before.name, before.dropped, "Tag the drop-outs", "dropped out after"),
       ),
     );
   const items = steps.map((step, i) =>
@@ -35,7 +36,11 @@ function chart({ name: funnel, steps }, offerTag) {
       i > 0 && passage(steps[i - 1], step),
       h(
         "div.stage",
-        h("div", h("h3.value", `${i + 1}. ${step.name}`), tagLink("reached", step.name, "Tag these", "reached")),
+        h(
+          "div",
+          h("h3.value", `${i + 1}. ${step.name}`),
+          tagLink("reached", step.name, step.count, "Tag these", "reached"),
+        ),
         h("div.track", { vars: { share: step.of_first, before: steps[i - 1]?.of_first ?? 1 }, "aria-hidden": "true" }),
         h("div.number", h("strong", number(step.count)), h("small", percent(step.count, steps[0].count))),
       ),

@@ -3,7 +3,8 @@ import { call } from "../lib/api.js";
 import { h, href, newId, refill } from "../lib/dom.js";
 import { project } from "../lib/project.js";
 import { card, empty, field, header, hint, ifWriter, select, table } from "../lib/ui.js";
-import { editorFrame, KINDS, linkTo, openDefinition } from "../parts/definition.js";
+import { KINDS, linkTo, openDefinition } from "../parts/definition.js";
+import { editorFrame } from "../parts/editor.js";
 import { asBefore, templateChoice, textOf } from "../parts/params.js";
 import { entityChoice } from "./tag.js";
 

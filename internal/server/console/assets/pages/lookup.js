@@ -1,13 +1,13 @@
 import { call } from "../lib/api.js";
-import { h } from "../lib/dom.js";
+import { debounce, h } from "../lib/dom.js";
 import { number } from "../lib/format.js";
-import { onProject, project } from "../lib/project.js";
 import { badge, card, empty, field, header, hint, live, notice, searchBox, table } from "../lib/ui.js";
 import { linkTo } from "../parts/definition.js";
-import { runPrompt } from "../parts/jobs.js";
 import { picker } from "../parts/picker.js";
+import { newerData, origin, runPrompt, tied } from "../parts/tied.js";
 
 const SETS_SHOWN = 100;
+const OUTDATED_NAMED = 5;
 const OPERATORS = { and: "In all of", or: "In any of", except: "In the first, but none of the rest", not: "Not in" };
 
 function drawReason(node) {
@@ -24,19 +24,32 @@ function drawReason(node) {
   );
 }
 
-function membershipTable(page, memberships, explain) {
+function membershipTable(page, { memberships, outdated, deleted }, explain) {
+  const [edited, gone] = [new Set(outdated), new Set(deleted)];
+  const sorted = memberships.toSorted((a, b) => a.kind.localeCompare(b.kind));
+  const why = (name) =>
+    h("button.link", { type: "button", "aria-label": `Why in ${name}?`, onclick: () => explain(name) }, "Why?");
+  function drawRow({ name, kind, entity, values }) {
+    if (gone.has(name))
+      return [
+        h("div.row.tight", h("s.name", name), badge("deleted since the run", "warning")),
+        `${entity} ${kind}`,
+        "",
+      ];
+    return [
+      h(
+        "div.row.tight",
+        linkTo({ kind: `${kind}s`, name }),
+        edited.has(name) && badge("edited since the run", "warning"),
+      ),
+      `${entity} ${kind}`,
+      kind === "audience" || edited.has(name) ? why(name) : h("span.value", values?.join(", ")),
+    ];
+  }
   const text = searchBox("Filter by name", { oninput: () => list.refresh() });
   const list = live(page, () => {
-    const matches = memberships.filter(({ name }) => name.toLowerCase().includes(text.value.toLowerCase()));
-    const rows = matches
-      .slice(0, SETS_SHOWN)
-      .map(({ name, kind, entity, values }) => [
-        linkTo({ kind: `${kind}s`, name }),
-        `${entity} ${kind}`,
-        kind === "audience"
-          ? h("button.link", { type: "button", "aria-label": `Why in ${name}?`, onclick: () => explain(name) }, "Why?")
-          : h("span.value", values?.join(", ")),
-      ]);
+    const matches = sorted.filter(({ name }) => name.toLowerCase().includes(text.value.toLowerCase()));
+    const rows = matches.slice(0, SETS_SHOWN).map(drawRow);
     return [
       table(["Name", "Kind", "Value"], rows),
       matches.length > rows.length && hint(`These are the first ${rows.length} of ${number(matches.length)}.`),
@@ -45,60 +58,73 @@ function membershipTable(page, memberships, explain) {
   return [memberships.length > 12 && text, list.start()];
 }
 
+function drawProfile(page, reply, explain) {
+  const { memberships, outdated } = reply.answer;
+  const rest = outdated.length - OUTDATED_NAMED;
+  const names = outdated.slice(0, OUTDATED_NAMED).join(", ") + (rest > 0 ? ` and ${number(rest)} more` : "");
+  return [
+    h("div.row", origin(reply)),
+    outdated.length > 0
+      ? runPrompt(page, `Added or edited since this run, so the id may now be in or out of them: ${names}.`)
+      : newerData(page, reply),
+    memberships.length
+      ? membershipTable(page, reply.answer, explain)
+      : empty("In no tag or audience", "Check the spelling: ids are text, so 007 is not 7."),
+  ];
+}
+
+function drawExplanation(reply) {
+  const { answer } = reply;
+  return [
+    h(
+      "p.figure",
+      { role: "status" },
+      h("span.value", answer.id),
+      " is ",
+      h(answer.in ? "b.up" : "b.down", answer.in ? "in" : "not in"),
+      " ",
+      h("span.name", answer.expression),
+      " ",
+      origin(reply),
+    ),
+    !answer.known && notice("warning", `No ${answer.entity} has this id. Ids are text, so 007 is not 7.`),
+    h("ul.reasons", drawReason(answer)),
+  ];
+}
+
 export function lookupPage(page) {
-  let { id = "", expression = "" } = page.params;
   const idInput = h("input", {
     name: "id",
     required: true,
     autocomplete: "off",
     spellcheck: "false",
-    autofocus: !id,
-    value: id,
+    autofocus: !page.params.id,
+    value: page.params.id,
   });
-  const why = live(page, async (signal) => {
-    page.remember({ id, expression });
-    if (!id || !expression) return hint("Choose an audience to see, step by step, why the id is in it or out of it.");
-    const { answer, draft } = await call("explain", { expression, id }, signal);
-    return [
-      h(
-        "p.figure",
-        { role: "status" },
-        h("span.value", id),
-        " is ",
-        h(answer.in ? "b.up" : "b.down", answer.in ? "in" : "not in"),
-        " ",
-        h("span.name", expression),
-        " ",
-        draft && badge("draft", "warning"),
-      ),
-      !answer.known && notice("warning", `No ${answer.entity} has this id. Ids are text, so 007 is not 7.`),
-      h("ul.reasons", drawReason(answer)),
-    ];
+  const audience = picker({ label: "Audience or tag", keep: true, value: page.params.expression });
+  const asked = () => ({ id: idInput.value.trim(), expression: audience.input.value.trim() });
+  const why = tied(page, {
+    read: () => (asked().id && asked().expression ? asked() : null),
+    load: (request, signal) => call("explain", request, signal),
+    draw: drawExplanation,
+    idle: () => hint("Choose an audience to see, step by step, why the id is in it or out of it."),
   });
-  function explain(chosen) {
-    expression = audience.input.value = chosen;
-    why.refresh();
-  }
-  const audience = picker({ label: "Audience or tag", keep: true, value: expression, onpick: explain });
-  const sets = live(page, async (signal) => {
-    if (!project.run) return runPrompt(page, "An id's tags come from the latest run, and there has been none yet.");
-    if (!id) return hint("Enter an id to see its tags and audiences.");
-    const memberships = await call("tags-of", { id }, signal);
-    memberships.sort((a, b) => a.kind.localeCompare(b.kind));
-    return memberships.length
-      ? membershipTable(page, memberships, explain)
-      : empty("In no tag or audience", "Check the spelling: ids are text, so 007 is not 7.");
+  const sets = tied(page, {
+    read: () => (asked().id ? { id: asked().id } : null),
+    load: (request, signal) => call("tags-of", request, signal),
+    draw: (reply) => drawProfile(page, reply, audience.choose),
+    idle: () => hint("Enter an id to see its tags and audiences."),
   });
   function onsubmit(event) {
     event.preventDefault();
-    id = idInput.value.trim();
     sets.refresh();
     why.refresh();
   }
-  onProject("run", sets.refresh, page.signal);
+  const remember = debounce(() => page.remember(asked()));
+  for (const type of ["input", "change"]) addEventListener(type, remember, { signal: page.signal });
   return [
     header("Look up an id", { lead: "Its tags, and why it is in or out of an audience." }),
     h("form.card.row.bottom", { onsubmit }, field("Id", idInput), h("button.primary", { type: "submit" }, "Look up")),
-    h("div.halves", card("Tags and audiences", sets.start()), card("Why", audience, why.start())),
+    h("div.halves", card("Tags and audiences", sets.element), card("Why", audience, why.element)),
   ];
 }

@@ -1,4 +1,4 @@
-import { fill, h } from "../lib/dom.js";
+import { fill, h, refill } from "../lib/dom.js";
 import { counted, number, percent, slug } from "../lib/format.js";
 import { project } from "../lib/project.js";
 import { card, empty, field, hint, select, table } from "../lib/ui.js";
@@ -41,24 +41,31 @@ function moveFocus(event) {
   next.focus();
 }
 
-function tagCell(report, cohort, period, offerTag) {
+function tagCell(report, member, cohort, period, offerTag) {
   const when = `in ${report.period} ${period}${report.mode === "on" ? "" : " or later"}`;
   const returned = cohort.returned[period];
+  const counts = { not_returned: cohort.size - returned, returned, all: cohort.size };
   const who = select([
-    ["not_returned", `Did not return ${when} (${number(cohort.size - returned)})`],
-    ["returned", `Returned ${when} (${number(returned)})`],
-    ["all", `The whole cohort (${number(cohort.size)})`],
+    ["not_returned", `Did not return ${when} (${number(counts.not_returned)})`],
+    ["returned", `Returned ${when} (${number(counts.returned)})`],
+    ["all", `The whole cohort (${number(counts.all)})`],
   ]);
   return offerTag({
     title: `Tag a part of the cohort of ${cohort.start}`,
     suggestion: slug(`${report.name} ${cohort.start} ${period}`),
     content: field("Who", who),
-    read: () => ({ retention: report.name, cohort: cohort.start, ...(who.value !== "all" && { [who.value]: period }) }),
+    read: () => ({
+      keys: { cohort: cohort.start, ...(who.value !== "all" && { [who.value]: String(period) }) },
+      count: counts[who.value],
+      member,
+    }),
   });
 }
 
-function heatMap(report, shown, unit, offerTag) {
-  const cohorts = shown.cohorts.slice(0, COHORTS_SHOWN);
+/** Draws the newest cohorts, but for so many that are skipped. */
+function heatMap(report, shown, { unit, skipped, turnTo }, offerTag) {
+  const end = shown.cohorts.length - skipped;
+  const cohorts = shown.cohorts.slice(Math.max(0, end - COHORTS_SHOWN), end);
   const cell = heatScale(cohorts.map(({ size, returned }) => returned.map((count) => count / size)));
   const rows = cohorts.map((cohort, row) => [
     h("th", { scope: "row" }, report.period === "month" ? cohort.start.slice(0, 7) : cohort.start),
@@ -67,7 +74,7 @@ function heatMap(report, shown, unit, offerTag) {
       const open = period >= cohort.complete;
       const text = unit === "count" ? number(count) : percent(count, cohort.size);
       const title = `${number(count)} of ${number(cohort.size)} in ${report.period} ${period}${open ? ", which is not over" : ""}`;
-      const onclick = () => tagCell(report, cohort, period, offerTag);
+      const onclick = () => tagCell(report, shown.member, cohort, period, offerTag);
       const content = project.can_write
         ? h("button", { type: "button", title, tabindex: row + period ? -1 : 0, onclick }, text)
         : h("span", { title }, text);
@@ -79,8 +86,16 @@ function heatMap(report, shown, unit, offerTag) {
     number(sizeOf(shown)),
     ...averageCells(shown.average, cell),
   ];
-  const cut = shown.cohorts.length > COHORTS_SHOWN || shown.average.length > PERIODS_SHOWN;
+  const turn = (label, to, disabled) =>
+    h("button", { type: "button", "data-key": label, disabled, onclick: () => turnTo(to) }, label);
   return [
+    shown.cohorts.length > COHORTS_SHOWN &&
+      h(
+        "div.row.end",
+        h("span.hint", { role: "status" }, `Cohorts of ${cohorts[0].start} to ${cohorts.at(-1).start}`),
+        turn("Older", skipped + COHORTS_SHOWN, end <= COHORTS_SHOWN),
+        turn("Newer", skipped - COHORTS_SHOWN, skipped === 0),
+      ),
     h(
       "div.cohorts",
       { onkeydown: moveFocus },
@@ -89,8 +104,8 @@ function heatMap(report, shown, unit, offerTag) {
     hint(
       `Columns are ${report.period}s since the start. Striped ones are not over, and are left out of the average.`,
       project.can_write && " Choose a cell to make a tag of it.",
-      cut &&
-        ` Only the first ${COHORTS_SHOWN} cohorts and ${PERIODS_SHOWN} ${report.period}s are shown: narrow the dates, or download the CSV.`,
+      shown.average.length > PERIODS_SHOWN &&
+        ` The CSV has the ${report.period}s after the first ${PERIODS_SHOWN} too.`,
     ),
   ];
 }
@@ -115,18 +130,24 @@ function draw(report, offerTag) {
   if (!report.cohorts?.length)
     return card(null, empty("There is no cohort", "Widen the filters, or preview the template that starts one."));
   const map = h("div.stack");
-  const redraw = () => fill(map, heatMap(report, report.groups?.[group.value] ?? report, unit.value, offerTag));
-  const unit = select(UNITS, { "aria-label": "Show as", onchange: redraw });
+  const title = h("h2");
+  let skipped = 0;
+  function turnTo(next) {
+    skipped = next;
+    const shown = report.groups?.[group.value] ?? report;
+    fill(title, `${counted(sizeOf(shown), "id")} in ${counted(shown.cohorts.length, "cohort")}`);
+    refill(map, heatMap(report, shown, { unit: unit.value, skipped, turnTo }, offerTag));
+  }
+  const unit = select(UNITS, { "aria-label": "Show as", onchange: () => turnTo(skipped) });
   const members = (report.groups ?? [])
     .slice(0, GROUPS_SHOWN)
     .map(({ member }, i) => [String(i), member || `no ${report.by}`]);
   const group = select([["all", `Every ${report.by}`], ...members], {
     "aria-label": "Group",
     hidden: !report.groups,
-    onchange: redraw,
+    onchange: () => turnTo(0),
   });
-  redraw();
-  const title = h("h2", `${counted(sizeOf(report), "id")} in ${counted(report.cohorts.length, "cohort")}`);
+  turnTo(0);
   return [card(null, h("div.row.apart", title, h("div.row", group, unit)), map), report.groups && breakdown(report)];
 }
 

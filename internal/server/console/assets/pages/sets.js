@@ -5,6 +5,7 @@ import { onProject, poll, project } from "../lib/project.js";
 import { badge, card, empty, header, ifWriter, live, pager, searchBox, select, table } from "../lib/ui.js";
 import { sparkline } from "../parts/charts.js";
 import { linkTo } from "../parts/definition.js";
+import { newerData } from "../parts/tied.js";
 
 const PAGE_SIZE = 50;
 const ORDERS = [
@@ -15,7 +16,7 @@ const WORDING = {
   tags: {
     title: "Tags",
     noun: "tag",
-    source: "Made from",
+    source: "Who is in it",
     lead: "A tag is a template with its blanks filled in: one set of ids.",
   },
   audiences: {
@@ -42,14 +43,14 @@ export function setTable(kind, sets) {
         linkTo(set),
         set.group && badge("grouped"),
         set.count === null && badge("not run yet", "info"),
-        set.stale && badge("edited since the run", "warning", set.stale),
+        set.stale && badge("edited since the run", "warning", "The size is that of the earlier definition"),
         set.flags?.length > 0 && badge("flagged", "error", set.flags.join("\n")),
       ),
       set.description && h("small.clip", set.description),
     ],
-    h("code.clip", { title: set.definition }, set.definition),
+    set.sentence ? h("span.hint.value", set.sentence) : h("code.clip", { title: set.definition }, set.definition),
     set.entity,
-    set.count === null ? "–" : number(set.count),
+    set.count === null ? "–" : h(set.stale ? "s.hint" : "span", number(set.count)),
     change(set),
     sparkline(set.trend),
   ]);
@@ -70,14 +71,15 @@ export const setList = (kind) => async (page) => {
   const order = select(ORDERS, { "aria-label": "Order", value: page.params.order, onchange: () => turnTo(0) });
   const list = live(page, async (signal) => {
     page.remember({ text: text.value, order: order.value, offset });
-    const { sets, total } = await call(
+    const found = await call(
       "sets",
       { kind, text: text.value, bySize: order.value === "size", offset, limit: PAGE_SIZE },
       signal,
     );
+    const { sets, total } = found;
     if (!total) return empty("Nothing matches", "Names, descriptions and definitions are searched.");
-    return [setTable(kind, sets), pager({ offset, size: PAGE_SIZE, total, turnTo })];
+    return [newerData(page, found), setTable(kind, sets), pager({ offset, size: PAGE_SIZE, total, turnTo })];
   });
-  onProject("run", list.refresh, page.signal);
+  for (const type of ["run", "edit"]) onProject(type, list.refresh, page.signal);
   return [header(title, { lead, actions: create() }), card(null, h("div.row", text, order), list.start())];
 };

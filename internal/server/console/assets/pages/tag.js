@@ -2,7 +2,8 @@ import { call } from "../lib/api.js";
 import { h, href } from "../lib/dom.js";
 import { project } from "../lib/project.js";
 import { card, checkbox, field, hint, select } from "../lib/ui.js";
-import { editorFrame, linkTo, openDefinition } from "../parts/definition.js";
+import { asOpened, linkTo, openDefinition } from "../parts/definition.js";
+import { editorFrame } from "../parts/editor.js";
 import { insights } from "../parts/insights.js";
 import { asBefore, templateChoice, textOf } from "../parts/params.js";
 
@@ -15,21 +16,14 @@ export function entityChoice(value) {
   };
 }
 
-function describeOrigin(tag) {
-  const { funnel, dropped_after, reached, retention, cohort, returned, not_returned } = Object.fromEntries(
-    Object.entries(tag).map(([key, value]) => [key, textOf(value)]),
+function journeyFields({ funnel, retention }) {
+  const link = linkTo(
+    funnel ? { kind: "funnels", name: textOf(funnel) } : { kind: "retention", name: textOf(retention) },
   );
-  if (funnel)
-    return [
-      dropped_after ? `Those who dropped out after ${dropped_after}` : `Those who reached ${reached}`,
-      " in the funnel ",
-      linkTo({ kind: "funnels", name: funnel }),
-      ".",
-    ];
-  const period = returned
-    ? `, who returned in period ${returned}`
-    : not_returned && `, who did not return in period ${not_returned}`;
-  return [`The cohort of ${cohort} in `, linkTo({ kind: "retention", name: retention }), period, "."];
+  return {
+    elements: h("p", `This is a part of the ${funnel ? "funnel" : "retention table"} `, link, "."),
+    read: () => ({}),
+  };
 }
 
 function templateFields(templates, tag) {
@@ -47,6 +41,7 @@ function templateFields(templates, tag) {
       entity.element,
       group,
     ],
+    isFilledIn: template.isFilledIn,
     read: () => ({ ...template.read(), entity: entity.read(), group: group.control.checked || null }),
   };
 }
@@ -54,25 +49,31 @@ function templateFields(templates, tag) {
 export async function tagPage(page) {
   const [definition, templates] = await Promise.all([openDefinition(page, "tags"), call("templates", {}, page.signal)]);
   const tag = definition.value ?? { template: page.params.template };
-  const source =
-    tag.funnel || tag.retention
-      ? { elements: h("p", describeOrigin(tag)), read: () => ({}) }
-      : templateFields(templates, tag);
+  const source = tag.funnel || tag.retention ? journeyFields(tag) : templateFields(templates, tag);
   const description = h("input", { name: "description", autocomplete: "off", value: textOf(tag.description) });
-  const measure = () => view.show(definition.name, definition.name);
-  const view = insights(page, { onRun: measure, prompt: "Save the tag to see its size." });
+  const read = () => ({ ...tag, ...source.read(), description: asBefore(tag.description, description.value) });
   const frame = editorFrame(page, definition, {
-    read: () => ({ value: { ...tag, ...source.read(), description: asBefore(tag.description, description.value) } }),
-    onSaved: measure,
+    read: () => ({ value: read() }),
+    onSaved: () => view.check(),
     actions:
       definition.name &&
       h("a.button", { href: href("audience", { expression: definition.name }) }, "Use in an audience"),
+  });
+  function subject() {
+    if (definition.name && !page.isDirty()) return asOpened(definition);
+    const unsaved = read();
+    const isWhole = unsaved.funnel || unsaved.retention || (unsaved.template && source.isFilledIn());
+    return isWhole && project.can_write ? { kind: "tags", name: frame.name(), unsaved } : null;
+  }
+  const view = insights(page, {
+    read: subject,
+    prompt: "The size appears once the tag has a template, and a value for each blank.",
+    save: frame.save,
   });
   const openTemplate =
     definition.name &&
     tag.template &&
     hint("The SQL is in ", linkTo({ kind: "templates", name: textOf(tag.template).replace(/\.sql$/, "") }), ".");
-  measure();
   return [
     frame.top,
     h(

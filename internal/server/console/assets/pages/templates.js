@@ -14,15 +14,23 @@ import {
   live,
   notice,
   searchBox,
+  select,
   table,
 } from "../lib/ui.js";
-import { editorFrame, linkTo, openDefinition } from "../parts/definition.js";
+import { linkTo, openDefinition } from "../parts/definition.js";
+import { editorFrame } from "../parts/editor.js";
 import { paramsForm } from "../parts/params.js";
 import { sqlEditor } from "../parts/sql-editor.js";
+import { tied } from "../parts/tied.js";
 
 const LEAD = "A template is one SELECT that returns ids, with placeholders that each tag fills in.";
 const placeholder = (name) => `\${${name}}`;
 const STARTER = `-- Return the id as xxid. ${placeholder("name")} is a blank for tags to fill in.\nSELECT `;
+const DESCRIBING = [
+  ["-- @description ", "whom it selects"],
+  ["-- @describe ", "a blank, then its meaning"],
+  ["-- @param ", "a blank, then its type"],
+];
 const BUILT_IN = { stat_date: "the run's day", stat_date_s: "the day as text", tag: "the tag's name" };
 
 export async function templatesPage(page) {
@@ -32,15 +40,20 @@ export async function templatesPage(page) {
   const text = searchBox("Search templates", { oninput: () => list.refresh() });
   const list = live(page, () => {
     const rows = templates
-      .filter(({ name }) => name.toLowerCase().includes(text.value.trim().toLowerCase()))
-      .map(({ name, params, users, problem }) => [
-        h("div.row.tight", linkTo({ kind: "templates", name }), problem && badge("has a mistake", "error", problem)),
+      .filter(({ name, description = "" }) =>
+        `${name} ${description}`.toLowerCase().includes(text.value.trim().toLowerCase()),
+      )
+      .map(({ name, description, params, users, problem }) => [
+        [
+          h("div.row.tight", linkTo({ kind: "templates", name }), problem && badge("has a mistake", "error", problem)),
+          description && h("small.value", description),
+        ],
         h("code", params.map((param) => param.name).join(", ")),
         users ? number(users) : h("span.hint", "nothing"),
       ]);
     return rows.length
       ? table(["Name", "Placeholders", "Used by#"], rows)
-      : empty("Nothing matches", "Templates are searched by name.");
+      : empty("Nothing matches", "Templates are searched by name and description.");
   });
   return [header("Templates", { lead: LEAD, actions: create() }), card(null, text, list.start())];
 }
@@ -73,6 +86,8 @@ function sourcesPanel(page, editor) {
       sources.length ? sources : hint("winnow.yaml declares no sources yet."),
       h("h3", "Built in"),
       builtIn,
+      h("h3", "For those who make tags"),
+      DESCRIBING.map(([line, note]) => word("button", line, line.slice(3), note)),
     );
     words.querySelector("button").tabIndex = 0;
     return words;
@@ -95,6 +110,36 @@ function drawPreview({ columns, rows, total, ids, dropped, day, problem }) {
   ];
 }
 
+/** Asks where the users' values go when a saved placeholder is gone from the text and there are new ones. */
+function renamedPlaceholders() {
+  const element = h("div.fields");
+  let saved = [];
+  let choices = [];
+  let drawn;
+  return {
+    element,
+    setSaved(params = []) {
+      saved = params.map(({ name }) => name);
+    },
+    show(params) {
+      const names = params.map(({ name }) => name);
+      const added = names.filter((name) => !saved.includes(name));
+      const gone = added.length ? saved.filter((name) => !names.includes(name)) : [];
+      if (drawn === JSON.stringify([gone, added])) return;
+      drawn = JSON.stringify([gone, added]);
+      const options = [["", "Nothing: it is removed"], ...added];
+      choices = gone.map((name, i) => [name, select(options, { name: `renamed-${name}`, value: added[i] })]);
+      fill(
+        element,
+        choices.map(([name, choice]) =>
+          field([h("code", name), " is now called"], choice, "Its users keep their values"),
+        ),
+      );
+    },
+    read: () => Object.fromEntries(choices.map(([name, choice]) => [name, choice.value]).filter(([, to]) => to)),
+  };
+}
+
 export async function templatePage(page) {
   const definition = await openDefinition(page, "templates");
   const original = definition.text ?? STARTER;
@@ -102,6 +147,8 @@ export async function templatePage(page) {
   const shownAtFirst = editor.text();
   const faults = h("div.stack");
   const params = paramsForm(await exampleParams(definition));
+  const renamed = renamedPlaceholders();
+  let placeholders = [];
   const day = h("input", { type: "date", name: "day", value: project.run?.day });
   const frame = editorFrame(page, definition, {
     // A textarea turns every line ending into \n.
@@ -111,7 +158,14 @@ export async function templatePage(page) {
           ? original
           : editor.text().replaceAll("\n", original.includes("\r\n") ? "\r\n" : "\n"),
     }),
-    onSaved: () => inspect(),
+    async more() {
+      await inspect();
+      return { renamed: renamed.read() };
+    },
+    onSaved() {
+      renamed.setSaved(placeholders);
+      renamed.show(placeholders);
+    },
     onRefused: showFault,
     actions: definition.name && h("a.button", { href: href("tag", { template: definition.name }) }, "Make a tag"),
   });
@@ -142,29 +196,45 @@ export async function templatePage(page) {
       faults,
       found.notes?.map(({ line, advice }) => notice("warning", `Line ${line}, if this came from Hive: ${advice}`)),
     );
-    if (found.problem) showFault({ message: found.problem });
-    else params.show(found.params);
+    if (found.problem) return showFault({ message: found.problem });
+    placeholders = found.params;
+    params.show(placeholders, !page.isDirty() && definition.name, definition.name);
+    renamed.show(placeholders);
   }
 
-  const stop = h("button", { type: "button", hidden: true, onclick: () => preview.refresh(false) }, "Stop");
-  const preview = live(page, async (signal, wanted) => {
-    stop.hidden = !wanted;
-    if (!wanted) return hint("Press Preview, or Ctrl+Enter, to see the rows. Nothing is saved.");
-    try {
-      inspected = undefined;
-      await inspect();
-      const result = await call("preview", { ...request(), params: params.read(), day: day.value }, signal);
-      day.value = result.day;
-      return drawPreview(result);
-    } catch (error) {
-      return showFault(error) ? hint("Mend the line marked above, and preview again.") : failure(error);
-    } finally {
-      if (!signal.aborted) stop.hidden = true;
-    }
+  // A preview runs only when it is asked for, and goes as soon as anything that it was made from changes.
+  const previewRequest = () => ({ ...request(), params: params.read(), day: day.value });
+  let previewed;
+  function setPreviewed(wanted) {
+    previewed = JSON.stringify(wanted);
+    preview.refresh();
+  }
+  const stop = h("button", { type: "button", hidden: true, onclick: () => setPreviewed(null) }, "Stop");
+  const preview = tied(page, {
+    once: true,
+    read: () => (JSON.stringify(previewRequest()) === previewed ? previewRequest() : null),
+    async load(asked, signal) {
+      stop.hidden = false;
+      try {
+        return await call("preview", asked, signal);
+      } catch (error) {
+        if (showFault(error)) error.view = hint("Mend the line marked above, and preview again.");
+        throw error;
+      } finally {
+        if (!signal.aborted) stop.hidden = true;
+      }
+    },
+    draw: drawPreview,
+    idle: () => hint("Press Preview, or Ctrl+Enter, to see the rows. Nothing is saved."),
+    onOutdated() {
+      stop.hidden = true;
+    },
   });
-  function onsubmit(event) {
+  async function onsubmit(event) {
     event.preventDefault();
-    preview.refresh(true);
+    inspected = undefined;
+    await inspect();
+    setPreviewed(previewRequest());
   }
   const run = h(
     "button.primary",
@@ -179,10 +249,11 @@ export async function templatePage(page) {
   );
   const work = h(
     "div.stack",
-    card(null, frame.nameField && h("div.fields", frame.nameField), editor.element, faults),
-    project.can_write ? card(null, form, preview.start()) : hint("Editing and previews need the write token."),
+    card(null, frame.nameField && h("div.fields", frame.nameField), editor.element, faults, renamed.element),
+    project.can_write ? card(null, form, preview.element) : hint("Editing and previews need the write token."),
   );
   await inspect();
+  if (definition.used_by.length) renamed.setSaved(placeholders);
   return [frame.top, h("div.split.narrow", work, card("Sources", sourcesPanel(page, editor)))];
 }
 

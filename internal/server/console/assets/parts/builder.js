@@ -1,4 +1,5 @@
 // The editor of an expression as nested groups. A node is {op: "name", name} or {op, operands}, and may be negated.
+// A name that is null is a place kept for one.
 // It only arranges names: the server parses and counts.
 import { fill, h, newId, refill } from "../lib/dom.js";
 import { number } from "../lib/format.js";
@@ -27,6 +28,7 @@ function fromTree({ op, expression, operands }) {
  * that text, and gives each node its count.
  */
 function compile(node) {
+  if (node.name === null) return null;
   const compiled = node.operands?.map(compile);
   const parts = compiled?.filter(Boolean);
   // With nothing to exclude from, the first exclusion must not become the audience.
@@ -53,19 +55,27 @@ export function builder({ query, onchange }) {
   const element = h("div.builder");
   let root = newNode({ op: "and", operands: [] });
 
+  const focus = (key) => element.querySelector(`[data-key="${key}"]`).focus();
+
   function change(apply, focusKey) {
     apply();
     draw();
-    if (focusKey) element.querySelector(`[data-key="${focusKey}"]`).focus();
+    if (focusKey) focus(focusKey);
     onchange(compile(root)?.text ?? "");
   }
 
   function drawRow(node, parent, subject) {
-    const name = node.name ?? "this group";
+    const name = node.name ?? (node.operands ? "this group" : "the empty place");
     const control = (spec, key, label, attributes) =>
       h(spec, { type: "button", "data-key": `${key}-${node.key}`, ...attributes }, label);
     const negate = () => change(() => Object.assign(node, { negated: !node.negated }));
-    const remove = () => change(() => parent.operands.splice(parent.operands.indexOf(node), 1), `add-${parent.key}`);
+    function remove() {
+      const place = parent.operands.indexOf(node);
+      // If the first exclusion moved up, the audience would be the very people whom it left out.
+      const keepsPlace = parent.op === "except" && place === 0 && parent.operands.length > 1 && node.name !== null;
+      const kept = keepsPlace ? [newNode({ op: "name", name: null })] : [];
+      change(() => parent.operands.splice(place, 1, ...kept), keepsPlace ? `name-${kept[0].key}` : `add-${parent.key}`);
+    }
     const raise = () =>
       change(
         () => parent.operands.unshift(...parent.operands.splice(parent.operands.indexOf(node), 1)),
@@ -91,8 +101,30 @@ export function builder({ query, onchange }) {
     );
   }
 
+  /** Draws a name, which a click turns into a box for choosing another in its place. */
+  function drawName(node) {
+    const key = `name-${node.key}`;
+    const box = (label) =>
+      picker({ label, key, query, onpick: (name) => change(() => Object.assign(node, { name }), key) });
+    if (node.name === null) return box("Choose who comes first");
+    function onclick() {
+      const replacement = box(`Replace ${node.name}`);
+      replacement.input.addEventListener("blur", () => setTimeout(() => replacement.replaceWith(button)));
+      button.replaceWith(replacement);
+      replacement.input.focus();
+    }
+    const button = h("button.name", { type: "button", title: "Replace", "data-key": key, onclick }, node.name);
+    return button;
+  }
+
+  function addName(group, name) {
+    const kept = group.operands.find((operand) => operand.name === null);
+    if (kept) kept.name = name;
+    else group.operands.push(newNode({ op: "name", name }));
+  }
+
   function drawNode(node, parent) {
-    if (node.op === "name") return drawRow(node, parent, h("span.name", node.name));
+    if (node.op === "name") return drawRow(node, parent, drawName(node));
     const operator = select(CHOICES, {
       value: node.op,
       "aria-label": "How the group combines",
@@ -103,7 +135,7 @@ export function builder({ query, onchange }) {
       label: "Add a tag or an audience",
       key: `add-${node.key}`,
       query,
-      onpick: (name) => change(() => node.operands.push(newNode({ op: "name", name }))),
+      onpick: (name) => change(() => addName(node, name)),
     });
     function addGroup() {
       const group = newNode({ op: node.op === "or" ? "and" : "or", operands: [] });
@@ -130,7 +162,10 @@ export function builder({ query, onchange }) {
       root = node?.operands ? node : newNode({ op: "and", operands: node ? [node] : [] });
       draw();
     },
-    /** Shows the sizes of the expression that was last loaded or reported. */
-    showSizes: (tree) => compile(root)?.assign(tree),
+    /** Shows the sizes of the expression that was last loaded or reported, or for null none. */
+    showSizes(tree) {
+      for (const count of element.querySelectorAll(".node > .count")) fill(count);
+      if (tree) compile(root)?.assign(tree);
+    },
   };
 }

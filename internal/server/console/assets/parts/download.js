@@ -1,5 +1,5 @@
-import { call, download } from "../lib/api.js";
-import { debounce, h } from "../lib/dom.js";
+import { callForFile, saveFile } from "../lib/api.js";
+import { debounce, fill, h } from "../lib/dom.js";
 import { counted, slug } from "../lib/format.js";
 import { action, field, hint, live, notice, select } from "../lib/ui.js";
 import { multiPicker } from "./picker.js";
@@ -22,7 +22,7 @@ const ARMS = [
 ];
 
 /** Makes the form that downloads a subject. It keeps what is chosen in `choices`. */
-export function downloadPanel(page, { expression, name, entity, flags }, choices) {
+export function downloadPanel(page, { ask, name, day, entity, flags }, choices) {
   choices.columns ??= [];
   const only = select(PARTS, { name: "only", value: choices.only });
   const format = select(FORMATS, { name: "format", value: choices.format });
@@ -43,13 +43,21 @@ export function downloadPanel(page, { expression, name, entity, flags }, choices
   function request() {
     const share = Number(holdout.value);
     const split = share ? { holdout: share, salt: salt.value, arm: arm.value === "both" ? "" : arm.value } : {};
-    return { expression, only: only.value, format: format.value, columns: choices.columns, ...split };
+    return { only: only.value, columns: choices.columns, ...split };
   }
-  const size = live(page, async (signal) => {
-    const { rows } = await call("download-size", { ...request(), format: "csv-raw" }, signal);
-    return hint(counted(rows, "row"));
+  // The button is drawn with the count, and downloads the very rows that were counted.
+  const list = live(page, async (signal) => {
+    const chosen = request();
+    const { rows, ticket } = (await ask("download-size", chosen, signal)).answer;
+    async function save() {
+      const stem = [slug(name || "audience"), chosen.only, chosen.arm].filter(Boolean).join("-");
+      const file = `${stem}-${day}.${format.value.replace("-raw", "")}`;
+      saveFile(file, await ask("download", { ...request(), format: format.value, ticket }, undefined, callForFile));
+    }
+    const button = action("button.primary", "Download the list", errors, save, { type: "submit", "data-key": "save" });
+    return h("div.row", button, hint(counted(rows, "row")));
   });
-  const recount = debounce(size.refresh);
+  const recount = debounce(list.refresh);
   function update() {
     Object.assign(choices, {
       only: only.value,
@@ -59,6 +67,10 @@ export function downloadPanel(page, { expression, name, entity, flags }, choices
       arm: arm.value,
     });
     for (const element of experiment) element.hidden = !Number(holdout.value);
+    list.stop();
+    list.ariaBusy = "true";
+    fill(list);
+    fill(errors);
     recount();
   }
   const columns = multiPicker({
@@ -71,20 +83,15 @@ export function downloadPanel(page, { expression, name, entity, flags }, choices
       update();
     },
   });
-  function save() {
-    const chosen = request();
-    const stem = [slug(name ?? "audience"), chosen.only, chosen.arm].filter(Boolean).join("-");
-    return download(chosen, (day) => `${stem}-${day}.${chosen.format.replace("-raw", "")}`);
-  }
   update();
   return h(
     "form.stack",
-    { oninput: update },
+    { oninput: update, onsubmit: (event) => event.preventDefault() },
     h("div.fields", field("Who", only), field("Format", format), field("Extra columns", columns.box)),
     columns.chips,
     h("div.fields", field("Holdout, in percent", holdout, "A control group that the campaign skips"), experiment),
     flags.length > 0 && notice("warning", `Check this list before you use it: ${flags.join("; ")}.`),
-    h("div.row", action("button.primary", "Download the list", errors, save, { type: "submit" }), size),
+    list,
     errors,
   );
 }

@@ -2,21 +2,17 @@
 import { call } from "../lib/api.js";
 import { debounce, h, href } from "../lib/dom.js";
 import { counted, number, percent } from "../lib/format.js";
-import { onProject } from "../lib/project.js";
-import { badge, card, failure, field, hint, live, notice, searchBox, select, stat, table, tabs } from "../lib/ui.js";
+import { card, field, hint, live, notice, searchBox, select, stat, table, tabs } from "../lib/ui.js";
 import { bar, trendChart } from "./charts.js";
 import { downloadPanel } from "./download.js";
-import { runPrompt } from "./jobs.js";
 import { multiPicker, picker } from "./picker.js";
+import { newerData, origin, runPrompt, tied } from "./tied.js";
 
 const MEMBERS_SHOWN = 15;
 const MAX_COMPARED = 7;
 
-/** Returns a tag or an audience as the lists show it. */
-export async function findSet(name, signal) {
-  const { sets } = await call("sets", { name, limit: 1 }, signal);
-  return sets[0];
-}
+/** Marks a panel that had to be computed on the spot, while the size is from a run. */
+const ownOrigin = (reply, subject) => reply.draft && !subject.draft && h("div.row", origin(reply));
 
 const idLinks = ({ count, ids }, expression) =>
   h(
@@ -48,12 +44,9 @@ function makeUpPanel(page, subject, choices) {
   const result = live(page, async (signal) => {
     const { group } = choices;
     if (!group) return hint("Choose a grouped tag, such as a country or an age band, to see how these ids divide.");
-    const { answer } = await call(
-      "make-up",
-      { expression: subject.expression, group, text: text.value, limit: MEMBERS_SHOWN },
-      signal,
-    );
-    return answer.members.length ? makeUpTable(answer, group) : hint("None of these ids has such a value.");
+    const reply = await subject.ask("make-up", { others: [group], text: text.value, limit: MEMBERS_SHOWN }, signal);
+    if (!reply.answer.members.length) return hint("None of these ids has such a value.");
+    return [ownOrigin(reply, subject), makeUpTable(reply.answer, group)];
   });
   function onpick(group) {
     choices.group = group;
@@ -74,9 +67,9 @@ function makeUpPanel(page, subject, choices) {
 function overlapPanel(page, subject, choices) {
   const result = live(page, async (signal) => {
     if (!choices.others.length) return hint("Add tags or audiences to see how many ids each two of them share.");
-    const names = [subject.name ?? "This audience", ...choices.others];
-    const { answer } = await call("overlap", [subject.expression, ...choices.others], signal);
-    const rows = answer.map((shared, row) => [
+    const names = [subject.name ?? "These", ...choices.others];
+    const reply = await subject.ask("overlap", { others: choices.others }, signal);
+    const rows = reply.answer.map((shared, row) => [
       h("th", { scope: "row" }, h("span.name", names[row])),
       ...shared.map((count, column) =>
         row === column
@@ -90,6 +83,7 @@ function overlapPanel(page, subject, choices) {
       ),
     ]);
     return [
+      ownOrigin(reply, subject),
       h("div.matrix", table(["", ...names.map((name) => h("span.name", name))], rows)),
       hint("Percentages are of the row's ids."),
     ];
@@ -107,18 +101,16 @@ function overlapPanel(page, subject, choices) {
   return [h("div.row", box, chips), result.start()];
 }
 
-function changesPanel(page, { expression }) {
+function changesPanel(page, { ask, expression }) {
   return live(page, async (signal) => {
     const earlier = (await call("runs", {}, signal)).reverse().slice(1);
-    if (!earlier.length)
-      return hint("There has been only one run. After the next, this shows who entered and who left.");
     const days = [...new Set(earlier.map(({ day }) => day))].map((day) => [
       earlier.find((run) => run.day === day).id,
       day,
     ]);
     const since = select([["", "The previous run"], ...days], { onchange: () => result.refresh() });
     const result = live(page, async (inner) => {
-      const changes = await call("changes", { expression, since: since.value }, inner);
+      const { answer: changes } = await ask("changes", { since: since.value }, inner);
       const side = (label, sample) =>
         h("div.stack", stat(`${label} since ${changes.since}`, number(sample.count)), idLinks(sample, expression));
       return h("div.halves", side("Entered", changes.entered), side("Left", changes.left));
@@ -127,72 +119,79 @@ function changesPanel(page, { expression }) {
   }).start();
 }
 
-function drawSize({ day, draft, answer }, sample, trend, expression) {
-  const { entity, universe, flags, tree } = answer;
+function drawSize(page, reply, sample, trend, expression) {
+  const { entity, universe, flags, tree, sentence } = reply.answer;
   return [
-    h(
-      "div.row.apart",
-      h("h2", "Size"),
-      draft
-        ? badge(`Draft for ${day}`, "warning", "Computed just now, as no run has this yet")
-        : badge(`Run of ${day}`, "good"),
-    ),
+    h("div.row", origin(reply)),
     h("p.size", h("strong", number(tree.count)), h("span", `${entity} ids`)),
+    sentence && h("p.sentence", sentence),
     universe > 0 && [
       bar(tree.count / universe),
       hint(`${percent(tree.count, universe)} of all ${counted(universe, "id")}`),
     ],
     flags.map((flag) => notice("warning", `Flagged: ${flag}.`)),
+    newerData(page, reply),
     trendChart(trend),
     sample.count > 0 && [h("h3", "Some of them"), idLinks(sample, expression)],
   ];
 }
 
-/** Makes a size card and tabs. show(expression, name, onSizes) fills both; name is that of the saved set, if it is one. */
-export function insights(page, { onRun, prompt }) {
+/**
+ * Makes a size card and tabs for the subject that read() returns. prepare(signal) runs before each count,
+ * onSizes gets each count and null when it no longer holds, and save() saves the page.
+ */
+export function insights(page, { read, prompt, prepare, onSizes, save }) {
   const choices = { group: null, others: [], download: {} };
   let subject = null;
-  const published = (panel) => () =>
-    subject.draft
-      ? runPrompt(
-          page,
-          "Lists come only from a published run, and none has these definitions yet. Running now computes everything that is saved, and delivers nothing.",
-        )
-      : panel(page, subject, choices.download);
+  function published(panel) {
+    if (!subject.draft) return panel(page, subject, choices.download);
+    if (subject.unsaved) {
+      const button = h("button.primary", { type: "button", onclick: save }, "Save first");
+      return notice("info", "Lists come only from what is saved, and this tag has changes that are not.", button);
+    }
+    return runPrompt(
+      page,
+      "Lists come only from a published run, and none has these definitions yet. Running now computes everything that is saved, and delivers nothing.",
+    );
+  }
   const details = tabs({
     "Make-up": () => makeUpPanel(page, subject, choices),
     Overlap: () => overlapPanel(page, subject, choices),
-    "Entered and left": published(changesPanel),
-    Download: published(downloadPanel),
-  });
-  const size = live(page, async (signal, expression, name, onSizes) => {
-    details.inert = true;
-    if (!expression) {
-      details.hidden = true;
-      return [h("h2", "Size"), hint(prompt)];
-    }
-    try {
-      const sizes = await call("sizes", { expression }, signal);
-      const { entity } = sizes.answer;
-      const [sample, set, grouped] = await Promise.all([
-        call("sample", { expression }, signal),
-        name && findSet(name, signal),
-        call("sets", { grouped: true, entity, limit: 1 }, signal),
-      ]);
-
-      choices.group ??= set?.group ? name : grouped.sets[0]?.name;
-      subject = { expression, name, entity, draft: sizes.draft, flags: sizes.answer.flags };
-      onSizes?.(sizes.answer);
-      details.refresh();
-      details.hidden = details.inert = false;
-      return drawSize(sizes, sample.answer, set?.trend, expression);
-    } catch (error) {
-      if (!signal.aborted) details.hidden = true;
-      return [h("h2", "Size"), failure(error)];
-    }
+    "Entered and left": () => published(changesPanel),
+    Download: () => published(downloadPanel),
   });
   details.hidden = true;
-  onProject("run", onRun, page.signal);
   const downloadButton = h("button", { type: "button", onclick: () => details.goTo("Download") }, "Download…");
-  return { size: card(null, size), details, downloadButton, show: size.refresh };
+
+  async function draw(reply, ask, signal) {
+    const { name, expression, unsaved } = read();
+    const { entity, flags } = reply.answer;
+    const isSaved = name && !unsaved;
+    const [sample, listed, grouped] = await Promise.all([
+      ask("sample", {}, signal),
+      isSaved && call("sets", { name, limit: 1 }, signal),
+      call("sets", { grouped: true, entity, limit: 1 }, signal),
+    ]);
+    signal.throwIfAborted();
+    const set = listed?.sets?.[0];
+    choices.group ??= set?.group ? name : grouped.sets[0]?.name;
+    const written = isSaved ? name : expression;
+    subject = { ask, name, expression: written, unsaved, entity, flags, day: reply.day, draft: reply.draft };
+    onSizes?.(reply.answer);
+    details.refresh();
+    details.hidden = false;
+    return drawSize(page, reply, sample.answer, set?.trend, written);
+  }
+  const view = tied(page, {
+    read,
+    async load(request, signal) {
+      await prepare?.(signal);
+      return call("sizes", request, signal);
+    },
+    draw,
+    idle: () => hint(prompt),
+    alongside: [details, downloadButton],
+    onOutdated: () => onSizes?.(null),
+  });
+  return { size: card("Size", view.element), details, downloadButton, check: view.check };
 }

@@ -56,12 +56,3 @@ export async function followJob(page, id, errors) {
   if (job.status === "failed") fill(errors, notice("error", job.error));
   else toast(`${job.title} ${job.status === "cancelled" ? "was cancelled" : "is done"}.`);
 }
-
-/** Explains that something needs a run, and offers one for the newest day that the data reaches. It delivers nothing. */
-export function runPrompt(page, message) {
-  const errors = h("div");
-  const run = action("button.primary", "Run now", errors, async () =>
-    followJob(page, await startJob("run", { day: await call("data-day") }), errors),
-  );
-  return h("div.stack", notice("info", message, ifWriter(run)), runningJobs(page, "audiences"), errors);
-}

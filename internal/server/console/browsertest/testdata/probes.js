@@ -47,6 +47,58 @@ function choose(selector, value) {
   return element.value === value;
 }
 
+function chooseByLabel(selector, label) {
+  const option = [...(find(selector)?.options ?? [])].find(({ text }) => text === label);
+  return Boolean(option) && choose(selector, option.value);
+}
+
+const usable = (selector, text) => !(find(selector, text)?.closest("[inert]") ?? false) && find(selector, text);
+const unusable = (selector, text) => !usable(selector, text);
+
+function fitsOnALine(selector, text) {
+  const range = document.createRange();
+  range.selectNodeContents(find(selector, text));
+  return range.getClientRects().length === 1;
+}
+
+/** Clicks within the same task in which it looks, so that no redraw comes between. */
+function press(selector, text) {
+  const element = usable(selector, text);
+  if (element) element.click();
+  return Boolean(element);
+}
+
+function leaveWithoutAsking() {
+  window.confirm = () => true;
+  return true;
+}
+
+/** Agrees to one question about a save, and reports whether none is left. */
+function settleQuestions() {
+  return settled() && !press("dialog button", "Save") && !press("button", "Save mine instead");
+}
+
+/** Takes one step towards a download. Once that has saved a file, it returns what the page showed at the click. */
+function attemptDownload() {
+  if (window.attempt) {
+    const { button, shown } = window.attempt;
+    if (button.ariaBusy === "true") return {};
+    delete window.attempt;
+    return { ...shown, file: window.savedFile };
+  }
+  if (!settleQuestions() || ["Show it as it is now", "Save first", "Run now"].some((label) => press("button", label))) return {};
+  const button = usable("button", "Download the list");
+  if (!button) {
+    press("[role=tab][aria-selected=false]", "Download");
+    return {};
+  }
+  const definition = find("[name=expression], [name=param-start]").value;
+  window.attempt = { button, shown: { definition, size: textOf(".size strong"), rows: textOf("form .row > .hint") } };
+  window.savedFile = "";
+  button.click();
+  return {};
+}
+
 const nameOf = (control) => words(control.ariaLabel ?? control.labels?.[0]?.innerText ?? (control.matches("select") ? "" : control.innerText));
 const focusedName = () => nameOf(document.activeElement);
 const focusIsVisible = () => getComputedStyle(document.activeElement.closest(".editor") ?? document.activeElement).outlineStyle !== "none";

@@ -6,6 +6,17 @@ navigation.addEventListener("navigate", (event) => {
 });
 addEventListener("hashchange", () => delete window.leaving);
 
+// A real question would stop the page, and the test with it, for good.
+window.confirm = (question) => {
+  throw new Error(`asked: ${question}`);
+};
+
+const realClick = HTMLAnchorElement.prototype.click;
+HTMLAnchorElement.prototype.click = function () {
+  if (this.download) window.savedFile = this.download;
+  realClick.call(this);
+};
+
 /** Delays each answer by up to so many milliseconds, and shortens the pauses between polls to as much. */
 function jitter(most) {
   const [realFetch, realTimeout] = [fetch, setTimeout];
