@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"os"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -16,6 +15,7 @@ import (
 	"github.com/winnow-project/winnow/internal/config"
 	"github.com/winnow-project/winnow/internal/edit"
 	"github.com/winnow-project/winnow/internal/progress"
+	"github.com/winnow-project/winnow/internal/scratch"
 	"github.com/winnow-project/winnow/profiling/source"
 	"github.com/winnow-project/winnow/profiling/warehouse"
 )
@@ -34,7 +34,7 @@ type Workbench struct {
 	session *sharedSession
 
 	drafting chan struct{} // A lock that a cancelled request can stop waiting for. It guards the next two.
-	draftDir string
+	draftDir *scratch.Dir
 	draft    *AudienceRun
 
 	pastSizes sync.Map // Of map[string]uint64, by run.
@@ -58,7 +58,7 @@ func (w *Workbench) Close() error {
 	w.mutex.Lock()
 	defer w.mutex.Unlock()
 	w.retire(w.session)
-	return os.RemoveAll(w.draftDir)
+	return w.draftDir.Remove()
 }
 
 func (w *Workbench) retire(session *sharedSession) {

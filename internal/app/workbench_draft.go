@@ -3,10 +3,10 @@ package app
 import (
 	"cmp"
 	"context"
-	"os"
 	"strings"
 	"time"
 
+	"github.com/winnow-project/winnow/internal/scratch"
 	"github.com/winnow-project/winnow/profiling"
 	"github.com/winnow-project/winnow/profiling/expr"
 	"github.com/winnow-project/winnow/profiling/runs"
@@ -86,13 +86,13 @@ func (w *Workbench) withDrafted(ctx context.Context, a *App, node *expr.Node, da
 // redraft replaces the draft, whose sets the new one reuses where it can.
 func (w *Workbench) redraft(ctx context.Context, a *App, node *expr.Node, day string) error {
 	date, err := time.Parse(time.DateOnly, day)
-	if err == nil && w.draftDir == "" {
-		w.draftDir, err = os.MkdirTemp("", "winnow-drafts-")
+	if err == nil && w.draftDir == nil {
+		w.draftDir, err = scratch.New("drafts")
 	}
 	if err != nil {
 		return err
 	}
-	store, err := runs.OpenStore(ctx, w.draftDir)
+	store, err := runs.OpenStore(ctx, w.draftDir.Path)
 	if err != nil {
 		return err
 	}
