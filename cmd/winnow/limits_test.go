@@ -141,6 +141,7 @@ func inputsPastLimits(t *testing.T) []pastLimit {
 		{name: "unquoted empty lines", command: load + "a.csv.zst --no-quotes", want: "16 MiB", files: files{"a.csv.zst": expanding(t, "id,text\n1,a\n", "\r\r\r\r\r\r\r\n")}},
 		{name: "JSON line", command: load + "a.jsonl.zst", want: "longer than 16 MiB", files: files{"a.jsonl.zst": expanding(t, `{"text": "`, "a")}},
 		{name: "JSON item", command: load + "a.json.zst", want: "longer than 16 MiB", files: files{"a.json.zst": expanding(t, `[{"text": "`, "a")}},
+		{name: "JSON beside the rows", command: load + "a.json.zst --rows-at data", want: "16 MiB", files: files{"a.json.zst": expanding(t, `{"note": "`, "a")}},
 		{name: "drafted row", command: "-C new init a.json.zst", want: "longer than 16 MiB", files: files{"a.json.zst": expanding(t, `[{"text": "`, "a")}},
 		{name: "columns", command: load + "a.csv", want: "the limit is 10000", files: files{"a.csv": "id" + numbered(10_000, ",c%d") + "\n"}},
 		{name: "drafted keys", command: "-C new init a.jsonl", want: "10000 different keys", files: files{"a.jsonl": numbered(10_001, "{\"k%d\": 1}\n")}},

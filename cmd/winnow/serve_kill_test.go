@@ -137,6 +137,7 @@ type killedServer struct {
 	t               *testing.T
 	dir, token, url string
 	process         *exec.Cmd
+	environment     []string
 }
 
 func newKilledServer(t *testing.T) *killedServer {
@@ -166,7 +167,7 @@ func (s *killedServer) must(err error) {
 // command runs the winnow that TestMain has put on the PATH.
 func (s *killedServer) command(args ...string) *exec.Cmd {
 	command := exec.Command("winnow", append([]string{"-C", s.dir}, args...)...)
-	command.Stderr = new(bytes.Buffer)
+	command.Stderr, command.Env = new(bytes.Buffer), append(os.Environ(), s.environment...)
 	return command
 }
 
