@@ -30,7 +30,37 @@ type Watched struct {
 	Flags  []string `json:",omitempty"`
 }
 
-func (w *Watch) run(ctx context.Context, session *source.Session) (*Watched, error) {
+// newWatch returns nil unless a source declares a date, or some names are compared with the day and may be its columns.
+func (d *Definitions) newWatch(name string, day time.Time, compared []string) *Watch {
+	declared := d.Project.Sources[name]
+	w := &Watch{Expectation: source.Expectation{Source: name, Day: day, Columns: compared, Gaps: declared.Gaps}}
+	if declared.Date != "" {
+		w.Columns, w.Declared = []string{declared.Date}, true
+	}
+	if declared.Date == source.NoDate || len(w.Columns) == 0 {
+		return nil
+	}
+	return w
+}
+
+// WatchEvents returns the watches on the sources of some queries of events, whose times are cut off after a day.
+func (d *Definitions) WatchEvents(sources []string, queries []*template.Bound, day time.Time) (watches []*Watch) {
+	var compared []string
+	for _, query := range queries {
+		compared = append(compared, dayColumns(query.Template, movingParams(query.Template, nil), true)...)
+	}
+	slices.Sort(compared)
+	compared = slices.Compact(compared)
+	for _, name := range sources {
+		if w := d.newWatch(name, day, compared); w != nil {
+			watches = append(watches, w)
+		}
+	}
+	return watches
+}
+
+// Run counts the source's days and judges them.
+func (w *Watch) Run(ctx context.Context, session *source.Session) (*Watched, error) {
 	counts, err := session.CountDays(ctx, w.Expectation, w.Known)
 	if err != nil {
 		return nil, err
@@ -51,17 +81,13 @@ func (w *Watched) record(m *runs.Manifest) {
 	}
 }
 
-// watches returns one for each source that declares a date, or has columns that the recipes compare with the run's day.
-// A source that the base run has counted for this day is judged at once.
+// watches returns those on the recipes' sources. A source that the base run has counted for this day is judged at once.
 func (p *planner) watches(recipes []*recipe) (watches []*Watch, err error) {
 	compared := p.comparedWithDay(recipes)
 	for _, name := range sortedKeys(p.job.Draft.Sources) {
 		declared, recorded := p.Project.Sources[name], p.job.Draft.Sources[name]
-		w := &Watch{Expectation: source.Expectation{Source: name, Day: p.Day, Columns: sortedKeys(compared[name]), Gaps: declared.Gaps}}
-		if declared.Date != "" {
-			w.Columns, w.Declared = []string{declared.Date}, true
-		}
-		if declared.Date == source.NoDate || len(w.Columns) == 0 {
+		w := p.newWatch(name, p.Day, sortedKeys(compared[name]))
+		if w == nil {
 			continue
 		}
 		recorded.Counted = digest(w.Columns, sourceDefinition(declared), p.job.Timezone)

@@ -139,6 +139,16 @@ func TestColumnsComparedWithTheDayAreWatched(t *testing.T) {
 	}
 }
 
+func TestDaysAreCountedInEveryTypeOfColumn(t *testing.T) {
+	for _, cast := range strings.Fields("TIMESTAMP_S TIMESTAMP_MS TIMESTAMP_NS TIMESTAMPTZ VARCHAR") {
+		t.Run(cast, func(t *testing.T) {
+			t.Parallel()
+			p := newVisits(t, "date: at_time, clean: {at_time: 'at_time::"+cast+"'}", "", visits(12, asDate, allBut(5, 1)))
+			p.wantFlag(p.run(), "active", "at_time on 2024-03-09 (")
+		})
+	}
+}
+
 func TestOnlyChangedPartitionsAreCountedAgain(t *testing.T) {
 	t.Parallel()
 	p := newProject(t, files{

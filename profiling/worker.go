@@ -59,7 +59,7 @@ func (w *Worker) Run(ctx context.Context, number int) (Fragment, error) {
 		return fragment, err
 	}
 	if task.Watch != nil {
-		watched, err := task.Watch.run(ctx, w.session)
+		watched, err := task.Watch.Run(ctx, w.session)
 		return Fragment{Task: number, Watched: watched}, err
 	}
 	set := w.firstSet(number)

@@ -38,7 +38,7 @@ type JourneyScope struct {
 	To       string `json:"to,omitempty"`
 	Audience string `json:"audience,omitempty"`
 	By       string `json:"by,omitempty"`
-	// Run is the audience run that Audience and By were read from, and Flags are its doubts about them.
+	// Run is the audience run that Audience and By were read from, and Flags are doubts about them and the sources.
 	Run   string   `json:"run,omitempty"`
 	Flags []string `json:"flags,omitempty"`
 	// Events counts those that were read, and Skipped the rows with no id or no time.
@@ -101,6 +101,7 @@ func (a *App) ask(ctx context.Context, runner pipelines.Runner, build newQuestio
 		return nil, nil, err
 	}
 	scope.Events, scope.Skipped = answer.Events, answer.Skipped
+	scope.Flags = slices.Compact(slices.Sorted(slices.Values(append(scope.Flags, answer.Flags...))))
 	return scope, answer, nil
 }
 

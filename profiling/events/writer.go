@@ -44,6 +44,8 @@ type Written struct {
 	Events, Skipped int64
 	// Latest is the time of the newest event, if there is one.
 	Latest int64
+	// Flags are signs that the sources lack some events.
+	Flags []string
 }
 
 // Plus describes the events of two writers together.
@@ -51,7 +53,7 @@ func (w Written) Plus(other Written) Written {
 	if w.Events == 0 || other.Events > 0 && other.Latest > w.Latest {
 		w.Latest = other.Latest
 	}
-	return Written{append(w.Fragments, other.Fragments...), w.Events + other.Events, w.Skipped + other.Skipped, w.Latest}
+	return Written{append(w.Fragments, other.Fragments...), w.Events + other.Events, w.Skipped + other.Skipped, w.Latest, append(w.Flags, other.Flags...)}
 }
 
 // Writer puts events on a shelf. It is not safe for concurrent use.

@@ -25,6 +25,8 @@ type Answer struct {
 	Retention *retention.Result
 	// Events counts those that were read, and Skipped the rows with no id or no time.
 	Events, Skipped int64
+	// Flags are signs that the sources lack some events.
+	Flags []string
 }
 
 // Commit adds up the shares that Count has done, and stores the answer.
@@ -38,7 +40,7 @@ func (j *Job) Commit(ctx context.Context, shares []Share) error {
 		return err
 	}
 	written := shares[0].Written
-	answer := Answer{Events: written.Events, Skipped: written.Skipped}
+	answer := Answer{Events: written.Events, Skipped: written.Skipped, Flags: written.Flags}
 	if j.Funnel != nil {
 		answer.Funnel = j.funnelResult(total)
 	} else if answer.Retention, err = j.retentionResult(total, written); err != nil {

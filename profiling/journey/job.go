@@ -24,6 +24,7 @@ type Job struct {
 	*Question
 	Limits  warehouse.Limits
 	Sources map[string]*source.Source
+	Watches []*profiling.Watch `json:",omitempty"`
 	// Tasks is how many workers run SQL.
 	Tasks int
 	// Segments is nil unless the entities are limited or divided.
@@ -45,6 +46,9 @@ func (q *Question) Plan(ctx context.Context, d *profiling.Definitions, store *ru
 	job.Shelf = events.Shelf{URL: store.Folder.URL(), Dir: path.Join(runs.WorkDir, job.ID)}
 	if !slices.ContainsFunc(q.Scans, func(scan events.Scan) bool { return scan.PerEntity }) {
 		job.Tasks = min(job.Tasks, len(q.Scans))
+	}
+	if day, set := q.dayNumber(); set {
+		job.Watches = d.WatchEvents(names, q.queries, events.Date(day))
 	}
 	job.Sources, err = d.ResolveSources(ctx, names, report)
 	return job, err
@@ -102,14 +106,17 @@ func (j *Job) Scan(ctx context.Context, task int) (written events.Written, err e
 		return written, err
 	}
 	defer func() { err = errors.Join(err, session.Close()) }()
-	for name := range j.Sources {
-		if j.Day != "" && task == 0 {
-			if err := session.CheckFresh(ctx, name, j.Day); err != nil {
-				return written, err
-			}
+	var flags []string
+	for i := 0; task == 0 && i < len(j.Watches); i++ {
+		watched, err := j.Watches[i].Run(ctx, session)
+		if err != nil {
+			return written, err
 		}
+		flags = append(flags, watched.Flags...)
 	}
-	return j.scan(ctx, events.Scanner{Session: session.Session, Split: task, Splits: j.Tasks}, j.Shelf)
+	written, err = j.scan(ctx, events.Scanner{Session: session.Session, Split: task, Splits: j.Tasks}, j.Shelf)
+	written.Flags = flags
+	return written, err
 }
 
 func (q *Question) scan(ctx context.Context, scanner events.Scanner, shelf events.Shelf) (written events.Written, err error) {

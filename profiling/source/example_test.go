@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"time"
 
 	"github.com/winnow-project/winnow/internal/config"
 	"github.com/winnow-project/winnow/internal/progress"
@@ -23,8 +24,10 @@ func Example() {
 	session, _ := source.Open(ctx, project.Timezone, source.Limits(project), map[string]*source.Source{"orders": orders})
 	defer session.Close()
 	fmt.Println(session.Columns(ctx, "orders"))
-	fmt.Println(session.CheckFresh(ctx, "orders", "2024-03-10"))
+	expected := source.Expectation{Source: "orders", Day: time.Date(2024, 3, 10, 0, 0, 0, 0, time.UTC), Columns: []string{"day"}, Declared: true}
+	counts, _ := session.CountDays(ctx, expected, nil)
+	fmt.Println(expected.Judge(counts))
 	// Output:
 	// [{user VARCHAR} {day DATE}] <nil>
-	// source orders does not reach the run's day, 2024-03-10: its newest day up to then is 2024-03-09. Wait for the data, or run with --date 2024-03-09. If the day really has no rows, add it to sources.orders.gaps
+	// [] source orders does not reach the run's day, 2024-03-10: its newest day up to then is 2024-03-09. Wait for the data, or run with --date 2024-03-09. If the day really has no rows, add it to sources.orders.gaps
 }

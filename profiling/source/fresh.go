@@ -42,23 +42,6 @@ func (s *Session) DateColumn(ctx context.Context, name string) (warehouse.Column
 	return column, nil
 }
 
-// CheckFresh fails if a source's declared date column has no rows on day, which is YYYY-MM-DD, and should have.
-func (s *Session) CheckFresh(ctx context.Context, name, day string) error {
-	column, err := s.DateColumn(ctx, name)
-	if err != nil || column.Name == "" {
-		return err
-	}
-	e := Expectation{Source: name, Columns: []string{column.Name}, Declared: true, Gaps: s.sources[name].Gaps}
-	if e.Day, err = time.Parse(time.DateOnly, day); err != nil {
-		return err
-	}
-	counts, err := s.CountDays(ctx, e, nil)
-	if err == nil {
-		_, err = e.Judge(counts)
-	}
-	return err
-}
-
 // NewestDay returns the latest day, up to last, in a source's declared date column as YYYY-MM-DD, or "" if there is none.
 func (s *Session) NewestDay(ctx context.Context, name string, last time.Time) (string, error) {
 	column, err := s.DateColumn(ctx, name)

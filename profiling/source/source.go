@@ -24,7 +24,6 @@ type Source struct {
 	Snapshot *Snapshot          `json:"snapshot,omitempty"`
 	Clean    map[string]string  `json:"clean,omitempty"`
 	Date     string             `json:"date,omitempty"`
-	Gaps     []string           `json:"gaps,omitempty"`
 	// Scratch is a lasting folder for tidy copies. A worker that lacks it uses a temporary one.
 	Scratch string `json:"scratch"`
 }
@@ -60,7 +59,7 @@ func (s *Source) IsFolder(column string) bool {
 // Resolve types the columns of the files that List gave for a source. It reads only those that no earlier call has.
 func Resolve(ctx context.Context, project *config.Project, name string, files []filereader.File, report progress.Reporter) (_ *Source, err error) {
 	declared := project.Sources[name]
-	s := &Source{Clean: declared.Clean, Date: declared.Date, Gaps: declared.Gaps, Scratch: project.StatePath(scratchDir, url.PathEscape(name))}
+	s := &Source{Clean: declared.Clean, Date: declared.Date, Scratch: project.StatePath(scratchDir, url.PathEscape(name))}
 	if declared.Snapshot != "" {
 		s.Snapshot, err = planSnapshot(ctx, project, declared)
 	} else {
