@@ -84,9 +84,7 @@ func (s *Server) addSessionRoutes() {
 		return s.signIn(w, r, s.tokens.scopeOf(strings.TrimSpace(r.PostFormValue("token"))), "That is not one of this project's tokens.")
 	})
 	s.Handle("POST /sign-out", Public, func(w http.ResponseWriter, r *http.Request) error {
-		if cookie, err := r.Cookie(cookieName(r)); err == nil {
-			s.sessions.end(cookie.Value)
-		}
+		s.endSession(r)
 		setCookie(w, r, "", -time.Second)
 		http.Redirect(w, r, signInPath, http.StatusSeeOther)
 		return nil
@@ -101,9 +99,16 @@ func (s *Server) signIn(w http.ResponseWriter, r *http.Request, scope Scope, ref
 	if id == "" {
 		return s.showSignIn(w, r, http.StatusTooManyRequests, "Too many browsers are signed in. Restarting the server signs them all out.")
 	}
+	s.endSession(r) // The new cookie replaces the only means to end it.
 	setCookie(w, r, id, sessionLifetime)
 	http.Redirect(w, r, "/", http.StatusSeeOther)
 	return nil
+}
+
+func (s *Server) endSession(r *http.Request) {
+	for _, cookie := range r.CookiesNamed(cookieName(r)) {
+		s.sessions.end(cookie.Value)
+	}
 }
 
 func (s *Server) showSignIn(w http.ResponseWriter, r *http.Request, status int, problem string) error {
