@@ -4,11 +4,13 @@ import (
 	"context"
 	"errors"
 	"io"
+	"os"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/winnow-project/winnow/internal/app"
+	"github.com/winnow-project/winnow/internal/server/console/jobs"
 	"github.com/winnow-project/winnow/profiling/delivery"
 )
 
@@ -25,6 +27,7 @@ func newAudienceDeliverCommand(c *cli) *cobra.Command {
 		}
 		options.Names = names
 		receipts, err := c.app.Deliver(ctx, run, options)
+		tellServer(run, receipts)
 		if len(receipts) == 0 {
 			return err
 		}
@@ -42,10 +45,12 @@ func (c *cli) deliverAfterRun(command *cobra.Command) func(context.Context, *app
 	allowChange := command.Flags().Bool("allow-change", false, allowChangeUsage)
 	skip := command.Flags().Bool("no-deliver", false, "publish the run, and deliver nothing")
 	return func(ctx context.Context, run *app.AudienceRun) error {
+		tellServer(run, nil)
 		if *skip {
 			return nil
 		}
 		receipts, err := c.app.Deliver(ctx, run, app.DeliverOptions{AfterRun: true, AllowChange: *allowChange})
+		tellServer(run, receipts)
 		for _, r := range receipts {
 			if r.Status == delivery.Delivered {
 				c.report.Notice("Delivered %s: %s, %d entered, %d left.", r.Name, counted(int64(r.Members), "member"), r.Entered, r.Left)
@@ -53,6 +58,11 @@ func (c *cli) deliverAfterRun(command *cobra.Command) func(context.Context, *app
 		}
 		return err
 	}
+}
+
+// tellServer lets the console show a published run and each delivery apart, however the command ends.
+func tellServer(run *app.AudienceRun, receipts []delivery.Receipt) {
+	jobs.Tell(os.Stderr, jobs.Outcome{Run: run.ID, Day: run.Day, Deliveries: receipts})
 }
 
 func newAudienceDeliveriesCommand(c *cli) *cobra.Command {

@@ -12,6 +12,9 @@ import (
 	"github.com/winnow-project/winnow/internal/server/console/jobs"
 )
 
+// indexSubject starts the subject of the jobs that change an index.
+const indexSubject = "index "
+
 type indexRequest struct {
 	Name string `json:"name"`
 	// Version is for a rollback, and AllowShrink for a build.
@@ -57,10 +60,10 @@ func (c *console) indexFields(ctx context.Context, _ *app.App, request indexRequ
 
 func indexBuild(r indexRequest) jobs.Work {
 	args := []string{"index", "build", flag("allow-shrink", r.AllowShrink), "--", r.Name}
-	return jobs.Work{Subject: "index " + r.Name, Title: "Build of " + r.Name, Args: args}
+	return jobs.Work{Subject: indexSubject + r.Name, Title: "Build of " + r.Name, Args: args}
 }
 
 func indexRollback(r indexRequest) jobs.Work {
 	args := []string{"index", "rollback", flag("to", r.Version), "--", r.Name}
-	return jobs.Work{Subject: "index " + r.Name, Title: "Rollback of " + r.Name, Args: args}
+	return jobs.Work{Subject: indexSubject + r.Name, Title: "Rollback of " + r.Name, Args: args}
 }

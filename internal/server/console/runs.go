@@ -2,7 +2,6 @@ package console
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -24,13 +23,9 @@ type runRequest struct {
 	Deliver bool   `json:"deliver"`
 }
 
-type deliverRequest struct {
-	Name        string `json:"name"`
-	AllowChange bool   `json:"allow_change"`
-}
-
 func (c *console) addJobRoutes() {
-	route(c, "jobs", server.Read, func(context.Context, *app.App, none) (any, error) { return c.jobs.Jobs(), nil })
+	c.addHistoryRoutes()
+	c.addDeliveryRoutes()
 	route(c, "runs", server.Read, func(ctx context.Context, a *app.App, _ none) (any, error) { return a.RunVersions(ctx) })
 	route(c, "schedule", server.Read, func(_ context.Context, a *app.App, _ none) (any, error) {
 		next := map[string]time.Time{}
@@ -46,20 +41,6 @@ func (c *console) addJobRoutes() {
 		}
 		request.Day = day.Format(time.DateOnly)
 		return c.jobs.Start(audienceRun(request))
-	})
-	route(c, "deliveries", server.Read, func(ctx context.Context, a *app.App, _ none) (any, error) { return a.Deliveries(ctx) })
-	route(c, "deliver", server.Write, func(_ context.Context, a *app.App, request deliverRequest) (any, error) {
-		if _, err := config.Lookup("delivery", a.Project.Deliveries, request.Name); err != nil {
-			return nil, err
-		}
-		args := []string{"audience", "deliver", flag("allow-change", request.AllowChange), "--", request.Name}
-		return c.jobs.Start(jobs.Work{Subject: audienceSubject, Title: "Delivery of " + request.Name, Args: args})
-	})
-	route(c, "cancel", server.Write, func(_ context.Context, _ *app.App, id string) (any, error) {
-		if !c.jobs.Cancel(id) {
-			return nil, errors.New("that job has already ended")
-		}
-		return none{}, nil
 	})
 }
 
@@ -106,10 +87,14 @@ func scheduledRun(due time.Time, overtaken bool) jobs.Work {
 // followSchedule fails, to be shown as a problem and started again, for as long as the schedule has a mistake.
 func (c *console) followSchedule(ctx context.Context) error {
 	for ticks := time.Tick(scheduleInterval); ; {
-		project := c.server.App().Project
-		c.jobs.Follow(schedule(project), time.Now())
-		if err := project.CheckConsole(); err != nil {
-			return project.Locate(err)
+		a := c.server.App()
+		all := schedule(a.Project)
+		for i := range all {
+			all[i].MadeUpFor = func(failed jobs.Job) bool { return isMadeUpFor(ctx, a, failed) }
+		}
+		c.jobs.Follow(all, time.Now())
+		if err := a.Project.CheckConsole(); err != nil {
+			return a.Project.Locate(err)
 		}
 		select {
 		case <-ticks:

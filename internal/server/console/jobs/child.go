@@ -77,6 +77,8 @@ func listen(stderr io.Reader, report Listener) string {
 		switch usage = usage || failure.Len() > 0 && strings.HasPrefix(line, usagePrefix); {
 		case relayed && json.Unmarshal([]byte(encoded), &state) == nil:
 			report.Progress(state)
+		case strings.HasPrefix(line, outcomePrefix):
+			passOn(line[len(outcomePrefix):], report)
 		case failure.Len() == 0 && !strings.HasPrefix(line, errorPrefix):
 			report.Notice(fmt.Sprintf("%.*s", maxLineRunes, strings.TrimSpace(line)))
 		case !usage && failure.Len() < maxErrorBytes:

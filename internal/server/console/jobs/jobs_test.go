@@ -107,6 +107,19 @@ func TestAFailedJobIsTriedAgainThreeTimes(t *testing.T) {
 	})
 }
 
+func TestWhatWasDoneByHandIsNotTriedAgain(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		m := open(t, t.TempDir())
+		daily := Daily{Subject: "audiences", Work: func(time.Time, bool) Work { return work("fail") }, Hour: 6, Minute: 30, Zone: time.UTC}
+		daily.MadeUpFor = func(Job) bool { return time.Now().UTC().Hour() >= 8 }
+		for range 24 * 60 {
+			m.Follow([]Daily{daily}, time.Now())
+			time.Sleep(time.Minute)
+		}
+		expectJobs(t, m, "1 06:30 failed; 1 07:30 failed")
+	})
+}
+
 func TestEachDayHasOneTimeAcrossClockChanges(t *testing.T) {
 	for _, name := range []string{"Europe/London", "America/New_York", "America/Santiago"} {
 		zone, err := time.LoadLocation(name)

@@ -66,6 +66,7 @@ type Job struct {
 	Tasks     []progress.State `json:"tasks,omitempty"`
 	Notices   []string         `json:"notices,omitempty"`
 	Error     string           `json:"error,omitempty"`
+	Outcome   Outcome          `json:"outcome,omitzero"`
 
 	cancel context.CancelCauseFunc
 }
@@ -197,7 +198,7 @@ func (m *Manager) finish(job *Job, err error) {
 		job.Status = Cancelled
 	} else if err != nil {
 		job.Status, job.Error = Failed, err.Error()
-		m.report.Notice("%s failed: %v", job.Title, err)
+		m.report.Notice("%s ended with an error: %v", job.Title, err)
 	}
 	m.save()
 }

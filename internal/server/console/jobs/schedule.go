@@ -20,6 +20,8 @@ type Daily struct {
 	Subject string
 	// Work returns the work that was due on a day, however late it is done. A day is overtaken once the next one's time has come.
 	Work func(day time.Time, overtaken bool) Work
+	// MadeUpFor, if set, is asked before a failed job is tried again, so that what someone has done by hand is not repeated.
+	MadeUpFor func(failed Job) bool
 	// EveryDay is set if each day has a result of its own, so that later work does not make up for earlier.
 	EveryDay     bool
 	Hour, Minute int
@@ -145,6 +147,10 @@ func (m *Manager) attempt(daily Daily, s *slot, now time.Time) {
 		return
 	}
 	owed := &s.Owed[i]
+	if failed := m.find(owed.Job); failed != nil && daily.MadeUpFor != nil && daily.MadeUpFor(*failed) {
+		s.Owed = slices.Delete(s.Owed, i, i+1)
+		return
+	}
 	if id, err := m.start(daily.Work(owed.Day, owed.Overtaken), true); err == nil {
 		owed.Job = id
 		owed.Attempts++

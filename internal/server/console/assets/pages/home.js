@@ -1,8 +1,9 @@
 import { call } from "../lib/api.js";
-import { h, href } from "../lib/dom.js";
-import { counted } from "../lib/format.js";
-import { project } from "../lib/project.js";
-import { card, header, notice } from "../lib/ui.js";
+import { h, href, refill } from "../lib/dom.js";
+import { counted, moment } from "../lib/format.js";
+import { onProject, project } from "../lib/project.js";
+import { action, card, header, hint, ifWriter, notice } from "../lib/ui.js";
+import { drawOutcome, followJob, startJob } from "../parts/jobs.js";
 import { indexList } from "./indexes.js";
 import { setTable } from "./sets.js";
 
@@ -15,14 +16,46 @@ function step(page, title, text, state, done) {
   );
 }
 
+/** Shows the scheduled jobs that failed, until someone has made up for them. */
+async function failedJobs(page) {
+  const errors = h("div");
+  const again = async ({ id }) => followJob(page, await startJob("again", { job: id }), errors);
+  const drawJob = (job) =>
+    card(
+      `${job.title} ${job.status === "published" ? "was published, but not all of it was sent" : "failed"}`,
+      hint(`It was scheduled, and last tried at ${moment(job.started)}.`),
+      drawOutcome(page, job, errors),
+      job.status === "failed" &&
+        ifWriter(
+          h(
+            "div.row",
+            action("button", "Try again now", errors, () => again(job)),
+          ),
+        ),
+    );
+  const list = h("div.stack");
+  let drawn;
+  async function draw() {
+    const jobs = await call("failed-jobs", {}, page.signal);
+    if (JSON.stringify(jobs) === drawn) return; // Drawing an alert again would announce it again.
+    drawn = JSON.stringify(jobs);
+    refill(list, jobs.map(drawJob));
+  }
+  await draw();
+  onProject("poll", () => draw().catch(() => {}), page.signal); // The poll itself says if the server is gone.
+  return [list, errors];
+}
+
 export async function homePage(page) {
+  const failed = await failedJobs(page);
   const { counts, run } = project;
   const indexes = counts.indexes > 0 && card("Search indexes", indexList(page));
-  if (indexes && !counts.sources) return [header(project.name), indexes];
+  if (indexes && !counts.sources) return [header(project.name), failed, indexes];
   const { sets, total } = await call("sets", { kind: "audiences", bySize: true, limit: AUDIENCES_SHOWN }, page.signal);
   const some = (count, noun) => [count ? counted(count, noun) : `No ${noun}s yet`, count > 0];
   return [
     header(project.name, { lead: "From a question about your users to a list that you can act on." }),
+    failed,
     !counts.sources &&
       notice(
         "info",

@@ -1,14 +1,14 @@
 import { call } from "../lib/api.js";
 import { h } from "../lib/dom.js";
-import { moment, number, span } from "../lib/format.js";
+import { moment, span } from "../lib/format.js";
 import { onProject, project } from "../lib/project.js";
-import { action, badge, card, checkbox, field, header, hint, ifWriter, live, notice, table, toast } from "../lib/ui.js";
+import { action, badge, card, checkbox, field, header, hint, ifWriter, live, pager, table, toast } from "../lib/ui.js";
 import { deliveriesCard } from "../parts/deliveries.js";
-import { runningJobs, startJob } from "../parts/jobs.js";
+import { drawOutcome, runningJobs, startJob } from "../parts/jobs.js";
 import { asBefore, textOf } from "../parts/params.js";
 
 const ROWS_SHOWN = 15;
-const TONES = { succeeded: "good", failed: "error", cancelled: "plain" };
+const TONES = { succeeded: "good", published: "good", failed: "error", cancelled: "plain" };
 
 function startCard(page) {
   const errors = h("div");
@@ -95,7 +95,9 @@ function scheduleCard(page) {
   );
 }
 
-function drawJob({ title, status, scheduled, started, finished, error, notices }) {
+function drawJob(page, job, errors) {
+  const { title, status, scheduled, started, finished, error, notices = [] } = job;
+  const log = [...notices, error].filter(Boolean).join("\n");
   const seconds = (Date.parse(finished) - Date.parse(started)) / 1000;
   return h(
     "li.stack",
@@ -106,40 +108,52 @@ function drawJob({ title, status, scheduled, started, finished, error, notices }
       scheduled && badge("scheduled"),
       h("span.hint.push", `${moment(started)} · ${span(seconds)}`),
     ),
-    error && notice("error", error),
-    notices && h("details", h("summary", notices.at(-1)), h("pre.log", notices.join("\n"))),
+    (job.setback || job.deliveries) && drawOutcome(page, job, errors),
+    log.length > 0 && h("details", h("summary", "Technical log"), h("pre.log", log)),
   );
 }
 
+/** Lists runs in the order of their publication, so that a backfill of an old day comes first. */
+function publishedCard(page) {
+  let offset = 0;
+  function turnTo(first) {
+    offset = first;
+    list.refresh();
+  }
+  const list = live(page, async (signal) => {
+    const runs = (await call("runs", {}, signal)).sort((a, b) => Date.parse(b.published) - Date.parse(a.published));
+    if (offset >= runs.length) offset = 0;
+    const rows = runs
+      .slice(offset, offset + ROWS_SHOWN)
+      .map(({ day, id, published, latest }) => [
+        h("div.row.tight", day, latest && badge("latest", "good")),
+        moment(published),
+        h("code", id),
+      ]);
+    if (!rows.length) return hint("None yet.");
+    return [table(["Day", "Published", "Run"], rows), pager({ offset, size: ROWS_SHOWN, total: runs.length, turnTo })];
+  });
+  onProject("poll", list.refresh, page.signal);
+  return card("Published audience runs", list.start());
+}
+
 export function runsPage(page) {
+  const errors = h("div");
   const history = live(page, async (signal) => {
     const ended = (await call("jobs", {}, signal)).filter((job) => job.status !== "running");
     if (!ended.length)
       return !project.jobs.length && hint("No job has been started from the console or the schedule yet.");
-    return h("ul.history", ended.slice(0, ROWS_SHOWN).map(drawJob));
-  });
-  const published = live(page, async (signal) => {
-    const runs = (await call("runs", {}, signal)).reverse();
-    const rows = runs
-      .slice(0, ROWS_SHOWN)
-      .map(({ day, id, published: time, latest }) => [
-        h("div.row.tight", day, latest && badge("latest", "good")),
-        moment(time),
-        h("code", id),
-      ]);
-    if (!rows.length) return hint("None yet.");
-    return [
-      table(["Day", "Published", "Run"], rows),
-      runs.length > rows.length && hint(`These are the latest ${rows.length} of ${number(runs.length)}.`),
-    ];
+    return h(
+      "ul.history",
+      ended.slice(0, ROWS_SHOWN).map((job) => drawJob(page, job, errors)),
+    );
   });
   onProject("job", history.refresh, page.signal);
-  onProject("run", published.refresh, page.signal);
   return [
     header("Runs", { lead: "Compute audiences now, or every day." }),
     h("div.halves.level", startCard(page), scheduleCard(page)),
-    card("Jobs", runningJobs(page), history.start()),
+    card("Jobs", runningJobs(page), errors, history.start()),
     project.counts.deliveries > 0 && deliveriesCard(page),
-    card("Published audience runs", published.start()),
+    publishedCard(page),
   ];
 }

@@ -2,18 +2,8 @@ import { call } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { counted, moment, number } from "../lib/format.js";
 import { onProject } from "../lib/project.js";
-import { ask, badge, card, checkbox, hint, ifWriter, live, table } from "../lib/ui.js";
-import { startJob } from "./jobs.js";
-
-function confirmDelivery({ name, audience, to }) {
-  const allow = checkbox("Send it even if it is flagged", { name: "allow-change" });
-  return ask({
-    title: `Send ${name} now?`,
-    content: [h("p.value", "This sends ", h("code", audience), " from the latest run to ", h("code", to), "."), allow],
-    confirm: "Send",
-    work: () => startJob("deliver", { name, allow_change: allow.control.checked }),
-  });
-}
+import { action, badge, card, hint, ifWriter, live, table } from "../lib/ui.js";
+import { reviewDelivery } from "./jobs.js";
 
 function lastReceived({ last, pending, error }) {
   if (error) return h("span.down", error);
@@ -25,6 +15,7 @@ function lastReceived({ last, pending, error }) {
 }
 
 export function deliveriesCard(page) {
+  const errors = h("div");
   const list = live(page, async (signal) => {
     const rows = (await call("deliveries", {}, signal)).map((delivery) => [
       h("span.name", delivery.name),
@@ -35,15 +26,13 @@ export function deliveriesCard(page) {
       h("code.clip", { title: delivery.to }, delivery.to),
       lastReceived(delivery),
       ifWriter(
-        h(
-          "button.link",
-          { type: "button", "data-key": delivery.name, onclick: () => confirmDelivery(delivery) },
-          "Send now",
-        ),
+        action("button.link", "Send now", errors, () => reviewDelivery(page, delivery.name, errors), {
+          "data-key": delivery.name,
+        }),
       ),
     ]);
     return table(["Name", "Sends", "To", "Last received", "#"], rows);
   });
   onProject("job", list.refresh, page.signal);
-  return card("Deliveries", hint("Destinations are set in winnow.yaml only."), list.start());
+  return card("Deliveries", hint("Destinations are set in winnow.yaml only."), list.start(), errors);
 }

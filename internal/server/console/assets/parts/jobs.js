@@ -1,8 +1,8 @@
 import { call } from "../lib/api.js";
-import { fill, h, refill } from "../lib/dom.js";
-import { bytes, number } from "../lib/format.js";
+import { fill, h, href, refill } from "../lib/dom.js";
+import { bytes, counted, number } from "../lib/format.js";
 import { onProject, poll, project } from "../lib/project.js";
-import { action, ifWriter, notice, toast } from "../lib/ui.js";
+import { action, ask, badge, failure, ifWriter, notice, toast } from "../lib/ui.js";
 
 function drawTask({ name, done, total, unit }) {
   const amount = unit === "bytes" ? bytes : number;
@@ -47,12 +47,73 @@ export async function startJob(name, request) {
   return id;
 }
 
-/** Waits for a job to end, and shows its failure in `errors`. */
+/** Waits for a job to end, and shows in `errors` what it could not do. */
 export async function followJob(page, id, errors) {
   fill(errors);
-  const isRunning = () => project.jobs.some((job) => job.id === id);
-  if (isRunning()) await new Promise((resolve) => onProject("job", () => isRunning() || resolve(), page.signal));
-  const job = (await call("jobs")).find((candidate) => candidate.id === id);
-  if (job.status === "failed") fill(errors, notice("error", job.error));
+  const find = async () => (await call("jobs")).find((candidate) => candidate.id === id);
+  let job = await find();
+  while (job.status === "running") {
+    await new Promise((resolve) => onProject("poll", resolve, page.signal));
+    if (!project.jobs.some((running) => running.id === id)) job = await find();
+  }
+  await poll();
+  const deliveries = job.deliveries ?? [];
+  if (job.setback || deliveries.some(({ setback }) => setback)) fill(errors, drawOutcome(page, job, errors));
+  else if (deliveries.length) toast(deliveries.map(describeReceipt).join(" "));
   else toast(`${job.title} ${job.status === "cancelled" ? "was cancelled" : "is done"}.`);
+}
+
+const describeChange = ({ entered, left }) => `${number(entered)} entered and ${number(left)} left`;
+
+const describeReceipt = (receipt) =>
+  receipt.status === "unchanged"
+    ? `${receipt.name} already has this list of ${counted(receipt.members, "id")}, so nothing was sent.`
+    : `Sent ${receipt.name} its list of ${counted(receipt.members, "id")}: ${describeChange(receipt)}.`;
+
+/** Makes the button that the server offers for a setback. What comes of it goes into `errors`. */
+function drawButton(page, { label, route, request, page: address, delivery }, errors) {
+  if (address) return h("a.button", { href: href(address, request) }, label);
+  async function work() {
+    if (delivery) return reviewDelivery(page, delivery, errors);
+    await followJob(page, await startJob(route, request), errors);
+  }
+  return ifWriter(action("button", label, errors, work, { "data-key": `${label} ${delivery}` }));
+}
+
+const drawSetback = (page, tone, { text, button }, errors) =>
+  notice(tone, text, button && drawButton(page, button, errors));
+
+/** Shows a job's deliveries and what went wrong. */
+export function drawOutcome(page, { setback, deliveries = [] }, errors) {
+  function drawReceipt(receipt) {
+    if (!receipt.setback) return h("p", describeReceipt(receipt));
+    const flagged = receipt.status === "refused";
+    const text = `${receipt.name} was ${flagged ? "held back" : "not sent"}. ${receipt.setback.text}`;
+    return drawSetback(page, flagged ? "warning" : "error", { ...receipt.setback, text }, errors);
+  }
+  return h("div.stack", setback && drawSetback(page, "error", setback, errors), deliveries.map(drawReceipt));
+}
+
+/** Opens a dialog with what a delivery would send and any doubts about it, which sends exactly that if the user agrees. */
+export async function reviewDelivery(page, name, errors) {
+  const { plan, run, audience, send, to } = await call("delivery-plan", { name }, page.signal);
+  if (plan.status === "unchanged") return toast(describeReceipt(plan));
+  if (plan.status === "failed") return fill(errors, drawOutcome(page, { deliveries: [plan] }, errors));
+  const flagged = plan.status === "refused";
+  const what = send === "changes" ? "who entered and left" : "everyone in";
+  let id;
+  const asking = ask({
+    title: `Send ${name} now?`,
+    content: [
+      h("p.value", `This sends ${what} `, h("code", audience), " to ", h("code", to), "."),
+      h("div.row", h("b", counted(plan.members, "id")), describeChange(plan), badge(`Run of ${plan.day}`, "good")),
+      flagged && notice("warning", `${plan.setback.text}\nSend it only if that is right.`),
+    ],
+    confirm: flagged ? "Send anyway" : "Send",
+    danger: flagged,
+    async work() {
+      id = await startJob("deliver", { name, run, allow_change: flagged });
+    },
+  });
+  asking.then((agreed) => agreed && followJob(page, id, errors)).catch((error) => fill(errors, failure(error)));
 }

@@ -1,0 +1,141 @@
+package console
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/winnow-project/winnow/internal/app"
+	"github.com/winnow-project/winnow/internal/server"
+	"github.com/winnow-project/winnow/internal/server/console/jobs"
+)
+
+// onlyPublished is the status of a run whose job failed or was cancelled after it had been published.
+const onlyPublished jobs.Status = "published"
+
+// jobView is a job as the pages show it.
+type jobView struct {
+	jobs.Job
+	Setback    *setback       `json:"setback,omitempty"`
+	Deliveries []deliveryView `json:"deliveries,omitempty"`
+}
+
+type againRequest struct {
+	Job string `json:"job"`
+	// Allow is the flag of one of the allowances, or "".
+	Allow string `json:"allow"`
+}
+
+func (c *console) addHistoryRoutes() {
+	route(c, "jobs", server.Read, func(context.Context, *app.App, none) (any, error) { return viewJobs(c.jobs.Jobs()), nil })
+	route(c, "failed-jobs", server.Read, c.failedJobs)
+	route(c, "again", server.Write, c.startAgain)
+	route(c, "cancel", server.Write, func(_ context.Context, _ *app.App, id string) (any, error) {
+		if !c.jobs.Cancel(id) {
+			return nil, errors.New("that job has already ended")
+		}
+		return none{}, nil
+	})
+}
+
+// viewJobs gives buttons only to the newest job of each subject, as the others' advice may be out of date.
+func viewJobs(all []jobs.Job) []jobView {
+	views, seen := make([]jobView, len(all)), map[string]bool{}
+	for i, job := range all {
+		views[i] = viewJob(job)
+		if seen[job.Subject] {
+			views[i].dropButtons()
+		}
+		seen[job.Subject] = true
+	}
+	return views
+}
+
+func viewJob(job jobs.Job) jobView {
+	view, unsent := jobView{Job: job}, false
+	for _, receipt := range job.Outcome.Deliveries {
+		shown := viewDelivery(receipt, job.Status == jobs.Cancelled)
+		view.Deliveries, unsent = append(view.Deliveries, shown), unsent || shown.Setback != nil
+	}
+	if job.Status == jobs.Failed && !unsent {
+		view.Setback = new(setbackOf(job.Error, job.ID, job.Day))
+	}
+	if job.Day != "" && job.Outcome.Run != "" && (job.Status == jobs.Failed || job.Status == jobs.Cancelled) {
+		view.Status = onlyPublished
+	}
+	return view
+}
+
+func (v *jobView) dropButtons() {
+	if v.Setback != nil {
+		v.Setback.Button = nil
+	}
+	for _, shown := range v.Deliveries {
+		if shown.Setback != nil {
+			shown.Setback.Button = nil
+		}
+	}
+}
+
+// failedJobs returns the last scheduled job of each subject, if it failed and nobody has made up for it.
+func (c *console) failedJobs(ctx context.Context, a *app.App, _ none) (any, error) {
+	last := map[string]jobs.Job{}
+	for _, job := range c.jobs.Jobs() {
+		if newer, seen := last[job.Subject]; job.Scheduled && (!seen || job.Day > newer.Day) {
+			last[job.Subject] = job
+		}
+	}
+	failed := []jobView{}
+	for _, subject := range sortedKeys(last) {
+		job := last[subject]
+		if job.Status != jobs.Failed || isMadeUpFor(ctx, a, job) {
+			continue
+		}
+		failed = append(failed, viewJob(job))
+	}
+	return failed, nil
+}
+
+// isMadeUpFor looks at what is published and delivered, since a command may have done that. What cannot be read is not.
+func isMadeUpFor(ctx context.Context, a *app.App, job jobs.Job) bool {
+	if index, isBuild := strings.CutPrefix(job.Subject, indexSubject); isBuild {
+		versions, _ := a.IndexVersions(ctx, index, "")
+		return slices.ContainsFunc(versions, func(v app.IndexVersion) bool { return v.SnapshotTime.After(job.Started) })
+	}
+	runs, _ := a.RunVersions(ctx)
+	if !slices.ContainsFunc(runs, func(run app.RunVersion) bool { return run.Day == job.Day && run.Published.After(job.Started) }) {
+		return false
+	}
+	statuses, err := a.Deliveries(ctx)
+	return err == nil && !slices.ContainsFunc(statuses, func(status app.DeliveryStatus) bool {
+		return !a.Project.Deliveries[status.Name].Manual && !hasArrived(status, job)
+	})
+}
+
+// hasArrived reports whether a destination got its list from a job, or has got that day's or a later one since.
+func hasArrived(status app.DeliveryStatus, job jobs.Job) bool {
+	for _, receipt := range job.Outcome.Deliveries {
+		if receipt.Name == status.Name && receipt.Error == "" {
+			return true
+		}
+	}
+	return status.Last != nil && status.Last.Day >= job.Day && status.Last.At.After(job.Started.Truncate(time.Second))
+}
+
+// startAgain repeats a job's work, and with it what earlier repeats allowed.
+func (c *console) startAgain(_ context.Context, _ *app.App, request againRequest) (any, error) {
+	all := c.jobs.Jobs()
+	at := slices.IndexFunc(all, func(job jobs.Job) bool { return job.ID == request.Job })
+	if at < 0 {
+		return nil, errors.New("that job is no longer remembered")
+	}
+	work := all[at].Work
+	for _, allowed := range allowances {
+		if end := slices.Index(work.Args, "--"); allowed.flag == request.Allow && end >= 0 {
+			work.Args = slices.Insert(slices.Clone(work.Args), end, flag(allowed.flag, allowed.value))
+		}
+	}
+	return c.jobs.Start(work)
+}
