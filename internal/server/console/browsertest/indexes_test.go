@@ -4,6 +4,8 @@ import (
 	"path/filepath"
 	"testing"
 
+	"github.com/chromedp/chromedp/kb"
+
 	"github.com/winnow-project/winnow/internal/embedding/embeddingtest"
 	"github.com/winnow-project/winnow/internal/testenv"
 )
@@ -13,7 +15,9 @@ func TestIndexIsBuiltSearchedAndRolledBack(t *testing.T) {
 	build := func() {
 		t.Helper()
 		b.click("header button", "Build")
+		b.await("tidy") // The last build's toast must not pass for this one's.
 		b.click("dialog button", "Start the build")
+		b.see("#toasts", "Build of products is done") // Until then, its progress may go and move what is below.
 	}
 	b.open("index?name=products")
 	b.see(".empty", "Not built yet")
@@ -33,7 +37,6 @@ func TestIndexIsBuiltSearchedAndRolledBack(t *testing.T) {
 	b.open("index?name=products&q=kettle")
 	b.see(".facts", "stock 9,007,199,254,740,993")
 	build()
-	b.see("#toasts", "Build of products is done")
 	b.click("[role=tab]", "Versions")
 	b.see("tr", "Indexed 61")
 	b.click("button", "Roll back to this")
@@ -41,6 +44,84 @@ func TestIndexIsBuiltSearchedAndRolledBack(t *testing.T) {
 	b.see("tbody tr:nth-child(2)", "current")
 	b.see("tr", "Indexed 60")
 	b.see(".stat", "Documents 61") // The later edit is kept.
+}
+
+// built returns a tab on a project whose index has one version.
+func built(t *testing.T) *tab {
+	p := generated(t)
+	p.winnow("table", "load", "product", p.path("products.jsonl"))
+	p.winnow("index", "build", "products")
+	return p.signIn("write")
+}
+
+// The version that searches use is the same before and after, so a page that only watched that would see no change.
+func TestVersionsShowARollbackThatFollowsABuildAtOnce(t *testing.T) {
+	b := built(t)
+	b.open("index?name=products")
+	b.winnow("index", "build", "products")
+	b.click("[role=tab]", "Versions")
+	b.see("tbody tr:nth-child(2)", "Roll back to this")
+	b.winnow("index", "rollback", "products")
+	b.see("tbody tr:nth-child(2)", "current")
+}
+
+func TestASearchIsKeptAndEnterRepeatsIt(t *testing.T) {
+	b := built(t)
+	b.open("index?name=products")
+	b.enter("[type=search]", "blue")
+	b.see("[role=status]", "30 matches")
+	b.choose("[aria-label=Order]", "-stock")
+	b.see(".hits li:first-child", "stock 58")
+	b.click("button", "Next")
+	b.see(".hits li:first-child", "stock 38")
+	b.reload()
+	b.see(".hits li:first-child", "stock 38")
+	b.choose("[aria-label='Match by']", "any")
+	b.click(".facet button", "Acme 10")
+	expectSearch := func() {
+		t.Helper()
+		b.see("[type=search]", "blue")
+		b.see(".chip", "Acme")
+		b.see("[role=status]", "10 matches")
+		b.see(".hits li:first-child", "stock 54")
+	}
+	expectSearch()
+	b.look("search-kept")
+	b.click("[role=tab]", "Versions")
+	b.click("[role=tab]", "Search")
+	expectSearch()
+	b.click("[role=tab]", "Versions")
+	b.reload()
+	b.see("th", "Stage")
+	b.click("[role=tab]", "Search")
+	expectSearch()
+
+	b.winnow("table", "put", "product", `{"id": 100, "title": "Blue kettle", "brand": "Acme", "stock": 1}`)
+	b.see(".stat", "Documents 61")
+	b.await("selectAll", "[type=search]")
+	b.press(kb.Enter)
+	b.see("[role=status]", "11 matches")
+
+	b.winnow("table", "put", "product", `{"id": 101, "title": "Green kettle", "brand": "Acme"}`)
+	b.winnow("index", "build", "products")
+	b.enter("[type=search]", "blue green") // With any word, as was chosen before the reload.
+	b.see("[role=status]", "12 matches")
+	b.see(".stat", "Documents 62")
+	b.see("[type=search]:focus", "blue green")
+}
+
+func TestARefusedBuildOffersAButton(t *testing.T) {
+	b := built(t)
+	b.edit("    table: product\n", "    table: product\n    where: stock < 10\n")
+	b.open("index?name=products")
+	b.click("header button", "Build")
+	b.click("dialog button", "Start the build")
+	b.see("[role=alert]", "has 10 documents")
+	b.expectPlainWords()
+	b.look("build-refused")
+	b.click("[role=alert] button", "Publish it anyway")
+	b.see(".stat", "Documents 10")
+	b.await("absent", "[role=alert]", "")
 }
 
 // The stand-in for a model gives texts with the same letters the same vector.

@@ -121,12 +121,20 @@ function versionsPanel(page, name, confirmJob) {
         bytes(size),
         number(deltas),
         !current &&
-          ifWriter(h("button.link", { type: "button", onclick: () => rollBack(version) }, "Roll back to this")),
+          ifWriter(
+            h(
+              "button.link",
+              { type: "button", "data-key": `back to ${version}`, onclick: () => rollBack(version) },
+              "Roll back to this",
+            ),
+          ),
       ];
     });
     return [table(["Version", "Snapshot", "Documents#", "Size#", "Deltas#", "#"], rows), drawBuild(shown)];
   });
-  return panel.start();
+  // The list has a source of its own: the version that searches use may come and go between two polls.
+  onProject("poll", () => panel.isConnected && panel.refresh(), page.signal);
+  return panel;
 }
 
 export async function indexPage(page) {
@@ -153,26 +161,40 @@ export async function indexPage(page) {
       confirm: "Start the build",
     });
   }
-  const details = tabs({
-    Search: () => searchPanel(page, name, fields),
-    Versions: () => versionsPanel(page, name, confirmJob),
-  });
+  function remember(changes) {
+    Object.assign(page.params, changes);
+    page.remember(page.params);
+  }
+  const opensOnVersions = page.params.tab === "versions";
+  const versions = versionsPanel(page, name, confirmJob);
+  let search = searchPanel(page, name, fields, remember);
+  const showing = (tab, panel) => {
+    remember({ tab });
+    return panel.start();
+  };
+  const details = tabs({ Search: () => showing("", search), Versions: () => showing("versions", versions) });
   details.hidden = true;
 
   let drawnVersion;
+  /** Keeps the search box, in which someone may be typing, unless the fields have changed. */
+  async function showVersion(version, signal) {
+    const current = await call("index-fields", { name }, signal);
+    const changed = JSON.stringify(current) !== JSON.stringify(fields);
+    [fields, drawnVersion] = [current, version];
+    if (changed) search = searchPanel(page, name, fields, remember);
+    if (details.hidden && opensOnVersions) details.goTo("Versions");
+    else if (details.hidden || changed) details.refresh();
+    else if (search.isConnected) search.start();
+    details.hidden = false;
+  }
   const summary = live(page, async (signal) => {
     const index = (await call("indexes", {}, signal)).find((candidate) => candidate.name === name);
     if (!index?.version)
       return card(
         null,
-        empty("Not built yet", `Load the table with \`winnow table load ${index?.table} FILE\`, then build the index.`),
+        empty("Not built yet", `Once the table ${index?.table} has been loaded, Build makes it searchable.`),
       );
-    if (index.version !== drawnVersion) {
-      fields = await call("index-fields", { name }, signal);
-      drawnVersion = index.version;
-      details.hidden = false;
-      details.refresh();
-    }
+    if (index.version !== drawnVersion) await showVersion(index.version, signal);
     return h(
       "div.card.stats",
       stat("Documents", number(index.documents), `From the table ${index.table}`),

@@ -1,6 +1,6 @@
 // The search box of an index, with its hits and facets.
 import { search } from "../lib/api.js";
-import { debounce, h } from "../lib/dom.js";
+import { debounce, h, refill } from "../lib/dom.js";
 import { counted, moment, number } from "../lib/format.js";
 import { empty, hint, live, notice, pager, searchBox, select } from "../lib/ui.js";
 
@@ -9,6 +9,7 @@ const MAX_HITS = 10_000;
 const FACETS_SHOWN = 5;
 const FACET_VALUES = 8;
 const TEXT_SHOWN = 240;
+const BETWEEN_FILTERS = "\x1f"; // In the address. A value may hold any character that can be typed.
 const MATCHES = [
   ["", "All words"],
   ["any", "Any word"],
@@ -84,11 +85,13 @@ function drawFacet({ field, values }, chosen, toggle) {
   return values.length > 0 && h("div.facet", { role: "group", "aria-label": field }, h("h3", field), buttons);
 }
 
-export function searchPanel(page, name, fields) {
+/** Makes the panel, which start() fills. Its state comes from the page's parameters, and goes to remember(). */
+export function searchPanel(page, name, fields, remember) {
   const named = (...types) => fields.filter(({ type }) => types.includes(type)).map((field) => field.name);
   const shown = fields.filter(({ stored, type }) => stored && type !== "vector");
-  const chosen = new Set();
-  let offset = 0;
+  const { params } = page;
+  const chosen = new Set(params.filters?.split(BETWEEN_FILTERS).filter(Boolean));
+  let offset = Math.max(0, Number.parseInt(params.from, 10) || 0);
   function turnTo(first) {
     offset = first;
     results.refresh();
@@ -97,14 +100,24 @@ export function searchPanel(page, name, fields) {
     if (!chosen.delete(filter)) chosen.add(filter);
     turnTo(0);
   }
-  const text = searchBox(`Search ${name}`, { value: page.params.q, oninput: debounce(() => turnTo(0), 120) });
-  const vector = fields.find(({ embedded }) => embedded);
-  const match = select([...MATCHES, ...(vector ? BY_MEANING : [])], {
-    "aria-label": "Match by",
-    onchange: () => turnTo(0),
+  function choice(label, options, value) {
+    const known = options.some(([key]) => key === value);
+    return select(options, { "aria-label": label, value: known && value, onchange: () => turnTo(0) });
+  }
+  let searched = params.q ?? "";
+  const text = searchBox(`Search ${name}`, {
+    value: params.q,
+    oninput: debounce(() => text.value !== searched && turnTo(0), 120),
+    onkeydown: (event) => event.key === "Enter" && !event.isComposing && turnTo(0),
   });
+  const vector = fields.find(({ embedded }) => embedded);
+  const match = choice("Match by", [...MATCHES, ...(vector ? BY_MEANING : [])], params.match);
   const orders = named("time", "int", "float").map((field) => [`-${field}`, `Highest ${field}`]);
-  const order = select([["", "Best match"], ...orders], { "aria-label": "Order", onchange: () => turnTo(0) });
+  const order = choice("Order", [["", "Best match"], ...orders], params.order);
+  // These are outside the results, so that a filter that the index refuses can still be removed.
+  const chips = h("div.row");
+  const drawChip = (filter) =>
+    h("button.chip", { type: "button", "aria-label": `Remove ${filter}`, onclick: () => toggle(filter) }, filter, " ×");
   const request = () => ({
     ...wanted(text.value, match.value, vector),
     filter: [...chosen].join(" "),
@@ -119,17 +132,18 @@ export function searchPanel(page, name, fields) {
     offset,
   });
   const results = live(page, async (signal) => {
-    page.remember({ name, q: text.value });
+    searched = text.value;
+    remember({
+      q: searched,
+      match: match.value,
+      order: order.value,
+      filters: [...chosen].join(BETWEEN_FILTERS),
+      from: offset,
+    });
+    refill(chips, [...chosen].map(drawChip));
     order.disabled = Boolean(wanted(text.value, match.value, vector).near);
     const { total, hits, facets = [], notices } = await search(name, request(), signal);
-    const chips = [...chosen].map((filter) =>
-      h(
-        "button.chip",
-        { type: "button", "aria-label": `Remove ${filter}`, onclick: () => toggle(filter) },
-        filter,
-        " ×",
-      ),
-    );
+    if (offset > 0 && !hits.length) return turnTo(0);
     const items = hits.map((hit) => drawHit(hit, shown));
     const list = h(
       "div.stack",
@@ -139,7 +153,7 @@ export function searchPanel(page, name, fields) {
     const counts = facets.map((facet) => drawFacet(facet, chosen, toggle));
     return [
       notices?.map((message) => notice("warning", message)),
-      h("div.row", h("b", { role: "status" }, counted(total, "match", "matches")), chips),
+      h("b", { role: "status" }, counted(total, "match", "matches")),
       total
         ? h("div.results", list, h("div.stack", counts))
         : empty("Nothing matches", "Try fewer words, or Any word."),
@@ -156,5 +170,10 @@ export function searchPanel(page, name, fields) {
     example && [" and ", h("code", `${example}:>100`)],
     ".",
   );
-  return [h("div.row.query", text, match, order), syntax, results.start()];
+  const panel = h("div.stack", h("div.row.query", text, match, order), syntax, chips, results);
+  panel.start = () => {
+    results.refresh();
+    return panel;
+  };
+  return panel;
 }
