@@ -1,13 +1,16 @@
 package app
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"maps"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
+	"github.com/bufbuild/protocompile/parser/fastscan"
 	"go.yaml.in/yaml/v3"
 
 	"github.com/winnow-project/winnow/internal/config"
@@ -17,7 +20,7 @@ func init() {
 	checks = append(checks, func(a *App, _ context.Context) error { return a.Project.CheckServe() })
 }
 
-// FileStamp changes whenever the project file or a table's schema file does.
+// FileStamp changes whenever the project file or one of a table's schema files does.
 func (a *App) FileStamp() string { return a.stamp(config.FileName) + a.schemaStamp() }
 
 // TableSettings changes with anything that work on tables and indexes depends on, and not with tags,
@@ -36,9 +39,29 @@ func (a *App) ShareTables(holder *App) { a.tables = holder.tables }
 func (a *App) schemaStamp() string {
 	var stamps strings.Builder
 	for _, name := range slices.Sorted(maps.Keys(a.Project.Tables)) {
-		stamps.WriteString(a.stamp(a.Project.Tables[name].Proto))
+		for _, file := range a.schemaFiles(a.Project.Tables[name].Proto) {
+			stamps.WriteString(a.stamp(file))
+		}
 	}
 	return stamps.String()
+}
+
+// schemaFiles returns a .proto file, and each place in which the compiler looks for what it imports, directly or not.
+func (a *App) schemaFiles(proto string) []string {
+	files := []string{a.Project.Resolve(proto)}
+	for i := 0; i < len(files); i++ {
+		// A file that is missing or wrong is for the compiler to report.
+		text, _ := os.ReadFile(files[i])
+		scanned, _ := fastscan.Scan(files[i], bytes.NewReader(text))
+		for _, imported := range scanned.Imports {
+			for _, dir := range []string{a.Project.Dir, filepath.Dir(files[0])} {
+				if file := filepath.Join(dir, imported.Path); !slices.Contains(files, file) {
+					files = append(files, file)
+				}
+			}
+		}
+	}
+	return files
 }
 
 func (a *App) stamp(file string) string {

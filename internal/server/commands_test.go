@@ -67,3 +67,19 @@ func TestAReloadThatMetAPassingFaultIsTriedAgain(t *testing.T) {
 	eventually(t, "it succeeds", func() bool { return len(s.Problems()) == 0 })
 	expect(t, s.Call(t, "PATCH", "/v1/tables/clip/rows/1", `{"views": 1}`), 200)
 }
+
+func TestAChangeToAnImportedSchemaFileIsSeen(t *testing.T) {
+	dir := newProject(t, "")
+	writeFile(t, filepath.Join(dir, "video.proto"), `syntax = "proto3"; import "parts/owner.proto";
+message Video { int64 id = 1; string title = 2; int64 views = 3; string kind = 4; Owner owner = 5; }`)
+	writeFile(t, filepath.Join(dir, "winnow.yaml"), strings.Replace(videoProject, "[views]", "[views, owner]", 1))
+	imported := filepath.Join(dir, "parts", "owner.proto")
+	writeFile(t, imported, `syntax = "proto3"; message Owner { string name = 1; }`)
+	s := servertest.Start(t, dir)
+	must(t, s.Reload(t.Context()))
+	writeFile(t, imported, `syntax = "proto3"; message Owner { string name = 1; string city = 2; }`)
+	eventually(t, "the new field is stored", func() bool {
+		s.Call(t, "PATCH", rows+"/1", `{"owner": {"name": "Ann", "city": "Oslo"}}`)
+		return strings.Contains(s.Call(t, "GET", rows+"/1", "").Body, "Oslo")
+	})
+}
