@@ -51,6 +51,7 @@ type Server struct {
 	latestRun latestRun
 	jobs      []job
 	listLoops []func(*app.App) []app.Loop
+	checks    []func(context.Context) map[string]string
 }
 
 // New returns a server for a's project, and creates its tokens if it has none.

@@ -61,12 +61,20 @@ type Lag struct {
 	Seconds float64 `json:"seconds"`
 }
 
+// AddCheck adds to the problems of each Status those that check finds then, by name.
+func (s *Server) AddCheck(check func(context.Context) map[string]string) {
+	s.checks = append(s.checks, check)
+}
+
 // Status describes the server. A part that cannot be read is listed among the problems.
 func (s *Server) Status(ctx context.Context) *Status {
 	s.project.swap.RLock()
 	defer s.project.swap.RUnlock()
 	a := s.App()
 	status := &Status{Release: version.Release, Tables: []TableStatus{}, Indexes: []IndexStatus{}, Problems: s.Problems()}
+	for _, check := range s.checks {
+		maps.Copy(status.Problems, check(ctx))
+	}
 	note := func(what string, err error) {
 		if err != nil && !errors.Is(err, index.ErrNotPublished) && !errors.Is(err, runs.ErrNoRun) {
 			status.Problems[what] = err.Error()

@@ -30,7 +30,14 @@ type againRequest struct {
 
 func (c *console) addHistoryRoutes() {
 	route(c, "jobs", server.Read, func(context.Context, *app.App, none) (any, error) { return viewJobs(c.jobs.Jobs()), nil })
-	route(c, "failed-jobs", server.Read, c.failedJobs)
+	route(c, "failed-jobs", server.Read, func(ctx context.Context, a *app.App, _ none) (any, error) { return c.failedJobs(ctx, a), nil })
+	c.server.AddCheck(func(ctx context.Context) map[string]string {
+		problems := map[string]string{}
+		for _, job := range c.failedJobs(ctx, c.server.App()) {
+			problems["schedule of "+job.Subject] = job.Title + ": " + job.Error
+		}
+		return problems
+	})
 	route(c, "again", server.Write, c.startAgain)
 	route(c, "cancel", server.Write, func(_ context.Context, _ *app.App, id string) (any, error) {
 		if !c.jobs.Cancel(id) {
@@ -80,7 +87,7 @@ func (v *jobView) dropButtons() {
 }
 
 // failedJobs returns the last scheduled job of each subject, if it failed and nobody has made up for it.
-func (c *console) failedJobs(ctx context.Context, a *app.App, _ none) (any, error) {
+func (c *console) failedJobs(ctx context.Context, a *app.App) []jobView {
 	last := map[string]jobs.Job{}
 	for _, job := range c.jobs.Jobs() {
 		if newer, seen := last[job.Subject]; job.Scheduled && (!seen || job.Day > newer.Day) {
@@ -95,7 +102,7 @@ func (c *console) failedJobs(ctx context.Context, a *app.App, _ none) (any, erro
 		}
 		failed = append(failed, viewJob(job))
 	}
-	return failed, nil
+	return failed
 }
 
 // isMadeUpFor looks at what is published and delivered, since a command may have done that. What cannot be read is not.
