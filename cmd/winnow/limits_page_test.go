@@ -92,6 +92,7 @@ var testOfLimit = map[string]string{
 	"A preview, a draft size, a funnel or a retention table in the console": "internal/server/console/browsertest.TestRunawayPreviewIsStopped",
 	"A preview's rows":                                                      "internal/app.TestPreviewShowsFewRowsAndCountsAll",
 	"Silence of the process that holds a table":                             "table/store/socket.TestAnOwnerThatReadsNothingIsNamed",
+	"Missed days that the schedule makes up for":                            "internal/server/console.TestAScheduledRunKeepsItsDay",
 	"Jobs remembered":                                                       "internal/server/console/jobs.TestTheOldestJobsAreDropped",
 	"Attempts at a request to an object store":                              "internal/blob.TestOnlyASilentRequestIsTriedAgain",
 	"Silence during such a request":                                         "internal/blob.TestOnlyASilentRequestIsTriedAgain",
