@@ -73,9 +73,9 @@ func TestRequestsWithoutTheRightTokenAreRefused(t *testing.T) {
 	b.press(kb.Enter)
 	b.see("h1", "Tags")
 
-	writing := strings.Fields("save impact rename save-part values preview run cancel deliver build roll-back")
+	writing := strings.Fields("save impact rename save-part values preview run cancel again delivery-plan deliver build roll-back")
 	reading := strings.Fields("overview templates sources data-day definition placeholders needs sets members parse sizes make-up sample explain overlap changes " +
-		"tags-of download-size download journeys journey journey-csv indexes index-versions index-fields jobs runs schedule deliveries")
+		"tags-of download-size download journeys journey journey-csv indexes index-versions index-fields jobs failed-jobs runs schedule deliveries")
 	expect := func(routes []string, token string, want int) {
 		for _, route := range routes {
 			if status, answer := b.post(route, token, newTag); status != want {
