@@ -57,7 +57,7 @@ type Edit struct {
 	// Text is a template and Value an entry. An edit with neither deletes.
 	Text  *string    `json:"text"`
 	Value edit.Value `json:"value"`
-	// Renamed gives the new names of a template's placeholders by their old ones. Its users' values follow.
+	// Renamed gives the new names of a template's placeholders, or a funnel's steps, by their old ones. Its users follow.
 	Renamed map[string]string `json:"renamed"`
 }
 
@@ -110,6 +110,9 @@ func (w *Workbench) propose(ctx context.Context, current *App, e Edit) (*outcome
 		return nil, err
 	}
 	changed, err := document.Set([]string{e.Kind, e.Name}, e.Value)
+	if err == nil && e.Kind == KindFunnel && len(e.Renamed) > 0 {
+		changed, err = changed.Respell(stepSpeller(current.Project, e.Name, e.Renamed))
+	}
 	if err != nil {
 		return nil, config.Key(e.Kind, e.Name).Errorf("%w", err)
 	}

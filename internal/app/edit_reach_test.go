@@ -107,3 +107,16 @@ func TestValuesFollowARenamedPlaceholder(t *testing.T) {
 		t.Errorf("the files are:\n%s", e.files())
 	}
 }
+
+func TestTagsFollowARenamedStep(t *testing.T) {
+	e := newEditor(t, editedProject)
+	want := strings.ReplaceAll(e.files(), "first", "visit")
+	steps := `{"window": "7d", "by": "country", "steps": [{"name": "visit", "template": "events"}, {"name": "second", "template": "events"}]}`
+	change := e.edit(e.revision("funnels", "again"), "funnels", "again", steps)
+	change.Renamed = map[string]string{"first": "visit"}
+	_, err := e.Save(t.Context(), e.app(), change)
+	e.must(err)
+	if e.files() != want {
+		t.Errorf("the files are:\n%s", e.files())
+	}
+}

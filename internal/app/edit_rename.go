@@ -178,6 +178,17 @@ func placeholderSpeller(project *config.Project, template string, renamed map[st
 	}
 }
 
+// stepSpeller keeps a funnel's tags with their steps, when those get other names or numbers.
+func stepSpeller(project *config.Project, funnel string, renamed map[string]string) edit.Speller {
+	places := []string{"tags/*/reached", "tags/*/dropped_after"}
+	return func(at []string, isKey bool, text string) string {
+		if to := renamed[text]; to != "" && !isKey && isAmong(at, places) && project.Tags[at[1]].Funnel == funnel {
+			return to
+		}
+		return text
+	}
+}
+
 func (w *Workbench) respell(current *App, spell edit.Speller) (*outcome, error) {
 	document, err := w.parse(current)
 	if err != nil {

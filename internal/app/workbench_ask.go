@@ -208,7 +208,7 @@ func (w *Workbench) withUnsavedTag(ctx context.Context, a *App, s Subject) (*App
 		return nil, "", err
 	}
 	name := s.Name
-	if _, isAudience := a.Project.Audiences[name]; isAudience || !expr.IsName(name) {
+	if isNew := s.Revision == ""; isNew && (a.isSet(name) || !expr.IsName(name)) {
 		name = "unnamed"
 		for a.isSet(name) {
 			name += "_"

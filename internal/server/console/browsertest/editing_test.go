@@ -11,7 +11,8 @@ func TestASaveNamesAllThatItAffects(t *testing.T) {
 	p.write("templates/bought.sql", `SELECT CustomerID AS xxid, InvoiceDate AS "time" FROM orders WHERE Country LIKE ${place}`)
 	p.edit("funnels:\n", "funnels:\n  unnamed:\n    window: 365d\n    steps:\n"+
 		"      - {template: bought, params: {place: Spain}}\n      - {template: purchases}\n      - {template: purchases}\n")
-	p.edit("tags:\n", "tags:\n  started: {funnel: unnamed, reached: step 1}\n  june: {retention: monthly, cohort: 2011-06-01}\n")
+	p.edit("tags:\n", "tags:\n  started: {funnel: unnamed, reached: step 1}\n  twice: {funnel: unnamed, reached: step 3}\n"+
+		"  june: {retention: monthly, cohort: 2011-06-01}\n")
 	p.edit("audiences:\n", "audiences:\n  direct: started\n  indirect: direct & recent\n")
 	all, before := p.customers(), p.read("winnow.yaml")
 	b := p.signIn("write")
@@ -29,6 +30,7 @@ func TestASaveNamesAllThatItAffects(t *testing.T) {
 	}
 	b.saveAffecting("started")
 	b.see(".stage", "step 2")
+	b.expectInFile("twice: {funnel: unnamed, reached: step 2}")
 
 	b.open("edit-cohorts?name=monthly")
 	b.choose("[name=period]", "week")

@@ -59,6 +59,12 @@ function funnelParts(templates, stored, form) {
     return { key: newId(), own, name: own.text("name", "Name of the step"), events: templateChoice(templates, step) };
   }
   const steps = (stored.steps ?? [{}, {}]).map(newStep);
+  const nameOf = (step, i) => textOf(step.own.read().name) || `step ${i + 1}`;
+  const savedNames = new Map(steps.map((step, i) => [step, nameOf(step, i)]));
+  function renamed() {
+    const pairs = steps.map((step, i) => [savedNames.get(step), nameOf(step, i)]);
+    return Object.fromEntries(pairs.filter(([before, now]) => before && before !== now));
+  }
   function change(apply) {
     apply();
     refill(list, steps.map(drawStep));
@@ -108,6 +114,7 @@ function funnelParts(templates, stored, form) {
       list,
       h("div.row", h("button", { type: "button", onclick: addStep }, "Add a step")),
     ),
+    more: () => ({ renamed: renamed() }),
     read: () => ({ steps: steps.map(({ own, events }) => ({ ...own.read(), ...events.read() })) }),
   };
 }
@@ -154,6 +161,7 @@ export const journeyEditor = (kind) => async (page) => {
   ];
   const frame = editorFrame(page, definition, {
     read: () => ({ value: { ...stored, ...form.read(), entity: entity.read(), ...parts.read() } }),
+    more: parts.more,
   });
   return [
     frame.top,

@@ -63,7 +63,7 @@ export async function tagPage(page) {
     if (definition.name && !page.isDirty()) return asOpened(definition);
     const unsaved = read();
     const isWhole = unsaved.funnel || unsaved.retention || (unsaved.template && source.isFilledIn());
-    return isWhole && project.can_write ? { kind: "tags", name: frame.name(), unsaved } : null;
+    return isWhole && project.can_write ? { ...asOpened(definition), name: frame.name(), unsaved } : null;
   }
   const view = insights(page, {
     read: subject,

@@ -38,7 +38,7 @@ function offerRenaming(page, definition) {
       hint(
         "Everything that uses it is changed to match.",
         isSet &&
-          " Earlier runs keep the old name, so its trend starts afresh, and programs that ask for it by name need the new one.",
+          " It needs a run under the new name, and its trend starts afresh. Programs that ask for it need the new name too.",
       ),
     ],
     confirm: "Rename",
