@@ -18,8 +18,9 @@ demo: build
 test:
 	$(ENV) go test -vet=off -timeout 20m ./...
 
-# The packages whose own goroutines share memory.
-RACED := ./index/shard ./internal/blob ./internal/indexer ./internal/publish ./internal/server ./pipelines ./profiling ./table ./table/store/...
+# The packages whose own goroutines share memory, and those that supervise streams and jobs.
+RACED := ./index/shard ./indexer/... ./internal/blob ./internal/publish ./internal/refs ./pipelines ./profiling ./project/... \
+	./server ./server/console/jobs ./table ./table/source ./table/source/hive ./table/source/kafka ./table/source/mysql ./table/store/...
 
 test-race:
 	$(ENV) go test -vet=off -timeout 20m -race -short $(RACED)

@@ -6,8 +6,8 @@ import (
 
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
 
-	"github.com/winnow-project/winnow/internal/progress"
 	"github.com/winnow-project/winnow/profiling"
+	"github.com/winnow-project/winnow/progress"
 	"github.com/winnow-project/winnow/transforms"
 )
 

@@ -5,8 +5,8 @@ import (
 
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
 
-	"github.com/winnow-project/winnow/internal/indexer"
-	"github.com/winnow-project/winnow/internal/progress"
+	"github.com/winnow-project/winnow/indexer"
+	"github.com/winnow-project/winnow/progress"
 	"github.com/winnow-project/winnow/sstio"
 	"github.com/winnow-project/winnow/sstio/sstbeam"
 	"github.com/winnow-project/winnow/transforms"

@@ -6,9 +6,9 @@ import (
 
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
 
-	"github.com/winnow-project/winnow/internal/progress"
 	"github.com/winnow-project/winnow/profiling/events"
 	"github.com/winnow-project/winnow/profiling/journey"
+	"github.com/winnow-project/winnow/progress"
 	"github.com/winnow-project/winnow/transforms"
 )
 

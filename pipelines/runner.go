@@ -14,9 +14,9 @@ import (
 	_ "github.com/apache/beam/sdks/v2/go/pkg/beam/runners/direct" //nolint:staticcheck // The only local runner that opens no port.
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/runners/prism"
 
-	"github.com/winnow-project/winnow/internal/config"
-	"github.com/winnow-project/winnow/internal/progress"
 	"github.com/winnow-project/winnow/internal/suggest"
+	"github.com/winnow-project/winnow/progress"
+	"github.com/winnow-project/winnow/schema/config"
 	"github.com/winnow-project/winnow/transforms"
 )
 

@@ -19,8 +19,8 @@ import (
 
 	"github.com/winnow-project/winnow/internal/blob"
 	"github.com/winnow-project/winnow/internal/blob/blobtest"
-	"github.com/winnow-project/winnow/internal/config"
-	"github.com/winnow-project/winnow/internal/progress"
+	"github.com/winnow-project/winnow/progress"
+	"github.com/winnow-project/winnow/schema/config"
 )
 
 // mockDataflow stands in for Dataflow's API and for the metadata server that grants tokens. It runs nothing.

@@ -22,8 +22,8 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/winnow-project/winnow/internal/blob"
-	"github.com/winnow-project/winnow/internal/config"
 	"github.com/winnow-project/winnow/internal/publish"
+	"github.com/winnow-project/winnow/schema/config"
 	"github.com/winnow-project/winnow/transforms"
 )
 

@@ -4,7 +4,7 @@ import (
 	"strings"
 
 	"github.com/winnow-project/winnow/internal/blob"
-	"github.com/winnow-project/winnow/internal/config"
+	"github.com/winnow-project/winnow/schema/config"
 )
 
 // exportsDir is Winnow's own within a staging folder.

@@ -7,7 +7,7 @@ import (
 	"path/filepath"
 	"testing"
 
-	"github.com/winnow-project/winnow/internal/config"
+	"github.com/winnow-project/winnow/schema/config"
 )
 
 func TestExportsGoApartFromThePackages(t *testing.T) {

@@ -14,9 +14,9 @@ import (
 
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
 
-	"github.com/winnow-project/winnow/internal/config"
 	"github.com/winnow-project/winnow/internal/testenv"
 	"github.com/winnow-project/winnow/internal/version"
+	"github.com/winnow-project/winnow/schema/config"
 )
 
 func tinyGraph(s beam.Scope) { beam.Create(s, "element") }

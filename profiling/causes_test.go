@@ -6,7 +6,7 @@ import (
 	"testing"
 )
 
-func (p *project) wantOneError(err error, part string) {
+func (p *testProject) wantOneError(err error, part string) {
 	p.Helper()
 	if err == nil || strings.Contains(err.Error(), "\n") || len(err.Error()) > 400 || !strings.Contains(err.Error(), part) {
 		p.Errorf("got the error %.600v, want one short line with %q", err, part)

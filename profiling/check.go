@@ -10,12 +10,12 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/winnow-project/winnow/internal/config"
-	"github.com/winnow-project/winnow/internal/progress"
 	"github.com/winnow-project/winnow/profiling/source"
 	"github.com/winnow-project/winnow/profiling/sqltext"
 	"github.com/winnow-project/winnow/profiling/template"
 	"github.com/winnow-project/winnow/profiling/warehouse"
+	"github.com/winnow-project/winnow/progress"
+	"github.com/winnow-project/winnow/schema/config"
 )
 
 // ResolveSources lists and types the named sources, for source.Open on this or another machine.

@@ -4,9 +4,9 @@ import (
 	"context"
 	"time"
 
-	"github.com/winnow-project/winnow/internal/config"
 	"github.com/winnow-project/winnow/profiling/expr"
 	"github.com/winnow-project/winnow/profiling/runs"
+	"github.com/winnow-project/winnow/schema/config"
 )
 
 // Draft computes only what an expression needs, in this process, and publishes it in a store

@@ -6,10 +6,10 @@ import (
 	"os"
 	"time"
 
-	"github.com/winnow-project/winnow/internal/config"
 	"github.com/winnow-project/winnow/profiling"
 	"github.com/winnow-project/winnow/profiling/runs"
 	"github.com/winnow-project/winnow/profiling/template"
+	"github.com/winnow-project/winnow/schema/config"
 )
 
 func Example() {

@@ -7,12 +7,12 @@ import (
 	"strings"
 	"time"
 
-	"github.com/winnow-project/winnow/internal/progress"
 	"github.com/winnow-project/winnow/profiling/expr"
 	"github.com/winnow-project/winnow/profiling/runs"
 	"github.com/winnow-project/winnow/profiling/source"
 	"github.com/winnow-project/winnow/profiling/sqltext"
 	"github.com/winnow-project/winnow/profiling/warehouse"
+	"github.com/winnow-project/winnow/progress"
 )
 
 // A member of a group that has no ids today is either empty or misspelled. It is

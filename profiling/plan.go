@@ -9,11 +9,11 @@ import (
 	"time"
 
 	"github.com/winnow-project/winnow/internal/filereader"
-	"github.com/winnow-project/winnow/internal/progress"
 	"github.com/winnow-project/winnow/internal/publish"
 	"github.com/winnow-project/winnow/internal/version"
 	"github.com/winnow-project/winnow/profiling/runs"
 	"github.com/winnow-project/winnow/profiling/source"
+	"github.com/winnow-project/winnow/progress"
 )
 
 // Options say what run to plan.

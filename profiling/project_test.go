@@ -9,28 +9,28 @@ import (
 	"testing"
 	"time"
 
-	"github.com/winnow-project/winnow/internal/config"
-	"github.com/winnow-project/winnow/internal/progress"
 	"github.com/winnow-project/winnow/internal/testenv"
 	"github.com/winnow-project/winnow/profiling"
 	"github.com/winnow-project/winnow/profiling/expr"
 	"github.com/winnow-project/winnow/profiling/runs"
+	"github.com/winnow-project/winnow/progress"
+	"github.com/winnow-project/winnow/schema/config"
 )
 
 var march10 = time.Date(2024, 3, 10, 0, 0, 0, 0, time.UTC)
 
 type files = map[string]string
 
-// project is a folder whose definitions are read afresh for each step, as a command reads them.
-type project struct {
+// testProject is a folder whose definitions are read afresh for each step, as a command reads them.
+type testProject struct {
 	*testing.T
 	dir   string
 	store *runs.Store
 }
 
-func newProject(t *testing.T, content files) *project {
+func newProject(t *testing.T, content files) *testProject {
 	t.Helper()
-	p := &project{T: t, dir: testenv.WriteFiles(t, content)}
+	p := &testProject{T: t, dir: testenv.WriteFiles(t, content)}
 	p.store = must(runs.OpenStore(t.Context(), filepath.Join(p.dir, "runs")))
 	return p
 }
@@ -42,7 +42,7 @@ func must[T any](value T, err error) T {
 	return value
 }
 
-func (p *project) write(name, content string) {
+func (p *testProject) write(name, content string) {
 	p.Helper()
 	path := filepath.Join(p.dir, name)
 	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
@@ -53,7 +53,7 @@ func (p *project) write(name, content string) {
 	}
 }
 
-func (p *project) edit(name, old, new string) {
+func (p *testProject) edit(name, old, new string) {
 	p.Helper()
 	text := string(must(os.ReadFile(filepath.Join(p.dir, name))))
 	if !strings.Contains(text, old) {
@@ -62,11 +62,11 @@ func (p *project) edit(name, old, new string) {
 	p.write(name, strings.Replace(text, old, new, 1))
 }
 
-func (p *project) definitions() *profiling.Definitions {
+func (p *testProject) definitions() *profiling.Definitions {
 	return profiling.NewDefinitions(must(config.Load(p.dir)))
 }
 
-func (p *project) tryRun(options profiling.Options) (*runs.Run, error) {
+func (p *testProject) tryRun(options profiling.Options) (*runs.Run, error) {
 	if options.Day.IsZero() {
 		options.Day = march10
 	}
@@ -80,7 +80,7 @@ func (p *project) tryRun(options profiling.Options) (*runs.Run, error) {
 	return p.store.Open(p.Context(), job.Draft.ID)
 }
 
-func (p *project) runWith(options profiling.Options) *runs.Run {
+func (p *testProject) runWith(options profiling.Options) *runs.Run {
 	p.Helper()
 	run, err := p.tryRun(options)
 	if err != nil {
@@ -89,18 +89,18 @@ func (p *project) runWith(options profiling.Options) *runs.Run {
 	return run
 }
 
-func (p *project) run() *runs.Run {
+func (p *testProject) run() *runs.Run {
 	p.Helper()
 	return p.runWith(profiling.Options{Cores: 2})
 }
 
-func (p *project) runFails(parts ...string) {
+func (p *testProject) runFails(parts ...string) {
 	p.Helper()
 	_, err := p.tryRun(profiling.Options{Cores: 2})
 	p.wantError(err, parts...)
 }
 
-func (p *project) wantError(err error, parts ...string) {
+func (p *testProject) wantError(err error, parts ...string) {
 	p.Helper()
 	for _, part := range parts {
 		if err == nil || !strings.Contains(err.Error(), part) {
@@ -110,7 +110,7 @@ func (p *project) wantError(err error, parts ...string) {
 }
 
 // members lists who matches, in order, each followed by its values of the tags.
-func (p *project) members(run *runs.Run, expression string, tags ...string) []string {
+func (p *testProject) members(run *runs.Run, expression string, tags ...string) []string {
 	p.Helper()
 	members, err := run.Evaluate(p.Context(), must(expr.Parse(expression)))
 	if err != nil {
@@ -128,7 +128,7 @@ func (p *project) members(run *runs.Run, expression string, tags ...string) []st
 }
 
 // want compares members with a list that spaces separate.
-func (p *project) want(run *runs.Run, expression, want string, tags ...string) {
+func (p *testProject) want(run *runs.Run, expression, want string, tags ...string) {
 	p.Helper()
 	if got := p.members(run, expression, tags...); !slices.Equal(got, strings.Fields(want)) {
 		p.Errorf("%s has %q, want %s", expression, got, want)
@@ -143,14 +143,14 @@ type notices struct {
 func (n *notices) Notice(format string, args ...any) { fmt.Fprintf(&n.text, format+"\n", args...) }
 
 // check returns what `winnow check` would print as notices, and its error.
-func (p *project) check() (string, error) {
+func (p *testProject) check() (string, error) {
 	report, definitions := &notices{}, p.definitions()
 	err := definitions.Project.Locate(definitions.Check(p.Context(), report))
 	return report.text.String(), err
 }
 
 // newShop has five users. Eve has no order, and the newest order is of March 10.
-func newShop(t *testing.T, definitions string) *project {
+func newShop(t *testing.T, definitions string) *testProject {
 	t.Helper()
 	t.Parallel()
 	return newProject(t, files{

@@ -10,13 +10,13 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/winnow-project/winnow/internal/app"
 	"github.com/winnow-project/winnow/internal/blob"
 	"github.com/winnow-project/winnow/internal/blob/blobtest"
-	"github.com/winnow-project/winnow/internal/progress"
 	"github.com/winnow-project/winnow/profiling"
 	"github.com/winnow-project/winnow/profiling/expr"
 	"github.com/winnow-project/winnow/profiling/runs"
+	"github.com/winnow-project/winnow/progress"
+	"github.com/winnow-project/winnow/project"
 )
 
 // onDisk returns the content of all files in some folders.
@@ -37,9 +37,9 @@ func onDisk(t *testing.T, dirs ...string) string {
 	return all.String()
 }
 
-func (p *project) prune(days int) {
+func (p *testProject) prune(days int) {
 	p.Helper()
-	must(must(app.Open(p.dir, progress.Discard{})).PruneRuns(p.Context(), days))
+	must(must(project.Open(p.dir, progress.Discard{})).PruneRuns(p.Context(), days))
 }
 
 const people = `
@@ -52,7 +52,7 @@ tags:
 runs: {partitions: 2, path: %s}
 `
 
-func newPeople(t *testing.T, source, store string) *project {
+func newPeople(t *testing.T, source, store string) *testProject {
 	return newProject(t, files{
 		"fixed.csv":           "id,n\nalways,1\n",
 		"templates/mail.sql":  "SELECT id AS xxid, mail AS p FROM people WHERE n >= ${least}",

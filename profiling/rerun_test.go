@@ -10,7 +10,7 @@ import (
 	"github.com/winnow-project/winnow/profiling/runs"
 )
 
-func (p *project) wantComputed(run *runs.Run, want string) {
+func (p *testProject) wantComputed(run *runs.Run, want string) {
 	p.Helper()
 	got := slices.DeleteFunc(run.Names(runs.Tag, runs.Audience), func(name string) bool { return run.Sets[name].Pack != run.ID })
 	if !slices.Equal(got, strings.Fields(want)) {

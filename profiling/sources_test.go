@@ -12,11 +12,11 @@ import (
 	"github.com/winnow-project/winnow/internal/blob"
 	"github.com/winnow-project/winnow/internal/blob/blobtest"
 	"github.com/winnow-project/winnow/internal/filereader"
-	"github.com/winnow-project/winnow/internal/progress"
 	"github.com/winnow-project/winnow/profiling"
 	"github.com/winnow-project/winnow/profiling/runs"
 	"github.com/winnow-project/winnow/profiling/source"
 	"github.com/winnow-project/winnow/profiling/warehouse"
+	"github.com/winnow-project/winnow/progress"
 )
 
 func TestSourcesOfEveryFormat(t *testing.T) {

@@ -92,7 +92,7 @@ func (d dice) events() string {
 	return strings.Join(rows, "\n") + "\n"
 }
 
-func twinProject(t *testing.T, d dice) *project {
+func twinProject(t *testing.T, d dice) *testProject {
 	content := files{"e.csv": d.events(), "k.csv": "kind,weight\na,1\na,3\nb,-2\nz,5\n"}
 	definitions := `
 timezone: America/New_York
@@ -121,7 +121,7 @@ tags:
 }
 
 // plainSQL returns each tag's ids and values as DuckDB alone gives them, in the form of project.members but sorted as text.
-func (p *project) plainSQL() map[string][]string {
+func (p *testProject) plainSQL() map[string][]string {
 	definitions := p.definitions()
 	session := openSession(p.Context(), definitions)
 	defer session.Close()

@@ -40,7 +40,7 @@ func allBut(usual int, empty ...int) func(int) int {
 	}
 }
 
-func newVisits(t *testing.T, options, condition, rows string) *project {
+func newVisits(t *testing.T, options, condition, rows string) *testProject {
 	t.Helper()
 	return newProject(t, files{
 		"visits.csv":           rows,
@@ -54,7 +54,7 @@ tags: {active: {template: active}}`,
 }
 
 // wantFlag checks that the flags of an expression hold the text, or for "" that there are none.
-func (p *project) wantFlag(run *runs.Run, expression, want string) {
+func (p *testProject) wantFlag(run *runs.Run, expression, want string) {
 	p.Helper()
 	got := strings.Join(must(run.Guard(must(expr.Parse(expression)))), "; ")
 	if !strings.Contains(got, want) || want == "" && got != "" {
@@ -185,7 +185,7 @@ tags: {active: {template: active}, user: {template: user}}`,
 	p.wantFlag(p.run(), "active", "on 2024-03-08 (")
 }
 
-func newExampleShop(t *testing.T) *project {
+func newExampleShop(t *testing.T) *testProject {
 	t.Helper()
 	example := testenv.Data(t, "..", "example", "shop")
 	p := newProject(t, nil)

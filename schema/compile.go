@@ -17,8 +17,8 @@ import (
 	"google.golang.org/protobuf/reflect/protoreflect"
 	"google.golang.org/protobuf/types/descriptorpb"
 
-	"github.com/winnow-project/winnow/internal/config"
 	"github.com/winnow-project/winnow/internal/suggest"
+	"github.com/winnow-project/winnow/schema/config"
 	"github.com/winnow-project/winnow/schema/pb"
 )
 

@@ -9,7 +9,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/winnow-project/winnow/internal/config"
+	"github.com/winnow-project/winnow/schema/config"
 	"github.com/winnow-project/winnow/schema/pb"
 )
 

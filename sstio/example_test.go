@@ -6,8 +6,8 @@ import (
 	"log"
 	"os"
 
-	"github.com/winnow-project/winnow/internal/config"
 	"github.com/winnow-project/winnow/schema"
+	"github.com/winnow-project/winnow/schema/config"
 	"github.com/winnow-project/winnow/sstio"
 )
 

@@ -14,8 +14,8 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/linxGnu/grocksdb"
 
-	"github.com/winnow-project/winnow/internal/config"
 	"github.com/winnow-project/winnow/schema"
+	"github.com/winnow-project/winnow/schema/config"
 )
 
 // testTable has the families stat and text, and integer ids unless change says otherwise.

@@ -12,9 +12,9 @@ import (
 
 	"google.golang.org/protobuf/encoding/protowire"
 
-	"github.com/winnow-project/winnow/internal/config"
 	"github.com/winnow-project/winnow/internal/testenv"
 	"github.com/winnow-project/winnow/schema"
+	"github.com/winnow-project/winnow/schema/config"
 )
 
 func layoutTable(t testing.TB, layout config.Layout, rows int) *schema.Table {

@@ -6,7 +6,7 @@ import (
 	"google.golang.org/protobuf/encoding/protowire"
 
 	"github.com/winnow-project/winnow/schema"
-	"github.com/winnow-project/winnow/table/patch"
+	"github.com/winnow-project/winnow/schema/patch"
 )
 
 // A valueSplitter turns the value of a whole row into cells, which it passes to add in order of family.

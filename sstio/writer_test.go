@@ -13,8 +13,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/winnow-project/winnow/internal/config"
 	"github.com/winnow-project/winnow/schema"
+	"github.com/winnow-project/winnow/schema/config"
 )
 
 func randomRows(random *rand.Rand, table *schema.Table) pairs {

@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/winnow-project/winnow/schema"
-	"github.com/winnow-project/winnow/table/patch"
+	"github.com/winnow-project/winnow/schema/patch"
 	"github.com/winnow-project/winnow/table/store"
 )
 

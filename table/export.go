@@ -7,7 +7,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/winnow-project/winnow/internal/progress"
+	"github.com/winnow-project/winnow/progress"
 	"github.com/winnow-project/winnow/schema"
 	"github.com/winnow-project/winnow/sstio"
 	"github.com/winnow-project/winnow/table/store"

@@ -10,11 +10,11 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/winnow-project/winnow/internal/config"
 	"github.com/winnow-project/winnow/internal/testenv"
 	"github.com/winnow-project/winnow/schema"
+	"github.com/winnow-project/winnow/schema/config"
+	"github.com/winnow-project/winnow/schema/patch"
 	"github.com/winnow-project/winnow/table"
-	"github.com/winnow-project/winnow/table/patch"
 	"github.com/winnow-project/winnow/table/store"
 	"github.com/winnow-project/winnow/table/store/rocksdb"
 	"github.com/winnow-project/winnow/table/store/socket"

@@ -8,9 +8,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/winnow-project/winnow/internal/progress"
+	"github.com/winnow-project/winnow/progress"
+	"github.com/winnow-project/winnow/schema/patch"
 	"github.com/winnow-project/winnow/table/internal/extsort"
-	"github.com/winnow-project/winnow/table/patch"
 	"github.com/winnow-project/winnow/table/store"
 )
 

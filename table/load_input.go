@@ -12,9 +12,9 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/winnow-project/winnow/internal/progress"
+	"github.com/winnow-project/winnow/progress"
+	"github.com/winnow-project/winnow/schema/patch"
 	"github.com/winnow-project/winnow/table/internal/extsort"
-	"github.com/winnow-project/winnow/table/patch"
 )
 
 // Input is the rows of a load. Package table/input has those of files and snapshots.

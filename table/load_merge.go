@@ -9,7 +9,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/winnow-project/winnow/internal/progress"
+	"github.com/winnow-project/winnow/progress"
 	"github.com/winnow-project/winnow/table/internal/extsort"
 	"github.com/winnow-project/winnow/table/store"
 )

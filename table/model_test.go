@@ -10,7 +10,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/winnow-project/winnow/internal/progress"
+	"github.com/winnow-project/winnow/progress"
 	"github.com/winnow-project/winnow/sstio"
 	"github.com/winnow-project/winnow/table"
 )

@@ -13,7 +13,7 @@ import (
 
 	"github.com/winnow-project/winnow/internal/version"
 	"github.com/winnow-project/winnow/schema"
-	"github.com/winnow-project/winnow/table/patch"
+	"github.com/winnow-project/winnow/schema/patch"
 	"github.com/winnow-project/winnow/table/store"
 )
 

@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/winnow-project/winnow/schema"
-	"github.com/winnow-project/winnow/table/patch"
+	"github.com/winnow-project/winnow/schema/patch"
 	"github.com/winnow-project/winnow/table/store"
 )
 

@@ -5,7 +5,7 @@ import (
 
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
 
-	"github.com/winnow-project/winnow/internal/indexer"
+	"github.com/winnow-project/winnow/indexer"
 	"github.com/winnow-project/winnow/schema/pb"
 	"github.com/winnow-project/winnow/sstio"
 )

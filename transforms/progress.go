@@ -3,7 +3,7 @@ package transforms
 import (
 	"sync"
 
-	"github.com/winnow-project/winnow/internal/progress"
+	"github.com/winnow-project/winnow/progress"
 )
 
 var watchers sync.Map // Job id to progress.Task.

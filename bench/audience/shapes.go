@@ -9,8 +9,8 @@ import (
 	"strings"
 
 	"github.com/winnow-project/winnow/bench/internal/measure"
-	"github.com/winnow-project/winnow/internal/config"
 	"github.com/winnow-project/winnow/profiling"
+	"github.com/winnow-project/winnow/schema/config"
 )
 
 // shape is a kind of project. Its zero value has the data of the comparison.

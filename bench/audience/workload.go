@@ -11,8 +11,8 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/winnow-project/winnow/internal/config"
 	"github.com/winnow-project/winnow/profiling"
+	"github.com/winnow-project/winnow/schema/config"
 )
 
 const audienceCount = 50

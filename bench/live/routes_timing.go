@@ -16,7 +16,7 @@ import (
 
 	"github.com/winnow-project/winnow/bench/internal/corpus"
 	"github.com/winnow-project/winnow/bench/internal/measure"
-	"github.com/winnow-project/winnow/internal/config"
+	"github.com/winnow-project/winnow/schema/config"
 )
 
 const (

@@ -16,10 +16,10 @@ import (
 
 	"github.com/winnow-project/winnow/index/mapping"
 	"github.com/winnow-project/winnow/index/shard"
-	"github.com/winnow-project/winnow/internal/config"
-	"github.com/winnow-project/winnow/internal/indexconfig"
+	"github.com/winnow-project/winnow/indexer/indexconfig"
 	"github.com/winnow-project/winnow/internal/testenv"
 	"github.com/winnow-project/winnow/schema"
+	"github.com/winnow-project/winnow/schema/config"
 	"github.com/winnow-project/winnow/schema/pb"
 )
 

@@ -13,7 +13,7 @@ import (
 	capi "github.com/duckdb/duckdb-go-bindings"
 	"github.com/duckdb/duckdb-go/v2"
 
-	"github.com/winnow-project/winnow/internal/record"
+	"github.com/winnow-project/winnow/schema/record"
 )
 
 // offline keeps DuckDB from fetching or loading extensions.

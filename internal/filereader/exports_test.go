@@ -10,9 +10,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/winnow-project/winnow/internal/config"
 	"github.com/winnow-project/winnow/internal/filereader"
 	"github.com/winnow-project/winnow/internal/spelling"
+	"github.com/winnow-project/winnow/schema/config"
 )
 
 func TestZonesReadAlikeInLoadsAndSources(t *testing.T) {

@@ -11,8 +11,8 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/winnow-project/winnow/internal/record"
 	"github.com/winnow-project/winnow/internal/spelling"
+	"github.com/winnow-project/winnow/schema/record"
 )
 
 const (

@@ -12,8 +12,8 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/winnow-project/winnow/internal/config"
-	"github.com/winnow-project/winnow/internal/record"
+	"github.com/winnow-project/winnow/schema/config"
+	"github.com/winnow-project/winnow/schema/record"
 )
 
 // layoutVersion changes whenever the same files would give another Layout.

@@ -7,7 +7,7 @@ import (
 	"errors"
 	"io"
 
-	"github.com/winnow-project/winnow/internal/record"
+	"github.com/winnow-project/winnow/schema/record"
 )
 
 const jsonSpace = " \t\r\n"

@@ -12,7 +12,7 @@ import (
 	capi "github.com/duckdb/duckdb-go-bindings"
 
 	"github.com/winnow-project/winnow/internal/lake"
-	"github.com/winnow-project/winnow/internal/record"
+	"github.com/winnow-project/winnow/schema/record"
 )
 
 // parquetColumn is a column of a Parquet file, with its type in DuckDB's words.

@@ -7,9 +7,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/winnow-project/winnow/internal/config"
 	"github.com/winnow-project/winnow/internal/filereader"
 	"github.com/winnow-project/winnow/internal/testenv"
+	"github.com/winnow-project/winnow/schema/config"
 )
 
 // writeParquet writes each query's result to a file of its own, and returns their folder.

@@ -10,8 +10,8 @@ import (
 
 	"github.com/go-faster/jx"
 
-	"github.com/winnow-project/winnow/internal/record"
 	"github.com/winnow-project/winnow/internal/spelling"
+	"github.com/winnow-project/winnow/schema/record"
 )
 
 const (

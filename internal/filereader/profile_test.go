@@ -3,7 +3,7 @@ package filereader
 import (
 	"testing"
 
-	"github.com/winnow-project/winnow/internal/record"
+	"github.com/winnow-project/winnow/schema/record"
 )
 
 func TestASmallCountIsAPlainInteger(t *testing.T) {

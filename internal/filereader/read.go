@@ -10,7 +10,7 @@ import (
 	"fmt"
 	"io"
 
-	"github.com/winnow-project/winnow/internal/record"
+	"github.com/winnow-project/winnow/schema/record"
 )
 
 const (

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/winnow-project/winnow/internal/record"
 	"github.com/winnow-project/winnow/internal/spelling"
+	"github.com/winnow-project/winnow/schema/record"
 )
 
 // sourceColumn is a column over all the files of a source.

@@ -6,9 +6,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/winnow-project/winnow/internal/config"
 	"github.com/winnow-project/winnow/internal/filereader"
 	"github.com/winnow-project/winnow/internal/testenv"
+	"github.com/winnow-project/winnow/schema/config"
 )
 
 // columnV returns the type of a source's column v, and its last values.

@@ -12,8 +12,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/winnow-project/winnow/internal/record"
 	"github.com/winnow-project/winnow/internal/scratch"
+	"github.com/winnow-project/winnow/schema/record"
 )
 
 const (

@@ -7,9 +7,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/winnow-project/winnow/internal/config"
 	"github.com/winnow-project/winnow/internal/filereader"
-	"github.com/winnow-project/winnow/internal/record"
+	"github.com/winnow-project/winnow/schema/config"
+	"github.com/winnow-project/winnow/schema/record"
 )
 
 // load returns the rows of a load as JSON objects of text, one on each line.

@@ -8,7 +8,7 @@ import (
 	"fmt"
 	"io"
 
-	"github.com/winnow-project/winnow/internal/record"
+	"github.com/winnow-project/winnow/schema/record"
 )
 
 // betweenValues is what may come before a value that the decoder has read.

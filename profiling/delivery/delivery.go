@@ -16,10 +16,10 @@ import (
 	"path"
 	"time"
 
-	"github.com/winnow-project/winnow/internal/config"
 	"github.com/winnow-project/winnow/internal/suggest"
 	"github.com/winnow-project/winnow/profiling/export"
 	"github.com/winnow-project/winnow/profiling/runs"
+	"github.com/winnow-project/winnow/schema/config"
 )
 
 // What a delivery sends.

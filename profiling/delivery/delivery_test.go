@@ -8,15 +8,15 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/winnow-project/winnow/internal/app"
 	"github.com/winnow-project/winnow/internal/blob"
 	"github.com/winnow-project/winnow/internal/blob/blobtest"
-	"github.com/winnow-project/winnow/internal/config"
 	"github.com/winnow-project/winnow/profiling/delivery"
+	"github.com/winnow-project/winnow/project"
+	"github.com/winnow-project/winnow/schema/config"
 )
 
 // latest reads a folder as its consumer would, and returns the words of one list.
-func (p *project) latest(url, list string) []string {
+func (p *testProject) latest(url, list string) []string {
 	p.Helper()
 	folder, err := blob.Open(p.Context(), blob.Join(p.app.Project.Resolve(url), "crm"))
 	p.must(err)
@@ -62,7 +62,7 @@ func TestFlaggedChangesWaitUntilTheyAreAllowed(t *testing.T) {
 	p.deliver(plainly, delivery.Refused, "target has at least doubled, from 2 to 4", "--allow-change")
 	p.run("1 2 3 4 5") // is close to the run before it, and still far from what was delivered
 	p.deliver(plainly, delivery.Refused, "since the last delivery the audience has at least doubled, from 2 to 5")
-	p.deliver(app.DeliverOptions{AllowChange: true, DryRun: true}, delivery.Planned)
+	p.deliver(project.DeliverOptions{AllowChange: true, DryRun: true}, delivery.Planned)
 	p.equal("members", p.latest("out", "members"), "[xxid 1 2]")
 	p.deliver(allowing, delivery.Delivered)
 	p.equal("members", p.latest("out", "members"), "[xxid 1 2 3 4 5]")
@@ -78,7 +78,7 @@ func TestFlaggedChangesWaitUntilTheyAreAllowed(t *testing.T) {
 	p.deliver(allowing, delivery.Failed, "users.csv, a file of source users, changed")
 	p.writeMembers("1 2")
 	p.deliver(plainly, delivery.Refused, "the run is for 2024-03-02, and the destination has been sent 2024-03-04")
-	if receipts, err := p.app.Deliver(t.Context(), first, app.DeliverOptions{AfterRun: true}); err != nil || len(receipts) > 0 {
+	if receipts, err := p.app.Deliver(t.Context(), first, project.DeliverOptions{AfterRun: true}); err != nil || len(receipts) > 0 {
 		t.Errorf("a run of an earlier day delivered %v, %v", receipts, err)
 	}
 }

@@ -8,12 +8,12 @@ import (
 	"testing"
 	"time"
 
-	"github.com/winnow-project/winnow/internal/app"
-	"github.com/winnow-project/winnow/internal/progress"
 	"github.com/winnow-project/winnow/internal/testenv"
 	"github.com/winnow-project/winnow/pipelines"
 	"github.com/winnow-project/winnow/profiling"
 	"github.com/winnow-project/winnow/profiling/delivery"
+	"github.com/winnow-project/winnow/progress"
+	"github.com/winnow-project/winnow/project"
 )
 
 const definitions = `
@@ -29,39 +29,39 @@ deliveries:
   crm: `
 
 // project has one delivery, crm, and an audience, target, whose members a test chooses run by run.
-type project struct {
+type testProject struct {
 	*testing.T
 	dir  string
-	app  *app.App
+	app  *project.App
 	day  time.Time
-	last *app.AudienceRun
+	last *project.AudienceRun
 }
 
-func newProject(t *testing.T, crm string, args ...any) *project {
-	p := &project{T: t, day: time.Date(2024, 3, 1, 0, 0, 0, 0, time.UTC), dir: testenv.WriteFiles(t, map[string]string{
+func newProject(t *testing.T, crm string, args ...any) *testProject {
+	p := &testProject{T: t, day: time.Date(2024, 3, 1, 0, 0, 0, 0, time.UTC), dir: testenv.WriteFiles(t, map[string]string{
 		"templates/with_status.sql": "SELECT id AS xxid, 'of ' || id AS p FROM users WHERE status = ${status}",
 	})}
 	p.declare(crm, args...)
 	return p
 }
 
-func (p *project) must(err error) {
+func (p *testProject) must(err error) {
 	p.Helper()
 	if err != nil {
 		p.Fatal(err)
 	}
 }
 
-func (p *project) declare(crm string, args ...any) {
+func (p *testProject) declare(crm string, args ...any) {
 	p.Helper()
 	p.must(os.WriteFile(filepath.Join(p.dir, "winnow.yaml"), fmt.Appendf(nil, definitions+crm, args...), 0o644))
 	var err error
-	p.app, err = app.Open(p.dir, progress.Discard{})
+	p.app, err = project.Open(p.dir, progress.Discard{})
 	p.must(err)
 }
 
 // run publishes the next day's run, whose members are the words of a text.
-func (p *project) run(members string) {
+func (p *testProject) run(members string) {
 	p.Helper()
 	p.writeMembers(members)
 	p.day = p.day.AddDate(0, 0, 1)
@@ -70,7 +70,7 @@ func (p *project) run(members string) {
 	p.must(err)
 }
 
-func (p *project) writeMembers(members string) {
+func (p *testProject) writeMembers(members string) {
 	p.Helper()
 	rows := "id,status\nvisitor,none\n"
 	for id := range strings.FieldsSeq(members) {
@@ -79,7 +79,7 @@ func (p *project) writeMembers(members string) {
 	p.must(os.WriteFile(filepath.Join(p.dir, "users.csv"), []byte(rows), 0o644))
 }
 
-func (p *project) try(options app.DeliverOptions) delivery.Receipt {
+func (p *testProject) try(options project.DeliverOptions) delivery.Receipt {
 	p.Helper()
 	receipts, err := p.app.Deliver(p.Context(), p.last, options)
 	if len(receipts) != 1 || (err != nil) != (receipts[0].Error != "") {
@@ -89,7 +89,7 @@ func (p *project) try(options app.DeliverOptions) delivery.Receipt {
 }
 
 // deliver expects a status, and an error that holds each of some texts.
-func (p *project) deliver(options app.DeliverOptions, status delivery.Status, causes ...string) delivery.Receipt {
+func (p *testProject) deliver(options project.DeliverOptions, status delivery.Status, causes ...string) delivery.Receipt {
 	p.Helper()
 	receipt := p.try(options)
 	if receipt.Status != status {
@@ -103,7 +103,7 @@ func (p *project) deliver(options app.DeliverOptions, status delivery.Status, ca
 	return receipt
 }
 
-func (p *project) equal(what string, got, want any) {
+func (p *testProject) equal(what string, got, want any) {
 	p.Helper()
 	if fmt.Sprint(got) != fmt.Sprint(want) {
 		p.Errorf("%s: got %v, want %v", what, got, want)
@@ -111,6 +111,6 @@ func (p *project) equal(what string, got, want any) {
 }
 
 var (
-	plainly  = app.DeliverOptions{}
-	allowing = app.DeliverOptions{AllowChange: true}
+	plainly  = project.DeliverOptions{}
+	allowing = project.DeliverOptions{AllowChange: true}
 )

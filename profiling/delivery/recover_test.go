@@ -15,12 +15,12 @@ import (
 	"github.com/winnow-project/winnow/profiling/delivery"
 )
 
-func (p *project) lose(state ...string) {
+func (p *testProject) lose(state ...string) {
 	p.Helper()
 	p.must(os.RemoveAll(p.app.Project.StatePath(state...)))
 }
 
-func (p *project) sequence(url string) int {
+func (p *testProject) sequence(url string) int {
 	p.Helper()
 	folder, err := blob.Open(p.Context(), blob.Join(p.app.Project.Resolve(url), "crm"))
 	p.must(err)
@@ -32,7 +32,7 @@ func (p *project) sequence(url string) int {
 }
 
 // deliverTwice leaves 2, 3, 4 and another id at the destination.
-func (p *project) deliverTwice(another string) {
+func (p *testProject) deliverTwice(another string) {
 	p.Helper()
 	p.run("1 2 3 " + another)
 	p.deliver(plainly, delivery.Delivered)

@@ -12,9 +12,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/winnow-project/winnow/internal/config"
 	"github.com/winnow-project/winnow/profiling/ids"
 	"github.com/winnow-project/winnow/profiling/runs"
+	"github.com/winnow-project/winnow/schema/config"
 )
 
 const (

@@ -5,11 +5,11 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/winnow-project/winnow/internal/app"
 	"github.com/winnow-project/winnow/pipelines"
+	"github.com/winnow-project/winnow/project"
 )
 
-func withEvents(t *testing.T, zone, rows, definitions string) project {
+func withEvents(t *testing.T, zone, rows, definitions string) testProject {
 	return openProject(t, map[string]string{
 		"events.csv": "id,action,at\n" + rows + "\n", "templates/did.sql": didSQL,
 		"templates/distinct.sql": strings.Replace(didSQL, "SELECT", "SELECT DISTINCT", 1),
@@ -31,7 +31,7 @@ func TestFunnelCases(t *testing.T) {
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			p := withEvents(t, c.zone, c.rows, "funnels:\n  f: {window: 24h, steps: "+stepsYAML(strings.Fields(c.steps))+"}")
-			p.equal("counts", counts(p.funnel(direct, "f", app.JourneyOptions{}).Steps), c.want)
+			p.equal("counts", counts(p.funnel(direct, "f", project.JourneyOptions{}).Steps), c.want)
 		})
 	}
 }
@@ -39,7 +39,7 @@ func TestFunnelCases(t *testing.T) {
 func TestDistinctIsKeptWhenStepsShareATemplate(t *testing.T) {
 	steps := strings.ReplaceAll(stepsYAML([]string{"view", "buy", "buy"}), "did", "distinct")
 	p := withEvents(t, "UTC", "1,view,2024-03-09\n1,buy,2024-03-10\n1,buy,2024-03-10", "funnels:\n  f: {window: 1d, steps: "+steps+"}")
-	p.equal("counts", counts(p.funnel(direct, "f", app.JourneyOptions{}).Steps), "[1 1 0]")
+	p.equal("counts", counts(p.funnel(direct, "f", project.JourneyOptions{}).Steps), "[1 1 0]")
 }
 
 func TestRetentionUsesTheProjectsDays(t *testing.T) {
@@ -51,12 +51,12 @@ tags:
   too_early_to_say: {retention: r, cohort: 2024-03-09, not_returned: 2}
 `)
 	for _, runner := range []pipelines.Runner{direct, prism} {
-		p.equal("with the newest event's day open", p.retention(runner, "r", app.JourneyOptions{}).Cohorts, "[{2024-03-09 2 [2 1] 1}]")
+		p.equal("with the newest event's day open", p.retention(runner, "r", project.JourneyOptions{}).Cohorts, "[{2024-03-09 2 [2 1] 1}]")
 	}
-	report := p.retention(direct, "r", app.JourneyOptions{Date: "2024-03-10"})
+	report := p.retention(direct, "r", project.JourneyOptions{Date: "2024-03-10"})
 	p.equal("as of that day's end", report.Cohorts, "[{2024-03-09 2 [2 1] 2}]")
 	p.equal("average", *report.Average[1], 0.5)
-	if _, err := p.Retention(t.Context(), direct, "r", app.JourneyOptions{Date: "2024-03-11"}); err == nil || !strings.Contains(err.Error(), "does not reach") {
+	if _, err := p.Retention(t.Context(), direct, "r", project.JourneyOptions{Date: "2024-03-11"}); err == nil || !strings.Contains(err.Error(), "does not reach") {
 		t.Errorf("a day after the data's end gave %v", err)
 	}
 	run := p.run(direct, "2024-03-10")
@@ -70,7 +70,7 @@ func TestStrayDatesDoNotFillTheMemory(t *testing.T) {
 		rows += fmt.Sprintf("\n%d,view,0024-03-0%[1]d", day)
 	}
 	p := withEvents(t, "UTC", rows, "retention:\n  r: {period: day, start: &view {template: did, params: {action: view}}, return: *view}")
-	if _, err := p.Retention(t.Context(), direct, "r", app.JourneyOptions{}); err == nil || !strings.Contains(err.Error(), "stray date") {
+	if _, err := p.Retention(t.Context(), direct, "r", project.JourneyOptions{}); err == nil || !strings.Contains(err.Error(), "stray date") {
 		t.Errorf("got %v", err)
 	}
 }

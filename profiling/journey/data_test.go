@@ -6,9 +6,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/winnow-project/winnow/internal/app"
 	"github.com/winnow-project/winnow/internal/filereader"
 	"github.com/winnow-project/winnow/internal/testenv"
+	"github.com/winnow-project/winnow/project"
 )
 
 // chainSQL counts a funnel of three different actions by following every start through a table e(id, action, t).
@@ -73,12 +73,12 @@ retention:
 
 			var want string
 			p.must(db.QueryRow(chainSQL, c.actions[0], c.actions[1], c.actions[2], c.window).Scan(&want))
-			p.equal("funnel", counts(p.funnel(direct, "f", app.JourneyOptions{}).Steps), want)
+			p.equal("funnel", counts(p.funnel(direct, "f", project.JourneyOptions{}).Steps), want)
 			t.Log(want)
 
 			p.must(db.QueryRow(cohortSQL, c.actions[0], c.actions[1], c.period, map[string]int{"day": 1, "week": 7}[c.period]).Scan(&want))
 			var cells []string
-			for _, cohort := range p.retention(direct, "r", app.JourneyOptions{}).Cohorts {
+			for _, cohort := range p.retention(direct, "r", project.JourneyOptions{}).Cohorts {
 				for period, count := range cohort.Returned {
 					if count > 0 {
 						cells = append(cells, fmt.Sprintf("%s+%d=%d", cohort.Start, period, count))
@@ -102,11 +102,11 @@ func TestShopExample(t *testing.T) {
 	files := map[string]string{"winnow.yaml": yaml, "templates/purchases.sql": read("templates/purchases.sql")}
 	p := openProject(t, files)
 	// One customer's second order is within 30 days by the clocks, which went back in between: 958 would count it.
-	p.equal("from the first order", counts(p.funnel(direct, "second_order", app.JourneyOptions{}).Steps), "[4339 957]")
-	monthly := p.retention(direct, "monthly", app.JourneyOptions{})
+	p.equal("from the first order", counts(p.funnel(direct, "second_order", project.JourneyOptions{}).Steps), "[4339 957]")
+	monthly := p.retention(direct, "monthly", project.JourneyOptions{})
 	p.equal("cohorts and customers", []int{len(monthly.Cohorts), int(monthly.Size())}, "[13 4339]")
 
 	files["winnow.yaml"] = strings.Replace(yaml, "start: first", "", 1)
 	p = openProject(t, files)
-	p.equal("from any order", counts(p.funnel(prism, "second_order", app.JourneyOptions{}).Steps), "[4339 1703]")
+	p.equal("from any order", counts(p.funnel(prism, "second_order", project.JourneyOptions{}).Steps), "[4339 1703]")
 }

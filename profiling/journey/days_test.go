@@ -4,10 +4,10 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/winnow-project/winnow/internal/app"
+	"github.com/winnow-project/winnow/project"
 )
 
-func withDatedEvents(t *testing.T, start string) project {
+func withDatedEvents(t *testing.T, start string) testProject {
 	step := func(action string) string {
 		return "{template: did, params: {action: " + action + ", start: " + start + "}}"
 	}
@@ -21,13 +21,13 @@ func withDatedEvents(t *testing.T, start string) project {
 }
 
 func TestEventsOfTheWholeLastDayCount(t *testing.T) {
-	p, options := withDatedEvents(t, "stat_date - 1w"), app.JourneyOptions{Date: "2024-03-10"}
+	p, options := withDatedEvents(t, "stat_date - 1w"), project.JourneyOptions{Date: "2024-03-10"}
 	p.equal("the funnel", counts(p.funnel(direct, "f", options).Steps), "[1 1]")
 	p.equal("those who return", p.retention(direct, "r", options).Cohorts[0].Returned, "[0 1]")
 
-	workbench := app.NewWorkbench()
+	workbench := project.NewWorkbench()
 	defer workbench.Close()
-	preview, err := workbench.Preview(t.Context(), p.App, app.PreviewRequest{
+	preview, err := workbench.Preview(t.Context(), p.App, project.PreviewRequest{
 		Name: "t", Text: `SELECT id AS xxid FROM events WHERE "at" = ${stat_date}`, Day: options.Date,
 	})
 	p.must(err)
@@ -47,7 +47,7 @@ func TestCheckLooksAtTheValuesOfSteps(t *testing.T) {
 func TestAnEventInTheFutureEndsNoPeriod(t *testing.T) {
 	p := withEvents(t, "UTC", "1,view,2024-03-09 12:00:00\n1,buy,2024-03-10 15:00:00\n2,buy,2099-01-01 00:00:00",
 		"retention: {r: {period: day, periods: 3, start: {template: did, params: {action: view}}, return: {template: did, params: {action: buy}}}}")
-	cohort := p.retention(direct, "r", app.JourneyOptions{}).Cohorts[0]
+	cohort := p.retention(direct, "r", project.JourneyOptions{}).Cohorts[0]
 	p.equal("those who return", cohort.Returned, "[0 1]")
 	p.equal("the periods that are over", cohort.Complete, 1)
 }

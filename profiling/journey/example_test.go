@@ -3,9 +3,9 @@ package journey_test
 import (
 	"fmt"
 
-	"github.com/winnow-project/winnow/internal/config"
 	"github.com/winnow-project/winnow/profiling"
 	"github.com/winnow-project/winnow/profiling/journey"
+	"github.com/winnow-project/winnow/schema/config"
 )
 
 func ExampleNewFunnel() {

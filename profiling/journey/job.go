@@ -9,13 +9,13 @@ import (
 	"slices"
 	"time"
 
-	"github.com/winnow-project/winnow/internal/progress"
 	"github.com/winnow-project/winnow/internal/publish"
 	"github.com/winnow-project/winnow/profiling"
 	"github.com/winnow-project/winnow/profiling/events"
 	"github.com/winnow-project/winnow/profiling/runs"
 	"github.com/winnow-project/winnow/profiling/source"
 	"github.com/winnow-project/winnow/profiling/warehouse"
+	"github.com/winnow-project/winnow/progress"
 )
 
 // Job is a planned question: all that workers need besides the files. It survives encoding as JSON.

@@ -5,8 +5,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/winnow-project/winnow/internal/app"
 	"github.com/winnow-project/winnow/profiling"
+	"github.com/winnow-project/winnow/project"
 )
 
 func TestMissingDaysFlagAReportAndATag(t *testing.T) {
@@ -22,14 +22,14 @@ sources: {events: {path: events.csv}}
 funnels: {f: {window: 2d, steps: [{name: view, template: did, params: {action: view}}, {name: buy, template: did, params: {action: buy}}]}}
 tags: {viewed: {funnel: f, reached: view}}`,
 	})
-	p.equal("the flags of a whole day", p.funnel(direct, "f", app.JourneyOptions{Date: "2024-03-08"}).Flags, "[]")
+	p.equal("the flags of a whole day", p.funnel(direct, "f", project.JourneyOptions{Date: "2024-03-08"}).Flags, "[]")
 	day, err := p.ParseDay("2024-03-10")
 	p.must(err)
 	run, err := p.RunAudiences(t.Context(), direct, profiling.Options{Day: day})
 	p.must(err)
 	selection, err := p.Select(t.Context(), run, "viewed")
 	p.must(err)
-	for _, flags := range [][]string{p.funnel(direct, "f", app.JourneyOptions{Date: run.Day}).Flags, selection.Flags} {
+	for _, flags := range [][]string{p.funnel(direct, "f", project.JourneyOptions{Date: run.Day}).Flags, selection.Flags} {
 		if len(flags) != 1 || !strings.Contains(flags[0], "no rows with at on 2024-03-09, 2024-03-10") {
 			t.Errorf("got the flags %q, want one for the last two days", flags)
 		}

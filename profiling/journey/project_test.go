@@ -5,12 +5,12 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/winnow-project/winnow/internal/app"
-	"github.com/winnow-project/winnow/internal/progress"
 	"github.com/winnow-project/winnow/internal/testenv"
 	"github.com/winnow-project/winnow/pipelines"
 	"github.com/winnow-project/winnow/profiling"
 	"github.com/winnow-project/winnow/profiling/funnel"
+	"github.com/winnow-project/winnow/progress"
+	"github.com/winnow-project/winnow/project"
 )
 
 // didSQL is the template of a source `events` with the columns id, action and at.
@@ -21,48 +21,48 @@ var (
 	prism  = pipelines.Runner{Name: "prism", Workers: 2}
 )
 
-type project struct {
+type testProject struct {
 	*testing.T
-	*app.App
+	*project.App
 }
 
-func openProject(t *testing.T, files map[string]string) project {
+func openProject(t *testing.T, files map[string]string) testProject {
 	t.Helper()
-	a, err := app.Open(testenv.WriteFiles(t, files), progress.Discard{})
-	p := project{t, a}
+	a, err := project.Open(testenv.WriteFiles(t, files), progress.Discard{})
+	p := testProject{t, a}
 	p.must(err)
 	return p
 }
 
-func (p project) must(err error) {
+func (p testProject) must(err error) {
 	p.Helper()
 	if err != nil {
 		p.Fatal(err)
 	}
 }
 
-func (p project) equal(what string, got, want any) {
+func (p testProject) equal(what string, got, want any) {
 	p.Helper()
 	if fmt.Sprint(got) != fmt.Sprint(want) {
 		p.Errorf("%s:\n got %v\nwant %v", what, got, want)
 	}
 }
 
-func (p project) funnel(runner pipelines.Runner, name string, options app.JourneyOptions) *app.FunnelReport {
+func (p testProject) funnel(runner pipelines.Runner, name string, options project.JourneyOptions) *project.FunnelReport {
 	p.Helper()
 	report, err := p.Funnel(p.Context(), runner, name, options)
 	p.must(err)
 	return report
 }
 
-func (p project) retention(runner pipelines.Runner, name string, options app.JourneyOptions) *app.RetentionReport {
+func (p testProject) retention(runner pipelines.Runner, name string, options project.JourneyOptions) *project.RetentionReport {
 	p.Helper()
 	report, err := p.Retention(p.Context(), runner, name, options)
 	p.must(err)
 	return report
 }
 
-func (p project) run(runner pipelines.Runner, date string) *app.AudienceRun {
+func (p testProject) run(runner pipelines.Runner, date string) *project.AudienceRun {
 	p.Helper()
 	day, err := p.ParseDay(date)
 	p.must(err)
@@ -72,7 +72,7 @@ func (p project) run(runner pipelines.Runner, date string) *app.AudienceRun {
 }
 
 // members lists the ids that match an expression, in the order of their text.
-func (p project) members(run *app.AudienceRun, expression string) (ids []string) {
+func (p testProject) members(run *project.AudienceRun, expression string) (ids []string) {
 	p.Helper()
 	selection, err := p.Select(p.Context(), run, expression)
 	p.must(err)

@@ -13,13 +13,13 @@ import (
 	"strings"
 	"time"
 
-	"github.com/winnow-project/winnow/internal/config"
 	"github.com/winnow-project/winnow/internal/suggest"
 	"github.com/winnow-project/winnow/profiling"
 	"github.com/winnow-project/winnow/profiling/events"
 	"github.com/winnow-project/winnow/profiling/funnel"
 	"github.com/winnow-project/winnow/profiling/retention"
 	"github.com/winnow-project/winnow/profiling/template"
+	"github.com/winnow-project/winnow/schema/config"
 )
 
 // Question is a funnel or a retention table, bound to a day. Its exported fields survive encoding as JSON.

@@ -9,9 +9,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/winnow-project/winnow/internal/app"
 	"github.com/winnow-project/winnow/pipelines"
 	"github.com/winnow-project/winnow/profiling/funnel"
+	"github.com/winnow-project/winnow/project"
 )
 
 const (
@@ -22,7 +22,7 @@ const (
 
 // world is a project of random events and definitions, with all that the twins need.
 type world struct {
-	project
+	testProject
 	events     map[string][]event
 	colours    map[string][]string // the members of the grouped tag, for the ids that have any
 	skipped    int                 // rows of the action a with no id or no time
@@ -60,7 +60,7 @@ func newWorld(t *testing.T, seed uint64, zone, did string, tidy bool) *world {
 		}
 	}
 	random.Shuffle(len(rows), func(i, j int) { rows[i], rows[j] = rows[j], rows[i] })
-	w.project = openProject(t, map[string]string{
+	w.testProject = openProject(t, map[string]string{
 		"events.csv": "id,action,at\n" + strings.Join(rows, "\n") + "\n", "colours.csv": colours, "templates/did.sql": did,
 		"templates/colour.sql": "SELECT id AS xxid, colour AS p FROM colours", "winnow.yaml": "timezone: " + zone + w.define(random),
 	})
@@ -111,8 +111,8 @@ func (w *world) has(id, colour string) bool {
 }
 
 // scopes returns the options for the ith question, and who is in its whole ("all") and in each of its groups.
-func (w *world) scopes(i int) (app.JourneyOptions, map[string]func(string) bool) {
-	options, inAudience := app.JourneyOptions{Date: asOf}, func(string) bool { return true }
+func (w *world) scopes(i int) (project.JourneyOptions, map[string]func(string) bool) {
+	options, inAudience := project.JourneyOptions{Date: asOf}, func(string) bool { return true }
 	if i%4 >= 2 {
 		options.Audience, inAudience = "colour - colour[green]", func(id string) bool { return !w.has(id, "") && !w.has(id, "green") }
 	}
@@ -182,7 +182,7 @@ func (w *world) compareRetention(runner pipelines.Runner, i int) {
 }
 
 // compareTags returns how many members it has compared.
-func (w *world) compareTags(run *app.AudienceRun, i int) int {
+func (w *world) compareTags(run *project.AudienceRun, i int) int {
 	f, r := w.funnels[i], w.retentions[i]
 	var ofFunnel, ofRetention []string
 	for _, id := range slices.Sorted(maps.Keys(w.events)) {

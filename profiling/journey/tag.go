@@ -10,7 +10,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/winnow-project/winnow/internal/config"
 	"github.com/winnow-project/winnow/internal/scratch"
 	"github.com/winnow-project/winnow/internal/suggest"
 	"github.com/winnow-project/winnow/profiling"
@@ -19,6 +18,7 @@ import (
 	"github.com/winnow-project/winnow/profiling/retention"
 	"github.com/winnow-project/winnow/profiling/template"
 	"github.com/winnow-project/winnow/profiling/warehouse"
+	"github.com/winnow-project/winnow/schema/config"
 )
 
 func init() { profiling.RegisterOrigin("journey", origin{}) }

@@ -7,8 +7,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/winnow-project/winnow/internal/config"
 	"github.com/winnow-project/winnow/profiling/template"
+	"github.com/winnow-project/winnow/schema/config"
 )
 
 // That merged queries give the right members is tested against plain SQL in package profiling.

@@ -7,9 +7,9 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/winnow-project/winnow/internal/config"
-	"github.com/winnow-project/winnow/internal/progress"
 	"github.com/winnow-project/winnow/profiling/source"
+	"github.com/winnow-project/winnow/progress"
+	"github.com/winnow-project/winnow/schema/config"
 )
 
 func Example() {

@@ -6,8 +6,8 @@ import (
 
 	"github.com/winnow-project/winnow/internal/blob"
 	"github.com/winnow-project/winnow/internal/blob/blobtest"
-	"github.com/winnow-project/winnow/internal/config"
 	"github.com/winnow-project/winnow/profiling/source"
+	"github.com/winnow-project/winnow/schema/config"
 )
 
 func TestLakeTablesAreRefusedHoweverTheyAreNamed(t *testing.T) {

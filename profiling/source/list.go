@@ -10,9 +10,9 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 
 	"github.com/winnow-project/winnow/internal/blob"
-	"github.com/winnow-project/winnow/internal/config"
 	"github.com/winnow-project/winnow/internal/filereader"
 	"github.com/winnow-project/winnow/internal/lake"
+	"github.com/winnow-project/winnow/schema/config"
 )
 
 // List returns the files that a source has now, by path or URL, without reading them.

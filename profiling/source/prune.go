@@ -11,8 +11,8 @@ import (
 	"strings"
 
 	"github.com/winnow-project/winnow/internal/blob"
-	"github.com/winnow-project/winnow/internal/config"
-	"github.com/winnow-project/winnow/internal/progress"
+	"github.com/winnow-project/winnow/progress"
+	"github.com/winnow-project/winnow/schema/config"
 )
 
 // The folder of the project's state that has one for each source, and the folder in that with its tidy copies.

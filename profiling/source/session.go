@@ -10,9 +10,9 @@ import (
 	"slices"
 
 	"github.com/winnow-project/winnow/internal/blob"
-	"github.com/winnow-project/winnow/internal/config"
 	"github.com/winnow-project/winnow/internal/filereader"
 	"github.com/winnow-project/winnow/profiling/warehouse"
+	"github.com/winnow-project/winnow/schema/config"
 )
 
 // Session is a confined session over sources, whose files it holds until Close.

@@ -16,14 +16,14 @@ import (
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protoreflect"
 
-	"github.com/winnow-project/winnow/internal/config"
 	"github.com/winnow-project/winnow/internal/filereader"
 	"github.com/winnow-project/winnow/profiling/sqltext"
 	"github.com/winnow-project/winnow/profiling/warehouse"
 	"github.com/winnow-project/winnow/schema"
+	"github.com/winnow-project/winnow/schema/config"
+	"github.com/winnow-project/winnow/schema/patch"
 	"github.com/winnow-project/winnow/schema/pb"
 	"github.com/winnow-project/winnow/sstio"
-	"github.com/winnow-project/winnow/table/patch"
 )
 
 // Snapshot is a table's snapshot as a source. Its columns are the fields of the table's message.

@@ -10,9 +10,9 @@ import (
 	"strings"
 
 	"github.com/winnow-project/winnow/internal/blob"
-	"github.com/winnow-project/winnow/internal/config"
 	"github.com/winnow-project/winnow/internal/filereader"
-	"github.com/winnow-project/winnow/internal/progress"
+	"github.com/winnow-project/winnow/progress"
+	"github.com/winnow-project/winnow/schema/config"
 )
 
 const layoutFile = "layout.json"

@@ -9,8 +9,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/winnow-project/winnow/internal/config"
 	"github.com/winnow-project/winnow/profiling/sqltext"
+	"github.com/winnow-project/winnow/schema/config"
 )
 
 // noRows fills `IN ()` for an empty list. Unlike NULL, it is also right under NOT IN.

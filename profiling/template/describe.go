@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/winnow-project/winnow/internal/config"
 	"github.com/winnow-project/winnow/profiling/sqltext"
+	"github.com/winnow-project/winnow/schema/config"
 )
 
 // description matches `-- @description TEXT`, and `-- @describe PARAMETER TEXT`.

@@ -5,8 +5,8 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/winnow-project/winnow/internal/config"
 	"github.com/winnow-project/winnow/profiling/template"
+	"github.com/winnow-project/winnow/schema/config"
 )
 
 func described(t *testing.T, text string) *template.Template {

@@ -12,8 +12,8 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/winnow-project/winnow/internal/config"
 	"github.com/winnow-project/winnow/profiling/sqltext"
+	"github.com/winnow-project/winnow/schema/config"
 )
 
 // MaxBytes limits the size of a template.

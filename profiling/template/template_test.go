@@ -9,9 +9,9 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/winnow-project/winnow/internal/config"
 	"github.com/winnow-project/winnow/profiling/sqltext"
 	"github.com/winnow-project/winnow/profiling/template"
+	"github.com/winnow-project/winnow/schema/config"
 )
 
 var march31 = time.Date(2024, 3, 31, 0, 0, 0, 0, time.UTC)

@@ -8,8 +8,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/winnow-project/winnow/internal/config"
 	"github.com/winnow-project/winnow/profiling/sqltext"
+	"github.com/winnow-project/winnow/schema/config"
 )
 
 // Type is the type of a parameter.

@@ -9,10 +9,10 @@ import (
 	"time"
 
 	"github.com/winnow-project/winnow/internal/filereader"
-	"github.com/winnow-project/winnow/internal/record"
 	"github.com/winnow-project/winnow/internal/spelling"
+	"github.com/winnow-project/winnow/schema/patch"
+	"github.com/winnow-project/winnow/schema/record"
 	"github.com/winnow-project/winnow/table"
-	"github.com/winnow-project/winnow/table/patch"
 )
 
 // Files is the rows of data files, in order. Those of a dated partition are as of that date.

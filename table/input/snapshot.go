@@ -5,9 +5,9 @@ import (
 	"fmt"
 
 	"github.com/winnow-project/winnow/schema"
+	"github.com/winnow-project/winnow/schema/patch"
 	"github.com/winnow-project/winnow/sstio"
 	"github.com/winnow-project/winnow/table"
-	"github.com/winnow-project/winnow/table/patch"
 )
 
 type snapshotInput struct {

@@ -4,8 +4,8 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/winnow-project/winnow/schema/patch"
 	"github.com/winnow-project/winnow/table"
-	"github.com/winnow-project/winnow/table/patch"
 	"github.com/winnow-project/winnow/table/source"
 	"github.com/winnow-project/winnow/table/source/internal/testtable"
 )

@@ -5,7 +5,7 @@ import (
 	"crypto/x509"
 	"os"
 
-	"github.com/winnow-project/winnow/internal/config"
+	"github.com/winnow-project/winnow/schema/config"
 )
 
 // Password reads a login's password from the environment. A login that names no variable has none.

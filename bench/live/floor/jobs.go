@@ -20,13 +20,13 @@ import (
 	"github.com/winnow-project/winnow/bench/internal/corpus"
 	"github.com/winnow-project/winnow/bench/internal/measure"
 	"github.com/winnow-project/winnow/index"
-	"github.com/winnow-project/winnow/internal/config"
 	"github.com/winnow-project/winnow/internal/filereader"
 	"github.com/winnow-project/winnow/profiling/export"
 	"github.com/winnow-project/winnow/profiling/expr"
 	"github.com/winnow-project/winnow/profiling/runs"
 	"github.com/winnow-project/winnow/profiling/sqltext"
 	"github.com/winnow-project/winnow/schema"
+	"github.com/winnow-project/winnow/schema/config"
 )
 
 // floor holds everything open. It answers one request at a time.

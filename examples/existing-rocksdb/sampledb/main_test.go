@@ -3,8 +3,8 @@ package main
 import (
 	"testing"
 
-	"github.com/winnow-project/winnow/internal/config"
 	"github.com/winnow-project/winnow/schema"
+	"github.com/winnow-project/winnow/schema/config"
 	"github.com/winnow-project/winnow/sstio"
 )
 

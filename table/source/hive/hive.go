@@ -14,12 +14,12 @@ import (
 	"time"
 
 	"github.com/winnow-project/winnow/internal/blob"
-	"github.com/winnow-project/winnow/internal/config"
 	"github.com/winnow-project/winnow/internal/filereader"
 	"github.com/winnow-project/winnow/internal/lake"
+	"github.com/winnow-project/winnow/schema/config"
+	"github.com/winnow-project/winnow/schema/patch"
 	"github.com/winnow-project/winnow/table"
 	"github.com/winnow-project/winnow/table/input"
-	"github.com/winnow-project/winnow/table/patch"
 	"github.com/winnow-project/winnow/table/source"
 )
 

@@ -11,7 +11,7 @@ import (
 
 	"github.com/winnow-project/winnow/internal/blob"
 	"github.com/winnow-project/winnow/internal/blob/blobtest"
-	"github.com/winnow-project/winnow/internal/config"
+	"github.com/winnow-project/winnow/schema/config"
 	"github.com/winnow-project/winnow/table"
 	"github.com/winnow-project/winnow/table/source"
 	"github.com/winnow-project/winnow/table/source/hive"

@@ -4,7 +4,7 @@ import (
 	"testing"
 
 	"github.com/winnow-project/winnow/internal/blob/blobtest"
-	"github.com/winnow-project/winnow/internal/config"
+	"github.com/winnow-project/winnow/schema/config"
 )
 
 func TestLakeTablesAreRefused(t *testing.T) {

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/winnow-project/winnow/internal/config"
+	"github.com/winnow-project/winnow/schema/config"
 )
 
 func TestALatePartitionIsNoticedAmongThoseRemembered(t *testing.T) {

@@ -13,10 +13,10 @@ import (
 
 	"github.com/go-faster/jx"
 
-	"github.com/winnow-project/winnow/internal/record"
 	"github.com/winnow-project/winnow/schema"
+	"github.com/winnow-project/winnow/schema/patch"
+	"github.com/winnow-project/winnow/schema/record"
 	"github.com/winnow-project/winnow/table"
-	"github.com/winnow-project/winnow/table/patch"
 )
 
 const (

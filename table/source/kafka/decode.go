@@ -8,8 +8,8 @@ import (
 	"math"
 
 	"github.com/winnow-project/winnow/schema"
+	"github.com/winnow-project/winnow/schema/patch"
 	"github.com/winnow-project/winnow/table"
-	"github.com/winnow-project/winnow/table/patch"
 	"github.com/winnow-project/winnow/table/source"
 )
 

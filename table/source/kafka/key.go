@@ -7,8 +7,8 @@ import (
 	"errors"
 	"strconv"
 
-	"github.com/winnow-project/winnow/internal/record"
 	"github.com/winnow-project/winnow/schema"
+	"github.com/winnow-project/winnow/schema/record"
 )
 
 // keyForms is what a topic's keys have shown of how they are written. It settles a key of eight bytes that starts

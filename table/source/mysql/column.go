@@ -12,8 +12,8 @@ import (
 	"golang.org/x/text/encoding/charmap"
 	"golang.org/x/text/encoding/htmlindex"
 
-	"github.com/winnow-project/winnow/internal/record"
-	"github.com/winnow-project/winnow/table/patch"
+	"github.com/winnow-project/winnow/schema/patch"
+	"github.com/winnow-project/winnow/schema/record"
 )
 
 // form is how a column's values become text. A value must give the same text from a SELECT and from the binlog.

@@ -4,7 +4,7 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/winnow-project/winnow/internal/config"
+	"github.com/winnow-project/winnow/schema/config"
 	"github.com/winnow-project/winnow/table"
 	"github.com/winnow-project/winnow/table/source/internal/testtable"
 	"github.com/winnow-project/winnow/table/source/mysql"

@@ -9,10 +9,10 @@ import (
 	gomysql "github.com/go-mysql-org/go-mysql/mysql"
 	"github.com/go-mysql-org/go-mysql/replication"
 
-	"github.com/winnow-project/winnow/internal/record"
 	"github.com/winnow-project/winnow/schema"
+	"github.com/winnow-project/winnow/schema/patch"
+	"github.com/winnow-project/winnow/schema/record"
 	"github.com/winnow-project/winnow/table"
-	"github.com/winnow-project/winnow/table/patch"
 	"github.com/winnow-project/winnow/table/source"
 )
 

@@ -16,7 +16,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/winnow-project/winnow/internal/config"
+	"github.com/winnow-project/winnow/schema/config"
 	"github.com/winnow-project/winnow/table/source"
 )
 

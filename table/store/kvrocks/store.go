@@ -25,8 +25,8 @@ import (
 	"github.com/redis/go-redis/v9"
 	"github.com/zeebo/xxh3"
 
-	"github.com/winnow-project/winnow/internal/config"
 	"github.com/winnow-project/winnow/internal/version"
+	"github.com/winnow-project/winnow/schema/config"
 	"github.com/winnow-project/winnow/table/store"
 )
 

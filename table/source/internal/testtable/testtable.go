@@ -8,10 +8,10 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/winnow-project/winnow/internal/config"
 	"github.com/winnow-project/winnow/schema"
+	"github.com/winnow-project/winnow/schema/config"
+	"github.com/winnow-project/winnow/schema/patch"
 	"github.com/winnow-project/winnow/table"
-	"github.com/winnow-project/winnow/table/patch"
 	"github.com/winnow-project/winnow/table/source"
 	"github.com/winnow-project/winnow/table/store/rocksdb"
 )

@@ -1,0 +1,24 @@
+package cli
+
+import (
+	"context"
+	"io"
+
+	"github.com/spf13/cobra"
+
+	"github.com/winnow-project/winnow/project"
+)
+
+func newCheckCommand(c *invocation) *cobra.Command {
+	return &cobra.Command{
+		Use:   "check",
+		Short: "Validate the project without running it",
+		Args:  cobra.NoArgs,
+		RunE: c.withApp(func(ctx context.Context, a *project.App, _ []string) error {
+			if err := a.Check(ctx); err != nil {
+				return err
+			}
+			return c.print(map[string]bool{"ok": true}, func(w io.Writer) { line(w, "The project is valid.") })
+		}),
+	}
+}

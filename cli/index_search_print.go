@@ -1,0 +1,93 @@
+package cli
+
+import (
+	"fmt"
+	"io"
+	"strings"
+	"time"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/winnow-project/winnow/index"
+)
+
+// valueCharacters is how much of a value the text output shows. JSON has all of it.
+const valueCharacters = 100
+
+func printSearch(w io.Writer, p *index.Package, request *index.Request, result *index.Result) {
+	for _, hit := range result.Hits {
+		if hit.Score == 0 && len(request.Sort) > 0 {
+			line(w, "%s", plain(hit.ID))
+		} else {
+			line(w, "%s  (score %.4g)", plain(hit.ID), hit.Score)
+		}
+		for _, field := range p.Manifest.Config.Fields {
+			if snippet, found := hit.Highlights[field.Name]; found {
+				line(w, "  %s\t%s", field.Name, formatSnippet(snippet))
+			} else if text := formatHitValue(hit.Fields[field.Name]); text != "" {
+				line(w, "  %s\t%s", field.Name, cutShort(plain(text)))
+			}
+		}
+		if !request.IDsOnly {
+			line(w, "")
+		}
+	}
+	for _, facet := range result.Facets {
+		line(w, "By %s:", facet.Field)
+		for _, value := range facet.Values {
+			line(w, "  %s\t%s", humanize.Comma(value.Count), plain(value.Value))
+		}
+		line(w, "")
+	}
+	if result.TotalExact {
+		line(w, "%s.", counted(result.Total, "hit"))
+	} else {
+		line(w, "More than %s; --count-all counts them.", counted(result.Total, "hit"))
+	}
+	if result.Next != "" {
+		line(w, "Next page: --after %s", result.Next)
+	}
+}
+
+func formatHitValue(value any) string {
+	switch value := value.(type) {
+	case nil:
+		return ""
+	case time.Time:
+		return value.Format(time.RFC3339)
+	case []float32:
+		return "(" + counted(int64(len(value)), "dimension") + ")"
+	case []any:
+		texts := make([]string, len(value))
+		for i, element := range value {
+			texts[i] = formatHitValue(element)
+		}
+		return strings.Join(texts, ", ")
+	default:
+		return fmt.Sprint(value)
+	}
+}
+
+func cutShort(text string) string {
+	if characters := []rune(text); len(characters) > valueCharacters {
+		return string(characters[:valueCharacters]) + "…"
+	}
+	return text
+}
+
+func formatSnippet(snippet index.Snippet) string {
+	var text strings.Builder
+	if snippet.Start > 0 {
+		text.WriteString("…")
+	}
+	for _, part := range snippet.Parts {
+		if part.Match {
+			part.Text = "«" + part.Text + "»"
+		}
+		text.WriteString(plain(part.Text))
+	}
+	if snippet.More {
+		text.WriteString("…")
+	}
+	return text.String()
+}

@@ -1,0 +1,73 @@
+package cli
+
+import (
+	"context"
+	"io"
+	"os"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"github.com/winnow-project/winnow/project"
+	"github.com/winnow-project/winnow/server"
+	"github.com/winnow-project/winnow/server/console"
+)
+
+func newServeCommand(c *invocation) *cobra.Command {
+	var address string
+	command := &cobra.Command{
+		Use:   "serve",
+		Short: "Run the HTTP API and the console, and keep indexes current",
+		Args:  cobra.NoArgs,
+		RunE:  c.withApp(func(ctx context.Context, a *project.App, _ []string) error { return c.serve(ctx, a, address) }),
+	}
+	command.Flags().StringVar(&address, "listen", "", "the `HOST:PORT` to listen on (default "+server.DefaultAddress+")")
+	command.AddCommand(newTokenCommand(c))
+	return command
+}
+
+func (c *invocation) serve(ctx context.Context, a *project.App, address string) error {
+	s, err := server.New(a)
+	if err != nil {
+		return err
+	}
+	if err := console.Mount(s); err != nil {
+		return err
+	}
+	listener, url, err := s.Listen(address)
+	if err != nil {
+		return err
+	}
+	return s.Serve(ctx, listener, func() {
+		tokens := server.TokensPath(a.Project)
+		// The output remembers its error.
+		_ = c.print(map[string]string{"url": url, "tokens": tokens}, func(w io.Writer) { line(w, "Listening on %s", url) })
+		_ = c.out.Flush()
+		c.report.Notice("The tokens are in %s; `winnow serve token [--write]` prints one.", tokens)
+		if term.IsTerminal(int(os.Stderr.Fd())) { // A log must not hold the link.
+			c.report.Notice("To open the console: %s%s", url, s.SignInLink())
+		}
+	})
+}
+
+func newTokenCommand(c *invocation) *cobra.Command {
+	var write bool
+	command := &cobra.Command{
+		Use:   "token",
+		Short: "Print the read-only token, or the write token",
+		Args:  cobra.NoArgs,
+		RunE: c.withApp(func(_ context.Context, a *project.App, _ []string) error {
+			tokens, err := server.LoadTokens(a.Project)
+			if err != nil {
+				return err
+			}
+			token := tokens.Read
+			if write {
+				token = tokens.Write
+			}
+			return c.print(map[string]string{"token": token}, func(w io.Writer) { line(w, "%s", token) })
+		}),
+	}
+	command.Flags().BoolVar(&write, "write", false, "print the token that may also write")
+	return command
+}

@@ -1,0 +1,39 @@
+package cli
+
+import (
+	"context"
+	"io"
+
+	"github.com/spf13/cobra"
+
+	"github.com/winnow-project/winnow/project"
+)
+
+func newTableBackupCommand(c *invocation) *cobra.Command {
+	return &cobra.Command{
+		Use:     "backup TABLE",
+		Short:   "Print rows, deletions, precedence and the sources' places, for table restore",
+		Example: "  winnow table backup video > video.backup",
+		Args:    cobra.ExactArgs(1),
+		RunE: c.withApp(func(ctx context.Context, a *project.App, args []string) error {
+			return a.BackUpTable(ctx, args[0], c.out)
+		}),
+	}
+}
+
+func newTableRestoreCommand(c *invocation) *cobra.Command {
+	return &cobra.Command{
+		Use:   "restore TABLE FILE",
+		Short: "Fill a new table from a backup, even under another schema or in another store",
+		Args:  cobra.ExactArgs(2),
+		RunE: c.withApp(func(ctx context.Context, a *project.App, args []string) error {
+			restored, err := a.RestoreTable(ctx, args[0], args[1])
+			if err != nil {
+				return err
+			}
+			return c.print(restored, func(w io.Writer) {
+				line(w, "Restored %s and %s into %s.", counted(restored.Rows, "row"), counted(restored.Deleted, "deletion"), args[0])
+			})
+		}),
+	}
+}

@@ -1,0 +1,114 @@
+package cli
+
+import (
+	"context"
+	"io"
+	"strconv"
+
+	"github.com/spf13/cobra"
+
+	"github.com/winnow-project/winnow/project"
+)
+
+func newTableGetCommand(c *invocation) *cobra.Command {
+	var withMeta bool
+	command := &cobra.Command{
+		Use:   "get TABLE ID",
+		Short: "Print a row's fields as one JSON object",
+		Args:  cobra.ExactArgs(2),
+		RunE: c.withApp(func(ctx context.Context, a *project.App, args []string) error {
+			row, err := a.GetRow(ctx, args[0], args[1])
+			if err != nil {
+				return err
+			}
+			if withMeta {
+				return c.printJSON(row)
+			}
+			return c.printJSON(row.Fields)
+		}),
+	}
+	command.Flags().BoolVar(&withMeta, "meta", false, "also print the row's version, and where each cell came from")
+	return command
+}
+
+func newTablePutCommand(c *invocation) *cobra.Command {
+	var ifVersion *uint64
+	command := &cobra.Command{
+		Use:     "put TABLE JSON",
+		Short:   "Set some fields of a row; null clears one",
+		Example: `  winnow table put video '{"aid": 170001, "stat": {"view": 1200}}'`,
+		Args:    cobra.ExactArgs(2),
+		RunE: c.withApp(func(ctx context.Context, a *project.App, args []string) error {
+			written, err := a.PutRow(ctx, args[0], []byte(args[1]), ifVersion)
+			if err != nil {
+				return err
+			}
+			return c.print(written, func(w io.Writer) {
+				switch {
+				case written.Changed:
+					line(w, "Row %s is now at version %d.", plain(written.ID), written.Version)
+				case written.Version == 0:
+					line(w, "Row %s was not added, as it has no field besides its id.", plain(written.ID))
+				default:
+					line(w, "Row %s is unchanged, at version %d.", plain(written.ID), written.Version)
+				}
+			})
+		}),
+	}
+	addIfVersionFlag(command, &ifVersion)
+	return command
+}
+
+func newTableDeleteCommand(c *invocation) *cobra.Command {
+	var ifVersion *uint64
+	command := &cobra.Command{
+		Use:   "delete TABLE ID",
+		Short: "Delete a row, and keep older loads from bringing it back",
+		Args:  cobra.ExactArgs(2),
+		RunE: c.withApp(func(ctx context.Context, a *project.App, args []string) error {
+			written, err := a.DeleteRow(ctx, args[0], args[1], ifVersion)
+			if err != nil {
+				return err
+			}
+			return c.print(written, func(w io.Writer) {
+				if written.Changed {
+					line(w, "Deleted row %s.", plain(written.ID))
+				} else {
+					line(w, "There is no row %s. Older loads will not add it.", plain(written.ID))
+				}
+			})
+		}),
+	}
+	addIfVersionFlag(command, &ifVersion)
+	return command
+}
+
+func addIfVersionFlag(command *cobra.Command, version **uint64) {
+	command.Flags().Func("if-version", "fail unless the row is at this `version`; 0 means that it must not exist", func(text string) error {
+		parsed, err := strconv.ParseUint(text, 10, 64)
+		*version = &parsed
+		return err
+	})
+}
+
+func newTableScanCommand(c *invocation) *cobra.Command {
+	var rows project.RowRange
+	command := &cobra.Command{
+		Use:   "scan TABLE",
+		Short: "Print rows in id order, as JSON Lines",
+		Args:  cobra.ExactArgs(1),
+		RunE: c.withApp(func(ctx context.Context, a *project.App, args []string) error {
+			if rows.Limit < 0 {
+				return usageErrorf("--limit cannot be negative")
+			}
+			return a.ScanRows(ctx, args[0], rows, func(fields []byte) error {
+				_, _ = c.out.Write(fields) // The next write repeats any error.
+				return c.out.WriteByte('\n')
+			})
+		}),
+	}
+	command.Flags().StringVar(&rows.From, "from", "", "start at this `id`")
+	command.Flags().StringVar(&rows.To, "to", "", "stop before this `id`")
+	command.Flags().Int64Var(&rows.Limit, "limit", 0, "print at most `N` rows (default: all)")
+	return command
+}

@@ -1,0 +1,149 @@
+package project
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/winnow-project/winnow/indexer/derive"
+	"github.com/winnow-project/winnow/table"
+)
+
+const (
+	// The least time from one run to the next. Changes that come meanwhile share a batch. No search waits for tokens.
+	vectorsInterval = 100 * time.Millisecond
+	tokensInterval  = 2 * time.Second
+	// replanInterval is how soon a loop notices a new package or user dictionary.
+	replanInterval = 5 * time.Second
+)
+
+func init() { loops = append(loops, (*App).deriveLoops) }
+
+func (a *App) deriveLoops() (all []Loop) {
+	for _, name := range slices.Sorted(maps.Keys(a.Project.Indexes)) {
+		all = append(all, a.indexDeriveLoops(name)...)
+	}
+	return all
+}
+
+// indexDeriveLoops gives tokens and vectors a loop each, so that an endpoint that is down holds up no tokens.
+func (a *App) indexDeriveLoops(name string) (all []Loop) {
+	add := func(kind string, interval time.Duration) {
+		l := &deriveLoop{app: a, index: name, kind: kind, interval: interval}
+		all = append(all, Loop{Name: kind + " of index " + name, Run: l.run, Gauges: l.gauges})
+	}
+	if a.Project.Indexes[name].CacheTokens {
+		add(derive.Tokens, tokensInterval)
+	}
+	if len(a.Project.Embeddings) > 0 {
+		add(derive.Vectors, vectorsInterval)
+	}
+	return all
+}
+
+type deriveLoop struct {
+	app         *App
+	index, kind string
+	interval    time.Duration
+
+	mutex             sync.Mutex
+	derivers          []*derive.Deriver
+	computed, refused int64
+}
+
+func (l *deriveLoop) run(ctx context.Context) error {
+	err := l.app.WithTable(ctx, l.app.Project.Indexes[l.index].Table, func(t *table.Table) error {
+		for {
+			if err := l.follow(ctx, t); err != nil {
+				return err
+			}
+		}
+	})
+	if ctx.Err() != nil {
+		return nil
+	}
+	return err
+}
+
+// follow works under the present config for a while.
+func (l *deriveLoop) follow(ctx context.Context, t *table.Table) error {
+	derivers, err := l.app.indexDerivers(ctx, l.index)
+	if err != nil {
+		return err
+	}
+	derivers = slices.DeleteFunc(derivers, func(d *derive.Deriver) bool { return d.Kind() != l.kind })
+	l.mutex.Lock()
+	l.derivers = derivers
+	l.mutex.Unlock()
+
+	planned, cancel := context.WithTimeout(ctx, replanInterval)
+	defer cancel()
+	for round := 0; planned.Err() == nil; round++ {
+		_, end, err := t.LogBounds(ctx)
+		if err != nil {
+			return err
+		}
+		for _, d := range derivers {
+			backlog, err := d.Backlog(ctx, t)
+			if err == nil && backlog.Scanning && round > 0 {
+				return nil // Another process has derived under a newer config, which a scan under this one would undo.
+			}
+			if err == nil {
+				_, err = l.app.runDeriver(ctx, t, d, deriveRun{wait: true, tell: l.count})
+			}
+			if err != nil {
+				return err
+			}
+		}
+		select {
+		case <-time.After(l.interval):
+		case <-ctx.Done():
+		}
+		if err := t.Wait(planned, end); err != nil && planned.Err() == nil {
+			return err
+		}
+	}
+	return ctx.Err()
+}
+
+func (l *deriveLoop) count(counts derive.Counts) {
+	l.mutex.Lock()
+	defer l.mutex.Unlock()
+	l.computed += counts.Computed
+	l.refused += counts.Refused
+}
+
+func (l *deriveLoop) gauges(ctx context.Context) []Gauge {
+	l.mutex.Lock()
+	derivers, computed, refused := l.derivers, l.computed, l.refused
+	l.mutex.Unlock()
+	if len(derivers) == 0 {
+		return nil
+	}
+	labels := map[string]string{"index": l.index, "kind": l.kind}
+	gauges := []Gauge{
+		{Name: "winnow_derived_rows_total", Help: "Rows that were tokenized or embedded.", Labels: labels, Value: float64(computed)},
+		{Name: "winnow_derive_refused_rows_total", Help: "Rows whose text the endpoint refused.", Labels: labels, Value: float64(refused)},
+	}
+	var changes, scans float64
+	err := l.app.WithTable(ctx, l.app.Project.Indexes[l.index].Table, func(t *table.Table) error {
+		for _, d := range derivers {
+			backlog, err := d.Backlog(ctx, t)
+			if err != nil {
+				return err
+			}
+			if changes = max(changes, float64(backlog.Changes)); backlog.Scanning {
+				scans++
+			}
+		}
+		return nil
+	})
+	if err != nil { // Run reports it.
+		return gauges
+	}
+	return append(gauges,
+		Gauge{Name: "winnow_derive_backlog_changes", Help: "Changes whose derived cells have yet to be seen to.", Labels: labels, Value: changes},
+		Gauge{Name: "winnow_derive_scans", Help: "Derived families whose pass over all rows is unfinished.", Labels: labels, Value: scans})
+}

@@ -1,0 +1,175 @@
+package project
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+
+	"github.com/winnow-project/winnow/internal/edit"
+	"github.com/winnow-project/winnow/profiling"
+	"github.com/winnow-project/winnow/schema/config"
+)
+
+func init() {
+	checks = append(checks, func(a *App, _ context.Context) error { return a.Project.CheckConsole() })
+}
+
+// The kinds of definition that can be edited. Each but the first is a section of the project file.
+// Whatever names a file, a host or a destination is left out on purpose.
+const (
+	KindTemplate  = "templates"
+	KindTag       = "tags"
+	KindAudience  = "audiences"
+	KindFunnel    = "funnels"
+	KindRetention = "retention"
+	KindSchedule  = "schedule"
+)
+
+// KindDelivery uses other definitions, and is edited only in the file.
+const KindDelivery = "deliveries"
+
+// Entry is one definition in the project file.
+type Entry struct {
+	Value edit.Value `json:"value"`
+	// Revision is empty if there is no such entry. A save must quote it.
+	Revision string `json:"revision"`
+	UsedBy   Users  `json:"used_by"`
+}
+
+// Entry reads a definition as it is written in a's project.
+func (w *Workbench) Entry(a *App, section, name string) (*Entry, error) {
+	if _, err := config.Lookup("section", entryChecks, section); err != nil {
+		return nil, err
+	}
+	document, err := w.parse(a)
+	if err != nil {
+		return nil, err
+	}
+	value := document.Get(section, name)
+	return &Entry{value, value.Revision(), a.usersOf(section, name)}, nil
+}
+
+// Edit says what a template or an entry of the project file becomes.
+type Edit struct {
+	Reference
+	// Revision is that of the definition when it was opened, or empty for a new one.
+	Revision string `json:"revision"`
+	// Text is a template and Value an entry. An edit with neither deletes.
+	Text  *string    `json:"text"`
+	Value edit.Value `json:"value"`
+	// Renamed gives the new names of a template's placeholders, or a funnel's steps, by their old ones. Its users follow.
+	Renamed map[string]string `json:"renamed"`
+}
+
+// outcome is a valid edit that is not written yet.
+type outcome struct {
+	next     *App // The project that it makes, or nil if it deletes.
+	files    []edit.Change
+	revision string
+}
+
+// Save validates a definition together with all that uses it, and writes it. It returns the
+// new revision, and edit.ErrConflict if the definition's is no longer the one given.
+func (w *Workbench) Save(ctx context.Context, a *App, e Edit) (revision string, err error) {
+	return a.write(ctx, func(current *App) (*outcome, error) { return w.propose(ctx, current, e) })
+}
+
+// write makes the outcome that plan returns, given the project as it is once all earlier edits have ended.
+func (a *App) write(ctx context.Context, plan func(current *App) (*outcome, error)) (revision string, err error) {
+	err = edit.Files(ctx, a.Project.StatePath("edit.lock"), func() ([]edit.Change, error) {
+		current, err := a.Reopen()
+		if err != nil {
+			return nil, fmt.Errorf("nothing can be saved until the project file is mended: %w", err)
+		}
+		planned, err := plan(current)
+		if err != nil {
+			return nil, err
+		}
+		if planned.next != nil {
+			a.proposed.Store(planned.next.Project)
+		}
+		revision = planned.revision
+		return planned.files, nil
+	})
+	return revision, err
+}
+
+func (w *Workbench) propose(ctx context.Context, current *App, e Edit) (*outcome, error) {
+	if e.Kind == KindTemplate {
+		return w.proposeTemplate(ctx, current, e)
+	}
+	entry, err := w.Entry(current, e.Kind, e.Name)
+	if err != nil {
+		return nil, err
+	}
+	if err := edit.Expect(e.Name, e.Revision, entry.Revision); err != nil {
+		return nil, err
+	}
+	document, err := w.parse(current)
+	if err != nil {
+		return nil, err
+	}
+	changed, err := document.Set([]string{e.Kind, e.Name}, e.Value)
+	if err == nil && e.Kind == KindFunnel && len(e.Renamed) > 0 {
+		changed, err = changed.Respell(stepSpeller(current.Project, e.Name, e.Renamed))
+	}
+	if err != nil {
+		return nil, config.Key(e.Kind, e.Name).Errorf("%w", err)
+	}
+	if e.Value.IsZero() {
+		return &outcome{files: []edit.Change{current.becomes(changed.Content())}}, entry.UsedBy.refuseDeletion(e.Name)
+	}
+	result, err := w.outcomeOf(current, changed)
+	if err != nil {
+		return nil, err
+	}
+	result.revision = changed.Get(e.Kind, e.Name).Revision()
+	return result, w.checkEntry(ctx, current, result.next, e.Kind, e.Name)
+}
+
+// outcomeOf loads a changed project file.
+func (w *Workbench) outcomeOf(current *App, changed *edit.Document) (*outcome, error) {
+	project, err := config.Parse(current.Project.Dir, changed.Content())
+	if err != nil {
+		return nil, err
+	}
+	w.document.Store(changed)
+	next := &App{Project: project, Report: current.Report}
+	return &outcome{next: next, files: []edit.Change{current.becomes(changed.Content())}}, nil
+}
+
+func (a *App) becomes(content []byte) edit.Change {
+	return edit.Change{Path: a.Project.Resolve(config.FileName), Old: a.Project.Content(), New: content}
+}
+
+// parse spares a project of thousands of tags from being parsed for each entry that is opened.
+func (w *Workbench) parse(a *App) (*edit.Document, error) {
+	if last := w.document.Load(); last != nil && bytes.Equal(last.Content(), a.Project.Content()) {
+		return last, nil
+	}
+	document, err := edit.Parse(a.Project.Content())
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", config.FileName, err)
+	}
+	w.document.Store(document)
+	return document, nil
+}
+
+// Current returns the project as its file is now. That is a itself if the file is unchanged, or does not load.
+// Any other App that it returns holds no table.
+func (a *App) Current() *App {
+	next, err := a.Reopen()
+	if err != nil || next.Project == a.Project {
+		return a
+	}
+	return next
+}
+
+// EditStamp changes whenever the project file or a template does.
+func (a *App) EditStamp() string {
+	stamps := []string{a.stamp(config.FileName)}
+	for _, name := range a.Definitions().TemplateNames() {
+		stamps = append(stamps, name, a.stamp(profiling.TemplateFile(name)))
+	}
+	return digest(stamps)
+}

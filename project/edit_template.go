@@ -1,0 +1,132 @@
+package project
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/winnow-project/winnow/internal/edit"
+	"github.com/winnow-project/winnow/profiling"
+	"github.com/winnow-project/winnow/profiling/source"
+	"github.com/winnow-project/winnow/profiling/template"
+	"github.com/winnow-project/winnow/schema/config"
+)
+
+// TemplateText is a template's file.
+type TemplateText struct {
+	Text string `json:"text"`
+	// Revision is empty if there is no such file. A save must quote it.
+	Revision string `json:"revision"`
+	UsedBy   Users  `json:"used_by"`
+}
+
+// TemplateSummary is a template in a list.
+type TemplateSummary struct {
+	Name        string      `json:"name"`
+	Description string      `json:"description,omitempty"`
+	Params      []Parameter `json:"params"`
+	Users       int         `json:"users"`
+	Problem     string      `json:"problem,omitempty"`
+}
+
+// Parameter is what a form needs to know of a placeholder.
+type Parameter struct {
+	template.Param
+	Description string `json:"description,omitempty"`
+	// Column is the one whose values it is matched with, if any.
+	Column string `json:"column,omitempty"`
+}
+
+// Parameters describes a template's placeholders.
+func Parameters(t *template.Template) []Parameter {
+	params := []Parameter{}
+	for _, param := range t.Params {
+		params = append(params, Parameter{param, t.Description(param.Name), t.MatchedColumn(param.Name)})
+	}
+	return params
+}
+
+// Templates lists the project's templates.
+func (a *App) Templates() []TemplateSummary {
+	definitions, users, list := a.Definitions(), a.users(), []TemplateSummary{}
+	for _, name := range definitions.TemplateNames() {
+		summary := TemplateSummary{Name: name, Params: []Parameter{}, Users: len(users[Reference{KindTemplate, name}])}
+		if parsed, err := definitions.Template(name); err != nil {
+			summary.Problem = err.Error()
+		} else {
+			summary.Description, summary.Params = parsed.Description(""), Parameters(parsed)
+		}
+		list = append(list, summary)
+	}
+	return list
+}
+
+// templateFile refuses a name that would lead out of the folder of templates.
+func templateFile(name string) (string, error) {
+	if name == "" || strings.ContainsAny(name, "/\\\x00") {
+		return "", errors.New("a template needs a name, without slashes")
+	}
+	return profiling.TemplateFile(name), nil
+}
+
+// TemplateText reads a template as it is written.
+func (a *App) TemplateText(name string) (*TemplateText, error) {
+	file, err := templateFile(name)
+	if err != nil {
+		return nil, err
+	}
+	content, err := edit.Read(a.Project.Resolve(file))
+	if !utf8.Valid(content) { // An editor would get other characters for some bytes, and save those.
+		return nil, fmt.Errorf("%s is not UTF-8 text; save it as UTF-8", file)
+	}
+	return &TemplateText{string(content), edit.Revision(content), a.usersOf(KindTemplate, name)}, err
+}
+
+func (w *Workbench) proposeTemplate(ctx context.Context, current *App, e Edit) (*outcome, error) {
+	file, err := current.openTemplate(e.Name, e.Revision)
+	if err != nil {
+		return nil, err
+	}
+	users := current.usersOf(KindTemplate, e.Name)
+	if e.Text == nil {
+		return &outcome{files: []edit.Change{file}}, users.refuseDeletion(e.Name)
+	}
+	parsed, err := template.Parse(profiling.TemplateFile(e.Name), *e.Text)
+	if err != nil {
+		return nil, err
+	}
+	result := &outcome{next: &App{Project: current.Project, Report: current.Report}}
+	if len(e.Renamed) > 0 {
+		if result, err = w.respell(current, placeholderSpeller(current.Project, e.Name, e.Renamed)); err != nil {
+			return nil, err
+		}
+	}
+	file.New = []byte(*e.Text)
+	result.files, result.revision = append(result.files, file), edit.Revision(file.New)
+	result.next.unsaved = map[string]*template.Template{e.Name: parsed}
+	definitions := result.next.Definitions()
+	return result, w.withSession(ctx, current, func(ctx context.Context, session *source.Session) error {
+		if err := definitions.CheckTemplate(ctx, session.Session, parsed); err != nil {
+			return err
+		}
+		return checkBindings(ctx, definitions, session, users)
+	})
+}
+
+// openTemplate starts the change of a template's file, if that has a revision. With none, the name must be free.
+func (a *App) openTemplate(name, revision string) (change edit.Change, err error) {
+	file, err := templateFile(name)
+	if err == nil && revision == "" {
+		err = config.CheckNames(config.Key(KindTemplate), map[string]bool{name: true})
+	}
+	if err != nil {
+		return change, err
+	}
+	change.Path = a.Project.Resolve(file)
+	if change.Old, err = edit.Read(change.Path); err != nil {
+		return change, err
+	}
+	return change, edit.Expect(file, revision, edit.Revision(change.Old))
+}

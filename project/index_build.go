@@ -1,0 +1,154 @@
+package project
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/winnow-project/winnow/indexer"
+	"github.com/winnow-project/winnow/internal/publish"
+	"github.com/winnow-project/winnow/pipelines"
+	"github.com/winnow-project/winnow/schema/pb"
+	"github.com/winnow-project/winnow/sstio"
+	"github.com/winnow-project/winnow/table"
+)
+
+// BuildOptions adjusts a full build.
+type BuildOptions struct {
+	// Snapshot is what to read. If it is empty, the table is exported first.
+	Snapshot string
+	// Out is where to publish, instead of the project's folder for the index.
+	Out         string
+	Runner      pipelines.Runner
+	AllowShrink bool
+	AllowStale  bool
+	MaxBadRows  int64
+}
+
+// Built is the outcome of a full build.
+type Built struct {
+	IndexVersion
+	URL     string  `json:"url"`
+	Seconds float64 `json:"seconds"`
+	// Pruned is the older versions, and their files, that went to make room for this one.
+	Pruned publish.Pruned `json:"pruned"`
+	// Derived is what was computed before the export.
+	Derived []Derived `json:"derived,omitempty"`
+}
+
+// BuildIndex builds a new version of an index and publishes it.
+func (a *App) BuildIndex(ctx context.Context, name string, options BuildOptions) (_ *Built, err error) {
+	started := time.Now()
+	config, err := a.IndexConfig(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	repository, err := a.ownRepository(ctx, name, options.Out)
+	if err != nil {
+		return nil, err
+	}
+	runner := a.runner(options.Runner)
+	if err := runner.Check(repository.Folder.URL()); err != nil {
+		return nil, err
+	}
+	var exports *indexer.Repository
+	if options.Snapshot == "" {
+		if exports, err = a.exportsFolder(ctx, runner, repository.Folder.URL()); err != nil {
+			return nil, err
+		}
+	}
+	build, err := repository.BeginBuild(ctx, indexer.Consent{Shrink: options.AllowShrink, Stale: options.AllowStale, BadRows: options.MaxBadRows})
+	if err != nil {
+		return nil, err
+	}
+	defer func() {
+		if err != nil {
+			_ = build.Close(ctx) // The first error is the one to tell.
+		}
+	}()
+
+	snapshot, derived, err := a.snapshotToBuild(ctx, build, exports, config, options.Snapshot)
+	if err != nil {
+		return nil, err
+	}
+	job, ranges, err := build.Plan(ctx, snapshot, config)
+	if err != nil {
+		return nil, err
+	}
+	buildErr := pipelines.BuildIndex(ctx, runner, job, snapshot, ranges)
+	if ctx.Err() != nil {
+		return nil, cmp.Or(buildErr, ctx.Err())
+	}
+	var manifest *pb.IndexManifest
+	var pruned publish.Pruned
+	err = a.withIndexTable(ctx, name, func(t *table.Table) error {
+		if buildErr == nil {
+			manifest, buildErr = build.Publish(ctx, t)
+		}
+		tidying := build.Close(ctx)
+		if options.Snapshot == "" {
+			tidying = errors.Join(tidying, t.Release(ctx, table.SnapshotHoldPrefix+snapshot.URL))
+		}
+		if buildErr != nil {
+			_ = repository.SweepFailed(ctx, t, job, ranges) // If this fails too, it is likely for the same reason.
+			return nil
+		}
+		repository.Tidied(tidying)
+		pruned = a.expireVersions(ctx, name, repository, t)
+		if t != nil && len(snapshot.Position) == 0 {
+			a.Report.Notice("Writes to table %s will not reach this version, since its snapshot is not an export of the table.", config.Table.Name)
+		}
+		return nil
+	})
+	if err = cmp.Or(buildErr, err); err != nil {
+		return nil, err
+	}
+	if manifest.Stats.GetRows() == 0 && options.Snapshot == "" {
+		a.Report.Notice("Table %s has no rows. Load some with `winnow table load %[1]s FILE`.", config.Table.Name)
+	}
+	return &Built{
+		IndexVersion: describeVersion(manifest, true), URL: repository.Folder.URL(), Seconds: time.Since(started).Seconds(),
+		Pruned: pruned, Derived: derived,
+	}, nil
+}
+
+// exportsFolder returns where a build that publishes to out keeps its copy of the table.
+func (a *App) exportsFolder(ctx context.Context, runner pipelines.Runner, out string) (*indexer.Repository, error) {
+	staging, err := runner.ExportsFolder(out)
+	if err != nil {
+		return nil, a.Project.Locate(err)
+	}
+	return indexer.OpenRepository(ctx, cmp.Or(staging, a.Project.StatePath("exports")), a.Report)
+}
+
+// expireVersions is housekeeping, so its failure does not fail the build.
+func (a *App) expireVersions(ctx context.Context, name string, repository *indexer.Repository, t *table.Table) publish.Pruned {
+	pruned, err := repository.Expire(ctx, t, a.Project.Indexes[name].KeptVersions())
+	repository.Tidied(err)
+	if t != nil {
+		a.trimLog(ctx, t)
+	}
+	return pruned
+}
+
+func (a *App) snapshotToBuild(ctx context.Context, build *indexer.Build, exports *indexer.Repository, config *pb.IndexConfig, url string) (
+	snapshot *sstio.Snapshot, derived []Derived, err error,
+) {
+	if url != "" {
+		snapshot, err = sstio.Open(ctx, url)
+		return snapshot, nil, err
+	}
+	tableName := config.Table.Name
+	if !a.tableExists(tableName) {
+		return nil, nil, fmt.Errorf("table %s is empty: run `winnow table load %s FILE`, or build from a --snapshot", tableName, tableName)
+	}
+	err = a.WithTable(ctx, tableName, func(t *table.Table) (err error) {
+		if derived, err = a.deriveForBuild(ctx, t, config); err == nil {
+			snapshot, err = build.Export(ctx, exports, func(url string) (*sstio.Snapshot, error) { return a.ExportTable(ctx, tableName, url) })
+		}
+		return err
+	})
+	return snapshot, derived, err
+}

@@ -1,0 +1,91 @@
+package project
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/winnow-project/winnow/internal/filereader"
+	"github.com/winnow-project/winnow/progress"
+	"github.com/winnow-project/winnow/project/internal/scaffold"
+	"github.com/winnow-project/winnow/schema/config"
+)
+
+// InitRequest asks for a new project that fits some data files.
+type InitRequest struct {
+	// Dir is the project's folder, which is made if need be.
+	Dir   string
+	Paths []string
+	// Name is that of the table and the index. It defaults to the first path's.
+	Name    string
+	Options config.FileOptions
+	// MaxBadRows is how many malformed rows may be passed over.
+	MaxBadRows int64
+}
+
+// InitResult describes a new project.
+type InitResult struct {
+	Name  string   `json:"name"`
+	Files []string `json:"files"`
+	// Query finds something once the index is built. It may be empty.
+	Query string `json:"query"`
+	// Options are those with which to load the files.
+	Options config.FileOptions `json:"options"`
+}
+
+// Init drafts a project. It never overwrites a file, and leaves none behind if it fails.
+func Init(ctx context.Context, request InitRequest, report progress.Reporter) (*InitResult, error) {
+	name := cmp.Or(request.Name, scaffold.NameFor(request.Paths...))
+	if err := config.CheckNames(config.Key("tables"), map[string]bool{name: true}); err != nil {
+		return nil, err
+	}
+	configPath := filepath.Join(request.Dir, config.FileName)
+	if _, err := os.Lstat(configPath); err == nil {
+		return nil, errExists(configPath)
+	}
+	files, err := filereader.Expand(request.Paths...)
+	if err != nil {
+		return nil, err
+	}
+	options := filereader.Options{FileOptions: request.Options, Notice: func(message string) { report.Notice("%s", message) }}
+	drafted, err := scaffold.New(ctx, name, files, scaffold.Options{Options: options, MaxBadRows: request.MaxBadRows})
+	if err != nil {
+		return nil, err
+	}
+	for _, note := range drafted.Notes {
+		report.Notice("%s", note)
+	}
+	if err := os.MkdirAll(cmp.Or(request.Dir, "."), 0o777); err != nil {
+		return nil, err
+	}
+	protoPath := filepath.Join(request.Dir, drafted.ProtoFile())
+	if err := createFile(protoPath, drafted.Proto); err != nil {
+		return nil, err
+	}
+	if err := createFile(configPath, drafted.Config); err != nil {
+		return nil, errors.Join(err, os.Remove(protoPath))
+	}
+	return &InitResult{Name: name, Files: []string{protoPath, configPath}, Query: drafted.Query, Options: drafted.Options}, nil
+}
+
+func errExists(path string) error {
+	return fmt.Errorf("%s exists, and init never overwrites; draft in another folder with -C DIR", path)
+}
+
+func createFile(path, content string) error {
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	if errors.Is(err, fs.ErrExist) {
+		return errExists(path)
+	} else if err != nil {
+		return err
+	}
+	_, err = file.WriteString(content)
+	if err = errors.Join(err, file.Close()); err != nil {
+		return errors.Join(err, os.Remove(path))
+	}
+	return nil
+}

@@ -1,0 +1,211 @@
+package project
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/winnow-project/winnow/pipelines"
+	"github.com/winnow-project/winnow/profiling"
+	"github.com/winnow-project/winnow/profiling/expr"
+	"github.com/winnow-project/winnow/profiling/funnel"
+	"github.com/winnow-project/winnow/profiling/journey"
+	"github.com/winnow-project/winnow/profiling/retention"
+	"github.com/winnow-project/winnow/progress"
+	"github.com/winnow-project/winnow/schema/config"
+)
+
+func init() { checks = append(checks, (*App).checkJourneys) }
+
+// JourneyOptions adjust a funnel or a retention table. Those that are empty leave it as it is defined.
+type JourneyOptions struct {
+	// Date is the last day whose events count, as YYYY-MM-DD. It also picks the run that Audience and By are read from.
+	Date string
+	// From and To are days, such as 2024-03-01 or stat_date - 30d.
+	From, To string
+	// Audience is an expression, and By a grouped tag.
+	Audience, By string
+}
+
+// JourneyScope says what a report covers.
+type JourneyScope struct {
+	Name     string `json:"name"`
+	Entity   string `json:"entity"`
+	Day      string `json:"day,omitempty"`
+	From     string `json:"from,omitempty"`
+	To       string `json:"to,omitempty"`
+	Audience string `json:"audience,omitempty"`
+	By       string `json:"by,omitempty"`
+	// Run is the audience run that Audience and By were read from, and Flags are doubts about them and the sources.
+	Run   string   `json:"run,omitempty"`
+	Flags []string `json:"flags,omitempty"`
+	// Events counts those that were read, and Skipped the rows with no id or no time.
+	Events  int64 `json:"events"`
+	Skipped int64 `json:"skipped"`
+}
+
+// FunnelReport is a funnel's answer.
+type FunnelReport struct {
+	JourneyScope
+	funnel.Result
+}
+
+// RetentionReport is a retention table.
+type RetentionReport struct {
+	JourneyScope
+	retention.Result
+}
+
+// Funnel computes a funnel.
+func (a *App) Funnel(ctx context.Context, runner pipelines.Runner, name string, options JourneyOptions) (*FunnelReport, error) {
+	scope, answer, err := a.ask(ctx, runner, journey.NewFunnel, name, options)
+	if err != nil {
+		return nil, a.Project.Locate(err)
+	}
+	answer.Funnel.Window = a.Project.Funnels[name].Window
+	return &FunnelReport{*scope, *answer.Funnel}, nil
+}
+
+// Retention computes a retention table.
+func (a *App) Retention(ctx context.Context, runner pipelines.Runner, name string, options JourneyOptions) (*RetentionReport, error) {
+	scope, answer, err := a.ask(ctx, runner, journey.NewRetention, name, options)
+	if err != nil {
+		return nil, a.Project.Locate(err)
+	}
+	return &RetentionReport{*scope, *answer.Retention}, nil
+}
+
+type newQuestion func(*profiling.Definitions, string, journey.Options) (*journey.Question, error)
+
+// journeyKinds holds the maker of each kind's questions.
+var journeyKinds = map[string]newQuestion{KindFunnel: journey.NewFunnel, KindRetention: journey.NewRetention}
+
+func (a *App) ask(ctx context.Context, runner pipelines.Runner, build newQuestion, name string, given JourneyOptions) (*JourneyScope, *journey.Answer, error) {
+	options := journey.Options{From: given.From, To: given.To, Audience: given.Audience, By: given.By}
+	if given.Date != "" {
+		var err error
+		if options.Day, err = a.ParseDay(given.Date); err != nil {
+			return nil, nil, err
+		}
+	}
+	definitions := a.Definitions()
+	q, err := build(definitions, name, options)
+	if err != nil {
+		return nil, nil, err
+	}
+	scope := &JourneyScope{Name: name, Entity: q.Scope.Entity, Day: q.Day, From: q.Scope.From, To: q.Scope.To, Audience: q.Scope.Audience, By: q.Scope.By}
+	answer, err := a.answer(ctx, a.runner(runner), definitions, q, scope)
+	if err != nil {
+		return nil, nil, err
+	}
+	scope.Events, scope.Skipped = answer.Events, answer.Skipped
+	scope.Flags = slices.Compact(slices.Sorted(slices.Values(append(scope.Flags, answer.Flags...))))
+	return scope, answer, nil
+}
+
+func (a *App) answer(ctx context.Context, runner pipelines.Runner, d *profiling.Definitions, q *journey.Question, scope *JourneyScope) (*journey.Answer, error) {
+	store, err := a.RunStore(ctx)
+	if err != nil {
+		return nil, err
+	}
+	release, err := store.Lease(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer release()
+	segments, err := a.segments(ctx, d, scope)
+	if err != nil {
+		return nil, err
+	}
+	workers := runner.Workers
+	if runner.Name == "" || runner.Name == "direct" { // In one process, DuckDB already uses every core.
+		workers = 1
+	}
+	job, err := q.Plan(ctx, d, store, workers, a.Report)
+	if err != nil {
+		return nil, err
+	}
+	job.Segments = segments
+	return pipelines.RunJourney(ctx, runner, job, a.Report)
+}
+
+// segments checks the scope's audience and grouped tag against their run, and notes that run in the scope.
+func (a *App) segments(ctx context.Context, d *profiling.Definitions, scope *JourneyScope) (*journey.Segments, error) {
+	if scope.Audience == "" && scope.By == "" {
+		return nil, nil
+	}
+	if err := checkSegments(d, config.Scope{Entity: scope.Entity, Audience: scope.Audience, By: scope.By}); err != nil {
+		return nil, err
+	}
+	run, err := a.OpenRun(ctx, scope.Day)
+	if err != nil {
+		return nil, err
+	}
+	for _, expression := range []string{scope.Audience, scope.By} {
+		if expression != "" {
+			selection, err := a.Select(ctx, run, expression)
+			if err != nil {
+				return nil, err
+			}
+			scope.Flags = append(scope.Flags, selection.Flags...)
+		}
+	}
+	scope.Run = run.ID
+	return &journey.Segments{Run: run.ID, Entity: scope.Entity, Audience: scope.Audience, By: scope.By}, nil
+}
+
+func checkSegments(d *profiling.Definitions, scope config.Scope) error {
+	if scope.By != "" {
+		if tag, err := config.Lookup("tag", d.Project.Tags, scope.By); err != nil {
+			return err
+		} else if !tag.Group {
+			return fmt.Errorf("a breakdown needs a tag with `group: true`, which %s is not", scope.By)
+		}
+	}
+	for _, expression := range []string{scope.Audience, scope.By} {
+		if expression == "" {
+			continue
+		}
+		node, err := expr.Parse(expression)
+		if err != nil {
+			return err
+		}
+		if entity, err := d.EntityOf(node); err != nil {
+			return err
+		} else if entity != scope.Entity {
+			return fmt.Errorf("%s is a set of %s ids, and the events are those of %s ids", expression, entity, scope.Entity)
+		}
+	}
+	return nil
+}
+
+func (a *App) checkJourneys(ctx context.Context) error {
+	if len(a.Project.Funnels)+len(a.Project.Retention) == 0 {
+		return nil
+	}
+	d := a.Definitions()
+	session, err := d.OpenOutline(ctx, progress.Discard{})
+	if err == nil { // The check of the tags reports a faulty source.
+		defer session.Close()
+	}
+	var problems []error
+	check := func(section string, names []string, build newQuestion) {
+		for _, name := range names {
+			q, err := build(d, name, journey.Options{})
+			if err == nil && session != nil {
+				err = q.Check(ctx, session.Session)
+			}
+			if err == nil {
+				if err = checkSegments(d, q.Scope); err != nil {
+					err = config.Key(section, name).Errorf("%w", err)
+				}
+			}
+			problems = append(problems, err)
+		}
+	}
+	check("funnels", slices.Sorted(maps.Keys(a.Project.Funnels)), journey.NewFunnel)
+	check("retention", slices.Sorted(maps.Keys(a.Project.Retention)), journey.NewRetention)
+	return errors.Join(problems...)
+}

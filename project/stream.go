@@ -1,0 +1,204 @@
+package project
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"maps"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/winnow-project/winnow/index"
+	"github.com/winnow-project/winnow/indexer"
+	"github.com/winnow-project/winnow/internal/filereader"
+	"github.com/winnow-project/winnow/internal/suggest"
+	"github.com/winnow-project/winnow/schema"
+	"github.com/winnow-project/winnow/schema/config"
+	"github.com/winnow-project/winnow/schema/patch"
+	"github.com/winnow-project/winnow/table"
+	"github.com/winnow-project/winnow/table/source"
+	"github.com/winnow-project/winnow/table/source/hive"
+	"github.com/winnow-project/winnow/table/source/kafka"
+	"github.com/winnow-project/winnow/table/source/mysql"
+)
+
+// dumpsSuffix names the stream that loads the dumps of a source which also has a topic.
+const dumpsSuffix = "/hive"
+
+func init() { checks = append(checks, (*App).checkStreams) }
+
+func (a *App) checkStreams(ctx context.Context) error {
+	var problems []error
+	for _, name := range a.streamedTables() {
+		if described, err := a.Schema(ctx, name); err == nil { // A fault in it is reported with the tables.
+			problems = append(problems, a.checkTableStreams(described))
+		}
+	}
+	return errors.Join(problems...)
+}
+
+func (a *App) checkTableStreams(described *schema.Table) error {
+	mapping, err := patch.NewMapping(described, patch.Options{})
+	if err != nil {
+		return err
+	}
+	var families []string
+	for _, family := range described.Families {
+		families = append(families, family.Name)
+	}
+	problems := []error{a.Project.CheckStreams(described.Name)}
+	sources := a.Project.Tables[described.Name].Sources
+	for _, name := range slices.Sorted(maps.Keys(sources)) {
+		declared, at := sources[name], config.Key("tables", described.Name, "sources", name)
+		for _, family := range declared.Families {
+			if !slices.Contains(families, family) {
+				problems = append(problems, at.Key("families").Errorf("%w", suggest.Unknown("family", family, families)))
+			}
+		}
+		if err := checkColumns(mapping, declared); err != nil {
+			problems = append(problems, at.Key("columns").Errorf("%w", err))
+		}
+		if declared.Hive != nil {
+			if err := filereader.CheckOptions(declared.Hive.FileOptions); err != nil {
+				problems = append(problems, at.Key("hive").Errorf("%w", err))
+			}
+		}
+	}
+	return a.Project.Locate(errors.Join(problems...))
+}
+
+func checkColumns(mapping *patch.Mapping, declared config.TableSource) error {
+	view := patch.View{Columns: declared.Columns}
+	if len(declared.Families) > 0 {
+		view.Families = declared.Families
+	}
+	seen, err := mapping.For(view)
+	if err != nil {
+		return err
+	}
+	for _, column := range slices.Sorted(maps.Keys(declared.Columns)) {
+		if field := declared.Columns[column]; field != "" && !seen.Knows(column) {
+			return config.Key(column).Errorf("field %s is in a family that this source does not own", field)
+		}
+	}
+	return nil
+}
+
+// streamedTables returns the names of the tables that have a source or a publication.
+func (a *App) streamedTables() []string {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(a.Project.Tables)), func(name string) bool {
+		return len(a.streamNames(name)) == 0
+	})
+}
+
+// streamNames lists a table's streams, the sources first.
+func (a *App) streamNames(table string) (names []string) {
+	declared := a.Project.Tables[table]
+	for _, name := range slices.Sorted(maps.Keys(declared.Sources)) {
+		if names = append(names, name); declared.Sources[name].Kafka != nil && declared.Sources[name].Hive != nil {
+			names = append(names, name+dumpsSuffix)
+		}
+	}
+	return append(names, slices.Sorted(maps.Keys(declared.Publish))...)
+}
+
+// streams returns a table's streams by name. Unless they run once, the caller follows the indexes that they publish.
+func (a *App) streams(t *table.Table, once bool) (map[string]*source.Stream, error) {
+	if err := a.checkTableStreams(t.Schema); err != nil {
+		return nil, err
+	}
+	streams := map[string]*source.Stream{}
+	add := func(name string, declared config.TableSource, driver source.Driver) {
+		location := a.Project.Location
+		if declared.Timezone != "" {
+			location, _ = time.LoadLocation(declared.Timezone) // which has been checked
+		}
+		streams[name] = &source.Stream{
+			Table: t, Source: table.Source{Name: name, Families: declared.Families, OwnsRow: declared.OwnsRow},
+			View: patch.View{Columns: declared.Columns, Location: location}, Driver: driver,
+			Dir: filepath.Join(a.tableDir(t.Schema.Name), "sources"), Report: a.Report,
+		}
+	}
+	for name, declared := range a.Project.Tables[t.Schema.Name].Sources {
+		dumps := name
+		if declared.MySQL != nil {
+			add(name, declared, mysql.Source{MySQL: *declared.MySQL, Resolve: a.Project.Resolve})
+		}
+		if k := declared.Kafka; k != nil {
+			dumps += dumpsSuffix
+			add(name, declared, kafka.Source{
+				Topic: a.topic(k.Topic), Format: cmp.Or(k.Format, "json"), Key: k.Key, SkipOld: k.Start == "latest",
+				WholeRows: k.Rows == "whole" || k.Rows == "" && k.Format == "protobuf",
+			})
+		}
+		if declared.Hive != nil {
+			folder := hive.Source{Hive: *declared.Hive, Location: a.Project.Location}
+			folder.Path = a.Project.Resolve(folder.Path)
+			if add(dumps, declared, folder); dumps != name {
+				// A partial message would otherwise make its cell too new for the rest of the dump's fields.
+				streams[name].After = streams[dumps]
+			}
+		}
+	}
+	for name, declared := range a.Project.Tables[t.Schema.Name].Publish {
+		feed := kafka.Changes(t, name)
+		if declared.Index != "" {
+			feed = a.documentFeed(t, declared.Index, name, once)
+		}
+		add(name, config.TableSource{}, kafka.Publisher{Topic: a.topic(declared.Kafka), Feed: feed})
+	}
+	return streams, nil
+}
+
+func (a *App) topic(declared config.Topic) kafka.Topic {
+	return kafka.Topic{Topic: declared, Resolve: a.Project.Resolve}
+}
+
+// documentFeed sends each changed document of an index whole, and a tombstone for each that has left it.
+func (a *App) documentFeed(t *table.Table, name, publication string, once bool) kafka.Feed {
+	consumer := "publish/" + publication
+	next := func(ctx context.Context, send func(string, []byte), flush func() error) error {
+		visit := func(document index.JSONDocument) (err error) {
+			var value []byte
+			if document.Fields != nil {
+				if value, err = json.Marshal(document); err != nil {
+					return err
+				}
+			}
+			send(document.ID, value)
+			return nil
+		}
+		if once {
+			return a.FeedIndex(ctx, name, "", consumer, visit, flush)
+		}
+		repository, err := a.ownRepository(ctx, name, "")
+		if err != nil {
+			return err
+		}
+		return adviseBuild(name, repository.FeedPublished(ctx, t, consumer, visit, flush))
+	}
+	return kafka.Feed{Hold: indexer.FeedHolds(name, consumer), Next: next}
+}
+
+func (a *App) stream(t *table.Table, name string) (*source.Stream, error) {
+	streams, err := a.streams(t, false)
+	if err != nil {
+		return nil, err
+	}
+	return config.Lookup("source", streams, name)
+}
+
+// loadingSource returns what makes a bulk load act as one of a table's sources.
+func (a *App) loadingSource(t *table.Table, name string) (table.Source, *patch.Mapping, error) {
+	if _, err := config.Lookup("source", a.Project.Tables[t.Schema.Name].Sources, name); err != nil {
+		return table.Source{}, nil, err
+	}
+	stream, err := a.stream(t, name)
+	if err != nil {
+		return table.Source{}, nil, err
+	}
+	mapping, err := stream.Mapping(patch.GivenValues)
+	return stream.Source, mapping, err
+}

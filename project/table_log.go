@@ -1,0 +1,79 @@
+package project
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/winnow-project/winnow/internal/blob"
+	"github.com/winnow-project/winnow/sstio"
+	"github.com/winnow-project/winnow/table"
+)
+
+const (
+	// keptChanges is how many changes outlive the holds, for readers that have none.
+	keptChanges  = 1_000_000
+	trimInterval = time.Minute
+)
+
+// ExportTable writes a snapshot of a table to a folder or a bucket.
+func (a *App) ExportTable(ctx context.Context, name, url string) (snapshot *sstio.Snapshot, err error) {
+	folder, err := blob.Open(ctx, url)
+	if err != nil {
+		return nil, err
+	}
+	err = a.WithTable(ctx, name, func(t *table.Table) error {
+		if snapshot, err = t.Export(ctx, folder.URL(), a.Report); err == nil {
+			a.trimLog(ctx, t)
+		}
+		return err
+	})
+	return snapshot, err
+}
+
+// ReadChanges passes on a table's change messages, from a position or else the oldest that is kept
+// to the present end, and returns that end.
+func (a *App) ReadChanges(ctx context.Context, name string, from table.Position, visit func(table.ChangeMessage) error) (table.Position, error) {
+	err := a.WithTable(ctx, name, func(t *table.Table) error {
+		first, end, err := t.LogBounds(ctx)
+		if from.IsZero() {
+			from = first
+		}
+		for more := true; more && err == nil; more = end.Since(from) > 0 && ctx.Err() == nil {
+			var changes []table.Change
+			changes, from, err = t.Changes(ctx, from, 4096)
+			for i := 0; i < len(changes) && err == nil; i++ {
+				err = visit(t.ChangeMessage(changes[i]))
+			}
+		}
+		if err != nil {
+			return err
+		}
+		return ctx.Err()
+	})
+	return from, err
+}
+
+func (a *App) keepTrimming(ctx context.Context, t *table.Table) {
+	for {
+		select {
+		case <-time.After(trimInterval):
+			a.trimLog(ctx, t)
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+// trimLog is housekeeping, so its failure does not fail the command.
+func (a *App) trimLog(ctx context.Context, t *table.Table) {
+	if err := a.TrimLog(ctx, t, keptChanges, time.Now()); err != nil && ctx.Err() == nil {
+		a.Report.Notice("The change log of table %s was not trimmed: %v", t.Schema.Name, err)
+	}
+}
+
+// TrimLog discards the changes that are behind every hold, except for the newest keep. First it ends
+// the holds further back than that whose readers are gone.
+func (a *App) TrimLog(ctx context.Context, t *table.Table, keep uint64, now time.Time) error {
+	return errors.Join(a.endAbandonedHolds(ctx, t, keep, now), t.Trim(ctx, keep))
+}

@@ -1,0 +1,136 @@
+package project
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/winnow-project/winnow/internal/edit"
+	"github.com/winnow-project/winnow/internal/scratch"
+	"github.com/winnow-project/winnow/profiling/source"
+	"github.com/winnow-project/winnow/profiling/warehouse"
+	"github.com/winnow-project/winnow/progress"
+	"github.com/winnow-project/winnow/schema/config"
+)
+
+const (
+	// sessionIdleTime is how long loaded sources stay in memory after the last query.
+	sessionIdleTime = 5 * time.Minute
+	// previewMemory leaves the rest of the machine to the server, unless the project sets runs.memory.
+	previewMemory = "2GB"
+)
+
+// Workbench is what interactive work keeps from one request to the next, across reloads of the
+// project: a SQL session, the sets computed for drafts, and the sizes in past runs. It is safe for concurrent use.
+type Workbench struct {
+	mutex   sync.Mutex
+	session *sharedSession
+
+	drafting chan struct{} // A lock that a cancelled request can stop waiting for. It guards the next two.
+	draftDir *scratch.Dir
+	draft    *AudienceRun
+
+	pastSizes sync.Map // Of map[string]uint64, by run.
+
+	document atomic.Pointer[edit.Document] // The project file as it was last read or edited.
+}
+
+// sharedSession is closed by its last user, of whom the workbench is one while the session is current.
+type sharedSession struct {
+	*source.Session
+	key   string
+	users int
+	idle  *time.Timer
+}
+
+// NewWorkbench returns a workbench, which must be closed.
+func NewWorkbench() *Workbench { return &Workbench{drafting: make(chan struct{}, 1)} }
+
+// Close frees what the workbench holds. Nothing may be using it.
+func (w *Workbench) Close() error {
+	w.mutex.Lock()
+	defer w.mutex.Unlock()
+	w.retire(w.session)
+	return w.draftDir.Remove()
+}
+
+func (w *Workbench) retire(session *sharedSession) {
+	if session != nil && session == w.session {
+		w.session = nil
+		session.idle.Stop()
+		session.leave()
+	}
+}
+
+func (s *sharedSession) leave() {
+	if s.users--; s.users == 0 {
+		_ = s.Close() // It holds only temporary files.
+	}
+}
+
+// WithinLimit runs interactive work under the project's time limit for previews.
+func (a *App) WithinLimit(ctx context.Context, work func(context.Context) error) error {
+	limit := cmp.Or(a.Project.Console.PreviewTimeout, config.DefaultPreviewTimeout)
+	stopped := fmt.Errorf("the query was stopped at its time limit of %s: narrow it, or raise console.preview_timeout (%w)", limit, context.DeadlineExceeded)
+	ctx, cancel := context.WithTimeoutCause(ctx, limit, stopped)
+	defer cancel()
+	err := work(ctx)
+	if err != nil && ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	return a.Project.Locate(err)
+}
+
+// withSession calls use with a session over the sources as they are now. A source that cannot be
+// read is left out, and its fault is added to any error, which it may well explain.
+func (w *Workbench) withSession(ctx context.Context, a *App, use func(context.Context, *source.Session) error) error {
+	// Typing a source's columns is not limited: it is done once for each file, and cannot be resumed.
+	sources, faults := a.Definitions().ResolveSources(ctx, slices.Sorted(maps.Keys(a.Project.Sources)), progress.Discard{})
+	session, err := w.joinSession(ctx, a.Project, sources)
+	if err != nil {
+		return err
+	}
+	defer func() {
+		w.mutex.Lock()
+		defer w.mutex.Unlock()
+		session.leave()
+	}()
+	if err := a.WithinLimit(ctx, func(ctx context.Context) error { return use(ctx, session.Session) }); err != nil {
+		return errors.Join(err, a.Project.Locate(faults))
+	}
+	return nil
+}
+
+func (w *Workbench) joinSession(ctx context.Context, project *config.Project, sources map[string]*source.Source) (*sharedSession, error) {
+	limits := warehouse.Limits{Memory: cmp.Or(project.Runs.Memory, previewMemory)}
+	key, err := json.Marshal([]any{project.Timezone, limits, sources}) // A source holds the size and time of each file.
+	if err != nil {
+		return nil, err
+	}
+	w.mutex.Lock()
+	defer w.mutex.Unlock()
+	if w.session == nil || w.session.key != string(key) {
+		w.retire(w.session)
+		opened, err := source.Open(ctx, project.Location.String(), limits, sources)
+		if err != nil {
+			return nil, err
+		}
+		session := &sharedSession{Session: opened, key: string(key), users: 1}
+		session.idle = time.AfterFunc(sessionIdleTime, func() {
+			w.mutex.Lock()
+			defer w.mutex.Unlock()
+			w.retire(session)
+		})
+		w.session = session
+	}
+	w.session.idle.Reset(sessionIdleTime)
+	w.session.users++
+	return w.session, nil
+}

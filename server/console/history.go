@@ -1,0 +1,148 @@
+package console
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/winnow-project/winnow/project"
+	"github.com/winnow-project/winnow/server"
+	"github.com/winnow-project/winnow/server/console/jobs"
+)
+
+// onlyPublished is the status of a run whose job failed or was cancelled after it had been published.
+const onlyPublished jobs.Status = "published"
+
+// jobView is a job as the pages show it.
+type jobView struct {
+	jobs.Job
+	Setback    *setback       `json:"setback,omitempty"`
+	Deliveries []deliveryView `json:"deliveries,omitempty"`
+}
+
+type againRequest struct {
+	Job string `json:"job"`
+	// Allow is the flag of one of the allowances, or "".
+	Allow string `json:"allow"`
+}
+
+func (c *console) addHistoryRoutes() {
+	route(c, "jobs", server.Read, func(context.Context, *project.App, none) (any, error) { return viewJobs(c.jobs.Jobs()), nil })
+	route(c, "failed-jobs", server.Read, func(ctx context.Context, a *project.App, _ none) (any, error) { return c.failedJobs(ctx, a), nil })
+	c.server.AddCheck(func(ctx context.Context) map[string]string {
+		problems := map[string]string{}
+		for _, job := range c.failedJobs(ctx, c.server.App()) {
+			problems["schedule of "+job.Subject] = job.Title + ": " + job.Error
+		}
+		return problems
+	})
+	route(c, "again", server.Write, c.startAgain)
+	route(c, "cancel", server.Write, func(_ context.Context, _ *project.App, id string) (any, error) {
+		if !c.jobs.Cancel(id) {
+			return nil, errors.New("that job has already ended")
+		}
+		return none{}, nil
+	})
+}
+
+// viewJobs gives buttons only to the newest job of each subject, as the others' advice may be out of date.
+func viewJobs(all []jobs.Job) []jobView {
+	views, seen := make([]jobView, len(all)), map[string]bool{}
+	for i, job := range all {
+		views[i] = viewJob(job)
+		if seen[job.Subject] {
+			views[i].dropButtons()
+		}
+		seen[job.Subject] = true
+	}
+	return views
+}
+
+func viewJob(job jobs.Job) jobView {
+	view, unsent := jobView{Job: job}, false
+	for _, receipt := range job.Outcome.Deliveries {
+		shown := viewDelivery(receipt, job.Status == jobs.Cancelled)
+		view.Deliveries, unsent = append(view.Deliveries, shown), unsent || shown.Setback != nil
+	}
+	if job.Status == jobs.Failed && !unsent {
+		view.Setback = new(setbackOf(job.Error, job.ID, job.Day))
+	}
+	if job.Day != "" && job.Outcome.Run != "" && (job.Status == jobs.Failed || job.Status == jobs.Cancelled) {
+		view.Status = onlyPublished
+	}
+	return view
+}
+
+func (v *jobView) dropButtons() {
+	if v.Setback != nil {
+		v.Setback.Button = nil
+	}
+	for _, shown := range v.Deliveries {
+		if shown.Setback != nil {
+			shown.Setback.Button = nil
+		}
+	}
+}
+
+// failedJobs returns the last scheduled job of each subject, if it failed and nobody has made up for it.
+func (c *console) failedJobs(ctx context.Context, a *project.App) []jobView {
+	last := map[string]jobs.Job{}
+	for _, job := range c.jobs.Jobs() {
+		if newer, seen := last[job.Subject]; job.Scheduled && (!seen || job.Day > newer.Day) {
+			last[job.Subject] = job
+		}
+	}
+	failed := []jobView{}
+	for _, subject := range sortedKeys(last) {
+		job := last[subject]
+		if job.Status != jobs.Failed || isMadeUpFor(ctx, a, job) {
+			continue
+		}
+		failed = append(failed, viewJob(job))
+	}
+	return failed
+}
+
+// isMadeUpFor looks at what is published and delivered, since a command may have done that. What cannot be read is not.
+func isMadeUpFor(ctx context.Context, a *project.App, job jobs.Job) bool {
+	if index, isBuild := strings.CutPrefix(job.Subject, indexSubject); isBuild {
+		versions, _ := a.IndexVersions(ctx, index, "")
+		return slices.ContainsFunc(versions, func(v project.IndexVersion) bool { return v.SnapshotTime.After(job.Started) })
+	}
+	runs, _ := a.RunVersions(ctx)
+	if !slices.ContainsFunc(runs, func(run project.RunVersion) bool { return run.Day == job.Day && run.Published.After(job.Started) }) {
+		return false
+	}
+	statuses, err := a.Deliveries(ctx)
+	return err == nil && !slices.ContainsFunc(statuses, func(status project.DeliveryStatus) bool {
+		return !a.Project.Deliveries[status.Name].Manual && !hasArrived(status, job)
+	})
+}
+
+// hasArrived reports whether a destination got its list from a job, or has got that day's or a later one since.
+func hasArrived(status project.DeliveryStatus, job jobs.Job) bool {
+	for _, receipt := range job.Outcome.Deliveries {
+		if receipt.Name == status.Name && receipt.Error == "" {
+			return true
+		}
+	}
+	return status.Last != nil && status.Last.Day >= job.Day && status.Last.At.After(job.Started.Truncate(time.Second))
+}
+
+// startAgain repeats a job's work, and with it what earlier repeats allowed.
+func (c *console) startAgain(_ context.Context, _ *project.App, request againRequest) (any, error) {
+	all := c.jobs.Jobs()
+	at := slices.IndexFunc(all, func(job jobs.Job) bool { return job.ID == request.Job })
+	if at < 0 {
+		return nil, errors.New("that job is no longer remembered")
+	}
+	work := all[at].Work
+	for _, allowed := range allowances {
+		if end := slices.Index(work.Args, "--"); allowed.flag == request.Allow && end >= 0 {
+			work.Args = slices.Insert(slices.Clone(work.Args), end, flag(allowed.flag, allowed.value))
+		}
+	}
+	return c.jobs.Start(work)
+}

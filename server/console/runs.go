@@ -1,0 +1,105 @@
+package console
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/winnow-project/winnow/project"
+	"github.com/winnow-project/winnow/schema/config"
+	"github.com/winnow-project/winnow/server"
+	"github.com/winnow-project/winnow/server/console/jobs"
+)
+
+const (
+	scheduleInterval = 5 * time.Second
+	audienceSubject  = "audiences"
+)
+
+type runRequest struct {
+	Day     string `json:"day"`
+	Force   bool   `json:"force"`
+	Deliver bool   `json:"deliver"`
+}
+
+func (c *console) addJobRoutes() {
+	c.addHistoryRoutes()
+	c.addDeliveryRoutes()
+	route(c, "runs", server.Read, func(ctx context.Context, a *project.App, _ none) (any, error) { return a.RunVersions(ctx) })
+	route(c, "schedule", server.Read, func(_ context.Context, a *project.App, _ none) (any, error) {
+		next := map[string]time.Time{}
+		for _, daily := range schedule(a.Project) {
+			next[daily.Subject] = daily.Next(time.Now())
+		}
+		return object{"next": next, "indexes": sortedKeys(a.Project.Indexes)}, nil
+	})
+	route(c, "run", server.Write, func(_ context.Context, a *project.App, request runRequest) (any, error) {
+		day, err := a.ParseDay(request.Day)
+		if err != nil {
+			return nil, err
+		}
+		request.Day = day.Format(time.DateOnly)
+		return c.jobs.Start(audienceRun(request))
+	})
+}
+
+// flag spells an option as one argument, so that no value can pass for another option.
+func flag(name string, value any) string { return fmt.Sprintf("--%s=%v", name, value) }
+
+func audienceRun(request runRequest) jobs.Work {
+	return jobs.Work{
+		Subject: audienceSubject, Title: "Audience run for " + request.Day, Day: request.Day,
+		Args: []string{"audience", "run", flag("date", request.Day), flag("force", request.Force), flag("no-deliver", !request.Deliver)},
+	}
+}
+
+// runningJobs also returns the id of the newest job, by which a page learns of one that came and went between two polls.
+func (c *console) runningJobs() (running []jobs.Job, newest string) {
+	all := c.jobs.Jobs()
+	if len(all) > 0 {
+		newest = all[0].ID
+	}
+	return slices.DeleteFunc(all, func(job jobs.Job) bool { return job.Status != jobs.Running }), newest
+}
+
+// schedule leaves out what is left blank or is wrong, which followSchedule reports.
+func schedule(project *config.Project) (all []jobs.Daily) {
+	add := func(daily jobs.Daily, clock string) {
+		if hour, minute, err := config.ParseClock(clock); err == nil {
+			daily.Hour, daily.Minute, daily.Zone = hour, minute, project.Location
+			all = append(all, daily)
+		}
+	}
+	add(jobs.Daily{Subject: audienceSubject, Work: scheduledRun, EveryDay: true}, project.Schedule.Audiences)
+	for _, index := range sortedKeys(project.Indexes) {
+		build := indexBuild(indexRequest{Name: index})
+		add(jobs.Daily{Subject: build.Subject, Work: func(time.Time, bool) jobs.Work { return build }}, project.Schedule.Indexes[index])
+	}
+	return all
+}
+
+// scheduledRun is for the day before it was due. Once a later one is due, its lists are too old to deliver.
+func scheduledRun(due time.Time, overtaken bool) jobs.Work {
+	return audienceRun(runRequest{Day: due.AddDate(0, 0, -1).Format(time.DateOnly), Deliver: !overtaken})
+}
+
+// followSchedule fails, to be shown as a problem and started again, for as long as the schedule has a mistake.
+func (c *console) followSchedule(ctx context.Context) error {
+	for ticks := time.Tick(scheduleInterval); ; {
+		a := c.server.App()
+		all := schedule(a.Project)
+		for i := range all {
+			all[i].MadeUpFor = func(failed jobs.Job) bool { return isMadeUpFor(ctx, a, failed) }
+		}
+		c.jobs.Follow(all, time.Now())
+		if err := a.Project.CheckConsole(); err != nil {
+			return a.Project.Locate(err)
+		}
+		select {
+		case <-ticks:
+		case <-ctx.Done():
+			return nil
+		}
+	}
+}

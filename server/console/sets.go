@@ -1,0 +1,153 @@
+package console
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+
+	"github.com/winnow-project/winnow/profiling/expr"
+	"github.com/winnow-project/winnow/profiling/runs"
+	"github.com/winnow-project/winnow/project"
+	"github.com/winnow-project/winnow/server"
+)
+
+const (
+	maxPageSize = 200
+	maxCompared = 7
+	sampleSize  = 12
+)
+
+// setRequest asks something about a subject.
+type setRequest struct {
+	project.Subject
+	// Others are the sets to compare it with, or the grouped tag of a make-up.
+	Others []string `json:"others"`
+	// Text and Limit are for a make-up.
+	Text  string `json:"text"`
+	Limit int    `json:"limit"`
+	ID    string `json:"id"`
+	project.Download
+	// Ticket is that of the list to download.
+	Ticket string `json:"ticket"`
+}
+
+// question replies to a request, once its subject is found in a run or a draft.
+type question func(context.Context, *project.Asked, setRequest) (any, error)
+
+func (c *console) addSetRoutes() {
+	workRoute(c, "sets", server.Read, func(ctx context.Context, b bench, query project.SetQuery) (any, error) {
+		query.Limit = min(query.Limit, maxPageSize)
+		return c.workbench.Sets(ctx, b.app, b.latest, query)
+	})
+	workRoute(c, "members", server.Read, func(ctx context.Context, b bench, query project.SetQuery) (any, error) {
+		query.Limit = min(query.Limit, maxPageSize)
+		return c.workbench.FindMembers(ctx, b.app, b.latest, query), nil
+	})
+	route(c, "parse", server.Read, func(_ context.Context, _ *project.App, request setRequest) (any, error) {
+		node, err := expr.Parse(request.Expression)
+		if err != nil {
+			return nil, err
+		}
+		return outline(node), nil
+	})
+	for name, reply := range map[string]question{"sizes": sizes, "make-up": makeUp, "sample": sample, "explain": explain, "overlap": overlap} {
+		c.setRoute(name, func(ctx context.Context, b bench, r setRequest) (any, error) {
+			return c.workbench.Ask(ctx, b.app, b.latest, r.Subject, r.Others, func(asked *project.Asked) (any, error) { return reply(ctx, asked, r) })
+		})
+	}
+	c.setRoute("changes", func(ctx context.Context, b bench, r setRequest) (any, error) {
+		return c.workbench.AskRun(ctx, b.app, b.latest, r.Subject, nil, func(asked *project.Asked) (any, error) { return changes(ctx, asked, r) })
+	})
+	c.setRoute("tags-of", func(ctx context.Context, b bench, r setRequest) (any, error) {
+		return b.app.LookUp(ctx, b.latest, r.ID)
+	})
+	c.setRoute("download-size", func(ctx context.Context, b bench, r setRequest) (any, error) {
+		return c.workbench.CountList(ctx, b.app, b.latest, r.Subject, r.Download)
+	})
+	c.server.Handle("POST "+apiPrefix+"download", server.Read, c.download)
+}
+
+func (c *console) setRoute(name string, answer func(context.Context, bench, setRequest) (any, error)) {
+	workRoute(c, name, server.Read, func(ctx context.Context, b bench, request setRequest) (any, error) {
+		if err := request.check(ctx.Value(canWriteKey{}) == true); err != nil {
+			return nil, err
+		}
+		return answer(ctx, b, request)
+	})
+}
+
+func (r setRequest) check(canWrite bool) error {
+	if !r.Unsaved.IsZero() && !canWrite { // Like a preview, it could show what no saved tag does.
+		return server.Errorf(http.StatusForbidden, "trying out a tag needs the write token")
+	}
+	if len(r.Others) > maxCompared {
+		return fmt.Errorf("compare with up to %d sets at a time", maxCompared)
+	}
+	return nil
+}
+
+func outline(node *expr.Node) *runs.Tree {
+	tree := &runs.Tree{Expression: node.String(), Op: node.Op}
+	for _, operand := range node.Operands {
+		tree.Operands = append(tree.Operands, outline(operand))
+	}
+	return tree
+}
+
+func sizes(ctx context.Context, asked *project.Asked, _ setRequest) (any, error) {
+	return asked.Sizes(ctx)
+}
+
+func makeUp(ctx context.Context, asked *project.Asked, request setRequest) (any, error) {
+	if len(asked.Others) != 1 {
+		return nil, errors.New("a make-up is by one grouped tag")
+	}
+	return asked.MakeUp(ctx, asked.Others[0].Node.String(), request.Text, min(request.Limit, maxPageSize))
+}
+
+func sample(ctx context.Context, asked *project.Asked, _ setRequest) (any, error) {
+	members, err := asked.Members(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return project.SampleOf(ctx, members, sampleSize)
+}
+
+func explain(ctx context.Context, asked *project.Asked, request setRequest) (any, error) {
+	return asked.Run.Explain(ctx, asked.Node, request.ID)
+}
+
+func overlap(ctx context.Context, asked *project.Asked, _ setRequest) (any, error) {
+	return project.Overlap(ctx, append([]*project.Selection{asked.Selection}, asked.Others...))
+}
+
+func changes(ctx context.Context, asked *project.Asked, request setRequest) (any, error) {
+	selection, since, err := asked.Comparable(ctx, request.Since)
+	if err != nil {
+		return nil, err
+	}
+	changes, err := selection.Changes(ctx, since)
+	if err != nil {
+		return nil, err
+	}
+	entered, enteredErr := project.SampleOf(ctx, changes.Entered, sampleSize)
+	left, leftErr := project.SampleOf(ctx, changes.Left, sampleSize)
+	return object{"since": changes.Since.Day, "entered": entered, "left": left}, errors.Join(enteredErr, leftErr)
+}
+
+func (c *console) download(w http.ResponseWriter, r *http.Request) error {
+	var request setRequest
+	if err := server.ReadJSON(r, &request); err != nil {
+		return err
+	}
+	if err := request.check(server.ScopeOf(r) == server.Write); err != nil {
+		return server.Invalid(err)
+	}
+	b, err := c.bench(r.Context(), c.server.App())
+	if err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/octet-stream")
+	return refuse(w, c.workbench.WriteList(r.Context(), w, b.app, b.latest, request.Subject, request.Download, request.Ticket))
+}
