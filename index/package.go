@@ -15,9 +15,9 @@ import (
 	"github.com/winnow-project/winnow/index/internal/live"
 	"github.com/winnow-project/winnow/index/internal/rank"
 	"github.com/winnow-project/winnow/index/shard"
-	"github.com/winnow-project/winnow/internal/publish/catalog"
 	"github.com/winnow-project/winnow/internal/refs"
 	"github.com/winnow-project/winnow/schema"
+	"github.com/winnow-project/winnow/schema/catalog"
 	"github.com/winnow-project/winnow/schema/pb"
 )
 

@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"github.com/winnow-project/winnow/internal/publish"
-	"github.com/winnow-project/winnow/internal/publish/catalog"
 	"github.com/winnow-project/winnow/project"
+	"github.com/winnow-project/winnow/schema/catalog"
 )
 
 const month = 31 * 24 * time.Hour

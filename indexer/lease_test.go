@@ -9,9 +9,9 @@ import (
 	"time"
 
 	"github.com/winnow-project/winnow/internal/blob"
-	"github.com/winnow-project/winnow/internal/publish/catalog"
 	"github.com/winnow-project/winnow/progress"
 	"github.com/winnow-project/winnow/project"
+	"github.com/winnow-project/winnow/schema/catalog"
 )
 
 // skewedFolder is a store whose clock differs from this machine's.

@@ -11,7 +11,7 @@ import (
 
 	"github.com/winnow-project/winnow/internal/blob"
 	"github.com/winnow-project/winnow/internal/publish"
-	"github.com/winnow-project/winnow/internal/publish/catalog"
+	"github.com/winnow-project/winnow/schema/catalog"
 	"github.com/winnow-project/winnow/sstio"
 	"github.com/winnow-project/winnow/table"
 )
@@ -21,12 +21,12 @@ var ownNames = regexp.MustCompile(`^([0-9a-f]{32}\.(shard|result)|` + publish.ID
 
 // Prune keeps the current version and the newest keep, removes the rest with their files, and lets t's
 // change log be trimmed past them. t is nil if there is no table.
-func (r *Repository) Prune(ctx context.Context, t *table.Table, keep int) (publish.Pruned, error) {
+func (r *Repository) Prune(ctx context.Context, t *table.Table, keep int) (catalog.Pruned, error) {
 	return r.keepOnly(ctx, t, func(c *catalog.Catalog) []catalog.Version { return c.Versions[firstKept(c, keep):] })
 }
 
 // Expire is the Prune that follows a build. It spares the versions that were published with no promise to remove them.
-func (r *Repository) Expire(ctx context.Context, t *table.Table, keep int) (publish.Pruned, error) {
+func (r *Repository) Expire(ctx context.Context, t *table.Table, keep int) (catalog.Pruned, error) {
 	return r.keepOnly(ctx, t, func(c *catalog.Catalog) (kept []catalog.Version) {
 		for i, v := range c.Versions {
 			if i >= firstKept(c, keep) || !v.Expires {
@@ -39,7 +39,7 @@ func (r *Repository) Expire(ctx context.Context, t *table.Table, keep int) (publ
 
 func firstKept(c *catalog.Catalog, keep int) int { return max(len(c.Versions)-max(keep, 0), 0) }
 
-func (r *Repository) keepOnly(ctx context.Context, t *table.Table, keep func(*catalog.Catalog) []catalog.Version) (publish.Pruned, error) {
+func (r *Repository) keepOnly(ctx context.Context, t *table.Table, keep func(*catalog.Catalog) []catalog.Version) (catalog.Pruned, error) {
 	pruned, err := r.prune(ctx, keep, shardsDir, deltasDir, manifestsDir, snapshotsDir)
 	if t != nil { // Versions may have gone even if some files could not.
 		err = errors.Join(err, r.ReleaseHolds(ctx, t))
@@ -97,11 +97,11 @@ func (r *Repository) tidy(ctx context.Context, t *table.Table) error {
 }
 
 // sweep removes the files in dirs that no version needs.
-func (r *Repository) sweep(ctx context.Context, dirs ...string) (publish.Pruned, error) {
+func (r *Repository) sweep(ctx context.Context, dirs ...string) (catalog.Pruned, error) {
 	return r.prune(ctx, func(c *catalog.Catalog) []catalog.Version { return c.Versions }, dirs...)
 }
 
-func (r *Repository) prune(ctx context.Context, keep func(*catalog.Catalog) []catalog.Version, dirs ...string) (publish.Pruned, error) {
+func (r *Repository) prune(ctx context.Context, keep func(*catalog.Catalog) []catalog.Version, dirs ...string) (catalog.Pruned, error) {
 	return publish.Prune(ctx, r.Folder, publish.Retention{Dirs: dirs, Names: ownNames, Keep: keep, Files: func(v catalog.Version) (files []string, err error) {
 		if len(dirs) == 1 && dirs[0] == snapshotsDir {
 			return nil, nil

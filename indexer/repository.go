@@ -14,8 +14,8 @@ import (
 	"github.com/winnow-project/winnow/index"
 	"github.com/winnow-project/winnow/internal/blob"
 	"github.com/winnow-project/winnow/internal/publish"
-	"github.com/winnow-project/winnow/internal/publish/catalog"
 	"github.com/winnow-project/winnow/progress"
+	"github.com/winnow-project/winnow/schema/catalog"
 	"github.com/winnow-project/winnow/schema/pb"
 )
 

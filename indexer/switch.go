@@ -10,8 +10,8 @@ import (
 
 	"github.com/winnow-project/winnow/index"
 	"github.com/winnow-project/winnow/internal/publish"
-	"github.com/winnow-project/winnow/internal/publish/catalog"
 	"github.com/winnow-project/winnow/internal/suggest"
+	"github.com/winnow-project/winnow/schema/catalog"
 	"github.com/winnow-project/winnow/schema/pb"
 	"github.com/winnow-project/winnow/table"
 	"github.com/winnow-project/winnow/table/store"

@@ -6,8 +6,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/winnow-project/winnow/internal/publish/catalog"
 	"github.com/winnow-project/winnow/project"
+	"github.com/winnow-project/winnow/schema/catalog"
 	"github.com/winnow-project/winnow/table"
 )
 

@@ -9,12 +9,12 @@ import (
 	"sync"
 	"time"
 
-	"github.com/winnow-project/winnow/internal/publish"
 	"github.com/winnow-project/winnow/pipelines"
 	"github.com/winnow-project/winnow/profiling"
 	"github.com/winnow-project/winnow/profiling/runs"
 	"github.com/winnow-project/winnow/profiling/source"
 	"github.com/winnow-project/winnow/progress"
+	"github.com/winnow-project/winnow/schema/catalog"
 	"github.com/winnow-project/winnow/schema/config"
 )
 
@@ -124,10 +124,10 @@ func (a *App) RunVersions(ctx context.Context) ([]RunVersion, error) {
 }
 
 // PruneRuns keeps the last run of each of the latest days, and deletes what only other runs had, and outdated copies of sources.
-func (a *App) PruneRuns(ctx context.Context, days int) (publish.Pruned, error) {
+func (a *App) PruneRuns(ctx context.Context, days int) (catalog.Pruned, error) {
 	store, err := a.RunStore(ctx)
 	if err != nil {
-		return publish.Pruned{}, err
+		return catalog.Pruned{}, err
 	}
 	pruned, err := store.Prune(ctx, days)
 	if err != nil {

@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"github.com/winnow-project/winnow/indexer"
-	"github.com/winnow-project/winnow/internal/publish"
 	"github.com/winnow-project/winnow/pipelines"
+	"github.com/winnow-project/winnow/schema/catalog"
 	"github.com/winnow-project/winnow/schema/pb"
 	"github.com/winnow-project/winnow/sstio"
 	"github.com/winnow-project/winnow/table"
@@ -33,7 +33,7 @@ type Built struct {
 	URL     string  `json:"url"`
 	Seconds float64 `json:"seconds"`
 	// Pruned is the older versions, and their files, that went to make room for this one.
-	Pruned publish.Pruned `json:"pruned"`
+	Pruned catalog.Pruned `json:"pruned"`
 	// Derived is what was computed before the export.
 	Derived []Derived `json:"derived,omitempty"`
 }
@@ -82,7 +82,7 @@ func (a *App) BuildIndex(ctx context.Context, name string, options BuildOptions)
 		return nil, cmp.Or(buildErr, ctx.Err())
 	}
 	var manifest *pb.IndexManifest
-	var pruned publish.Pruned
+	var pruned catalog.Pruned
 	err = a.withIndexTable(ctx, name, func(t *table.Table) error {
 		if buildErr == nil {
 			manifest, buildErr = build.Publish(ctx, t)
@@ -124,7 +124,7 @@ func (a *App) exportsFolder(ctx context.Context, runner pipelines.Runner, out st
 }
 
 // expireVersions is housekeeping, so its failure does not fail the build.
-func (a *App) expireVersions(ctx context.Context, name string, repository *indexer.Repository, t *table.Table) publish.Pruned {
+func (a *App) expireVersions(ctx context.Context, name string, repository *indexer.Repository, t *table.Table) catalog.Pruned {
 	pruned, err := repository.Expire(ctx, t, a.Project.Indexes[name].KeptVersions())
 	repository.Tidied(err)
 	if t != nil {

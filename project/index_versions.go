@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/winnow-project/winnow/indexer"
-	"github.com/winnow-project/winnow/internal/publish"
+	"github.com/winnow-project/winnow/schema/catalog"
 	"github.com/winnow-project/winnow/schema/pb"
 	"github.com/winnow-project/winnow/table"
 )
@@ -108,7 +108,7 @@ func (a *App) RollBackIndex(ctx context.Context, name, from, version string, all
 }
 
 // PruneIndex keeps the current version and the newest keep, and removes everything else.
-func (a *App) PruneIndex(ctx context.Context, name, from string, keep int) (pruned publish.Pruned, err error) {
+func (a *App) PruneIndex(ctx context.Context, name, from string, keep int) (pruned catalog.Pruned, err error) {
 	err = a.changeIndex(ctx, name, from, func(repository *indexer.Repository, t *table.Table) (err error) {
 		if pruned, err = repository.Prune(ctx, t, keep); err == nil && t != nil {
 			a.trimLog(ctx, t)

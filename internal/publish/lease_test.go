@@ -10,8 +10,8 @@ import (
 
 	"github.com/winnow-project/winnow/internal/blob"
 	"github.com/winnow-project/winnow/internal/publish"
-	"github.com/winnow-project/winnow/internal/publish/catalog"
 	"github.com/winnow-project/winnow/internal/testenv"
+	"github.com/winnow-project/winnow/schema/catalog"
 )
 
 // A renewal that was held up may put back a lease that a pruner has deleted.

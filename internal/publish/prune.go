@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/winnow-project/winnow/internal/blob"
-	"github.com/winnow-project/winnow/internal/publish/catalog"
+	"github.com/winnow-project/winnow/schema/catalog"
 )
 
 // Retention tells Prune what a folder must keep.
@@ -32,18 +32,9 @@ func (r Retention) owns(name string) bool {
 	return r.Names.MatchString(name) || blob.IsTemporary(name)
 }
 
-// Pruned is what Prune removed.
-type Pruned struct {
-	Versions []string `json:"versions"`
-	Files    int      `json:"files"`
-	Bytes    int64    `json:"bytes"`
-	// Busy is set if a writer was at work, so that files may have been left for the next time.
-	Busy bool `json:"busy,omitempty"`
-}
-
 // Prune unlists the versions that are not kept, then deletes the files that no kept version or running writer needs.
-func Prune(ctx context.Context, folder blob.Folder, retention Retention) (Pruned, error) {
-	var pruned Pruned
+func Prune(ctx context.Context, folder blob.Folder, retention Retention) (catalog.Pruned, error) {
+	var pruned catalog.Pruned
 	held, err := announce(ctx, folder, prunerLeases, nil)
 	if err != nil {
 		return pruned, err

@@ -16,7 +16,7 @@ import (
 	"time"
 
 	"github.com/winnow-project/winnow/internal/blob"
-	"github.com/winnow-project/winnow/internal/publish/catalog"
+	"github.com/winnow-project/winnow/schema/catalog"
 )
 
 // IDPattern is a regular expression for what NewID returns.

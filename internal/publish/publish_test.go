@@ -13,8 +13,8 @@ import (
 
 	"github.com/winnow-project/winnow/internal/blob"
 	"github.com/winnow-project/winnow/internal/publish"
-	"github.com/winnow-project/winnow/internal/publish/catalog"
 	"github.com/winnow-project/winnow/internal/testenv"
+	"github.com/winnow-project/winnow/schema/catalog"
 )
 
 func must[T any](value T, err error) T {

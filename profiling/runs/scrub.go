@@ -12,8 +12,8 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/winnow-project/winnow/internal/blob"
-	"github.com/winnow-project/winnow/internal/publish/catalog"
 	"github.com/winnow-project/winnow/profiling/ids"
+	"github.com/winnow-project/winnow/schema/catalog"
 )
 
 // Runs share files, so a file that a kept run needs also holds sets, values and ids that only pruned runs had. Scrubbing

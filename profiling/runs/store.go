@@ -14,7 +14,7 @@ import (
 
 	"github.com/winnow-project/winnow/internal/blob"
 	"github.com/winnow-project/winnow/internal/publish"
-	"github.com/winnow-project/winnow/internal/publish/catalog"
+	"github.com/winnow-project/winnow/schema/catalog"
 )
 
 // The subfolders of a store.
@@ -179,9 +179,9 @@ var ownNames = regexp.MustCompile(`^` + publish.IDPattern + `(\.json|-.+\.sets|/
 
 // Prune keeps the last run of each of the latest days, and the run that was published last.
 // Unless a run is under way, no id or value that only the others had is left.
-func (s *Store) Prune(ctx context.Context, days int) (publish.Pruned, error) {
+func (s *Store) Prune(ctx context.Context, days int) (catalog.Pruned, error) {
 	if _, err := s.History(ctx); err != nil {
-		return publish.Pruned{}, err
+		return catalog.Pruned{}, err
 	}
 	return publish.Prune(ctx, s.Folder, publish.Retention{
 		Dirs: []string{manifestDir, DataDir, WorkDir}, Names: ownNames,

@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/winnow-project/winnow/internal/publish"
-	"github.com/winnow-project/winnow/internal/publish/catalog"
+	"github.com/winnow-project/winnow/schema/catalog"
 )
 
 // clearAbandonedWork deletes what the stages of killed jobs passed to each other, unless a job is running.

@@ -1,5 +1,5 @@
 // Package catalog is the format of the one pointer that says what is published in a folder.
-// It is apart from package publish so that readers need no storage client.
+// It reads and writes no files, so readers need no storage client.
 package catalog
 
 import (
@@ -38,6 +38,15 @@ type Version struct {
 	Order string `json:"order"`
 	// Expires lets later builds remove the version. Runs, and the versions of release 0.1.0, go only when a user prunes.
 	Expires bool `json:"expires,omitempty"`
+}
+
+// Pruned is what a prune removed from a folder.
+type Pruned struct {
+	Versions []string `json:"versions"`
+	Files    int      `json:"files"`
+	Bytes    int64    `json:"bytes"`
+	// Busy is set if a writer was at work, so that files may have been left for the next time.
+	Busy bool `json:"busy,omitempty"`
 }
 
 // Parse reads a catalog. Nil data, as from a folder with nothing published, gives an empty one.
