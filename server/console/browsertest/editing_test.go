@@ -84,12 +84,16 @@ func TestRenaming(t *testing.T) {
 		b.expectInFile(c[2])
 	}
 	b.enter("[name=sql]", "SELECT CustomerID AS xxid FROM orders WHERE InvoiceDate::DATE BETWEEN ${first_day} AND ${stat_date}")
+	b.click(".words button", "@description")
+	b.insert("Ordered since ${first_day}")
 	b.see(".field", "start is now called")
 	b.look("placeholder-renamed")
 	b.click("header button", "Save")
 	b.see("#toasts", "Saved ordered_since")
 	b.expectInFile("params: {first_day: stat_date - 30d}")
 	b.winnow("check")
+	b.open("tags")
+	b.see("td", "Ordered since 30 days before the run's day.")
 }
 
 func TestAConflictLosesNobodysWork(t *testing.T) {

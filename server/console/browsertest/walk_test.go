@@ -53,6 +53,7 @@ func TestWalkOnExampleShop(t *testing.T) {
 	for _, page := range []string{"", "templates", "tags", "audiences", "tag?name=nordic", "funnels", "edit-funnel?name=second_order", "edit-cohorts?name=monthly", "runs"} {
 		b.open(page)
 		b.look("page-" + strings.Split(page, "?")[0])
+		b.lookOnPhone("page-" + strings.Split(page, "?")[0])
 	}
 }
 

@@ -6,6 +6,7 @@ import { card, empty, field, header, hint, ifWriter, select, table } from "../li
 import { KINDS, linkTo, openDefinition } from "../parts/definition.js";
 import { editorFrame } from "../parts/editor.js";
 import { asBefore, templateChoice, textOf } from "../parts/params.js";
+import { picker } from "../parts/picker.js";
 import { entityChoice } from "./tag.js";
 
 const WORDING = {
@@ -40,12 +41,18 @@ export const journeyList = (kind) => async (page) => {
 function settings(stored) {
   const controls = {};
   function add(key, label, control, help) {
-    controls[key] = control;
+    controls[key] = control.input ?? control;
     return field(label, control, help);
   }
   return {
     text: (key, label, help, attributes) =>
       add(key, label, h("input", { name: key, autocomplete: "off", value: textOf(stored[key]), ...attributes }), help),
+    set: (key, label, placeholder, query) =>
+      add(
+        key,
+        label,
+        picker({ label, placeholder, name: key, keep: true, value: textOf(stored[key]), query: () => query }),
+      ),
     choice: (key, label, options) => add(key, label, select(options, { name: key, value: textOf(stored[key]) })),
     read: () =>
       Object.fromEntries(Object.entries(controls).map(([key, control]) => [key, asBefore(stored[key], control.value)])),
@@ -156,8 +163,8 @@ export const journeyEditor = (kind) => async (page) => {
   const scope = [
     form.text("from", "Started from", DAY_HINT),
     form.text("to", "Started up to", DAY_HINT),
-    form.text("audience", "Among", "An audience or an expression"),
-    form.text("by", "Break down by", "A grouped tag"),
+    form.set("audience", "Among", "Everyone", {}),
+    form.set("by", "Break down by", "Nothing", { grouped: true, members: false }),
   ];
   const frame = editorFrame(page, definition, {
     read: () => ({ value: { ...stored, ...form.read(), entity: entity.read(), ...parts.read() } }),

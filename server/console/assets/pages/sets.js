@@ -16,13 +16,11 @@ const WORDING = {
   tags: {
     title: "Tags",
     noun: "tag",
-    source: "Who is in it",
     lead: "A tag is a template with its blanks filled in: one set of ids.",
   },
   audiences: {
     title: "Audiences",
     noun: "audience",
-    source: "Expression",
     lead: "An audience combines tags with and, or and not.",
   },
 };
@@ -47,14 +45,14 @@ export function setTable(kind, sets) {
         set.flags?.length > 0 && badge("flagged", "error", set.flags.join("\n")),
       ),
       set.description && h("small.clip", set.description),
+      set.sentence ? h("small.value", set.sentence) : h("code.clip", { title: set.definition }, set.definition),
     ],
-    set.sentence ? h("span.hint.value", set.sentence) : h("code.clip", { title: set.definition }, set.definition),
     set.entity,
     set.count === null ? "–" : h(set.stale ? "s.hint" : "span", number(set.count)),
     change(set),
     sparkline(set.trend),
   ]);
-  return table(["Name", WORDING[kind].source, "Entity", "Size#", "Change#", "Trend"], rows);
+  return h("div.sets", table([WORDING[kind].title, "Entity", "Size#", "Change#", "Trend"], rows));
 }
 
 export const setList = (kind) => async (page) => {

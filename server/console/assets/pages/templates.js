@@ -28,8 +28,8 @@ const placeholder = (name) => `\${${name}}`;
 const STARTER = `-- Return the id as xxid. ${placeholder("name")} is a blank for tags to fill in.\nSELECT `;
 const DESCRIBING = [
   ["-- @description ", "whom it selects"],
-  ["-- @describe ", "a blank, then its meaning"],
-  ["-- @param ", "a blank, then its type"],
+  ["-- @describe ", "blank, meaning"],
+  ["-- @param ", "blank, type"],
 ];
 const BUILT_IN = { stat_date: "the run's day", stat_date_s: "the day as text", tag: "the tag's name" };
 
@@ -61,8 +61,8 @@ export async function templatesPage(page) {
 /** Lists the sources' columns. Each is typed into the editor by a click, and the arrow keys move among them. */
 function sourcesPanel(page, editor) {
   const inSQL = (name) => (/^[\p{L}_][\p{L}\d_]*$/u.test(name) ? name : `"${name.replaceAll('"', '""')}"`);
-  const word = (spec, text, label, note) =>
-    h(spec, { type: "button", tabindex: -1, onclick: () => editor.insert(text) }, h("span", label), h("small", note));
+  const word = (spec, text, label, note, how = "insert") =>
+    h(spec, { type: "button", tabindex: -1, onclick: () => editor[how](text) }, h("span", label), h("small", note));
   function onkeydown(event) {
     const words = [...event.currentTarget.querySelectorAll("button")];
     const next = words[words.indexOf(event.target) + { ArrowDown: 1, ArrowUp: -1 }[event.key]];
@@ -87,7 +87,7 @@ function sourcesPanel(page, editor) {
       h("h3", "Built in"),
       builtIn,
       h("h3", "For those who make tags"),
-      DESCRIBING.map(([line, note]) => word("button", line, line.slice(3), note)),
+      DESCRIBING.map(([line, note]) => word("button", line, line.slice(3), note, "prepend")),
     );
     words.querySelector("button").tabIndex = 0;
     return words;
@@ -163,7 +163,7 @@ export async function templatePage(page) {
       return { renamed: renamed.read() };
     },
     onSaved() {
-      renamed.setSaved(placeholders);
+      if (definition.used_by.length) renamed.setSaved(placeholders);
       renamed.show(placeholders);
     },
     onRefused: showFault,

@@ -53,7 +53,8 @@ export function combobox({ label, placeholder = label, find, onpick, keep, free,
   }
 
   function leave() {
-    if (keep) choose(input.value.trim().replace(/\[$/, ""));
+    const text = input.value.trim();
+    if (keep) choose(free ? text : text.replace(/\[$/, ""));
     else close();
   }
 

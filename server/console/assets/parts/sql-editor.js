@@ -71,6 +71,12 @@ export function sqlEditor({ text, readOnly, oninput }) {
       input.focus();
       document.execCommand("insertText", false, words);
     },
+    /** Starts a new first line, and leaves the caret at its end. */
+    prepend(words) {
+      input.setSelectionRange(0, 0);
+      this.insert(`${words}\n`);
+      input.setSelectionRange(words.length, words.length);
+    },
     markLine(line) {
       for (const marked of copy.querySelectorAll(".fault")) marked.classList.remove("fault");
       copy.children[Math.min(line, copy.children.length) - 1]?.classList.add("fault");
