@@ -35,11 +35,11 @@ func newAudienceRunCommand(c *invocation) *cobra.Command {
 		Use:   "run",
 		Short: "Compute every tag and audience for a day, and deliver them",
 		Args:  cobra.NoArgs,
-		RunE: c.withApp(func(ctx context.Context, a *project.App, _ []string) (err error) {
-			if options.Day, err = a.ParseDay(date); err != nil {
+		RunE: c.withProject(func(ctx context.Context, p *project.Project, _ []string) (err error) {
+			if options.Day, err = p.Audiences.ParseDay(date); err != nil {
 				return usageErrorf("--date: %w", err)
 			}
-			run, err := a.RunAudiences(ctx, runner, options)
+			run, err := p.Audiences.Run(ctx, runner, options)
 			if err != nil {
 				return err
 			}
@@ -58,21 +58,21 @@ func newAudienceRunCommand(c *invocation) *cobra.Command {
 // readsRun completes a command that reads the run that --date picks, and names that run on stderr.
 func (c *invocation) readsRun(command *cobra.Command, read func(ctx context.Context, run *project.AudienceRun, args []string) error) *cobra.Command {
 	date := command.Flags().String("date", "", "read the last run of this `day`, or the run with this id (default: the latest)")
-	command.RunE = func(command *cobra.Command, args []string) (err error) {
-		var run *project.AudienceRun
-		if c.app, run, err = project.OpenWithRun(command.Context(), c.dir, c.report, *date); err != nil {
+	command.RunE = c.withProject(func(ctx context.Context, p *project.Project, args []string) error {
+		run, err := p.Audiences.Open(ctx, *date)
+		if err != nil {
 			return err
 		}
 		c.report.Notice("Run %s for %s.", run.ID, run.Day)
-		return read(command.Context(), run, args)
-	}
+		return read(ctx, run, args)
+	})
 	return command
 }
 
 func newAudienceListCommand(c *invocation) *cobra.Command {
 	command := &cobra.Command{Use: "list [GROUP]", Short: "List a run's tags and audiences, or a grouped tag's members", Args: cobra.MaximumNArgs(1)}
 	return c.readsRun(command, func(ctx context.Context, run *project.AudienceRun, args []string) error {
-		c.noticeNewer(c.app.NewerData(ctx, run))
+		c.noticeNewer(c.project.Audiences.NewerData(ctx, run))
 		if len(args) == 0 {
 			return c.printRun(run)
 		}
@@ -134,8 +134,8 @@ func newAudienceVersionsCommand(c *invocation) *cobra.Command {
 		Use:   "versions",
 		Short: "List the published runs",
 		Args:  cobra.NoArgs,
-		RunE: c.withApp(func(ctx context.Context, a *project.App, _ []string) error {
-			versions, err := a.RunVersions(ctx)
+		RunE: c.withProject(func(ctx context.Context, p *project.Project, _ []string) error {
+			versions, err := p.Audiences.Versions(ctx)
 			if err != nil {
 				return err
 			}
@@ -143,7 +143,7 @@ func newAudienceVersionsCommand(c *invocation) *cobra.Command {
 				line(w, "RUN\tDAY\tPUBLISHED")
 				for _, v := range versions {
 					mark := map[bool]string{true: "\tlatest"}[v.Latest]
-					line(w, "%s\t%s\t%s%s", v.ID, v.Day, v.Published.In(a.Project.Location).Format(time.DateTime), mark)
+					line(w, "%s\t%s\t%s%s", v.ID, v.Day, v.Published.In(p.Config.Location).Format(time.DateTime), mark)
 				}
 			})
 		}),
@@ -153,11 +153,11 @@ func newAudienceVersionsCommand(c *invocation) *cobra.Command {
 func newAudiencePruneCommand(c *invocation) *cobra.Command {
 	command := &cobra.Command{Use: "prune", Short: "Delete old runs", Args: cobra.NoArgs}
 	days := command.Flags().Int("keep", 30, "keep the last run of this many `days`")
-	command.RunE = c.withApp(func(ctx context.Context, a *project.App, _ []string) error {
+	command.RunE = c.withProject(func(ctx context.Context, p *project.Project, _ []string) error {
 		if *days < 1 {
 			return usageErrorf("--keep must be at least 1")
 		}
-		pruned, err := a.PruneRuns(ctx, *days)
+		pruned, err := p.Audiences.Prune(ctx, *days)
 		if err != nil {
 			return err
 		}

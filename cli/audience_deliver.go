@@ -22,11 +22,11 @@ func newAudienceDeliverCommand(c *invocation) *cobra.Command {
 	command.Flags().BoolVar(&options.AllowChange, "allow-change", false, allowChangeUsage)
 	command.Flags().BoolVar(&options.DryRun, "dry-run", false, "say what would be sent, and send nothing")
 	return c.readsRun(command, func(ctx context.Context, run *project.AudienceRun, names []string) error {
-		if len(c.app.Project.Deliveries) == 0 {
+		if len(c.project.Config.Deliveries) == 0 {
 			return errors.New("the project has no deliveries: add one under `deliveries`")
 		}
 		options.Names = names
-		receipts, err := c.app.Deliver(ctx, run, options)
+		receipts, err := c.project.Deliveries.Send(ctx, run, options)
 		tellServer(run, receipts)
 		if len(receipts) == 0 {
 			return err
@@ -49,7 +49,7 @@ func (c *invocation) deliverAfterRun(command *cobra.Command) func(context.Contex
 		if *skip {
 			return nil
 		}
-		receipts, err := c.app.Deliver(ctx, run, project.DeliverOptions{AfterRun: true, AllowChange: *allowChange})
+		receipts, err := c.project.Deliveries.Send(ctx, run, project.DeliverOptions{AfterRun: true, AllowChange: *allowChange})
 		tellServer(run, receipts)
 		for _, r := range receipts {
 			if r.Status == delivery.Delivered {
@@ -70,15 +70,15 @@ func newAudienceDeliveriesCommand(c *invocation) *cobra.Command {
 		Use:   "deliveries",
 		Short: "List the deliveries, and what each destination last received",
 		Args:  cobra.NoArgs,
-		RunE: c.withApp(func(ctx context.Context, a *project.App, _ []string) error {
-			all, err := a.Deliveries(ctx)
+		RunE: c.withProject(func(ctx context.Context, p *project.Project, _ []string) error {
+			all, err := p.Deliveries.List(ctx)
 			if err != nil {
 				return err
 			}
 			return c.print(map[string]any{"deliveries": all}, func(w io.Writer) {
 				line(w, "NAME\tSEND\tTO\tLAST RECEIVED")
 				for _, d := range all {
-					line(w, "%s\t%s\t%s\t%s", d.Name, d.Send, plain(d.To), plain(describeLastDelivery(d, a.Project.Location)))
+					line(w, "%s\t%s\t%s\t%s", d.Name, d.Send, plain(d.To), plain(describeLastDelivery(d, p.Config.Location)))
 				}
 			})
 		}),

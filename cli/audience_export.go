@@ -99,7 +99,7 @@ func (f *exportFlags) complete(holdout, json bool) (err error) {
 }
 
 func (f *exportFlags) members(ctx context.Context, c *invocation, s *project.Selection) (*runs.Members, error) {
-	if err := c.app.CheckSendable(ctx, s, f.Columns); err != nil {
+	if err := c.project.Audiences.CheckSendable(ctx, s, f.Columns); err != nil {
 		return nil, err
 	}
 	var part string

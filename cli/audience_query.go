@@ -14,7 +14,7 @@ import (
 
 // selectAudience checks an expression against a run, and reports its flags.
 func (c *invocation) selectAudience(ctx context.Context, run *project.AudienceRun, expression string) (*project.Selection, error) {
-	selection, err := c.app.Select(ctx, run, expression)
+	selection, err := c.project.Audiences.Select(ctx, run, expression)
 	if err != nil {
 		return nil, err
 	}
@@ -92,7 +92,7 @@ func newAudienceTagsCommand(c *invocation) *cobra.Command {
 	entity := command.Flags().String("entity", "", "look only at this entity (default: all)")
 	return c.readsRun(command, func(ctx context.Context, run *project.AudienceRun, args []string) error {
 		if *entity != "" {
-			if _, err := c.app.Definitions().Entity(*entity); err != nil {
+			if _, err := c.project.Audiences.Definitions().Entity(*entity); err != nil {
 				return err
 			}
 		}
@@ -100,7 +100,7 @@ func newAudienceTagsCommand(c *invocation) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		newer := c.app.NewerData(ctx, run)
+		newer := c.project.Audiences.NewerData(ctx, run)
 		c.noticeNewer(newer)
 		return c.print(map[string]any{"id": args[0], "run": run.ID, "day": run.Day, "tags": found, "newer_data": newer}, func(w io.Writer) {
 			for _, m := range found {

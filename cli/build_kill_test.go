@@ -72,11 +72,11 @@ func (k *killer) at(event string) {
 func runVictim() {
 	delay, _ := strconv.Atoi(os.Args[4])
 	k := &killer{task: os.Args[2], event: os.Args[3], delay: time.Duration(delay)}
-	a, err := project.Open(".", k)
+	p, err := project.Open(".", k)
 	if err == nil && os.Args[1] == "load" {
-		_, err = a.LoadTable(context.Background(), project.LoadRequest{Table: "row", Paths: []string{"rows.csv"}})
+		_, err = p.Tables.Load(context.Background(), project.LoadRequest{Table: "row", Paths: []string{"rows.csv"}})
 	} else if err == nil {
-		_, err = a.BuildIndex(context.Background(), "rows", project.BuildOptions{Out: "out"})
+		_, err = p.Indexes.Build(context.Background(), "rows", project.BuildOptions{Out: "out"})
 	}
 	if err == nil && k.struck.Load() {
 		time.Sleep(time.Hour)

@@ -14,8 +14,8 @@ func newCheckCommand(c *invocation) *cobra.Command {
 		Use:   "check",
 		Short: "Validate the project without running it",
 		Args:  cobra.NoArgs,
-		RunE: c.withApp(func(ctx context.Context, a *project.App, _ []string) error {
-			if err := a.Check(ctx); err != nil {
+		RunE: c.withProject(func(ctx context.Context, p *project.Project, _ []string) error {
+			if err := p.Check(ctx); err != nil {
 				return err
 			}
 			return c.print(map[string]bool{"ok": true}, func(w io.Writer) { line(w, "The project is valid.") })

@@ -20,7 +20,7 @@ func newFunnelCommand(c *invocation) *cobra.Command {
 		Example: "  winnow funnel second_order --from 2011-01-01 --audience big_spender --by country",
 	}
 	return c.journeyCommand(command, func(ctx context.Context, name string, f *journeyFlags) error {
-		report, err := c.app.Funnel(ctx, f.runner, name, f.JourneyOptions)
+		report, err := c.project.Journeys.Funnel(ctx, f.runner, name, f.JourneyOptions)
 		if err != nil {
 			return err
 		}

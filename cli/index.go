@@ -26,18 +26,18 @@ func addFromFlag(command *cobra.Command, from *string) {
 	command.Flags().StringVar(from, "from", "", "use the packages at this `URL`, which a build was given as --out")
 }
 
-// withPackages is withApp for a command that, given --from, also works outside a project.
-func (c *invocation) withPackages(from *string, run func(context.Context, *project.App, []string) error) func(*cobra.Command, []string) error {
+// withPackages is withProject for a command that, given --from, also works outside a project.
+func (c *invocation) withPackages(from *string, run func(context.Context, *project.Project, []string) error) func(*cobra.Command, []string) error {
 	return func(command *cobra.Command, args []string) error {
-		err := c.withApp(run)(command, args)
-		if *from == "" || c.app != nil || !errors.Is(err, config.ErrNoProject) {
+		err := c.withProject(run)(command, args)
+		if *from == "" || c.project != nil || !errors.Is(err, config.ErrNoProject) {
 			return err
 		}
 		empty, err := config.Parse(c.dir, nil)
 		if err != nil {
 			return err
 		}
-		return run(command.Context(), &project.App{Project: empty, Report: c.report}, args)
+		return run(command.Context(), project.New(empty, c.report), args)
 	}
 }
 
@@ -47,8 +47,8 @@ func newIndexBuildCommand(c *invocation) *cobra.Command {
 		Use:   "build INDEX",
 		Short: "Build and publish a new version from a snapshot",
 		Args:  cobra.ExactArgs(1),
-		RunE: c.withApp(func(ctx context.Context, a *project.App, args []string) error {
-			built, err := a.BuildIndex(ctx, args[0], options)
+		RunE: c.withProject(func(ctx context.Context, p *project.Project, args []string) error {
+			built, err := p.Indexes.Build(ctx, args[0], options)
 			if err != nil {
 				return err
 			}
@@ -106,8 +106,8 @@ func newIndexUpdateCommand(c *invocation) *cobra.Command {
 		Use:   "update INDEX",
 		Short: "Publish a delta from the table's change log",
 		Args:  cobra.ExactArgs(1),
-		RunE: c.withApp(func(ctx context.Context, a *project.App, args []string) error {
-			update, err := a.UpdateIndex(ctx, args[0], from)
+		RunE: c.withProject(func(ctx context.Context, p *project.Project, args []string) error {
+			update, err := p.Indexes.Update(ctx, args[0], from)
 			if err != nil {
 				return err
 			}

@@ -73,19 +73,19 @@ func newBulkFormat(project *config.Project, name string) (appendLines, error) {
 }
 
 // newDocumentsCommand returns a command that prints the documents that list passes on.
-func newDocumentsCommand(c *invocation, verb, short string, list func(ctx context.Context, a *project.App, name, from string, visit func(index.JSONDocument) error) error) *cobra.Command {
+func newDocumentsCommand(c *invocation, verb, short string, list func(ctx context.Context, p *project.Project, name, from string, visit func(index.JSONDocument) error) error) *cobra.Command {
 	var format string
-	command := newPackageCommand(c, verb, short, func(ctx context.Context, a *project.App, name, from string) error {
+	command := newPackageCommand(c, verb, short, func(ctx context.Context, p *project.Project, name, from string) error {
 		prepare, err := config.Lookup("format", documentFormats, format)
 		if err != nil {
 			return usageError{err}
 		}
-		appendDocument, err := prepare(a.Project, name)
+		appendDocument, err := prepare(p.Config, name)
 		if err != nil {
 			return err
 		}
 		var lines []byte
-		return list(ctx, a, name, from, func(document index.JSONDocument) (err error) {
+		return list(ctx, p, name, from, func(document index.JSONDocument) (err error) {
 			if lines, err = appendDocument(lines[:0], document); err == nil {
 				_, err = c.out.Write(lines)
 			}
@@ -98,8 +98,8 @@ func newDocumentsCommand(c *invocation, verb, short string, list func(ctx contex
 
 func newIndexDumpCommand(c *invocation) *cobra.Command {
 	return newDocumentsCommand(c, "dump", "Print every document, in id order",
-		func(ctx context.Context, a *project.App, name, from string, visit func(index.JSONDocument) error) error {
-			current, err := a.OpenPackage(ctx, name, from)
+		func(ctx context.Context, p *project.Project, name, from string, visit func(index.JSONDocument) error) error {
+			current, err := p.Indexes.Open(ctx, name, from)
 			if err != nil {
 				return err
 			}
@@ -111,16 +111,16 @@ func newIndexFeedCommand(c *invocation) *cobra.Command {
 	var consumer string
 	var all bool
 	command := newDocumentsCommand(c, "feed", "Print the documents that changed or left since a consumer's last feed",
-		func(ctx context.Context, a *project.App, name, from string, visit func(index.JSONDocument) error) error {
-			if err := a.DeriveIndex(ctx, name, from); err != nil {
+		func(ctx context.Context, p *project.Project, name, from string, visit func(index.JSONDocument) error) error {
+			if err := p.Indexes.Derive(ctx, name, from); err != nil {
 				return err
 			}
 			if all {
-				if err := a.RestartFeed(ctx, name, from, consumer); err != nil {
+				if err := p.Indexes.RestartFeed(ctx, name, from, consumer); err != nil {
 					return err
 				}
 			}
-			return a.FeedIndex(ctx, name, from, consumer, visit, c.out.Flush)
+			return p.Indexes.Feed(ctx, name, from, consumer, visit, c.out.Flush)
 		})
 	command.Flags().StringVar(&consumer, "consumer", "default", "the `name` under which the place in the change log is kept")
 	command.Flags().BoolVar(&all, "all", false, "print every document and every removal, as after output that was lost")

@@ -45,19 +45,19 @@ func newIndexSearchCommand(c *invocation) *cobra.Command {
 			}
 			return cobra.MinimumNArgs(1)(command, args)
 		},
-		RunE: c.withPackages(&f.from, func(ctx context.Context, a *project.App, args []string) (err error) {
+		RunE: c.withPackages(&f.from, func(ctx context.Context, p *project.Project, args []string) (err error) {
 			if err := f.finish(args[1:]); err != nil {
 				return usageError{err}
 			}
-			current, err := a.OpenPackage(ctx, args[0], f.from)
+			current, err := p.Indexes.Open(ctx, args[0], f.from)
 			if err != nil {
 				return err
 			}
 			defer func() { err = errors.Join(err, current.Close()) }()
 			if f.queries != "" {
-				return c.runQueries(ctx, a, current, &f)
+				return c.runQueries(ctx, p, current, &f)
 			}
-			result, err := a.Search(ctx, current, f.requestFor(f.request.Query))
+			result, err := p.Indexes.Search(ctx, current, f.requestFor(f.request.Query))
 			if err != nil {
 				return err
 			}

@@ -20,7 +20,7 @@ import (
 const maxShownLines = 10
 
 // runQueries prints a TREC run, or under --json one result a line. A bad line fails the command once the others have run.
-func (c *invocation) runQueries(ctx context.Context, a *project.App, current *index.Package, f *searchFlags) error {
+func (c *invocation) runQueries(ctx context.Context, p *project.Project, current *index.Package, f *searchFlags) error {
 	name, queries, err := readQueries(f.queries)
 	if err != nil {
 		return err
@@ -30,7 +30,7 @@ func (c *invocation) runQueries(ctx context.Context, a *project.App, current *in
 	for _, query := range queries {
 		err := query.Err
 		if err == nil {
-			err = c.runQuery(ctx, a, current, f, query)
+			err = c.runQuery(ctx, p, current, f, query)
 		}
 		if err == nil {
 			continue
@@ -54,8 +54,8 @@ func (c *invocation) runQueries(ctx context.Context, a *project.App, current *in
 	return fmt.Errorf("%d of the %d queries in %s could not be run; the others were", len(bad), len(queries), name)
 }
 
-func (c *invocation) runQuery(ctx context.Context, a *project.App, current *index.Package, f *searchFlags, query queryfile.Query) error {
-	result, err := a.Search(ctx, current, f.requestFor(query.Text))
+func (c *invocation) runQuery(ctx context.Context, p *project.Project, current *index.Package, f *searchFlags, query queryfile.Query) error {
+	result, err := p.Indexes.Search(ctx, current, f.requestFor(query.Text))
 	if err != nil {
 		return err
 	}

@@ -14,21 +14,21 @@ import (
 )
 
 // newPackageCommand returns a command that takes an index's name and --from.
-func newPackageCommand(c *invocation, verb, short string, run func(ctx context.Context, a *project.App, name, from string) error) *cobra.Command {
+func newPackageCommand(c *invocation, verb, short string, run func(ctx context.Context, p *project.Project, name, from string) error) *cobra.Command {
 	var from string
 	command := &cobra.Command{
 		Use:   verb + " INDEX",
 		Short: short,
 		Args:  cobra.ExactArgs(1),
-		RunE:  c.withPackages(&from, func(ctx context.Context, a *project.App, args []string) error { return run(ctx, a, args[0], from) }),
+		RunE:  c.withPackages(&from, func(ctx context.Context, p *project.Project, args []string) error { return run(ctx, p, args[0], from) }),
 	}
 	addFromFlag(command, &from)
 	return command
 }
 
 func newIndexVerifyCommand(c *invocation) *cobra.Command {
-	return newPackageCommand(c, "verify", "Check every byte of the current package", func(ctx context.Context, a *project.App, name, from string) error {
-		current, err := a.OpenPackage(ctx, name, from)
+	return newPackageCommand(c, "verify", "Check every byte of the current package", func(ctx context.Context, p *project.Project, name, from string) error {
+		current, err := p.Indexes.Open(ctx, name, from)
 		if err != nil {
 			return err
 		}
@@ -45,8 +45,8 @@ func newIndexVerifyCommand(c *invocation) *cobra.Command {
 }
 
 func newIndexVersionsCommand(c *invocation) *cobra.Command {
-	return newPackageCommand(c, "versions", "List the published versions", func(ctx context.Context, a *project.App, name, from string) error {
-		versions, err := a.IndexVersions(ctx, name, from)
+	return newPackageCommand(c, "versions", "List the published versions", func(ctx context.Context, p *project.Project, name, from string) error {
+		versions, err := p.Indexes.Versions(ctx, name, from)
 		if err != nil {
 			return err
 		}
@@ -58,7 +58,7 @@ func newIndexVersionsCommand(c *invocation) *cobra.Command {
 					mark = "current"
 				}
 				line(w, "%s\t%s\t%s\t%d\t%d\t%s\t%s\t%s", v.Version, humanize.Comma(v.Documents), humanize.Bytes(uint64(v.Bytes)), v.Shards, v.Deltas,
-					v.SnapshotTime.In(a.Project.Location).Format(time.DateTime), v.Updated.In(a.Project.Location).Format(time.DateTime), mark)
+					v.SnapshotTime.In(p.Config.Location).Format(time.DateTime), v.Updated.In(p.Config.Location).Format(time.DateTime), mark)
 			}
 		})
 	})
@@ -68,8 +68,8 @@ func newIndexRollbackCommand(c *invocation) *cobra.Command {
 	var to string
 	var allowStale bool
 	command := newPackageCommand(c, "rollback", "Return to an earlier version, keeping the edits made since",
-		func(ctx context.Context, a *project.App, name, from string) error {
-			version, err := a.RollBackIndex(ctx, name, from, to, allowStale)
+		func(ctx context.Context, p *project.Project, name, from string) error {
+			version, err := p.Indexes.RollBack(ctx, name, from, to, allowStale)
 			if err != nil {
 				return err
 			}
@@ -85,12 +85,12 @@ func newIndexRollbackCommand(c *invocation) *cobra.Command {
 func newIndexPruneCommand(c *invocation) *cobra.Command {
 	var keep uint16
 	var command *cobra.Command
-	command = newPackageCommand(c, "prune", "Remove old versions and unused files", func(ctx context.Context, a *project.App, name, from string) error {
-		kept := a.Project.Indexes[name].KeptVersions()
+	command = newPackageCommand(c, "prune", "Remove old versions and unused files", func(ctx context.Context, p *project.Project, name, from string) error {
+		kept := p.Config.Indexes[name].KeptVersions()
 		if command.Flags().Changed("keep") {
 			kept = int(keep)
 		}
-		pruned, err := a.PruneIndex(ctx, name, from, kept)
+		pruned, err := p.Indexes.Prune(ctx, name, from, kept)
 		if err != nil {
 			return err
 		}

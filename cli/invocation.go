@@ -24,7 +24,7 @@ type invocation struct {
 	out    *bufio.Writer
 	report *terminalReporter
 
-	app     *project.App
+	project *project.Project
 	started bool // The command line was accepted.
 }
 
@@ -33,19 +33,19 @@ func newInvocation() *invocation {
 }
 
 func (c *invocation) close() error {
-	if c.app != nil {
-		c.app.Project.IgnoreState()
+	if c.project != nil {
+		c.project.Config.IgnoreState()
 	}
 	return c.out.Flush()
 }
 
-// withApp adapts a command that needs the project to cobra's RunE.
-func (c *invocation) withApp(run func(ctx context.Context, a *project.App, args []string) error) func(*cobra.Command, []string) error {
+// withProject adapts a command that needs the project to cobra's RunE.
+func (c *invocation) withProject(run func(ctx context.Context, p *project.Project, args []string) error) func(*cobra.Command, []string) error {
 	return func(command *cobra.Command, args []string) (err error) {
-		if c.app, err = project.Open(c.dir, c.report); err != nil {
+		if c.project, err = project.Open(c.dir, c.report); err != nil {
 			return err
 		}
-		return run(command.Context(), c.app, args)
+		return run(command.Context(), c.project, args)
 	}
 }
 

@@ -33,8 +33,8 @@ func (c *invocation) journeyCommand(command *cobra.Command, run func(ctx context
 	flags.BoolVar(&f.csv, "csv", false, "print CSV")
 	addRunnerFlags(command, &f.runner)
 	command.Args = cobra.ExactArgs(1)
-	command.RunE = c.withApp(func(ctx context.Context, a *project.App, args []string) error {
-		if _, err := a.ParseDay(f.Date); err != nil {
+	command.RunE = c.withProject(func(ctx context.Context, p *project.Project, args []string) error {
+		if _, err := p.Audiences.ParseDay(f.Date); err != nil {
 			return usageErrorf("--date: %w", err)
 		}
 		if f.csv && c.json {

@@ -11,6 +11,7 @@ import (
 	"os/signal"
 	"syscall"
 
+	"github.com/redis/go-redis/v9/logging"
 	"github.com/spf13/cobra"
 
 	"github.com/winnow-project/winnow/cli/internal/anyuser"
@@ -53,6 +54,7 @@ func run(options []Option) int {
 
 	// Beam describes every job to slog. This quiets the standard logger, and no logger that the program has set.
 	slog.SetLogLoggerLevel(math.MaxInt)
+	logging.Disable() // The Redis client would also print the errors that it returns.
 
 	if startedByRunner(os.Args[1:]) {
 		return runWorker(ctx, os.Args[1:])
@@ -72,8 +74,8 @@ func run(options []Option) int {
 	if err == nil {
 		return 0
 	}
-	if c.app != nil {
-		err = c.app.Project.Locate(err)
+	if c.project != nil {
+		err = c.project.Config.Locate(err)
 	}
 	if ctx.Err() != nil && errors.Is(err, context.Canceled) {
 		err = errors.New("interrupted")

@@ -22,7 +22,7 @@ func newRetentionCommand(c *invocation) *cobra.Command {
 		Example: "  winnow retention monthly --date 2011-11-30 --by country --csv",
 	}
 	return c.journeyCommand(command, func(ctx context.Context, name string, f *journeyFlags) error {
-		report, err := c.app.Retention(ctx, f.runner, name, f.JourneyOptions)
+		report, err := c.project.Journeys.Retention(ctx, f.runner, name, f.JourneyOptions)
 		if err != nil {
 			return err
 		}

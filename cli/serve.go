@@ -19,15 +19,15 @@ func newServeCommand(c *invocation) *cobra.Command {
 		Use:   "serve",
 		Short: "Run the HTTP API and the console, and keep indexes current",
 		Args:  cobra.NoArgs,
-		RunE:  c.withApp(func(ctx context.Context, a *project.App, _ []string) error { return c.serve(ctx, a, address) }),
+		RunE:  c.withProject(func(ctx context.Context, p *project.Project, _ []string) error { return c.serve(ctx, p, address) }),
 	}
 	command.Flags().StringVar(&address, "listen", "", "the `HOST:PORT` to listen on (default "+server.DefaultAddress+")")
 	command.AddCommand(newTokenCommand(c))
 	return command
 }
 
-func (c *invocation) serve(ctx context.Context, a *project.App, address string) error {
-	s, err := server.New(a)
+func (c *invocation) serve(ctx context.Context, p *project.Project, address string) error {
+	s, err := server.New(p)
 	if err != nil {
 		return err
 	}
@@ -39,7 +39,7 @@ func (c *invocation) serve(ctx context.Context, a *project.App, address string) 
 		return err
 	}
 	return s.Serve(ctx, listener, func() {
-		tokens := server.TokensPath(a.Project)
+		tokens := server.TokensPath(p.Config)
 		// The output remembers its error.
 		_ = c.print(map[string]string{"url": url, "tokens": tokens}, func(w io.Writer) { line(w, "Listening on %s", url) })
 		_ = c.out.Flush()
@@ -56,8 +56,8 @@ func newTokenCommand(c *invocation) *cobra.Command {
 		Use:   "token",
 		Short: "Print the read-only token, or the write token",
 		Args:  cobra.NoArgs,
-		RunE: c.withApp(func(_ context.Context, a *project.App, _ []string) error {
-			tokens, err := server.LoadTokens(a.Project)
+		RunE: c.withProject(func(_ context.Context, p *project.Project, _ []string) error {
+			tokens, err := server.LoadTokens(p.Config)
 			if err != nil {
 				return err
 			}

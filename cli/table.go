@@ -38,8 +38,8 @@ func newTableLoadCommand(c *invocation) *cobra.Command {
 		Long: "Upsert the rows of files, folders or globs, all at once or not at all. The last row for an id wins.\n" +
 			"Cells that a put, a stream or a delete wrote are left alone, unless --as-of shows the input to be newer.",
 		Args: cobra.MinimumNArgs(2),
-		RunE: c.withApp(func(ctx context.Context, a *project.App, args []string) (err error) {
-			if request.AsOf, err = parseAsOf(asOf, a.Project.Location); err != nil {
+		RunE: c.withProject(func(ctx context.Context, p *project.Project, args []string) (err error) {
+			if request.AsOf, err = parseAsOf(asOf, p.Config.Location); err != nil {
 				return err
 			}
 			if err := filereader.CheckOptions(request.Files); err != nil {
@@ -49,7 +49,7 @@ func newTableLoadCommand(c *invocation) *cobra.Command {
 				return usageErrorf("--max-bad-rows cannot be negative")
 			}
 			request.Table, request.Paths = args[0], args[1:]
-			loaded, err := a.LoadTable(ctx, request)
+			loaded, err := p.Tables.Load(ctx, request)
 			if err != nil {
 				return err
 			}
@@ -104,11 +104,11 @@ func newTableExportCommand(c *invocation) *cobra.Command {
 		Use:   "export TABLE --to URL",
 		Short: "Write a consistent SST snapshot to a folder, gs:// or s3://",
 		Args:  cobra.ExactArgs(1),
-		RunE: c.withApp(func(ctx context.Context, a *project.App, args []string) error {
+		RunE: c.withProject(func(ctx context.Context, p *project.Project, args []string) error {
 			if to == "" {
 				return usageErrorf("--to needs a folder or a URL")
 			}
-			snapshot, err := a.ExportTable(ctx, args[0], to)
+			snapshot, err := p.Tables.Export(ctx, args[0], to)
 			if err != nil {
 				return err
 			}

@@ -15,8 +15,8 @@ func newTableBackupCommand(c *invocation) *cobra.Command {
 		Short:   "Print rows, deletions, precedence and the sources' places, for table restore",
 		Example: "  winnow table backup video > video.backup",
 		Args:    cobra.ExactArgs(1),
-		RunE: c.withApp(func(ctx context.Context, a *project.App, args []string) error {
-			return a.BackUpTable(ctx, args[0], c.out)
+		RunE: c.withProject(func(ctx context.Context, p *project.Project, args []string) error {
+			return p.Tables.BackUp(ctx, args[0], c.out)
 		}),
 	}
 }
@@ -26,8 +26,8 @@ func newTableRestoreCommand(c *invocation) *cobra.Command {
 		Use:   "restore TABLE FILE",
 		Short: "Fill a new table from a backup, even under another schema or in another store",
 		Args:  cobra.ExactArgs(2),
-		RunE: c.withApp(func(ctx context.Context, a *project.App, args []string) error {
-			restored, err := a.RestoreTable(ctx, args[0], args[1])
+		RunE: c.withProject(func(ctx context.Context, p *project.Project, args []string) error {
+			restored, err := p.Tables.Restore(ctx, args[0], args[1])
 			if err != nil {
 				return err
 			}

@@ -21,8 +21,8 @@ func newTableDeriveCommand(c *invocation) *cobra.Command {
 		Use:   "derive TABLE",
 		Short: "Compute the tokens and vectors that the table's indexes lack",
 		Args:  cobra.ExactArgs(1),
-		RunE: c.withApp(func(ctx context.Context, a *project.App, args []string) error {
-			result, err := a.DeriveTable(ctx, args[0], options)
+		RunE: c.withProject(func(ctx context.Context, p *project.Project, args []string) error {
+			result, err := p.Indexes.DeriveTable(ctx, args[0], options)
 			if err != nil {
 				return err
 			}

@@ -24,7 +24,9 @@ func newTableFollowCommand(c *invocation) *cobra.Command {
 		Short: "Run the configured streams: MySQL, Kafka and Hive sources, and publications",
 		Long: "Feed tables from their sources and publish their changes, until interrupted.\n" +
 			"Other commands can use the tables meanwhile. `winnow serve` does the same, and keeps indexes current too.",
-		RunE: c.withApp(func(ctx context.Context, a *project.App, args []string) error { return a.FollowTables(ctx, args, once) }),
+		RunE: c.withProject(func(ctx context.Context, p *project.Project, args []string) error {
+			return p.Streams.Follow(ctx, args, once)
+		}),
 	}
 	command.Flags().BoolVar(&once, "once", false, "exit when every stream has caught up, or has failed")
 	return command
@@ -34,8 +36,8 @@ func newTableStatusCommand(c *invocation) *cobra.Command {
 	return &cobra.Command{
 		Use:   "status [TABLE...]",
 		Short: "Show each stream's position and lag",
-		RunE: c.withApp(func(ctx context.Context, a *project.App, args []string) error {
-			streams, err := a.StreamStatus(ctx, args)
+		RunE: c.withProject(func(ctx context.Context, p *project.Project, args []string) error {
+			streams, err := p.Streams.Status(ctx, args)
 			if err != nil {
 				return err
 			}
@@ -83,8 +85,8 @@ func newTableResyncCommand(c *invocation) *cobra.Command {
 		Long: "A MySQL source copies its table again, and then deletes the rows that are no longer there.\n" +
 			"A Kafka source reads its topic again, a Hive source loads again, and a publication sends everything again.",
 		Args: cobra.ExactArgs(2),
-		RunE: c.withApp(func(ctx context.Context, a *project.App, args []string) error {
-			if err := a.ResyncStream(ctx, args[0], args[1]); err != nil {
+		RunE: c.withProject(func(ctx context.Context, p *project.Project, args []string) error {
+			if err := p.Streams.Resync(ctx, args[0], args[1]); err != nil {
 				return err
 			}
 			return c.print(map[string]string{"table": args[0], "name": args[1]}, func(w io.Writer) {

@@ -16,8 +16,8 @@ func newTableLogCommand(c *invocation) *cobra.Command {
 		Use:   "log TABLE",
 		Short: "Print change messages as JSON Lines",
 		Args:  cobra.ExactArgs(1),
-		RunE: c.withApp(func(ctx context.Context, a *project.App, args []string) error {
-			end, err := a.ReadChanges(ctx, args[0], from, func(message table.ChangeMessage) error { return c.printJSON(message) })
+		RunE: c.withProject(func(ctx context.Context, p *project.Project, args []string) error {
+			end, err := p.Tables.ReadChanges(ctx, args[0], from, func(message table.ChangeMessage) error { return c.printJSON(message) })
 			if err == nil {
 				c.report.Notice("To go on from here: --from %s", end)
 			}
@@ -34,8 +34,8 @@ func newTableHoldsCommand(c *invocation) *cobra.Command {
 		Use:   "holds TABLE",
 		Short: "List the consumers and snapshots for which the change log is kept",
 		Args:  cobra.ExactArgs(1),
-		RunE: c.withApp(func(ctx context.Context, a *project.App, args []string) error {
-			holds, err := a.TableHolds(ctx, args[0], release)
+		RunE: c.withProject(func(ctx context.Context, p *project.Project, args []string) error {
+			holds, err := p.Tables.Holds(ctx, args[0], release)
 			if err != nil {
 				return err
 			}

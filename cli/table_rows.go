@@ -16,8 +16,8 @@ func newTableGetCommand(c *invocation) *cobra.Command {
 		Use:   "get TABLE ID",
 		Short: "Print a row's fields as one JSON object",
 		Args:  cobra.ExactArgs(2),
-		RunE: c.withApp(func(ctx context.Context, a *project.App, args []string) error {
-			row, err := a.GetRow(ctx, args[0], args[1])
+		RunE: c.withProject(func(ctx context.Context, p *project.Project, args []string) error {
+			row, err := p.Tables.GetRow(ctx, args[0], args[1])
 			if err != nil {
 				return err
 			}
@@ -38,8 +38,8 @@ func newTablePutCommand(c *invocation) *cobra.Command {
 		Short:   "Set some fields of a row; null clears one",
 		Example: `  winnow table put video '{"aid": 170001, "stat": {"view": 1200}}'`,
 		Args:    cobra.ExactArgs(2),
-		RunE: c.withApp(func(ctx context.Context, a *project.App, args []string) error {
-			written, err := a.PutRow(ctx, args[0], []byte(args[1]), ifVersion)
+		RunE: c.withProject(func(ctx context.Context, p *project.Project, args []string) error {
+			written, err := p.Tables.PutRow(ctx, args[0], []byte(args[1]), ifVersion)
 			if err != nil {
 				return err
 			}
@@ -65,8 +65,8 @@ func newTableDeleteCommand(c *invocation) *cobra.Command {
 		Use:   "delete TABLE ID",
 		Short: "Delete a row, and keep older loads from bringing it back",
 		Args:  cobra.ExactArgs(2),
-		RunE: c.withApp(func(ctx context.Context, a *project.App, args []string) error {
-			written, err := a.DeleteRow(ctx, args[0], args[1], ifVersion)
+		RunE: c.withProject(func(ctx context.Context, p *project.Project, args []string) error {
+			written, err := p.Tables.DeleteRow(ctx, args[0], args[1], ifVersion)
 			if err != nil {
 				return err
 			}
@@ -97,11 +97,11 @@ func newTableScanCommand(c *invocation) *cobra.Command {
 		Use:   "scan TABLE",
 		Short: "Print rows in id order, as JSON Lines",
 		Args:  cobra.ExactArgs(1),
-		RunE: c.withApp(func(ctx context.Context, a *project.App, args []string) error {
+		RunE: c.withProject(func(ctx context.Context, p *project.Project, args []string) error {
 			if rows.Limit < 0 {
 				return usageErrorf("--limit cannot be negative")
 			}
-			return a.ScanRows(ctx, args[0], rows, func(fields []byte) error {
+			return p.Tables.ScanRows(ctx, args[0], rows, func(fields []byte) error {
 				_, _ = c.out.Write(fields) // The next write repeats any error.
 				return c.out.WriteByte('\n')
 			})

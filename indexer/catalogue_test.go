@@ -41,7 +41,7 @@ indexes:
 // catalogue is a project with one table, which it holds, and one index.
 type catalogue struct {
 	testing.TB
-	*project.App
+	*project.Project
 	table      *table.Table
 	repository *indexer.Repository
 	release    func() error
@@ -75,12 +75,12 @@ func newCatalogue(t testing.TB, rows int, edits ...string) *catalogue {
 
 func (c *catalogue) open(dir string) {
 	var err error
-	c.App, err = project.Open(dir, progress.Discard{})
+	c.Project, err = project.Open(dir, progress.Discard{})
 	c.must(err)
-	c.table, c.release, err = c.HoldTable(c.Context(), "item")
+	c.table, c.release, err = c.Tables.Hold(c.Context(), "item")
 	c.must(err)
 	c.Cleanup(func() { c.must(c.release()) })
-	c.repository, err = c.Repository(c.Context(), "items", "")
+	c.repository, err = c.Indexes.Repository(c.Context(), "items", "")
 	c.must(err)
 }
 
@@ -109,7 +109,7 @@ func (c *catalogue) title() string {
 
 func (c *catalogue) write(writes ...project.RowWrite) {
 	c.Helper()
-	_, err := c.WriteRows(c.Context(), "item", writes)
+	_, err := c.Tables.WriteRows(c.Context(), "item", writes)
 	c.must(err)
 }
 
@@ -148,21 +148,21 @@ func (c *catalogue) churn(count, below int) {
 
 func (c *catalogue) build() *project.Built {
 	c.Helper()
-	built, err := c.BuildIndex(c.Context(), "items", project.BuildOptions{})
+	built, err := c.Indexes.Build(c.Context(), "items", project.BuildOptions{})
 	c.must(err)
 	return built
 }
 
 func (c *catalogue) update() project.IndexUpdate {
 	c.Helper()
-	updated, err := c.UpdateIndex(c.Context(), "items", "")
+	updated, err := c.Indexes.Update(c.Context(), "items", "")
 	c.must(err)
 	return updated
 }
 
 func (c *catalogue) packageAt(from string) *index.Package {
 	c.Helper()
-	p, err := c.OpenPackage(c.Context(), "items", from)
+	p, err := c.Indexes.Open(c.Context(), "items", from)
 	c.must(err)
 	c.Cleanup(func() { c.must(p.Close()) })
 	return p
@@ -171,7 +171,7 @@ func (c *catalogue) packageAt(from string) *index.Package {
 func (c *catalogue) freshBuild() *index.Package {
 	c.Helper()
 	out := c.TempDir()
-	_, err := c.BuildIndex(c.Context(), "items", project.BuildOptions{Out: out})
+	_, err := c.Indexes.Build(c.Context(), "items", project.BuildOptions{Out: out})
 	c.must(err)
 	return c.packageAt(out)
 }

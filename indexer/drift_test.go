@@ -11,12 +11,12 @@ import (
 func (c *catalogue) whileClosed(change func(dir string) error) {
 	c.Helper()
 	c.must(c.release())
-	c.must(change(c.Project.Dir))
-	c.open(c.Project.Dir)
+	c.must(change(c.Config.Dir))
+	c.open(c.Config.Dir)
 }
 
 func (c *catalogue) backUpTable() (restore func()) {
-	backup, state := filepath.Join(c.TempDir(), "item"), c.Project.StatePath("tables", "item")
+	backup, state := filepath.Join(c.TempDir(), "item"), c.Config.StatePath("tables", "item")
 	c.whileClosed(func(string) error { return os.CopyFS(backup, os.DirFS(state)) })
 	return func() {
 		c.whileClosed(func(string) error {
@@ -48,11 +48,11 @@ func TestRestoredTableDoesNotPassItsChangesOffAsTheLostOnes(t *testing.T) {
 	c.update()
 	restore()
 	c.delete(1) // It takes the lost change's position.
-	_, err := c.UpdateIndex(t.Context(), "items", "")
+	_, err := c.Indexes.Update(t.Context(), "items", "")
 	c.refused(err, "winnow index build")
 
 	c.build()
-	_, err = c.RollBackIndex(t.Context(), "items", "", "", false)
+	_, err = c.Indexes.RollBack(t.Context(), "items", "", "", false)
 	c.refused(err, "--allow-stale")
 	c.delete(2)
 	c.update()
@@ -93,7 +93,7 @@ func TestDeltaDoesNotCutAWidenedField(t *testing.T) {
 
 	c.rewrite("string note", "int64 note")
 	c.put(`{"id": 1, "views": 5000000000}`)
-	_, err := c.UpdateIndex(t.Context(), "items", "")
+	_, err := c.Indexes.Update(t.Context(), "items", "")
 	c.refused(err, "views was int32, which is now int64")
 	c.build()
 	c.equal("documents", c.hits("views:5000000000"), "1")

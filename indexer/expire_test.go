@@ -16,7 +16,7 @@ const month = 31 * 24 * time.Hour
 
 // keptAfter is keptChanges as the project trims the log, once some time has passed.
 func (c *catalogue) keptAfter(wait time.Duration) int {
-	c.must(c.TrimLog(c.Context(), c.table, 0, time.Now().Add(wait)))
+	c.must(c.Tables.TrimLog(c.Context(), c.table, 0, time.Now().Add(wait)))
 	return c.keptChanges()
 }
 
@@ -33,7 +33,7 @@ func TestDailyBuildsLevelOff(t *testing.T) {
 		}
 	}
 	for range 2 {
-		_, err := c.RollBackIndex(t.Context(), "items", "", "", false)
+		_, err := c.Indexes.RollBack(t.Context(), "items", "", "", false)
 		c.must(err)
 	}
 	c.checkAgainstFreshBuild()
@@ -46,13 +46,13 @@ func TestBuildsThatFailEveryDayLevelOff(t *testing.T) {
 	}
 	for day := range 4 {
 		c.put(fmt.Sprintf(`{"id": 3, "views": %d}`, 100+day))
-		if _, err := c.BuildIndex(t.Context(), "items", project.BuildOptions{}); err == nil || !strings.Contains(err.Error(), "--allow-shrink") {
+		if _, err := c.Indexes.Build(t.Context(), "items", project.BuildOptions{}); err == nil || !strings.Contains(err.Error(), "--allow-shrink") {
 			t.Fatal(err)
 		}
 		c.equal("the published shard and the refused one, with their results", c.files("shards"), 4)
 		c.onlyHold()
 	}
-	built, err := c.BuildIndex(t.Context(), "items", project.BuildOptions{AllowShrink: true})
+	built, err := c.Indexes.Build(t.Context(), "items", project.BuildOptions{AllowShrink: true})
 	c.must(err)
 	c.equal("reused", built.ReusedShards, int64(1))
 }
@@ -68,7 +68,7 @@ func TestVersionsOfTheFirstReleaseGoOnlyByPrune(t *testing.T) {
 		c.build()
 	}
 	c.equal("kept changes", c.keptAfter(month), 2)
-	holds, err := c.TableHolds(t.Context(), "item", nil)
+	holds, err := c.Tables.Holds(t.Context(), "item", nil)
 	c.must(err)
 	var advice string
 	for _, hold := range holds {
@@ -77,7 +77,7 @@ func TestVersionsOfTheFirstReleaseGoOnlyByPrune(t *testing.T) {
 	if len(holds) != 2 || strings.Count(advice, "`winnow index prune items --keep 1`") != 1 {
 		t.Fatalf("got %+v", holds)
 	}
-	_, err = c.PruneIndex(t.Context(), "items", "", 1)
+	_, err = c.Indexes.Prune(t.Context(), "items", "", 1)
 	c.must(err)
 	c.equal("after a prune", c.keptChanges(), 0)
 }
@@ -85,7 +85,7 @@ func TestVersionsOfTheFirstReleaseGoOnlyByPrune(t *testing.T) {
 func TestADeletedPackageFolderDoesNotKeepTheLog(t *testing.T) {
 	c := newCatalogue(t, 4)
 	out := t.TempDir()
-	_, err := c.BuildIndex(t.Context(), "items", project.BuildOptions{Out: out})
+	_, err := c.Indexes.Build(t.Context(), "items", project.BuildOptions{Out: out})
 	c.must(err)
 	c.delete(0)
 	c.update()
@@ -98,7 +98,7 @@ func TestReadersThatWentAwayLoseTheLogAndNoDeletion(t *testing.T) {
 	c := newCatalogue(t, 6)
 	m := c.newMirror("default")
 	m.feed(nil)
-	snapshot, err := c.ExportTable(t.Context(), "item", t.TempDir())
+	snapshot, err := c.Tables.Export(t.Context(), "item", t.TempDir())
 	c.must(err)
 	_, end, err := c.table.LogBounds(t.Context())
 	c.must(err)
@@ -113,10 +113,10 @@ func TestReadersThatWentAwayLoseTheLogAndNoDeletion(t *testing.T) {
 	c.delete(2)
 	m.feed(nil)
 	c.equal("the mirror's documents", len(m.held), 3)
-	if _, err := c.RollBackIndex(t.Context(), "items", "", "", false); err == nil || !strings.Contains(err.Error(), "--allow-stale") {
+	if _, err := c.Indexes.RollBack(t.Context(), "items", "", "", false); err == nil || !strings.Contains(err.Error(), "--allow-stale") {
 		t.Errorf("a rollback gave %v", err)
 	}
-	if _, err := c.BuildIndex(t.Context(), "items", project.BuildOptions{Snapshot: snapshot.URL}); err == nil || !strings.Contains(err.Error(), "--allow-stale") {
+	if _, err := c.Indexes.Build(t.Context(), "items", project.BuildOptions{Snapshot: snapshot.URL}); err == nil || !strings.Contains(err.Error(), "--allow-stale") {
 		t.Errorf("a build of the export gave %v", err)
 	}
 	c.equal("documents", c.hits(""), "3 4 5")

@@ -22,7 +22,7 @@ func (c *catalogue) newMirror(name string) *mirror { return &mirror{c, name, map
 // feed returns how many documents and removals it was sent. It ends with outcome.
 func (m *mirror) feed(outcome error) (sent int) {
 	m.Helper()
-	err := m.FeedIndex(m.Context(), "items", "", m.name, func(d index.JSONDocument) error {
+	err := m.Indexes.Feed(m.Context(), "items", "", m.name, func(d index.JSONDocument) error {
 		if sent++; d.Fields == nil {
 			delete(m.held, d.ID)
 		} else {
@@ -73,13 +73,13 @@ func TestFeedSendsEverythingAgainWhenTheConfigChanges(t *testing.T) {
 	m.feed(nil)
 	c.delete(9)
 	stricter := strings.NewReplacer("!hidden", "views > 1", "views: {type: int}", "plays: {type: int, from: views}").Replace(catalogueProject)
-	c.must(os.WriteFile(filepath.Join(c.Project.Dir, "winnow.yaml"), []byte(stricter), 0o600))
+	c.must(os.WriteFile(filepath.Join(c.Config.Dir, "winnow.yaml"), []byte(stricter), 0o600))
 	c.must(c.release())
-	c.open(c.Project.Dir)
+	c.open(c.Config.Dir)
 	c.build()
 	m.feed(errCutOff)
 	c.equal("documents", len(m.held), 7)
-	_, err := c.RollBackIndex(t.Context(), "items", "", "", false)
+	_, err := c.Indexes.RollBack(t.Context(), "items", "", "", false)
 	c.must(err)
 	m.feed(nil)
 	c.equal("afterwards", m.feed(nil), 0)

@@ -83,7 +83,7 @@ func TestFollowerKeepsUpAcrossBuildsAndRollbacks(t *testing.T) {
 		case 6:
 			c.update()
 		case 11:
-			_, err := c.RollBackIndex(t.Context(), "items", "", "", false)
+			_, err := c.Indexes.RollBack(t.Context(), "items", "", "", false)
 			c.must(err)
 		}
 		await()

@@ -54,7 +54,7 @@ func (r afterShards) Done() { r.act() }
 func (c *catalogue) buildAround(act func()) error {
 	c.Report = afterShards{act: act}
 	defer func() { c.Report = progress.Discard{} }()
-	_, err := c.BuildIndex(c.Context(), "items", project.BuildOptions{})
+	_, err := c.Indexes.Build(c.Context(), "items", project.BuildOptions{})
 	return err
 }
 

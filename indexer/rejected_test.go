@@ -24,7 +24,7 @@ func TestTheListOfRejectedRowsKeepsTheLatest(t *testing.T) {
 	reject(1, 1)
 	listed := project.LeftOutRows(c.packageAt("").Manifest)
 	c.equal("listed", []any{len(listed), listed[0].ID, listed[len(listed)-1].ID}, []any{indexer.MaxRejectedRows, "11", "1"})
-	if _, err := c.BuildIndex(t.Context(), "items", project.BuildOptions{}); err == nil || !strings.Contains(err.Error(), "--max-bad-rows") {
+	if _, err := c.Indexes.Build(t.Context(), "items", project.BuildOptions{}); err == nil || !strings.Contains(err.Error(), "--max-bad-rows") {
 		t.Errorf("got %v", err)
 	}
 }

@@ -48,7 +48,7 @@ func buildOnCluster(t *testing.T, staging string) (copies string, err error) {
 		settings += fmt.Sprintf(", staging: %q", filepath.Join(shared, staging))
 	}
 	c := newCatalogue(t, 2, "indexes:", "runners: {flink: {"+settings+"}}\nindexes:")
-	_, err = c.BuildIndex(t.Context(), "items", project.BuildOptions{Out: filepath.Join(shared, "out"), Runner: pipelines.Runner{Name: "flink"}})
+	_, err = c.Indexes.Build(t.Context(), "items", project.BuildOptions{Out: filepath.Join(shared, "out"), Runner: pipelines.Runner{Name: "flink"}})
 	c.must(server.Close())
 	c.equal("copies that are left", find(), "")
 	return <-seen, err

@@ -13,13 +13,13 @@ import (
 
 func TestBuildReplaysTheChangesSinceItsSnapshot(t *testing.T) {
 	c := newCatalogue(t, 300)
-	snapshot, err := c.ExportTable(t.Context(), "item", t.TempDir())
+	snapshot, err := c.Tables.Export(t.Context(), "item", t.TempDir())
 	c.must(err)
 	c.churn(200, 350)
 	c.update()
 	c.churn(50, 350) // These reach no delta of the old base.
 	c.keptChanges()
-	_, err = c.BuildIndex(t.Context(), "items", project.BuildOptions{Snapshot: snapshot.URL})
+	_, err = c.Indexes.Build(t.Context(), "items", project.BuildOptions{Snapshot: snapshot.URL})
 	c.must(err)
 	c.checkAgainstFreshBuild()
 }
@@ -49,7 +49,7 @@ func TestLogIsKeptForOlderVersionsUntilTheyArePruned(t *testing.T) {
 	c.delete(1)
 	c.update()
 	c.equal("with two versions", c.keptChanges(), 2)
-	_, err := c.PruneIndex(t.Context(), "items", "", 1)
+	_, err := c.Indexes.Prune(t.Context(), "items", "", 1)
 	c.must(err)
 	c.equal("with one", c.keptChanges(), 0)
 }
@@ -59,7 +59,7 @@ func TestRefusedBuildDoesNotKeepTheLog(t *testing.T) {
 	c.delete(0)
 	c.delete(1)
 	c.delete(2)
-	if _, err := c.BuildIndex(t.Context(), "items", project.BuildOptions{}); err == nil || !strings.Contains(err.Error(), "--allow-shrink") {
+	if _, err := c.Indexes.Build(t.Context(), "items", project.BuildOptions{}); err == nil || !strings.Contains(err.Error(), "--allow-shrink") {
 		t.Fatal(err)
 	}
 	c.put(`{"id": 5, "title": "zebra"}`)
@@ -71,7 +71,7 @@ func TestMovedProjectDoesNotKeepTheLog(t *testing.T) {
 	c := newCatalogue(t, 4)
 	moved := filepath.Join(t.TempDir(), "moved")
 	c.must(c.release())
-	c.must(os.Rename(c.Project.Dir, moved))
+	c.must(os.Rename(c.Config.Dir, moved))
 	c.open(moved)
 	c.delete(0)
 	c.update()
@@ -83,7 +83,7 @@ func TestUpdateRefusesALogThatWasTrimmedPastThePackage(t *testing.T) {
 	c.delete(0)
 	c.must(c.table.Release(t.Context(), c.onlyHold()))
 	c.keptChanges()
-	if _, err := c.UpdateIndex(t.Context(), "items", ""); err == nil || !strings.Contains(err.Error(), "winnow index build") {
+	if _, err := c.Indexes.Update(t.Context(), "items", ""); err == nil || !strings.Contains(err.Error(), "winnow index build") {
 		t.Fatal(err)
 	}
 	c.build()
@@ -91,7 +91,7 @@ func TestUpdateRefusesALogThatWasTrimmedPastThePackage(t *testing.T) {
 }
 
 func (c *catalogue) onlyHold() string {
-	holds, err := c.TableHolds(c.Context(), "item", nil)
+	holds, err := c.Tables.Holds(c.Context(), "item", nil)
 	if err != nil || len(holds) != 1 || strings.HasPrefix(holds[0].Name, table.SnapshotHoldPrefix) {
 		c.Fatal(holds, err)
 	}

@@ -156,7 +156,7 @@ func TestMergeRefusesADamagedShard(t *testing.T) {
 	c.must(err)
 	c.must(blob.WriteFile(t.Context(), c.repository.Folder, name, bytes.Replace(data, []byte("zebra"), []byte("cobra"), 1)))
 	c.put(`{"id": 2, "title": "zebra"}`)
-	if _, err := c.UpdateIndex(t.Context(), "items", ""); err == nil || !strings.Contains(err.Error(), name) {
+	if _, err := c.Indexes.Update(t.Context(), "items", ""); err == nil || !strings.Contains(err.Error(), name) {
 		t.Fatal(err)
 	}
 	c.build()

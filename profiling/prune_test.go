@@ -39,7 +39,7 @@ func onDisk(t *testing.T, dirs ...string) string {
 
 func (p *testProject) prune(days int) {
 	p.Helper()
-	must(must(project.Open(p.dir, progress.Discard{})).PruneRuns(p.Context(), days))
+	must(must(project.Open(p.dir, progress.Discard{})).Audiences.Prune(p.Context(), days))
 }
 
 const people = `

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"path/filepath"
 	"runtime"
 	"sync"
 	"time"
@@ -13,57 +12,39 @@ import (
 	"github.com/winnow-project/winnow/profiling"
 	"github.com/winnow-project/winnow/profiling/runs"
 	"github.com/winnow-project/winnow/profiling/source"
-	"github.com/winnow-project/winnow/progress"
+	"github.com/winnow-project/winnow/profiling/template"
 	"github.com/winnow-project/winnow/schema/catalog"
-	"github.com/winnow-project/winnow/schema/config"
 )
 
-func init() {
-	checks = append(checks, func(a *App, ctx context.Context) error { return a.Definitions().Check(ctx, a.Report) })
+// Audiences computes a project's tags and audiences, and reads their published runs.
+type Audiences struct {
+	setup
+	// unsaved holds templates that stand in for their files while an edit is tried out.
+	unsaved map[string]*template.Template
+
+	listSets sync.Once
+	setList  []ListedSet
 }
 
 // Definitions returns the project's tags and audiences, with the templates as they are now.
-func (a *App) Definitions() *profiling.Definitions {
-	definitions := profiling.NewDefinitions(a.Project)
+func (a *Audiences) Definitions() *profiling.Definitions {
+	definitions := profiling.NewDefinitions(a.config)
 	for name, unsaved := range a.unsaved {
 		definitions.Propose(name, unsaved)
 	}
 	return definitions
 }
 
-// RunStore returns the project's audience runs.
-func (a *App) RunStore(ctx context.Context) (*runs.Store, error) {
-	if path := a.Project.Runs.Path; path != "" {
-		return runs.OpenStore(ctx, a.Project.Resolve(path))
+// Store returns the project's audience runs.
+func (a *Audiences) Store(ctx context.Context) (*runs.Store, error) {
+	if path := a.config.Runs.Path; path != "" {
+		return runs.OpenStore(ctx, a.config.Resolve(path))
 	}
-	return runs.OpenStore(ctx, a.Project.StatePath("runs"))
-}
-
-// OpenWithRun is Open and then OpenRun. With thousands of tags both take a while, so it reads the run from its
-// usual place while the project is loading. The App is nil only if that fails.
-func OpenWithRun(ctx context.Context, dir string, report progress.Reporter, dayOrID string) (*App, *AudienceRun, error) {
-	usual := sync.OnceValues(func() (*AudienceRun, error) {
-		dir, err := filepath.Abs(dir)
-		if err != nil {
-			return nil, err
-		}
-		return (&App{Project: &config.Project{Dir: dir}}).OpenRun(ctx, dayOrID)
-	})
-	go usual() //nolint:errcheck // It keeps its result.
-	a, err := Open(dir, report)
-	if err != nil {
-		return nil, nil, err
-	}
-	if a.Project.Runs.Path != "" {
-		run, err := a.OpenRun(ctx, dayOrID)
-		return a, run, err
-	}
-	run, err := usual()
-	return a, run, err
+	return runs.OpenStore(ctx, a.config.StatePath("runs"))
 }
 
 // ParseDay reads YYYY-MM-DD, and gives yesterday in the project's time zone for "".
-func (a *App) ParseDay(text string) (time.Time, error) {
+func (a *Audiences) ParseDay(text string) (time.Time, error) {
 	if text == "" {
 		return a.Definitions().Yesterday(), nil
 	}
@@ -74,9 +55,9 @@ func (a *App) ParseDay(text string) (time.Time, error) {
 	return day, nil
 }
 
-// RunAudiences computes every tag and audience, and publishes them as one run or not at all.
-func (a *App) RunAudiences(ctx context.Context, runner pipelines.Runner, options profiling.Options) (*AudienceRun, error) {
-	store, err := a.RunStore(ctx)
+// Run computes every tag and audience, and publishes them as one run or not at all.
+func (a *Audiences) Run(ctx context.Context, runner pipelines.Runner, options profiling.Options) (*AudienceRun, error) {
+	store, err := a.Store(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -85,7 +66,7 @@ func (a *App) RunAudiences(ctx context.Context, runner pipelines.Runner, options
 		return nil, err
 	}
 	defer release()
-	options.Report = a.Report
+	options.Report = a.report
 	if runner.Name == "" || runner.Name == "direct" { // In one process, DuckDB spreads each query over the cores.
 		options.Cores = cmp.Or(runner.Workers, runtime.GOMAXPROCS(0))
 	} else {
@@ -93,12 +74,12 @@ func (a *App) RunAudiences(ctx context.Context, runner pipelines.Runner, options
 	}
 	job, err := a.Definitions().Plan(ctx, store, options)
 	if err != nil {
-		return nil, a.Project.Locate(err)
+		return nil, a.config.Locate(err)
 	}
-	if err := pipelines.RunAudiences(ctx, a.runner(runner), job, a.Report); err != nil {
+	if err := pipelines.RunAudiences(ctx, a.runner(runner), job, a.report); err != nil {
 		return nil, err
 	}
-	return a.OpenRun(ctx, job.Draft.ID)
+	return a.Open(ctx, job.Draft.ID)
 }
 
 // RunVersion describes a published run.
@@ -109,9 +90,9 @@ type RunVersion struct {
 	Latest    bool      `json:"latest"`
 }
 
-// RunVersions lists the published runs from the oldest day to the latest.
-func (a *App) RunVersions(ctx context.Context) ([]RunVersion, error) {
-	store, err := a.RunStore(ctx)
+// Versions lists the published runs from the oldest day to the latest.
+func (a *Audiences) Versions(ctx context.Context) ([]RunVersion, error) {
+	store, err := a.Store(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -123,9 +104,9 @@ func (a *App) RunVersions(ctx context.Context) ([]RunVersion, error) {
 	return versions, err
 }
 
-// PruneRuns keeps the last run of each of the latest days, and deletes what only other runs had, and outdated copies of sources.
-func (a *App) PruneRuns(ctx context.Context, days int) (catalog.Pruned, error) {
-	store, err := a.RunStore(ctx)
+// Prune keeps the last run of each of the latest days, and deletes what only other runs had, and outdated copies of sources.
+func (a *Audiences) Prune(ctx context.Context, days int) (catalog.Pruned, error) {
+	store, err := a.Store(ctx)
 	if err != nil {
 		return catalog.Pruned{}, err
 	}
@@ -134,8 +115,8 @@ func (a *App) PruneRuns(ctx context.Context, days int) (catalog.Pruned, error) {
 		return pruned, err
 	}
 	if pruned.Busy {
-		a.Report.Notice("A run or a delivery is under way, so no file was deleted. Prune again when it has ended.")
+		a.report.Notice("A run or a delivery is under way, so no file was deleted. Prune again when it has ended.")
 		return pruned, nil
 	}
-	return pruned, source.PruneCopies(ctx, a.Project)
+	return pruned, source.PruneCopies(ctx, a.config)
 }

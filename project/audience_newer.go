@@ -23,11 +23,11 @@ type listing struct {
 }
 
 // NewerData returns the sources whose files have changed since a run. It has none for a run that was asked for by day or id.
-func (a *App) NewerData(ctx context.Context, run *AudienceRun) []string {
+func (a *Audiences) NewerData(ctx context.Context, run *AudienceRun) []string {
 	return a.newerAmong(ctx, run, slices.Sorted(maps.Keys(run.Sources)))
 }
 
-func (a *App) newerAmong(ctx context.Context, run *AudienceRun, sources []string) []string {
+func (a *Audiences) newerAmong(ctx context.Context, run *AudienceRun, sources []string) []string {
 	newer := []string{}
 	for _, name := range sources {
 		if !run.chosen && a.isNewer(ctx, run, name) {
@@ -37,12 +37,12 @@ func (a *App) newerAmong(ctx context.Context, run *AudienceRun, sources []string
 	return newer
 }
 
-func (a *App) isNewer(ctx context.Context, run *AudienceRun, name string) bool {
+func (a *Audiences) isNewer(ctx context.Context, run *AudienceRun, name string) bool {
 	if known, ok := run.listings.Load(name); ok && time.Since(known.(listing).at) < listingLifetime {
 		return known.(listing).newer
 	}
 	newer := len(a.Definitions().Newer(ctx, run.Manifest, []string{name})) > 0
-	slow := len(run.Sources[name].Files) > quicklyListedFiles || slices.ContainsFunc(a.Project.Sources[name].Path, blob.IsRemote)
+	slow := len(run.Sources[name].Files) > quicklyListedFiles || slices.ContainsFunc(a.config.Sources[name].Path, blob.IsRemote)
 	if slow && ctx.Err() == nil {
 		run.listings.Store(name, listing{newer, time.Now()})
 	}
@@ -51,7 +51,7 @@ func (a *App) isNewer(ctx context.Context, run *AudienceRun, name string) bool {
 
 // CheckSendable fails unless a selection's ids may be exported, with the values of some tags. A run that was asked
 // for by day or id is exported as it is, and the latest only if its rows are still those of the sources.
-func (a *App) CheckSendable(ctx context.Context, s *Selection, columns []string) error {
+func (a *Audiences) CheckSendable(ctx context.Context, s *Selection, columns []string) error {
 	nodes, err := a.withColumns(ctx, s, columns)
 	if err != nil || s.Run.chosen {
 		return err
@@ -63,7 +63,7 @@ func (a *App) CheckSendable(ctx context.Context, s *Selection, columns []string)
 }
 
 // withColumns returns a selection's expression and those of its columns, whose definitions must be the run's too.
-func (a *App) withColumns(ctx context.Context, s *Selection, columns []string) ([]*expr.Node, error) {
+func (a *Audiences) withColumns(ctx context.Context, s *Selection, columns []string) ([]*expr.Node, error) {
 	nodes := []*expr.Node{s.Node}
 	for _, tag := range columns {
 		column, err := a.Select(ctx, s.Run, tag)

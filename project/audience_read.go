@@ -26,9 +26,9 @@ type AudienceRun struct {
 	compared atomic.Pointer[runs.Run] // The last run that Changes read.
 }
 
-// OpenRun returns the run with an id, the last run of a day, or for "" the latest. If there is none, the error is runs.ErrNoRun.
-func (a *App) OpenRun(ctx context.Context, dayOrID string) (*AudienceRun, error) {
-	store, err := a.RunStore(ctx)
+// Open returns the run with an id, the last run of a day, or for "" the latest. If there is none, the error is runs.ErrNoRun.
+func (a *Audiences) Open(ctx context.Context, dayOrID string) (*AudienceRun, error) {
+	store, err := a.Store(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -50,7 +50,7 @@ type Selection struct {
 }
 
 // Select parses an expression, and fails if a definition that it needs has changed since the run or if a guard refuses it.
-func (a *App) Select(ctx context.Context, run *AudienceRun, expression string) (*Selection, error) {
+func (a *Audiences) Select(ctx context.Context, run *AudienceRun, expression string) (*Selection, error) {
 	node, err := expr.Parse(expression)
 	if err != nil {
 		return nil, err
@@ -64,7 +64,7 @@ func (a *App) Select(ctx context.Context, run *AudienceRun, expression string) (
 		_, err = run.Check(node)
 	}
 	if err != nil {
-		return nil, a.Project.Locate(err)
+		return nil, a.config.Locate(err)
 	}
 	flags, err := run.GuardIDs(ctx, node)
 	if err != nil {

@@ -19,13 +19,5 @@ type Gauge struct {
 	Value      float64
 }
 
-// loops holds each area's part of Loops, added by the file that implements the area.
-var loops []func(*App) []Loop
-
 // Loops returns the project's background work, other than publishing deltas and scheduled exports.
-func (a *App) Loops() (all []Loop) {
-	for _, ofArea := range loops {
-		all = append(all, ofArea(a)...)
-	}
-	return all
-}
+func (p *Project) Loops() []Loop { return append(p.Indexes.deriveLoops(), p.Streams.loops()...) }

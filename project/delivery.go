@@ -12,7 +12,11 @@ import (
 	"github.com/winnow-project/winnow/schema/config"
 )
 
-func init() { checks = append(checks, (*App).checkDeliveries) }
+// Deliveries sends audiences to their destinations.
+type Deliveries struct {
+	setup
+	audiences *Audiences
+}
 
 // DeliverOptions say what to deliver.
 type DeliverOptions struct {
@@ -25,10 +29,10 @@ type DeliverOptions struct {
 	DryRun      bool
 }
 
-// Deliver sends a run's audiences to their destinations. One delivery's failure does not stop the
+// Send sends a run's audiences to their destinations. One delivery's failure does not stop the
 // others: each has a receipt, and the error joins those of the refused and the failed ones.
-func (a *App) Deliver(ctx context.Context, run *AudienceRun, options DeliverOptions) ([]delivery.Receipt, error) {
-	names, err := a.chooseDeliveries(ctx, run, options)
+func (s *Deliveries) Send(ctx context.Context, run *AudienceRun, options DeliverOptions) ([]delivery.Receipt, error) {
+	names, err := s.choose(ctx, run, options)
 	if err != nil || len(names) == 0 {
 		return []delivery.Receipt{}, err
 	}
@@ -37,12 +41,12 @@ func (a *App) Deliver(ctx context.Context, run *AudienceRun, options DeliverOpti
 		return nil, err
 	}
 	defer release()
-	task := a.Report.Start("Delivering", int64(len(names)), "deliveries")
+	task := s.report.Start("Delivering", int64(len(names)), "deliveries")
 	defer task.Done()
 	receipts, problems := make([]delivery.Receipt, len(names)), []error{}
 	for i, name := range names {
-		if receipts[i], err = a.deliver(ctx, run, name, options); err != nil {
-			receipts[i].Error = a.Project.Locate(err).Error()
+		if receipts[i], err = s.send(ctx, run, name, options); err != nil {
+			receipts[i].Error = s.config.Locate(err).Error()
 			problems = append(problems, fmt.Errorf("delivery %s: %w", name, err))
 		}
 		task.Add(1)
@@ -50,19 +54,19 @@ func (a *App) Deliver(ctx context.Context, run *AudienceRun, options DeliverOpti
 	return receipts, errors.Join(problems...)
 }
 
-func (a *App) deliveryNames() []string { return slices.Sorted(maps.Keys(a.Project.Deliveries)) }
+func (s *Deliveries) names() []string { return slices.Sorted(maps.Keys(s.config.Deliveries)) }
 
-func (a *App) chooseDeliveries(ctx context.Context, run *AudienceRun, options DeliverOptions) ([]string, error) {
+func (s *Deliveries) choose(ctx context.Context, run *AudienceRun, options DeliverOptions) ([]string, error) {
 	names := slices.Clone(options.Names)
 	for _, name := range names {
-		if _, err := config.Lookup("delivery", a.Project.Deliveries, name); err != nil {
+		if _, err := config.Lookup("delivery", s.config.Deliveries, name); err != nil {
 			return nil, err
 		}
 	}
 	if len(names) == 0 {
-		names = a.deliveryNames()
+		names = s.names()
 	}
-	names = slices.DeleteFunc(names, func(name string) bool { return options.AfterRun && a.Project.Deliveries[name].Manual })
+	names = slices.DeleteFunc(names, func(name string) bool { return options.AfterRun && s.config.Deliveries[name].Manual })
 	if !options.AfterRun || len(names) == 0 {
 		return names, nil
 	}
@@ -72,28 +76,28 @@ func (a *App) chooseDeliveries(ctx context.Context, run *AudienceRun, options De
 	}
 	latest, err := history.Find("")
 	if err == nil && latest.ID != run.ID {
-		a.Report.Notice("Nothing is delivered, as this run is not the latest: that is for %s.", latest.Order)
+		s.report.Notice("Nothing is delivered, as this run is not the latest: that is for %s.", latest.Order)
 		return nil, nil
 	}
 	return names, err
 }
 
-func (a *App) deliver(ctx context.Context, run *AudienceRun, name string, options DeliverOptions) (delivery.Receipt, error) {
+func (s *Deliveries) send(ctx context.Context, run *AudienceRun, name string, options DeliverOptions) (delivery.Receipt, error) {
 	failed := delivery.Receipt{Name: name, Status: delivery.Failed, Run: run.ID, Day: run.Day}
-	d, err := delivery.New(a.Project, name)
+	d, err := delivery.New(s.config, name)
 	if err != nil {
 		return failed, err
 	}
-	selection, err := a.Select(ctx, run, d.Audience)
+	selection, err := s.audiences.Select(ctx, run, d.Audience)
 	if err != nil {
 		return failed, err
 	}
-	nodes, err := a.withColumns(ctx, selection, d.With)
+	nodes, err := s.audiences.withColumns(ctx, selection, d.With)
 	if err != nil {
 		return failed, err
 	}
 	request := delivery.Request{Store: run.store, Run: run.Run, Flags: selection.Flags, AllowChange: options.AllowChange, DryRun: options.DryRun}
-	request.Check = func(ctx context.Context) error { return a.Definitions().CheckRows(ctx, run.Run, nodes...) }
+	request.Check = func(ctx context.Context) error { return s.audiences.Definitions().CheckRows(ctx, run.Run, nodes...) }
 	if request.Members, err = selection.Members(ctx); err != nil {
 		return failed, err
 	}
@@ -113,17 +117,17 @@ type DeliveryStatus struct {
 	Error string `json:"error,omitempty"`
 }
 
-// Deliveries lists the project's deliveries.
-func (a *App) Deliveries(ctx context.Context) ([]DeliveryStatus, error) {
-	store, err := a.RunStore(ctx)
+// List lists the project's deliveries.
+func (s *Deliveries) List(ctx context.Context) ([]DeliveryStatus, error) {
+	store, err := s.audiences.Store(ctx)
 	if err != nil {
 		return nil, err
 	}
 	all := []DeliveryStatus{}
-	for _, name := range a.deliveryNames() {
-		d, err := delivery.New(a.Project, name)
+	for _, name := range s.names() {
+		d, err := delivery.New(s.config, name)
 		if err != nil {
-			return nil, a.Project.Locate(err)
+			return nil, s.config.Locate(err)
 		}
 		state, err := d.State(ctx, store)
 		status := DeliveryStatus{Name: name, Audience: d.Audience, Send: d.Send, To: d.To(), Last: state.Last, Pending: state.Pending != nil}
@@ -135,12 +139,12 @@ func (a *App) Deliveries(ctx context.Context) ([]DeliveryStatus, error) {
 	return all, nil
 }
 
-func (a *App) checkDeliveries(context.Context) error {
+func (s *Deliveries) check() error {
 	var problems []error
-	for _, name := range a.deliveryNames() {
-		d, err := delivery.New(a.Project, name)
+	for _, name := range s.names() {
+		d, err := delivery.New(s.config, name)
 		if err == nil {
-			if err = a.checkDelivered(d); err != nil {
+			if err = s.checkDelivered(d); err != nil {
 				err = config.Key("deliveries", name).Errorf("%w", err)
 			}
 		}
@@ -149,15 +153,15 @@ func (a *App) checkDeliveries(context.Context) error {
 	return errors.Join(problems...)
 }
 
-func (a *App) checkDelivered(d *delivery.Delivery) error {
+func (s *Deliveries) checkDelivered(d *delivery.Delivery) error {
 	for _, tag := range d.With {
-		if _, err := config.Lookup("tag", a.Project.Tags, tag); err != nil {
+		if _, err := config.Lookup("tag", s.config.Tags, tag); err != nil {
 			return err
 		}
 	}
 	node, err := expr.Parse(d.Audience)
 	if err == nil {
-		_, err = a.Definitions().EntityOf(node)
+		_, err = s.audiences.Definitions().EntityOf(node)
 	}
 	return err
 }

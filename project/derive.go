@@ -53,25 +53,25 @@ type TableDerived struct {
 }
 
 // DeriveTable brings the derived cells of a table's indexes up to date. An endpoint's failure is part of the result.
-func (a *App) DeriveTable(ctx context.Context, name string, options DeriveOptions) (TableDerived, error) {
+func (s *Indexes) DeriveTable(ctx context.Context, name string, options DeriveOptions) (TableDerived, error) {
 	result := TableDerived{Derived: []Derived{}}
-	if _, err := a.Schema(ctx, name); err != nil {
+	if _, err := s.tables.Schema(ctx, name); err != nil {
 		return result, err
 	}
-	if !a.tableExists(name) {
+	if !s.tables.exists(name) {
 		return result, fmt.Errorf("table %s is empty: run `winnow table load %s FILE`", name, name)
 	}
-	err := a.WithTable(ctx, name, func(t *table.Table) error {
+	err := s.tables.With(ctx, name, func(t *table.Table) error {
 		var keep []string
-		for _, indexName := range slices.Sorted(maps.Keys(a.Project.Indexes)) {
-			if a.Project.Indexes[indexName].Table != name {
+		for _, indexName := range slices.Sorted(maps.Keys(s.config.Indexes)) {
+			if s.config.Indexes[indexName].Table != name {
 				continue
 			}
-			derivers, err := a.indexDerivers(ctx, indexName)
+			derivers, err := s.indexDerivers(ctx, indexName)
 			if err != nil {
 				return err
 			}
-			done, err := a.runDerivers(ctx, t, derivers, deriveRun{all: options.All, wait: true})
+			done, err := s.runDerivers(ctx, t, derivers, deriveRun{all: options.All, wait: true})
 			if result.Derived = append(result.Derived, done...); err != nil {
 				return err
 			}
@@ -82,7 +82,7 @@ func (a *App) DeriveTable(ctx context.Context, name string, options DeriveOption
 		if !options.Prune {
 			return nil
 		}
-		read, err := a.familiesOfPackages(ctx, t)
+		read, err := s.familiesOfPackages(ctx, t)
 		if err == nil {
 			result.Pruned, err = derive.Prune(ctx, t, append(keep, read...))
 		}
@@ -93,14 +93,14 @@ func (a *App) DeriveTable(ctx context.Context, name string, options DeriveOption
 
 // familiesOfPackages returns the families that deltas read. Only a version that holds t's change log can take deltas,
 // so the holds lead to every such package, wherever it was built to.
-func (a *App) familiesOfPackages(ctx context.Context, t *table.Table) (families []string, err error) {
+func (s *Indexes) familiesOfPackages(ctx context.Context, t *table.Table) (families []string, err error) {
 	places, err := indexer.HeldPlaces(ctx, t)
 	if err != nil {
 		return nil, err
 	}
 	for _, place := range slices.Sorted(maps.Keys(places)) {
 		var manifests []*pb.IndexManifest
-		repository, err := a.Repository(ctx, "", a.Project.Resolve(place))
+		repository, err := s.Repository(ctx, "", s.config.Resolve(place))
 		if err == nil {
 			manifests, _, err = repository.Manifests(ctx)
 		}
@@ -123,9 +123,9 @@ func (a *App) familiesOfPackages(ctx context.Context, t *table.Table) (families 
 }
 
 // endpoint returns a client for the project's embedding that gives a model's vectors, or nil if none does.
-func (a *App) endpoint(model *pb.Embedding) (*embedding.Client, error) {
-	for _, name := range slices.Sorted(maps.Keys(a.Project.Embeddings)) {
-		if declared := a.Project.Embeddings[name]; proto.Equal(indexconfig.EmbeddingOf(declared), model) {
+func (s *Indexes) endpoint(model *pb.Embedding) (*embedding.Client, error) {
+	for _, name := range slices.Sorted(maps.Keys(s.config.Embeddings)) {
+		if declared := s.config.Embeddings[name]; proto.Equal(indexconfig.EmbeddingOf(declared), model) {
 			return embedding.New(name, declared)
 		}
 	}
@@ -133,25 +133,25 @@ func (a *App) endpoint(model *pb.Embedding) (*embedding.Client, error) {
 }
 
 // configDerivers returns the derivers of an index as the project describes it.
-func (a *App) configDerivers(config *pb.IndexConfig) ([]*derive.Deriver, error) {
-	derivers, err := derive.Derivers(config, a.endpoint)
-	if !a.Project.Indexes[config.Name].CacheTokens {
+func (s *Indexes) configDerivers(config *pb.IndexConfig) ([]*derive.Deriver, error) {
+	derivers, err := derive.Derivers(config, s.endpoint)
+	if !s.config.Indexes[config.Name].CacheTokens {
 		derivers = slices.DeleteFunc(derivers, func(d *derive.Deriver) bool { return d.Embedding == nil })
 	}
 	return derivers, err
 }
 
 // indexDerivers adds to those the vectors of the current package, whose config may be an older one.
-func (a *App) indexDerivers(ctx context.Context, name string) ([]*derive.Deriver, error) {
-	config, err := a.IndexConfig(ctx, name)
+func (s *Indexes) indexDerivers(ctx context.Context, name string) ([]*derive.Deriver, error) {
+	config, err := s.Config(ctx, name)
 	if err != nil {
 		return nil, err
 	}
-	derivers, err := a.configDerivers(config)
+	derivers, err := s.configDerivers(config)
 	if err != nil {
 		return nil, err
 	}
-	repository, err := a.ownRepository(ctx, name, "")
+	repository, err := s.ownRepository(ctx, name, "")
 	if err != nil {
 		return nil, err
 	}
@@ -161,34 +161,34 @@ func (a *App) indexDerivers(ctx context.Context, name string) ([]*derive.Deriver
 	} else if err != nil || proto.Equal(current.Config, config) {
 		return derivers, err
 	}
-	older, err := derive.Derivers(current.Config, a.endpoint)
+	older, err := derive.Derivers(current.Config, s.endpoint)
 	older = slices.DeleteFunc(older, func(d *derive.Deriver) bool { return d.Embedding == nil || slices.ContainsFunc(derivers, d.SameCells) })
 	return append(older, derivers...), err
 }
 
 // deriveForBuild computes the cells that a build under config will read.
-func (a *App) deriveForBuild(ctx context.Context, t *table.Table, config *pb.IndexConfig) ([]Derived, error) {
-	derivers, err := a.configDerivers(config)
+func (s *Indexes) deriveForBuild(ctx context.Context, t *table.Table, config *pb.IndexConfig) ([]Derived, error) {
+	derivers, err := s.configDerivers(config)
 	if err != nil {
 		return nil, err
 	}
-	return a.runDerivers(ctx, t, derivers, deriveRun{wait: true})
+	return s.runDerivers(ctx, t, derivers, deriveRun{wait: true})
 }
 
-// DeriveIndex computes the cells that an index's current package lacks, for a command that has no loop to do so.
-func (a *App) DeriveIndex(ctx context.Context, name, from string) error {
-	return a.followIndex(ctx, name, from, func(repository *indexer.Repository, t *table.Table) error {
+// Derive computes the cells that an index's current package lacks, for a command that has no loop to do so.
+func (s *Indexes) Derive(ctx context.Context, name, from string) error {
+	return s.changeWithTable(ctx, name, from, func(repository *indexer.Repository, t *table.Table) error {
 		_, current, err := repository.Current(ctx)
 		if err == nil {
-			_, err = a.deriveForPackage(ctx, t, current.Config)
+			_, err = s.deriveForPackage(ctx, t, current.Config)
 		}
 		return err
 	})
 }
 
 // deriveForPackage follows the change log for the cells that a package reads. It starts no scan for tokens, which a delta does not need.
-func (a *App) deriveForPackage(ctx context.Context, t *table.Table, config *pb.IndexConfig) ([]Derived, error) {
-	derivers, err := a.configDerivers(config)
+func (s *Indexes) deriveForPackage(ctx context.Context, t *table.Table, config *pb.IndexConfig) ([]Derived, error) {
+	derivers, err := s.configDerivers(config)
 	if err != nil {
 		return nil, err
 	}
@@ -202,7 +202,7 @@ func (a *App) deriveForPackage(ctx context.Context, t *table.Table, config *pb.I
 			needed = append(needed, d)
 		}
 	}
-	return a.runDerivers(ctx, t, needed, deriveRun{})
+	return s.runDerivers(ctx, t, needed, deriveRun{})
 }
 
 type deriveRun struct {
@@ -213,14 +213,14 @@ type deriveRun struct {
 }
 
 // runDerivers goes on past an endpoint that fails, and tells the user of it.
-func (a *App) runDerivers(ctx context.Context, t *table.Table, derivers []*derive.Deriver, run deriveRun) (done []Derived, err error) {
+func (s *Indexes) runDerivers(ctx context.Context, t *table.Table, derivers []*derive.Deriver, run deriveRun) (done []Derived, err error) {
 	for _, d := range derivers {
 		started := time.Now()
 		result := Derived{Index: d.Index, Kind: d.Kind(), Fields: d.Fields}
-		result.Counts, err = a.runDeriver(ctx, t, d, run)
+		result.Counts, err = s.runDeriver(ctx, t, d, run)
 		if _, down := errors.AsType[*embedding.Error](err); down {
 			result.Delayed = err.Error()
-			a.Report.Notice("The %s are delayed: %v\nNothing is lost: the next `winnow index update %s`, or `winnow serve`, goes on from here.",
+			s.report.Notice("The %s are delayed: %v\nNothing is lost: the next `winnow index update %s`, or `winnow serve`, goes on from here.",
 				describeDeriver(d), err, d.Index)
 		} else if err != nil {
 			return done, err
@@ -236,15 +236,15 @@ func describeDeriver(d *derive.Deriver) string {
 }
 
 // runDeriver takes a lock, so that no two processes pay for the same vectors.
-func (a *App) runDeriver(ctx context.Context, t *table.Table, d *derive.Deriver, run deriveRun) (counts derive.Counts, err error) {
-	lock := flock.New(a.Project.StatePath("locks", t.Schema.Name+d.Family))
+func (s *Indexes) runDeriver(ctx context.Context, t *table.Table, d *derive.Deriver, run deriveRun) (counts derive.Counts, err error) {
+	lock := flock.New(s.config.StatePath("locks", t.Schema.Name+d.Family))
 	if err := os.MkdirAll(filepath.Dir(lock.Path()), 0o750); err != nil {
 		return counts, err
 	}
 	locked, err := lock.TryLock()
 	if err == nil && !locked && run.wait {
 		notice := time.AfterFunc(ownerNoticeDelay, func() {
-			a.Report.Notice("Waiting for another Winnow process to compute the %s.", describeDeriver(d))
+			s.report.Notice("Waiting for another Winnow process to compute the %s.", describeDeriver(d))
 		})
 		locked, err = lock.TryLockContext(ctx, ownerPollInterval)
 		notice.Stop()
@@ -253,9 +253,9 @@ func (a *App) runDeriver(ctx context.Context, t *table.Table, d *derive.Deriver,
 		return counts, err
 	}
 	defer func() { err = errors.Join(err, lock.Unlock()) }()
-	counts, err = d.Run(ctx, t, derive.Options{All: run.all, Report: a.Report, Tell: run.tell})
+	counts, err = d.Run(ctx, t, derive.Options{All: run.all, Report: s.report, Tell: run.tell})
 	if counts.Refused > 0 {
-		a.Report.Notice("The endpoint refused %s of the texts for the %s. The first is %s\n"+
+		s.report.Notice("The endpoint refused %s of the texts for the %s. The first is %s\n"+
 			"Each is tried again when it changes, or by `winnow table derive %s --all`.",
 			humanize.Comma(counts.Refused), describeDeriver(d), counts.Refusal, t.Schema.Name)
 	}

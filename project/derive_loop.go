@@ -19,32 +19,30 @@ const (
 	replanInterval = 5 * time.Second
 )
 
-func init() { loops = append(loops, (*App).deriveLoops) }
-
-func (a *App) deriveLoops() (all []Loop) {
-	for _, name := range slices.Sorted(maps.Keys(a.Project.Indexes)) {
-		all = append(all, a.indexDeriveLoops(name)...)
+func (s *Indexes) deriveLoops() (all []Loop) {
+	for _, name := range slices.Sorted(maps.Keys(s.config.Indexes)) {
+		all = append(all, s.indexDeriveLoops(name)...)
 	}
 	return all
 }
 
 // indexDeriveLoops gives tokens and vectors a loop each, so that an endpoint that is down holds up no tokens.
-func (a *App) indexDeriveLoops(name string) (all []Loop) {
+func (s *Indexes) indexDeriveLoops(name string) (all []Loop) {
 	add := func(kind string, interval time.Duration) {
-		l := &deriveLoop{app: a, index: name, kind: kind, interval: interval}
+		l := &deriveLoop{indexes: s, index: name, kind: kind, interval: interval}
 		all = append(all, Loop{Name: kind + " of index " + name, Run: l.run, Gauges: l.gauges})
 	}
-	if a.Project.Indexes[name].CacheTokens {
+	if s.config.Indexes[name].CacheTokens {
 		add(derive.Tokens, tokensInterval)
 	}
-	if len(a.Project.Embeddings) > 0 {
+	if len(s.config.Embeddings) > 0 {
 		add(derive.Vectors, vectorsInterval)
 	}
 	return all
 }
 
 type deriveLoop struct {
-	app         *App
+	indexes     *Indexes
 	index, kind string
 	interval    time.Duration
 
@@ -54,7 +52,7 @@ type deriveLoop struct {
 }
 
 func (l *deriveLoop) run(ctx context.Context) error {
-	err := l.app.WithTable(ctx, l.app.Project.Indexes[l.index].Table, func(t *table.Table) error {
+	err := l.indexes.tables.With(ctx, l.indexes.config.Indexes[l.index].Table, func(t *table.Table) error {
 		for {
 			if err := l.follow(ctx, t); err != nil {
 				return err
@@ -69,7 +67,7 @@ func (l *deriveLoop) run(ctx context.Context) error {
 
 // follow works under the present config for a while.
 func (l *deriveLoop) follow(ctx context.Context, t *table.Table) error {
-	derivers, err := l.app.indexDerivers(ctx, l.index)
+	derivers, err := l.indexes.indexDerivers(ctx, l.index)
 	if err != nil {
 		return err
 	}
@@ -91,7 +89,7 @@ func (l *deriveLoop) follow(ctx context.Context, t *table.Table) error {
 				return nil // Another process has derived under a newer config, which a scan under this one would undo.
 			}
 			if err == nil {
-				_, err = l.app.runDeriver(ctx, t, d, deriveRun{wait: true, tell: l.count})
+				_, err = l.indexes.runDeriver(ctx, t, d, deriveRun{wait: true, tell: l.count})
 			}
 			if err != nil {
 				return err
@@ -128,7 +126,7 @@ func (l *deriveLoop) gauges(ctx context.Context) []Gauge {
 		{Name: "winnow_derive_refused_rows_total", Help: "Rows whose text the endpoint refused.", Labels: labels, Value: float64(refused)},
 	}
 	var changes, scans float64
-	err := l.app.WithTable(ctx, l.app.Project.Indexes[l.index].Table, func(t *table.Table) error {
+	err := l.indexes.tables.With(ctx, l.indexes.config.Indexes[l.index].Table, func(t *table.Table) error {
 		for _, d := range derivers {
 			backlog, err := d.Backlog(ctx, t)
 			if err != nil {

@@ -10,10 +10,6 @@ import (
 	"github.com/winnow-project/winnow/schema/config"
 )
 
-func init() {
-	checks = append(checks, func(a *App, _ context.Context) error { return a.Project.CheckConsole() })
-}
-
 // The kinds of definition that can be edited. Each but the first is a section of the project file.
 // Whatever names a file, a host or a destination is left out on purpose.
 const (
@@ -37,16 +33,16 @@ type Entry struct {
 }
 
 // Entry reads a definition as it is written in a's project.
-func (w *Workbench) Entry(a *App, section, name string) (*Entry, error) {
+func (w *Workbench) Entry(p *Project, section, name string) (*Entry, error) {
 	if _, err := config.Lookup("section", entryChecks, section); err != nil {
 		return nil, err
 	}
-	document, err := w.parse(a)
+	document, err := w.parse(p)
 	if err != nil {
 		return nil, err
 	}
 	value := document.Get(section, name)
-	return &Entry{value, value.Revision(), a.usersOf(section, name)}, nil
+	return &Entry{value, value.Revision(), p.Catalog.usersOf(section, name)}, nil
 }
 
 // Edit says what a template or an entry of the project file becomes.
@@ -63,21 +59,21 @@ type Edit struct {
 
 // outcome is a valid edit that is not written yet.
 type outcome struct {
-	next     *App // The project that it makes, or nil if it deletes.
+	next     *Project // The project that it makes, or nil if it deletes.
 	files    []edit.Change
 	revision string
 }
 
 // Save validates a definition together with all that uses it, and writes it. It returns the
 // new revision, and edit.ErrConflict if the definition's is no longer the one given.
-func (w *Workbench) Save(ctx context.Context, a *App, e Edit) (revision string, err error) {
-	return a.write(ctx, func(current *App) (*outcome, error) { return w.propose(ctx, current, e) })
+func (w *Workbench) Save(ctx context.Context, p *Project, e Edit) (revision string, err error) {
+	return p.write(ctx, func(current *Project) (*outcome, error) { return w.propose(ctx, current, e) })
 }
 
 // write makes the outcome that plan returns, given the project as it is once all earlier edits have ended.
-func (a *App) write(ctx context.Context, plan func(current *App) (*outcome, error)) (revision string, err error) {
-	err = edit.Files(ctx, a.Project.StatePath("edit.lock"), func() ([]edit.Change, error) {
-		current, err := a.Reopen()
+func (p *Project) write(ctx context.Context, plan func(current *Project) (*outcome, error)) (revision string, err error) {
+	err = edit.Files(ctx, p.Config.StatePath("edit.lock"), func() ([]edit.Change, error) {
+		current, err := p.Reopen()
 		if err != nil {
 			return nil, fmt.Errorf("nothing can be saved until the project file is mended: %w", err)
 		}
@@ -86,7 +82,7 @@ func (a *App) write(ctx context.Context, plan func(current *App) (*outcome, erro
 			return nil, err
 		}
 		if planned.next != nil {
-			a.proposed.Store(planned.next.Project)
+			p.proposed.Store(planned.next.Config)
 		}
 		revision = planned.revision
 		return planned.files, nil
@@ -94,7 +90,7 @@ func (a *App) write(ctx context.Context, plan func(current *App) (*outcome, erro
 	return revision, err
 }
 
-func (w *Workbench) propose(ctx context.Context, current *App, e Edit) (*outcome, error) {
+func (w *Workbench) propose(ctx context.Context, current *Project, e Edit) (*outcome, error) {
 	if e.Kind == KindTemplate {
 		return w.proposeTemplate(ctx, current, e)
 	}
@@ -111,13 +107,13 @@ func (w *Workbench) propose(ctx context.Context, current *App, e Edit) (*outcome
 	}
 	changed, err := document.Set([]string{e.Kind, e.Name}, e.Value)
 	if err == nil && e.Kind == KindFunnel && len(e.Renamed) > 0 {
-		changed, err = changed.Respell(stepSpeller(current.Project, e.Name, e.Renamed))
+		changed, err = changed.Respell(stepSpeller(current.Config, e.Name, e.Renamed))
 	}
 	if err != nil {
 		return nil, config.Key(e.Kind, e.Name).Errorf("%w", err)
 	}
 	if e.Value.IsZero() {
-		return &outcome{files: []edit.Change{current.becomes(changed.Content())}}, entry.UsedBy.refuseDeletion(e.Name)
+		return &outcome{files: []edit.Change{current.Catalog.becomes(changed.Content())}}, entry.UsedBy.refuseDeletion(e.Name)
 	}
 	result, err := w.outcomeOf(current, changed)
 	if err != nil {
@@ -128,26 +124,26 @@ func (w *Workbench) propose(ctx context.Context, current *App, e Edit) (*outcome
 }
 
 // outcomeOf loads a changed project file.
-func (w *Workbench) outcomeOf(current *App, changed *edit.Document) (*outcome, error) {
-	project, err := config.Parse(current.Project.Dir, changed.Content())
+func (w *Workbench) outcomeOf(current *Project, changed *edit.Document) (*outcome, error) {
+	project, err := config.Parse(current.Config.Dir, changed.Content())
 	if err != nil {
 		return nil, err
 	}
 	w.document.Store(changed)
-	next := &App{Project: project, Report: current.Report}
-	return &outcome{next: next, files: []edit.Change{current.becomes(changed.Content())}}, nil
+	next := New(project, current.Report)
+	return &outcome{next: next, files: []edit.Change{current.Catalog.becomes(changed.Content())}}, nil
 }
 
-func (a *App) becomes(content []byte) edit.Change {
-	return edit.Change{Path: a.Project.Resolve(config.FileName), Old: a.Project.Content(), New: content}
+func (s *Catalog) becomes(content []byte) edit.Change {
+	return edit.Change{Path: s.config.Resolve(config.FileName), Old: s.config.Content(), New: content}
 }
 
 // parse spares a project of thousands of tags from being parsed for each entry that is opened.
-func (w *Workbench) parse(a *App) (*edit.Document, error) {
-	if last := w.document.Load(); last != nil && bytes.Equal(last.Content(), a.Project.Content()) {
+func (w *Workbench) parse(p *Project) (*edit.Document, error) {
+	if last := w.document.Load(); last != nil && bytes.Equal(last.Content(), p.Config.Content()) {
 		return last, nil
 	}
-	document, err := edit.Parse(a.Project.Content())
+	document, err := edit.Parse(p.Config.Content())
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", config.FileName, err)
 	}
@@ -156,20 +152,20 @@ func (w *Workbench) parse(a *App) (*edit.Document, error) {
 }
 
 // Current returns the project as its file is now. That is a itself if the file is unchanged, or does not load.
-// Any other App that it returns holds no table.
-func (a *App) Current() *App {
-	next, err := a.Reopen()
-	if err != nil || next.Project == a.Project {
-		return a
+// Any other Project that it returns holds no table.
+func (p *Project) Current() *Project {
+	next, err := p.Reopen()
+	if err != nil || next.Config == p.Config {
+		return p
 	}
 	return next
 }
 
-// EditStamp changes whenever the project file or a template does.
-func (a *App) EditStamp() string {
-	stamps := []string{a.stamp(config.FileName)}
-	for _, name := range a.Definitions().TemplateNames() {
-		stamps = append(stamps, name, a.stamp(profiling.TemplateFile(name)))
+// Stamp changes whenever the project file or a template does.
+func (s *Catalog) Stamp() string {
+	stamps := []string{stamp(s.config.Resolve(config.FileName))}
+	for _, name := range s.audiences.Definitions().TemplateNames() {
+		stamps = append(stamps, name, stamp(s.config.Resolve(profiling.TemplateFile(name))))
 	}
 	return digest(stamps)
 }

@@ -16,7 +16,7 @@ import (
 )
 
 // entryCheck validates an entry in the project that saving it would make.
-type entryCheck func(w *Workbench, ctx context.Context, next *App, name string) error
+type entryCheck func(w *Workbench, ctx context.Context, next *Project, name string) error
 
 // entryChecks has the sections that can be edited.
 var entryChecks = map[string]entryCheck{
@@ -24,12 +24,14 @@ var entryChecks = map[string]entryCheck{
 	KindFunnel:    bindsWithUsers(KindFunnel),
 	KindRetention: bindsWithUsers(KindRetention),
 	KindAudience:  (*Workbench).checkMembers,
-	KindSchedule:  func(_ *Workbench, _ context.Context, next *App, _ string) error { return next.Project.CheckConsole() },
+	KindSchedule: func(_ *Workbench, _ context.Context, next *Project, _ string) error {
+		return next.Config.CheckConsole()
+	},
 }
 
-func (w *Workbench) checkEntry(ctx context.Context, current, next *App, section, name string) error {
-	if faults := next.Definitions().CheckStructure(); faults != nil {
-		if err := causedBy(config.Key(section, name), faults, current.Definitions().CheckStructure()); err != nil {
+func (w *Workbench) checkEntry(ctx context.Context, current, next *Project, section, name string) error {
+	if faults := next.Audiences.Definitions().CheckStructure(); faults != nil {
+		if err := causedBy(config.Key(section, name), faults, current.Audiences.Definitions().CheckStructure()); err != nil {
 			return err
 		}
 	}
@@ -65,14 +67,14 @@ func keyErrors(err error) (all []*config.KeyError) {
 
 // bindsWithUsers returns the check that a definition, and those that use it, still fit their templates and sources.
 func bindsWithUsers(kind string) entryCheck {
-	return func(w *Workbench, ctx context.Context, next *App, name string) error {
-		return w.checkBound(ctx, next, append(Users{{kind, name}}, next.usersOf(kind, name)...))
+	return func(w *Workbench, ctx context.Context, next *Project, name string) error {
+		return w.checkBound(ctx, next, append(Users{{kind, name}}, next.Catalog.usersOf(kind, name)...))
 	}
 }
 
-func (w *Workbench) checkBound(ctx context.Context, a *App, definitions Users) error {
-	err := w.withSession(ctx, a, func(ctx context.Context, session *source.Session) error {
-		return checkBindings(ctx, a.Definitions(), session, definitions)
+func (w *Workbench) checkBound(ctx context.Context, p *Project, definitions Users) error {
+	err := w.withSession(ctx, p, func(ctx context.Context, session *source.Session) error {
+		return checkBindings(ctx, p.Audiences.Definitions(), session, definitions)
 	})
 	if misfit, ok := errors.AsType[*sqltext.Error](err); ok && misfit.Param != "" {
 		// The value was typed into a field, so the lines of files would only be in the way.
@@ -103,8 +105,8 @@ func checkBindings(ctx context.Context, d *profiling.Definitions, session *sourc
 }
 
 // checkMembers refuses an audience that names a member which its grouped tag lacks, as that would fail the next run.
-func (w *Workbench) checkMembers(ctx context.Context, next *App, name string) (unknown error) {
-	node, err := expr.Parse(next.Project.Audiences[name])
+func (w *Workbench) checkMembers(ctx context.Context, next *Project, name string) (unknown error) {
+	node, err := expr.Parse(next.Config.Audiences[name])
 	if err != nil {
 		return err
 	}
@@ -116,7 +118,7 @@ func (w *Workbench) checkMembers(ctx context.Context, next *App, name string) (u
 	for _, use := range uses {
 		groups = append(groups, use.Name)
 	}
-	latest, _ := next.OpenRun(ctx, "") // With no run, a draft answers.
+	latest, _ := next.Audiences.Open(ctx, "") // With no run, a draft answers.
 	// If the members cannot be listed now, the run will judge them.
 	_ = w.Try(ctx, next, latest, groups, func(run *AudienceRun, _ bool) error {
 		for _, use := range uses {

@@ -29,17 +29,17 @@ type Affected struct {
 }
 
 // Impact validates an edit as Save does, and writes nothing. The run may be nil.
-func (w *Workbench) Impact(ctx context.Context, a *App, latest *AudienceRun, e Edit) (*Impact, error) {
+func (w *Workbench) Impact(ctx context.Context, p *Project, latest *AudienceRun, e Edit) (*Impact, error) {
 	impact := &Impact{Affected: []Affected{}}
-	if len(a.usersOf(e.Kind, e.Name)) == 0 {
+	if len(p.Catalog.usersOf(e.Kind, e.Name)) == 0 {
 		return impact, nil
 	}
-	result, err := w.propose(ctx, a, e)
+	result, err := w.propose(ctx, p, e)
 	if err != nil || result.next == nil {
 		return impact, err
 	}
 	var sized []string
-	for _, reached := range reach(a, result.next, e.Reference) {
+	for _, reached := range reach(p, result.next, e.Reference) {
 		impact.Affected = append(impact.Affected, Affected{Reference: reached})
 		if reached.isSet() && len(sized) < maxSized {
 			sized = append(sized, reached.Name)
@@ -48,7 +48,7 @@ func (w *Workbench) Impact(ctx context.Context, a *App, latest *AudienceRun, e E
 	if len(sized) == 0 {
 		return impact, nil
 	}
-	before, _ := w.sizesOf(ctx, a, latest, sized) // The edit may be what mends them.
+	before, _ := w.sizesOf(ctx, p, latest, sized) // The edit may be what mends them.
 	after, err := w.sizesOf(ctx, result.next, latest, sized)
 	if err != nil {
 		impact.Problem = err.Error()
@@ -63,9 +63,9 @@ func (w *Workbench) Impact(ctx context.Context, a *App, latest *AudienceRun, e E
 
 func (r Reference) isSet() bool { return r.Kind == KindTag || r.Kind == KindAudience }
 
-func (w *Workbench) sizesOf(ctx context.Context, a *App, latest *AudienceRun, names []string) (map[string]*uint64, error) {
+func (w *Workbench) sizesOf(ctx context.Context, p *Project, latest *AudienceRun, names []string) (map[string]*uint64, error) {
 	sizes := map[string]*uint64{}
-	return sizes, w.Try(ctx, a, latest, names, func(run *AudienceRun, _ bool) error {
+	return sizes, w.Try(ctx, p, latest, names, func(run *AudienceRun, _ bool) error {
 		for _, name := range names {
 			sizes[name] = new(run.Sets[name].Count)
 		}
@@ -74,8 +74,8 @@ func (w *Workbench) sizesOf(ctx context.Context, a *App, latest *AudienceRun, na
 }
 
 // reach follows an edit from user to user, as far as it changes anything.
-func reach(current, next *App, edited Reference) (reached Users) {
-	before, after := current.Definitions(), next.Definitions()
+func reach(current, next *Project, edited Reference) (reached Users) {
+	before, after := current.Audiences.Definitions(), next.Audiences.Definitions()
 	day := before.Yesterday()
 	differs := func(r Reference) bool { return fingerprint(before, r, day) != fingerprint(after, r, day) }
 	if edited.Kind != KindTemplate && !differs(edited) {
@@ -84,7 +84,7 @@ func reach(current, next *App, edited Reference) (reached Users) {
 	seen := map[Reference]bool{edited: true}
 	for queue := (Users{edited}); len(queue) > 0; queue = queue[1:] {
 		used := queue[0]
-		for _, user := range next.usersOf(used.Kind, used.Name) {
+		for _, user := range next.Catalog.usersOf(used.Kind, used.Name) {
 			if !seen[user] && (used.isSet() || differs(user)) {
 				seen[user] = true
 				reached, queue = append(reached, user), append(queue, user)

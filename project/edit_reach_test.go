@@ -69,7 +69,7 @@ func TestRenamingTakesUsersAlongAndChangesNothingElse(t *testing.T) {
 func TestRenamingLeavesMembersAndLongerNamesAlone(t *testing.T) {
 	e := newEditor(t, strings.Replace(editedProject, "audiences:\n", "audiences:\n  bigger: big OR country[big]\n  biggest: bigger AND quit\n  folded: >\n    quit -\n    big\n", 1))
 	e.must(e.rename("tags", "big", "大"))
-	audiences := e.app().Project.Audiences
+	audiences := e.app().Config.Audiences
 	if got := audiences["bigger"] + "; " + audiences["biggest"] + "; " + audiences["folded"]; got != "大 | country[big]; bigger AND quit; quit - 大" {
 		t.Errorf("the audiences are %s", got)
 	}

@@ -35,14 +35,14 @@ var (
 )
 
 // Rename changes a definition's name, in all that uses it too. Nobody's members change.
-func (w *Workbench) Rename(ctx context.Context, a *App, r Renaming) error {
+func (w *Workbench) Rename(ctx context.Context, p *Project, r Renaming) error {
 	if _, err := config.Lookup("kind", mentions, r.Kind); err != nil {
 		return err
 	}
 	if r.Revision == "" {
 		return fmt.Errorf("%s has not been saved", r.Name)
 	}
-	_, err := a.write(ctx, func(current *App) (*outcome, error) {
+	_, err := p.write(ctx, func(current *Project) (*outcome, error) {
 		if r.Kind == KindTemplate {
 			return w.renameTemplate(current, r)
 		}
@@ -51,9 +51,9 @@ func (w *Workbench) Rename(ctx context.Context, a *App, r Renaming) error {
 	return err
 }
 
-func (w *Workbench) renameTemplate(current *App, r Renaming) (*outcome, error) {
-	from, fromErr := current.openTemplate(r.Name, r.Revision)
-	to, toErr := current.openTemplate(r.To, "")
+func (w *Workbench) renameTemplate(current *Project, r Renaming) (*outcome, error) {
+	from, fromErr := current.Catalog.openTemplate(r.Name, r.Revision)
+	to, toErr := current.Catalog.openTemplate(r.To, "")
 	if err := errors.Join(fromErr, toErr); err != nil {
 		return nil, err
 	}
@@ -67,7 +67,7 @@ func (w *Workbench) renameTemplate(current *App, r Renaming) (*outcome, error) {
 	return result, nil
 }
 
-func (w *Workbench) renameEntry(current *App, r Renaming) (*outcome, error) {
+func (w *Workbench) renameEntry(current *Project, r Renaming) (*outcome, error) {
 	document, err := w.parse(current)
 	if err != nil {
 		return nil, err
@@ -75,8 +75,8 @@ func (w *Workbench) renameEntry(current *App, r Renaming) (*outcome, error) {
 	err = cmp.Or(
 		edit.Expect(r.Name, r.Revision, document.Get(r.Kind, r.Name).Revision()),
 		edit.Expect(r.To, "", document.Get(r.Kind, r.To).Revision()),
-		current.checkNewName(r),
-		current.checkNameIsOnlyAName(r.Reference),
+		current.Catalog.checkNewName(r),
+		current.Catalog.checkNameIsOnlyAName(r.Reference),
 	)
 	if err != nil {
 		return nil, err
@@ -84,22 +84,22 @@ func (w *Workbench) renameEntry(current *App, r Renaming) (*outcome, error) {
 	return w.renameMentions(current, r)
 }
 
-func (a *App) checkNewName(r Renaming) error {
+func (s *Catalog) checkNewName(r Renaming) error {
 	switch {
 	case !r.isSet():
 		return config.CheckNames(config.Key(r.Kind), map[string]bool{r.To: true})
 	case !expr.IsName(r.To):
 		return errors.New("a name has only letters, digits and _, and is not AND, OR, NOT or EXCEPT")
-	case a.isSet(r.To):
+	case s.audiences.isSet(r.To):
 		return fmt.Errorf("a tag or an audience is named %s already", r.To)
 	}
 	return nil
 }
 
 // checkNameIsOnlyAName refuses to rename what would then select other ids, or reach a destination in another shape.
-func (a *App) checkNameIsOnlyAName(renamed Reference) error {
-	definitions := a.Definitions()
-	for _, use := range templateUses(a.Project) {
+func (s *Catalog) checkNameIsOnlyAName(renamed Reference) error {
+	definitions := s.audiences.Definitions()
+	for _, use := range templateUses(s.config) {
 		if use.user != renamed {
 			continue
 		}
@@ -107,15 +107,15 @@ func (a *App) checkNameIsOnlyAName(renamed Reference) error {
 			return fmt.Errorf("the template %s selects by ${tag}, which is the name %s, so another name would select other ids", use.template, renamed.Name)
 		}
 	}
-	for _, name := range a.usersOf(renamed.Kind, renamed.Name).named(KindDelivery) {
-		if slices.Contains(a.Project.Deliveries[name].With, renamed.Name) {
+	for _, name := range s.usersOf(renamed.Kind, renamed.Name).named(KindDelivery) {
+		if slices.Contains(s.config.Deliveries[name].With, renamed.Name) {
 			return fmt.Errorf("the delivery %s sends a column named %s, which its destination expects: rename it in %s", name, renamed.Name, config.FileName)
 		}
 	}
 	return nil
 }
 
-func (w *Workbench) renameMentions(current *App, r Renaming) (*outcome, error) {
+func (w *Workbench) renameMentions(current *Project, r Renaming) (*outcome, error) {
 	result, err := w.respell(current, func(at []string, isKey bool, text string) string {
 		switch {
 		case isKey && slices.Equal(at, []string{r.Kind, r.Name}):
@@ -132,7 +132,7 @@ func (w *Workbench) renameMentions(current *App, r Renaming) (*outcome, error) {
 	if err != nil {
 		return nil, err
 	}
-	if left := result.next.usersOf(r.Kind, r.Name); len(left) > 0 {
+	if left := result.next.Catalog.usersOf(r.Kind, r.Name); len(left) > 0 {
 		return nil, fmt.Errorf("%s.%s names %s through a YAML alias: rename it in %s", left[0].Kind, left[0].Name, r.Name, config.FileName)
 	}
 	return result, nil
@@ -189,7 +189,7 @@ func stepSpeller(project *config.Project, funnel string, renamed map[string]stri
 	}
 }
 
-func (w *Workbench) respell(current *App, spell edit.Speller) (*outcome, error) {
+func (w *Workbench) respell(current *Project, spell edit.Speller) (*outcome, error) {
 	document, err := w.parse(current)
 	if err != nil {
 		return nil, err

@@ -49,8 +49,8 @@ func Parameters(t *template.Template) []Parameter {
 }
 
 // Templates lists the project's templates.
-func (a *App) Templates() []TemplateSummary {
-	definitions, users, list := a.Definitions(), a.users(), []TemplateSummary{}
+func (s *Catalog) Templates() []TemplateSummary {
+	definitions, users, list := s.audiences.Definitions(), s.users(), []TemplateSummary{}
 	for _, name := range definitions.TemplateNames() {
 		summary := TemplateSummary{Name: name, Params: []Parameter{}, Users: len(users[Reference{KindTemplate, name}])}
 		if parsed, err := definitions.Template(name); err != nil {
@@ -72,24 +72,24 @@ func templateFile(name string) (string, error) {
 }
 
 // TemplateText reads a template as it is written.
-func (a *App) TemplateText(name string) (*TemplateText, error) {
+func (s *Catalog) TemplateText(name string) (*TemplateText, error) {
 	file, err := templateFile(name)
 	if err != nil {
 		return nil, err
 	}
-	content, err := edit.Read(a.Project.Resolve(file))
+	content, err := edit.Read(s.config.Resolve(file))
 	if !utf8.Valid(content) { // An editor would get other characters for some bytes, and save those.
 		return nil, fmt.Errorf("%s is not UTF-8 text; save it as UTF-8", file)
 	}
-	return &TemplateText{string(content), edit.Revision(content), a.usersOf(KindTemplate, name)}, err
+	return &TemplateText{string(content), edit.Revision(content), s.usersOf(KindTemplate, name)}, err
 }
 
-func (w *Workbench) proposeTemplate(ctx context.Context, current *App, e Edit) (*outcome, error) {
-	file, err := current.openTemplate(e.Name, e.Revision)
+func (w *Workbench) proposeTemplate(ctx context.Context, current *Project, e Edit) (*outcome, error) {
+	file, err := current.Catalog.openTemplate(e.Name, e.Revision)
 	if err != nil {
 		return nil, err
 	}
-	users := current.usersOf(KindTemplate, e.Name)
+	users := current.Catalog.usersOf(KindTemplate, e.Name)
 	if e.Text == nil {
 		return &outcome{files: []edit.Change{file}}, users.refuseDeletion(e.Name)
 	}
@@ -97,16 +97,16 @@ func (w *Workbench) proposeTemplate(ctx context.Context, current *App, e Edit) (
 	if err != nil {
 		return nil, err
 	}
-	result := &outcome{next: &App{Project: current.Project, Report: current.Report}}
+	result := &outcome{next: New(current.Config, current.Report)}
 	if len(e.Renamed) > 0 {
-		if result, err = w.respell(current, placeholderSpeller(current.Project, e.Name, e.Renamed)); err != nil {
+		if result, err = w.respell(current, placeholderSpeller(current.Config, e.Name, e.Renamed)); err != nil {
 			return nil, err
 		}
 	}
 	file.New = []byte(*e.Text)
 	result.files, result.revision = append(result.files, file), edit.Revision(file.New)
-	result.next.unsaved = map[string]*template.Template{e.Name: parsed}
-	definitions := result.next.Definitions()
+	result.next.Audiences.unsaved = map[string]*template.Template{e.Name: parsed}
+	definitions := result.next.Audiences.Definitions()
 	return result, w.withSession(ctx, current, func(ctx context.Context, session *source.Session) error {
 		if err := definitions.CheckTemplate(ctx, session.Session, parsed); err != nil {
 			return err
@@ -116,7 +116,7 @@ func (w *Workbench) proposeTemplate(ctx context.Context, current *App, e Edit) (
 }
 
 // openTemplate starts the change of a template's file, if that has a revision. With none, the name must be free.
-func (a *App) openTemplate(name, revision string) (change edit.Change, err error) {
+func (s *Catalog) openTemplate(name, revision string) (change edit.Change, err error) {
 	file, err := templateFile(name)
 	if err == nil && revision == "" {
 		err = config.CheckNames(config.Key(KindTemplate), map[string]bool{name: true})
@@ -124,7 +124,7 @@ func (a *App) openTemplate(name, revision string) (change edit.Change, err error
 	if err != nil {
 		return change, err
 	}
-	change.Path = a.Project.Resolve(file)
+	change.Path = s.config.Resolve(file)
 	if change.Old, err = edit.Read(change.Path); err != nil {
 		return change, err
 	}

@@ -70,15 +70,15 @@ func (e editor) must(err error) {
 	}
 }
 
-func (e editor) app() *project.App {
-	a, err := project.Open(e.dir, progress.Discard{})
+func (e editor) app() *project.Project {
+	p, err := project.Open(e.dir, progress.Discard{})
 	e.must(err)
-	return a
+	return p
 }
 
 func (e editor) revision(kind, name string) string {
 	if kind == project.KindTemplate {
-		if stored, err := e.app().TemplateText(name); err == nil {
+		if stored, err := e.app().Catalog.TemplateText(name); err == nil {
 			return stored.Revision
 		}
 	} else if stored, err := e.Entry(e.app(), kind, name); err == nil {
@@ -214,7 +214,7 @@ func TestOfRacingSavesOneWinsAndOtherEntriesAreKept(t *testing.T) {
 			t.Errorf("%s: %v", c[0], results)
 		}
 	}
-	if audiences := e.app().Project.Audiences; len(audiences) != 2+8 {
+	if audiences := e.app().Config.Audiences; len(audiences) != 2+8 {
 		t.Errorf("a save was lost: %v", audiences)
 	}
 }
@@ -272,7 +272,7 @@ func TestDraftsFollowEditsAndPublishNothing(t *testing.T) {
 	expectSize(1)
 	e.must(e.save("tags", "big", `{"template": "spend", "params": {"minimum": "1"}}`))
 	expectSize(2)
-	if versions, err := e.app().RunVersions(t.Context()); len(versions) > 0 || err != nil {
+	if versions, err := e.app().Audiences.Versions(t.Context()); len(versions) > 0 || err != nil {
 		t.Errorf("published %v: %v", versions, err)
 	}
 }
@@ -280,7 +280,7 @@ func TestDraftsFollowEditsAndPublishNothing(t *testing.T) {
 func TestATemplateInAnotherEncodingIsNotOfferedForEditing(t *testing.T) {
 	e := newEditor(t, editedProject)
 	e.must(os.WriteFile(filepath.Join(e.dir, "templates/spain.sql"), []byte("SELECT id AS xxid FROM orders WHERE country = 'Espa\xf1a'"), 0o600))
-	if stored, err := e.app().TemplateText("spain"); err == nil || !strings.Contains(err.Error(), "UTF-8") {
+	if stored, err := e.app().Catalog.TemplateText("spain"); err == nil || !strings.Contains(err.Error(), "UTF-8") {
 		t.Errorf("got %v and the error %v", stored, err)
 	}
 }
@@ -296,7 +296,7 @@ func TestReopeningFollowsTheFileAndNotARefusedSave(t *testing.T) {
 		e.must(err)
 		var written string
 		e.must(entry.Value.Decode(&written))
-		if got := next.Project.Audiences["mailed"]; got != want || written != want {
+		if got := next.Config.Audiences["mailed"]; got != want || written != want {
 			t.Errorf("the project has %q and the entry %q, want %q", got, written, want)
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/winnow-project/winnow/profiling/expr"
 	"github.com/winnow-project/winnow/schema/config"
@@ -17,6 +18,15 @@ const namedUsers = 5
 
 // ErrInUse reports that deleting a definition would break others.
 var ErrInUse = errors.New("in use")
+
+// Catalog lists a project's templates, and knows which definitions use which. A Workbench edits them.
+type Catalog struct {
+	setup
+	audiences *Audiences
+
+	findUsers sync.Once
+	usedBy    map[Reference]Users
+}
 
 // Reference names a definition.
 type Reference struct {
@@ -50,16 +60,16 @@ func (u Users) refuseDeletion(name string) error {
 	return fmt.Errorf("%s is %w by %s: change or delete those first", name, ErrInUse, strings.Join(names, ", "))
 }
 
-func (a *App) usersOf(kind, name string) Users {
-	users := append(Users{}, a.users()[Reference{kind, name}]...)
+func (s *Catalog) usersOf(kind, name string) Users {
+	users := append(Users{}, s.users()[Reference{kind, name}]...)
 	slices.SortFunc(users, func(a, b Reference) int { return cmp.Or(cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Name, b.Name)) })
 	return users
 }
 
 // users lists the users of every definition that has any. Callers share the result.
-func (a *App) users() map[Reference]Users {
-	a.findUsers.Do(func() { a.usedBy = usersIn(a.Project) })
-	return a.usedBy
+func (s *Catalog) users() map[Reference]Users {
+	s.findUsers.Do(func() { s.usedBy = usersIn(s.config) })
+	return s.usedBy
 }
 
 func usersIn(project *config.Project) map[Reference]Users {

@@ -19,66 +19,75 @@ import (
 	"github.com/winnow-project/winnow/table"
 )
 
-func init() { checks = append(checks, (*App).checkIndexes) }
+// Indexes builds, updates and searches a project's indexes.
+// Where a method takes from, that is a URL which a build was given as its output, or empty for the project's own folder.
+type Indexes struct {
+	setup
+	tables *Tables
+}
 
-func (a *App) checkIndexes(ctx context.Context) error {
+func (s *Indexes) check(ctx context.Context) error {
 	var problems []error
-	for _, name := range slices.Sorted(maps.Keys(a.Project.Indexes)) {
+	for _, name := range slices.Sorted(maps.Keys(s.config.Indexes)) {
 		// A fault in the table is reported with the tables.
-		if _, err := a.Schema(ctx, a.Project.Indexes[name].Table); err == nil || a.checkIndexTable(name) != nil {
-			_, err = a.IndexConfig(ctx, name)
+		if _, err := s.tables.Schema(ctx, s.config.Indexes[name].Table); err == nil || s.checkTable(name) != nil {
+			_, err = s.Config(ctx, name)
 			problems = append(problems, err)
 		}
 	}
 	return errors.Join(problems...)
 }
 
-func (a *App) checkIndexTable(name string) error {
-	declared, err := config.Lookup("index", a.Project.Indexes, name)
+func (s *Indexes) checkTable(name string) error {
+	declared, err := config.Lookup("index", s.config.Indexes, name)
 	if err != nil {
 		return err
 	}
-	if _, err := config.Lookup("table", a.Project.Tables, declared.Table); err != nil {
-		return a.Project.Locate(config.Key("indexes", name, "table").Errorf("%w", err))
+	if _, err := config.Lookup("table", s.config.Tables, declared.Table); err != nil {
+		return s.config.Locate(config.Key("indexes", name, "table").Errorf("%w", err))
 	}
 	return nil
 }
 
-// IndexConfig returns the config that a build of an index would use now.
-func (a *App) IndexConfig(ctx context.Context, name string) (*pb.IndexConfig, error) {
-	if err := a.checkIndexTable(name); err != nil {
+// Config returns the config that a build of an index would use now.
+func (s *Indexes) Config(ctx context.Context, name string) (*pb.IndexConfig, error) {
+	if err := s.checkTable(name); err != nil {
 		return nil, err
 	}
-	if a.Project.Indexes[name].KeptVersions() < 1 {
-		return nil, a.Project.Locate(config.Key("indexes", name, "keep").Errorf("the current version counts, so keep at least 1"))
+	if s.config.Indexes[name].KeptVersions() < 1 {
+		return nil, s.config.Locate(config.Key("indexes", name, "keep").Errorf("the current version counts, so keep at least 1"))
 	}
-	described, err := a.Schema(ctx, a.Project.Indexes[name].Table)
+	described, err := s.tables.Schema(ctx, s.config.Indexes[name].Table)
 	if err != nil {
 		return nil, err
 	}
-	configured, err := indexconfig.Configure(a.Project, name, described)
-	return configured, a.Project.Locate(err)
+	configured, err := indexconfig.Configure(s.config, name, described)
+	return configured, s.config.Locate(err)
 }
 
 // Repository returns the folder of an index's packages: url if that is given, or else the project's own for it.
-func (a *App) Repository(ctx context.Context, name, url string) (*indexer.Repository, error) {
+func (s *Indexes) Repository(ctx context.Context, name, url string) (*indexer.Repository, error) {
+	return s.repository(ctx, name, url)
+}
+
+func (s *setup) repository(ctx context.Context, name, url string) (*indexer.Repository, error) {
 	if url == "" {
-		declared, err := config.Lookup("index", a.Project.Indexes, name)
+		declared, err := config.Lookup("index", s.config.Indexes, name)
 		if err != nil {
 			return nil, err
 		}
-		url = a.Project.Resolve(cmp.Or(declared.Out, a.Project.StatePath("indexes", name)))
+		url = s.config.Resolve(cmp.Or(declared.Out, s.config.StatePath("indexes", name)))
 	}
-	repository, err := indexer.OpenRepository(ctx, url, a.Report)
+	repository, err := indexer.OpenRepository(ctx, url, s.report)
 	if err == nil {
-		repository.Place = strings.TrimPrefix(repository.Place, a.Project.Dir+"/")
+		repository.Place = strings.TrimPrefix(repository.Place, s.config.Dir+"/")
 	}
 	return repository, err
 }
 
-// OpenPackage opens an index's current package. from is a URL that a build was given as its output, or empty.
-func (a *App) OpenPackage(ctx context.Context, name, from string) (*index.Package, error) {
-	repository, err := a.Repository(ctx, name, from)
+// Open opens an index's current package.
+func (s *Indexes) Open(ctx context.Context, name, from string) (*index.Package, error) {
+	repository, err := s.Repository(ctx, name, from)
 	if err != nil {
 		return nil, err
 	}
@@ -93,8 +102,8 @@ func (a *App) OpenPackage(ctx context.Context, name, from string) (*index.Packag
 }
 
 // ownRepository is Repository for a caller that will change it, and refuses a folder that holds another index.
-func (a *App) ownRepository(ctx context.Context, name, url string) (*indexer.Repository, error) {
-	repository, err := a.Repository(ctx, name, url)
+func (s *Indexes) ownRepository(ctx context.Context, name, url string) (*indexer.Repository, error) {
+	repository, err := s.Repository(ctx, name, url)
 	if err != nil {
 		return nil, err
 	}
@@ -120,16 +129,16 @@ func adviseBuild(name string, err error) error {
 	return err
 }
 
-// tableExists reports whether anything may have been stored in a table.
-func (a *App) tableExists(name string) bool {
-	_, err := os.Stat(a.tableDir(name))
-	return err == nil || a.Project.Tables[name].Kvrocks != nil
+// exists reports whether anything may have been stored in a table.
+func (s *Tables) exists(name string) bool {
+	_, err := os.Stat(s.dir(name))
+	return err == nil || s.config.Tables[name].Kvrocks != nil
 }
 
-// withIndexTable gives use the table of an index, or nil if the project has none to follow.
-func (a *App) withIndexTable(ctx context.Context, name string, use func(*table.Table) error) error {
-	if a.checkIndexTable(name) != nil || !a.tableExists(a.Project.Indexes[name].Table) {
+// withTable gives use the table of an index, or nil if the project has none to follow.
+func (s *Indexes) withTable(ctx context.Context, name string, use func(*table.Table) error) error {
+	if s.checkTable(name) != nil || !s.tables.exists(s.config.Indexes[name].Table) {
 		return use(nil)
 	}
-	return a.WithTable(ctx, a.Project.Indexes[name].Table, use)
+	return s.tables.With(ctx, s.config.Indexes[name].Table, use)
 }

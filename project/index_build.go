@@ -38,24 +38,24 @@ type Built struct {
 	Derived []Derived `json:"derived,omitempty"`
 }
 
-// BuildIndex builds a new version of an index and publishes it.
-func (a *App) BuildIndex(ctx context.Context, name string, options BuildOptions) (_ *Built, err error) {
+// Build builds a new version of an index and publishes it.
+func (s *Indexes) Build(ctx context.Context, name string, options BuildOptions) (_ *Built, err error) {
 	started := time.Now()
-	config, err := a.IndexConfig(ctx, name)
+	config, err := s.Config(ctx, name)
 	if err != nil {
 		return nil, err
 	}
-	repository, err := a.ownRepository(ctx, name, options.Out)
+	repository, err := s.ownRepository(ctx, name, options.Out)
 	if err != nil {
 		return nil, err
 	}
-	runner := a.runner(options.Runner)
+	runner := s.runner(options.Runner)
 	if err := runner.Check(repository.Folder.URL()); err != nil {
 		return nil, err
 	}
 	var exports *indexer.Repository
 	if options.Snapshot == "" {
-		if exports, err = a.exportsFolder(ctx, runner, repository.Folder.URL()); err != nil {
+		if exports, err = s.exportsFolder(ctx, runner, repository.Folder.URL()); err != nil {
 			return nil, err
 		}
 	}
@@ -69,7 +69,7 @@ func (a *App) BuildIndex(ctx context.Context, name string, options BuildOptions)
 		}
 	}()
 
-	snapshot, derived, err := a.snapshotToBuild(ctx, build, exports, config, options.Snapshot)
+	snapshot, derived, err := s.snapshotToBuild(ctx, build, exports, config, options.Snapshot)
 	if err != nil {
 		return nil, err
 	}
@@ -83,7 +83,7 @@ func (a *App) BuildIndex(ctx context.Context, name string, options BuildOptions)
 	}
 	var manifest *pb.IndexManifest
 	var pruned catalog.Pruned
-	err = a.withIndexTable(ctx, name, func(t *table.Table) error {
+	err = s.withTable(ctx, name, func(t *table.Table) error {
 		if buildErr == nil {
 			manifest, buildErr = build.Publish(ctx, t)
 		}
@@ -96,9 +96,9 @@ func (a *App) BuildIndex(ctx context.Context, name string, options BuildOptions)
 			return nil
 		}
 		repository.Tidied(tidying)
-		pruned = a.expireVersions(ctx, name, repository, t)
+		pruned = s.expireVersions(ctx, name, repository, t)
 		if t != nil && len(snapshot.Position) == 0 {
-			a.Report.Notice("Writes to table %s will not reach this version, since its snapshot is not an export of the table.", config.Table.Name)
+			s.report.Notice("Writes to table %s will not reach this version, since its snapshot is not an export of the table.", config.Table.Name)
 		}
 		return nil
 	})
@@ -106,7 +106,7 @@ func (a *App) BuildIndex(ctx context.Context, name string, options BuildOptions)
 		return nil, err
 	}
 	if manifest.Stats.GetRows() == 0 && options.Snapshot == "" {
-		a.Report.Notice("Table %s has no rows. Load some with `winnow table load %[1]s FILE`.", config.Table.Name)
+		s.report.Notice("Table %s has no rows. Load some with `winnow table load %[1]s FILE`.", config.Table.Name)
 	}
 	return &Built{
 		IndexVersion: describeVersion(manifest, true), URL: repository.Folder.URL(), Seconds: time.Since(started).Seconds(),
@@ -115,25 +115,25 @@ func (a *App) BuildIndex(ctx context.Context, name string, options BuildOptions)
 }
 
 // exportsFolder returns where a build that publishes to out keeps its copy of the table.
-func (a *App) exportsFolder(ctx context.Context, runner pipelines.Runner, out string) (*indexer.Repository, error) {
+func (s *Indexes) exportsFolder(ctx context.Context, runner pipelines.Runner, out string) (*indexer.Repository, error) {
 	staging, err := runner.ExportsFolder(out)
 	if err != nil {
-		return nil, a.Project.Locate(err)
+		return nil, s.config.Locate(err)
 	}
-	return indexer.OpenRepository(ctx, cmp.Or(staging, a.Project.StatePath("exports")), a.Report)
+	return indexer.OpenRepository(ctx, cmp.Or(staging, s.config.StatePath("exports")), s.report)
 }
 
 // expireVersions is housekeeping, so its failure does not fail the build.
-func (a *App) expireVersions(ctx context.Context, name string, repository *indexer.Repository, t *table.Table) catalog.Pruned {
-	pruned, err := repository.Expire(ctx, t, a.Project.Indexes[name].KeptVersions())
+func (s *Indexes) expireVersions(ctx context.Context, name string, repository *indexer.Repository, t *table.Table) catalog.Pruned {
+	pruned, err := repository.Expire(ctx, t, s.config.Indexes[name].KeptVersions())
 	repository.Tidied(err)
 	if t != nil {
-		a.trimLog(ctx, t)
+		s.tables.trimLog(ctx, t)
 	}
 	return pruned
 }
 
-func (a *App) snapshotToBuild(ctx context.Context, build *indexer.Build, exports *indexer.Repository, config *pb.IndexConfig, url string) (
+func (s *Indexes) snapshotToBuild(ctx context.Context, build *indexer.Build, exports *indexer.Repository, config *pb.IndexConfig, url string) (
 	snapshot *sstio.Snapshot, derived []Derived, err error,
 ) {
 	if url != "" {
@@ -141,12 +141,12 @@ func (a *App) snapshotToBuild(ctx context.Context, build *indexer.Build, exports
 		return snapshot, nil, err
 	}
 	tableName := config.Table.Name
-	if !a.tableExists(tableName) {
+	if !s.tables.exists(tableName) {
 		return nil, nil, fmt.Errorf("table %s is empty: run `winnow table load %s FILE`, or build from a --snapshot", tableName, tableName)
 	}
-	err = a.WithTable(ctx, tableName, func(t *table.Table) (err error) {
-		if derived, err = a.deriveForBuild(ctx, t, config); err == nil {
-			snapshot, err = build.Export(ctx, exports, func(url string) (*sstio.Snapshot, error) { return a.ExportTable(ctx, tableName, url) })
+	err = s.tables.With(ctx, tableName, func(t *table.Table) (err error) {
+		if derived, err = s.deriveForBuild(ctx, t, config); err == nil {
+			snapshot, err = build.Export(ctx, exports, func(url string) (*sstio.Snapshot, error) { return s.tables.Export(ctx, tableName, url) })
 		}
 		return err
 	})

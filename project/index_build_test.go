@@ -25,7 +25,7 @@ const buildRows = 3000
 
 // buildProject is a loaded table of several ranges, with skewed ids, and an index over it.
 type buildProject struct {
-	*project.App
+	*project.Project
 	t *testing.T
 }
 
@@ -45,7 +45,7 @@ func buildRowsText(seed uint64) []string {
 
 func newBuildProject(t *testing.T, rows []string) buildProject {
 	t.Helper()
-	a, err := project.Open(testenv.WriteFiles(t, map[string]string{
+	p, err := project.Open(testenv.WriteFiles(t, map[string]string{
 		"film.proto": `syntax = "proto3"; message Film { int64 id = 1; string title = 2; int64 views = 3; string note = 4; }`,
 		"rows.jsonl": strings.Join(rows, "\n"),
 		"winnow.yaml": `tables:
@@ -60,29 +60,29 @@ indexes:
       band: {type: keyword, from: "views > 50 ? 'high' : 'low'"}
 `}), progress.Discard{})
 	checkTable(t, err)
-	_, err = a.LoadTable(t.Context(), project.LoadRequest{Table: "film", Paths: []string{a.Project.Resolve("rows.jsonl")}})
+	_, err = p.Tables.Load(t.Context(), project.LoadRequest{Table: "film", Paths: []string{p.Config.Resolve("rows.jsonl")}})
 	checkTable(t, err)
-	return buildProject{a, t}
+	return buildProject{p, t}
 }
 
 func (p buildProject) export() string {
 	p.t.Helper()
 	dir := p.t.TempDir()
-	_, err := p.ExportTable(p.t.Context(), "film", dir)
+	_, err := p.Tables.Export(p.t.Context(), "film", dir)
 	checkTable(p.t, err)
 	return dir
 }
 
 func (p buildProject) build(options project.BuildOptions) *project.Built {
 	p.t.Helper()
-	built, err := p.BuildIndex(p.t.Context(), "films", options)
+	built, err := p.Indexes.Build(p.t.Context(), "films", options)
 	checkTable(p.t, err)
 	return built
 }
 
 func (p buildProject) put(row string) {
 	p.t.Helper()
-	_, err := p.PutRow(p.t.Context(), "film", []byte(row), nil)
+	_, err := p.Tables.PutRow(p.t.Context(), "film", []byte(row), nil)
 	checkTable(p.t, err)
 }
 
@@ -115,7 +115,7 @@ func TestShardBytesDependOnTheRowsAlone(t *testing.T) {
 	for _, row := range rows[:3] {
 		second.put(row)
 	}
-	_, err := second.DeleteRow(t.Context(), "film", "5", nil)
+	_, err := second.Tables.DeleteRow(t.Context(), "film", "5", nil)
 	checkTable(t, err)
 	snapshot := second.export()
 	foreign := t.TempDir()
@@ -184,7 +184,7 @@ func TestADamagedSnapshotFailsTheBuildAndChangesNothing(t *testing.T) {
 		data, err := os.ReadFile(path)
 		checkTable(t, err)
 		checkTable(t, damage(path, data))
-		_, err = p.BuildIndex(t.Context(), "films", project.BuildOptions{Snapshot: snapshot, Out: out})
+		_, err = p.Indexes.Build(t.Context(), "films", project.BuildOptions{Snapshot: snapshot, Out: out})
 		if err == nil || !strings.Contains(err.Error(), filepath.Base(path)) {
 			t.Errorf("%s %s: got %v", how, path, err)
 		}
@@ -203,16 +203,16 @@ func TestRacingBuildsAndPrunesLeaveTheNewestRowsWhole(t *testing.T) {
 		p.put(fmt.Sprintf(`{"id": %d, "title": "added"}`, 2+i))
 		snapshot := p.export()
 		racers.Go(func() {
-			if _, err := p.BuildIndex(t.Context(), "films", project.BuildOptions{Snapshot: snapshot}); err != nil && !errors.Is(err, indexer.ErrSuperseded) {
+			if _, err := p.Indexes.Build(t.Context(), "films", project.BuildOptions{Snapshot: snapshot}); err != nil && !errors.Is(err, indexer.ErrSuperseded) {
 				t.Error(err)
 			}
-			if _, err := p.PruneIndex(t.Context(), "films", "", 0); err != nil {
+			if _, err := p.Indexes.Prune(t.Context(), "films", "", 0); err != nil {
 				t.Error(err)
 			}
 		})
 	}
 	racers.Wait()
-	current, err := p.OpenPackage(t.Context(), "films", "")
+	current, err := p.Indexes.Open(t.Context(), "films", "")
 	checkTable(t, err)
 	defer current.Close()
 	checkTable(t, current.Verify())

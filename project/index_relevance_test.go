@@ -96,19 +96,19 @@ func (set judged) nDCG(t *testing.T, analyzer string) float64 {
 		"doc.proto":  `syntax = "proto3"; message Doc { string id = 1; string text = 2; }`,
 		"docs.jsonl": rows.String(),
 	})
-	a, err := project.Open(dir, progress.Discard{})
+	proj, err := project.Open(dir, progress.Discard{})
 	checkTable(t, err)
-	_, err = a.LoadTable(t.Context(), project.LoadRequest{Table: "doc", Paths: []string{filepath.Join(dir, "docs.jsonl")}})
+	_, err = proj.Tables.Load(t.Context(), project.LoadRequest{Table: "doc", Paths: []string{filepath.Join(dir, "docs.jsonl")}})
 	checkTable(t, err)
-	_, err = a.BuildIndex(t.Context(), "docs", project.BuildOptions{})
+	_, err = proj.Indexes.Build(t.Context(), "docs", project.BuildOptions{})
 	checkTable(t, err)
-	p, err := a.OpenPackage(t.Context(), "docs", "")
+	p, err := proj.Indexes.Open(t.Context(), "docs", "")
 	checkTable(t, err)
 	defer func() { checkTable(t, p.Close()) }()
 
 	var sum float64
 	for _, question := range set.questions {
-		result, err := a.Search(t.Context(), p, index.Request{Query: question.text, Plain: true, Match: index.MatchAny, IDsOnly: true})
+		result, err := proj.Indexes.Search(t.Context(), p, index.Request{Query: question.text, Plain: true, Match: index.MatchAny, IDsOnly: true})
 		checkTable(t, err)
 		var gain, ideal float64
 		for rank := range 10 {

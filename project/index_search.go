@@ -17,19 +17,19 @@ type SearchResult struct {
 }
 
 // EmbedRequest returns the request with a vector in place of its text to be near to, if it has one.
-func (a *App) EmbedRequest(ctx context.Context, p *index.Package, request index.Request) (index.Request, error) {
+func (s *Indexes) EmbedRequest(ctx context.Context, p *index.Package, request index.Request) (index.Request, error) {
 	near := request.Near
 	if near == nil || near.Text == "" || near.ID != "" || len(near.Vector) > 0 {
 		return request, nil
 	}
-	vector, err := a.EmbedQuery(ctx, p, near.Field, near.Text)
+	vector, err := s.EmbedQuery(ctx, p, near.Field, near.Text)
 	request.Near = &index.Near{Field: near.Field, Vector: vector, Weight: near.Weight}
 	return request, err
 }
 
 // Search answers a request from an open package. A mistake in the request is an *index.RequestError.
-func (a *App) Search(ctx context.Context, p *index.Package, request index.Request) (*SearchResult, error) {
-	request, err := a.EmbedRequest(ctx, p, request)
+func (s *Indexes) Search(ctx context.Context, p *index.Package, request index.Request) (*SearchResult, error) {
+	request, err := s.EmbedRequest(ctx, p, request)
 	if err != nil {
 		return nil, err
 	}
@@ -41,7 +41,7 @@ func (a *App) Search(ctx context.Context, p *index.Package, request index.Reques
 }
 
 // EmbedQuery returns the vector of a text under the model of a package's vector field, which may be left unnamed if it is the only one.
-func (a *App) EmbedQuery(ctx context.Context, p *index.Package, fieldName, text string) ([]float32, error) {
+func (s *Indexes) EmbedQuery(ctx context.Context, p *index.Package, fieldName, text string) ([]float32, error) {
 	place, err := p.VectorField(fieldName)
 	if err != nil {
 		return nil, err
@@ -53,7 +53,7 @@ func (a *App) EmbedQuery(ctx context.Context, p *index.Package, fieldName, text 
 	if text = strings.TrimSpace(text); text == "" {
 		return nil, &index.RequestError{Cause: errors.New("the text to be near to is blank")}
 	}
-	client, err := a.endpoint(field.Embedding)
+	client, err := s.endpoint(field.Embedding)
 	if err != nil {
 		return nil, err
 	}

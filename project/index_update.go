@@ -23,10 +23,10 @@ type IndexUpdate struct {
 	Derived []Derived `json:"derived,omitempty"`
 }
 
-// UpdateIndex publishes the changes that an index's table has had since its current package.
+// Update publishes the changes that an index's table has had since its current package.
 // Edits are published first and their vectors next, so that no edit waits for an endpoint.
-func (a *App) UpdateIndex(ctx context.Context, name, from string) (update IndexUpdate, err error) {
-	err = a.followIndex(ctx, name, from, func(repository *indexer.Repository, t *table.Table) error {
+func (s *Indexes) Update(ctx context.Context, name, from string) (update IndexUpdate, err error) {
+	err = s.changeWithTable(ctx, name, from, func(repository *indexer.Repository, t *table.Table) error {
 		updated, err := repository.Update(ctx, t)
 		if err != nil {
 			return err
@@ -35,7 +35,7 @@ func (a *App) UpdateIndex(ctx context.Context, name, from string) (update IndexU
 			Changes: updated.Changes,
 			Indexed: updated.Stats.Indexed, Removed: updated.Stats.Rows - updated.Stats.Indexed, Rejected: updated.Stats.Rejected,
 		}
-		update.Derived, err = a.deriveForPackage(ctx, t, updated.Manifest.Config)
+		update.Derived, err = s.deriveForPackage(ctx, t, updated.Manifest.Config)
 		if err == nil && slices.ContainsFunc(update.Derived, Derived.gaveVectors) {
 			updated, err = repository.Update(ctx, t)
 		}
@@ -43,53 +43,53 @@ func (a *App) UpdateIndex(ctx context.Context, name, from string) (update IndexU
 			return fmt.Errorf("the edits are published, but not what is derived from them: %w", err)
 		}
 		update.Version, update.Summary = updated.Manifest.Id, indexer.Summarize(updated.Manifest)
-		a.trimLog(ctx, t)
+		s.tables.trimLog(ctx, t)
 		return nil
 	})
 	return update, err
 }
 
-// followIndex is changeIndex for what cannot be done without the table.
-func (a *App) followIndex(ctx context.Context, name, from string, follow func(*indexer.Repository, *table.Table) error) error {
-	if err := a.checkIndexTable(name); err != nil {
+// changeWithTable is changeIndex for what cannot be done without the table.
+func (s *Indexes) changeWithTable(ctx context.Context, name, from string, follow func(*indexer.Repository, *table.Table) error) error {
+	if err := s.checkTable(name); err != nil {
 		return err
 	}
-	return a.changeIndex(ctx, name, from, func(repository *indexer.Repository, t *table.Table) error {
+	return s.change(ctx, name, from, func(repository *indexer.Repository, t *table.Table) error {
 		if t == nil {
 			return fmt.Errorf("table %s has no change log in this project: load it with `winnow table load`, and build from the table",
-				a.Project.Indexes[name].Table)
+				s.config.Indexes[name].Table)
 		}
 		return follow(repository, t)
 	})
 }
 
-// FollowIndex publishes deltas and compacts them until ctx ends, whatever version others make current meanwhile.
+// Follow publishes deltas and compacts them until ctx ends, whatever version others make current meanwhile.
 // It calls tell, which must be quick, whenever the current package changes or following fails.
-func (a *App) FollowIndex(ctx context.Context, name string, tell func(indexer.Progress)) error {
-	if err := a.checkIndexTable(name); err != nil {
+func (s *Indexes) Follow(ctx context.Context, name string, tell func(indexer.Progress)) error {
+	if err := s.checkTable(name); err != nil {
 		return err
 	}
-	repository, err := a.ownRepository(ctx, name, "")
+	repository, err := s.ownRepository(ctx, name, "")
 	if err != nil {
 		return err
 	}
-	return a.WithTable(ctx, a.Project.Indexes[name].Table, func(t *table.Table) error {
+	return s.tables.With(ctx, s.config.Indexes[name].Table, func(t *table.Table) error {
 		repository.Follow(ctx, t, tell)
 		return nil
 	})
 }
 
 // RestartFeed makes a consumer's next feed send every document, and a removal for every other row that the table has or has had.
-func (a *App) RestartFeed(ctx context.Context, name, from, consumer string) error {
-	return a.followIndex(ctx, name, from, func(_ *indexer.Repository, t *table.Table) error {
+func (s *Indexes) RestartFeed(ctx context.Context, name, from, consumer string) error {
+	return s.changeWithTable(ctx, name, from, func(_ *indexer.Repository, t *table.Table) error {
 		return indexer.RestartFeed(ctx, t, indexer.FeedHolds(name, consumer))
 	})
 }
 
-// FeedIndex publishes a delta, and passes on the documents that changed since a consumer last got to the end: all of them, the
+// Feed publishes a delta, and passes on the documents that changed since a consumer last got to the end: all of them, the
 // first time. One that has left the index has nil Fields. The consumer's place moves only once done succeeds.
-func (a *App) FeedIndex(ctx context.Context, name, from, consumer string, visit func(index.JSONDocument) error, done func() error) error {
-	return a.followIndex(ctx, name, from, func(repository *indexer.Repository, t *table.Table) error {
+func (s *Indexes) Feed(ctx context.Context, name, from, consumer string, visit func(index.JSONDocument) error, done func() error) error {
+	return s.changeWithTable(ctx, name, from, func(repository *indexer.Repository, t *table.Table) error {
 		return repository.Feed(ctx, t, consumer, visit, done)
 	})
 }

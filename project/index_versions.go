@@ -81,9 +81,9 @@ func describeVersion(manifest *pb.IndexManifest, current bool) IndexVersion {
 	return v
 }
 
-// IndexVersions lists an index's versions, oldest first.
-func (a *App) IndexVersions(ctx context.Context, name, from string) ([]IndexVersion, error) {
-	repository, err := a.Repository(ctx, name, from)
+// Versions lists an index's versions, oldest first.
+func (s *Indexes) Versions(ctx context.Context, name, from string) ([]IndexVersion, error) {
+	repository, err := s.Repository(ctx, name, from)
 	if err != nil {
 		return nil, err
 	}
@@ -95,9 +95,9 @@ func (a *App) IndexVersions(ctx context.Context, name, from string) ([]IndexVers
 	return versions, err
 }
 
-// RollBackIndex returns to a version, or with none given to the one before the current, keeping the edits made since.
-func (a *App) RollBackIndex(ctx context.Context, name, from, version string, allowStale bool) (described IndexVersion, err error) {
-	err = a.changeIndex(ctx, name, from, func(repository *indexer.Repository, t *table.Table) error {
+// RollBack returns to a version, or with none given to the one before the current, keeping the edits made since.
+func (s *Indexes) RollBack(ctx context.Context, name, from, version string, allowStale bool) (described IndexVersion, err error) {
+	err = s.change(ctx, name, from, func(repository *indexer.Repository, t *table.Table) error {
 		manifest, err := repository.Rollback(ctx, t, version, allowStale)
 		if err == nil {
 			described = describeVersion(manifest, true)
@@ -107,22 +107,22 @@ func (a *App) RollBackIndex(ctx context.Context, name, from, version string, all
 	return described, err
 }
 
-// PruneIndex keeps the current version and the newest keep, and removes everything else.
-func (a *App) PruneIndex(ctx context.Context, name, from string, keep int) (pruned catalog.Pruned, err error) {
-	err = a.changeIndex(ctx, name, from, func(repository *indexer.Repository, t *table.Table) (err error) {
+// Prune keeps the current version and the newest keep, and removes everything else.
+func (s *Indexes) Prune(ctx context.Context, name, from string, keep int) (pruned catalog.Pruned, err error) {
+	err = s.change(ctx, name, from, func(repository *indexer.Repository, t *table.Table) (err error) {
 		if pruned, err = repository.Prune(ctx, t, keep); err == nil && t != nil {
-			a.trimLog(ctx, t)
+			s.tables.trimLog(ctx, t)
 		}
 		return err
 	})
 	return pruned, err
 }
 
-// changeIndex gives change an index's repository, and its table or nil.
-func (a *App) changeIndex(ctx context.Context, name, from string, change func(*indexer.Repository, *table.Table) error) error {
-	repository, err := a.ownRepository(ctx, name, from)
+// change gives change an index's repository, and its table or nil.
+func (s *Indexes) change(ctx context.Context, name, from string, change func(*indexer.Repository, *table.Table) error) error {
+	repository, err := s.ownRepository(ctx, name, from)
 	if err != nil {
 		return err
 	}
-	return adviseBuild(name, a.withIndexTable(ctx, name, func(t *table.Table) error { return change(repository, t) }))
+	return adviseBuild(name, s.withTable(ctx, name, func(t *table.Table) error { return change(repository, t) }))
 }

@@ -17,7 +17,11 @@ import (
 	"github.com/winnow-project/winnow/schema/config"
 )
 
-func init() { checks = append(checks, (*App).checkJourneys) }
+// Journeys computes a project's funnels and retention tables.
+type Journeys struct {
+	setup
+	audiences *Audiences
+}
 
 // JourneyOptions adjust a funnel or a retention table. Those that are empty leave it as it is defined.
 type JourneyOptions struct {
@@ -59,20 +63,20 @@ type RetentionReport struct {
 }
 
 // Funnel computes a funnel.
-func (a *App) Funnel(ctx context.Context, runner pipelines.Runner, name string, options JourneyOptions) (*FunnelReport, error) {
-	scope, answer, err := a.ask(ctx, runner, journey.NewFunnel, name, options)
+func (s *Journeys) Funnel(ctx context.Context, runner pipelines.Runner, name string, options JourneyOptions) (*FunnelReport, error) {
+	scope, answer, err := s.ask(ctx, runner, journey.NewFunnel, name, options)
 	if err != nil {
-		return nil, a.Project.Locate(err)
+		return nil, s.config.Locate(err)
 	}
-	answer.Funnel.Window = a.Project.Funnels[name].Window
+	answer.Funnel.Window = s.config.Funnels[name].Window
 	return &FunnelReport{*scope, *answer.Funnel}, nil
 }
 
 // Retention computes a retention table.
-func (a *App) Retention(ctx context.Context, runner pipelines.Runner, name string, options JourneyOptions) (*RetentionReport, error) {
-	scope, answer, err := a.ask(ctx, runner, journey.NewRetention, name, options)
+func (s *Journeys) Retention(ctx context.Context, runner pipelines.Runner, name string, options JourneyOptions) (*RetentionReport, error) {
+	scope, answer, err := s.ask(ctx, runner, journey.NewRetention, name, options)
 	if err != nil {
-		return nil, a.Project.Locate(err)
+		return nil, s.config.Locate(err)
 	}
 	return &RetentionReport{*scope, *answer.Retention}, nil
 }
@@ -82,21 +86,21 @@ type newQuestion func(*profiling.Definitions, string, journey.Options) (*journey
 // journeyKinds holds the maker of each kind's questions.
 var journeyKinds = map[string]newQuestion{KindFunnel: journey.NewFunnel, KindRetention: journey.NewRetention}
 
-func (a *App) ask(ctx context.Context, runner pipelines.Runner, build newQuestion, name string, given JourneyOptions) (*JourneyScope, *journey.Answer, error) {
+func (s *Journeys) ask(ctx context.Context, runner pipelines.Runner, build newQuestion, name string, given JourneyOptions) (*JourneyScope, *journey.Answer, error) {
 	options := journey.Options{From: given.From, To: given.To, Audience: given.Audience, By: given.By}
 	if given.Date != "" {
 		var err error
-		if options.Day, err = a.ParseDay(given.Date); err != nil {
+		if options.Day, err = s.audiences.ParseDay(given.Date); err != nil {
 			return nil, nil, err
 		}
 	}
-	definitions := a.Definitions()
+	definitions := s.audiences.Definitions()
 	q, err := build(definitions, name, options)
 	if err != nil {
 		return nil, nil, err
 	}
 	scope := &JourneyScope{Name: name, Entity: q.Scope.Entity, Day: q.Day, From: q.Scope.From, To: q.Scope.To, Audience: q.Scope.Audience, By: q.Scope.By}
-	answer, err := a.answer(ctx, a.runner(runner), definitions, q, scope)
+	answer, err := s.answer(ctx, s.runner(runner), definitions, q, scope)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -105,8 +109,8 @@ func (a *App) ask(ctx context.Context, runner pipelines.Runner, build newQuestio
 	return scope, answer, nil
 }
 
-func (a *App) answer(ctx context.Context, runner pipelines.Runner, d *profiling.Definitions, q *journey.Question, scope *JourneyScope) (*journey.Answer, error) {
-	store, err := a.RunStore(ctx)
+func (s *Journeys) answer(ctx context.Context, runner pipelines.Runner, d *profiling.Definitions, q *journey.Question, scope *JourneyScope) (*journey.Answer, error) {
+	store, err := s.audiences.Store(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -115,7 +119,7 @@ func (a *App) answer(ctx context.Context, runner pipelines.Runner, d *profiling.
 		return nil, err
 	}
 	defer release()
-	segments, err := a.segments(ctx, d, scope)
+	segments, err := s.segments(ctx, d, scope)
 	if err != nil {
 		return nil, err
 	}
@@ -123,29 +127,29 @@ func (a *App) answer(ctx context.Context, runner pipelines.Runner, d *profiling.
 	if runner.Name == "" || runner.Name == "direct" { // In one process, DuckDB already uses every core.
 		workers = 1
 	}
-	job, err := q.Plan(ctx, d, store, workers, a.Report)
+	job, err := q.Plan(ctx, d, store, workers, s.report)
 	if err != nil {
 		return nil, err
 	}
 	job.Segments = segments
-	return pipelines.RunJourney(ctx, runner, job, a.Report)
+	return pipelines.RunJourney(ctx, runner, job, s.report)
 }
 
 // segments checks the scope's audience and grouped tag against their run, and notes that run in the scope.
-func (a *App) segments(ctx context.Context, d *profiling.Definitions, scope *JourneyScope) (*journey.Segments, error) {
+func (s *Journeys) segments(ctx context.Context, d *profiling.Definitions, scope *JourneyScope) (*journey.Segments, error) {
 	if scope.Audience == "" && scope.By == "" {
 		return nil, nil
 	}
 	if err := checkSegments(d, config.Scope{Entity: scope.Entity, Audience: scope.Audience, By: scope.By}); err != nil {
 		return nil, err
 	}
-	run, err := a.OpenRun(ctx, scope.Day)
+	run, err := s.audiences.Open(ctx, scope.Day)
 	if err != nil {
 		return nil, err
 	}
 	for _, expression := range []string{scope.Audience, scope.By} {
 		if expression != "" {
-			selection, err := a.Select(ctx, run, expression)
+			selection, err := s.audiences.Select(ctx, run, expression)
 			if err != nil {
 				return nil, err
 			}
@@ -181,11 +185,11 @@ func checkSegments(d *profiling.Definitions, scope config.Scope) error {
 	return nil
 }
 
-func (a *App) checkJourneys(ctx context.Context) error {
-	if len(a.Project.Funnels)+len(a.Project.Retention) == 0 {
+func (s *Journeys) check(ctx context.Context) error {
+	if len(s.config.Funnels)+len(s.config.Retention) == 0 {
 		return nil
 	}
-	d := a.Definitions()
+	d := s.audiences.Definitions()
 	session, err := d.OpenOutline(ctx, progress.Discard{})
 	if err == nil { // The check of the tags reports a faulty source.
 		defer session.Close()
@@ -205,7 +209,7 @@ func (a *App) checkJourneys(ctx context.Context) error {
 			problems = append(problems, err)
 		}
 	}
-	check("funnels", slices.Sorted(maps.Keys(a.Project.Funnels)), journey.NewFunnel)
-	check("retention", slices.Sorted(maps.Keys(a.Project.Retention)), journey.NewRetention)
+	check("funnels", slices.Sorted(maps.Keys(s.config.Funnels)), journey.NewFunnel)
+	check("retention", slices.Sorted(maps.Keys(s.config.Retention)), journey.NewRetention)
 	return errors.Join(problems...)
 }

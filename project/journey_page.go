@@ -26,25 +26,25 @@ type JourneySubject struct {
 
 // AskJourney has compute return a journey's report as JSON. It is for the day that tags are tried for, so that
 // the page and its tags agree. The answer's basis stands for the report itself.
-func (w *Workbench) AskJourney(ctx context.Context, a *App, latest *AudienceRun, s JourneySubject, compute func(JourneyOptions) ([]byte, error)) (*Answer, error) {
-	scope, err := w.scopeOf(a, s)
+func (w *Workbench) AskJourney(ctx context.Context, p *Project, latest *AudienceRun, s JourneySubject, compute func(JourneyOptions) ([]byte, error)) (*Answer, error) {
+	scope, err := w.scopeOf(p, s)
 	if err != nil {
 		return nil, err
 	}
 	var newer []string // Events are read as they are now, and only filters come from the run.
 	if sets := slices.DeleteFunc([]string{scope.Audience, scope.By}, func(set string) bool { return set == "" }); len(sets) > 0 {
-		if err := a.expectInRun(ctx, latest, sets); err != nil {
+		if err := p.Audiences.expectInRun(ctx, latest, sets); err != nil {
 			return nil, err
 		}
-		newer = a.NewerData(ctx, latest)
+		newer = p.Audiences.NewerData(ctx, latest)
 	}
-	day, err := w.WorkingDay(ctx, a)
+	day, err := w.WorkingDay(ctx, p)
 	if err != nil {
 		return nil, err
 	}
 	report, err := compute(JourneyOptions{Date: day, From: s.From, To: s.To, Audience: s.Audience, By: s.By})
 	// It has read the project's file for itself.
-	if err := cmp.Or(w.expectRevision(a.Current(), s.Subject), err); err != nil {
+	if err := cmp.Or(w.expectRevision(p.Current(), s.Subject), err); err != nil {
 		return nil, err
 	}
 	basis := digest(s.Revision, edit.Revision(report))
@@ -52,18 +52,18 @@ func (w *Workbench) AskJourney(ctx context.Context, a *App, latest *AudienceRun,
 }
 
 // scopeOf checks a subject, and returns its definition's scope with the filters in place.
-func (w *Workbench) scopeOf(a *App, s JourneySubject) (scope config.Scope, err error) {
+func (w *Workbench) scopeOf(p *Project, s JourneySubject) (scope config.Scope, err error) {
 	build, err := config.Lookup("kind", journeyKinds, s.Kind)
 	if err != nil {
 		return scope, err
 	}
-	if err := w.expectRevision(a, s.Subject); err != nil {
+	if err := w.expectRevision(p, s.Subject); err != nil {
 		return scope, err
 	}
-	definitions := a.Definitions()
+	definitions := p.Audiences.Definitions()
 	q, err := build(definitions, s.Name, journey.Options{From: s.From, To: s.To, Audience: s.Audience, By: s.By})
 	if err != nil {
-		return scope, a.Project.Locate(err)
+		return scope, p.Config.Locate(err)
 	}
 	return q.Scope, checkSegments(definitions, q.Scope)
 }
@@ -96,8 +96,8 @@ type Part struct {
 
 // SavePart saves a part as a tag or, if an audience or a group narrows it, as an audience of a tag and those.
 // It is refused unless what it saves has as many ids as the page shows. The run may be nil.
-func (w *Workbench) SavePart(ctx context.Context, a *App, latest *AudienceRun, part Part) (saved Reference, err error) {
-	_, err = a.write(ctx, func(current *App) (*outcome, error) {
+func (w *Workbench) SavePart(ctx context.Context, p *Project, latest *AudienceRun, part Part) (saved Reference, err error) {
+	_, err = p.write(ctx, func(current *Project) (*outcome, error) {
 		scope, err := w.scopeOf(current, part.JourneySubject)
 		if err != nil {
 			return nil, err
@@ -121,7 +121,7 @@ func (w *Workbench) SavePart(ctx context.Context, a *App, latest *AudienceRun, p
 		if *sizes[part.As] != part.Count {
 			return nil, part.mismatch(*sizes[part.As], saved)
 		}
-		return &outcome{next: next, files: []edit.Change{current.becomes(next.Project.Content())}}, nil
+		return &outcome{next: next, files: []edit.Change{current.Catalog.becomes(next.Config.Content())}}, nil
 	})
 	return saved, err
 }
@@ -134,8 +134,8 @@ func (p Part) mismatch(size uint64, saved Reference) error {
 	return &Refusal{Reason: reason, Remedy: RemedyRecount}
 }
 
-func (p Part) edits(a *App, scope config.Scope) ([]Edit, error) {
-	tag := Edit{Reference: Reference{KindTag, p.As}, Value: p.tag(a)}
+func (p Part) edits(proj *Project, scope config.Scope) ([]Edit, error) {
+	tag := Edit{Reference: Reference{KindTag, p.As}, Value: p.tag(proj)}
 	var filters strings.Builder
 	if scope.Audience != "" {
 		filters.WriteString(" & (" + scope.Audience + ")")
@@ -156,11 +156,11 @@ func (p Part) edits(a *App, scope config.Scope) ([]Edit, error) {
 	return []Edit{tag, {Reference: Reference{KindAudience, p.As}, Value: edit.Text(node.String())}}, nil
 }
 
-func (p Part) tag(a *App) edit.Value {
+func (p Part) tag(proj *Project) edit.Value {
 	entries := []string{"retention", p.Name}
-	defined := a.Project.Retention[p.Name].Scope
+	defined := proj.Config.Retention[p.Name].Scope
 	if p.Kind == KindFunnel {
-		entries, defined = []string{"funnel", p.Name}, a.Project.Funnels[p.Name].Scope
+		entries, defined = []string{"funnel", p.Name}, proj.Config.Funnels[p.Name].Scope
 	}
 	for _, key := range []string{"reached", "dropped_after", "cohort", "returned", "not_returned"} {
 		entries = append(entries, key, p.Keys[key])

@@ -2,7 +2,6 @@ package project
 
 import (
 	"bytes"
-	"context"
 	"fmt"
 	"maps"
 	"os"
@@ -16,45 +15,43 @@ import (
 	"github.com/winnow-project/winnow/schema/config"
 )
 
-func init() {
-	checks = append(checks, func(a *App, _ context.Context) error { return a.Project.CheckServe() })
-}
-
 // FileStamp changes whenever the project file or one of a table's schema files does.
-func (a *App) FileStamp() string { return a.stamp(config.FileName) + a.schemaStamp() }
+func (p *Project) FileStamp() string {
+	return stamp(p.Config.Resolve(config.FileName)) + p.schemaStamp()
+}
 
 // TableSettings changes with anything that work on tables and indexes depends on, and not with tags,
 // audiences, funnels, retention or the console's settings.
-func (a *App) TableSettings() (string, error) {
-	rest := *a.Project
+func (p *Project) TableSettings() (string, error) {
+	rest := *p.Config
 	rest.Profiling, rest.Journeys = config.Profiling{}, config.Journeys{}
 	rest.Schedule, rest.Console = config.Schedule{}, config.Console{}
 	text, err := yaml.Marshal(rest)
-	return string(text) + a.schemaStamp(), err
+	return string(text) + p.schemaStamp(), err
 }
 
-// ShareTables makes a use the tables that an App with the same TableSettings has open.
-func (a *App) ShareTables(holder *App) { a.tables = holder.tables }
+// ShareTables makes p use the tables that a Project with the same TableSettings has open.
+func (p *Project) ShareTables(holder *Project) { p.Tables.shared = holder.Tables.shared }
 
-func (a *App) schemaStamp() string {
+func (p *Project) schemaStamp() string {
 	var stamps strings.Builder
-	for _, name := range slices.Sorted(maps.Keys(a.Project.Tables)) {
-		for _, file := range a.schemaFiles(a.Project.Tables[name].Proto) {
-			stamps.WriteString(a.stamp(file))
+	for _, name := range slices.Sorted(maps.Keys(p.Config.Tables)) {
+		for _, file := range p.schemaFiles(p.Config.Tables[name].Proto) {
+			stamps.WriteString(stamp(file))
 		}
 	}
 	return stamps.String()
 }
 
 // schemaFiles returns a .proto file, and each place in which the compiler looks for what it imports, directly or not.
-func (a *App) schemaFiles(proto string) []string {
-	files := []string{a.Project.Resolve(proto)}
+func (p *Project) schemaFiles(proto string) []string {
+	files := []string{p.Config.Resolve(proto)}
 	for i := 0; i < len(files); i++ {
 		// A file that is missing or wrong is for the compiler to report.
 		text, _ := os.ReadFile(files[i])
 		scanned, _ := fastscan.Scan(files[i], bytes.NewReader(text))
 		for _, imported := range scanned.Imports {
-			for _, dir := range []string{a.Project.Dir, filepath.Dir(files[0])} {
+			for _, dir := range []string{p.Config.Dir, filepath.Dir(files[0])} {
 				if file := filepath.Join(dir, imported.Path); !slices.Contains(files, file) {
 					files = append(files, file)
 				}
@@ -64,8 +61,8 @@ func (a *App) schemaFiles(proto string) []string {
 	return files
 }
 
-func (a *App) stamp(file string) string {
-	info, err := os.Stat(a.Project.Resolve(file))
+func stamp(path string) string {
+	info, err := os.Stat(path)
 	if err != nil {
 		return err.Error()
 	}

@@ -27,19 +27,24 @@ import (
 // dumpsSuffix names the stream that loads the dumps of a source which also has a topic.
 const dumpsSuffix = "/hive"
 
-func init() { checks = append(checks, (*App).checkStreams) }
+// Streams runs the sources that fill a project's tables, and the publications that pass their changes on.
+type Streams struct {
+	setup
+	tables  *Tables
+	indexes *Indexes
+}
 
-func (a *App) checkStreams(ctx context.Context) error {
+func (s *Streams) check(ctx context.Context) error {
 	var problems []error
-	for _, name := range a.streamedTables() {
-		if described, err := a.Schema(ctx, name); err == nil { // A fault in it is reported with the tables.
-			problems = append(problems, a.checkTableStreams(described))
+	for _, name := range s.streamedTables() {
+		if described, err := s.tables.Schema(ctx, name); err == nil { // A fault in it is reported with the tables.
+			problems = append(problems, s.checkTable(described))
 		}
 	}
 	return errors.Join(problems...)
 }
 
-func (a *App) checkTableStreams(described *schema.Table) error {
+func (s *Streams) checkTable(described *schema.Table) error {
 	mapping, err := patch.NewMapping(described, patch.Options{})
 	if err != nil {
 		return err
@@ -48,8 +53,8 @@ func (a *App) checkTableStreams(described *schema.Table) error {
 	for _, family := range described.Families {
 		families = append(families, family.Name)
 	}
-	problems := []error{a.Project.CheckStreams(described.Name)}
-	sources := a.Project.Tables[described.Name].Sources
+	problems := []error{s.config.CheckStreams(described.Name)}
+	sources := s.config.Tables[described.Name].Sources
 	for _, name := range slices.Sorted(maps.Keys(sources)) {
 		declared, at := sources[name], config.Key("tables", described.Name, "sources", name)
 		for _, family := range declared.Families {
@@ -66,7 +71,7 @@ func (a *App) checkTableStreams(described *schema.Table) error {
 			}
 		}
 	}
-	return a.Project.Locate(errors.Join(problems...))
+	return s.config.Locate(errors.Join(problems...))
 }
 
 func checkColumns(mapping *patch.Mapping, declared config.TableSource) error {
@@ -87,15 +92,15 @@ func checkColumns(mapping *patch.Mapping, declared config.TableSource) error {
 }
 
 // streamedTables returns the names of the tables that have a source or a publication.
-func (a *App) streamedTables() []string {
-	return slices.DeleteFunc(slices.Sorted(maps.Keys(a.Project.Tables)), func(name string) bool {
-		return len(a.streamNames(name)) == 0
+func (s *Streams) streamedTables() []string {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(s.config.Tables)), func(name string) bool {
+		return len(s.names(name)) == 0
 	})
 }
 
-// streamNames lists a table's streams, the sources first.
-func (a *App) streamNames(table string) (names []string) {
-	declared := a.Project.Tables[table]
+// names lists a table's streams, the sources first.
+func (s *Streams) names(table string) (names []string) {
+	declared := s.config.Tables[table]
 	for _, name := range slices.Sorted(maps.Keys(declared.Sources)) {
 		if names = append(names, name); declared.Sources[name].Kafka != nil && declared.Sources[name].Hive != nil {
 			names = append(names, name+dumpsSuffix)
@@ -104,60 +109,60 @@ func (a *App) streamNames(table string) (names []string) {
 	return append(names, slices.Sorted(maps.Keys(declared.Publish))...)
 }
 
-// streams returns a table's streams by name. Unless they run once, the caller follows the indexes that they publish.
-func (a *App) streams(t *table.Table, once bool) (map[string]*source.Stream, error) {
-	if err := a.checkTableStreams(t.Schema); err != nil {
+// ofTable returns a table's streams by name. Unless they run once, the caller follows the indexes that they publish.
+func (s *Streams) ofTable(t *table.Table, once bool) (map[string]*source.Stream, error) {
+	if err := s.checkTable(t.Schema); err != nil {
 		return nil, err
 	}
 	streams := map[string]*source.Stream{}
 	add := func(name string, declared config.TableSource, driver source.Driver) {
-		location := a.Project.Location
+		location := s.config.Location
 		if declared.Timezone != "" {
 			location, _ = time.LoadLocation(declared.Timezone) // which has been checked
 		}
 		streams[name] = &source.Stream{
 			Table: t, Source: table.Source{Name: name, Families: declared.Families, OwnsRow: declared.OwnsRow},
 			View: patch.View{Columns: declared.Columns, Location: location}, Driver: driver,
-			Dir: filepath.Join(a.tableDir(t.Schema.Name), "sources"), Report: a.Report,
+			Dir: filepath.Join(s.tables.dir(t.Schema.Name), "sources"), Report: s.report,
 		}
 	}
-	for name, declared := range a.Project.Tables[t.Schema.Name].Sources {
+	for name, declared := range s.config.Tables[t.Schema.Name].Sources {
 		dumps := name
 		if declared.MySQL != nil {
-			add(name, declared, mysql.Source{MySQL: *declared.MySQL, Resolve: a.Project.Resolve})
+			add(name, declared, mysql.Source{MySQL: *declared.MySQL, Resolve: s.config.Resolve})
 		}
 		if k := declared.Kafka; k != nil {
 			dumps += dumpsSuffix
 			add(name, declared, kafka.Source{
-				Topic: a.topic(k.Topic), Format: cmp.Or(k.Format, "json"), Key: k.Key, SkipOld: k.Start == "latest",
+				Topic: s.topic(k.Topic), Format: cmp.Or(k.Format, "json"), Key: k.Key, SkipOld: k.Start == "latest",
 				WholeRows: k.Rows == "whole" || k.Rows == "" && k.Format == "protobuf",
 			})
 		}
 		if declared.Hive != nil {
-			folder := hive.Source{Hive: *declared.Hive, Location: a.Project.Location}
-			folder.Path = a.Project.Resolve(folder.Path)
+			folder := hive.Source{Hive: *declared.Hive, Location: s.config.Location}
+			folder.Path = s.config.Resolve(folder.Path)
 			if add(dumps, declared, folder); dumps != name {
 				// A partial message would otherwise make its cell too new for the rest of the dump's fields.
 				streams[name].After = streams[dumps]
 			}
 		}
 	}
-	for name, declared := range a.Project.Tables[t.Schema.Name].Publish {
+	for name, declared := range s.config.Tables[t.Schema.Name].Publish {
 		feed := kafka.Changes(t, name)
 		if declared.Index != "" {
-			feed = a.documentFeed(t, declared.Index, name, once)
+			feed = s.documentFeed(t, declared.Index, name, once)
 		}
-		add(name, config.TableSource{}, kafka.Publisher{Topic: a.topic(declared.Kafka), Feed: feed})
+		add(name, config.TableSource{}, kafka.Publisher{Topic: s.topic(declared.Kafka), Feed: feed})
 	}
 	return streams, nil
 }
 
-func (a *App) topic(declared config.Topic) kafka.Topic {
-	return kafka.Topic{Topic: declared, Resolve: a.Project.Resolve}
+func (s *Streams) topic(declared config.Topic) kafka.Topic {
+	return kafka.Topic{Topic: declared, Resolve: s.config.Resolve}
 }
 
 // documentFeed sends each changed document of an index whole, and a tombstone for each that has left it.
-func (a *App) documentFeed(t *table.Table, name, publication string, once bool) kafka.Feed {
+func (s *Streams) documentFeed(t *table.Table, name, publication string, once bool) kafka.Feed {
 	consumer := "publish/" + publication
 	next := func(ctx context.Context, send func(string, []byte), flush func() error) error {
 		visit := func(document index.JSONDocument) (err error) {
@@ -171,9 +176,9 @@ func (a *App) documentFeed(t *table.Table, name, publication string, once bool) 
 			return nil
 		}
 		if once {
-			return a.FeedIndex(ctx, name, "", consumer, visit, flush)
+			return s.indexes.Feed(ctx, name, "", consumer, visit, flush)
 		}
-		repository, err := a.ownRepository(ctx, name, "")
+		repository, err := s.indexes.ownRepository(ctx, name, "")
 		if err != nil {
 			return err
 		}
@@ -182,8 +187,8 @@ func (a *App) documentFeed(t *table.Table, name, publication string, once bool) 
 	return kafka.Feed{Hold: indexer.FeedHolds(name, consumer), Next: next}
 }
 
-func (a *App) stream(t *table.Table, name string) (*source.Stream, error) {
-	streams, err := a.streams(t, false)
+func (s *Streams) stream(t *table.Table, name string) (*source.Stream, error) {
+	streams, err := s.ofTable(t, false)
 	if err != nil {
 		return nil, err
 	}
@@ -191,11 +196,11 @@ func (a *App) stream(t *table.Table, name string) (*source.Stream, error) {
 }
 
 // loadingSource returns what makes a bulk load act as one of a table's sources.
-func (a *App) loadingSource(t *table.Table, name string) (table.Source, *patch.Mapping, error) {
-	if _, err := config.Lookup("source", a.Project.Tables[t.Schema.Name].Sources, name); err != nil {
+func (s *Streams) loadingSource(t *table.Table, name string) (table.Source, *patch.Mapping, error) {
+	if _, err := config.Lookup("source", s.config.Tables[t.Schema.Name].Sources, name); err != nil {
 		return table.Source{}, nil, err
 	}
-	stream, err := a.stream(t, name)
+	stream, err := s.stream(t, name)
 	if err != nil {
 		return table.Source{}, nil, err
 	}

@@ -18,25 +18,23 @@ import (
 
 const loopRetryDelay = 10 * time.Second
 
-func init() { loops = append(loops, (*App).streamLoops) }
-
 // chooseStreamed returns the tables that were named or, if none was, all that have streams.
-func (a *App) chooseStreamed(named []string) ([]string, error) {
+func (s *Streams) chooseStreamed(named []string) ([]string, error) {
 	for _, name := range named {
-		if _, err := config.Lookup("table", a.Project.Tables, name); err != nil {
+		if _, err := config.Lookup("table", s.config.Tables, name); err != nil {
 			return nil, err
 		}
 	}
 	if len(named) == 0 {
-		return a.streamedTables(), nil
+		return s.streamedTables(), nil
 	}
-	return slices.DeleteFunc(a.streamedTables(), func(name string) bool { return !slices.Contains(named, name) }), nil
+	return slices.DeleteFunc(s.streamedTables(), func(name string) bool { return !slices.Contains(named, name) }), nil
 }
 
-// FollowTables holds tables and runs their streams, until ctx ends or every stream has stopped. With once, each stream
+// Follow holds tables and runs their streams, until ctx ends or every stream has stopped. With once, each stream
 // runs until it has caught up, and gives up at its first failure. It returns the errors of the streams that stopped.
-func (a *App) FollowTables(ctx context.Context, named []string, once bool) (err error) {
-	tables, err := a.chooseStreamed(named)
+func (s *Streams) Follow(ctx context.Context, named []string, once bool) (err error) {
+	tables, err := s.chooseStreamed(named)
 	if err == nil && len(tables) == 0 {
 		err = fmt.Errorf("there is nothing to follow: add `sources` or `publish` to a table in %s", config.FileName)
 	}
@@ -45,16 +43,16 @@ func (a *App) FollowTables(ctx context.Context, named []string, once bool) (err 
 	}
 	var all []*source.Stream
 	for _, name := range tables {
-		t, release, holdErr := a.HoldTable(ctx, name)
+		t, release, holdErr := s.tables.Hold(ctx, name)
 		if holdErr != nil {
 			return holdErr
 		}
 		defer func() { err = errors.Join(err, release()) }()
-		streams, err := a.streams(t, once)
+		streams, err := s.ofTable(t, once)
 		if err != nil {
 			return err
 		}
-		for _, name := range a.streamNames(name) {
+		for _, name := range s.names(name) {
 			all = append(all, streams[name])
 		}
 	}
@@ -65,10 +63,10 @@ func (a *App) FollowTables(ctx context.Context, named []string, once bool) (err 
 	var beside sync.WaitGroup
 	defer beside.Wait()
 	defer stop()
-	for _, loop := range a.loopsBesideStreams(tables) {
+	for _, loop := range s.loopsBesideStreams(tables) {
 		beside.Go(func() {
 			for err := loop.Run(ctx); err != nil && ctx.Err() == nil; err = loop.Run(ctx) {
-				a.Report.Notice("The %s: %v. Trying again.", loop.Name, err)
+				s.report.Notice("The %s: %v. Trying again.", loop.Name, err)
 				_ = source.Sleep(ctx, loopRetryDelay) // Run notices the end of ctx too.
 			}
 		})
@@ -78,15 +76,15 @@ func (a *App) FollowTables(ctx context.Context, named []string, once bool) (err 
 
 // loopsBesideStreams returns the part of a server's work that a follower does too: derived cells, and the deltas of
 // the indexes whose documents it publishes.
-func (a *App) loopsBesideStreams(tables []string) (all []Loop) {
-	for name, declared := range a.Project.Indexes {
+func (s *Streams) loopsBesideStreams(tables []string) (all []Loop) {
+	for name, declared := range s.config.Indexes {
 		if !slices.Contains(tables, declared.Table) {
 			continue
 		}
-		all = append(all, a.indexDeriveLoops(name)...)
-		for _, publication := range a.Project.Tables[declared.Table].Publish {
+		all = append(all, s.indexes.indexDeriveLoops(name)...)
+		for _, publication := range s.config.Tables[declared.Table].Publish {
 			if publication.Index == name {
-				all = append(all, Loop{Name: "deltas of index " + name, Run: func(ctx context.Context) error { return a.publishDeltas(ctx, name) }})
+				all = append(all, Loop{Name: "deltas of index " + name, Run: func(ctx context.Context) error { return s.publishDeltas(ctx, name) }})
 				break
 			}
 		}
@@ -94,12 +92,12 @@ func (a *App) loopsBesideStreams(tables []string) (all []Loop) {
 	return all
 }
 
-func (a *App) publishDeltas(ctx context.Context, name string) error {
+func (s *Streams) publishDeltas(ctx context.Context, name string) error {
 	var told string
-	return a.FollowIndex(ctx, name, func(news indexer.Progress) {
+	return s.indexes.Follow(ctx, name, func(news indexer.Progress) {
 		if news.Err != nil && news.Err.Error() != told {
 			told = news.Err.Error()
-			a.Report.Notice("Index %s takes no deltas: %v", name, news.Err)
+			s.report.Notice("Index %s takes no deltas: %v", name, news.Err)
 		}
 	})
 }
@@ -162,20 +160,20 @@ func runEach(streams []*source.Stream, run func(*source.Stream) error) error {
 	return errors.Join(failures...)
 }
 
-// StreamStatus describes the streams of the named tables, or of all.
-func (a *App) StreamStatus(ctx context.Context, named []string) ([]source.Status, error) {
-	tables, err := a.chooseStreamed(named)
+// Status describes the streams of the named tables, or of all.
+func (s *Streams) Status(ctx context.Context, named []string) ([]source.Status, error) {
+	tables, err := s.chooseStreamed(named)
 	if err != nil {
 		return nil, err
 	}
 	all := []source.Status{}
 	for _, name := range tables {
-		err := a.WithTable(ctx, name, func(t *table.Table) error {
-			streams, err := a.streams(t, false)
+		err := s.tables.With(ctx, name, func(t *table.Table) error {
+			streams, err := s.ofTable(t, false)
 			if err != nil {
 				return err
 			}
-			names := a.streamNames(name)
+			names := s.names(name)
 			statuses, failures := make([]source.Status, len(names)), make([]error, len(names))
 			var asking sync.WaitGroup
 			for i, name := range names {
@@ -192,14 +190,14 @@ func (a *App) StreamStatus(ctx context.Context, named []string) ([]source.Status
 	return all, nil
 }
 
-// ResyncStream makes a stream forget its place and start afresh.
-func (a *App) ResyncStream(ctx context.Context, tableName, name string) error {
-	return a.withStream(ctx, tableName, name, func(stream *source.Stream) error { return stream.Resync(ctx) })
+// Resync makes a stream forget its place and start afresh.
+func (s *Streams) Resync(ctx context.Context, tableName, name string) error {
+	return s.with(ctx, tableName, name, func(stream *source.Stream) error { return stream.Resync(ctx) })
 }
 
-func (a *App) withStream(ctx context.Context, tableName, name string, use func(*source.Stream) error) error {
-	return a.WithTable(ctx, tableName, func(t *table.Table) error {
-		stream, err := a.stream(t, name)
+func (s *Streams) with(ctx context.Context, tableName, name string, use func(*source.Stream) error) error {
+	return s.tables.With(ctx, tableName, func(t *table.Table) error {
+		stream, err := s.stream(t, name)
 		if err != nil {
 			return err
 		}
@@ -207,17 +205,17 @@ func (a *App) withStream(ctx context.Context, tableName, name string, use func(*
 	})
 }
 
-func (a *App) streamLoops() (all []Loop) {
-	for _, tableName := range a.streamedTables() {
-		for _, name := range a.streamNames(tableName) {
+func (s *Streams) loops() (all []Loop) {
+	for _, tableName := range s.streamedTables() {
+		for _, name := range s.names(tableName) {
 			all = append(all, Loop{
 				Name: "stream " + tableName + "." + name,
 				Run: func(ctx context.Context) error {
-					return a.withStream(ctx, tableName, name, func(stream *source.Stream) error { return stream.Run(ctx, false) })
+					return s.with(ctx, tableName, name, func(stream *source.Stream) error { return stream.Run(ctx, false) })
 				},
 				Gauges: func(ctx context.Context) (gauges []Gauge) {
 					// A failure shows as the loop's own.
-					_ = a.withStream(ctx, tableName, name, func(stream *source.Stream) error {
+					_ = s.with(ctx, tableName, name, func(stream *source.Stream) error {
 						status, err := stream.Status(ctx)
 						if err == nil {
 							gauges = streamGauges(status)

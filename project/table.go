@@ -4,7 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"path/filepath"
+	"slices"
 	"sync"
 	"time"
 
@@ -25,6 +27,36 @@ const (
 	// commandGrace is how long a holder that is done waits for the commands that go through it.
 	commandGrace = 15 * time.Second
 )
+
+// Tables loads, reads, writes and exports a project's tables.
+type Tables struct {
+	setup
+	streams *Streams // A load may act as one of a table's sources.
+	shared  *refs.Pool[string, *sharedTable]
+	stores  *sharedStores
+}
+
+// Schema compiles a table's schema.
+func (s *Tables) Schema(ctx context.Context, table string) (*schema.Table, error) {
+	declared, err := config.Lookup("table", s.config.Tables, table)
+	if err != nil {
+		return nil, err
+	}
+	compiled, err := schema.Compile(ctx, s.config.Dir, table, declared)
+	if err == nil && compiled.Spec.Layout != nil {
+		compiled.Spec.Layout.TimeZone = s.config.Timezone
+	}
+	return compiled, s.config.Locate(err)
+}
+
+func (s *Tables) check(ctx context.Context) error {
+	var problems []error
+	for _, name := range slices.Sorted(maps.Keys(s.config.Tables)) {
+		_, err := s.Schema(ctx, name)
+		problems = append(problems, err, s.config.CheckStore(name))
+	}
+	return errors.Join(problems...)
+}
 
 // sharedStores are what this process has open of a project's stores. They outlive a reload, so that the
 // commands that use an offer are not cut off.
@@ -52,11 +84,11 @@ type sharedTable struct {
 
 func (t *sharedTable) Close() error { return t.releaseStore() }
 
-// WithTable is how commands reach a table. It shares the one that this process has open, or else
+// With is how commands reach a table. It shares the one that this process has open, or else
 // goes through the socket that the store's owner offers, or else waits to become the owner.
-func (a *App) WithTable(ctx context.Context, name string, use func(*table.Table) error) (err error) {
-	defer func() { err = a.nameSilentOwner(name, err) }()
-	shared, release, err := a.acquireTable(ctx, name, false)
+func (s *Tables) With(ctx context.Context, name string, use func(*table.Table) error) (err error) {
+	defer func() { err = s.nameSilentOwner(name, err) }()
+	shared, release, err := s.acquire(ctx, name, false)
 	if err != nil {
 		return err
 	}
@@ -64,20 +96,20 @@ func (a *App) WithTable(ctx context.Context, name string, use func(*table.Table)
 	return use(shared.table)
 }
 
-// HoldTable is for a process that keeps running. Until release is called, it owns the table's
+// Hold is for a process that keeps running. Until release is called, it owns the table's
 // store, offers that to other commands, and trims the change log.
-func (a *App) HoldTable(ctx context.Context, name string) (_ *table.Table, release func() error, err error) {
-	shared, releaseTable, err := a.acquireTable(ctx, name, true)
+func (s *Tables) Hold(ctx context.Context, name string) (_ *table.Table, release func() error, err error) {
+	shared, releaseTable, err := s.acquire(ctx, name, true)
 	if err != nil {
 		return nil, nil, err
 	}
-	withdraw, err := a.offerStore(ctx, name, shared.store)
+	withdraw, err := s.offerStore(ctx, name, shared.store)
 	if err != nil {
 		return nil, nil, errors.Join(err, releaseTable())
 	}
 	held, stop := context.WithCancel(context.WithoutCancel(ctx))
 	var trimming sync.WaitGroup
-	trimming.Go(func() { a.keepTrimming(held, shared.table) })
+	trimming.Go(func() { s.keepTrimming(held, shared.table) })
 	return shared.table, sync.OnceValue(func() error {
 		stop()
 		trimming.Wait()
@@ -85,9 +117,9 @@ func (a *App) HoldTable(ctx context.Context, name string) (_ *table.Table, relea
 	}), nil
 }
 
-// TableFault returns why a table cannot be written now, or nil.
-func (a *App) TableFault(ctx context.Context, name string) error {
-	shared, release, err := a.acquireTable(ctx, name, false)
+// Fault returns why a table cannot be written now, or nil.
+func (s *Tables) Fault(ctx context.Context, name string) error {
+	shared, release, err := s.acquire(ctx, name, false)
 	if err != nil {
 		return err
 	}
@@ -99,16 +131,16 @@ func (a *App) TableFault(ctx context.Context, name string) error {
 	return errors.Join(err, release())
 }
 
-func (a *App) tableDir(name string) string  { return a.Project.StatePath("tables", name) }
-func (a *App) socketDir(name string) string { return filepath.Join(a.tableDir(name), "owner") }
+func (s *Tables) dir(name string) string       { return s.config.StatePath("tables", name) }
+func (s *Tables) socketDir(name string) string { return filepath.Join(s.dir(name), "owner") }
 
-func (a *App) offerStore(ctx context.Context, name string, opened store.Store) (withdraw func() error, err error) {
+func (s *Tables) offerStore(ctx context.Context, name string, opened store.Store) (withdraw func() error, err error) {
 	switch opened := opened.(type) {
 	case *socket.Client:
 		return nil, fmt.Errorf("table %s is held by another process", name)
 	case *rocksdb.Store:
-		_, withdraw, err = a.stores.offers.Hold(ctx, name, func() (offer, error) {
-			server, err := socket.Offer(a.socketDir(name), opened)
+		_, withdraw, err = s.stores.offers.Hold(ctx, name, func() (offer, error) {
+			server, err := socket.Offer(s.socketDir(name), opened)
 			return offer{server}, err
 		})
 		return withdraw, err
@@ -116,23 +148,23 @@ func (a *App) offerStore(ctx context.Context, name string, opened store.Store) (
 	return func() error { return nil }, nil // Commands reach a networked store by themselves.
 }
 
-func (a *App) acquireTable(ctx context.Context, name string, own bool) (_ *sharedTable, release func() error, err error) {
-	declared, err := config.Lookup("table", a.Project.Tables, name)
+func (s *Tables) acquire(ctx context.Context, name string, own bool) (_ *sharedTable, release func() error, err error) {
+	declared, err := config.Lookup("table", s.config.Tables, name)
 	if err != nil {
 		return nil, nil, err
 	}
-	return a.tables.Hold(ctx, name, func() (*sharedTable, error) {
-		described, err := a.Schema(ctx, name)
+	return s.shared.Hold(ctx, name, func() (*sharedTable, error) {
+		described, err := s.Schema(ctx, name)
 		if err != nil {
 			return nil, err
 		}
-		opened, releaseStore, err := a.stores.open.Hold(ctx, storeKey{name, declared.Kvrocks}, func() (store.Store, error) {
-			return a.openStore(ctx, name, own)
+		opened, releaseStore, err := s.stores.open.Hold(ctx, storeKey{name, declared.Kvrocks}, func() (store.Store, error) {
+			return s.openStore(ctx, name, own)
 		})
 		if err != nil {
 			return nil, err
 		}
-		t, err := a.openTable(ctx, name, opened, described)
+		t, err := s.open(ctx, name, opened, described)
 		if err != nil {
 			return nil, errors.Join(err, releaseStore())
 		}
@@ -140,11 +172,11 @@ func (a *App) acquireTable(ctx context.Context, name string, own bool) (_ *share
 	})
 }
 
-func (a *App) openTable(ctx context.Context, name string, opened store.Store, described *schema.Table) (*table.Table, error) {
-	t, err := table.Open(ctx, opened, described, patch.Options{Location: a.Project.Location})
+func (s *Tables) open(ctx context.Context, name string, opened store.Store, described *schema.Table) (*table.Table, error) {
+	t, err := table.Open(ctx, opened, described, patch.Options{Location: s.config.Location})
 	if _, changed := errors.AsType[*table.SchemaError](err); changed {
-		remedy := "remove " + a.tableDir(name)
-		if a.Project.Tables[name].Kvrocks != nil {
+		remedy := "remove " + s.dir(name)
+		if s.config.Tables[name].Kvrocks != nil {
 			remedy = "choose a new kvrocks.name"
 		}
 		err = fmt.Errorf("%w\nUndo that change. To keep it, run `winnow table backup %[2]s > FILE` under the old schema; "+
@@ -154,13 +186,13 @@ func (a *App) openTable(ctx context.Context, name string, opened store.Store, de
 }
 
 // openStore returns a networked store, or the embedded one or, unless this process must own that, its owner's offer.
-func (a *App) openStore(ctx context.Context, name string, own bool) (store.Store, error) {
-	if a.Project.Tables[name].Kvrocks != nil {
-		return a.openKvrocks(ctx, name)
+func (s *Tables) openStore(ctx context.Context, name string, own bool) (store.Store, error) {
+	if s.config.Tables[name].Kvrocks != nil {
+		return s.openKvrocks(ctx, name)
 	}
 	notice := time.After(ownerNoticeDelay)
 	for {
-		owned, err := rocksdb.Open(a.tableDir(name))
+		owned, err := rocksdb.Open(s.dir(name))
 		if err == nil {
 			return owned, nil
 		}
@@ -168,7 +200,7 @@ func (a *App) openStore(ctx context.Context, name string, own bool) (store.Store
 			return nil, err
 		}
 		if !own {
-			client, err := socket.Dial(ctx, a.socketDir(name))
+			client, err := socket.Dial(ctx, s.socketDir(name))
 			if err == nil {
 				return client, nil
 			}
@@ -178,7 +210,7 @@ func (a *App) openStore(ctx context.Context, name string, own bool) (store.Store
 		}
 		select {
 		case <-notice:
-			a.Report.Notice("Waiting for another Winnow process to finish with table %s (%s).", name, a.ownerOf(name))
+			s.report.Notice("Waiting for another Winnow process to finish with table %s (%s).", name, s.ownerOf(name))
 		case <-time.After(ownerPollInterval):
 		case <-ctx.Done():
 			return nil, ctx.Err()
@@ -186,18 +218,18 @@ func (a *App) openStore(ctx context.Context, name string, own bool) (store.Store
 	}
 }
 
-func (a *App) ownerOf(name string) string {
-	if pid := rocksdb.Owner(a.tableDir(name)); pid > 0 {
+func (s *Tables) ownerOf(name string) string {
+	if pid := rocksdb.Owner(s.dir(name)); pid > 0 {
 		return fmt.Sprintf("process %d", pid)
 	}
 	return "a process whose id is unknown"
 }
 
-func (a *App) nameSilentOwner(name string, err error) error {
+func (s *Tables) nameSilentOwner(name string, err error) error {
 	if _, named := errors.AsType[silentOwnerError](err); named || !errors.Is(err, socket.ErrOwnerSilent) {
 		return err
 	}
-	return silentOwnerError{name, a.ownerOf(name)}
+	return silentOwnerError{name, s.ownerOf(name)}
 }
 
 // silentOwnerError stands for all the calls that one silent owner made fail.

@@ -46,9 +46,9 @@ type WriteResult struct {
 }
 
 // WriteRows checks every write before it makes any, and returns once all are durable.
-func (a *App) WriteRows(ctx context.Context, name string, writes []RowWrite) ([]WriteResult, error) {
+func (s *Tables) WriteRows(ctx context.Context, name string, writes []RowWrite) ([]WriteResult, error) {
 	results := make([]WriteResult, len(writes))
-	return results, a.WithTable(ctx, name, func(t *table.Table) (err error) {
+	return results, s.With(ctx, name, func(t *table.Table) (err error) {
 		mutations := make([]table.Mutation, len(writes))
 		for i, write := range writes {
 			if mutations[i], results[i].UnknownColumns, err = write.mutation(t); err != nil {
@@ -95,9 +95,9 @@ type RowPage struct {
 const rowsReadAtOnce = 16
 
 // GetRows returns those of the rows that exist, in the order of ids.
-func (a *App) GetRows(ctx context.Context, name string, ids []string, maxBytes int) (*RowPage, error) {
+func (s *Tables) GetRows(ctx context.Context, name string, ids []string, maxBytes int) (*RowPage, error) {
 	page := &RowPage{Rows: []Row{}}
-	return page, a.WithTable(ctx, name, func(t *table.Table) error {
+	return page, s.With(ctx, name, func(t *table.Table) error {
 		parsed := make([]schema.ID, len(ids))
 		for i, id := range ids {
 			var err error
@@ -124,9 +124,9 @@ func (a *App) GetRows(ctx context.Context, name string, ids []string, maxBytes i
 }
 
 // PageRows returns the first rows of a range: as many as its limit, or as first exceed maxBytes.
-func (a *App) PageRows(ctx context.Context, name string, rows RowRange, maxBytes int) (*RowPage, error) {
+func (s *Tables) PageRows(ctx context.Context, name string, rows RowRange, maxBytes int) (*RowPage, error) {
 	page := &RowPage{Rows: []Row{}}
-	return page, a.WithTable(ctx, name, func(t *table.Table) error {
+	return page, s.With(ctx, name, func(t *table.Table) error {
 		from, to, err := rows.bounds(t.Schema.IDKind)
 		if err != nil {
 			return &InputError{err}

@@ -17,11 +17,11 @@ func TestAStoreOfFormat1OpensWhole(t *testing.T) {
 	dir := t.TempDir()
 	checkTable(t, os.CopyFS(dir, os.DirFS("testdata/format1")))
 	checkTable(t, os.CopyFS(filepath.Join(dir, ".winnow/tables/row/db"), os.DirFS("testdata/format1/store")))
-	a, err := project.Open(dir, progress.Discard{})
+	p, err := project.Open(dir, progress.Discard{})
 	checkTable(t, err)
 
 	var rows []string
-	checkTable(t, a.ScanRows(t.Context(), "row", project.RowRange{}, func(fields []byte) error {
+	checkTable(t, p.Tables.ScanRows(t.Context(), "row", project.RowRange{}, func(fields []byte) error {
 		rows = append(rows, string(fields))
 		return nil
 	}))
@@ -33,7 +33,7 @@ func TestAStoreOfFormat1OpensWhole(t *testing.T) {
 			t.Errorf("row %d is %s, without %s", i, rows[i], want)
 		}
 	}
-	checkTable(t, a.WithTable(t.Context(), "row", func(rows *table.Table) error {
+	checkTable(t, p.Tables.With(t.Context(), "row", func(rows *table.Table) error {
 		first, _, err := rows.LogBounds(t.Context())
 		checkTable(t, err)
 		changes, _, err := rows.Changes(t.Context(), first, 1000)

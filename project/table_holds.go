@@ -35,10 +35,10 @@ type Hold struct {
 	Advice string `json:"advice,omitempty"`
 }
 
-// TableHolds releases the named holds of a table, and lists the others.
-func (a *App) TableHolds(ctx context.Context, name string, release []string) ([]Hold, error) {
+// Holds releases the named holds of a table, and lists the others.
+func (s *Tables) Holds(ctx context.Context, name string, release []string) ([]Hold, error) {
 	list := []Hold{}
-	err := a.WithTable(ctx, name, func(t *table.Table) error {
+	err := s.With(ctx, name, func(t *table.Table) error {
 		holds, err := t.Holds(ctx, "")
 		if err != nil {
 			return err
@@ -53,7 +53,7 @@ func (a *App) TableHolds(ctx context.Context, name string, release []string) ([]
 			delete(holds, hold)
 		}
 		_, end, err := t.LogBounds(ctx)
-		advice := a.pruneAdvice(ctx, name)
+		advice := s.pruneAdvice(ctx, name)
 		for _, hold := range slices.Sorted(maps.Keys(holds)) {
 			_, version, _ := indexer.VersionOfHold(hold)
 			list = append(list, Hold{Name: hold, Position: holds[hold], Behind: end.Since(holds[hold]), Advice: advice[version]})
@@ -64,15 +64,15 @@ func (a *App) TableHolds(ctx context.Context, name string, release []string) ([]
 }
 
 // pruneAdvice says, by id, how to remove the old versions of a table's indexes that no build will.
-func (a *App) pruneAdvice(ctx context.Context, tableName string) map[string]string {
+func (s *Tables) pruneAdvice(ctx context.Context, tableName string) map[string]string {
 	ctx, cancel := context.WithTimeout(ctx, adviceTimeout)
 	defer cancel()
 	advice := map[string]string{}
-	for name, declared := range a.Project.Indexes {
+	for name, declared := range s.config.Indexes {
 		if declared.Table != tableName {
 			continue
 		}
-		repository, err := a.Repository(ctx, name, "")
+		repository, err := s.repository(ctx, name, "")
 		if err != nil {
 			continue
 		}
@@ -92,7 +92,7 @@ func (a *App) pruneAdvice(ctx context.Context, tableName string) map[string]stri
 }
 
 // endAbandonedHolds looks at the holds that keep more than the newest keep changes.
-func (a *App) endAbandonedHolds(ctx context.Context, t *table.Table, keep uint64, now time.Time) error {
+func (s *Tables) endAbandonedHolds(ctx context.Context, t *table.Table, keep uint64, now time.Time) error {
 	holds, err := t.Holds(ctx, "")
 	if err != nil {
 		return err
@@ -108,7 +108,7 @@ func (a *App) endAbandonedHolds(ctx context.Context, t *table.Table, keep uint64
 		}
 		unread, _, err := t.Changes(ctx, position, 1)
 		if err == nil && len(unread) > 0 {
-			err = a.endIfAbandoned(ctx, t, name, now.Sub(unread[0].Time) > holdLifetime)
+			err = s.endIfAbandoned(ctx, t, name, now.Sub(unread[0].Time) > holdLifetime)
 		}
 		problems = append(problems, err)
 	}
@@ -116,9 +116,9 @@ func (a *App) endAbandonedHolds(ctx context.Context, t *table.Table, keep uint64
 }
 
 // endIfAbandoned ends only the holds whose readers, if they do return, find out or start afresh.
-func (a *App) endIfAbandoned(ctx context.Context, t *table.Table, hold string, idle bool) error {
+func (s *Tables) endIfAbandoned(ctx context.Context, t *table.Table, hold string, idle bool) error {
 	if place, id, ok := indexer.VersionOfHold(hold); ok {
-		return a.endVersionHold(ctx, t, hold, place, id, idle)
+		return s.endVersionHold(ctx, t, hold, place, id, idle)
 	}
 	if prefix, ok := indexer.FeedOfHold(hold); ok && idle {
 		return indexer.RestartFeed(ctx, t, prefix)
@@ -128,15 +128,15 @@ func (a *App) endIfAbandoned(ctx context.Context, t *table.Table, hold string, i
 	}
 	if rest, ok := strings.CutPrefix(hold, publicationHolds); ok && idle {
 		publication, _, _ := strings.Cut(rest, "/")
-		if _, declared := a.Project.Tables[t.Schema.Name].Publish[publication]; !declared {
+		if _, declared := s.config.Tables[t.Schema.Name].Publish[publication]; !declared {
 			return t.Release(ctx, hold)
 		}
 	}
 	return nil
 }
 
-func (a *App) endVersionHold(ctx context.Context, t *table.Table, hold, place, id string, idle bool) error {
-	repository, err := a.Repository(ctx, "", a.Project.Resolve(place))
+func (s *Tables) endVersionHold(ctx context.Context, t *table.Table, hold, place, id string, idle bool) error {
+	repository, err := s.repository(ctx, "", s.config.Resolve(place))
 	if err != nil {
 		return err
 	}

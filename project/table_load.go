@@ -44,24 +44,24 @@ type Loaded struct {
 	Seconds     float64 `json:"seconds"`
 }
 
-// LoadTable bulk-loads files or a snapshot into a table.
-func (a *App) LoadTable(ctx context.Context, request LoadRequest) (*Loaded, error) {
+// Load bulk-loads files or a snapshot into a table.
+func (s *Tables) Load(ctx context.Context, request LoadRequest) (*Loaded, error) {
 	started := time.Now()
 	loaded := &Loaded{Table: request.Table}
-	err := a.WithTable(ctx, request.Table, func(t *table.Table) (err error) {
+	err := s.With(ctx, request.Table, func(t *table.Table) (err error) {
 		if request.Mapping = t.Mapping; request.As != "" {
-			if request.Source, request.Mapping, err = a.loadingSource(t, request.As); err != nil {
+			if request.Source, request.Mapping, err = s.streams.loadingSource(t, request.As); err != nil {
 				return err
 			}
 		}
-		rows, err := a.loadInput(ctx, t, request)
+		rows, err := s.loadInput(ctx, t, request)
 		if err != nil {
 			return err
 		}
-		bad := badRowsFile{dir: a.Project.StatePath("bad-rows"), table: request.Table}
+		bad := badRowsFile{dir: s.config.StatePath("bad-rows"), table: request.Table}
 		defer func() { err = errors.Join(err, bad.close()) }()
 		options := request.LoadOptions
-		options.SetAside, options.TempDir, options.Report = bad.add, a.tableDir(request.Table), a.Report
+		options.SetAside, options.TempDir, options.Report = bad.add, s.dir(request.Table), s.report
 		if err := os.MkdirAll(options.TempDir, 0o750); err != nil {
 			return err
 		}
@@ -70,18 +70,18 @@ func (a *App) LoadTable(ctx context.Context, request LoadRequest) (*Loaded, erro
 			return err
 		}
 		loaded.LoadResult, loaded.BadRowsFile = *result, bad.path
-		a.trimLog(ctx, t)
+		s.trimLog(ctx, t)
 		return nil
 	})
 	if err != nil {
 		return nil, err
 	}
 	loaded.Seconds = time.Since(started).Round(time.Millisecond).Seconds()
-	a.noteLoad(loaded)
+	s.noteLoad(loaded)
 	return loaded, nil
 }
 
-func (a *App) loadInput(ctx context.Context, t *table.Table, request LoadRequest) (table.Input, error) {
+func (s *Tables) loadInput(ctx context.Context, t *table.Table, request LoadRequest) (table.Input, error) {
 	if at := slices.IndexFunc(request.Paths, isSnapshot); at >= 0 {
 		if len(request.Paths) > 1 {
 			return nil, fmt.Errorf("%s is a snapshot, which is loaded by itself; for several SST files, name their folder", request.Paths[at])
@@ -96,10 +96,10 @@ func (a *App) loadInput(ctx context.Context, t *table.Table, request LoadRequest
 	if err != nil {
 		return nil, err
 	}
-	return input.Files{Files: files, Location: a.Project.Location, Options: filereader.Options{
+	return input.Files{Files: files, Location: s.config.Location, Options: filereader.Options{
 		FileOptions: request.Files,
 		Known:       request.Mapping.Knows,
-		Notice:      func(message string) { a.Report.Notice("%s", message) },
+		Notice:      func(message string) { s.report.Notice("%s", message) },
 	}}, nil
 }
 
@@ -112,14 +112,14 @@ func isSnapshot(path string) bool {
 		slices.ContainsFunc(entries, func(entry os.DirEntry) bool { return isPart(entry.Name()) })
 }
 
-func (a *App) noteLoad(loaded *Loaded) {
+func (s *Tables) noteLoad(loaded *Loaded) {
 	note := func(count int64, format string, args ...any) {
 		if count > 0 {
-			a.Report.Notice(format, append([]any{humanize.Comma(count)}, args...)...)
+			s.report.Notice(format, append([]any{humanize.Comma(count)}, args...)...)
 		}
 	}
 	if columns := slices.Sorted(maps.Keys(loaded.UnknownColumns)); len(columns) > 0 {
-		a.Report.Notice("Columns left out, as the schema has no such field: %s.", quoteAll(columns))
+		s.report.Notice("Columns left out, as the schema has no such field: %s.", quoteAll(columns))
 	}
 	note(loaded.Repeats, "Rows that repeat an id: %s. The last row for an id wins.")
 	note(loaded.EmptyRows, "Rows with an id but no other field of the schema, so nothing to store: %s.")

@@ -16,15 +16,15 @@ const (
 	trimInterval = time.Minute
 )
 
-// ExportTable writes a snapshot of a table to a folder or a bucket.
-func (a *App) ExportTable(ctx context.Context, name, url string) (snapshot *sstio.Snapshot, err error) {
+// Export writes a snapshot of a table to a folder or a bucket.
+func (s *Tables) Export(ctx context.Context, name, url string) (snapshot *sstio.Snapshot, err error) {
 	folder, err := blob.Open(ctx, url)
 	if err != nil {
 		return nil, err
 	}
-	err = a.WithTable(ctx, name, func(t *table.Table) error {
-		if snapshot, err = t.Export(ctx, folder.URL(), a.Report); err == nil {
-			a.trimLog(ctx, t)
+	err = s.With(ctx, name, func(t *table.Table) error {
+		if snapshot, err = t.Export(ctx, folder.URL(), s.report); err == nil {
+			s.trimLog(ctx, t)
 		}
 		return err
 	})
@@ -33,8 +33,8 @@ func (a *App) ExportTable(ctx context.Context, name, url string) (snapshot *ssti
 
 // ReadChanges passes on a table's change messages, from a position or else the oldest that is kept
 // to the present end, and returns that end.
-func (a *App) ReadChanges(ctx context.Context, name string, from table.Position, visit func(table.ChangeMessage) error) (table.Position, error) {
-	err := a.WithTable(ctx, name, func(t *table.Table) error {
+func (s *Tables) ReadChanges(ctx context.Context, name string, from table.Position, visit func(table.ChangeMessage) error) (table.Position, error) {
+	err := s.With(ctx, name, func(t *table.Table) error {
 		first, end, err := t.LogBounds(ctx)
 		if from.IsZero() {
 			from = first
@@ -54,11 +54,11 @@ func (a *App) ReadChanges(ctx context.Context, name string, from table.Position,
 	return from, err
 }
 
-func (a *App) keepTrimming(ctx context.Context, t *table.Table) {
+func (s *Tables) keepTrimming(ctx context.Context, t *table.Table) {
 	for {
 		select {
 		case <-time.After(trimInterval):
-			a.trimLog(ctx, t)
+			s.trimLog(ctx, t)
 		case <-ctx.Done():
 			return
 		}
@@ -66,14 +66,14 @@ func (a *App) keepTrimming(ctx context.Context, t *table.Table) {
 }
 
 // trimLog is housekeeping, so its failure does not fail the command.
-func (a *App) trimLog(ctx context.Context, t *table.Table) {
-	if err := a.TrimLog(ctx, t, keptChanges, time.Now()); err != nil && ctx.Err() == nil {
-		a.Report.Notice("The change log of table %s was not trimmed: %v", t.Schema.Name, err)
+func (s *Tables) trimLog(ctx context.Context, t *table.Table) {
+	if err := s.TrimLog(ctx, t, keptChanges, time.Now()); err != nil && ctx.Err() == nil {
+		s.report.Notice("The change log of table %s was not trimmed: %v", t.Schema.Name, err)
 	}
 }
 
 // TrimLog discards the changes that are behind every hold, except for the newest keep. First it ends
 // the holds further back than that whose readers are gone.
-func (a *App) TrimLog(ctx context.Context, t *table.Table, keep uint64, now time.Time) error {
-	return errors.Join(a.endAbandonedHolds(ctx, t, keep, now), t.Trim(ctx, keep))
+func (s *Tables) TrimLog(ctx context.Context, t *table.Table, keep uint64, now time.Time) error {
+	return errors.Join(s.endAbandonedHolds(ctx, t, keep, now), t.Trim(ctx, keep))
 }

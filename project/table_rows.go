@@ -66,8 +66,8 @@ func describeRow(t *table.Table, row table.Row) (Row, error) {
 }
 
 // GetRow returns a row of a table.
-func (a *App) GetRow(ctx context.Context, name, id string) (row Row, err error) {
-	err = a.WithTable(ctx, name, func(t *table.Table) error {
+func (s *Tables) GetRow(ctx context.Context, name, id string) (row Row, err error) {
+	err = s.With(ctx, name, func(t *table.Table) error {
 		parsed, err := t.Schema.IDKind.Parse(id)
 		if err != nil {
 			return err
@@ -92,8 +92,8 @@ type RowRange struct {
 }
 
 // ScanRows passes on the fields of rows in id order, each as a JSON object that is valid during the call.
-func (a *App) ScanRows(ctx context.Context, name string, rows RowRange, visit func(fields []byte) error) error {
-	return a.WithTable(ctx, name, func(t *table.Table) (err error) {
+func (s *Tables) ScanRows(ctx context.Context, name string, rows RowRange, visit func(fields []byte) error) error {
+	return s.With(ctx, name, func(t *table.Table) (err error) {
 		from, to, err := rows.bounds(t.Schema.IDKind)
 		if err != nil {
 			return err
@@ -111,14 +111,14 @@ func (a *App) ScanRows(ctx context.Context, name string, rows RowRange, visit fu
 }
 
 // PutRow sets the fields of a JSON object, which holds the row's id. See table.Mutation for ifVersion.
-func (a *App) PutRow(ctx context.Context, name string, object []byte, ifVersion *uint64) (written Written, err error) {
-	err = a.WithTable(ctx, name, func(t *table.Table) error {
+func (s *Tables) PutRow(ctx context.Context, name string, object []byte, ifVersion *uint64) (written Written, err error) {
+	err = s.With(ctx, name, func(t *table.Table) error {
 		mutation, unknown, err := t.UpsertJSON(nil, object)
 		if err != nil {
 			return err
 		}
 		if len(unknown) > 0 {
-			a.Report.Notice("Left out, as the schema has no such field: %s.", quoteAll(unknown))
+			s.report.Notice("Left out, as the schema has no such field: %s.", quoteAll(unknown))
 		}
 		written, err = writeRow(ctx, t, mutation, ifVersion)
 		written.UnknownColumns = unknown
@@ -128,8 +128,8 @@ func (a *App) PutRow(ctx context.Context, name string, object []byte, ifVersion 
 }
 
 // DeleteRow deletes a row. Even if there is none, it leaves a tombstone against older loads.
-func (a *App) DeleteRow(ctx context.Context, name, id string, ifVersion *uint64) (written Written, err error) {
-	err = a.WithTable(ctx, name, func(t *table.Table) error {
+func (s *Tables) DeleteRow(ctx context.Context, name, id string, ifVersion *uint64) (written Written, err error) {
+	err = s.With(ctx, name, func(t *table.Table) error {
 		parsed, err := t.Schema.IDKind.Parse(id)
 		if err == nil {
 			written, err = writeRow(ctx, t, table.Mutation{ID: parsed, Delete: true}, ifVersion)

@@ -20,8 +20,8 @@ const exportStamp = "20060102T150405Z"
 
 // ExportIfDue writes a snapshot of a table to TO/TABLE/TIME if the newest one there is as old as the
 // interval, and deletes those that are no longer kept. It returns the time of the newest.
-func (a *App) ExportIfDue(ctx context.Context, name string, schedule config.ScheduledExport, now time.Time) (newest time.Time, err error) {
-	folder, err := blob.Open(ctx, blob.Join(a.Project.Resolve(schedule.To), name))
+func (s *Tables) ExportIfDue(ctx context.Context, name string, schedule config.ScheduledExport, now time.Time) (newest time.Time, err error) {
+	folder, err := blob.Open(ctx, blob.Join(s.config.Resolve(schedule.To), name))
 	if err != nil {
 		return newest, err
 	}
@@ -34,19 +34,19 @@ func (a *App) ExportIfDue(ctx context.Context, name string, schedule config.Sche
 		if slices.Contains(files[stamp], sstio.ManifestName) {
 			finished = append(finished, stamp)
 			newest, _ = time.Parse(exportStamp, stamp) // listExports has checked it.
-		} else if err := a.deleteExport(ctx, name, folder, stamp, files[stamp]); err != nil {
+		} else if err := s.deleteExport(ctx, name, folder, stamp, files[stamp]); err != nil {
 			return newest, err
 		}
 	}
 	if !now.Before(newest.Add(schedule.Every)) {
 		newest = now.UTC().Truncate(time.Second)
 		finished = append(finished, newest.Format(exportStamp))
-		if _, err := a.ExportTable(ctx, name, blob.Join(folder.URL(), newest.Format(exportStamp))); err != nil {
+		if _, err := s.Export(ctx, name, blob.Join(folder.URL(), newest.Format(exportStamp))); err != nil {
 			return time.Time{}, err
 		}
 	}
 	for _, stamp := range finished[:max(0, len(finished)-cmp.Or(schedule.Keep, config.DefaultKeptExports))] {
-		if err := a.deleteExport(ctx, name, folder, stamp, files[stamp]); err != nil {
+		if err := s.deleteExport(ctx, name, folder, stamp, files[stamp]); err != nil {
 			return newest, err
 		}
 	}
@@ -66,7 +66,7 @@ func listExports(ctx context.Context, folder blob.Folder) (map[string][]string, 
 	return files, err
 }
 
-func (a *App) deleteExport(ctx context.Context, name string, folder blob.Folder, stamp string, files []string) error {
+func (s *Tables) deleteExport(ctx context.Context, name string, folder blob.Folder, stamp string, files []string) error {
 	// The manifest goes first, so that what a crash leaves counts as unfinished.
 	for _, file := range slices.Concat([]string{sstio.ManifestName}, files, []string{blob.LockName}) {
 		if err := folder.Delete(ctx, stamp+"/"+file); err != nil {
@@ -77,5 +77,5 @@ func (a *App) deleteExport(ctx context.Context, name string, folder blob.Folder,
 	if !blob.IsRemote(url) {
 		_ = os.Remove(url) // It stays if someone has put other files in it.
 	}
-	return a.WithTable(ctx, name, func(t *table.Table) error { return t.Release(ctx, table.SnapshotHoldPrefix+url) })
+	return s.With(ctx, name, func(t *table.Table) error { return t.Release(ctx, table.SnapshotHoldPrefix+url) })
 }

@@ -38,7 +38,7 @@ func checkTable(t testing.TB, err error) {
 }
 
 // twoApps opens one project twice. They share nothing in memory, like two processes.
-func twoApps(t *testing.T) (first, second *project.App, told chan string) {
+func twoApps(t *testing.T) (first, second *project.Project, told chan string) {
 	deep := strings.Repeat("deep/", 25) // past the limit on a socket's address
 	dir := filepath.Join(testenv.WriteFiles(t, map[string]string{
 		deep + "winnow.yaml": "tables:\n  film: {proto: film.proto, message: Film, id: id}\n",
@@ -56,26 +56,26 @@ func twoApps(t *testing.T) (first, second *project.App, told chan string) {
 func TestTableCommandsWorkWhileAnotherProcessHoldsTheTable(t *testing.T) {
 	server, command, _ := twoApps(t)
 	ctx := t.Context()
-	_, release, err := server.HoldTable(ctx, "film")
+	_, release, err := server.Tables.Hold(ctx, "film")
 	checkTable(t, err)
-	_, err = command.LoadTable(ctx, project.LoadRequest{Table: "film", Paths: []string{command.Project.Resolve("films.csv")}})
+	_, err = command.Tables.Load(ctx, project.LoadRequest{Table: "film", Paths: []string{command.Config.Resolve("films.csv")}})
 	checkTable(t, err)
-	snapshot, err := command.ExportTable(ctx, "film", t.TempDir())
+	snapshot, err := command.Tables.Export(ctx, "film", t.TempDir())
 	checkTable(t, err)
-	_, err = command.DeleteRow(ctx, "film", "alien", nil)
+	_, err = command.Tables.DeleteRow(ctx, "film", "alien", nil)
 	checkTable(t, err)
-	_, err = server.PutRow(ctx, "film", []byte(`{"id": "up", "title": "Up"}`), nil)
+	_, err = server.Tables.PutRow(ctx, "film", []byte(`{"id": "up", "title": "Up"}`), nil)
 	checkTable(t, err)
 
 	exported, err := store.ParsePosition(string(snapshot.Position))
 	checkTable(t, err)
 	var seen []string
-	_, err = command.ReadChanges(ctx, "film", exported, func(message table.ChangeMessage) error {
+	_, err = command.Tables.ReadChanges(ctx, "film", exported, func(message table.ChangeMessage) error {
 		seen = append(seen, message.ID)
 		return nil
 	})
 	checkTable(t, err)
-	checkTable(t, command.ScanRows(ctx, "film", project.RowRange{To: "up"}, func(fields []byte) error {
+	checkTable(t, command.Tables.ScanRows(ctx, "film", project.RowRange{To: "up"}, func(fields []byte) error {
 		seen = append(seen, string(fields))
 		return nil
 	}))
@@ -83,22 +83,22 @@ func TestTableCommandsWorkWhileAnotherProcessHoldsTheTable(t *testing.T) {
 		t.Errorf("got %s, want %s", got, want)
 	}
 	checkTable(t, release())
-	_, err = command.GetRow(ctx, "film", "up")
+	_, err = command.Tables.GetRow(ctx, "film", "up")
 	checkTable(t, err)
 }
 
 func TestATableCommandWaitsForAnother(t *testing.T) {
 	first, second, told := twoApps(t)
 	done := make(chan error)
-	checkTable(t, first.WithTable(t.Context(), "film", func(*table.Table) error {
+	checkTable(t, first.Tables.With(t.Context(), "film", func(*table.Table) error {
 		go func() {
-			_, err := second.GetRow(t.Context(), "film", "up")
+			_, err := second.Tables.GetRow(t.Context(), "film", "up")
 			done <- err
 		}()
 		if notice := <-told; !strings.Contains(notice, "Waiting") {
 			t.Errorf("the notice is %q", notice)
 		}
-		_, err := first.PutRow(t.Context(), "film", []byte(`{"id": "up"}`), nil)
+		_, err := first.Tables.PutRow(t.Context(), "film", []byte(`{"id": "up"}`), nil)
 		return err
 	}))
 	checkTable(t, <-done)
@@ -125,16 +125,16 @@ func BenchmarkTable(b *testing.B) {
 	info, err := file.Stat()
 	checkTable(b, err)
 	checkTable(b, file.Close())
-	a, err := project.Open(dir, progress.Discard{})
+	p, err := project.Open(dir, progress.Discard{})
 	checkTable(b, err)
 
 	load := func(b *testing.B) {
-		_, err := a.LoadTable(b.Context(), project.LoadRequest{Table: "video", Paths: []string{file.Name()}})
+		_, err := p.Tables.Load(b.Context(), project.LoadRequest{Table: "video", Paths: []string{file.Name()}})
 		checkTable(b, err)
 	}
 	b.Run("load", func(b *testing.B) {
 		for b.SetBytes(info.Size()); b.Loop(); {
-			checkTable(b, os.RemoveAll(a.Project.StatePath()))
+			checkTable(b, os.RemoveAll(p.Config.StatePath()))
 			load(b)
 		}
 	})
@@ -142,8 +142,8 @@ func BenchmarkTable(b *testing.B) {
 		holder, err := project.Open(dir, progress.Discard{})
 		checkTable(b, err)
 		for b.SetBytes(info.Size()); b.Loop(); {
-			checkTable(b, os.RemoveAll(a.Project.StatePath()))
-			_, release, err := holder.HoldTable(b.Context(), "video")
+			checkTable(b, os.RemoveAll(p.Config.StatePath()))
+			_, release, err := holder.Tables.Hold(b.Context(), "video")
 			checkTable(b, err)
 			load(b)
 			checkTable(b, release())
@@ -152,7 +152,7 @@ func BenchmarkTable(b *testing.B) {
 	b.Run("export", func(b *testing.B) {
 		load(b)
 		for b.SetBytes(info.Size()); b.Loop(); {
-			_, err := a.ExportTable(b.Context(), "video", filepath.Join(dir, "snapshot"))
+			_, err := p.Tables.Export(b.Context(), "video", filepath.Join(dir, "snapshot"))
 			checkTable(b, err)
 		}
 	})

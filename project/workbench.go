@@ -76,8 +76,8 @@ func (s *sharedSession) leave() {
 }
 
 // WithinLimit runs interactive work under the project's time limit for previews.
-func (a *App) WithinLimit(ctx context.Context, work func(context.Context) error) error {
-	limit := cmp.Or(a.Project.Console.PreviewTimeout, config.DefaultPreviewTimeout)
+func (p *Project) WithinLimit(ctx context.Context, work func(context.Context) error) error {
+	limit := cmp.Or(p.Config.Console.PreviewTimeout, config.DefaultPreviewTimeout)
 	stopped := fmt.Errorf("the query was stopped at its time limit of %s: narrow it, or raise console.preview_timeout (%w)", limit, context.DeadlineExceeded)
 	ctx, cancel := context.WithTimeoutCause(ctx, limit, stopped)
 	defer cancel()
@@ -85,15 +85,15 @@ func (a *App) WithinLimit(ctx context.Context, work func(context.Context) error)
 	if err != nil && ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
-	return a.Project.Locate(err)
+	return p.Config.Locate(err)
 }
 
 // withSession calls use with a session over the sources as they are now. A source that cannot be
 // read is left out, and its fault is added to any error, which it may well explain.
-func (w *Workbench) withSession(ctx context.Context, a *App, use func(context.Context, *source.Session) error) error {
+func (w *Workbench) withSession(ctx context.Context, p *Project, use func(context.Context, *source.Session) error) error {
 	// Typing a source's columns is not limited: it is done once for each file, and cannot be resumed.
-	sources, faults := a.Definitions().ResolveSources(ctx, slices.Sorted(maps.Keys(a.Project.Sources)), progress.Discard{})
-	session, err := w.joinSession(ctx, a.Project, sources)
+	sources, faults := p.Audiences.Definitions().ResolveSources(ctx, slices.Sorted(maps.Keys(p.Config.Sources)), progress.Discard{})
+	session, err := w.joinSession(ctx, p.Config, sources)
 	if err != nil {
 		return err
 	}
@@ -102,8 +102,8 @@ func (w *Workbench) withSession(ctx context.Context, a *App, use func(context.Co
 		defer w.mutex.Unlock()
 		session.leave()
 	}()
-	if err := a.WithinLimit(ctx, func(ctx context.Context) error { return use(ctx, session.Session) }); err != nil {
-		return errors.Join(err, a.Project.Locate(faults))
+	if err := p.WithinLimit(ctx, func(ctx context.Context) error { return use(ctx, session.Session) }); err != nil {
+		return errors.Join(err, p.Config.Locate(faults))
 	}
 	return nil
 }

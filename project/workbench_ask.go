@@ -76,38 +76,38 @@ type Asked struct {
 	Others []*Selection
 
 	subject Subject
-	app     *App
+	app     *Project
 	basis   string
 }
 
 // Ask answers a question about a subject and some other expressions, from latest, which may be nil, or from a draft.
-func (w *Workbench) Ask(ctx context.Context, a *App, latest *AudienceRun, subject Subject, others []string, reply func(*Asked) (any, error)) (answer *Answer, err error) {
-	a, expression, err := w.resolve(ctx, a, latest, subject)
+func (w *Workbench) Ask(ctx context.Context, p *Project, latest *AudienceRun, subject Subject, others []string, reply func(*Asked) (any, error)) (answer *Answer, err error) {
+	p, expression, err := w.resolve(ctx, p, latest, subject)
 	if err != nil {
 		return nil, err
 	}
 	expressions := append([]string{expression}, others...)
-	err = w.Try(ctx, a, latest, expressions, func(run *AudienceRun, _ bool) (err error) {
-		answer, err = a.answerFrom(ctx, run, latest, subject, expressions, reply)
+	err = w.Try(ctx, p, latest, expressions, func(run *AudienceRun, _ bool) (err error) {
+		answer, err = p.answerFrom(ctx, run, latest, subject, expressions, reply)
 		return err
 	})
 	return answer, err
 }
 
 // AskRun is Ask for what only a published run may answer, so that what leaves the console can be traced to one.
-func (w *Workbench) AskRun(ctx context.Context, a *App, latest *AudienceRun, subject Subject, others []string, reply func(*Asked) (any, error)) (*Answer, error) {
-	a, expression, err := w.resolve(ctx, a, latest, subject)
+func (w *Workbench) AskRun(ctx context.Context, p *Project, latest *AudienceRun, subject Subject, others []string, reply func(*Asked) (any, error)) (*Answer, error) {
+	p, expression, err := w.resolve(ctx, p, latest, subject)
 	if err != nil {
 		return nil, err
 	}
 	expressions := append([]string{expression}, others...)
-	if err := a.expectInRun(ctx, latest, expressions); err != nil {
+	if err := p.Audiences.expectInRun(ctx, latest, expressions); err != nil {
 		return nil, err
 	}
-	return a.answerFrom(ctx, latest, latest, subject, expressions, reply)
+	return p.answerFrom(ctx, latest, latest, subject, expressions, reply)
 }
 
-func (a *App) expectInRun(ctx context.Context, latest *AudienceRun, expressions []string) error {
+func (a *Audiences) expectInRun(ctx context.Context, latest *AudienceRun, expressions []string) error {
 	node, err := union(expressions)
 	if err != nil || a.isCurrent(ctx, latest, node) {
 		return err
@@ -118,11 +118,11 @@ func (a *App) expectInRun(ctx context.Context, latest *AudienceRun, expressions 
 	return errNotRun
 }
 
-func (a *App) answerFrom(ctx context.Context, run, latest *AudienceRun, subject Subject, expressions []string, reply func(*Asked) (any, error)) (*Answer, error) {
+func (p *Project) answerFrom(ctx context.Context, run, latest *AudienceRun, subject Subject, expressions []string, reply func(*Asked) (any, error)) (*Answer, error) {
 	selections := make([]*Selection, len(expressions))
 	for i, expression := range expressions {
 		var err error
-		if selections[i], err = a.Select(ctx, run, expression); err != nil {
+		if selections[i], err = p.Audiences.Select(ctx, run, expression); err != nil {
 			return nil, err
 		}
 	}
@@ -133,7 +133,7 @@ func (a *App) answerFrom(ctx context.Context, run, latest *AudienceRun, subject 
 	if err := subject.ExpectBasis(basis); err != nil {
 		return nil, err
 	}
-	value, err := reply(&Asked{selections[0], selections[1:], subject, a, basis})
+	value, err := reply(&Asked{selections[0], selections[1:], subject, p, basis})
 	return &Answer{Basis: basis, Day: run.Day, Draft: run.isDraft, Newer: selections[0].Newer, Value: value}, err
 }
 
@@ -167,29 +167,29 @@ func digest(parts ...any) string {
 }
 
 // resolve returns an expression for a subject, and the project in which it means what the page shows.
-func (w *Workbench) resolve(ctx context.Context, a *App, latest *AudienceRun, s Subject) (*App, string, error) {
+func (w *Workbench) resolve(ctx context.Context, p *Project, latest *AudienceRun, s Subject) (*Project, string, error) {
 	if s.Kind == "" {
-		return a, s.Expression, nil
+		return p, s.Expression, nil
 	}
 	if s.Kind != KindTag && s.Kind != KindAudience {
 		return nil, "", fmt.Errorf("%s hold no ids", s.Kind)
 	}
 	if !s.Unsaved.IsZero() {
-		return w.withUnsavedTag(ctx, a, s)
+		return w.withUnsavedTag(ctx, p, s)
 	}
-	if err := w.expectRevision(a, s); err != nil {
+	if err := w.expectRevision(p, s); err != nil {
 		return nil, "", err
 	}
 	// An audience's name brings its flags and its earlier definitions. Until a run has it, its tags may well be in one.
-	if s.Kind == KindAudience && !a.isCurrent(ctx, latest, expr.Named(s.Name)) {
-		return a, a.Project.Audiences[s.Name], nil
+	if s.Kind == KindAudience && !p.Audiences.isCurrent(ctx, latest, expr.Named(s.Name)) {
+		return p, p.Config.Audiences[s.Name], nil
 	}
-	return a, s.Name, nil
+	return p, s.Name, nil
 }
 
 // expectRevision refuses a saved subject that is no longer as the page read it.
-func (w *Workbench) expectRevision(a *App, s Subject) error {
-	document, err := w.parse(a)
+func (w *Workbench) expectRevision(p *Project, s Subject) error {
+	document, err := w.parse(p)
 	if err != nil {
 		return err
 	}
@@ -202,29 +202,29 @@ func (w *Workbench) expectRevision(a *App, s Subject) error {
 	return &Refusal{Reason: s.Name + " was changed after you opened it, so this page no longer shows what it is.", Remedy: RemedyReopen}
 }
 
-func (w *Workbench) withUnsavedTag(ctx context.Context, a *App, s Subject) (*App, string, error) {
+func (w *Workbench) withUnsavedTag(ctx context.Context, p *Project, s Subject) (*Project, string, error) {
 	var tag config.Tag
 	if err := s.Unsaved.Decode(&tag); err != nil {
 		return nil, "", err
 	}
 	name := s.Name
-	if isNew := s.Revision == ""; isNew && (a.isSet(name) || !expr.IsName(name)) {
+	if isNew := s.Revision == ""; isNew && (p.Audiences.isSet(name) || !expr.IsName(name)) {
 		name = "unnamed"
-		for a.isSet(name) {
+		for p.Audiences.isSet(name) {
 			name += "_"
 		}
 	}
-	project := *a.Project
+	project := *p.Config
 	project.Tags = config.Section[config.Tag]{}
-	maps.Copy(project.Tags, a.Project.Tags)
+	maps.Copy(project.Tags, p.Config.Tags)
 	project.Tags[name] = tag
-	next := &App{Project: &project, Report: a.Report}
+	next := New(&project, p.Report)
 	return next, name, w.checkBound(ctx, next, Users{{KindTag, name}})
 }
 
-func (a *App) isSet(name string) bool {
-	_, isTag := a.Project.Tags[name]
-	_, isAudience := a.Project.Audiences[name]
+func (a *Audiences) isSet(name string) bool {
+	_, isTag := a.config.Tags[name]
+	_, isAudience := a.config.Audiences[name]
 	return isTag || isAudience
 }
 
@@ -254,7 +254,7 @@ func (q *Asked) Sizes(ctx context.Context) (*Sizes, error) {
 	}
 	switch name := q.Node.Ref.Name; {
 	case q.subject.Kind == KindTag:
-		sizes.Sentence = sentenceOf(q.app.Definitions(), name)
+		sizes.Sentence = sentenceOf(q.app.Audiences.Definitions(), name)
 	case q.subject.Kind == KindAudience && name == q.subject.Name:
 		sizes.Tree = sizes.Tree.Operands[0]
 	}

@@ -17,9 +17,9 @@ import (
 
 // run computes a day of March 2024, and returns the latest run.
 func (e editor) run(day int) *project.AudienceRun {
-	_, err := e.app().RunAudiences(e.t.Context(), pipelines.Runner{}, profiling.Options{Day: time.Date(2024, 3, day, 0, 0, 0, 0, time.UTC)})
+	_, err := e.app().Audiences.Run(e.t.Context(), pipelines.Runner{}, profiling.Options{Day: time.Date(2024, 3, day, 0, 0, 0, 0, time.UTC)})
 	e.must(err)
-	latest, err := e.app().OpenRun(e.t.Context(), "")
+	latest, err := e.app().Audiences.Open(e.t.Context(), "")
 	e.must(err)
 	return latest
 }

@@ -17,12 +17,12 @@ const maxDrafted = 24
 
 // Try calls use with a run that can answer some expressions. That is latest, which may be nil, if it has
 // all that they need as it is defined now. Otherwise it is a draft, computed on the spot and never published.
-func (w *Workbench) Try(ctx context.Context, a *App, latest *AudienceRun, expressions []string, use func(run *AudienceRun, draft bool) error) error {
+func (w *Workbench) Try(ctx context.Context, p *Project, latest *AudienceRun, expressions []string, use func(run *AudienceRun, draft bool) error) error {
 	node, err := union(expressions)
 	if err != nil {
 		return err
 	}
-	if a.isCurrent(ctx, latest, node) {
+	if p.Audiences.isCurrent(ctx, latest, node) {
 		return use(latest, false)
 	}
 	select {
@@ -31,12 +31,12 @@ func (w *Workbench) Try(ctx context.Context, a *App, latest *AudienceRun, expres
 	case <-ctx.Done():
 		return context.Cause(ctx)
 	}
-	day, err := w.WorkingDay(ctx, a)
+	day, err := w.WorkingDay(ctx, p)
 	if err != nil {
 		return err
 	}
-	if !a.isCurrent(ctx, w.draft, node) || w.draft.Day != day {
-		if err := a.WithinLimit(ctx, func(ctx context.Context) error { return w.redraft(ctx, a, w.withDrafted(ctx, a, node, day), day) }); err != nil {
+	if !p.Audiences.isCurrent(ctx, w.draft, node) || w.draft.Day != day {
+		if err := p.WithinLimit(ctx, func(ctx context.Context) error { return w.redraft(ctx, p, w.withDrafted(ctx, p, node, day), day) }); err != nil {
 			return err
 		}
 	}
@@ -59,7 +59,7 @@ func definedAsIn(definitions *profiling.Definitions, run *AudienceRun, node *exp
 	return err == nil
 }
 
-func (a *App) isCurrent(ctx context.Context, run *AudienceRun, node *expr.Node) bool {
+func (a *Audiences) isCurrent(ctx context.Context, run *AudienceRun, node *expr.Node) bool {
 	if run == nil {
 		return false
 	}
@@ -69,13 +69,13 @@ func (a *App) isCurrent(ctx context.Context, run *AudienceRun, node *expr.Node) 
 }
 
 // withDrafted adds to node the tags that the draft already has right, so that going back to one costs nothing.
-func (w *Workbench) withDrafted(ctx context.Context, a *App, node *expr.Node, day string) *expr.Node {
+func (w *Workbench) withDrafted(ctx context.Context, p *Project, node *expr.Node, day string) *expr.Node {
 	if w.draft == nil || w.draft.Day != day || len(w.draft.Sets) > maxDrafted {
 		return node
 	}
 	text := node.String()
 	for _, name := range w.draft.Names(runs.Tag) {
-		if tag := expr.Named(name); a.isCurrent(ctx, w.draft, tag) {
+		if tag := expr.Named(name); p.Audiences.isCurrent(ctx, w.draft, tag) {
 			text += " | " + tag.String()
 		}
 	}
@@ -84,7 +84,7 @@ func (w *Workbench) withDrafted(ctx context.Context, a *App, node *expr.Node, da
 }
 
 // redraft replaces the draft, whose sets the new one reuses where it can.
-func (w *Workbench) redraft(ctx context.Context, a *App, node *expr.Node, day string) error {
+func (w *Workbench) redraft(ctx context.Context, p *Project, node *expr.Node, day string) error {
 	date, err := time.Parse(time.DateOnly, day)
 	if err == nil && w.draftDir == nil {
 		w.draftDir, err = scratch.New("drafts")
@@ -96,7 +96,7 @@ func (w *Workbench) redraft(ctx context.Context, a *App, node *expr.Node, day st
 	if err != nil {
 		return err
 	}
-	run, err := a.Definitions().Draft(ctx, store, node, date)
+	run, err := p.Audiences.Definitions().Draft(ctx, store, node, date)
 	if err != nil {
 		return err
 	}

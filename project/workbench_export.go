@@ -33,8 +33,8 @@ type List struct {
 }
 
 // CountList counts the rows of a download.
-func (w *Workbench) CountList(ctx context.Context, a *App, latest *AudienceRun, subject Subject, d Download) (*Answer, error) {
-	return w.AskRun(ctx, a, latest, subject, d.Columns, func(asked *Asked) (any, error) {
+func (w *Workbench) CountList(ctx context.Context, p *Project, latest *AudienceRun, subject Subject, d Download) (*Answer, error) {
+	return w.AskRun(ctx, p, latest, subject, d.Columns, func(asked *Asked) (any, error) {
 		list, err := asked.list(ctx, d)
 		if err != nil {
 			return nil, err
@@ -46,8 +46,8 @@ func (w *Workbench) CountList(ctx context.Context, a *App, latest *AudienceRun, 
 }
 
 // WriteList writes the rows that CountList gave a ticket for, and refuses to write any others.
-func (w *Workbench) WriteList(ctx context.Context, out io.Writer, a *App, latest *AudienceRun, subject Subject, d Download, ticket string) error {
-	_, err := w.AskRun(ctx, a, latest, subject, d.Columns, func(asked *Asked) (any, error) {
+func (w *Workbench) WriteList(ctx context.Context, out io.Writer, p *Project, latest *AudienceRun, subject Subject, d Download, ticket string) error {
+	_, err := w.AskRun(ctx, p, latest, subject, d.Columns, func(asked *Asked) (any, error) {
 		list, err := asked.list(ctx, d)
 		if err != nil {
 			return nil, err
@@ -55,7 +55,7 @@ func (w *Workbench) WriteList(ctx context.Context, out io.Writer, a *App, latest
 		if list.ticket != ticket {
 			return nil, errRecount
 		}
-		if err := asked.app.CheckSendable(ctx, asked.Selection, d.Columns); errors.Is(err, profiling.ErrOutdated) {
+		if err := asked.app.Audiences.CheckSendable(ctx, asked.Selection, d.Columns); errors.Is(err, profiling.ErrOutdated) {
 			return nil, &Refusal{Reason: "The data behind this list has changed since the run, so it may hold people who no longer belong.", Remedy: RemedyRun}
 		} else if err != nil {
 			return nil, err
@@ -96,7 +96,7 @@ func (q *Asked) list(ctx context.Context, d Download) (list plannedList, err err
 // Comparable returns the subject in a form that an earlier run can answer too, with that run's id.
 // An audience that is newer than that run is compared by its expression.
 func (q *Asked) Comparable(ctx context.Context, since string) (*Selection, string, error) {
-	day, err := q.app.ParseDay(q.Run.Day)
+	day, err := q.app.Audiences.ParseDay(q.Run.Day)
 	if err != nil {
 		return nil, "", err
 	}

@@ -17,7 +17,7 @@ type Profile struct {
 }
 
 // LookUp returns an id's Profile in the latest run, which may be nil.
-func (a *App) LookUp(ctx context.Context, latest *AudienceRun, id string) (*Answer, error) {
+func (a *Audiences) LookUp(ctx context.Context, latest *AudienceRun, id string) (*Answer, error) {
 	if latest == nil {
 		return nil, &Refusal{Reason: "An id's tags come from the latest run, and there has been none yet.", Remedy: RemedyRun}
 	}

@@ -29,10 +29,10 @@ type SourceColumns struct {
 }
 
 // Sources describes every source, or says why it cannot be read.
-func (w *Workbench) Sources(ctx context.Context, a *App) []SourceColumns {
-	names := slices.Sorted(maps.Keys(a.Project.Sources))
+func (w *Workbench) Sources(ctx context.Context, p *Project) []SourceColumns {
+	names := slices.Sorted(maps.Keys(p.Config.Sources))
 	described := make([]SourceColumns, len(names))
-	err := w.withSession(ctx, a, func(ctx context.Context, session *source.Session) (first error) {
+	err := w.withSession(ctx, p, func(ctx context.Context, session *source.Session) (first error) {
 		for i, name := range names {
 			columns, err := session.Columns(ctx, name)
 			described[i].Columns, first = columns, cmp.Or(first, err)
@@ -48,14 +48,14 @@ func (w *Workbench) Sources(ctx context.Context, a *App) []SourceColumns {
 }
 
 // DataDay returns the latest day, up to yesterday, that every source with a date column reaches.
-func (w *Workbench) DataDay(ctx context.Context, a *App) (string, error) {
-	day := a.Definitions().Yesterday().Format(time.DateOnly)
-	err := w.withSession(ctx, a, func(ctx context.Context, session *source.Session) error {
-		for name, declared := range a.Project.Sources {
+func (w *Workbench) DataDay(ctx context.Context, p *Project) (string, error) {
+	day := p.Audiences.Definitions().Yesterday().Format(time.DateOnly)
+	err := w.withSession(ctx, p, func(ctx context.Context, session *source.Session) error {
+		for name, declared := range p.Config.Sources {
 			if declared.Date == "" {
 				continue
 			}
-			newest, err := session.NewestDay(ctx, name, a.Definitions().Yesterday())
+			newest, err := session.NewestDay(ctx, name, p.Audiences.Definitions().Yesterday())
 			if err != nil {
 				return err
 			}
@@ -67,13 +67,13 @@ func (w *Workbench) DataDay(ctx context.Context, a *App) (string, error) {
 }
 
 // WorkingDay is the day for which definitions are tried out: that of the latest run, or else DataDay.
-func (w *Workbench) WorkingDay(ctx context.Context, a *App) (string, error) {
-	versions, err := a.RunVersions(ctx)
+func (w *Workbench) WorkingDay(ctx context.Context, p *Project) (string, error) {
+	versions, err := p.Audiences.Versions(ctx)
 	if err != nil {
 		return "", err
 	}
 	if len(versions) == 0 {
-		return w.DataDay(ctx, a)
+		return w.DataDay(ctx, p)
 	}
 	return versions[len(versions)-1].Day, nil
 }
@@ -99,15 +99,15 @@ type TemplatePreview struct {
 }
 
 // Preview runs a template under the time limit for previews.
-func (w *Workbench) Preview(ctx context.Context, a *App, request PreviewRequest) (*TemplatePreview, error) {
+func (w *Workbench) Preview(ctx context.Context, p *Project, request PreviewRequest) (*TemplatePreview, error) {
 	parsed, err := template.Parse(profiling.TemplateFile(request.Name), request.Text)
 	if err == nil && request.Day == "" {
-		request.Day, err = w.WorkingDay(ctx, a)
+		request.Day, err = w.WorkingDay(ctx, p)
 	}
 	if err != nil {
 		return nil, err
 	}
-	day, err := a.ParseDay(request.Day)
+	day, err := p.Audiences.ParseDay(request.Day)
 	if err != nil {
 		return nil, err
 	}
@@ -116,7 +116,7 @@ func (w *Workbench) Preview(ctx context.Context, a *App, request PreviewRequest)
 		return nil, err
 	}
 	preview := &TemplatePreview{Day: request.Day}
-	return preview, w.withSession(ctx, a, func(ctx context.Context, session *source.Session) error {
+	return preview, w.withSession(ctx, p, func(ctx context.Context, session *source.Session) error {
 		if err := profiling.NewValueChecker(session.Session).Check(ctx, bound); err != nil {
 			return err
 		}

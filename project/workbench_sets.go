@@ -67,12 +67,12 @@ type SetPage struct {
 }
 
 // Sets lists tags and audiences with their sizes in a run, which may be nil.
-func (w *Workbench) Sets(ctx context.Context, a *App, run *AudienceRun, query SetQuery) (*SetPage, error) {
+func (w *Workbench) Sets(ctx context.Context, p *Project, run *AudienceRun, query SetQuery) (*SetPage, error) {
 	var computed map[string]*runs.Set
 	if run != nil {
 		computed = run.Sets
 	}
-	definitions, matches := a.Definitions(), query.matches(a.definedSets(), computed)
+	definitions, matches := p.Audiences.Definitions(), query.matches(p.Audiences.definedSets(), computed)
 	page := &SetPage{Total: len(matches), Sets: []ListedSet{}}
 	for _, set := range pageOf(matches, query.Offset, query.Limit) {
 		listed := *set
@@ -83,7 +83,7 @@ func (w *Workbench) Sets(ctx context.Context, a *App, run *AudienceRun, query Se
 		return page, nil
 	}
 	if query.Kind != "" {
-		page.Newer = a.NewerData(ctx, run)
+		page.Newer = p.Audiences.NewerData(ctx, run)
 	}
 	for i := range page.Sets {
 		set := &page.Sets[i]
@@ -102,14 +102,14 @@ func pageOf[T any](all []T, offset, limit int) []T {
 }
 
 // definedSets lists the project's tags and audiences by name. Callers share the result.
-func (a *App) definedSets() []ListedSet {
+func (a *Audiences) definedSets() []ListedSet {
 	a.listSets.Do(func() {
 		definitions, entities := a.Definitions(), map[string]string{}
 		add := func(set ListedSet) {
 			set.searched = strings.ToLower(set.Name + "\n" + set.Description + "\n" + set.Definition)
 			a.setList = append(a.setList, set)
 		}
-		for name, tag := range a.Project.Tags {
+		for name, tag := range a.config.Tags {
 			entity, known := entities[tag.Entity]
 			if !known {
 				entity, _ = definitions.Entity(tag.Entity) // A run reports a wrong one.
@@ -117,7 +117,7 @@ func (a *App) definedSets() []ListedSet {
 			}
 			add(ListedSet{Reference: Reference{KindTag, name}, Entity: entity, Definition: cmp.Or(tag.Template, tag.Funnel, tag.Retention), Description: tag.Description, Group: tag.Group})
 		}
-		for name, expression := range a.Project.Audiences {
+		for name, expression := range a.config.Audiences {
 			add(ListedSet{Reference: Reference{KindAudience, name}, Definition: expression})
 		}
 		slices.SortFunc(a.setList, func(x, y ListedSet) int { return strings.Compare(x.Name, y.Name) })

@@ -13,7 +13,7 @@ import (
 
 func TestSetsAreFilteredOrderedAndPaged(t *testing.T) {
 	e := newEditor(t, editedProject)
-	run, err := e.app().RunAudiences(t.Context(), pipelines.Runner{}, profiling.Options{Day: time.Date(2024, 3, 3, 0, 0, 0, 0, time.UTC)})
+	run, err := e.app().Audiences.Run(t.Context(), pipelines.Runner{}, profiling.Options{Day: time.Date(2024, 3, 3, 0, 0, 0, 0, time.UTC)})
 	e.must(err)
 	e.must(e.save("audiences", "Added", `"french | quit"`))
 	a := e.app()

@@ -67,18 +67,18 @@ func cohortSentence(tag config.JourneyTag, period string) string {
 }
 
 // FindMembers returns up to query.Limit members of any grouped tag whose value holds query.Text, the likeliest first.
-func (w *Workbench) FindMembers(ctx context.Context, a *App, latest *AudienceRun, query SetQuery) []Member {
+func (w *Workbench) FindMembers(ctx context.Context, p *Project, latest *AudienceRun, query SetQuery) []Member {
 	text := strings.ToLower(strings.TrimSpace(query.Text))
 	var found []Member
 	drafted := 0
-	for _, group := range (SetQuery{Grouped: true, Entity: query.Entity}).matches(a.definedSets(), nil) {
-		if !a.isCurrent(ctx, latest, expr.Named(group.Name)) {
+	for _, group := range (SetQuery{Grouped: true, Entity: query.Entity}).matches(p.Audiences.definedSets(), nil) {
+		if !p.Audiences.isCurrent(ctx, latest, expr.Named(group.Name)) {
 			if drafted++; drafted > maxGroupsDrafted {
 				continue
 			}
 		}
 		// A tag that cannot be computed suggests nothing. Its own page says why.
-		_ = w.Try(ctx, a, latest, []string{group.Name}, func(run *AudienceRun, _ bool) error {
+		_ = w.Try(ctx, p, latest, []string{group.Name}, func(run *AudienceRun, _ bool) error {
 			for value, tally := range run.Sets[group.Name].Members {
 				if strings.Contains(strings.ToLower(value), text) {
 					ref := expr.Ref{Name: group.Name, Member: value, HasMember: true}
@@ -99,12 +99,12 @@ func (w *Workbench) FindMembers(ctx context.Context, a *App, latest *AudienceRun
 }
 
 // Needs returns what a saved template's SQL needs of its parameters, where that can be told.
-func (w *Workbench) Needs(ctx context.Context, a *App, name string) (needs map[string]profiling.Need, err error) {
-	t, err := a.Definitions().Template(name)
+func (w *Workbench) Needs(ctx context.Context, p *Project, name string) (needs map[string]profiling.Need, err error) {
+	t, err := p.Audiences.Definitions().Template(name)
 	if err != nil {
 		return nil, err
 	}
-	err = w.withSession(ctx, a, func(ctx context.Context, session *source.Session) error {
+	err = w.withSession(ctx, p, func(ctx context.Context, session *source.Session) error {
 		needs = profiling.NewValueChecker(session.Session).Needs(ctx, t)
 		return nil
 	})
@@ -126,8 +126,8 @@ type Value struct {
 }
 
 // Values returns the commonest values of the text column that a parameter is matched with, if there is one.
-func (w *Workbench) Values(ctx context.Context, a *App, query ValueQuery) ([]Value, error) {
-	definitions := a.Definitions()
+func (w *Workbench) Values(ctx context.Context, p *Project, query ValueQuery) ([]Value, error) {
+	definitions := p.Audiences.Definitions()
 	t, err := definitions.Template(query.Template)
 	if err != nil {
 		return nil, err
@@ -137,7 +137,7 @@ func (w *Workbench) Values(ctx context.Context, a *App, query ValueQuery) ([]Val
 		return nil, err
 	}
 	values := []Value{}
-	err = w.withSession(ctx, a, func(ctx context.Context, session *source.Session) error {
+	err = w.withSession(ctx, p, func(ctx context.Context, session *source.Session) error {
 		facts, err := session.Inspect(ctx, bound.SQL)
 		if err != nil {
 			return err

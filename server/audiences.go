@@ -18,11 +18,11 @@ type latestRun struct {
 
 // Run returns the audience run with an id, the last run of a day, or for "" the latest, which it keeps in memory.
 func (s *Server) Run(ctx context.Context, dayOrID string) (*project.AudienceRun, error) {
-	a := s.App()
+	p := s.Project()
 	if dayOrID != "" {
-		return a.OpenRun(ctx, dayOrID)
+		return p.Audiences.Open(ctx, dayOrID)
 	}
-	versions, err := a.RunVersions(ctx)
+	versions, err := p.Audiences.Versions(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -30,7 +30,7 @@ func (s *Server) Run(ctx context.Context, dayOrID string) (*project.AudienceRun,
 	latest.mutex.Lock()
 	defer latest.mutex.Unlock()
 	if latest.run == nil || len(versions) == 0 || versions[len(versions)-1].ID != latest.run.ID {
-		latest.run, err = a.OpenRun(ctx, "")
+		latest.run, err = p.Audiences.Open(ctx, "")
 	}
 	return latest.run, err
 }
@@ -66,7 +66,7 @@ func (s *Server) selectionOf(r *http.Request, p *parameters) (*project.Selection
 	if err != nil {
 		return nil, err
 	}
-	selection, err := s.App().Select(r.Context(), run, expression)
+	selection, err := s.Project().Audiences.Select(r.Context(), run, expression)
 	return selection, Invalid(err)
 }
 
@@ -148,7 +148,7 @@ func (s *Server) listTags(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	if entity != "" {
-		if _, err := s.App().Definitions().Entity(entity); err != nil {
+		if _, err := s.Project().Audiences.Definitions().Entity(entity); err != nil {
 			return Invalid(err)
 		}
 	}
@@ -160,5 +160,5 @@ func (s *Server) listTags(w http.ResponseWriter, r *http.Request) error {
 		ID   string            `json:"id"`
 		Tags []runs.Membership `json:"tags"`
 		fromRun
-	}{id, tags, from(run, s.App().NewerData(r.Context(), run))})
+	}{id, tags, from(run, s.Project().Audiences.NewerData(r.Context(), run))})
 }

@@ -22,9 +22,9 @@ audiences:
 `
 
 func runAudiences(t *testing.T, s *servertest.Running, date string) {
-	day, err := s.App().ParseDay(date)
+	day, err := s.Project().Audiences.ParseDay(date)
 	must(t, err)
-	_, err = s.App().RunAudiences(t.Context(), pipelines.Runner{}, profiling.Options{Day: day})
+	_, err = s.Project().Audiences.Run(t.Context(), pipelines.Runner{}, profiling.Options{Day: day})
 	must(t, err)
 }
 

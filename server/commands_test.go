@@ -13,11 +13,11 @@ import (
 )
 
 // otherProcess shares nothing in memory with the server, and so reaches its tables as a command does.
-func otherProcess(t *testing.T, dir string) *project.App {
+func otherProcess(t *testing.T, dir string) *project.Project {
 	t.Helper()
-	a, err := project.Open(dir, progress.Discard{})
+	p, err := project.Open(dir, progress.Discard{})
 	must(t, err)
-	return a
+	return p
 }
 
 func TestAReloadCutsOffNoCommand(t *testing.T) {
@@ -30,10 +30,10 @@ func TestAReloadCutsOffNoCommand(t *testing.T) {
 			dir := newProject(t, "")
 			s := servertest.Start(t, dir)
 			command := otherProcess(t, dir)
-			must(t, command.WithTable(t.Context(), "video", func(*table.Table) error {
+			must(t, command.Tables.With(t.Context(), "video", func(*table.Table) error {
 				writeFile(t, filepath.Join(dir, edit[0]), edit[1])
 				must(t, s.Reload(t.Context()))
-				_, err := command.PutRow(t.Context(), "video", []byte(`{"id": 1, "views": 7}`), nil)
+				_, err := command.Tables.PutRow(t.Context(), "video", []byte(`{"id": 1, "views": 7}`), nil)
 				return err
 			}))
 			expect(t, s.Call(t, "GET", rows+"/1", ""), 200, `"views":7`)
@@ -45,13 +45,13 @@ func TestShutdownLetsACommandFinish(t *testing.T) {
 	dir := newProject(t, "")
 	s := servertest.Start(t, dir)
 	command := otherProcess(t, dir)
-	must(t, command.WithTable(t.Context(), "video", func(*table.Table) error {
+	must(t, command.Tables.With(t.Context(), "video", func(*table.Table) error {
 		go s.Stop()
 		eventually(t, "the server takes no further command", func() bool {
-			_, err := os.Stat(command.Project.StatePath("tables", "video", "owner", "socket"))
+			_, err := os.Stat(command.Config.StatePath("tables", "video", "owner", "socket"))
 			return err != nil
 		})
-		_, err := command.PutRow(t.Context(), "video", []byte(`{"id": 1, "views": 7}`), nil)
+		_, err := command.Tables.PutRow(t.Context(), "video", []byte(`{"id": 1, "views": 7}`), nil)
 		return err
 	}))
 }
@@ -59,7 +59,7 @@ func TestShutdownLetsACommandFinish(t *testing.T) {
 func TestAReloadThatMetAPassingFaultIsTriedAgain(t *testing.T) {
 	dir := newProject(t, "")
 	s := servertest.Start(t, dir)
-	obstacle := s.App().Project.StatePath("tables", "clip")
+	obstacle := s.Project().Config.StatePath("tables", "clip")
 	writeFile(t, obstacle, "a file where the table's folder goes")
 	writeFile(t, filepath.Join(dir, "winnow.yaml"), strings.Replace(videoProject, "tables:", "tables:\n  clip: {proto: video.proto, message: Video, id: id}", 1))
 	eventually(t, "the reload fails", func() bool { return len(s.Problems()) > 0 })

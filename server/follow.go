@@ -24,27 +24,27 @@ const (
 	searchableTimeout   = 10 * time.Second
 )
 
-func (s *Server) indexLoops(a *project.App) (loops []project.Loop) {
-	for name := range a.Project.Indexes {
+func (s *Server) indexLoops(p *project.Project) (loops []project.Loop) {
+	for name := range p.Config.Indexes {
 		deltas, published := "deltas of index "+name, make(chan struct{}, 1)
 		loops = append(loops,
-			project.Loop{Name: deltas, Run: func(ctx context.Context) error { return s.followIndex(ctx, a, name, deltas, published) }},
-			project.Loop{Name: "index " + name, Run: func(ctx context.Context) error { return s.swapVersions(ctx, a, name, published) }})
+			project.Loop{Name: deltas, Run: func(ctx context.Context) error { return s.followIndex(ctx, p, name, deltas, published) }},
+			project.Loop{Name: "index " + name, Run: func(ctx context.Context) error { return s.swapVersions(ctx, p, name, published) }})
 	}
 	return loops
 }
 
-func (s *Server) exportLoops(a *project.App) (loops []project.Loop) {
-	for name, schedule := range a.Project.Serve.Exports {
-		export := func(ctx context.Context) error { return s.keepExporting(ctx, a, name, schedule) }
+func (s *Server) exportLoops(p *project.Project) (loops []project.Loop) {
+	for name, schedule := range p.Config.Serve.Exports {
+		export := func(ctx context.Context) error { return s.keepExporting(ctx, p, name, schedule) }
 		loops = append(loops, project.Loop{Name: "export of table " + name, Run: export})
 	}
 	return loops
 }
 
 // followIndex publishes deltas, and nudges published after each.
-func (s *Server) followIndex(ctx context.Context, a *project.App, name, work string, published chan<- struct{}) error {
-	return a.FollowIndex(ctx, name, func(news indexer.Progress) {
+func (s *Server) followIndex(ctx context.Context, p *project.Project, name, work string, published chan<- struct{}) error {
+	return p.Indexes.Follow(ctx, name, func(news indexer.Progress) {
 		switch {
 		case errors.Is(news.Err, index.ErrNotPublished), errors.Is(news.Err, indexer.ErrNoPosition):
 			s.setProblem(work, nil)
@@ -62,9 +62,9 @@ func (s *Server) followIndex(ctx context.Context, a *project.App, name, work str
 }
 
 // swapVersions keeps the newest package open, whoever publishes it.
-func (s *Server) swapVersions(ctx context.Context, a *project.App, name string, published <-chan struct{}) error {
+func (s *Server) swapVersions(ctx context.Context, p *project.Project, name string, published <-chan struct{}) error {
 	for slot := s.packages.slot(name); ; {
-		if err := slot.refresh(ctx, a, name); err != nil && !errors.Is(err, index.ErrNotPublished) {
+		if err := slot.refresh(ctx, p, name); err != nil && !errors.Is(err, index.ErrNotPublished) {
 			return err
 		}
 		select {
@@ -76,9 +76,9 @@ func (s *Server) swapVersions(ctx context.Context, a *project.App, name string, 
 	}
 }
 
-func (s *Server) keepExporting(ctx context.Context, a *project.App, name string, schedule config.ScheduledExport) error {
+func (s *Server) keepExporting(ctx context.Context, p *project.Project, name string, schedule config.ScheduledExport) error {
 	for {
-		newest, err := a.ExportIfDue(ctx, name, schedule, time.Now())
+		newest, err := p.Tables.ExportIfDue(ctx, name, schedule, time.Now())
 		if err != nil {
 			return err
 		}
@@ -101,9 +101,9 @@ type visibility struct {
 func (s *Server) awaitIndexes(ctx context.Context, name string, results []project.WriteResult) visibility {
 	ctx, cancel := context.WithTimeout(ctx, searchableTimeout)
 	defer cancel()
-	a := s.App()
+	p := s.Project()
 	var end table.Position
-	err := a.WithTable(ctx, name, func(t *table.Table) (err error) {
+	err := p.Tables.With(ctx, name, func(t *table.Table) (err error) {
 		_, end, err = t.LogBounds(ctx)
 		return err
 	})
@@ -111,8 +111,8 @@ func (s *Server) awaitIndexes(ctx context.Context, name string, results []projec
 		return visibility{Searchable: new(false), Cause: err.Error()}
 	}
 	var seen visibility
-	for _, indexName := range slices.Sorted(maps.Keys(a.Project.Indexes)) {
-		if a.Project.Indexes[indexName].Table != name {
+	for _, indexName := range slices.Sorted(maps.Keys(p.Config.Indexes)) {
+		if p.Config.Indexes[indexName].Table != name {
 			continue
 		}
 		manifest, err := s.awaitIndex(ctx, indexName, end)

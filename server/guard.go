@@ -51,7 +51,7 @@ func (s *Server) checkHost(r *http.Request) error {
 	host := hostOf(r.Host)
 	own, connected := r.Context().Value(http.LocalAddrContextKey).(net.Addr)
 	listed := func(name string) bool { return hostOf(name) == host }
-	if isLoopback(host) || connected && listed(own.String()) || slices.ContainsFunc(s.App().Project.Serve.Hosts, listed) {
+	if isLoopback(host) || connected && listed(own.String()) || slices.ContainsFunc(s.Project().Config.Serve.Hosts, listed) {
 		return nil
 	}
 	return Errorf(http.StatusForbidden, "the server does not answer to the host %.100q; if it should, list that under serve.hosts", host)

@@ -89,7 +89,7 @@ func TestTokensArePrivateAndLast(t *testing.T) {
 	dir := newProject(t, "")
 	first := servertest.Start(t, dir)
 	first.Stop()
-	project := first.App().Project
+	project := first.Project().Config
 	if again, err := server.LoadTokens(project); err != nil || again != first.Tokens {
 		t.Fatalf("the tokens changed: %v", err)
 	}

@@ -15,9 +15,9 @@ const healthTimeout = 5 * time.Second
 func (s *Server) tableFaults(ctx context.Context) map[string]error {
 	ctx, cancel := context.WithTimeout(ctx, healthTimeout)
 	defer cancel()
-	a, faults := s.App(), map[string]error{}
-	for name := range a.Project.Tables {
-		if err := a.TableFault(ctx, name); err != nil {
+	p, faults := s.Project(), map[string]error{}
+	for name := range p.Config.Tables {
+		if err := p.Tables.Fault(ctx, name); err != nil {
 			faults["table "+name] = err
 		}
 	}

@@ -28,7 +28,7 @@ func (s *Server) Go(name string, run func(ctx context.Context) error) {
 
 // AddLoops adds to the project's own loops. All are cancelled, listed again and started anew when the
 // project changes in anything but tags, audiences, funnels and retention.
-func (s *Server) AddLoops(list func(*project.App) []project.Loop) {
+func (s *Server) AddLoops(list func(*project.Project) []project.Loop) {
 	s.listLoops = append(s.listLoops, list)
 }
 

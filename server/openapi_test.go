@@ -47,11 +47,11 @@ func newEmptyServer(t *testing.T) *Server {
 	if err := os.WriteFile(filepath.Join(dir, "winnow.yaml"), nil, 0o600); err != nil {
 		t.Fatal(err)
 	}
-	a, err := project.Open(dir, progress.Discard{})
+	p, err := project.Open(dir, progress.Discard{})
 	if err != nil {
 		t.Fatal(err)
 	}
-	s, err := New(a)
+	s, err := New(p)
 	if err != nil {
 		t.Fatal(err)
 	}

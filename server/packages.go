@@ -75,16 +75,16 @@ func (s *packageSlot) replace(next *sharedPackage) {
 }
 
 // refresh opens the version that is published now. If that fails, the open one stays.
-func (s *packageSlot) refresh(ctx context.Context, a *project.App, name string) (err error) {
+func (s *packageSlot) refresh(ctx context.Context, p *project.Project, name string) (err error) {
 	s.opening.Lock()
 	defer s.opening.Unlock()
 	open := s.acquire()
 	defer open.release()
-	next, out := &sharedPackage{replaced: make(chan struct{})}, a.Project.Indexes[name].Out
+	next, out := &sharedPackage{replaced: make(chan struct{})}, p.Config.Indexes[name].Out
 	if open != nil && out == s.out {
 		next.Package, err = open.Reopen()
 	} else {
-		next.Package, err = a.OpenPackage(ctx, name, "")
+		next.Package, err = p.Indexes.Open(ctx, name, "")
 	}
 	if err != nil {
 		return err
@@ -106,8 +106,8 @@ func (s *Server) WithPackage(ctx context.Context, name string, use func(*index.P
 }
 
 func (s *Server) acquirePackage(ctx context.Context, name string) (*sharedPackage, error) {
-	a := s.App()
-	if _, err := config.Lookup("index", a.Project.Indexes, name); err != nil {
+	p := s.Project()
+	if _, err := config.Lookup("index", p.Config.Indexes, name); err != nil {
 		return nil, WithStatus(http.StatusNotFound, err)
 	}
 	slot := s.packages.slot(name)
@@ -115,7 +115,7 @@ func (s *Server) acquirePackage(ctx context.Context, name string) (*sharedPackag
 		if open := slot.acquire(); open != nil {
 			return open, nil
 		}
-		if err := slot.refresh(ctx, a, name); err != nil {
+		if err := slot.refresh(ctx, p, name); err != nil {
 			return nil, err
 		}
 	}

@@ -21,12 +21,12 @@ const (
 	reloadRetryDelay = 2 * time.Second
 )
 
-// loadedProject is what the server holds on behalf of the current App.
+// loadedProject is what the server holds on behalf of the current Project.
 type loadedProject struct {
 	mutex    sync.Mutex // Serializes opening, reloading and closing.
 	stamp    string     // Of the files as they were last read, whether or not they were good.
 	failed   time.Time  // When they were last read, if that failed.
-	settings string     // The App's TableSettings.
+	settings string     // The Project's TableSettings.
 
 	releaseTables func() error
 	stopLoops     func()
@@ -36,23 +36,23 @@ type loadedProject struct {
 	swap sync.RWMutex
 }
 
-// App returns the project as it was last loaded without error. Take it once for each piece of work.
-func (s *Server) App() *project.App { return s.app.Load() }
+// Project returns the project as it was last loaded without error. Take it once for each piece of work.
+func (s *Server) Project() *project.Project { return s.app.Load() }
 
 func (s *Server) openProject(ctx context.Context) error {
 	s.project.mutex.Lock()
 	defer s.project.mutex.Unlock()
-	a := s.App()
-	settings, err := a.TableSettings()
+	p := s.Project()
+	settings, err := p.TableSettings()
 	if err != nil {
 		return err
 	}
-	releaseTables, err := holdTables(ctx, a)
+	releaseTables, err := holdTables(ctx, p)
 	if err != nil {
 		return err
 	}
 	// The stamp stays empty, since the file may have changed after it was read.
-	s.adopt(ctx, a, settings, releaseTables)
+	s.adopt(ctx, p, settings, releaseTables)
 	return nil
 }
 
@@ -64,7 +64,7 @@ func (s *Server) closeProject() error {
 	return s.project.releaseTables()
 }
 
-func holdTables(ctx context.Context, a *project.App) (release func() error, err error) {
+func holdTables(ctx context.Context, p *project.Project) (release func() error, err error) {
 	var releases []func() error
 	releaseAll := func() (err error) {
 		for _, release := range releases {
@@ -72,8 +72,8 @@ func holdTables(ctx context.Context, a *project.App) (release func() error, err 
 		}
 		return err
 	}
-	for _, name := range slices.Sorted(maps.Keys(a.Project.Tables)) {
-		_, release, err := a.HoldTable(ctx, name)
+	for _, name := range slices.Sorted(maps.Keys(p.Config.Tables)) {
+		_, release, err := p.Tables.Hold(ctx, name)
 		if err != nil {
 			return nil, errors.Join(err, releaseAll())
 		}
@@ -82,14 +82,14 @@ func holdTables(ctx context.Context, a *project.App) (release func() error, err 
 	return releaseAll, nil
 }
 
-// adopt makes a, whose tables are held, the current App, and starts its loops.
-func (s *Server) adopt(ctx context.Context, a *project.App, settings string, releaseTables func() error) {
-	s.app.Store(a)
+// adopt makes a, whose tables are held, the current Project, and starts its loops.
+func (s *Server) adopt(ctx context.Context, p *project.Project, settings string, releaseTables func() error) {
+	s.app.Store(p)
 	held, stop := context.WithCancel(context.WithoutCancel(ctx))
 	var running sync.WaitGroup
 	var loops []project.Loop
 	for _, list := range s.listLoops {
-		loops = append(loops, list(a)...)
+		loops = append(loops, list(p)...)
 	}
 	for _, loop := range loops {
 		running.Go(func() { s.keepRunning(held, job{loop.Name, loop.Run}) })
@@ -114,7 +114,7 @@ func (s *Server) Reload(ctx context.Context) error {
 		return nil
 	default:
 	}
-	s.project.stamp = s.App().FileStamp()
+	s.project.stamp = s.Project().FileStamp()
 	s.project.failed = time.Time{}
 	if err := s.reload(ctx); err != nil {
 		s.project.failed = time.Now()
@@ -126,13 +126,13 @@ func (s *Server) Reload(ctx context.Context) error {
 }
 
 func (s *Server) reload(ctx context.Context) error {
-	current := s.App()
+	current := s.Project()
 	next, err := current.Reopen()
 	if err != nil {
 		return err
 	}
 	settings, err := next.TableSettings()
-	if err = errors.Join(err, next.Project.CheckServe()); err != nil {
+	if err = errors.Join(err, next.Config.CheckServe()); err != nil {
 		return err
 	}
 	if settings == s.project.settings {
@@ -159,7 +159,7 @@ func (s *Server) reload(ctx context.Context) error {
 func (s *Server) watchProject(ctx context.Context) {
 	for retry.Sleep(ctx, projectPollInterval) == nil {
 		s.project.mutex.Lock()
-		changed := s.project.stamp != s.App().FileStamp()
+		changed := s.project.stamp != s.Project().FileStamp()
 		again := !s.project.failed.IsZero() && time.Since(s.project.failed) > reloadRetryDelay
 		s.project.mutex.Unlock()
 		if changed || again {

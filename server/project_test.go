@@ -23,7 +23,7 @@ func TestReloadKeepsTheLastGoodProjectAndDropsNoWrite(t *testing.T) {
 	dir := newProject(t, "")
 	var starts atomic.Int32
 	s := servertest.Start(t, dir, func(s *server.Server) error {
-		s.AddLoops(func(*project.App) []project.Loop {
+		s.AddLoops(func(*project.Project) []project.Loop {
 			return []project.Loop{{
 				Name: "count", Run: func(context.Context) error { starts.Add(1); return nil },
 				Gauges: func(context.Context) []project.Gauge {
@@ -45,12 +45,12 @@ func TestReloadKeepsTheLastGoodProjectAndDropsNoWrite(t *testing.T) {
 	project, schema := filepath.Join(dir, "winnow.yaml"), filepath.Join(dir, "video.proto")
 
 	writeFile(t, project, videoProject+"audiences: {both: a & b}\n")
-	eventually(t, "the audience is seen", func() bool { return len(s.App().Project.Audiences) == 1 })
+	eventually(t, "the audience is seen", func() bool { return len(s.Project().Config.Audiences) == 1 })
 
 	writeFile(t, project, videoProject+"audeinces: {}\n")
 	eventually(t, "the mistake is seen", func() bool { return strings.Contains(s.Problems()["winnow.yaml"], "audeinces") })
-	if len(s.App().Project.Audiences) != 1 || starts.Load() != 1 {
-		t.Fatalf("audiences %v after %d starts", s.App().Project.Audiences, starts.Load())
+	if len(s.Project().Config.Audiences) != 1 || starts.Load() != 1 {
+		t.Fatalf("audiences %v after %d starts", s.Project().Config.Audiences, starts.Load())
 	}
 
 	expect(t, s.Call(t, "GET", "/metrics", ""), 200, "# TYPE starts_total counter", `starts_total{of="count"} 1`)
@@ -96,7 +96,7 @@ func TestShutdownFinishesRequests(t *testing.T) {
 		s.Handle("POST /slow", server.Write, func(w http.ResponseWriter, r *http.Request) error {
 			close(entered)
 			<-s.Stopping()
-			written, err := s.App().PutRow(r.Context(), "video", []byte(`{"id": 1, "views": 1}`), nil)
+			written, err := s.Project().Tables.PutRow(r.Context(), "video", []byte(`{"id": 1, "views": 1}`), nil)
 			return errors.Join(err, server.WriteJSON(w, http.StatusOK, written))
 		})
 		return nil
@@ -116,7 +116,7 @@ func TestScheduledExportsKeepTheNewest(t *testing.T) {
 	expect(t, s.Call(t, "PATCH", rows+"/1", `{"views": 1}`), 200)
 	start := time.Date(2100, 1, 1, 0, 0, 0, 0, time.UTC)
 	for _, minutes := range []time.Duration{0, 30, 60, 119, 125} {
-		_, err := s.App().ExportIfDue(t.Context(), "video", s.App().Project.Serve.Exports["video"], start.Add(minutes*time.Minute))
+		_, err := s.Project().Tables.ExportIfDue(t.Context(), "video", s.Project().Config.Serve.Exports["video"], start.Add(minutes*time.Minute))
 		must(t, err)
 	}
 	entries, err := os.ReadDir(filepath.Join(dir, "snapshots", "video"))
@@ -124,7 +124,7 @@ func TestScheduledExportsKeepTheNewest(t *testing.T) {
 	if got := fmt.Sprint(entries); got != "[d 21000101T010000Z/ d 21000101T020500Z/ d notes/]" {
 		t.Error(got)
 	}
-	holds, err := s.App().TableHolds(t.Context(), "video", nil)
+	holds, err := s.Project().Tables.Holds(t.Context(), "video", nil)
 	if err != nil || len(holds) != config.DefaultKeptExports {
 		t.Errorf("holds %v, %v", holds, err)
 	}

@@ -20,19 +20,19 @@ const (
 
 // withTable calls use with the project, which holds the request's table until use returns. It should
 // do nothing that a slow client can prolong, because a reload waits for it.
-func withTable[T any](s *Server, r *http.Request, use func(a *project.App, table string) (T, error)) (result T, err error) {
+func withTable[T any](s *Server, r *http.Request, use func(p *project.Project, table string) (T, error)) (result T, err error) {
 	s.project.swap.RLock()
 	defer s.project.swap.RUnlock()
-	a, name := s.App(), r.PathValue("table")
-	if _, err := config.Lookup("table", a.Project.Tables, name); err != nil {
+	p, name := s.Project(), r.PathValue("table")
+	if _, err := config.Lookup("table", p.Config.Tables, name); err != nil {
 		return result, WithStatus(http.StatusNotFound, err)
 	}
-	return use(a, name)
+	return use(p, name)
 }
 
 func (s *Server) rowsByID(r *http.Request, ids ...string) (*project.RowPage, error) {
-	return withTable(s, r, func(a *project.App, table string) (*project.RowPage, error) {
-		return a.GetRows(r.Context(), table, ids, maxPageBytes)
+	return withTable(s, r, func(p *project.Project, table string) (*project.RowPage, error) {
+		return p.Tables.GetRows(r.Context(), table, ids, maxPageBytes)
 	})
 }
 
@@ -72,8 +72,8 @@ func (s *Server) listRows(w http.ResponseWriter, r *http.Request) (err error) {
 	if len(ids) > 0 {
 		page, err = s.rowsByID(r, ids...)
 	} else {
-		page, err = withTable(s, r, func(a *project.App, table string) (*project.RowPage, error) {
-			return a.PageRows(r.Context(), table, rows, maxPageBytes)
+		page, err = withTable(s, r, func(proj *project.Project, table string) (*project.RowPage, error) {
+			return proj.Tables.PageRows(r.Context(), table, rows, maxPageBytes)
 		})
 	}
 	if err != nil {
@@ -149,8 +149,8 @@ func (s *Server) write(r *http.Request, writes ...project.RowWrite) (results []p
 	if err := p.finish(); err != nil {
 		return nil, seen, err
 	}
-	results, err = withTable(s, r, func(a *project.App, table string) ([]project.WriteResult, error) {
-		return a.WriteRows(r.Context(), table, writes)
+	results, err = withTable(s, r, func(proj *project.Project, table string) ([]project.WriteResult, error) {
+		return proj.Tables.WriteRows(r.Context(), table, writes)
 	})
 	if err != nil {
 		return nil, seen, err

@@ -48,12 +48,12 @@ func (s *Server) search(w http.ResponseWriter, r *http.Request, request index.Re
 	defer cancel()
 	var answer *project.SearchResult
 	err := s.WithPackage(ctx, r.PathValue("index"), func(p *index.Package) error {
-		request, err := s.App().EmbedRequest(ctx, p, request) // Waiting for an endpoint takes no place in a lane.
+		request, err := s.Project().Indexes.EmbedRequest(ctx, p, request) // Waiting for an endpoint takes no place in a lane.
 		if err != nil {
 			return err
 		}
 		return lanes.run(ctx, func(ctx context.Context) (err error) {
-			answer, err = s.App().Search(ctx, p, request)
+			answer, err = s.Project().Indexes.Search(ctx, p, request)
 			return err
 		})
 	})

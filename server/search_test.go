@@ -28,7 +28,7 @@ func (h hits) ids() string { return strings.NewReplacer("{", "", "}", "").Replac
 
 func build(t *testing.T, s *servertest.Running) {
 	t.Helper()
-	_, err := s.App().BuildIndex(t.Context(), "videos", project.BuildOptions{})
+	_, err := s.Project().Indexes.Build(t.Context(), "videos", project.BuildOptions{})
 	must(t, err)
 }
 
@@ -81,7 +81,7 @@ func TestWritesBecomeSearchable(t *testing.T) {
 
 func TestLagGrowsWhileDeltasCannotBePublished(t *testing.T) {
 	s := startIndexed(t)
-	blocker := s.App().Project.StatePath("indexes", "videos", "deltas")
+	blocker := s.Project().Config.StatePath("indexes", "videos", "deltas")
 	writeFile(t, blocker, "a file where the folder should be")
 	expect(t, s.Call(t, "PATCH", rows+"/1", `{"title": "zebra"}`), 200)
 	eventually(t, "the failure is shown", func() bool { return s.Problems()["deltas of index videos"] != "" })
@@ -119,10 +119,10 @@ func TestSwapsDropNoQueryAndUndoNoEdit(t *testing.T) {
 	first := version()
 	build(t, s)
 	eventually(t, "the new build is searched", func() bool { return version() != first })
-	_, err := s.App().RollBackIndex(t.Context(), "videos", "", "", false)
+	_, err := s.Project().Indexes.RollBack(t.Context(), "videos", "", "", false)
 	must(t, err)
 	eventually(t, "the old build is searched", func() bool { return version() == first })
-	_, err = s.App().PruneIndex(t.Context(), "videos", "", 0)
+	_, err = s.Project().Indexes.Prune(t.Context(), "videos", "", 0)
 	must(t, err)
 	expect(t, s.Call(t, "PATCH", rows+"/9?wait", `{"title": "zebra"}`), 200, `"searchable":true`)
 }

@@ -45,37 +45,37 @@ type Server struct {
 	problems problems
 	stopping chan struct{}
 
-	app       atomic.Pointer[project.App]
+	app       atomic.Pointer[project.Project]
 	project   loadedProject
 	packages  packages
 	latestRun latestRun
 	jobs      []job
-	listLoops []func(*project.App) []project.Loop
+	listLoops []func(*project.Project) []project.Loop
 	checks    []func(context.Context) map[string]string
 }
 
 // New returns a server for a's project, and creates its tokens if it has none.
-func New(a *project.App) (*Server, error) {
-	if err := a.Project.CheckServe(); err != nil {
+func New(p *project.Project) (*Server, error) {
+	if err := p.Config.CheckServe(); err != nil {
 		return nil, err
 	}
-	tokens, err := LoadTokens(a.Project)
+	tokens, err := LoadTokens(p.Config)
 	if err != nil {
 		return nil, err
 	}
 	s := &Server{
 		SignInPage: plainSignInPage,
-		report:     a.Report,
+		report:     p.Report,
 		mux:        http.NewServeMux(),
 		routes:     map[string]Scope{},
 		tokens:     tokens,
 		stopping:   make(chan struct{}),
 	}
-	s.app.Store(a)
+	s.app.Store(p)
 	s.metrics = newMetrics(s)
 	s.AddLoops(s.indexLoops)
 	s.AddLoops(s.exportLoops)
-	s.AddLoops((*project.App).Loops)
+	s.AddLoops((*project.Project).Loops)
 	s.addSessionRoutes()
 	s.addAPI()
 	return s, nil
@@ -83,7 +83,7 @@ func New(a *project.App) (*Server, error) {
 
 // Listen binds an address or, given "", the project's or the default one. It returns the server's URL.
 func (s *Server) Listen(address string) (listener net.Listener, url string, err error) {
-	project := s.App().Project
+	project := s.Project().Config
 	address = cmp.Or(address, project.Serve.Listen, DefaultAddress)
 	if strings.HasPrefix(address, ":") { // Every interface has to be asked for by name.
 		address = "127.0.0.1" + address

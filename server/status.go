@@ -70,7 +70,7 @@ func (s *Server) AddCheck(check func(context.Context) map[string]string) {
 func (s *Server) Status(ctx context.Context) *Status {
 	s.project.swap.RLock()
 	defer s.project.swap.RUnlock()
-	a := s.App()
+	proj := s.Project()
 	status := &Status{Release: version.Release, Tables: []TableStatus{}, Indexes: []IndexStatus{}, Problems: s.Problems()}
 	for _, check := range s.checks {
 		maps.Copy(status.Problems, check(ctx))
@@ -80,23 +80,23 @@ func (s *Server) Status(ctx context.Context) *Status {
 			status.Problems[what] = err.Error()
 		}
 	}
-	for _, name := range slices.Sorted(maps.Keys(a.Project.Tables)) {
-		note("table "+name, a.TableFault(ctx, name))
-		note("table "+name, a.WithTable(ctx, name, func(t *table.Table) error {
+	for _, name := range slices.Sorted(maps.Keys(proj.Config.Tables)) {
+		note("table "+name, proj.Tables.Fault(ctx, name))
+		note("table "+name, proj.Tables.With(ctx, name, func(t *table.Table) error {
 			first, end, err := t.LogBounds(ctx)
-			holds, holdsErr := a.TableHolds(ctx, name, nil)
+			holds, holdsErr := proj.Tables.Holds(ctx, name, nil)
 			status.Tables = append(status.Tables, TableStatus{name, end, end.Since(first), holds})
 			return cmp.Or(err, holdsErr)
 		}))
 	}
-	for _, name := range slices.Sorted(maps.Keys(a.Project.Indexes)) {
-		described := IndexStatus{Name: name, Table: a.Project.Indexes[name].Table}
+	for _, name := range slices.Sorted(maps.Keys(proj.Config.Indexes)) {
+		described := IndexStatus{Name: name, Table: proj.Config.Indexes[name].Table}
 		note("index "+name, s.WithPackage(ctx, name, func(p *index.Package) error {
 			m := p.Manifest
 			described.Version, described.Revision, described.Updated, described.Summary = m.Id, m.Revision, m.Updated.AsTime(), indexer.Summarize(m)
 			leftOut := project.LeftOutRows(m)
 			described.LeftOutRows, described.LeftOut = len(leftOut), leftOut[max(len(leftOut)-maxStatusRows, 0):]
-			return a.WithTable(ctx, described.Table, func(t *table.Table) (err error) {
+			return proj.Tables.With(ctx, described.Table, func(t *table.Table) (err error) {
 				described.Lag, err = lagOf(ctx, t, indexer.PositionOf(p.Manifest))
 				return err
 			})

@@ -18,7 +18,7 @@ import (
 // latest reads a folder as its consumer would, and returns the words of one list.
 func (p *testProject) latest(url, list string) []string {
 	p.Helper()
-	folder, err := blob.Open(p.Context(), blob.Join(p.app.Project.Resolve(url), "crm"))
+	folder, err := blob.Open(p.Context(), blob.Join(p.app.Config.Resolve(url), "crm"))
 	p.must(err)
 	data, err := folder.ReadFile(p.Context(), "latest.json")
 	p.must(err)
@@ -42,7 +42,7 @@ func TestChangesAreThoseSinceTheLastDelivery(t *testing.T) {
 
 			p.run("2 3 4 5") // is not delivered, so the destination never hears of 4
 			p.run("3 5 +86")
-			_, err := p.app.PruneRuns(t.Context(), 1)
+			_, err := p.app.Audiences.Prune(t.Context(), 1)
 			p.must(err)
 			receipt := p.deliver(plainly, delivery.Delivered)
 			p.equal("counts", []uint64{receipt.Members, receipt.Entered, receipt.Left}, "[3 2 2]")
@@ -78,7 +78,7 @@ func TestFlaggedChangesWaitUntilTheyAreAllowed(t *testing.T) {
 	p.deliver(allowing, delivery.Failed, "users.csv, a file of source users, changed")
 	p.writeMembers("1 2")
 	p.deliver(plainly, delivery.Refused, "the run is for 2024-03-02, and the destination has been sent 2024-03-04")
-	if receipts, err := p.app.Deliver(t.Context(), first, project.DeliverOptions{AfterRun: true}); err != nil || len(receipts) > 0 {
+	if receipts, err := p.app.Deliveries.Send(t.Context(), first, project.DeliverOptions{AfterRun: true}); err != nil || len(receipts) > 0 {
 		t.Errorf("a run of an earlier day delivered %v, %v", receipts, err)
 	}
 }
@@ -106,7 +106,7 @@ func TestHoldoutIsNeverSentAndLeavesWhenItIsAdded(t *testing.T) {
 func TestLedgerOfFormat1(t *testing.T) {
 	p := newProject(t, "{audience: target, send: changes, format: csv, folder: out}")
 	p.run("2 3 a")
-	ledgers := p.app.Project.StatePath("runs", "deliveries")
+	ledgers := p.app.Config.StatePath("runs", "deliveries")
 	p.must(os.CopyFS(ledgers, os.DirFS(filepath.Join("testdata", "ledger-1"))))
 	p.deliver(plainly, delivery.Delivered)
 	p.equal("changes", append(p.latest("out", "entered"), p.latest("out", "left")...), "[xxid 3 xxid 1]")

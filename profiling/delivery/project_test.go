@@ -32,7 +32,7 @@ deliveries:
 type testProject struct {
 	*testing.T
 	dir  string
-	app  *project.App
+	app  *project.Project
 	day  time.Time
 	last *project.AudienceRun
 }
@@ -66,7 +66,7 @@ func (p *testProject) run(members string) {
 	p.writeMembers(members)
 	p.day = p.day.AddDate(0, 0, 1)
 	var err error
-	p.last, err = p.app.RunAudiences(p.Context(), pipelines.Runner{}, profiling.Options{Day: p.day})
+	p.last, err = p.app.Audiences.Run(p.Context(), pipelines.Runner{}, profiling.Options{Day: p.day})
 	p.must(err)
 }
 
@@ -81,7 +81,7 @@ func (p *testProject) writeMembers(members string) {
 
 func (p *testProject) try(options project.DeliverOptions) delivery.Receipt {
 	p.Helper()
-	receipts, err := p.app.Deliver(p.Context(), p.last, options)
+	receipts, err := p.app.Deliveries.Send(p.Context(), p.last, options)
 	if len(receipts) != 1 || (err != nil) != (receipts[0].Error != "") {
 		p.Fatalf("receipts %+v with the error %v", receipts, err)
 	}

@@ -17,12 +17,12 @@ import (
 
 func (p *testProject) lose(state ...string) {
 	p.Helper()
-	p.must(os.RemoveAll(p.app.Project.StatePath(state...)))
+	p.must(os.RemoveAll(p.app.Config.StatePath(state...)))
 }
 
 func (p *testProject) sequence(url string) int {
 	p.Helper()
-	folder, err := blob.Open(p.Context(), blob.Join(p.app.Project.Resolve(url), "crm"))
+	folder, err := blob.Open(p.Context(), blob.Join(p.app.Config.Resolve(url), "crm"))
 	p.must(err)
 	data, err := folder.ReadFile(p.Context(), "latest.json")
 	p.must(err)
@@ -66,7 +66,7 @@ func TestALostLedgerIsRebuiltFromTheDestination(t *testing.T) {
 func TestAnOlderCopyOfALedgerCatchesUp(t *testing.T) {
 	p := newProject(t, "{audience: target, send: changes, format: csv, folder: out}")
 	p.deliverTwice("5")
-	ledgers, backup := p.app.Project.StatePath("runs", "deliveries"), t.TempDir()
+	ledgers, backup := p.app.Config.StatePath("runs", "deliveries"), t.TempDir()
 	p.must(os.CopyFS(backup, os.DirFS(ledgers)))
 	p.run("2 3 4 6")
 	p.deliver(plainly, delivery.Delivered)
@@ -140,8 +140,8 @@ func TestARenamedDeliveryWaitsForItsLedger(t *testing.T) {
 	r := newReceiver(t)
 	p := newProject(t, "{audience: target, send: changes, webhook: {url: %q}}", r.url)
 	p.deliverTwice("5")
-	p.app.Project.Deliveries["renamed"] = p.app.Project.Deliveries["crm"]
-	delete(p.app.Project.Deliveries, "crm")
+	p.app.Config.Deliveries["renamed"] = p.app.Config.Deliveries["crm"]
+	delete(p.app.Config.Deliveries, "crm")
 	p.run("3 4 5")
 	advice := regexp.MustCompile(`move (\S+) to (\S+)\)`).FindStringSubmatch(p.deliver(plainly, delivery.Refused, "the former crm").Error)
 	p.must(os.Rename(advice[1], advice[2]))
@@ -155,7 +155,7 @@ func TestADayThatIsRunAgainIsNotSentAgain(t *testing.T) {
 	p.run("1 2")
 	p.deliver(plainly, delivery.Delivered)
 	var err error
-	p.last, err = p.app.RunAudiences(t.Context(), pipelines.Runner{}, profiling.Options{Day: p.day})
+	p.last, err = p.app.Audiences.Run(t.Context(), pipelines.Runner{}, profiling.Options{Day: p.day})
 	p.must(err)
 	p.deliver(plainly, delivery.Unchanged)
 

@@ -241,7 +241,7 @@ func TestSecretsStayOutOfErrorsAndRedirectsAreNotFollowed(t *testing.T) {
 		}
 	}
 	p.equal("requests elsewhere", len(elsewhere.received()), 0)
-	listed, err := p.app.Deliveries(t.Context())
+	listed, err := p.app.Deliveries.List(t.Context())
 	p.must(err)
 	p.equal("destination", listed[0].To, "$CRM_URL")
 	p.equal("pending", listed[0].Pending, true)

@@ -56,7 +56,7 @@ tags:
 	report := p.retention(direct, "r", project.JourneyOptions{Date: "2024-03-10"})
 	p.equal("as of that day's end", report.Cohorts, "[{2024-03-09 2 [2 1] 2}]")
 	p.equal("average", *report.Average[1], 0.5)
-	if _, err := p.Retention(t.Context(), direct, "r", project.JourneyOptions{Date: "2024-03-11"}); err == nil || !strings.Contains(err.Error(), "does not reach") {
+	if _, err := p.Journeys.Retention(t.Context(), direct, "r", project.JourneyOptions{Date: "2024-03-11"}); err == nil || !strings.Contains(err.Error(), "does not reach") {
 		t.Errorf("a day after the data's end gave %v", err)
 	}
 	run := p.run(direct, "2024-03-10")
@@ -70,7 +70,7 @@ func TestStrayDatesDoNotFillTheMemory(t *testing.T) {
 		rows += fmt.Sprintf("\n%d,view,0024-03-0%[1]d", day)
 	}
 	p := withEvents(t, "UTC", rows, "retention:\n  r: {period: day, start: &view {template: did, params: {action: view}}, return: *view}")
-	if _, err := p.Retention(t.Context(), direct, "r", project.JourneyOptions{}); err == nil || !strings.Contains(err.Error(), "stray date") {
+	if _, err := p.Journeys.Retention(t.Context(), direct, "r", project.JourneyOptions{}); err == nil || !strings.Contains(err.Error(), "stray date") {
 		t.Errorf("got %v", err)
 	}
 }

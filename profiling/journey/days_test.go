@@ -27,7 +27,7 @@ func TestEventsOfTheWholeLastDayCount(t *testing.T) {
 
 	workbench := project.NewWorkbench()
 	defer workbench.Close()
-	preview, err := workbench.Preview(t.Context(), p.App, project.PreviewRequest{
+	preview, err := workbench.Preview(t.Context(), p.Project, project.PreviewRequest{
 		Name: "t", Text: `SELECT id AS xxid FROM events WHERE "at" = ${stat_date}`, Day: options.Date,
 	})
 	p.must(err)

@@ -23,11 +23,11 @@ funnels: {f: {window: 2d, steps: [{name: view, template: did, params: {action: v
 tags: {viewed: {funnel: f, reached: view}}`,
 	})
 	p.equal("the flags of a whole day", p.funnel(direct, "f", project.JourneyOptions{Date: "2024-03-08"}).Flags, "[]")
-	day, err := p.ParseDay("2024-03-10")
+	day, err := p.Audiences.ParseDay("2024-03-10")
 	p.must(err)
-	run, err := p.RunAudiences(t.Context(), direct, profiling.Options{Day: day})
+	run, err := p.Audiences.Run(t.Context(), direct, profiling.Options{Day: day})
 	p.must(err)
-	selection, err := p.Select(t.Context(), run, "viewed")
+	selection, err := p.Audiences.Select(t.Context(), run, "viewed")
 	p.must(err)
 	for _, flags := range [][]string{p.funnel(direct, "f", project.JourneyOptions{Date: run.Day}).Flags, selection.Flags} {
 		if len(flags) != 1 || !strings.Contains(flags[0], "no rows with at on 2024-03-09, 2024-03-10") {

@@ -23,13 +23,13 @@ var (
 
 type testProject struct {
 	*testing.T
-	*project.App
+	*project.Project
 }
 
 func openProject(t *testing.T, files map[string]string) testProject {
 	t.Helper()
-	a, err := project.Open(testenv.WriteFiles(t, files), progress.Discard{})
-	p := testProject{t, a}
+	proj, err := project.Open(testenv.WriteFiles(t, files), progress.Discard{})
+	p := testProject{t, proj}
 	p.must(err)
 	return p
 }
@@ -50,23 +50,23 @@ func (p testProject) equal(what string, got, want any) {
 
 func (p testProject) funnel(runner pipelines.Runner, name string, options project.JourneyOptions) *project.FunnelReport {
 	p.Helper()
-	report, err := p.Funnel(p.Context(), runner, name, options)
+	report, err := p.Journeys.Funnel(p.Context(), runner, name, options)
 	p.must(err)
 	return report
 }
 
 func (p testProject) retention(runner pipelines.Runner, name string, options project.JourneyOptions) *project.RetentionReport {
 	p.Helper()
-	report, err := p.Retention(p.Context(), runner, name, options)
+	report, err := p.Journeys.Retention(p.Context(), runner, name, options)
 	p.must(err)
 	return report
 }
 
 func (p testProject) run(runner pipelines.Runner, date string) *project.AudienceRun {
 	p.Helper()
-	day, err := p.ParseDay(date)
+	day, err := p.Audiences.ParseDay(date)
 	p.must(err)
-	run, err := p.RunAudiences(p.Context(), runner, profiling.Options{Day: day})
+	run, err := p.Audiences.Run(p.Context(), runner, profiling.Options{Day: day})
 	p.must(err)
 	return run
 }
@@ -74,7 +74,7 @@ func (p testProject) run(runner pipelines.Runner, date string) *project.Audience
 // members lists the ids that match an expression, in the order of their text.
 func (p testProject) members(run *project.AudienceRun, expression string) (ids []string) {
 	p.Helper()
-	selection, err := p.Select(p.Context(), run, expression)
+	selection, err := p.Audiences.Select(p.Context(), run, expression)
 	p.must(err)
 	members, err := selection.Members(p.Context())
 	p.must(err)

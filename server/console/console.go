@@ -47,12 +47,12 @@ type console struct {
 
 // Mount adds the console to a server, and the daily schedule to its background work.
 func Mount(s *server.Server) (err error) {
-	a := s.App()
+	p := s.Project()
 	c := &console{server: s, workbench: project.NewWorkbench(), queries: make(chan struct{}, maxQueries)}
-	if c.command, err = jobs.Child(a.Project.Dir); err != nil {
+	if c.command, err = jobs.Child(p.Config.Dir); err != nil {
 		return err
 	}
-	if c.jobs, err = jobs.Open(context.Background(), a.Project.StatePath("serve"), c.command, a.Report); err != nil {
+	if c.jobs, err = jobs.Open(context.Background(), p.Config.StatePath("serve"), c.command, p.Report); err != nil {
 		return err
 	}
 	s.Go("schedule", c.followSchedule)
@@ -94,7 +94,7 @@ func (c *console) addPages() {
 type none struct{}
 
 // route adds a call that takes and returns JSON. All are POSTs, so no name or id ends up in a proxy's log.
-func route[Request any](c *console, name string, need server.Scope, answer func(context.Context, *project.App, Request) (any, error)) {
+func route[Request any](c *console, name string, need server.Scope, answer func(context.Context, *project.Project, Request) (any, error)) {
 	c.server.Handle("POST "+apiPrefix+name, need, func(w http.ResponseWriter, r *http.Request) error {
 		var request Request
 		if err := server.ReadJSON(r, &request); err != nil {
@@ -102,7 +102,7 @@ func route[Request any](c *console, name string, need server.Scope, answer func(
 		}
 		ctx, cancel := c.untilStopping(context.WithValue(r.Context(), canWriteKey{}, server.ScopeOf(r) == server.Write))
 		defer cancel()
-		result, err := answer(ctx, c.server.App(), request)
+		result, err := answer(ctx, c.server.Project(), request)
 		if err != nil {
 			return refuse(w, err)
 		}
@@ -126,23 +126,23 @@ func refuse(w http.ResponseWriter, err error) error {
 
 // bench is what one request about definitions works on, taken once.
 type bench struct {
-	app    *project.App
+	app    *project.Project
 	latest *project.AudienceRun // Nil if there has been no run.
 }
 
 // bench does not wait for the server to notice an edit, as a page may have learned of it already.
-func (c *console) bench(ctx context.Context, a *project.App) (bench, error) {
+func (c *console) bench(ctx context.Context, p *project.Project) (bench, error) {
 	latest, err := c.server.Run(ctx, "")
 	if errors.Is(err, runs.ErrNoRun) {
-		return bench{app: a.Current()}, nil
+		return bench{app: p.Current()}, nil
 	}
-	return bench{a.Current(), latest}, err
+	return bench{p.Current(), latest}, err
 }
 
 // workRoute adds a route about definitions and their runs.
 func workRoute[Request any](c *console, name string, need server.Scope, answer func(context.Context, bench, Request) (any, error)) {
-	route(c, name, need, func(ctx context.Context, a *project.App, request Request) (any, error) {
-		b, err := c.bench(ctx, a)
+	route(c, name, need, func(ctx context.Context, p *project.Project, request Request) (any, error) {
+		b, err := c.bench(ctx, p)
 		if err != nil {
 			return nil, err
 		}
@@ -182,10 +182,10 @@ func inTurn[On, Request any](c *console, answer func(context.Context, On, Reques
 type object = map[string]any
 
 // overview is what every page shows or needs. The browser asks for it every few seconds.
-func (c *console) overview(ctx context.Context, a *project.App, _ none) (any, error) {
-	settings, problems := a.Project, c.server.Problems()
+func (c *console) overview(ctx context.Context, p *project.Project, _ none) (any, error) {
+	settings, problems := p.Config, c.server.Problems()
 	var latest *project.RunVersion
-	if versions, err := a.RunVersions(ctx); err != nil {
+	if versions, err := p.Audiences.Versions(ctx); err != nil {
 		problems["audience runs"] = err.Error()
 	} else if len(versions) > 0 {
 		latest = &versions[len(versions)-1]
@@ -194,9 +194,9 @@ func (c *console) overview(ctx context.Context, a *project.App, _ none) (any, er
 	return object{
 		"name": filepath.Base(settings.Dir), "timezone": settings.Location.String(), "can_write": ctx.Value(canWriteKey{}),
 		"run": latest, "problems": problems, "jobs": running, "last_job": lastJob, "entities": sortedKeys(settings.Entities),
-		"edited": a.EditStamp(),
+		"edited": p.Catalog.Stamp(),
 		"counts": map[string]int{
-			"sources": len(settings.Sources), "templates": len(a.Definitions().TemplateNames()),
+			"sources": len(settings.Sources), "templates": len(p.Audiences.Definitions().TemplateNames()),
 			"tags": len(settings.Tags), "audiences": len(settings.Audiences), "indexes": len(settings.Indexes),
 			"deliveries": len(settings.Deliveries),
 		},

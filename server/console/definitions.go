@@ -20,39 +20,41 @@ type previewRequest struct {
 }
 
 func (c *console) addDefinitionRoutes() {
-	route(c, "templates", server.Read, func(_ context.Context, a *project.App, _ none) (any, error) { return a.Current().Templates(), nil })
-	route(c, "sources", server.Read, func(ctx context.Context, a *project.App, _ none) (any, error) {
-		return c.workbench.Sources(ctx, a), nil
+	route(c, "templates", server.Read, func(_ context.Context, p *project.Project, _ none) (any, error) {
+		return p.Current().Catalog.Templates(), nil
 	})
-	route(c, "data-day", server.Read, func(ctx context.Context, a *project.App, _ none) (any, error) { return c.workbench.DataDay(ctx, a) })
+	route(c, "sources", server.Read, func(ctx context.Context, p *project.Project, _ none) (any, error) {
+		return c.workbench.Sources(ctx, p), nil
+	})
+	route(c, "data-day", server.Read, func(ctx context.Context, p *project.Project, _ none) (any, error) { return c.workbench.DataDay(ctx, p) })
 	route(c, "definition", server.Read, c.readDefinition)
 	route(c, "placeholders", server.Read, readPlaceholders)
-	route(c, "needs", server.Read, func(ctx context.Context, a *project.App, template string) (any, error) {
-		return c.workbench.Needs(ctx, a, template)
+	route(c, "needs", server.Read, func(ctx context.Context, p *project.Project, template string) (any, error) {
+		return c.workbench.Needs(ctx, p, template)
 	})
 	workRoute(c, "impact", server.Write, inTurn(c, func(ctx context.Context, b bench, e project.Edit) (any, error) {
 		return c.workbench.Impact(ctx, b.app, b.latest, e)
 	}))
-	route(c, "save", server.Write, func(ctx context.Context, a *project.App, e project.Edit) (any, error) {
-		revision, err := c.workbench.Save(ctx, a, e)
+	route(c, "save", server.Write, func(ctx context.Context, p *project.Project, e project.Edit) (any, error) {
+		revision, err := c.workbench.Save(ctx, p, e)
 		return object{"revision": revision}, c.reloadAfter(ctx, err)
 	})
-	route(c, "rename", server.Write, func(ctx context.Context, a *project.App, r project.Renaming) (any, error) {
-		return none{}, c.reloadAfter(ctx, c.workbench.Rename(ctx, a, r))
+	route(c, "rename", server.Write, func(ctx context.Context, p *project.Project, r project.Renaming) (any, error) {
+		return none{}, c.reloadAfter(ctx, c.workbench.Rename(ctx, p, r))
 	})
 	// These can show any row or value of a source, which is more than the read token gives elsewhere.
 	route(c, "preview", server.Write, inTurn(c, c.preview))
-	route(c, "values", server.Write, inTurn(c, func(ctx context.Context, a *project.App, query project.ValueQuery) (any, error) {
+	route(c, "values", server.Write, inTurn(c, func(ctx context.Context, p *project.Project, query project.ValueQuery) (any, error) {
 		query.Limit = min(query.Limit, maxPageSize)
-		return c.workbench.Values(ctx, a, query)
+		return c.workbench.Values(ctx, p, query)
 	}))
 }
 
-func (c *console) readDefinition(_ context.Context, a *project.App, request project.Reference) (any, error) {
+func (c *console) readDefinition(_ context.Context, p *project.Project, request project.Reference) (any, error) {
 	if request.Kind == project.KindTemplate {
-		return a.Current().TemplateText(request.Name)
+		return p.Current().Catalog.TemplateText(request.Name)
 	}
-	return c.workbench.Entry(a.Current(), request.Kind, request.Name)
+	return c.workbench.Entry(p.Current(), request.Kind, request.Name)
 }
 
 // reloadAfter has the server take up an edit that did not fail, and returns the edit's error.
@@ -63,7 +65,7 @@ func (c *console) reloadAfter(ctx context.Context, err error) error {
 	return err
 }
 
-func readPlaceholders(_ context.Context, _ *project.App, request previewRequest) (any, error) {
+func readPlaceholders(_ context.Context, _ *project.Project, request previewRequest) (any, error) {
 	parsed, err := template.Parse(profiling.TemplateFile(request.Name), request.Text)
 	if err != nil {
 		return object{"problem": err.Error()}, nil
@@ -75,12 +77,12 @@ func readPlaceholders(_ context.Context, _ *project.App, request previewRequest)
 	return object{"params": project.Parameters(parsed), "notes": notes}, nil
 }
 
-func (c *console) preview(ctx context.Context, a *project.App, request previewRequest) (any, error) {
+func (c *console) preview(ctx context.Context, p *project.Project, request previewRequest) (any, error) {
 	preview := project.PreviewRequest{Name: request.Name, Text: request.Text, Day: request.Day}
 	if err := request.Params.Decode(&preview.Params); err != nil {
 		return nil, err
 	}
-	return c.workbench.Preview(ctx, a.Current(), preview)
+	return c.workbench.Preview(ctx, p.Current(), preview)
 }
 
 func sortedKeys[V any](m map[string]V) []string {

@@ -27,7 +27,7 @@ type deliveryView struct {
 }
 
 func (c *console) addDeliveryRoutes() {
-	route(c, "deliveries", server.Read, func(ctx context.Context, a *project.App, _ none) (any, error) { return a.Deliveries(ctx) })
+	route(c, "deliveries", server.Read, func(ctx context.Context, p *project.Project, _ none) (any, error) { return p.Deliveries.List(ctx) })
 	route(c, "delivery-plan", server.Write, inTurn(c, c.planDelivery))
 	route(c, "deliver", server.Write, c.startDelivery)
 }
@@ -50,14 +50,14 @@ func viewDelivery(receipt delivery.Receipt, cancelled bool) deliveryView {
 }
 
 // planDelivery says what would be sent from the latest run, or why nothing would be.
-func (c *console) planDelivery(ctx context.Context, a *project.App, request deliverRequest) (any, error) {
+func (c *console) planDelivery(ctx context.Context, p *project.Project, request deliverRequest) (any, error) {
 	run, err := c.server.Run(ctx, "")
 	if errors.Is(err, runs.ErrNoRun) {
 		return nil, errors.New("there is nothing to send until a run has been published")
 	} else if err != nil {
 		return nil, errors.New(plainWords(err.Error()))
 	}
-	receipts, err := a.Deliver(ctx, run, project.DeliverOptions{Names: []string{request.Name}, DryRun: true})
+	receipts, err := p.Deliveries.Send(ctx, run, project.DeliverOptions{Names: []string{request.Name}, DryRun: true})
 	if len(receipts) == 0 {
 		return nil, err
 	}
@@ -65,15 +65,15 @@ func (c *console) planDelivery(ctx context.Context, a *project.App, request deli
 	if plan.Setback != nil && plan.Setback.Button.Delivery != "" { // This is that review.
 		plan.Setback.Button = nil
 	}
-	declared, err := delivery.New(a.Project, request.Name)
+	declared, err := delivery.New(p.Config, request.Name)
 	if err != nil {
 		return nil, err
 	}
 	return object{"plan": plan, "run": run.ID, "audience": declared.Audience, "send": declared.Send, "to": declared.To()}, nil
 }
 
-func (c *console) startDelivery(ctx context.Context, a *project.App, request deliverRequest) (any, error) {
-	if _, err := config.Lookup("delivery", a.Project.Deliveries, request.Name); err != nil {
+func (c *console) startDelivery(ctx context.Context, p *project.Project, request deliverRequest) (any, error) {
+	if _, err := config.Lookup("delivery", p.Config.Deliveries, request.Name); err != nil {
 		return nil, err
 	}
 	run, err := c.server.Run(ctx, "")

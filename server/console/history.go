@@ -29,17 +29,17 @@ type againRequest struct {
 }
 
 func (c *console) addHistoryRoutes() {
-	route(c, "jobs", server.Read, func(context.Context, *project.App, none) (any, error) { return viewJobs(c.jobs.Jobs()), nil })
-	route(c, "failed-jobs", server.Read, func(ctx context.Context, a *project.App, _ none) (any, error) { return c.failedJobs(ctx, a), nil })
+	route(c, "jobs", server.Read, func(context.Context, *project.Project, none) (any, error) { return viewJobs(c.jobs.Jobs()), nil })
+	route(c, "failed-jobs", server.Read, func(ctx context.Context, p *project.Project, _ none) (any, error) { return c.failedJobs(ctx, p), nil })
 	c.server.AddCheck(func(ctx context.Context) map[string]string {
 		problems := map[string]string{}
-		for _, job := range c.failedJobs(ctx, c.server.App()) {
+		for _, job := range c.failedJobs(ctx, c.server.Project()) {
 			problems["schedule of "+job.Subject] = job.Title + ": " + job.Error
 		}
 		return problems
 	})
 	route(c, "again", server.Write, c.startAgain)
-	route(c, "cancel", server.Write, func(_ context.Context, _ *project.App, id string) (any, error) {
+	route(c, "cancel", server.Write, func(_ context.Context, _ *project.Project, id string) (any, error) {
 		if !c.jobs.Cancel(id) {
 			return nil, errors.New("that job has already ended")
 		}
@@ -87,7 +87,7 @@ func (v *jobView) dropButtons() {
 }
 
 // failedJobs returns the last scheduled job of each subject, if it failed and nobody has made up for it.
-func (c *console) failedJobs(ctx context.Context, a *project.App) []jobView {
+func (c *console) failedJobs(ctx context.Context, p *project.Project) []jobView {
 	last := map[string]jobs.Job{}
 	for _, job := range c.jobs.Jobs() {
 		if newer, seen := last[job.Subject]; job.Scheduled && (!seen || job.Day > newer.Day) {
@@ -97,7 +97,7 @@ func (c *console) failedJobs(ctx context.Context, a *project.App) []jobView {
 	failed := []jobView{}
 	for _, subject := range sortedKeys(last) {
 		job := last[subject]
-		if job.Status != jobs.Failed || isMadeUpFor(ctx, a, job) {
+		if job.Status != jobs.Failed || isMadeUpFor(ctx, p, job) {
 			continue
 		}
 		failed = append(failed, viewJob(job))
@@ -106,18 +106,18 @@ func (c *console) failedJobs(ctx context.Context, a *project.App) []jobView {
 }
 
 // isMadeUpFor looks at what is published and delivered, since a command may have done that. What cannot be read is not.
-func isMadeUpFor(ctx context.Context, a *project.App, job jobs.Job) bool {
+func isMadeUpFor(ctx context.Context, p *project.Project, job jobs.Job) bool {
 	if index, isBuild := strings.CutPrefix(job.Subject, indexSubject); isBuild {
-		versions, _ := a.IndexVersions(ctx, index, "")
+		versions, _ := p.Indexes.Versions(ctx, index, "")
 		return slices.ContainsFunc(versions, func(v project.IndexVersion) bool { return v.SnapshotTime.After(job.Started) })
 	}
-	runs, _ := a.RunVersions(ctx)
+	runs, _ := p.Audiences.Versions(ctx)
 	if !slices.ContainsFunc(runs, func(run project.RunVersion) bool { return run.Day == job.Day && run.Published.After(job.Started) }) {
 		return false
 	}
-	statuses, err := a.Deliveries(ctx)
+	statuses, err := p.Deliveries.List(ctx)
 	return err == nil && !slices.ContainsFunc(statuses, func(status project.DeliveryStatus) bool {
-		return !a.Project.Deliveries[status.Name].Manual && !hasArrived(status, job)
+		return !p.Config.Deliveries[status.Name].Manual && !hasArrived(status, job)
 	})
 }
 
@@ -132,7 +132,7 @@ func hasArrived(status project.DeliveryStatus, job jobs.Job) bool {
 }
 
 // startAgain repeats a job's work, and with it what earlier repeats allowed.
-func (c *console) startAgain(_ context.Context, _ *project.App, request againRequest) (any, error) {
+func (c *console) startAgain(_ context.Context, _ *project.Project, request againRequest) (any, error) {
 	all := c.jobs.Jobs()
 	at := slices.IndexFunc(all, func(job jobs.Job) bool { return job.ID == request.Job })
 	if at < 0 {

@@ -24,16 +24,16 @@ type indexRequest struct {
 
 // The search box needs no route here: it calls /v1, as any other client does.
 func (c *console) addIndexRoutes() {
-	route(c, "indexes", server.Read, func(ctx context.Context, _ *project.App, _ none) (any, error) {
+	route(c, "indexes", server.Read, func(ctx context.Context, _ *project.Project, _ none) (any, error) {
 		return c.server.Status(ctx).Indexes, nil
 	})
-	route(c, "index-versions", server.Read, func(ctx context.Context, a *project.App, request indexRequest) (any, error) {
-		return a.IndexVersions(ctx, request.Name, "")
+	route(c, "index-versions", server.Read, func(ctx context.Context, p *project.Project, request indexRequest) (any, error) {
+		return p.Indexes.Versions(ctx, request.Name, "")
 	})
 	route(c, "index-fields", server.Read, c.indexFields)
 	for name, work := range map[string]func(indexRequest) jobs.Work{"build": indexBuild, "roll-back": indexRollback} {
-		route(c, name, server.Write, func(_ context.Context, a *project.App, request indexRequest) (any, error) {
-			if _, err := config.Lookup("index", a.Project.Indexes, request.Name); err != nil {
+		route(c, name, server.Write, func(_ context.Context, p *project.Project, request indexRequest) (any, error) {
+			if _, err := config.Lookup("index", p.Config.Indexes, request.Name); err != nil {
 				return nil, err
 			}
 			return c.jobs.Start(work(request))
@@ -42,7 +42,7 @@ func (c *console) addIndexRoutes() {
 }
 
 // indexFields lists the fields of the package that searches use, which may differ from the project's by now.
-func (c *console) indexFields(ctx context.Context, _ *project.App, request indexRequest) (any, error) {
+func (c *console) indexFields(ctx context.Context, _ *project.Project, request indexRequest) (any, error) {
 	fields := []object{}
 	err := c.server.WithPackage(ctx, request.Name, func(p *index.Package) error {
 		for _, field := range p.Manifest.Config.Fields {

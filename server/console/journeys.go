@@ -35,18 +35,18 @@ func (c *console) addJourneyRoutes() {
 	})
 }
 
-func listJourneys(_ context.Context, a *project.App, _ none) (any, error) {
-	a = a.Current()
+func listJourneys(_ context.Context, p *project.Project, _ none) (any, error) {
+	p = p.Current()
 	funnels, tables := []listedJourney{}, []listedJourney{}
-	for _, name := range sortedKeys(a.Project.Funnels) {
-		funnel, steps := a.Project.Funnels[name], []string{}
+	for _, name := range sortedKeys(p.Config.Funnels) {
+		funnel, steps := p.Config.Funnels[name], []string{}
 		for _, step := range funnel.Steps {
 			steps = append(steps, cmp.Or(step.Name, step.Template))
 		}
 		funnels = append(funnels, listedJourney{name, funnel.Description, steps, funnel.Window})
 	}
-	for _, name := range sortedKeys(a.Project.Retention) {
-		table := a.Project.Retention[name]
+	for _, name := range sortedKeys(p.Config.Retention) {
+		table := p.Config.Retention[name]
 		tables = append(tables, listedJourney{name, table.Description, []string{table.Start.Template, table.Return.Template}, table.Period})
 	}
 	return object{project.KindFunnel: funnels, project.KindRetention: tables}, nil

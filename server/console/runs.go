@@ -26,16 +26,16 @@ type runRequest struct {
 func (c *console) addJobRoutes() {
 	c.addHistoryRoutes()
 	c.addDeliveryRoutes()
-	route(c, "runs", server.Read, func(ctx context.Context, a *project.App, _ none) (any, error) { return a.RunVersions(ctx) })
-	route(c, "schedule", server.Read, func(_ context.Context, a *project.App, _ none) (any, error) {
+	route(c, "runs", server.Read, func(ctx context.Context, p *project.Project, _ none) (any, error) { return p.Audiences.Versions(ctx) })
+	route(c, "schedule", server.Read, func(_ context.Context, p *project.Project, _ none) (any, error) {
 		next := map[string]time.Time{}
-		for _, daily := range schedule(a.Project) {
+		for _, daily := range schedule(p.Config) {
 			next[daily.Subject] = daily.Next(time.Now())
 		}
-		return object{"next": next, "indexes": sortedKeys(a.Project.Indexes)}, nil
+		return object{"next": next, "indexes": sortedKeys(p.Config.Indexes)}, nil
 	})
-	route(c, "run", server.Write, func(_ context.Context, a *project.App, request runRequest) (any, error) {
-		day, err := a.ParseDay(request.Day)
+	route(c, "run", server.Write, func(_ context.Context, p *project.Project, request runRequest) (any, error) {
+		day, err := p.Audiences.ParseDay(request.Day)
 		if err != nil {
 			return nil, err
 		}
@@ -87,14 +87,14 @@ func scheduledRun(due time.Time, overtaken bool) jobs.Work {
 // followSchedule fails, to be shown as a problem and started again, for as long as the schedule has a mistake.
 func (c *console) followSchedule(ctx context.Context) error {
 	for ticks := time.Tick(scheduleInterval); ; {
-		a := c.server.App()
-		all := schedule(a.Project)
+		p := c.server.Project()
+		all := schedule(p.Config)
 		for i := range all {
-			all[i].MadeUpFor = func(failed jobs.Job) bool { return isMadeUpFor(ctx, a, failed) }
+			all[i].MadeUpFor = func(failed jobs.Job) bool { return isMadeUpFor(ctx, p, failed) }
 		}
 		c.jobs.Follow(all, time.Now())
-		if err := a.Project.CheckConsole(); err != nil {
-			return a.Project.Locate(err)
+		if err := p.Config.CheckConsole(); err != nil {
+			return p.Config.Locate(err)
 		}
 		select {
 		case <-ticks:

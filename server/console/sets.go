@@ -44,7 +44,7 @@ func (c *console) addSetRoutes() {
 		query.Limit = min(query.Limit, maxPageSize)
 		return c.workbench.FindMembers(ctx, b.app, b.latest, query), nil
 	})
-	route(c, "parse", server.Read, func(_ context.Context, _ *project.App, request setRequest) (any, error) {
+	route(c, "parse", server.Read, func(_ context.Context, _ *project.Project, request setRequest) (any, error) {
 		node, err := expr.Parse(request.Expression)
 		if err != nil {
 			return nil, err
@@ -60,7 +60,7 @@ func (c *console) addSetRoutes() {
 		return c.workbench.AskRun(ctx, b.app, b.latest, r.Subject, nil, func(asked *project.Asked) (any, error) { return changes(ctx, asked, r) })
 	})
 	c.setRoute("tags-of", func(ctx context.Context, b bench, r setRequest) (any, error) {
-		return b.app.LookUp(ctx, b.latest, r.ID)
+		return b.app.Audiences.LookUp(ctx, b.latest, r.ID)
 	})
 	c.setRoute("download-size", func(ctx context.Context, b bench, r setRequest) (any, error) {
 		return c.workbench.CountList(ctx, b.app, b.latest, r.Subject, r.Download)
@@ -144,7 +144,7 @@ func (c *console) download(w http.ResponseWriter, r *http.Request) error {
 	if err := request.check(server.ScopeOf(r) == server.Write); err != nil {
 		return server.Invalid(err)
 	}
-	b, err := c.bench(r.Context(), c.server.App())
+	b, err := c.bench(r.Context(), c.server.Project())
 	if err != nil {
 		return err
 	}

@@ -26,14 +26,14 @@ type Running struct {
 // Start serves the project in dir, with the routes and jobs that parts add.
 func Start(t testing.TB, dir string, parts ...func(*server.Server) error) *Running {
 	t.Helper()
-	a, err := project.Open(dir, progress.Discard{})
+	p, err := project.Open(dir, progress.Discard{})
 	must(t, err)
-	s, err := server.New(a)
+	s, err := server.New(p)
 	must(t, err)
 	for _, add := range parts {
 		must(t, add(s))
 	}
-	tokens, err := server.LoadTokens(a.Project)
+	tokens, err := server.LoadTokens(p.Config)
 	must(t, err)
 	listener, url, err := s.Listen("127.0.0.1:0")
 	must(t, err)

@@ -61,7 +61,7 @@ func (b *builtPosts) expectComputed(done []project.Derived, tokenized, embedded 
 
 func (b *builtPosts) derive(options project.DeriveOptions) project.TableDerived {
 	b.Helper()
-	result, err := b.DeriveTable(b.Context(), b.table, options)
+	result, err := b.Indexes.DeriveTable(b.Context(), b.table, options)
 	b.check(err)
 	return result
 }
@@ -128,7 +128,7 @@ func TestANewModelComputesAllVectorsOnceAndMixesNone(t *testing.T) {
 	if pruned := b.derive(project.DeriveOptions{Prune: true}).Pruned; pruned != 0 {
 		t.Errorf("pruned %d cells that the earlier version needs", pruned)
 	}
-	_, err := b.PruneIndex(t.Context(), b.index, "", 1)
+	_, err := b.Indexes.Prune(t.Context(), b.index, "", 1)
 	b.check(err)
 	if pruned := b.derive(project.DeriveOptions{Prune: true}).Pruned; pruned != 100 {
 		t.Errorf("pruned %d cells; want the old model's 100", pruned)
@@ -144,19 +144,19 @@ func TestPruningSparesTheCellsOfPackagesBuiltElsewhere(t *testing.T) {
 	b.model = "large"
 	b.rewrite(b.files())
 	b.build(project.BuildOptions{})
-	_, err := b.PruneIndex(t.Context(), b.index, "", 1)
+	_, err := b.Indexes.Prune(t.Context(), b.index, "", 1)
 	b.check(err)
 	if pruned := b.derive(project.DeriveOptions{Prune: true}).Pruned; pruned != 0 {
 		t.Errorf("pruned %d cells that the package in %s needs", pruned, out)
 	}
 
 	b.check(os.RemoveAll(out)) // It might be a disk that is not mounted.
-	_, err = b.DeriveTable(t.Context(), b.table, project.DeriveOptions{Prune: true})
+	_, err = b.Indexes.DeriveTable(t.Context(), b.table, project.DeriveOptions{Prune: true})
 	_, hold, refused := strings.Cut(fmt.Sprint(err), "--release '")
 	if !refused {
 		t.Fatalf("with the package out of reach, got %v", err)
 	}
-	_, err = b.TableHolds(t.Context(), b.table, []string{strings.TrimSuffix(hold, "'`")})
+	_, err = b.Tables.Holds(t.Context(), b.table, []string{strings.TrimSuffix(hold, "'`")})
 	b.check(err)
 	if pruned := b.derive(project.DeriveOptions{Prune: true}).Pruned; pruned != 100 {
 		t.Errorf("pruned %d cells; want the old model's 100", pruned)
@@ -167,7 +167,7 @@ func TestAQueryIsNotEmbeddedByAnotherModelThanThePackages(t *testing.T) {
 	b := buildPosts(t)
 	b.rewrite(map[string]string{"winnow.yaml": strings.Replace(b.files()["winnow.yaml"], "model: small", "model: small, revision: two", 1)})
 	b.withPackage("", func(current *index.Package) {
-		_, err := b.Search(t.Context(), current, index.Request{Near: &index.Near{Text: "周末"}})
+		_, err := b.Indexes.Search(t.Context(), current, index.Request{Near: &index.Near{Text: "周末"}})
 		if _, refused := errors.AsType[*index.RequestError](err); !refused || !strings.Contains(err.Error(), "winnow index build posts") {
 			t.Errorf("got %v", err)
 		}
@@ -219,7 +219,7 @@ func TestAnEndpointThatIsDownDelaysVectorsAndLosesNothing(t *testing.T) {
 	b.endpoint.Intercept(embeddingtest.Down)
 	b.model = "large"
 	b.rewrite(b.files())
-	if _, err := b.BuildIndex(t.Context(), b.index, project.BuildOptions{}); err == nil || !strings.Contains(err.Error(), "0 vectors where the published package has 100") {
+	if _, err := b.Indexes.Build(t.Context(), b.index, project.BuildOptions{}); err == nil || !strings.Contains(err.Error(), "0 vectors where the published package has 100") {
 		t.Errorf("a build with no vectors gave %v", err)
 	}
 	b.build(project.BuildOptions{AllowShrink: true})
@@ -372,7 +372,7 @@ func TestARebuildTakesUnchangedTextsFromTheLastBuildIfThatIsSound(t *testing.T) 
 	b.withColdBuild(b.settings, b.rows, b.sameBytes)
 
 	for round, pattern := range []string{"shards/*.shard", "shards/*.result", "last-build.pb"} {
-		paths, err := filepath.Glob(filepath.Join(b.Project.StatePath("indexes", b.index), pattern))
+		paths, err := filepath.Glob(filepath.Join(b.Config.StatePath("indexes", b.index), pattern))
 		b.check(err)
 		for _, path := range paths {
 			data, err := os.ReadFile(path)

@@ -180,7 +180,7 @@ func (w *world) write() {
 			w.put(patch)
 			w.row(patch["id"].(int)).upsert(patch, true, false)
 		} else {
-			_, err := w.DeleteRow(w.Context(), w.table, fmt.Sprint(patch["id"]), nil)
+			_, err := w.Tables.DeleteRow(w.Context(), w.table, fmt.Sprint(patch["id"]), nil)
 			w.check(err)
 			w.row(patch["id"].(int)).delete(true)
 		}
@@ -219,7 +219,7 @@ func (w *world) loadSome() {
 
 func (w *world) export() {
 	url := filepath.Join(w.TempDir(), "snapshot")
-	_, err := w.ExportTable(w.Context(), w.table, url)
+	_, err := w.Tables.Export(w.Context(), w.table, url)
 	w.check(err)
 	w.snapshots = append(w.snapshots, url)
 }
@@ -282,7 +282,7 @@ func (w *world) serveAWhile() {
 }
 
 func (w *world) rollBack() {
-	versions, err := w.IndexVersions(w.Context(), w.index, "")
+	versions, err := w.Indexes.Versions(w.Context(), w.index, "")
 	w.check(err)
 	if len(versions) != len(w.versions) {
 		w.Fatalf("%d versions are listed, and should be %d", len(versions), len(w.versions))
@@ -291,20 +291,20 @@ func (w *world) rollBack() {
 		return
 	}
 	target := versions[w.random.IntN(len(versions))].Version
-	_, err = w.RollBackIndex(w.Context(), w.index, "", target, false)
+	_, err = w.Indexes.RollBack(w.Context(), w.index, "", target, false)
 	w.check(err)
 	w.caughtUp(target, true)
 }
 
 func (w *world) prune() {
-	pruned, err := w.PruneIndex(w.Context(), w.index, "", 1+w.random.IntN(3))
+	pruned, err := w.Indexes.Prune(w.Context(), w.index, "", 1+w.random.IntN(3))
 	w.check(err)
 	for _, version := range pruned.Versions {
 		delete(w.versions, version)
 	}
-	_, err = w.DeriveTable(w.Context(), w.table, project.DeriveOptions{Prune: true})
+	_, err = w.Indexes.DeriveTable(w.Context(), w.table, project.DeriveOptions{Prune: true})
 	w.check(err)
-	w.check(w.WithTable(w.Context(), w.table, func(t *table.Table) error { return t.Trim(w.Context(), 0) }))
+	w.check(w.Tables.With(w.Context(), w.table, func(t *table.Table) error { return t.Trim(w.Context(), 0) }))
 }
 
 func (w *world) reconfigure() {
@@ -353,7 +353,7 @@ func (w *world) checkTable() {
 		views, _ := row["views"].(int)
 		want = append(want, fmt.Sprintf("%v %q %d", row["id"], title, views))
 	}
-	w.check(w.ScanRows(w.Context(), w.table, project.RowRange{}, func(fields []byte) error {
+	w.check(w.Tables.ScanRows(w.Context(), w.table, project.RowRange{}, func(fields []byte) error {
 		row := w.parsePost(fields)
 		got = append(got, fmt.Sprintf("%v %q %s", row.ID, row.Title, cmp.Or(row.Views, "0")))
 		return nil

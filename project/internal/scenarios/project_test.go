@@ -27,7 +27,7 @@ const patience = 4000
 // testProject is a project with one table and one index.
 type testProject struct {
 	testing.TB
-	*project.App
+	*project.Project
 	dir, table, index string
 	notices           *notices
 	loops             []project.Loop // Of the last call of serve.
@@ -71,7 +71,7 @@ func (p *testProject) check(err error) {
 // restart forgets all that is in memory, like a new process.
 func (p *testProject) restart() {
 	var err error
-	p.App, err = project.Open(p.dir, p.notices)
+	p.Project, err = project.Open(p.dir, p.notices)
 	p.check(err)
 }
 
@@ -97,7 +97,7 @@ func (p *testProject) json(value any) []byte {
 
 func (p *testProject) put(row object) {
 	p.Helper()
-	_, err := p.PutRow(p.Context(), p.table, p.json(row), nil)
+	_, err := p.Tables.PutRow(p.Context(), p.table, p.json(row), nil)
 	p.check(err)
 }
 
@@ -109,20 +109,20 @@ func (p *testProject) load(options table.LoadOptions, rows ...object) {
 	}
 	path := filepath.Join(p.TempDir(), "rows.jsonl")
 	p.check(os.WriteFile(path, lines, 0o600))
-	_, err := p.LoadTable(p.Context(), project.LoadRequest{Table: p.table, Paths: []string{path}, LoadOptions: options})
+	_, err := p.Tables.Load(p.Context(), project.LoadRequest{Table: p.table, Paths: []string{path}, LoadOptions: options})
 	p.check(err)
 }
 
 func (p *testProject) build(options project.BuildOptions) *project.Built {
 	p.Helper()
-	built, err := p.BuildIndex(p.Context(), p.index, options)
+	built, err := p.Indexes.Build(p.Context(), p.index, options)
 	p.check(err)
 	return built
 }
 
 func (p *testProject) update() project.IndexUpdate {
 	p.Helper()
-	update, err := p.UpdateIndex(p.Context(), p.index, "")
+	update, err := p.Indexes.Update(p.Context(), p.index, "")
 	p.check(err)
 	return update
 }
@@ -130,7 +130,7 @@ func (p *testProject) update() project.IndexUpdate {
 // withPackage opens the current package at from, or with none given the project's own.
 func (p *testProject) withPackage(from string, use func(*index.Package)) {
 	p.Helper()
-	current, err := p.OpenPackage(p.Context(), p.index, from)
+	current, err := p.Indexes.Open(p.Context(), p.index, from)
 	p.check(err)
 	defer func() { p.check(current.Close()) }()
 	use(current)
@@ -152,7 +152,7 @@ func (p *testProject) documents() map[string]index.Fields {
 func (p *testProject) search(request index.Request) (ids []string) {
 	p.Helper()
 	p.withPackage("", func(current *index.Package) {
-		result, err := p.Search(p.Context(), current, request)
+		result, err := p.Indexes.Search(p.Context(), current, request)
 		p.check(err)
 		for _, hit := range result.Hits {
 			ids = append(ids, hit.ID)
@@ -197,12 +197,12 @@ func (p *testProject) sameBytes(got, want *index.Package) {
 
 // serve does what a server does in the background until stop is called. A loop's failures become notices.
 func (p *testProject) serve() (stop func()) {
-	_, release, err := p.HoldTable(p.Context(), p.table)
+	_, release, err := p.Tables.Hold(p.Context(), p.table)
 	p.check(err)
 	ctx, cancel := context.WithCancel(p.Context())
 	var running sync.WaitGroup
 	running.Go(func() {
-		err := p.FollowIndex(ctx, p.index, func(news indexer.Progress) {
+		err := p.Indexes.Follow(ctx, p.index, func(news indexer.Progress) {
 			if news.Err != nil {
 				p.Errorf("following: %v", news.Err)
 			}

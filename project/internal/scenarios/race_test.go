@@ -44,7 +44,7 @@ func TestRacingWritersLoseNoUpdate(t *testing.T) {
 		writers.Go(func() {
 			for round := range rounds {
 				row := command.json(object{"id": round % hotRows, field: value(round)})
-				if _, err := processes[i%2].PutRow(t.Context(), command.table, row, nil); err != nil {
+				if _, err := processes[i%2].Tables.PutRow(t.Context(), command.table, row, nil); err != nil {
 					t.Error(err)
 				}
 			}
@@ -74,7 +74,7 @@ func TestRacingWritersLoseNoUpdate(t *testing.T) {
 // addView is a read, a change and a conditional write, repeated until it wins.
 func (p *testProject) addView(id int) error {
 	for {
-		row, err := p.GetRow(p.Context(), p.table, strconv.Itoa(id))
+		row, err := p.Tables.GetRow(p.Context(), p.table, strconv.Itoa(id))
 		if err != nil {
 			return err
 		}
@@ -82,7 +82,7 @@ func (p *testProject) addView(id int) error {
 		if err != nil {
 			return err
 		}
-		_, err = p.PutRow(p.Context(), p.table, p.json(object{"id": id, "views": views + 1}), &row.Version)
+		_, err = p.Tables.PutRow(p.Context(), p.table, p.json(object{"id": id, "views": views + 1}), &row.Version)
 		if !errors.Is(err, project.ErrVersionConflict) {
 			return err
 		}

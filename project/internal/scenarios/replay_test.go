@@ -60,7 +60,7 @@ func openVideos(t *testing.T) *testProject {
 // with its deltas must answer as a fresh build does, and a daily rebuild must have the fresh build's bytes.
 func TestSixtyThreeDaysOfLiveWrites(t *testing.T) {
 	days, p := readDays(t), openVideos(t)
-	live, release, err := p.HoldTable(t.Context(), p.table)
+	live, release, err := p.Tables.Hold(t.Context(), p.table)
 	p.check(err)
 	defer func() { p.check(release()) }()
 
