@@ -45,7 +45,7 @@ func (d *Definitions) recordedPath(file filereader.File) string {
 // digestFiles records the content of a source's files, so that a later touch can be told from an edit. It
 // comes before any query: an edit in between then counts as one that the run has missed, which is safe.
 func (p *planner) digestFiles(ctx context.Context, name string) error {
-	recorded := p.job.Draft.Sources[name]
+	recorded := p.job.Manifest.Sources[name]
 	if p.base != nil && p.base.Sources[name] != nil {
 		maps.Copy(recorded.Digests, p.base.Sources[name].Digests)
 		for _, path := range recorded.Touched(p.base.Sources[name]) {
@@ -141,7 +141,7 @@ var antiJoin = regexp.MustCompile(`(?is)\b(NOT\s+IN\s*\(\s*(SELECT|FROM|WITH)|NO
 // excludesInSQL reports whether a set's query leaves out the ids that another query finds.
 func (d *Definitions) excludesInSQL(name string, set *runs.Set, day time.Time) bool {
 	r, err := d.setRecipe(name, set, day)
-	return err != nil || slices.ContainsFunc(r.Queries, func(query *template.Bound) bool { return antiJoin.MatchString(query.SQL) })
+	return err != nil || slices.ContainsFunc(r.queries, func(query *template.Bound) bool { return antiJoin.MatchString(query.SQL) })
 }
 
 // compareAfresh computes an expression from today's files. It fails, with that set's doubt, if a doubtful set is not the run's.

@@ -121,9 +121,10 @@ type checkedQuery struct {
 
 // queryForm is equal for queries that bind alike. A template can have thousands.
 type queryForm struct {
-	template        *template.Template
-	outline, origin string
-	group           bool
+	template  *template.Template
+	outline   string
+	ofJourney bool
+	group     bool
 }
 
 // checkRecipes checks the values of all their queries and binds one of each form, on all cores. It returns them in order.
@@ -133,7 +134,7 @@ func checkRecipes(ctx context.Context, session *warehouse.Session, recipes []*re
 	values := NewValueChecker(session)
 	var bound sync.Map // queryForm to a func() error that binds one query of it
 	for _, r := range recipes {
-		for _, query := range r.Queries {
+		for _, query := range r.queries {
 			checked := &checkedQuery{template: query.Template}
 			all = append(all, checked)
 			checks.Go(func() error {
@@ -145,7 +146,7 @@ func checkRecipes(ctx context.Context, session *warehouse.Session, recipes []*re
 					checked.misfit = r.blame(misfit)
 					return nil
 				}
-				form := queryForm{query.Template, query.Outline(), r.origin, r.group}
+				form := queryForm{query.Template, query.Outline(), r.part != nil, r.group}
 				bind, _ := bound.LoadOrStore(form, sync.OnceValue(func() error { return r.check(ctx, session, query) }))
 				checked.fault = r.blame(bind.(func() error)())
 				return nil
@@ -158,7 +159,7 @@ func checkRecipes(ctx context.Context, session *warehouse.Session, recipes []*re
 
 func (r *recipe) check(ctx context.Context, session *warehouse.Session, query *template.Bound) error {
 	columns, err := session.Describe(ctx, query.SQL)
-	if err == nil && r.origin == "" {
+	if err == nil && r.part == nil {
 		_, err = newSelection(columns, r.name, r.kind, r.group)
 	}
 	return query.Template.Explain(err)

@@ -8,8 +8,9 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/winnow-project/winnow/profiling/ids"
-	"github.com/winnow-project/winnow/profiling/merge"
+	"github.com/winnow-project/winnow/profiling/internal/ids"
+	"github.com/winnow-project/winnow/profiling/internal/merge"
+	"github.com/winnow-project/winnow/profiling/internal/question"
 	"github.com/winnow-project/winnow/profiling/runs"
 	"github.com/winnow-project/winnow/profiling/warehouse"
 )
@@ -29,8 +30,8 @@ type collection struct {
 // one for each tag, which either gives the right members or names the tag at
 // fault. What a query has added before it fails is right, so it can stay.
 func (c *collection) collect(ctx context.Context) error {
-	if b := c.task.Batches[0]; b.Origin != "" {
-		return blame(b.Sets[0], c.sets[b.Sets[0]], origins[b.Origin].Collect(ctx, c.session, b.Spec, b.Queries, c.ids))
+	if b := c.task.Batches[0]; b.Part != nil {
+		return blame(b.Sets[0], c.sets[b.Sets[0]], question.Collect(ctx, c.session, b.Part, c.ids))
 	}
 	arms, done := c.compile(ctx), map[int]bool{}
 	queries := []*merge.Query{merge.Share(ctx, c.session, arms)}

@@ -10,7 +10,7 @@ import (
 
 	"github.com/RoaringBitmap/roaring/v2"
 
-	"github.com/winnow-project/winnow/profiling/ids"
+	"github.com/winnow-project/winnow/profiling/internal/ids"
 	"github.com/winnow-project/winnow/profiling/runs"
 )
 
@@ -76,7 +76,7 @@ type combiner struct {
 // the audiences and stores it all. Each attempt writes a file of its own.
 func (j *Job) Combine(ctx context.Context, share Share) (Part, error) {
 	c := &combiner{Job: j, Share: share, work: j.Entities[share.Entity], computed: map[string]runs.Bitmaps{}}
-	c.partition = runs.NewRun(j.store.Folder, j.Draft).Partition(share.Entity, share.Partition)
+	c.partition = runs.NewRun(j.store.Folder, j.Manifest).Partition(share.Entity, share.Partition)
 	c.sections = make([][]byte, c.work.Sections)
 	part := Part{Entity: share.Entity, Partition: share.Partition, Watched: share.Watched}
 	if share.Partition == 0 {
@@ -93,7 +93,7 @@ func (j *Job) Combine(ctx context.Context, share Share) (Part, error) {
 	if err := c.count(ctx, &part); err != nil || len(c.computed) == 0 {
 		return part, err
 	}
-	part.File = path.Join(runs.DataDir, fmt.Sprintf("%s-%s-%d-%.8s.sets", j.Draft.ID, share.Entity, share.Partition, rand.Text()))
+	part.File = path.Join(runs.DataDir, fmt.Sprintf("%s-%s-%d-%.8s.sets", j.Manifest.ID, share.Entity, share.Partition, rand.Text()))
 	part.HasDictionary = c.grew
 	return part, c.write(ctx, part.File)
 }
@@ -157,7 +157,7 @@ func unite(bitmaps runs.Bitmaps, member string, more *roaring.Bitmap) {
 func (c *combiner) addAudiences(ctx context.Context) error {
 	evaluator := c.partition.Evaluator(ctx)
 	for _, name := range c.work.Audiences {
-		node, err := c.Draft.Expression(name)
+		node, err := c.Manifest.Expression(name)
 		if err != nil {
 			return err
 		}
@@ -171,7 +171,7 @@ func (c *combiner) addAudiences(ctx context.Context) error {
 func (c *combiner) write(ctx context.Context, file string) error {
 	for name, bitmaps := range c.computed {
 		var err error
-		if c.sections[c.Draft.Sets[name].Section], err = bitmaps.Encode(); err != nil {
+		if c.sections[c.Manifest.Sets[name].Section], err = bitmaps.Encode(); err != nil {
 			return err
 		}
 	}
@@ -205,12 +205,12 @@ func (c *combiner) count(ctx context.Context, part *Part) error {
 	}
 	var universe, included yardstick
 	var err error
-	if name := runs.UniverseName(c.Entity); c.Draft.Sets[name] != nil {
+	if name := runs.UniverseName(c.Entity); c.Manifest.Sets[name] != nil {
 		universe.inside, err = c.union(ctx, name)
 	} else if len(c.work.Excluded) > 0 {
 		included.inside, err = c.union(ctx, c.work.Included...)
 	}
-	if err == nil && slices.ContainsFunc(c.work.Count, func(name string) bool { return c.Draft.Sets[name].Kind != runs.Audience }) {
+	if err == nil && slices.ContainsFunc(c.work.Count, func(name string) bool { return c.Manifest.Sets[name].Kind != runs.Audience }) {
 		universe.numbers, err = c.numbers(ctx)
 		included.numbers = universe.numbers
 	}
@@ -229,7 +229,7 @@ func (c *combiner) count(ctx context.Context, part *Part) error {
 		against := universe
 		if _, excluded := slices.BinarySearch(c.work.Excluded, name); excluded {
 			against = included
-		} else if c.Draft.Sets[name].Kind == runs.Audience {
+		} else if c.Manifest.Sets[name].Kind == runs.Audience {
 			against.numbers = nil
 		}
 		part.Tallies[name] = map[string]runs.Tally{}

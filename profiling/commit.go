@@ -12,31 +12,31 @@ import (
 )
 
 // Commit adds up the partitions, applies the guards to every audience, and
-// writes the manifest. It completes the job's draft, so load a job afresh to repeat it.
+// writes the manifest. It completes the job's manifest, so load a job afresh to repeat it.
 func (j *Job) Commit(ctx context.Context, parts []Part) error {
 	if err := j.addParts(parts); err != nil {
 		return err
 	}
 	for _, ref := range j.RealMembers {
-		j.Draft.Sets[ref.Name].ListMember(ref.Member)
+		j.Manifest.Sets[ref.Name].ListMember(ref.Member)
 	}
 	var problems []error
-	for _, name := range j.Draft.Names(runs.Audience) {
-		node, err := j.Draft.Expression(name)
+	for _, name := range j.Manifest.Names(runs.Audience) {
+		node, err := j.Manifest.Expression(name)
 		if err == nil {
-			_, err = j.Draft.Guard(node)
+			_, err = j.Manifest.Guard(node)
 		}
-		problems = append(problems, blame(name, j.Draft.Sets[name], err))
+		problems = append(problems, blame(name, j.Manifest.Sets[name], err))
 	}
 	if err := errors.Join(problems...); err != nil {
 		return err
 	}
-	j.Draft.Finished = time.Now().UTC()
-	return j.store.WriteManifest(ctx, j.Draft)
+	j.Manifest.Finished = time.Now().UTC()
+	return j.store.WriteManifest(ctx, j.Manifest)
 }
 
 // Publish makes the run visible. Only the process that started the job calls it, so a job that is abandoned changes nothing.
-func (j *Job) Publish(ctx context.Context) error { return j.store.Publish(ctx, j.Draft.ID, j.Base) }
+func (j *Job) Publish(ctx context.Context) error { return j.store.Publish(ctx, j.Manifest.ID, j.Base) }
 
 func (j *Job) addParts(parts []Part) error {
 	byPlace := func(a, b Part) int { return cmp.Or(cmp.Compare(a.Entity, b.Entity), a.Partition-b.Partition) }
@@ -46,7 +46,7 @@ func (j *Job) addParts(parts []Part) error {
 	for entity, work := range j.Entities {
 		expected += j.partitions(entity)
 		for _, name := range work.Count {
-			set := j.Draft.Sets[name]
+			set := j.Manifest.Sets[name]
 			set.Tally, set.Members = runs.Tally{}, map[string]runs.Tally{}
 		}
 	}
@@ -54,20 +54,20 @@ func (j *Job) addParts(parts []Part) error {
 		return fmt.Errorf("only %d of %d partitions have finished", len(parts), expected)
 	}
 	for _, part := range parts {
-		entity := j.Draft.Entities[part.Entity]
+		entity := j.Manifest.Entities[part.Entity]
 		entity.Included = entity.Included.Plus(part.Included)
 		if part.File != "" {
-			entity.Packs[j.Draft.ID] = append(entity.Packs[j.Draft.ID], part.File)
+			entity.Packs[j.Manifest.ID] = append(entity.Packs[j.Manifest.ID], part.File)
 		}
 		if part.HasDictionary {
 			entity.Dictionary[part.Partition] = part.File
 		}
 		j.addFragments(part.Fragments)
 		for _, watched := range part.Watched {
-			watched.record(j.Draft)
+			watched.record(j.Manifest)
 		}
 		for name, tallies := range part.Tallies {
-			set := j.Draft.Sets[name]
+			set := j.Manifest.Sets[name]
 			for member, tally := range tallies {
 				if member == runs.Whole {
 					set.Tally = set.Plus(tally)
@@ -82,9 +82,9 @@ func (j *Job) addParts(parts []Part) error {
 
 func (j *Job) addFragments(fragments []Fragment) {
 	for _, fragment := range fragments {
-		j.Draft.Queries += fragment.Queries
+		j.Manifest.Queries += fragment.Queries
 		for number, name := range j.Tasks[fragment.Task].sets() {
-			set := j.Draft.Sets[name]
+			set := j.Manifest.Sets[name]
 			set.Output = fragment.Output
 			set.Dropped += fragment.Dropped[number]
 		}

@@ -20,13 +20,13 @@ func (d *Definitions) Draft(ctx context.Context, store *runs.Store, node *expr.N
 	if err != nil {
 		return nil, err
 	}
-	for _, set := range job.Draft.Sets {
+	for _, set := range job.Manifest.Sets {
 		set.Baseline = nil // The previous draft is nothing to judge a size by.
 	}
 	if err := job.Compute(ctx); err != nil {
 		return nil, err
 	}
-	return store.Open(ctx, job.Draft.ID)
+	return store.Open(ctx, job.Manifest.ID)
 }
 
 // neededBy returns the definitions without the tags, audiences and universes that an expression does not use.

@@ -8,7 +8,7 @@ import (
 
 	"github.com/winnow-project/winnow/internal/blob"
 	"github.com/winnow-project/winnow/profiling/expr"
-	"github.com/winnow-project/winnow/profiling/merge"
+	"github.com/winnow-project/winnow/profiling/internal/merge"
 	"github.com/winnow-project/winnow/profiling/runs"
 	"github.com/winnow-project/winnow/profiling/source"
 	"github.com/winnow-project/winnow/profiling/sqltext"
@@ -17,8 +17,8 @@ import (
 
 // Job is a planned run: all that workers need besides the sources' files.
 type Job struct {
-	// Draft is the run's manifest. The sets whose Pack is its ID are yet to be computed and counted.
-	Draft *runs.Manifest
+	// Manifest is that of the run being made. The sets whose Pack is its ID are yet to be computed and counted.
+	Manifest *runs.Manifest
 	// Base is the run that was published last.
 	Base     string
 	Timezone string
@@ -48,11 +48,11 @@ type Batch struct {
 	Sets []string
 	// First is the number of the first set within the task. A batch's numbers lie within one mask.
 	First int
-	// Queries holds one query for each set, or else those of the set's origin.
-	Queries []Query
+	// Queries holds one query for each set, or else those of the set's funnel or retention table.
+	Queries []sqltext.Query
 	Scan    *merge.Scan `json:",omitempty"`
-	Origin  string      `json:",omitempty"`
-	Spec    []byte      `json:",omitempty"`
+	// Part is the encoded question.Part, if the set is a part of a funnel or a retention table.
+	Part []byte `json:",omitempty"`
 }
 
 // sets returns the task's sets by number.
@@ -72,20 +72,6 @@ func (t *Task) numbers() int {
 	return last.First + len(last.Sets)
 }
 
-// Query is a bound template.
-type Query struct {
-	File string
-	SQL  string
-}
-
-// Locate names the template's file in an error about its SQL.
-func (q Query) Locate(err error) error {
-	if fault, ok := errors.AsType[*sqltext.Error](err); ok {
-		return &sqltext.Error{File: q.File, Line: fault.Line, Cause: fault.Cause}
-	}
-	return err
-}
-
 // EntityWork is what each partition of an entity does after numbering the tasks' ids.
 type EntityWork struct {
 	Sections  int      // in its file
@@ -103,7 +89,7 @@ type Handle struct {
 
 const jobFile = "job.json"
 
-func (j *Job) workFile(name string) string { return path.Join(runs.WorkDir, j.Draft.ID, name) }
+func (j *Job) workFile(name string) string { return path.Join(runs.WorkDir, j.Manifest.ID, name) }
 
 // Save stores the job for workers to load.
 func (j *Job) Save(ctx context.Context) (Handle, error) {
@@ -111,7 +97,7 @@ func (j *Job) Save(ctx context.Context) (Handle, error) {
 	if err == nil {
 		err = blob.WriteFile(ctx, j.store.Folder, j.workFile(jobFile), data)
 	}
-	return Handle{j.store.Folder.URL(), j.Draft.ID}, err
+	return Handle{j.store.Folder.URL(), j.Manifest.ID}, err
 }
 
 // Load reads the job.
@@ -138,9 +124,9 @@ func (j *Job) Clean(ctx context.Context) error {
 }
 
 // firstSet returns a set of a task, whose entity all its others have.
-func (j *Job) firstSet(task int) *runs.Set { return j.Draft.Sets[j.Tasks[task].Batches[0].Sets[0]] }
+func (j *Job) firstSet(task int) *runs.Set { return j.Manifest.Sets[j.Tasks[task].Batches[0].Sets[0]] }
 
-func (j *Job) partitions(entity string) int { return len(j.Draft.Entities[entity].Dictionary) }
+func (j *Job) partitions(entity string) int { return len(j.Manifest.Entities[entity].Dictionary) }
 
 // Steps returns how many tasks and shares the job has.
 func (j *Job) Steps() int {

@@ -30,12 +30,12 @@ func (p *planner) planMembers(ctx context.Context, audiences []*audience) (err e
 	var absent []expr.Ref
 	for _, node := range p.declaredExpressions(audiences) {
 		for _, use := range node.Uses() { // A reused set may be counted again, which drops its empty members.
-			if set := p.job.Draft.Sets[use.Name]; use.HasMember && set != nil && set.Group && set.Members[use.Member].Count == 0 {
+			if set := p.job.Manifest.Sets[use.Name]; use.HasMember && set != nil && set.Group && set.Members[use.Member].Count == 0 {
 				absent = append(absent, use.Ref)
 			}
 		}
 	}
-	p.job.RealMembers, err = p.realMembers(ctx, p.job.store, p.job.Draft, absent)
+	p.job.RealMembers, err = p.realMembers(ctx, p.job.store, p.job.Manifest, absent)
 	return err
 }
 
@@ -88,10 +88,10 @@ func (d *Definitions) membersInSources(ctx context.Context, m *runs.Manifest, re
 		return nil, err
 	}
 	r, err := d.tagRecipe(refs[0].Name, day)
-	if err != nil || r.origin != "" {
+	if err != nil || r.part != nil {
 		return nil, err
 	}
-	tokens, err := sqltext.Lex(r.Queries[0].SQL)
+	tokens, err := sqltext.Lex(r.queries[0].SQL)
 	if err != nil {
 		return nil, err
 	}

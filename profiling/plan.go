@@ -57,12 +57,12 @@ func (d *Definitions) Plan(ctx context.Context, store *runs.Store, options Optio
 	if options.Report == nil {
 		options.Report = progress.Discard{}
 	}
-	draft := &runs.Manifest{
+	manifest := &runs.Manifest{
 		Format: runs.Format, ID: publish.NewID(), Day: options.Day.Format(time.DateOnly), Started: time.Now().UTC(),
 		Sources: map[string]*runs.Source{}, Entities: map[string]*runs.Entity{}, Sets: map[string]*runs.Set{},
 	}
 	p := &planner{Definitions: d, Options: options, reusable: map[string]storedSet{}, files: map[string][]filereader.File{}, job: &Job{
-		Draft: draft, Timezone: d.Project.Location.String(), Limits: source.Limits(d.Project), store: store,
+		Manifest: manifest, Timezone: d.Project.Location.String(), Limits: source.Limits(d.Project), store: store,
 		Sources: map[string]*source.Source{}, Entities: map[string]*EntityWork{},
 	}}
 	audiences, audienceFaults := d.sortedAudiences()
@@ -91,7 +91,7 @@ func (d *Definitions) Plan(ctx context.Context, store *runs.Store, options Optio
 	if err := p.addTasks(ctx, watches, pending); err != nil {
 		return nil, err
 	}
-	for name := range draft.Sources {
+	for name := range manifest.Sources {
 		if err := p.digestFiles(ctx, name); err != nil {
 			return nil, err
 		}
@@ -100,7 +100,7 @@ func (d *Definitions) Plan(ctx context.Context, store *runs.Store, options Optio
 		return nil, err
 	}
 	p.planExclusions(audiences)
-	p.addIdleWork(draft.Sets[draft.Names(runs.Tag)[0]].Entity)
+	p.addIdleWork(manifest.Sets[manifest.Names(runs.Tag)[0]].Entity)
 	return p.job, p.setBaselines(ctx, history)
 }
 
@@ -123,7 +123,7 @@ func (p *planner) inspect(ctx context.Context, recipes []*recipe) error {
 			if p.files[name], err = source.List(ctx, p.Project, name); err != nil {
 				return err
 			}
-			p.job.Draft.Sources[name] = p.record(name, p.files[name])
+			p.job.Manifest.Sources[name] = p.record(name, p.files[name])
 		}
 	}
 	return nil
@@ -136,7 +136,7 @@ func (p *planner) recall(ctx context.Context, history runs.History) error {
 		return nil
 	}
 	earlier := []string{p.job.Base}
-	if v, err := history.Find(p.job.Draft.Day); err == nil && v.ID != p.job.Base {
+	if v, err := history.Find(p.job.Manifest.Day); err == nil && v.ID != p.job.Base {
 		earlier = append(earlier, v.ID)
 	}
 	for _, id := range earlier {
@@ -160,18 +160,18 @@ func universeKey(m *runs.Manifest, entity string) string {
 	return ""
 }
 
-// entity returns the draft's entity, which continues the base's dictionary unless the number of partitions has changed.
+// entity returns the manifest's entity, which continues the base's dictionary unless the number of partitions has changed.
 func (p *planner) entity(name string) *runs.Entity {
-	draft := p.job.Draft
-	if draft.Entities[name] == nil {
+	manifest := p.job.Manifest
+	if manifest.Entities[name] == nil {
 		partitions := cmp.Or(p.Project.Runs.Partitions, defaultPartitions)
-		entity := &runs.Entity{Lineage: draft.ID, Dictionary: make([]string, partitions), Packs: map[string][]string{}}
+		entity := &runs.Entity{Lineage: manifest.ID, Dictionary: make([]string, partitions), Packs: map[string][]string{}}
 		if p.base != nil && p.base.Entities[name] != nil && len(p.base.Entities[name].Dictionary) == partitions {
 			entity.Lineage, entity.Dictionary = p.base.Entities[name].Lineage, p.base.Entities[name].Dictionary
 		}
-		draft.Entities[name] = entity
+		manifest.Entities[name] = entity
 	}
-	return draft.Entities[name]
+	return manifest.Entities[name]
 }
 
 func (p *planner) work(entity string) *EntityWork {
@@ -190,10 +190,10 @@ func (p *planner) addRecipe(r *recipe) (reused bool) {
 	set := &runs.Set{Kind: r.kind, Entity: r.entity, Group: r.group, Sources: r.sources, Definition: r.definition(p.Project, r.sources)}
 	key := []any{set.Definition, version.Release}
 	for _, name := range r.sources {
-		key = append(key, p.job.Draft.Sources[name].Key)
+		key = append(key, p.job.Manifest.Sources[name].Key)
 	}
 	if r.volatile {
-		key = append(key, p.job.Draft.ID, r.name)
+		key = append(key, p.job.Manifest.ID, r.name)
 	}
 	set.Key = digest(key...)
 	return p.addSet(r.name, set)
@@ -203,10 +203,10 @@ func (p *planner) addAudience(a *audience) {
 	set := &runs.Set{Kind: runs.Audience, Entity: a.entity, Definition: a.node.String()}
 	key := []any{set.Definition}
 	if a.node.NeedsUniverse() {
-		key = append(key, universeKey(p.job.Draft, a.entity))
+		key = append(key, universeKey(p.job.Manifest, a.entity))
 	}
 	for _, use := range a.node.Uses() {
-		key = append(key, p.job.Draft.Sets[use.Name].Key)
+		key = append(key, p.job.Manifest.Sets[use.Name].Key)
 	}
 	set.Key = digest(key...)
 	if !p.addSet(a.name, set) {
@@ -215,20 +215,20 @@ func (p *planner) addAudience(a *audience) {
 	}
 }
 
-// addSet puts a set in the draft: the stored one with its key, or else one to compute. A universe comes before its tags.
+// addSet puts a set in the manifest: the stored one with its key, or else one to compute. A universe comes before its tags.
 func (p *planner) addSet(name string, set *runs.Set) (reused bool) {
-	draft, entity := p.job.Draft, p.entity(set.Entity)
-	draft.Sets[name] = set
+	manifest, entity := p.job.Manifest, p.entity(set.Entity)
+	manifest.Sets[name] = set
 	stored, reused := p.reusable[entity.Lineage+set.Key]
 	if reused {
 		*set = *stored.Set
 		set.Baseline = nil
 		entity.Packs[set.Pack] = stored.files
 	} else {
-		set.Place = runs.Place{Pack: draft.ID, Section: p.work(set.Entity).newSection()}
+		set.Place = runs.Place{Pack: manifest.ID, Section: p.work(set.Entity).newSection()}
 	}
 	// With no universe, Outside depends on the other tags.
-	universe := universeKey(draft, set.Entity)
+	universe := universeKey(manifest, set.Entity)
 	if !reused || stored.universe != universe || universe == "" && set.Outside > 0 {
 		work := p.work(set.Entity)
 		work.Count = append(work.Count, name)
@@ -238,8 +238,8 @@ func (p *planner) addSet(name string, set *runs.Set) (reused bool) {
 
 // setBaselines takes each set's size from the run before. Running a day again keeps its baselines, so that it cannot clear a flag.
 func (p *planner) setBaselines(ctx context.Context, history runs.History) error {
-	draft := p.job.Draft
-	v, found := history.Before(draft.Day, draft.ID)
+	manifest := p.job.Manifest
+	v, found := history.Before(manifest.Day, manifest.ID)
 	if !found {
 		return nil
 	}
@@ -250,10 +250,10 @@ func (p *planner) setBaselines(ctx context.Context, history runs.History) error 
 	} else if err != nil {
 		return fmt.Errorf("read the previous run: %w", err)
 	}
-	for name, set := range draft.Sets {
+	for name, set := range manifest.Sets {
 		if old := previous.Sets[name]; old != nil {
 			set.Baseline = &old.Count
-			if previous.Day == draft.Day && old.Baseline != nil {
+			if previous.Day == manifest.Day && old.Baseline != nil {
 				set.Baseline = old.Baseline
 			}
 		}

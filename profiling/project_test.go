@@ -77,7 +77,7 @@ func (p *testProject) tryRun(options profiling.Options) (*runs.Run, error) {
 	if err != nil {
 		return nil, err
 	}
-	return p.store.Open(p.Context(), job.Draft.ID)
+	return p.store.Open(p.Context(), job.Manifest.ID)
 }
 
 func (p *testProject) runWith(options profiling.Options) *runs.Run {

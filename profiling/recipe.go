@@ -10,7 +10,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/winnow-project/winnow/profiling/ids"
+	"github.com/winnow-project/winnow/profiling/internal/question"
 	"github.com/winnow-project/winnow/profiling/runs"
 	"github.com/winnow-project/winnow/profiling/source"
 	"github.com/winnow-project/winnow/profiling/sqltext"
@@ -19,32 +19,13 @@ import (
 	"github.com/winnow-project/winnow/schema/config"
 )
 
-// Origin supplies the ids of tags that are more than the result of one template.
-type Origin interface {
-	// Describe returns what a tag's ids are made from, or nil if the tag is not of this origin.
-	Describe(d *Definitions, tag config.Tag, day time.Time) (*Ingredients, error)
-	// Collect runs on a worker, and adds the ids to into with the mask 1. It may be run more than once.
-	Collect(ctx context.Context, session *warehouse.Session, spec []byte, queries []Query, into *ids.Collector) error
-}
-
-// Ingredients decide a tag's ids, together with the sources that the queries read.
-type Ingredients struct {
-	Spec    []byte
-	Queries []*template.Bound
-}
-
-var origins = map[string]Origin{}
-
-// RegisterOrigin adds an origin. Call it from init, so that workers know it too.
-func RegisterOrigin(name string, origin Origin) { origins[name] = origin }
-
 // recipe is how a tag or a universe is computed for a day.
 type recipe struct {
 	name, entity string
 	kind         runs.Kind
 	group        bool
-	origin       string // "" for the result of the one query
-	Ingredients
+	queries      []*template.Bound
+	part         []byte // an encoded question.Part, or nil for the result of the one query
 
 	sources  []string // set by inspect
 	volatile bool
@@ -96,13 +77,14 @@ func (r *recipe) describeTag(d *Definitions, tag config.Tag, day time.Time) (err
 	if r.entity, err = d.Entity(tag.Entity); err != nil {
 		return err
 	}
-	for _, name := range sortedKeys(origins) {
-		if ingredients, err := origins[name].Describe(d, tag, day); err != nil {
+	if tag.JourneyTag != (config.JourneyTag{}) {
+		part, err := question.NewPart(d.Project, d, tag, day)
+		if err != nil {
 			return err
-		} else if ingredients != nil {
-			r.origin, r.Ingredients = name, *ingredients
-			return nil
 		}
+		r.queries = part.Queries
+		r.part, err = json.Marshal(part)
+		return err
 	}
 	parsed, err := d.Template(tag.Template)
 	if err != nil {
@@ -113,7 +95,7 @@ func (r *recipe) describeTag(d *Definitions, tag config.Tag, day time.Time) (err
 
 func (r *recipe) bind(t *template.Template, day time.Time, params map[string]config.Param) error {
 	bound, err := t.Bind(r.name, day, params)
-	r.Queries = []*template.Bound{bound}
+	r.queries = []*template.Bound{bound}
 	return err
 }
 
@@ -139,7 +121,7 @@ func newInspector(session *warehouse.Session) *inspector {
 }
 
 func (in *inspector) inspect(ctx context.Context, r *recipe) error {
-	for _, query := range r.Queries {
+	for _, query := range r.queries {
 		facts, known := in.known[query.Template]
 		if !known || facts.QuotesSource {
 			var err error
@@ -157,8 +139,12 @@ func (in *inspector) inspect(ctx context.Context, r *recipe) error {
 
 // definition digests all that decides the members except the content of the sources' files.
 func (r *recipe) definition(project *config.Project, sources []string) string {
-	parts := []any{r.kind, r.entity, r.group, r.origin, r.Spec, project.Location.String()}
-	for _, query := range r.Queries {
+	origin := ""
+	if r.part != nil {
+		origin = "journey"
+	}
+	parts := []any{r.kind, r.entity, r.group, origin, r.part, project.Location.String()}
+	for _, query := range r.queries {
 		parts = append(parts, strings.TrimSpace(sqltext.WithoutMarks(query.SQL)))
 	}
 	for _, name := range sources {

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/winnow-project/winnow/profiling/ids"
-	"github.com/winnow-project/winnow/profiling/merge"
+	"github.com/winnow-project/winnow/profiling/internal/ids"
+	"github.com/winnow-project/winnow/profiling/internal/merge"
 	"github.com/winnow-project/winnow/profiling/warehouse"
 )
 

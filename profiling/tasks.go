@@ -6,10 +6,11 @@ import (
 	"slices"
 
 	"github.com/winnow-project/winnow/profiling/expr"
-	"github.com/winnow-project/winnow/profiling/ids"
-	"github.com/winnow-project/winnow/profiling/merge"
+	"github.com/winnow-project/winnow/profiling/internal/ids"
+	"github.com/winnow-project/winnow/profiling/internal/merge"
 	"github.com/winnow-project/winnow/profiling/runs"
 	"github.com/winnow-project/winnow/profiling/source"
+	"github.com/winnow-project/winnow/profiling/sqltext"
 	"github.com/winnow-project/winnow/profiling/template"
 )
 
@@ -56,7 +57,7 @@ func (p *planner) addBatches(pending []*recipe) {
 		if p.runsAlone(r) {
 			return family{alone: r.name}
 		}
-		return family{template: r.Queries[0].Template, entity: r.entity}
+		return family{template: r.queries[0].Template, entity: r.entity}
 	}) {
 		splits := p.splits(recipes[0])
 		for _, batch := range p.batches(recipes) {
@@ -67,7 +68,7 @@ func (p *planner) addBatches(pending []*recipe) {
 			}
 		}
 	}
-	for _, batches := range grouped(sharable, func(b Batch) pass { return pass{p.job.Draft.Sets[b.Sets[0]].Entity, b.Scan.From, b.Scan.ID} }) {
+	for _, batches := range grouped(sharable, func(b Batch) pass { return pass{p.job.Manifest.Sets[b.Sets[0]].Entity, b.Scan.From, b.Scan.ID} }) {
 		passes := max(p.Cores/2, 1) // each keeps one core decoding and one collecting
 		for some := range slices.Chunk(batches, min((len(batches)+passes-1)/passes, maxSharingBatches)) {
 			p.addTask(1, some...)
@@ -91,11 +92,11 @@ func grouped[T any, K comparable](items []T, keyOf func(T) K) (groups [][]T) {
 }
 
 func (p *planner) runsAlone(r *recipe) bool {
-	return r.origin != "" || r.group || r.volatile || p.Unmerged
+	return r.part != nil || r.group || r.volatile || p.Unmerged
 }
 
 func (p *planner) splits(r *recipe) int {
-	if r.origin == "" && !r.volatile && r.Queries[0].Template.PerEntity {
+	if r.part == nil && !r.volatile && r.queries[0].Template.PerEntity {
 		return max(p.Splits, 1)
 	}
 	return 1
@@ -108,11 +109,11 @@ func (p *planner) countsQuickly(r *recipe) bool {
 // batches merges recipes of one template.
 func (p *planner) batches(recipes []*recipe) (batches []Batch) {
 	if r := recipes[0]; p.runsAlone(r) {
-		return []Batch{{Sets: []string{r.name}, Queries: queriesOf(r.Queries), Origin: r.origin, Spec: r.Spec}}
+		return []Batch{{Sets: []string{r.name}, Queries: queriesOf(r.queries), Part: r.part}}
 	}
 	tags := make([]*template.Bound, len(recipes))
 	for i, r := range recipes {
-		tags[i] = r.Queries[0]
+		tags[i] = r.queries[0]
 	}
 	for _, merged := range merge.Plan(tags) {
 		batch := Batch{Queries: queriesOf(merged.Tags), Scan: merged.Scan}
@@ -124,16 +125,16 @@ func (p *planner) batches(recipes []*recipe) (batches []Batch) {
 	return batches
 }
 
-func queriesOf(bound []*template.Bound) []Query {
-	queries := make([]Query, len(bound))
+func queriesOf(bound []*template.Bound) []sqltext.Query {
+	queries := make([]sqltext.Query, len(bound))
 	for i, b := range bound {
-		queries[i] = Query{b.Template.File, b.SQL}
+		queries[i] = sqltext.Query{File: b.Template.File, SQL: b.SQL}
 	}
 	return queries
 }
 
 func (p *planner) addTask(splits int, batches ...Batch) {
-	sets := p.job.Draft.Sets
+	sets := p.job.Manifest.Sets
 	valueSection, next := p.work(sets[batches[0].Sets[0]].Entity).newSection(), 0
 	for i := range batches {
 		batch := &batches[i]
@@ -191,7 +192,7 @@ func (p *planner) includedTags(audiences []*audience) map[string]bool {
 			into = included
 		}
 		for _, use := range uses {
-			if set := p.job.Draft.Sets[use.Name]; set != nil && set.Kind == runs.Tag && !p.hasUniverse(set.Entity) {
+			if set := p.job.Manifest.Sets[use.Name]; set != nil && set.Kind == runs.Tag && !p.hasUniverse(set.Entity) {
 				into[use.Name] = into[use.Name] || !use.Excluded
 			}
 		}
@@ -203,7 +204,7 @@ func (p *planner) includedTags(audiences []*audience) map[string]bool {
 // planExclusions has the tags that serve as exclusions compared with those
 // that audiences include, where there is no universe to compare them with.
 func (p *planner) planExclusions(audiences []*audience) {
-	sets, included := p.job.Draft.Sets, p.includedTags(audiences)
+	sets, included := p.job.Manifest.Sets, p.includedTags(audiences)
 	names := sortedKeys(included)
 	for _, name := range names {
 		if !included[name] {

@@ -84,15 +84,15 @@ func (w *Watched) record(m *runs.Manifest) {
 // watches returns those on the recipes' sources. A source that the base run has counted for this day is judged at once.
 func (p *planner) watches(recipes []*recipe) (watches []*Watch, err error) {
 	compared := p.comparedWithDay(recipes)
-	for _, name := range sortedKeys(p.job.Draft.Sources) {
-		declared, recorded := p.Project.Sources[name], p.job.Draft.Sources[name]
+	for _, name := range sortedKeys(p.job.Manifest.Sources) {
+		declared, recorded := p.Project.Sources[name], p.job.Manifest.Sources[name]
 		w := p.newWatch(name, p.Day, sortedKeys(compared[name]))
 		if w == nil {
 			continue
 		}
 		recorded.Counted = digest(w.Columns, sourceDefinition(declared), p.job.Timezone)
 		earlier := p.countedEarlier(name)
-		if earlier == nil || earlier.Key != recorded.Key || p.base.Day != p.job.Draft.Day {
+		if earlier == nil || earlier.Key != recorded.Key || p.base.Day != p.job.Manifest.Day {
 			watches = append(watches, w)
 			continue
 		}
@@ -100,14 +100,14 @@ func (p *planner) watches(recipes []*recipe) (watches []*Watch, err error) {
 		if err != nil {
 			return nil, err
 		}
-		watched.record(p.job.Draft)
+		watched.record(p.job.Manifest)
 	}
 	return watches, nil
 }
 
 // countedEarlier returns the base run's record of a source, if it counted days in the same way.
 func (p *planner) countedEarlier(name string) *runs.Source {
-	if p.base == nil || p.base.Sources[name] == nil || p.base.Sources[name].Counted != p.job.Draft.Sources[name].Counted {
+	if p.base == nil || p.base.Sources[name] == nil || p.base.Sources[name].Counted != p.job.Manifest.Sources[name].Counted {
 		return nil
 	}
 	return p.base.Sources[name]
@@ -128,7 +128,7 @@ func (p *planner) knownDays(name string) map[string]source.Days {
 		return nil
 	}
 	known := daysOf(earlier)
-	for _, path := range p.job.Draft.Sources[name].Touched(earlier) {
+	for _, path := range p.job.Manifest.Sources[name].Touched(earlier) {
 		for column := range known {
 			if day := folderDay(path, column); day != "" && p.job.Sources[name].IsFolder(column) {
 				delete(known[column], day)
@@ -155,19 +155,20 @@ func folderDay(path, column string) string {
 // comparedWithDay returns, by source, the names that its recipes compare with the run's day. Not all are its columns.
 func (p *planner) comparedWithDay(recipes []*recipe) map[string]map[string]bool {
 	type form struct {
-		template       *template.Template
-		origin, params string
+		template  *template.Template
+		ofJourney bool
+		params    string
 	}
 	compared, seen := map[string]map[string]bool{}, map[form]bool{}
 	for _, r := range recipes {
-		for _, query := range r.Queries {
+		for _, query := range r.queries {
 			moving := movingParams(query.Template, p.Project.Tags[r.name].Params)
-			key := form{query.Template, r.origin, fmt.Sprint(moving)}
+			key := form{query.Template, r.part != nil, fmt.Sprint(moving)}
 			if seen[key] {
 				continue
 			}
 			seen[key] = true
-			for _, column := range dayColumns(query.Template, moving, r.origin != "") {
+			for _, column := range dayColumns(query.Template, moving, r.part != nil) {
 				for _, name := range r.sources {
 					if compared[name] == nil {
 						compared[name] = map[string]bool{}

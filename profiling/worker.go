@@ -8,7 +8,7 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/winnow-project/winnow/profiling/ids"
+	"github.com/winnow-project/winnow/profiling/internal/ids"
 	"github.com/winnow-project/winnow/profiling/runs"
 	"github.com/winnow-project/winnow/profiling/source"
 )
@@ -65,7 +65,7 @@ func (w *Worker) Run(ctx context.Context, number int) (Fragment, error) {
 	set := w.firstSet(number)
 	c := &collection{
 		Fragment: &fragment, session: w.session.Session, task: task, names: task.sets(),
-		sets: w.Draft.Sets, group: set.Group, ids: ids.NewCollector(task.numbers(), w.partitions(set.Entity)),
+		sets: w.Manifest.Sets, group: set.Group, ids: ids.NewCollector(task.numbers(), w.partitions(set.Entity)),
 	}
 	if err := c.collect(ctx); err != nil {
 		return fragment, err

@@ -79,7 +79,7 @@ func (a *Audiences) Run(ctx context.Context, runner pipelines.Runner, options pr
 	if err := pipelines.RunAudiences(ctx, a.runner(runner), job, a.report); err != nil {
 		return nil, err
 	}
-	return a.Open(ctx, job.Draft.ID)
+	return a.Open(ctx, job.Manifest.ID)
 }
 
 // RunVersion describes a published run.

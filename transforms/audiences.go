@@ -35,7 +35,7 @@ func openTagTasks(ctx context.Context, job []byte) (*stageWorker, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &stageWorker{release: release, work: working(worker.Draft.ID, func(ctx context.Context, task int) (any, counts, error) {
+	return &stageWorker{release: release, work: working(worker.Manifest.ID, func(ctx context.Context, task int) (any, counts, error) {
 		fragment, err := worker.Run(ctx, task)
 		return fragment, counts{"tag_rows": fragment.Rows}, err
 	})}, nil
@@ -58,7 +58,7 @@ func openPartitions(ctx context.Context, job []byte) (*stageWorker, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &stageWorker{release: release, work: working(worker.Draft.ID, func(ctx context.Context, share profiling.Share) (any, counts, error) {
+	return &stageWorker{release: release, work: working(worker.Manifest.ID, func(ctx context.Context, share profiling.Share) (any, counts, error) {
 		part, err := worker.Combine(ctx, share)
 		return part, nil, err
 	})}, nil

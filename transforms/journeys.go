@@ -5,7 +5,6 @@ import (
 
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
 
-	"github.com/winnow-project/winnow/profiling/events"
 	"github.com/winnow-project/winnow/profiling/journey"
 )
 
@@ -27,16 +26,8 @@ func openScans(_ context.Context, encoded []byte) (*stageWorker, error) {
 	})}, nil
 }
 
-func dealTimelines(_ context.Context, _ *journey.Job, tasks []events.Written) ([][]byte, error) {
-	var all events.Written
-	for _, written := range tasks {
-		all = all.Plus(written)
-	}
-	shares := make([]journey.Share, events.Shares)
-	for i := range shares {
-		shares[i] = journey.Share{Number: i, Written: all}
-	}
-	return encodeEach(shares)
+func dealTimelines(_ context.Context, job *journey.Job, tasks []journey.Scanned) ([][]byte, error) {
+	return encodeEach(job.Shares(tasks))
 }
 
 func openTimelines(_ context.Context, encoded []byte) (*stageWorker, error) {

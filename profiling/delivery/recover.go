@@ -15,7 +15,7 @@ import (
 	"github.com/winnow-project/winnow/internal/blob"
 	"github.com/winnow-project/winnow/internal/version"
 	"github.com/winnow-project/winnow/profiling/export"
-	"github.com/winnow-project/winnow/profiling/ids"
+	"github.com/winnow-project/winnow/profiling/internal/ids"
 )
 
 var keyForm = regexp.MustCompile(`^\d{4}-\d\d-\d\d-(\d{6,})-[a-z2-7]+$`)

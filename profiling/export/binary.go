@@ -15,7 +15,7 @@ import (
 
 	"github.com/winnow-project/winnow/internal/filereader"
 	"github.com/winnow-project/winnow/internal/scratch"
-	"github.com/winnow-project/winnow/profiling/ids"
+	"github.com/winnow-project/winnow/profiling/internal/ids"
 )
 
 // parquetEncoder writes JSON Lines to a temporary folder, and has DuckDB convert them.

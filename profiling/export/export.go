@@ -12,7 +12,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/winnow-project/winnow/profiling/ids"
+	"github.com/winnow-project/winnow/profiling/internal/ids"
 	"github.com/winnow-project/winnow/profiling/runs"
 	"github.com/winnow-project/winnow/schema/config"
 )

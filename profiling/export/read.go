@@ -15,7 +15,7 @@ import (
 	"github.com/RoaringBitmap/roaring/v2/roaring64"
 
 	"github.com/winnow-project/winnow/internal/filereader"
-	"github.com/winnow-project/winnow/profiling/ids"
+	"github.com/winnow-project/winnow/profiling/internal/ids"
 )
 
 // ReadIDs calls visit with the id of each row of a local file that was exported in a format.

@@ -10,7 +10,7 @@ import (
 
 	"github.com/go-faster/jx"
 
-	"github.com/winnow-project/winnow/profiling/ids"
+	"github.com/winnow-project/winnow/profiling/internal/ids"
 )
 
 type csvEncoder struct {

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/winnow-project/winnow/profiling/events"
+	"github.com/winnow-project/winnow/profiling/internal/events"
 )
 
 // Funnel is a checked funnel. It survives encoding as JSON.

@@ -5,8 +5,8 @@ import (
 	"math"
 	"testing"
 
-	"github.com/winnow-project/winnow/profiling/events"
 	"github.com/winnow-project/winnow/profiling/funnel"
+	"github.com/winnow-project/winnow/profiling/internal/events"
 )
 
 // The tests of package journey compare walks and tallies with a brute-force twin.

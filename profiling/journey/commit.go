@@ -11,8 +11,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/winnow-project/winnow/profiling/events"
 	"github.com/winnow-project/winnow/profiling/funnel"
+	"github.com/winnow-project/winnow/profiling/internal/events"
 	"github.com/winnow-project/winnow/profiling/retention"
 )
 
@@ -101,7 +101,7 @@ func (j *Job) horizon(written events.Written) (retention.Horizon, error) {
 		return retention.Horizon{}, err
 	}
 	today, newest := zone.DayOf(time.Now().UnixMicro()), zone.DayOf(written.Latest)
-	if day, set := j.dayNumber(); set {
+	if day, set := j.DayNumber(); set {
 		return retention.Horizon{Last: max(min(day, today), newest), Open: min(day+1, today)}, nil
 	}
 	return retention.Horizon{Last: newest, Open: min(newest, today)}, nil

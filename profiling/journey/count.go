@@ -6,9 +6,9 @@ import (
 	"encoding/gob"
 	"fmt"
 
-	"github.com/winnow-project/winnow/profiling/events"
 	"github.com/winnow-project/winnow/profiling/funnel"
-	"github.com/winnow-project/winnow/profiling/ids"
+	"github.com/winnow-project/winnow/profiling/internal/events"
+	"github.com/winnow-project/winnow/profiling/internal/ids"
 	"github.com/winnow-project/winnow/profiling/retention"
 )
 

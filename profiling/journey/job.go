@@ -4,14 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math"
 	"path"
 	"slices"
-	"time"
 
 	"github.com/winnow-project/winnow/internal/publish"
 	"github.com/winnow-project/winnow/profiling"
-	"github.com/winnow-project/winnow/profiling/events"
+	"github.com/winnow-project/winnow/profiling/internal/events"
 	"github.com/winnow-project/winnow/profiling/runs"
 	"github.com/winnow-project/winnow/profiling/source"
 	"github.com/winnow-project/winnow/profiling/warehouse"
@@ -47,8 +45,8 @@ func (q *Question) Plan(ctx context.Context, d *profiling.Definitions, store *ru
 	if !slices.ContainsFunc(q.Scans, func(scan events.Scan) bool { return scan.PerEntity }) {
 		job.Tasks = min(job.Tasks, len(q.Scans))
 	}
-	if day, set := q.dayNumber(); set {
-		job.Watches = d.WatchEvents(names, q.queries, events.Date(day))
+	if day, set := q.DayNumber(); set {
+		job.Watches = d.WatchEvents(names, q.Queries, events.Date(day))
 	}
 	job.Sources, err = d.ResolveSources(ctx, names, report)
 	return job, err
@@ -61,10 +59,10 @@ func (q *Question) sources(ctx context.Context, d *profiling.Definitions) ([]str
 	}
 	defer parser.Close()
 	var names []string
-	for _, query := range q.queries {
+	for _, query := range q.Queries {
 		facts, err := parser.Inspect(ctx, query.SQL)
 		if err != nil {
-			return nil, q.at.Errorf("%w", query.Template.Explain(err))
+			return nil, q.At.Errorf("%w", query.Template.Explain(err))
 		}
 		names = append(names, facts.Sources...)
 	}
@@ -75,16 +73,16 @@ func (q *Question) sources(ctx context.Context, d *profiling.Definitions) ([]str
 // Check binds the question's templates against their sources without running them.
 func (q *Question) Check(ctx context.Context, session *warehouse.Session) error {
 	values := profiling.NewValueChecker(session)
-	for _, query := range q.queries {
+	for _, query := range q.Queries {
 		if err := values.Check(ctx, query); err != nil {
-			return q.at.Errorf("%w", err)
+			return q.At.Errorf("%w", err)
 		}
 		columns, err := session.Describe(ctx, query.SQL)
 		if err == nil {
 			_, err = events.CheckColumns(columns)
 		}
 		if err != nil {
-			return q.at.Errorf("%w", query.Template.Explain(err))
+			return q.At.Errorf("%w", query.Template.Explain(err))
 		}
 	}
 	return nil
@@ -99,8 +97,11 @@ func (j *Job) URLs() []string {
 	return urls
 }
 
+// Scanned says what a task wrote. It survives encoding as JSON.
+type Scanned = events.Written
+
 // Scan does one task. Each attempt writes files of its own, so it can be repeated.
-func (j *Job) Scan(ctx context.Context, task int) (written events.Written, err error) {
+func (j *Job) Scan(ctx context.Context, task int) (written Scanned, err error) {
 	session, err := source.Open(ctx, j.Timezone, j.Limits, j.Sources)
 	if err != nil {
 		return written, err
@@ -114,23 +115,23 @@ func (j *Job) Scan(ctx context.Context, task int) (written events.Written, err e
 		}
 		flags = append(flags, watched.Flags...)
 	}
-	written, err = j.scan(ctx, events.Scanner{Session: session.Session, Split: task, Splits: j.Tasks}, j.Shelf)
+	written, err = j.ReadEvents(ctx, events.Scanner{Session: session.Session, Split: task, Splits: j.Tasks}, j.Shelf)
 	written.Flags = flags
 	return written, err
 }
 
-func (q *Question) scan(ctx context.Context, scanner events.Scanner, shelf events.Shelf) (written events.Written, err error) {
-	if scanner.Zone, err = events.NewZone(q.Timezone); err != nil {
-		return written, err
+// Shares deals out the entities, once all tasks have ended.
+func (j *Job) Shares(tasks []Scanned) []Share {
+	var all events.Written
+	for _, written := range tasks {
+		all = all.Plus(written)
 	}
-	scanner.Writer, scanner.End = events.NewWriter(shelf, q.Streams), math.MaxInt64
-	if day, set := q.dayNumber(); set {
-		scanner.End = scanner.Zone.StartOf(day + 1)
-	} else if q.Retention != nil { // One event in the future would make every period up to today seem over.
-		scanner.End = scanner.Zone.StartOf(scanner.Zone.DayOf(time.Now().UnixMicro()) + 1)
+	shares := make([]Share, events.Shares)
+	for i := range shares {
+		shares[i] = Share{Number: i, Written: all}
 	}
-	if err := scanner.Run(ctx, q.Scans); err != nil {
-		return written, err
-	}
-	return scanner.Writer.Close(ctx)
+	return shares
 }
+
+// Steps returns how many tasks and shares the job has.
+func (j *Job) Steps() int { return j.Tasks + events.Shares }

@@ -1,223 +1,36 @@
-// Package journey runs a project's funnels and retention tables, and makes tags of their parts.
+// Package journey runs a project's funnels and retention tables.
 //
 // Plan turns a Question into a Job. Its tasks run SQL and deal out the events (Job.Scan),
 // its shares walk the entities' timelines (Job.Count), and Job.Commit adds them up.
 package journey
 
 import (
-	"cmp"
-	"fmt"
-	"math"
-	"slices"
-	"strconv"
-	"strings"
-	"time"
-
-	"github.com/winnow-project/winnow/internal/suggest"
 	"github.com/winnow-project/winnow/profiling"
-	"github.com/winnow-project/winnow/profiling/events"
-	"github.com/winnow-project/winnow/profiling/funnel"
-	"github.com/winnow-project/winnow/profiling/retention"
-	"github.com/winnow-project/winnow/profiling/template"
-	"github.com/winnow-project/winnow/schema/config"
+	"github.com/winnow-project/winnow/profiling/internal/question"
 )
 
-// Question is a funnel or a retention table, bound to a day. Its exported fields survive encoding as JSON.
-type Question struct {
-	Timezone string
-	// Day is the last day whose events count, as YYYY-MM-DD, or "" if all do.
-	Day string
-	// Scope has its entity and its dates resolved.
-	Scope   config.Scope `json:"-"`
-	Scans   []events.Scan
-	Streams int
-	// One of these is set.
-	Funnel    *funnel.Funnel       `json:",omitempty"`
-	Retention *retention.Retention `json:",omitempty"`
+// Question is a funnel or a retention table, bound to a day.
+type Question struct{ bound }
 
-	at      config.Path
-	queries events.Streams
-}
+type bound = question.Question
 
-// Options adjust a definition.
-type Options struct {
-	// Day is ${stat_date}, and events after it are left out. If it is zero, ${stat_date} is yesterday and all events count.
-	Day time.Time
-	// These replace the definition's, unless they are empty.
-	From, To, Audience, By string
-}
-
-// binder holds what funnels and retention resolve alike.
-type binder struct {
-	*Question
-	definitions *profiling.Definitions
-	name        string
-	statDate    time.Time
-	// firstDay and lastDay are nil where the range is open.
-	firstDay, lastDay *int64
-}
-
-func newBinder(d *profiling.Definitions, section, name string, scope config.Scope, options Options) (b *binder, err error) {
-	b = &binder{Question: &Question{Timezone: d.Project.Location.String(), at: config.Key(section, name)}, definitions: d, name: name, statDate: d.Yesterday()}
-	if !options.Day.IsZero() {
-		b.statDate, b.Day = options.Day, options.Day.Format(time.DateOnly)
-	}
-	b.Scope = config.Scope{Audience: cmp.Or(options.Audience, scope.Audience), By: cmp.Or(options.By, scope.By)}
-	if b.Scope.Entity, err = d.Entity(scope.Entity); err != nil {
-		return nil, b.at.Key("entity").Errorf("%w", err)
-	}
-	if b.Scope.From, b.firstDay, err = b.resolveDay("from", scope.From, options.From); err != nil {
-		return nil, err
-	}
-	if b.Scope.To, b.lastDay, err = b.resolveDay("to", scope.To, options.To); err != nil {
-		return nil, err
-	}
-	return b, nil
-}
-
-func (b *binder) resolveDay(key, defined, option string) (text string, day *int64, err error) {
-	if defined == "" && option == "" {
-		return "", nil, nil
-	}
-	date, err := template.ResolveDate(cmp.Or(option, defined), b.statDate)
-	if err != nil && option != "" {
-		return "", nil, fmt.Errorf("%s: %w", key, err)
-	} else if err != nil {
-		return "", nil, b.at.Key(key).Errorf("%w", err)
-	}
-	return date.Format(time.DateOnly), new(events.DayNumber(date)), nil
-}
-
-func (b *binder) stream(at config.Path, declared config.Events) (int, error) {
-	t, err := b.definitions.Template(declared.Template)
-	if err != nil {
-		return 0, at.Errorf("%w", err)
-	}
-	bound, err := t.Bind(b.name, b.statDate, declared.Params)
-	if err != nil {
-		return 0, at.Errorf("%w", err)
-	}
-	return b.queries.Add(bound), nil
-}
-
-func (b *binder) finish() *Question {
-	b.Scans, b.Streams = b.queries.Plan(), len(b.queries)
-	return b.Question
-}
-
-// choose returns the position of a key's value among its choices.
-func (b *binder) choose(key, value string, choices ...string) (int, error) {
-	if choice := slices.Index(choices, strings.ToLower(value)); choice >= 0 {
-		return choice, nil
-	}
-	if value == "" {
-		return 0, b.at.Errorf("set `%s` to one of %s", key, strings.Join(choices, ", "))
-	}
-	return 0, b.at.Key(key).Errorf("%w", suggest.Unknown("value", value, choices))
-}
+// Options adjust a definition. Day is ${stat_date}, and events after it are left out; if it is zero, all events count.
+// From, To, Audience and By replace the definition's, unless they are empty.
+type Options = question.Options
 
 // NewFunnel checks a project's funnel and binds its templates.
 func NewFunnel(d *profiling.Definitions, name string, options Options) (*Question, error) {
-	declared, err := config.Lookup("funnel", d.Project.Funnels, name)
-	if err != nil {
-		return nil, err
-	}
-	b, err := newBinder(d, "funnels", name, declared.Scope, options)
-	if err != nil {
-		return nil, err
-	}
-	f := &funnel.Funnel{From: math.MinInt64, End: math.MaxInt64}
-	if b.Funnel = f; declared.Window == "" {
-		return nil, b.at.Errorf("set `window` to the time that all steps may take, such as 30d")
-	} else if f.Window, err = funnel.ParseWindow(declared.Window); err != nil {
-		return nil, b.at.Key("window").Errorf("%w", err)
-	}
-	start, err := b.choose("start", cmp.Or(declared.Start, "any"), "any", "first")
-	if err != nil {
-		return nil, err
-	}
-	f.FirstOnly = start == 1
-	zone, err := events.NewZone(b.Timezone)
-	if err != nil {
-		return nil, err
-	}
-	if b.firstDay != nil {
-		f.From = zone.StartOf(*b.firstDay)
-	}
-	if b.lastDay != nil {
-		f.End = zone.StartOf(*b.lastDay + 1)
-	}
-	if err := b.addSteps(declared.Steps); err != nil {
-		return nil, err
-	}
-	return b.finish(), nil
+	return newQuestion(question.NewFunnel(d.Project, d, name, options))
 }
-
-func (b *binder) addSteps(steps []config.Step) error {
-	if len(steps) < 2 || len(steps) > events.MaxStreams {
-		return b.at.Key("steps").Errorf("a funnel has 2 to %d steps, and this one has %d", events.MaxStreams, len(steps))
-	}
-	f := b.Funnel
-	for i, step := range steps {
-		at, name := b.at.Key("steps", strconv.Itoa(i)), cmp.Or(step.Name, "step "+strconv.Itoa(i+1))
-		if slices.Contains(f.Names, name) {
-			return at.Errorf("an earlier step is also named %q", name)
-		}
-		stream, err := b.stream(at, step.Events)
-		if err != nil {
-			return err
-		}
-		f.Names, f.Streams = append(f.Names, name), append(f.Streams, stream)
-	}
-	return nil
-}
-
-var (
-	periods  = []string{string(retention.Day), string(retention.Week), string(retention.Month)}
-	modes    = []string{string(retention.On), string(retention.OnOrAfter)}
-	weekdays = strings.Fields("sunday monday tuesday wednesday thursday friday saturday")
-)
 
 // NewRetention checks a project's retention table and binds its templates.
 func NewRetention(d *profiling.Definitions, name string, options Options) (*Question, error) {
-	declared, err := config.Lookup("retention table", d.Project.Retention, name)
-	if err != nil {
-		return nil, err
-	}
-	b, err := newBinder(d, "retention", name, declared.Scope, options)
-	if err != nil {
-		return nil, err
-	}
-	period, periodErr := b.choose("period", declared.Period, periods...)
-	mode, modeErr := b.choose("mode", cmp.Or(declared.Mode, modes[0]), modes...)
-	weekday, weekdayErr := b.choose("week_start", cmp.Or(declared.WeekStart, "monday"), weekdays...)
-	if err := cmp.Or(periodErr, modeErr, weekdayErr); err != nil {
-		return nil, err
-	}
-	if declared.Periods < 0 || declared.Periods > retention.MaxCells {
-		return nil, b.at.Key("periods").Errorf("give the number of the last period to report, or leave it out for all")
-	}
-	r := &retention.Retention{
-		Calendar: retention.Calendar{Period: retention.Period(periods[period]), WeekStart: time.Weekday(weekday)},
-		Mode:     retention.Mode(modes[mode]), Periods: declared.Periods, FirstCohort: math.MinInt64, LastCohort: math.MaxInt64,
-	}
-	if b.Retention = r; b.firstDay != nil {
-		r.FirstCohort = r.Of(*b.firstDay)
-	}
-	if b.lastDay != nil {
-		r.LastCohort = r.Of(*b.lastDay)
-	}
-	if r.Start, err = b.stream(b.at.Key("start"), declared.Start); err != nil {
-		return nil, err
-	}
-	if r.Return, err = b.stream(b.at.Key("return"), declared.Return); err != nil {
-		return nil, err
-	}
-	return b.finish(), nil
+	return newQuestion(question.NewRetention(d.Project, d, name, options))
 }
 
-// dayNumber returns the number of q.Day, if that is set.
-func (q *Question) dayNumber() (day int64, set bool) {
-	date, err := time.Parse(time.DateOnly, q.Day)
-	return events.DayNumber(date), err == nil
+func newQuestion(q *bound, err error) (*Question, error) {
+	if err != nil {
+		return nil, err
+	}
+	return &Question{*q}, nil
 }

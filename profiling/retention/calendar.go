@@ -3,7 +3,7 @@ package retention
 import (
 	"time"
 
-	"github.com/winnow-project/winnow/profiling/events"
+	"github.com/winnow-project/winnow/profiling/internal/events"
 )
 
 // Period is the length of a calendar's periods.

@@ -5,7 +5,7 @@ import (
 	"math"
 	"time"
 
-	"github.com/winnow-project/winnow/profiling/events"
+	"github.com/winnow-project/winnow/profiling/internal/events"
 	"github.com/winnow-project/winnow/profiling/retention"
 )
 

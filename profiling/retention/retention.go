@@ -5,7 +5,7 @@ import (
 	"math/bits"
 	"slices"
 
-	"github.com/winnow-project/winnow/profiling/events"
+	"github.com/winnow-project/winnow/profiling/internal/events"
 )
 
 // Mode says what counts as having returned in a period.

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/winnow-project/winnow/profiling/events"
+	"github.com/winnow-project/winnow/profiling/internal/events"
 )
 
 // MaxCells limits the cells of a result, groups included. Eight years of days fit.

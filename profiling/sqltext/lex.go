@@ -3,6 +3,7 @@
 package sqltext
 
 import (
+	"errors"
 	"fmt"
 	"regexp"
 	"strings"
@@ -65,6 +66,20 @@ func (e *Error) Error() string {
 		return fmt.Sprintf("line %d: %s", e.Line, e.Cause)
 	}
 	return e.Cause
+}
+
+// Query is a bound template.
+type Query struct {
+	File string
+	SQL  string
+}
+
+// Locate names the template's file in an error about its SQL.
+func (q Query) Locate(err error) error {
+	if fault, ok := errors.AsType[*Error](err); ok {
+		return &Error{File: q.File, Line: fault.Line, Cause: fault.Cause}
+	}
+	return err
 }
 
 var (

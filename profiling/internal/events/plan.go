@@ -6,8 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/winnow-project/winnow/profiling"
-	"github.com/winnow-project/winnow/profiling/merge"
+	"github.com/winnow-project/winnow/profiling/internal/merge"
 	"github.com/winnow-project/winnow/profiling/sqltext"
 	"github.com/winnow-project/winnow/profiling/template"
 	"github.com/winnow-project/winnow/profiling/warehouse"
@@ -17,7 +16,7 @@ import (
 type Scan struct {
 	// Streams and Queries have an entry for each stream.
 	Streams []int
-	Queries []profiling.Query
+	Queries []sqltext.Query
 	// Shared answers all the queries at once, if it is set.
 	Shared *merge.Scan `json:",omitempty"`
 	// PerEntity allows workers to divide the scan by id.
@@ -58,7 +57,7 @@ func (s Streams) Plan() []Scan {
 			}
 			for _, query := range batch.Tags {
 				scan.Streams = append(scan.Streams, slices.Index(s, query))
-				scan.Queries = append(scan.Queries, profiling.Query{File: t.File, SQL: query.SQL})
+				scan.Queries = append(scan.Queries, sqltext.Query{File: t.File, SQL: query.SQL})
 			}
 			scans = append(scans, scan)
 		}

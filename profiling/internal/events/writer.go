@@ -12,7 +12,7 @@ import (
 	"math"
 	"math/bits"
 
-	"github.com/winnow-project/winnow/profiling/ids"
+	"github.com/winnow-project/winnow/profiling/internal/ids"
 )
 
 const (

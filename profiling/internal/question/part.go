@@ -1,4 +1,4 @@
-package journey
+package question
 
 import (
 	"cmp"
@@ -12,22 +12,16 @@ import (
 
 	"github.com/winnow-project/winnow/internal/scratch"
 	"github.com/winnow-project/winnow/internal/suggest"
-	"github.com/winnow-project/winnow/profiling"
-	"github.com/winnow-project/winnow/profiling/events"
-	"github.com/winnow-project/winnow/profiling/ids"
+	"github.com/winnow-project/winnow/profiling/internal/events"
+	"github.com/winnow-project/winnow/profiling/internal/ids"
 	"github.com/winnow-project/winnow/profiling/retention"
 	"github.com/winnow-project/winnow/profiling/template"
 	"github.com/winnow-project/winnow/profiling/warehouse"
 	"github.com/winnow-project/winnow/schema/config"
 )
 
-func init() { profiling.RegisterOrigin("journey", origin{}) }
-
-// origin supplies the tags that are a part of a funnel or of a retention table.
-type origin struct{}
-
-// part says which entities of a question such a tag holds.
-type part struct {
+// Part says which entities of a question a tag holds.
+type Part struct {
 	*Question
 	// For a funnel: the least and the most steps that they reach.
 	LeastSteps, MostSteps int
@@ -36,21 +30,20 @@ type part struct {
 	Returned bool
 }
 
-func (origin) Describe(d *profiling.Definitions, tag config.Tag, day time.Time) (*profiling.Ingredients, error) {
-	var p *part
+// NewPart checks a tag that names a funnel or a retention table, and binds its templates.
+func NewPart(project *config.Project, d Definitions, tag config.Tag, day time.Time) (*Part, error) {
+	var p *Part
 	var err error
 	ofFunnel := config.JourneyTag{Funnel: tag.Funnel, Reached: tag.Reached, DroppedAfter: tag.DroppedAfter, From: tag.From, To: tag.To}
 	keys := tag.JourneyTag
 	keys.Everyone = false // It goes with either kind.
 	switch {
-	case tag.JourneyTag == config.JourneyTag{}:
-		return nil, nil
 	case tag.Template != "" || tag.Params != nil || tag.Group:
 		return nil, errors.New("a tag of a funnel or a retention table has no `template`, `params` or `group`")
 	case tag.Funnel != "" && keys == ofFunnel:
-		p, err = funnelPart(d, tag.JourneyTag, day)
+		p, err = funnelPart(project, d, tag.JourneyTag, day)
 	case tag.Retention != "" && ofFunnel == config.JourneyTag{}:
-		p, err = retentionPart(d, tag.JourneyTag, day)
+		p, err = retentionPart(project, d, tag.JourneyTag, day)
 	default:
 		return nil, errors.New("write `funnel` with `reached` or `dropped_after` and perhaps `from` and `to`, " +
 			"or `retention` with `cohort` and perhaps `returned` or `not_returned`")
@@ -66,12 +59,11 @@ func (origin) Describe(d *profiling.Definitions, tag config.Tag, day time.Time) 
 		return nil, fmt.Errorf("%s is limited to an audience, and tags are computed before audiences: "+
 			"give this tag `everyone: true`, and combine it with `& (%s)`", name, p.Scope.Audience)
 	}
-	spec, err := json.Marshal(p)
-	return &profiling.Ingredients{Spec: spec, Queries: p.queries}, err
+	return p, nil
 }
 
-func funnelPart(d *profiling.Definitions, tag config.JourneyTag, day time.Time) (*part, error) {
-	q, err := NewFunnel(d, tag.Funnel, Options{Day: day, From: tag.From, To: tag.To})
+func funnelPart(project *config.Project, d Definitions, tag config.JourneyTag, day time.Time) (*Part, error) {
+	q, err := NewFunnel(project, d, tag.Funnel, Options{Day: day, From: tag.From, To: tag.To})
 	if err != nil {
 		return nil, err
 	}
@@ -84,21 +76,21 @@ func funnelPart(d *profiling.Definitions, tag config.JourneyTag, day time.Time) 
 	case steps == 0:
 		return nil, suggest.Unknown("step", name, names)
 	case tag.Reached != "":
-		return &part{Question: q, LeastSteps: steps, MostSteps: len(names)}, nil
+		return &Part{Question: q, LeastSteps: steps, MostSteps: len(names)}, nil
 	case steps == len(names):
 		return nil, fmt.Errorf("nobody drops out after the last step; for those who finish, write `reached: %s`", name)
 	}
-	return &part{Question: q, LeastSteps: steps, MostSteps: steps}, nil
+	return &Part{Question: q, LeastSteps: steps, MostSteps: steps}, nil
 }
 
 var bareMonth = regexp.MustCompile(`^(\d{4}-\d\d)$`)
 
-func retentionPart(d *profiling.Definitions, tag config.JourneyTag, day time.Time) (*part, error) {
-	q, err := NewRetention(d, tag.Retention, Options{Day: day})
+func retentionPart(project *config.Project, d Definitions, tag config.JourneyTag, day time.Time) (*Part, error) {
+	q, err := NewRetention(project, d, tag.Retention, Options{Day: day})
 	if err != nil {
 		return nil, err
 	}
-	p, r := &part{Question: q, Period: cmp.Or(tag.Returned, tag.NotReturned), Returned: tag.Returned != nil}, q.Retention
+	p, r := &Part{Question: q, Period: cmp.Or(tag.Returned, tag.NotReturned), Returned: tag.Returned != nil}, q.Retention
 	if tag.Returned != nil && tag.NotReturned != nil || p.Period != nil && *p.Period < 0 {
 		return nil, errors.New("give either `returned` or `not_returned`, as the number of a period from 0")
 	}
@@ -117,9 +109,10 @@ func retentionPart(d *profiling.Definitions, tag config.JourneyTag, day time.Tim
 	return p, nil
 }
 
-func (origin) Collect(ctx context.Context, session *warehouse.Session, spec []byte, _ []profiling.Query, into *ids.Collector) (err error) {
-	var p part
-	if err := json.Unmarshal(spec, &p); err != nil {
+// Collect adds the ids of a Part, given as JSON, to into with the mask 1.
+func Collect(ctx context.Context, session *warehouse.Session, part []byte, into *ids.Collector) (err error) {
+	var p Part
+	if err := json.Unmarshal(part, &p); err != nil {
 		return err
 	}
 	holds, err := p.test()
@@ -132,7 +125,7 @@ func (origin) Collect(ctx context.Context, session *warehouse.Session, spec []by
 	}
 	reader := events.Reader{Shelf: events.Shelf{URL: dir.Path, Dir: "events", InProcess: true}, Streams: p.Streams}
 	defer func() { err = errors.Join(err, reader.Shelf.Clear(context.WithoutCancel(ctx)), dir.Remove()) }()
-	if reader.Written, err = p.scan(ctx, events.Scanner{Session: session}, reader.Shelf); err != nil {
+	if reader.Written, err = p.ReadEvents(ctx, events.Scanner{Session: session}, reader.Shelf); err != nil {
 		return err
 	}
 	for share := 0; share < events.Shares && err == nil; share++ {
@@ -152,7 +145,7 @@ func (origin) Collect(ctx context.Context, session *warehouse.Session, spec []by
 }
 
 // test returns a function that tells whether an entity is in the part.
-func (p *part) test() (func(events.Timeline) bool, error) {
+func (p *Part) test() (func(events.Timeline) bool, error) {
 	if p.Funnel != nil {
 		walker := p.Funnel.NewWalker()
 		return func(timeline events.Timeline) bool {

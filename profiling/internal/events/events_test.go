@@ -9,7 +9,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/winnow-project/winnow/profiling/ids"
+	"github.com/winnow-project/winnow/profiling/internal/ids"
 	"github.com/winnow-project/winnow/profiling/warehouse"
 )
 

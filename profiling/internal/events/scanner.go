@@ -7,8 +7,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/winnow-project/winnow/profiling/ids"
-	"github.com/winnow-project/winnow/profiling/merge"
+	"github.com/winnow-project/winnow/profiling/internal/ids"
+	"github.com/winnow-project/winnow/profiling/internal/merge"
 	"github.com/winnow-project/winnow/profiling/sqltext"
 	"github.com/winnow-project/winnow/profiling/warehouse"
 )

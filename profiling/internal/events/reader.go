@@ -6,7 +6,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/winnow-project/winnow/profiling/ids"
+	"github.com/winnow-project/winnow/profiling/internal/ids"
 )
 
 // Timeline holds the times of one entity's events: for each stream, in ascending order.
