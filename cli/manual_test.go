@@ -9,12 +9,14 @@ import (
 	"reflect"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/winnow-project/winnow/internal/testenv"
 	"github.com/winnow-project/winnow/schema/config"
 )
 
@@ -50,6 +52,34 @@ func TestTheQuickStartRuns(t *testing.T) {
 	}
 	if list, err := os.ReadFile(filepath.Join(shell.Dir, "winnow-demo", "winback.csv")); strings.Count(string(list), "\n") < 100 {
 		t.Errorf("the list is %q (%v)", list, err)
+	}
+}
+
+// TestTheTutorialsRun types each block of shell. A block of text after it lists, in order, parts of what it must print.
+func TestTheTutorialsRun(t *testing.T) {
+	const divider = "end of the block"
+	squeeze := func(text string) string { return strings.Join(strings.Fields(text), " ") }
+	for _, name := range []string{"tutorial-search", "tutorial-audiences"} {
+		t.Run(name, func(t *testing.T) {
+			port := strconv.Itoa(testenv.FreePorts(t, 1)[0])
+			page := strings.ReplaceAll(readRepository(t, "docs/"+name+".md"), "127.0.0.1:7700", "127.0.0.1:"+port)
+			script := "trap 'kill $! 2>/dev/null || true' EXIT\n" + strings.Join(snippets(page, "sh"), "echo "+divider+"\n")
+			shell := exec.CommandContext(t.Context(), "sh", "-ec", script)
+			shell.Dir = t.TempDir()
+			said, err := shell.CombinedOutput()
+			if err != nil {
+				t.Fatalf("%v\n%s", err, said)
+			}
+			sections := strings.Split(page, "\n```sh\n")[1:]
+			for i, printed := range strings.Split(string(said), divider) {
+				rest, found := squeeze(printed), false
+				for part := range strings.Lines(strings.Join(snippets(sections[i], "text"), "")) {
+					if _, rest, found = strings.Cut(rest, squeeze(part)); !found {
+						t.Fatalf("block %d does not print %q:\n%s", i+1, part, printed)
+					}
+				}
+			}
+		})
 	}
 }
 
@@ -91,6 +121,21 @@ func TestTheManualsLinksLeadSomewhere(t *testing.T) {
 			}
 			if _, err := os.Stat(filepath.Join(repository, target)); err != nil || !found {
 				t.Errorf("%s: the link %s leads nowhere", name, match[0])
+			}
+		}
+	}
+}
+
+func TestTheManualsPathsExist(t *testing.T) {
+	layers := "cli|cmd|server|project|pipelines|transforms|indexer|profiling|index|table|sstio|schema|internal|scripts"
+	named := regexp.MustCompile("`((?:" + layers + ")/[a-z_./-]*)`")
+	for name, page := range manual(t) {
+		if name == "CHANGELOG.md" { // It names what has moved.
+			continue
+		}
+		for _, match := range named.FindAllStringSubmatch(page, -1) {
+			if _, err := os.Stat(filepath.Join(repository, match[1])); err != nil {
+				t.Errorf("%s: there is no %s", name, match[1])
 			}
 		}
 	}
