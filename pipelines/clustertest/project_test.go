@@ -130,8 +130,8 @@ func audienceRun(runner string) []string {
 	return []string{"audience", "run", "--date", day, "--runner", runner, "--workers", "2"}
 }
 
-// index describes the published package: the bytes of its shards, and its answer to a query.
-func (p project) index() string {
+// shards lists the published package's shards, each with the hash of its bytes.
+func (p project) shards() string {
 	folder := open(p.T, p.url("index"))
 	shards, err := folder.List(p.Context(), "shards")
 	succeed(p.T, err)
@@ -146,12 +146,17 @@ func (p project) index() string {
 		succeed(p.T, err)
 		description = fmt.Appendf(description, "%s %x\n", shard.Name, sha256.Sum256(data))
 	}
+	return string(description)
+}
+
+// index describes the published package: the bytes of its shards, and its answer to a query.
+func (p project) index() string {
 	var found struct{ Hits json.RawMessage }
 	answer := p.run("index", "search", "docs", "星海图书馆 red", "--from", p.url("index"), "--json").stdout.Bytes()
 	if err := json.Unmarshal(answer, &found); err != nil || !bytes.Contains(found.Hits, []byte("星海图书馆")) {
 		p.Fatalf("the package answers %s", answer)
 	}
-	return string(append(description, found.Hits...))
+	return p.shards() + string(found.Hits)
 }
 
 // members describes the published run: who is in its audience and tags, with their values.
