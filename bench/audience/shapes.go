@@ -4,41 +4,36 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
 	"strings"
 
+	"github.com/winnow-project/winnow/bench/internal/events"
 	"github.com/winnow-project/winnow/bench/internal/measure"
-	"github.com/winnow-project/winnow/profiling"
-	"github.com/winnow-project/winnow/schema/config"
 )
 
-// shape is a kind of project. Its zero value has the data of the comparison.
+// shape is a kind of project.
 type shape struct {
-	name string
-	// userID is SQL for the id of user u, and eventUser for the user of event i, given the number of users.
-	userID, eventUser string
-	// hourly divides the events into a file for each hour.
-	hourly   bool
-	manyTags bool
+	name            string
+	ids             events.IDs
+	layout          events.Layout
+	tagsPerTemplate int
 }
 
 // The first shape is the baseline of the others.
 var shapes = []shape{
-	{name: "ordinary"},
-	{name: "skewed", userID: "(1::BIGINT << (20 + pick(u, 0, 42))) + u", eventUser: "CASE WHEN uniform(i, 9) < 0.5 THEN 0 ELSE pick(i, 4, %d) END"},
-	{name: "text-ids", userID: "'https://example.org/people/' || hex(hash(u))"},
-	{name: "files", hourly: true},
-	{name: "tags", manyTags: true},
+	{"ordinary", events.Integers, events.OneFile, tagsPerTemplate},
+	{"skewed", events.Skewed, events.OneFile, tagsPerTemplate},
+	{"text-ids", events.URLs, events.OneFile, tagsPerTemplate},
+	{"files", events.Integers, events.Hourly, tagsPerTemplate},
+	{"tags", events.Integers, events.OneFile, 2500},
 }
 
 const (
 	smallUsers, largeUsers = 10_000, 100_000
-	mostTags               = 10_000
 
-	firstRun  = "audience run --no-deliver --json --date " + lastDay
 	mergedJob = "`audience run`: DuckDB, merged by hand"
 )
+
+var firstRun = "audience run --no-deliver --json --date " + lastDay
 
 // shapeStep is a command line, in which ID stands for a user's id. A bulk one reads the sources.
 type shapeStep struct {
@@ -67,37 +62,29 @@ var shapeSteps = []shapeStep{
 	{"`audience prune`", "audience prune", false},
 }
 
-const journeySections = `
-funnels:
-  purchase:
-    window: 7d
-    steps:
-      - {name: view, template: did, params: {action: view}}
-      - {name: cart, template: did, params: {action: cart}}
-      - {name: buy, template: did, params: {action: buy}}
-retention:
-  weekly:
-    period: week
-    start: {template: did, params: {action: view}}
-    return: {template: did, params: {action: view}}
-deliveries:
-  warehouse: {audience: audience1, folder: delivered}
-`
-
 // timeShapes runs every command that reads sources or runs, on each shape at two sizes.
-func (s settings) timeShapes(ctx context.Context, cache string) error {
+func (s *settings) timeShapes(ctx context.Context) error {
 	var grid measure.Grid
-	for range max(s.repetitions, 1) {
+	for range s.Repetitions {
 		for _, shape := range shapes {
 			for _, users := range []int{smallUsers, largeUsers} {
-				c := s.newComparison(cache, shape, users)
-				if err := c.timeSteps(ctx, &grid); err != nil {
+				data, err := events.New(users*events.PerUser, shape.ids, shape.layout)
+				if err != nil {
+					return err
+				}
+				err = s.WithProject(ctx, data, func(project events.Project) error {
+					if err := shape.write(project); err != nil || s.Prepare {
+						return err
+					}
+					return shape.timeSteps(ctx, project, &grid)
+				})
+				if err != nil {
 					return fmt.Errorf("shape %s, %d users: %w", shape.name, users, err)
 				}
 			}
 		}
 	}
-	if s.prepare {
+	if s.Prepare {
 		return nil
 	}
 	titles := map[bool][]string{}
@@ -112,52 +99,46 @@ func (s settings) timeShapes(ctx context.Context, cache string) error {
 	return nil
 }
 
-func (c *comparison) timeSteps(ctx context.Context, grid *measure.Grid) error {
-	if err := c.begin(); err != nil || c.prepare {
-		return err
-	}
-	if err := c.writeWholeProject(); err != nil {
-		return err
-	}
-	id, large := "", c.users == largeUsers
+func (s shape) timeSteps(ctx context.Context, project events.Project, grid *measure.Grid) error {
+	id, large := "", project.Events == largeUsers*events.PerUser
 	for _, step := range shapeSteps {
 		if strings.Contains(step.line, "ID") && id == "" {
-			listed, err := measure.Run(c.winnow("export", "active1"), 0)
+			listed, err := project.Winnow(ctx, "audience", "export", "seen1")
 			if err != nil {
 				return err
 			}
 			id = strings.Fields(string(listed.Stdout))[1]
 		}
-		result, err := measure.Run(measure.Winnow(ctx, c.scratch, strings.Fields(strings.Replace(step.line, "ID", id, 1))...), 0)
+		cost, err := project.Winnow(ctx, strings.Fields(strings.Replace(step.line, "ID", id, 1))...)
 		if err != nil {
 			return err
 		}
-		grid.Add(step.title, c.shape.name, large, result)
-		if step.title == "`audience run`" && !c.shape.manyTags { // The merged SQL has 64 bits for a template's tags.
-			peer, err := c.runPeer("merged")
-			want, sizesErr := winnowSizes(result.Stdout)
+		grid.Add(step.title, s.name, large, cost.Result)
+		if step.title == "`audience run`" && s.tagsPerTemplate == tagsPerTemplate { // The merged SQL has one tag for each category.
+			peer, rows, err := peers["duckdb"].job(project.Data, false).Run(ctx)
+			want, sizesErr := reportedSizes(cost.Stdout)
 			if err = errors.Join(err, sizesErr); err != nil {
 				return err
 			}
-			if err := sameSizes(peer.Stdout, want); err != nil {
+			if err := want.check(peerSets(rows)); err != nil {
 				return fmt.Errorf("DuckDB: %w", err)
 			}
-			grid.Add(mergedJob, c.shape.name, large, peer)
+			grid.Add(mergedJob, s.name, large, peer)
 		}
 	}
 	return nil
 }
 
-// writeWholeProject adds a funnel, a retention table and a delivery to the workload.
-func (c *comparison) writeWholeProject() error {
-	if c.shape.manyTags {
-		c.repeatTags(mostTags)
-	}
-	if err := c.writeProject(c.scratch, c.dataDir); err != nil {
-		return err
-	}
-	path := filepath.Join(c.scratch, config.FileName)
-	project, err := os.ReadFile(path)
-	return errors.Join(err, os.WriteFile(path, append(project, journeySections...), 0o644),
-		os.WriteFile(filepath.Join(c.scratch, profiling.TemplateDir, "did.sql"), []byte(`SELECT user_id AS xxid, ts AS "time" FROM events WHERE action = ${action}`), 0o644))
+// write adds audiences, a funnel, a retention table and a delivery to the tags.
+func (s shape) write(project events.Project) error {
+	did := func(action string) section { return section{"template": "did", "params": section{"action": action}} }
+	all := sections(newTags(s.tagsPerTemplate))
+	all["entities"] = section{"user": section{"universe": "SELECT user_id AS xxid FROM events"}}
+	all["audiences"] = section{"audience1": "((seen1 | seen2) & frequent0) - bought1", "audience2": "(seen3 | spent0) & !bought2"}
+	all["funnels"] = section{"purchase": section{"window": "7d", "steps": []section{did("view"), did("cart"), did("buy")}}}
+	all["retention"] = section{"weekly": section{"period": "week", "start": did("view"), "return": did("view")}}
+	all["deliveries"] = section{"warehouse": section{"audience": "audience1", "folder": "delivered"}}
+	texts := templatesFor(project.Data)
+	texts["did"] = `SELECT user_id AS xxid, ts AS "time" FROM events WHERE action = ${action}`
+	return errors.Join(project.Write(all, texts), project.Reset(events.Days))
 }

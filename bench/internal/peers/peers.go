@@ -1,4 +1,4 @@
-// Package peers builds and starts the search libraries that Winnow is compared with. bench/peers/README.md
+// Package peers builds and starts the programs that Winnow is compared with. bench/peers/README.md
 // describes their commands.
 package peers
 
@@ -28,8 +28,15 @@ func Named(name string) (Peer, error) {
 	if library != "tantivy" && library != "lucene" && name != "bleve" {
 		return Peer{}, fmt.Errorf("no peer %q: choose tantivy, lucene, bleve, tantivy-compact or lucene-compact", name)
 	}
+	peer, err := InFolder(library)
+	peer.Name, peer.compact = name, compact
+	return peer, err
+}
+
+// InFolder returns the peer whose sources are in that folder of bench/peers.
+func InFolder(library string) (Peer, error) {
 	cache, err := measure.CacheDir()
-	return Peer{Name: name, library: library, program: filepath.Join(cache, library, "peer"), compact: compact}, err
+	return Peer{Name: library, library: library, program: filepath.Join(cache, library, "peer")}, err
 }
 
 // Build compiles the peer unless its sources are unchanged. It must be called from the top of the repository.

@@ -1,4 +1,4 @@
-"""Runs a JSON list of SQL statements on local Spark, and prints the columns that they return as one JSON object."""
+"""Runs a JSON list of SQL statements on local Spark, and prints their rows as JSON lines."""
 
 import json
 import os
@@ -8,13 +8,13 @@ from pathlib import Path
 from pyspark.sql import SparkSession
 
 
-def main(script: Path, cores: int, memory: str) -> None:
+def main(scratch: Path) -> None:
+    cores = os.cpu_count() or 1
     os.environ["SPARK_LOCAL_IP"] = "127.0.0.1"
-    scratch = script.parent / "spark"
     settings = {
         "spark.driver.host": "127.0.0.1",
         "spark.driver.bindAddress": "127.0.0.1",
-        "spark.driver.memory": memory,
+        "spark.driver.memory": os.environ.get("PEER_SPARK_MEMORY", "12g"),
         "spark.driver.extraJavaOptions": "-XX:+UseParallelGC",
         "spark.ui.enabled": "false",
         "spark.ui.showConsoleProgress": "false",
@@ -28,13 +28,11 @@ def main(script: Path, cores: int, memory: str) -> None:
     for name, value in settings.items():
         builder = builder.config(name, value)
     spark = builder.getOrCreate()
-    counts: dict[str, int] = {}
-    for statement in json.loads(script.read_text()):
+    for statement in json.load(sys.stdin):
         for row in spark.sql(statement).collect():
-            counts.update(row.asDict())
-    print(json.dumps(counts))
+            print(json.dumps(list(row)))
     spark.stop()
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]), int(sys.argv[2]), sys.argv[3])
+    main(Path(sys.argv[1]))
