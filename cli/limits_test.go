@@ -12,7 +12,8 @@ import (
 
 	"github.com/klauspost/compress/zstd"
 
-	"github.com/winnow-project/winnow/internal/filereader"
+	"github.com/winnow-project/winnow/internal/duckdb"
+	"github.com/winnow-project/winnow/internal/duckdb/plainsql"
 	"github.com/winnow-project/winnow/internal/testenv"
 )
 
@@ -41,13 +42,13 @@ func compressed(t *testing.T, start, filler string, mebibytes int) string {
 
 // parquet returns a file that holds a query's result.
 func parquet(t *testing.T, query string) string {
-	db, err := filereader.OpenDuckDB(nil)
+	db, err := plainsql.Open(nil)
 	if err != nil {
 		t.Fatal(err)
 	}
 	defer db.Close()
 	path := filepath.Join(t.TempDir(), "a.parquet")
-	_, err = db.Exec("COPY (" + query + ") TO " + filereader.QuoteText(path) + " (COMPRESSION zstd)")
+	_, err = db.Exec("COPY (" + query + ") TO " + duckdb.Quote(path) + " (COMPRESSION zstd)")
 	data, readErr := os.ReadFile(path)
 	if err = errors.Join(err, readErr); err != nil {
 		t.Fatal(err)

@@ -52,7 +52,7 @@ func (p *planner) digestFiles(ctx context.Context, name string) error {
 			delete(recorded.Digests, path)
 		}
 	}
-	if s := p.job.Sources[name]; s == nil || s.Layout == nil { // Nothing else reads it, or it has no files.
+	if s := p.job.Sources[name]; s == nil || s.Files == nil { // Nothing else reads it, or it has no files.
 		return nil
 	}
 	var due []filereader.File

@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/winnow-project/winnow/internal/duckdb"
 	"github.com/winnow-project/winnow/profiling/internal/ids"
 	"github.com/winnow-project/winnow/profiling/runs"
 	"github.com/winnow-project/winnow/profiling/sqltext"
@@ -30,7 +31,7 @@ func newSelection(columns warehouse.Columns, name string, kind runs.Kind, group 
 	}
 	if tag, found := columns.Find("tag"); found {
 		s.filters = append(s.filters, fmt.Sprintf("CASE WHEN %s = %s THEN true ELSE error('the column tag must be ${tag}, or be left out') END",
-			tag.TextSQL(), sqltext.Quote(name)))
+			tag.TextSQL(), duckdb.Quote(name)))
 	}
 	p, found := columns.Find("p")
 	switch {
@@ -46,7 +47,7 @@ func newSelection(columns warehouse.Columns, name string, kind runs.Kind, group 
 }
 
 // readKeys fills keys from a column selected by Columns.IDSQL, and calls missing for each NULL or empty id.
-func readKeys(collector *ids.Collector, column *warehouse.Vector, keys []ids.Key, missing func(row int)) {
+func readKeys(collector *ids.Collector, column *duckdb.Vector, keys []ids.Key, missing func(row int)) {
 	if column.IsText() {
 		collector.Keys(keys, column.Text, missing)
 		return

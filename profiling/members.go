@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/winnow-project/winnow/internal/duckdb"
 	"github.com/winnow-project/winnow/profiling/expr"
 	"github.com/winnow-project/winnow/profiling/runs"
 	"github.com/winnow-project/winnow/profiling/source"
@@ -107,7 +108,7 @@ func (d *Definitions) membersInSources(ctx context.Context, m *runs.Manifest, re
 	defer func() { err = errors.Join(err, session.Close()) }()
 	var wanted, values []string
 	for _, ref := range refs {
-		wanted = append(wanted, sqltext.Quote(ref.Member))
+		wanted = append(wanted, duckdb.Quote(ref.Member))
 	}
 	for _, p := range expressionsOf(sqltext.Span(tokens).Compact(), "p") {
 		values = append(values, outcomes(p)...)
@@ -119,7 +120,7 @@ func (d *Definitions) membersInSources(ctx context.Context, m *runs.Manifest, re
 			values = append(values, taken...)
 		}
 	}
-	return slices.DeleteFunc(refs, func(ref expr.Ref) bool { return !slices.Contains(values, sqltext.Quote(ref.Member)) }), nil
+	return slices.DeleteFunc(refs, func(ref expr.Ref) bool { return !slices.Contains(values, duckdb.Quote(ref.Member)) }), nil
 }
 
 // valuesTaken returns those of some quoted values that an expression takes for a row of a source.
@@ -132,7 +133,7 @@ func valuesTaken(ctx context.Context, session *source.Session, name string, p sq
 	var keys []string
 	for _, mentioned := range namesIn(p) {
 		if column, found := columns.Find(mentioned); found {
-			keys = append(keys, sqltext.QuoteName(column.Name))
+			keys = append(keys, duckdb.QuoteName(column.Name))
 		}
 	}
 	if len(keys) == 0 {
@@ -148,9 +149,9 @@ func valuesTaken(ctx context.Context, session *source.Session, name string, p sq
 		return nil, err
 	}
 	sql := "SELECT DISTINCT member FROM (SELECT " + s.columns[1] + " AS member FROM (" + all + ")) WHERE member IN (" + strings.Join(wanted, ", ") + ")"
-	err = session.Scan(ctx, sql, func(chunk *warehouse.Chunk) error {
+	err = session.Scan(ctx, sql, func(chunk *duckdb.Chunk) error {
 		for row := range chunk.Rows {
-			taken = append(taken, sqltext.Quote(string(chunk.Columns[0].Text(row))))
+			taken = append(taken, duckdb.Quote(string(chunk.Columns[0].Text(row))))
 		}
 		return nil
 	})

@@ -7,7 +7,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/winnow-project/winnow/profiling/sqltext"
+	"github.com/winnow-project/winnow/internal/duckdb"
 	"github.com/winnow-project/winnow/profiling/template"
 	"github.com/winnow-project/winnow/profiling/warehouse"
 )
@@ -86,7 +86,7 @@ func (c *ValueChecker) Check(ctx context.Context, query *template.Bound) error {
 		var doubtful []string
 		for _, given := range query.At(use.Use) {
 			if !need.surelyTakes(given.Type) {
-				doubtful = append(doubtful, sqltext.Quote(given.Text))
+				doubtful = append(doubtful, duckdb.Quote(given.Text))
 			}
 		}
 		if len(doubtful) == 0 {
@@ -130,7 +130,7 @@ func (c *ValueChecker) failsOnText(ctx context.Context, query *template.Bound, u
 	fails, _ := c.trials.LoadOrStore(trial{query.Template, use}, sync.OnceValue(func() bool {
 		ctx, cancel := context.WithTimeout(ctx, trialLimit)
 		defer cancel()
-		err := c.session.Scan(ctx, query.SQL, func(*warehouse.Chunk) error { return nil })
+		err := c.session.Scan(ctx, query.SQL, func(*duckdb.Chunk) error { return nil })
 		return err != nil && strings.Contains(err.Error(), "Could not convert string")
 	}))
 	return fails.(func() bool)()

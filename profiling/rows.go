@@ -6,9 +6,9 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/winnow-project/winnow/internal/duckdb"
 	"github.com/winnow-project/winnow/profiling/internal/ids"
 	"github.com/winnow-project/winnow/profiling/internal/merge"
-	"github.com/winnow-project/winnow/profiling/warehouse"
 )
 
 // blocksInFlight is how far working out masks may run ahead of collecting them. More would leave the cache.
@@ -65,7 +65,7 @@ func (c *collection) read(ctx context.Context, sql string, arms []*merge.Arm, ex
 	return nil
 }
 
-func (r *rowReader) readChunk(chunk *warehouse.Chunk) error {
+func (r *rowReader) readChunk(chunk *duckdb.Chunk) error {
 	r.Rows += int64(chunk.Rows)
 	b := <-r.free
 	b.keys, r.missing = slices.Grow(b.keys[:0], chunk.Rows)[:chunk.Rows], r.missing[:0]
@@ -123,7 +123,7 @@ func (r *rowReader) dropMissing(arm *merge.Arm, masks []uint64) {
 }
 
 // addValues takes rows with a p. Their task has one batch, so its sets lie in the first word.
-func (r *rowReader) addValues(keys []ids.Key, masks []uint64, values *warehouse.Vector) error {
+func (r *rowReader) addValues(keys []ids.Key, masks []uint64, values *duckdb.Vector) error {
 	kept := 0
 	for row, mask := range masks {
 		if mask == 0 {

@@ -11,7 +11,8 @@ import (
 
 	"github.com/winnow-project/winnow/internal/blob"
 	"github.com/winnow-project/winnow/internal/blob/blobtest"
-	"github.com/winnow-project/winnow/internal/filereader"
+	"github.com/winnow-project/winnow/internal/duckdb"
+	"github.com/winnow-project/winnow/internal/duckdb/plainsql"
 	"github.com/winnow-project/winnow/profiling"
 	"github.com/winnow-project/winnow/profiling/runs"
 	"github.com/winnow-project/winnow/profiling/source"
@@ -36,9 +37,9 @@ sources:
   scores: {path: c.parquet}
 tags: {likely: {template: t}}`,
 	})
-	db := must(filereader.OpenDuckDB(nil))
+	db := must(plainsql.Open(nil))
 	defer db.Close()
-	must(db.Exec("COPY (FROM (VALUES (7, 0.9), (8, 0.2)) v(id, score)) TO " + filereader.QuoteText(filepath.Join(p.dir, "c.parquet"))))
+	must(db.Exec("COPY (FROM (VALUES (7, 0.9), (8, 0.2)) v(id, score)) TO " + duckdb.Quote(filepath.Join(p.dir, "c.parquet"))))
 	p.want(p.run(), "likely", "1 3 5 7")
 	p.edit("winnow.yaml", "c.parquet", "d.orc")
 	p.runFails("d.orc", "STORED AS PARQUET")

@@ -8,10 +8,10 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/winnow-project/winnow/internal/duckdb"
 	"github.com/winnow-project/winnow/profiling"
 	"github.com/winnow-project/winnow/profiling/expr"
 	"github.com/winnow-project/winnow/profiling/source"
-	"github.com/winnow-project/winnow/profiling/sqltext"
 	"github.com/winnow-project/winnow/profiling/warehouse"
 	"github.com/winnow-project/winnow/schema/config"
 )
@@ -158,7 +158,7 @@ func (w *Workbench) Values(ctx context.Context, p *Project, query ValueQuery) ([
 }
 
 func commonValues(ctx context.Context, session *source.Session, name string, column warehouse.Column, query ValueQuery) ([]Value, error) {
-	text := "lower(" + sqltext.Quote(strings.ReplaceAll(query.Text, "\x00", "")) + ")"
+	text := "lower(" + duckdb.Quote(strings.ReplaceAll(query.Text, "\x00", "")) + ")"
 	sql := fmt.Sprintf("SELECT v, count(*) AS n FROM (SELECT %s AS v FROM %s) WHERE v <> '' AND contains(lower(v), %s) "+
 		"GROUP BY v ORDER BY lower(v) = %[3]s DESC, starts_with(lower(v), %[3]s) DESC, n DESC, v LIMIT %d",
 		column.TextSQL(), warehouse.QuoteSource(name), text, max(query.Limit, 0))

@@ -11,7 +11,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/winnow-project/winnow/bench/internal/measure"
-	"github.com/winnow-project/winnow/internal/filereader"
+	"github.com/winnow-project/winnow/internal/duckdb/plainsql"
 )
 
 type settings struct {
@@ -61,7 +61,7 @@ func run() error {
 // runDuckDB runs statements on the DuckDB that Winnow embeds, and prints the list of numbers that the last returns.
 // It is a process of its own, so that it is measured as Winnow is.
 func runDuckDB(statements string) (err error) {
-	db, err := filereader.OpenDuckDB(map[string]string{"preserve_insertion_order": "false"})
+	db, err := plainsql.Open(map[string]string{"preserve_insertion_order": "false"})
 	if err != nil {
 		return err
 	}

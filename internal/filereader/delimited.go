@@ -31,7 +31,7 @@ type delimitedReader struct {
 }
 
 func (r *reader) readDelimited(ctx context.Context) error {
-	d := &delimitedReader{reader: r, hive: r.in.format == formatHive}
+	d := &delimitedReader{reader: r, hive: r.in.format == Hive}
 	if err := d.start(); err != nil {
 		return err
 	}
@@ -54,7 +54,7 @@ func (r *reader) readDelimited(ctx context.Context) error {
 			r.in.untidy = true
 			continue
 		}
-		if d.tape.offset-flushed >= batchBytes || len(r.batch.Rows)*len(r.batch.Columns) >= batchCells {
+		if d.tape.offset-flushed >= BatchBytes || len(r.batch.Rows)*len(r.batch.Columns) >= batchCells {
 			flushed = d.tape.offset
 			if err := r.flush(ctx, r.in.offset()); err != nil {
 				return err
@@ -125,7 +125,7 @@ func (d *delimitedReader) settleStyle(form dialect, rows []textRow) {
 	style := &d.batch.Style
 	style.Order = provenOrder(rows)
 	if d.hive {
-		style.ListSeparator = cmp.Or(style.ListSeparator, hiveListSeparator)
+		style.ListSeparator = cmp.Or(style.ListSeparator, HiveListSeparator)
 	} else if style.DecimalMark == 0 {
 		style.DecimalMark, style.PointMayGroup = provenMark(rows, form.delimiter), form.delimiter == ';'
 	}

@@ -52,7 +52,7 @@ func FindRows(files []File, options Options) string {
 		if err != nil {
 			continue
 		}
-		if in.format == formatJSON {
+		if in.format == JSON {
 			decoder := json.NewDecoder(io.LimitReader(in.text, envelopeBytes/int64(len(files))))
 			decoder.UseNumber()
 			for err == nil {
@@ -100,7 +100,7 @@ func (o *outline) addMember(decoder *json.Decoder, depth int) error {
 	}
 	key := fmt.Sprint(token)
 	i := slices.IndexFunc(o.within, func(inner *outline) bool { return inner.key == key })
-	if i < 0 && len(o.within) == maxStructFields {
+	if i < 0 && len(o.within) == MaxStructFields {
 		o.values++
 		return decoder.Decode(&skipped{})
 	} else if i < 0 {
@@ -181,4 +181,11 @@ func (o *outline) onlyWraps(inner *outline, inAnswer bool) bool {
 
 func (o *outline) changes() bool {
 	return o.varies || slices.ContainsFunc(o.within, (*outline).changes)
+}
+
+func btoi(b bool) int {
+	if b {
+		return 1
+	}
+	return 0
 }

@@ -36,7 +36,7 @@ type backslashes struct {
 
 // settleEscapes returns the dialect with what it has of a database's dump.
 func (r *reader) settleEscapes(d dialect) (dialect, error) {
-	hive := r.in.format == formatHive
+	hive := r.in.format == Hive
 	d.nullMark = hive || hasNullMark(r.in.head, d.delimiter)
 	escaped := d
 	escaped.escaped, escaped.nullMark, escaped.padded = true, true, false
@@ -69,11 +69,11 @@ func (r *reader) settleEscapes(d dialect) (dialect, error) {
 }
 
 func hasNullMark(head []byte, delimiter rune) bool {
-	if !bytes.Contains(head, []byte(nullMark)) {
+	if !bytes.Contains(head, []byte(NullMark)) {
 		return false
 	}
 	for cell := range bytes.FieldsFuncSeq(head, func(r rune) bool { return r == delimiter || r == '\n' || r == '\r' }) {
-		if string(cell) == nullMark {
+		if string(cell) == NullMark {
 			return true
 		}
 	}
@@ -91,9 +91,9 @@ func (r *reader) findBackslashes(d dialect) (seen backslashes, err error) {
 	// The letters that this kind of file's writers escape. MySQL, which alone writes quotes, has only \0.
 	usual := "nrt"
 	switch {
-	case r.in.format == formatHive:
+	case r.in.format == Hive:
 		usual = "nr"
-		ends += hiveListSeparator + hiveKeySeparator + r.style.ListSeparator
+		ends += HiveListSeparator + hiveKeySeparator + r.style.ListSeparator
 		breaks = ends
 	case d.quoted:
 		usual = ""
@@ -209,7 +209,7 @@ func (c *cutter) cutEscaped(row *textRow, text string) error {
 		} else {
 			cell, text = unescapeUntil(text, delimiter)
 		}
-		if start[:len(start)-len(text)] == nullMark {
+		if start[:len(start)-len(text)] == NullMark {
 			cell, row.nulls = "", append(row.nulls, len(row.cells))
 		}
 		row.cells = append(row.cells, cell)
@@ -247,5 +247,5 @@ func (c *cutter) isNullMark(row textRow, i int) bool {
 		_, found := slices.BinarySearch(row.nulls, i)
 		return found
 	}
-	return c.nullMark && row.cells[i] == nullMark
+	return c.nullMark && row.cells[i] == NullMark
 }

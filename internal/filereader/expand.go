@@ -36,8 +36,8 @@ type Partition struct {
 	Key, Value string
 }
 
-// nullPartition is the Value that Hive gives to NULL.
-const nullPartition = "__HIVE_DEFAULT_PARTITION__"
+// NullPartition is the Value that Hive gives to NULL.
+const NullPartition = "__HIVE_DEFAULT_PARTITION__"
 
 // Partitions returns the key=value folders that the file is in, outermost first.
 func (f File) Partitions() []Partition {

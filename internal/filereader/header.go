@@ -15,11 +15,12 @@ import (
 	"github.com/winnow-project/winnow/schema/record"
 )
 
+// The marks of Hive's delimited text.
 const (
 	hiveDelimiter     = '\x01'
-	hiveListSeparator = "\x02"
+	HiveListSeparator = "\x02"
 	hiveKeySeparator  = "\x03"
-	nullMark          = `\N`
+	NullMark          = `\N`
 
 	sampleRows   = 200
 	maxTitleRows = 10
@@ -95,7 +96,7 @@ func (r *reader) findDialect(head []byte, firstLine int64) (dialect, []textRow) 
 		candidates = []rune{r.delimiter}
 	case hint != nil && !bytes.ContainsAny(hint[1], "\"\r\x00\ufffd"):
 		candidates = bytes.Runes(hint[1])
-	case r.in.format == formatHive:
+	case r.in.format == Hive:
 		candidates = []rune{hiveDelimiter}
 	case r.Format == "tsv":
 		candidates = []rune{'\t'}
@@ -109,7 +110,7 @@ func (r *reader) findDialect(head []byte, firstLine int64) (dialect, []textRow) 
 		if i > 0 && !bytes.ContainsRune(head, delimiter) {
 			continue
 		}
-		d := dialect{delimiter: delimiter, quoted: !r.NoQuotes && r.in.format != formatHive}
+		d := dialect{delimiter: delimiter, quoted: !r.NoQuotes && r.in.format != Hive}
 		d.padded = d.quoted && delimiter > ' ' && !r.KeepSpaces && isPadded(head, delimiter)
 		rows := sample(head, d, firstLine)
 		width, votes := usualWidth(rows)
@@ -178,7 +179,7 @@ func (r *reader) columnNames(rows []textRow) (names []string, isHeader bool, err
 	case r.Names != nil:
 		repeatsNames := r.Header == nil && slices.EqualFunc(top, r.Names, strings.EqualFold)
 		return slices.Clone(r.Names), declared || repeatsNames, nil
-	case !declared && (r.Header != nil || r.in.format == formatHive && count(top, r.Known) == 0):
+	case !declared && (r.Header != nil || r.in.format == Hive && count(top, r.Known) == 0):
 		return nil, false, fmt.Errorf("the file has no header, so name its %d columns: %s", width, fixNames)
 	case !utf8.Valid(rows[0].raw) || bytes.IndexByte(rows[0].raw, 0) >= 0:
 		return nil, false, record.NotUTF8()
@@ -208,7 +209,7 @@ func toColumns(names []string) ([]record.Column, error) {
 	columns := make([]record.Column, len(names))
 	positions := map[string]int{}
 	for i, name := range names {
-		name = cmp.Or(name, unnamedColumn(i))
+		name = cmp.Or(name, UnnamedColumn(i))
 		if earlier := positions[strings.ToLower(name)]; earlier > 0 {
 			return nil, fmt.Errorf("columns %d and %d are both named %q; rename one, or %s with header: true", earlier, i+1, name, fixNames)
 		}
@@ -218,7 +219,8 @@ func toColumns(names []string) ([]record.Column, error) {
 	return columns, nil
 }
 
-func unnamedColumn(i int) string { return "column" + strconv.Itoa(i+1) }
+// UnnamedColumn returns the name of column i, from 0, where the file gives it none.
+func UnnamedColumn(i int) string { return "column" + strconv.Itoa(i+1) }
 
 // provenMark returns the decimal mark that the sample's numbers agree on, or 0.
 func provenMark(rows []textRow, delimiter rune) byte {

@@ -30,7 +30,7 @@ func (r *reader) readJSON(ctx context.Context) error {
 
 func (r *reader) readJSONLines(ctx context.Context) error {
 	var rest []byte
-	blockBytes := int(min(batchBytes, r.file.Size+headSize))
+	blockBytes := int(min(BatchBytes, r.file.Size+headSize))
 	if len(r.in.head) < headSize { // the whole text
 		blockBytes = len(r.in.head) + 1
 	}

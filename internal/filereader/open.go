@@ -35,7 +35,7 @@ var (
 
 // input is an open file. Unless it is Parquet, text yields it as UTF-8.
 type input struct {
-	format    format
+	format    Format
 	extension string // the format option, or the extension before any for compression
 	// compression is in DuckDB's words.
 	compression string
@@ -108,8 +108,8 @@ func (in *input) identify(s *settings) error {
 		return errWorkbook
 	case in.startsWith("Obj\x01") || in.startsWith("SEQ\x06") || in.extension == "snappy" || in.extension == "deflate":
 		return errHadoop
-	case len(in.head) > 0 && in.extension == "parquet", in.startsWith("PAR1") && formats[in.extension] == formatEmpty, in.startsWith("PAR1\x15"):
-		in.format = formatParquet
+	case len(in.head) > 0 && in.extension == "parquet", in.startsWith("PAR1") && formats[in.extension] == Empty, in.startsWith("PAR1\x15"):
+		in.format = Parquet
 		return nil
 	}
 	if err := in.decompress(); err != nil {
@@ -121,14 +121,14 @@ func (in *input) identify(s *settings) error {
 	firstLine, _, _ := bytes.Cut(in.head, []byte("\n"))
 	switch in.format = formats[in.extension]; {
 	case len(in.head) < headSize && len(bytes.TrimSpace(in.head)) == 0:
-		in.format = formatEmpty
-	case s.Format != "" || in.format == formatJSON:
-	case jsonStart.Match(in.head) && in.format == formatEmpty:
-		in.format = formatJSON
+		in.format = Empty
+	case s.Format != "" || in.format == JSON:
+	case jsonStart.Match(in.head) && in.format == Empty:
+		in.format = JSON
 	case bytes.IndexByte(firstLine, hiveDelimiter) >= 0 && s.delimiter <= hiveDelimiter:
-		in.format = formatHive
+		in.format = Hive
 	default:
-		in.format = formatCSV
+		in.format = CSV
 	}
 	return nil
 }
@@ -158,8 +158,8 @@ func (in *input) decompress() (err error) {
 func (in *input) decode(s *settings) (err error) {
 	switch {
 	case in.startsWith("\ufeff"):
-		in.untidy = formats[in.extension] != formatCSV // DuckDB takes the mark in CSV alone
-		_, _ = in.text.Discard(len("\ufeff"))          // it is in the buffer
+		in.untidy = formats[in.extension] != CSV // DuckDB takes the mark in CSV alone
+		_, _ = in.text.Discard(len("\ufeff"))    // it is in the buffer
 		err = in.readFrom(in.text)
 	case in.startsWith("\xff\xfe") || in.startsWith("\xfe\xff"):
 		in.untidy = true

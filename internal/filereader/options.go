@@ -14,20 +14,22 @@ import (
 	"github.com/winnow-project/winnow/schema/config"
 )
 
-type format string
+// Format is the format of a file.
+type Format string
 
+// The formats.
 const (
-	formatEmpty   format = ""
-	formatCSV     format = "csv"
-	formatHive    format = "hive"
-	formatJSON    format = "json"
-	formatParquet format = "parquet"
+	Empty   Format = ""
+	CSV     Format = "csv"
+	Hive    Format = "hive"
+	JSON    Format = "json"
+	Parquet Format = "parquet"
 )
 
 // formats maps the format option, and file extensions, to formats.
-var formats = map[string]format{
-	"csv": formatCSV, "tsv": formatCSV, "hive": formatHive, "parquet": formatParquet,
-	"json": formatJSON, "jsonl": formatJSON, "ndjson": formatJSON,
+var formats = map[string]Format{
+	"csv": CSV, "tsv": CSV, "hive": Hive, "parquet": Parquet,
+	"json": JSON, "jsonl": JSON, "ndjson": JSON,
 }
 
 // Options says how to read files.
@@ -37,6 +39,8 @@ type Options struct {
 	Known func(column string) bool
 	// Notice, if set, is told of lines and files that were passed over.
 	Notice func(message string)
+	// WantsParquetColumn, if set, picks the columns to read from a Parquet file.
+	WantsParquetColumn func(Column) bool
 }
 
 // settings are Options, checked and parsed.
@@ -54,6 +58,15 @@ func CheckOptions(options config.FileOptions) error {
 	return err
 }
 
+// Style returns how the options say that values are spelled.
+func Style(options config.FileOptions) (spelling.Style, error) {
+	s, err := Options{FileOptions: options}.parse()
+	if err != nil {
+		return spelling.Style{}, err
+	}
+	return s.style, nil
+}
+
 func (o Options) parse() (*settings, error) {
 	s := &settings{Options: o, style: spelling.Style{ListSeparator: unescape(o.ListSeparator)}}
 	s.Format = strings.ToLower(o.Format)
@@ -67,7 +80,7 @@ func (o Options) parse() (*settings, error) {
 	switch {
 	case s.Format == "orc":
 		return nil, errORC
-	case s.Format != "" && formats[s.Format] == formatEmpty:
+	case s.Format != "" && formats[s.Format] == Empty:
 		return nil, fmt.Errorf("format %q is not csv, tsv, json, jsonl, parquet or hive", o.Format)
 	case utf8.RuneCountInString(delimiter) > 1 || strings.ContainsAny(delimiter, "\"\r\n\x00\ufffd"):
 		return nil, fmt.Errorf(`delimiter %q must be one character, such as ";", "\t" or "\x01"`, o.Delimiter)

@@ -11,17 +11,13 @@ import (
 
 	capi "github.com/duckdb/duckdb-go-bindings"
 
+	"github.com/winnow-project/winnow/internal/duckdb"
 	"github.com/winnow-project/winnow/internal/lake"
 	"github.com/winnow-project/winnow/schema/record"
 )
 
-// parquetColumn is a column of a Parquet file, with its type in DuckDB's words.
-type parquetColumn struct {
-	name, sqlType string
-}
-
-// checkLiteralPath refuses a path that DuckDB, which takes every path for a glob, would mistake for another.
-func checkLiteralPath(path string) error {
+// CheckLiteralPath refuses a path that DuckDB, which takes every path for a glob, would mistake for another.
+func CheckLiteralPath(path string) error {
 	if !strings.ContainsAny(path, "*?[") {
 		return nil
 	}
@@ -32,25 +28,30 @@ func checkLiteralPath(path string) error {
 	return nil
 }
 
-func (r *reader) readParquet(ctx context.Context) error {
-	if err := checkLiteralPath(r.file.Path); err != nil {
+func (r *reader) readParquet(ctx context.Context) (err error) {
+	if err := CheckLiteralPath(r.file.Path); err != nil {
 		return err
 	}
-	from := "read_parquet(" + QuoteText(r.file.Path) + ", hive_partitioning=false)"
-	err := r.db.query(ctx, "DESCRIBE FROM "+from, func(cells []record.Cell) error {
-		r.stored = append(r.stored, parquetColumn{cells[0].Text, cells[1].Text})
+	if r.db == nil {
+		if r.db, err = duckdb.Open(map[string]string{"temp_directory": ""}); err != nil {
+			return err
+		}
+	}
+	from := "read_parquet(" + duckdb.Quote(r.file.Path) + ", hive_partitioning=false)"
+	err = r.query(ctx, "DESCRIBE FROM "+from, func(cells []record.Cell) error {
+		r.stored = append(r.stored, Column{Name: cells[0].Text, Stored: cells[1].Text})
 		return nil
 	})
 	if err != nil {
 		return fmt.Errorf("not a whole Parquet file: %w", err)
 	}
-	err = r.db.query(ctx, "SELECT key FROM parquet_kv_metadata("+QuoteText(r.file.Path)+")", func(cells []record.Cell) error {
+	err = r.query(ctx, "SELECT key FROM parquet_kv_metadata("+duckdb.Quote(r.file.Path)+")", func(cells []record.Cell) error {
 		return lake.CheckFooter(cells[0].Text)
 	})
 	if err != nil {
 		return err
 	}
-	selected, err := r.selectParquetColumns(from)
+	selected, err := r.selectParquetColumns(ctx, from)
 	if err != nil || len(selected) == 0 {
 		return err
 	}
@@ -63,13 +64,13 @@ func (r *reader) readParquet(ctx context.Context) error {
 	}
 	var number int64
 	size := 0
-	err = r.db.query(ctx, "SELECT "+strings.Join(selected, ", ")+" FROM "+from, func(cells []record.Cell) error {
+	err = r.query(ctx, "SELECT "+strings.Join(selected, ", ")+" FROM "+from, func(cells []record.Cell) error {
 		number++
 		r.batch.Rows = append(r.batch.Rows, record.Row{Line: number, Cells: cells})
 		for _, cell := range cells {
 			size += len(cell.Text)
 		}
-		if size < batchBytes && len(r.batch.Rows)*len(cells) < batchCells {
+		if size < BatchBytes && len(r.batch.Rows)*len(cells) < batchCells {
 			return nil
 		}
 		size = 0
@@ -92,16 +93,16 @@ func (r *reader) parquetGuard() string {
 	for _, column := range r.batch.Columns {
 		switch column.Kind {
 		case record.Text:
-			sizes = append(sizes, "strlen("+QuoteName(column.Name)+")")
+			sizes = append(sizes, "strlen("+duckdb.QuoteName(column.Name)+")")
 		case record.Binary:
-			sizes = append(sizes, "octet_length("+QuoteName(column.Name)+")")
+			sizes = append(sizes, "octet_length("+duckdb.QuoteName(column.Name)+")")
 		default:
 		}
 	}
 	if len(sizes) == 0 {
 		return ""
 	}
-	return fmt.Sprintf(" WHERE if(greatest(%s) > %d, error(%s), true)", strings.Join(sizes, ", "), MaxRowBytes, QuoteText(errRowTooLarge.Error()))
+	return fmt.Sprintf(" WHERE if(greatest(%s) > %d, error(%s), true)", strings.Join(sizes, ", "), MaxRowBytes, duckdb.Quote(errRowTooLarge.Error()))
 }
 
 // measureParquet returns the number of rows, and the expanded size of the largest row group. It refuses a group
@@ -110,8 +111,8 @@ func (r *reader) measureParquet(ctx context.Context) (total, largestGroup int64,
 	// Encoding adds a little to each value, and headers to each page.
 	const maxStoredRowBytes = 2 * MaxRowBytes
 	var size int64
-	chunks := "SELECT column_id::VARCHAR, row_group_num_rows::VARCHAR, total_uncompressed_size::VARCHAR FROM parquet_metadata(" + QuoteText(r.file.Path) + ")"
-	err = r.db.query(ctx, chunks, func(cells []record.Cell) error {
+	chunks := "SELECT column_id::VARCHAR, row_group_num_rows::VARCHAR, total_uncompressed_size::VARCHAR FROM parquet_metadata(" + duckdb.Quote(r.file.Path) + ")"
+	err = r.query(ctx, chunks, func(cells []record.Cell) error {
 		rows, rowsErr := strconv.ParseInt(cells[1].Text, 10, 64)
 		bytes, bytesErr := strconv.ParseInt(cells[2].Text, 10, 64)
 		if startsGroup := cells[0].Text == "0"; startsGroup {
@@ -119,7 +120,7 @@ func (r *reader) measureParquet(ctx context.Context) (total, largestGroup int64,
 		}
 		size += bytes
 		largestGroup = max(largestGroup, size)
-		if rows > 0 && size/rows > maxStoredRowBytes && r.wantsParquetColumn == nil {
+		if rows > 0 && size/rows > maxStoredRowBytes && r.WantsParquetColumn == nil {
 			return placedError{fmt.Errorf("%s, rows %d to %d: %w", r.file.Path, total-rows+1, total, errRowTooLarge)}
 		}
 		return errors.Join(rowsErr, bytesErr)
@@ -128,33 +129,33 @@ func (r *reader) measureParquet(ctx context.Context) (total, largestGroup int64,
 }
 
 // selectParquetColumns sets the batch's columns, and returns the SQL that gives each as text or bytes.
-func (r *reader) selectParquetColumns(from string) (selected []string, err error) {
-	err = r.db.prepare("FROM "+from, func(statement capi.PreparedStatement) error {
+func (r *reader) selectParquetColumns(ctx context.Context, from string) (selected []string, err error) {
+	err = r.db.Bind(ctx, "FROM "+from, func(statement capi.PreparedStatement) {
 		for i, column := range r.stored {
-			if r.wantsParquetColumn != nil && !r.wantsParquetColumn(column) {
+			if r.WantsParquetColumn != nil && !r.WantsParquetColumn(column) {
 				continue
 			}
-			value, kind := QuoteName(column.name), record.Plain
+			value, kind := duckdb.QuoteName(column.Name), record.Plain
 			switch {
-			case column.sqlType == "BLOB":
+			case column.Stored == "BLOB":
 				kind = record.Binary
-			case column.sqlType == "VARCHAR":
+			case column.Stored == "VARCHAR":
 				kind = record.Text
-			case isNested(column.sqlType):
+			case IsNested(column.Stored):
 				logical := capi.PreparedStatementColumnLogicalType(statement, capi.IdxT(i))
 				value, kind = "to_json("+markBinary(value, logical, 0)+")::VARCHAR", record.JSON
 			default:
 				value += "::VARCHAR"
 			}
 			selected = append(selected, value)
-			r.batch.Columns = append(r.batch.Columns, record.Column{Name: column.name, Kind: kind})
+			r.batch.Columns = append(r.batch.Columns, record.Column{Name: column.Name, Kind: kind})
 		}
-		return nil
 	})
-	return selected, err
+	return selected, withoutSQL(err)
 }
 
-func isNested(sqlType string) bool {
+// IsNested reports whether a type of DuckDB's is read as JSON.
+func IsNested(sqlType string) bool {
 	return strings.HasSuffix(sqlType, "]") || strings.HasPrefix(sqlType, "STRUCT") || strings.HasPrefix(sqlType, "MAP") ||
 		sqlType == "VARIANT" || sqlType == "JSON"
 }
@@ -166,7 +167,7 @@ func markBinary(value string, logical capi.LogicalType, depth int) string {
 	item := "item" + strconv.Itoa(depth)
 	switch capi.GetTypeId(logical) {
 	case capi.TypeBlob:
-		return fmt.Sprintf("if(%s IS NULL, NULL, {%s: to_base64(%[1]s)})", value, QuoteText(record.BinaryKey))
+		return fmt.Sprintf("if(%s IS NULL, NULL, {%s: to_base64(%[1]s)})", value, duckdb.Quote(record.BinaryKey))
 	case capi.TypeList:
 		if marked := markBinary(item, capi.ListTypeChildType(logical), depth+1); marked != item {
 			return fmt.Sprintf("list_transform(%s, lambda %s: %s)", value, item, marked)
@@ -179,7 +180,7 @@ func markBinary(value string, logical capi.LogicalType, depth int) string {
 		var fields []string
 		changed := false
 		for i := range capi.StructTypeChildCount(logical) {
-			name := QuoteText(capi.StructTypeChildName(logical, i))
+			name := duckdb.Quote(capi.StructTypeChildName(logical, i))
 			field := "struct_extract(" + value + ", " + name + ")"
 			marked := markBinary(field, capi.StructTypeChildType(logical, i), depth+1)
 			fields, changed = append(fields, name+": "+marked), changed || marked != field

@@ -1,7 +1,4 @@
-// Package filereader reads data files: CSV and TSV, Hive's delimited text, JSON and Parquet.
-//
-// Read streams rows for loads. Infer checks the same stream to type a source's columns, and gives
-// a Layout, from which DuckDB queries the files with nothing left for it to guess.
+// Package filereader reads data files into records: CSV and TSV, Hive's delimited text, JSON and Parquet.
 package filereader
 
 import (
@@ -10,6 +7,7 @@ import (
 	"fmt"
 	"io"
 
+	"github.com/winnow-project/winnow/internal/duckdb"
 	"github.com/winnow-project/winnow/schema/record"
 )
 
@@ -18,8 +16,13 @@ const (
 	MaxRowBytes = 16 << 20
 	// MaxColumns limits the columns of a file, and the keys of its JSON objects when they become columns.
 	MaxColumns = 10_000
+	// MaxNesting limits how deep the JSON of a source may nest.
+	MaxNesting = 64
+	// MaxStructFields is the most keys that nested objects may have, in all, and be a struct.
+	MaxStructFields = 200
 
-	batchBytes = 1 << 20
+	// BatchBytes is about how much text a batch holds.
+	BatchBytes = 1 << 20
 	batchCells = 32 << 10
 )
 
@@ -31,40 +34,101 @@ var (
 // Read passes the rows of files to yield, in order. Yield may keep a batch, or hand it to another
 // goroutine. A row that is malformed, but whose end is certain, comes with its Err set.
 func Read(ctx context.Context, files []File, options Options, yield func(*record.Batch) error) error {
-	s, err := options.parse()
+	r, err := NewReader(options)
 	if err != nil {
 		return err
 	}
-	var db duck
-	defer db.close()
+	defer r.Close()
 	empty := 0
 	for _, file := range files {
-		r := newReader(file, s, &db, yield)
-		if err := r.read(ctx); err != nil {
+		found, err := r.Read(ctx, file, yield)
+		if err != nil {
 			return err
 		}
-		if r.in.format == formatEmpty {
+		if found.Format == Empty {
 			empty++
 		}
 	}
 	if empty > 0 && empty == len(files) {
-		return errAllEmpty(files[0].Path)
+		return AllEmpty(files[0].Path)
 	}
 	if empty > 0 {
-		s.Notice(fmt.Sprintf("%d of the %d files are empty", empty, len(files)))
+		r.Notice(fmt.Sprintf("%d of the %d files are empty", empty, len(files)))
 	}
 	return nil
 }
 
-func errAllEmpty(path string) error {
+// AllEmpty is the error for files of which none has a row. Path is the first.
+func AllEmpty(path string) error {
 	return fmt.Errorf("%s is empty; check the export that wrote it", path)
+}
+
+// Reader reads files one at a time, and tells how each is written.
+type Reader struct {
+	*settings
+	db *duckdb.DB // nil until a Parquet file needs it
+}
+
+// NewReader checks the options, and returns a reader that must be closed.
+func NewReader(options Options) (*Reader, error) {
+	s, err := options.parse()
+	return &Reader{settings: s}, err
+}
+
+// Close frees what the reader holds.
+func (r *Reader) Close() {
+	if r.db != nil {
+		r.db.Close()
+	}
+}
+
+// Form is how a file is written.
+type Form struct {
+	Format      Format `json:"format,omitempty"`
+	Compression string `json:"compression,omitempty"`
+	Delimiter   rune   `json:"delimiter,omitempty"`
+	Header      bool   `json:"header,omitempty"`
+	DecimalMark byte   `json:"decimal_mark,omitempty"`
+	NullMark    bool   `json:"null_mark,omitempty"`
+	// Untidy is set if DuckDB, at its strictest, would not read the same rows.
+	Untidy bool `json:"untidy,omitempty"`
+}
+
+// Column is a column of delimited text or of a Parquet file.
+type Column struct {
+	Name   string
+	Stored string // its type in a Parquet file, in DuckDB's words
+	Padded bool   // some cell has spaces to drop
+}
+
+// Findings are what reading a file has shown, even if it has no rows.
+type Findings struct {
+	Form
+	Columns []Column
+	// Shared holds what all the file's batches share, such as its key=value folders.
+	Shared *record.Batch
+}
+
+// Read is the package's Read for one file, which may be empty.
+func (r *Reader) Read(ctx context.Context, file File, yield func(*record.Batch) error) (Findings, error) {
+	one := newReader(r, file, yield)
+	if err := one.read(ctx); err != nil || one.in.format == Empty {
+		return Findings{}, err
+	}
+	found := Findings{Columns: one.stored, Shared: &one.batch, Form: Form{
+		Format: one.in.format, Compression: one.in.compression, Untidy: one.in.untidy, Header: one.hasHeader,
+		Delimiter: one.found.delimiter, NullMark: one.found.nullMark, DecimalMark: one.batch.Style.DecimalMark,
+	}}
+	for i, padded := range one.trimmed {
+		found.Columns = append(found.Columns, Column{Name: one.batch.Columns[i].Name, Padded: padded})
+	}
+	return found, nil
 }
 
 // reader reads one file.
 type reader struct {
-	*settings
+	*Reader
 	file  File
-	db    *duck
 	in    *input
 	yield func(*record.Batch) error
 	// batch holds what all the file's batches share, and the rows not yet passed on.
@@ -74,15 +138,13 @@ type reader struct {
 	found     dialect
 	hasHeader bool
 	trimmed   []bool
-	stored    []parquetColumn
-	// wantsParquetColumn, if set, picks the Parquet columns to read.
-	wantsParquetColumn func(parquetColumn) bool
+	stored    []Column
 }
 
-func newReader(file File, s *settings, db *duck, yield func(*record.Batch) error) *reader {
-	r := &reader{settings: s, file: file, db: db, yield: yield, batch: record.Batch{File: file.Path, Style: s.style}}
+func newReader(shared *Reader, file File, yield func(*record.Batch) error) *reader {
+	r := &reader{Reader: shared, file: file, yield: yield, batch: record.Batch{File: file.Path, Style: shared.style}}
 	for _, partition := range file.Partitions() {
-		null := partition.Value == nullPartition || partition.Value == ""
+		null := partition.Value == NullPartition || partition.Value == ""
 		r.batch.FolderColumns = append(r.batch.FolderColumns, record.Column{Name: partition.Key})
 		r.batch.FolderCells = append(r.batch.FolderCells, record.Cell{Text: partition.Value, Null: null})
 	}
@@ -109,16 +171,16 @@ func (r *reader) read(ctx context.Context) (err error) {
 		return fmt.Errorf("%s: %w", r.file.Path, err)
 	}
 	defer r.in.close()
-	if len(r.rowsAt) > 0 && r.in.format != formatJSON && r.in.format != formatEmpty {
+	if len(r.rowsAt) > 0 && r.in.format != JSON && r.in.format != Empty {
 		return fmt.Errorf("%s is not JSON, so rows_at does not apply to it", r.file.Path)
 	}
 	switch r.in.format {
-	case formatEmpty:
-	case formatParquet:
+	case Empty:
+	case Parquet:
 		err = r.readParquet(ctx)
-	case formatJSON:
+	case JSON:
 		err = r.readJSON(ctx)
-	case formatCSV, formatHive:
+	case CSV, Hive:
 		err = r.readDelimited(ctx)
 	}
 	if err == nil {

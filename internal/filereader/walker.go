@@ -74,8 +74,8 @@ func (w *jsonWalker) walk(ctx context.Context, path []string, depth int) error {
 	switch {
 	case err != nil:
 		return w.fail(err)
-	case depth > maxNesting:
-		return w.fail(fmt.Errorf("the value nests more than %d deep", maxNesting))
+	case depth > MaxNesting:
+		return w.fail(fmt.Errorf("the value nests more than %d deep", MaxNesting))
 	case token == json.Delim('['):
 		return w.walkList(ctx, path, depth)
 	case token == json.Delim('{') && len(path) > 0:
@@ -176,7 +176,7 @@ func (w *jsonWalker) takeRow(ctx context.Context) error {
 }
 
 func (w *jsonWalker) flushIfFull(ctx context.Context) error {
-	if w.text.offset-w.flushed < batchBytes {
+	if w.text.offset-w.flushed < BatchBytes {
 		return nil
 	}
 	w.flushed = w.text.offset

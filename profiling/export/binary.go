@@ -13,7 +13,7 @@ import (
 	"github.com/RoaringBitmap/roaring/v2"
 	"github.com/RoaringBitmap/roaring/v2/roaring64"
 
-	"github.com/winnow-project/winnow/internal/filereader"
+	"github.com/winnow-project/winnow/internal/duckdb"
 	"github.com/winnow-project/winnow/internal/scratch"
 	"github.com/winnow-project/winnow/profiling/internal/ids"
 )
@@ -50,14 +50,14 @@ func (e *parquetEncoder) finish(ctx context.Context, result *Result) error {
 	if err := e.jsonLinesEncoder.finish(ctx, result); err != nil {
 		return err
 	}
-	db, err := filereader.OpenDuckDB(map[string]string{"temp_directory": e.dir.Path})
+	db, err := duckdb.Open(map[string]string{"temp_directory": e.dir.Path})
 	if err != nil {
 		return err
 	}
 	defer db.Close()
 	types, selected := []string{idColumn + ": 'VARCHAR'"}, []string{idColumn}
 	for i, several := range e.several {
-		name := filereader.QuoteName(e.columns[i+1])
+		name := duckdb.QuoteName(e.columns[i+1])
 		types = append(types, name+": 'VARCHAR[]'")
 		if !several {
 			name += "[1] AS " + name
@@ -65,8 +65,8 @@ func (e *parquetEncoder) finish(ctx context.Context, result *Result) error {
 		selected = append(selected, name)
 	}
 	converted := filepath.Join(e.dir.Path, "rows.parquet")
-	_, err = db.ExecContext(ctx, fmt.Sprintf("COPY (SELECT %s FROM read_json(%s, format = 'newline_delimited', columns = {%s})) TO %s",
-		strings.Join(selected, ", "), filereader.QuoteText(e.lines.Name()), strings.Join(types, ", "), filereader.QuoteText(converted)))
+	err = db.Exec(ctx, fmt.Sprintf("COPY (SELECT %s FROM read_json(%s, format = 'newline_delimited', columns = {%s})) TO %s",
+		strings.Join(selected, ", "), duckdb.Quote(e.lines.Name()), strings.Join(types, ", "), duckdb.Quote(converted)))
 	if err != nil {
 		return err
 	}

@@ -12,7 +12,7 @@ import (
 	"github.com/RoaringBitmap/roaring/v2"
 	"github.com/RoaringBitmap/roaring/v2/roaring64"
 
-	"github.com/winnow-project/winnow/internal/filereader"
+	"github.com/winnow-project/winnow/internal/duckdb/plainsql"
 	"github.com/winnow-project/winnow/profiling/export"
 	"github.com/winnow-project/winnow/profiling/expr"
 	"github.com/winnow-project/winnow/profiling/runs"
@@ -62,7 +62,7 @@ func TestMachineFormatsChangeNothing(t *testing.T) {
 }
 
 func TestParquet(t *testing.T) {
-	db, file := must(filereader.OpenDuckDB(nil)), filepath.Join(t.TempDir(), "out.parquet")
+	db, file := must(plainsql.Open(nil)), filepath.Join(t.TempDir(), "out.parquet")
 	defer db.Close()
 	for expression, want := range map[string]string{
 		"buyers": `[{"xxid":"7","country":"France","basket":["cup","tea"]},` +

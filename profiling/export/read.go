@@ -14,7 +14,7 @@ import (
 	"github.com/RoaringBitmap/roaring/v2"
 	"github.com/RoaringBitmap/roaring/v2/roaring64"
 
-	"github.com/winnow-project/winnow/internal/filereader"
+	"github.com/winnow-project/winnow/internal/duckdb"
 	"github.com/winnow-project/winnow/profiling/internal/ids"
 )
 
@@ -91,23 +91,17 @@ func readJSONLines(in io.Reader, visit func(string)) error {
 }
 
 func readParquet(ctx context.Context, path string, visit func(string)) error {
-	db, err := filereader.OpenDuckDB(map[string]string{"temp_directory": ""})
+	db, err := duckdb.Open(map[string]string{"temp_directory": ""})
 	if err != nil {
 		return err
 	}
 	defer db.Close()
 	literal := strings.NewReplacer("[", "[[]", "*", "[*]", "?", "[?]").Replace(path) // DuckDB takes a path for a pattern.
-	rows, err := db.QueryContext(ctx, "SELECT "+idColumn+" FROM read_parquet(?, hive_partitioning = false)", literal)
-	if err != nil {
-		return err
-	}
-	defer rows.Close()
-	for rows.Next() {
-		var id string
-		if err := rows.Scan(&id); err != nil {
-			return err
+	sql := "SELECT " + idColumn + "::VARCHAR FROM read_parquet(" + duckdb.Quote(literal) + ", hive_partitioning = false)"
+	return db.Stream(ctx, sql, func(chunk *duckdb.Chunk) error {
+		for row := range chunk.Rows {
+			visit(string(chunk.Columns[0].Text(row)))
 		}
-		visit(id)
-	}
-	return rows.Err()
+		return nil
+	})
 }

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/winnow-project/winnow/internal/filereader"
+	"github.com/winnow-project/winnow/internal/duckdb/plainsql"
 	"github.com/winnow-project/winnow/internal/testenv"
 	"github.com/winnow-project/winnow/project"
 )
@@ -65,7 +65,7 @@ funnels:
 retention:
   r: {period: %s, start: {template: did, params: {action: '%s'}}, return: {template: did, params: {action: '%s'}}}
 `, c.zone, path, c.options, c.window, stepsYAML(c.actions), c.period, c.actions[0], c.actions[1])})
-			db, err := filereader.OpenDuckDB(nil)
+			db, err := plainsql.Open(nil)
 			p.must(err)
 			defer db.Close()
 			_, err = db.Exec("CREATE TABLE e AS " + fmt.Sprintf(c.table, path))

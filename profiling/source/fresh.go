@@ -8,8 +8,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/winnow-project/winnow/internal/duckdb"
 	"github.com/winnow-project/winnow/internal/suggest"
-	"github.com/winnow-project/winnow/profiling/sqltext"
 	"github.com/winnow-project/winnow/profiling/warehouse"
 )
 
@@ -124,7 +124,7 @@ func (s *Session) countRange(ctx context.Context, name string, column warehouse.
 		"(SELECT %s AS bucket, count(*) AS size FROM %s WHERE %s GROUP BY 1)) WHERE %s GROUP BY day",
 		day, bucket, warehouse.QuoteSource(name), filter, days.holds("day"))
 	counts := Days{}
-	return counts, s.Scan(ctx, sql, func(chunk *warehouse.Chunk) error {
+	return counts, s.Scan(ctx, sql, func(chunk *duckdb.Chunk) error {
 		for row, rows := range chunk.Columns[1].Int64s() {
 			counts[string(chunk.Columns[0].Text(row))] = rows
 		}
@@ -156,7 +156,7 @@ const (
 // bare column, so that folders and Parquet's statistics skip the rest. Rows are counted by bucket, and day converts each
 // bucket once, as finding the day in a time zone is slow.
 func daySQL(column warehouse.Column, days dayRange) (filter, bucket, day string) {
-	name := sqltext.QuoteName(column.Name)
+	name := duckdb.QuoteName(column.Name)
 	const dayOfSeconds = "CAST(to_timestamp(bucket) AS DATE)"
 	switch {
 	case column.Type == "TIMESTAMP WITH TIME ZONE":

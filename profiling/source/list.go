@@ -2,7 +2,6 @@ package source
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -12,31 +11,15 @@ import (
 	"github.com/winnow-project/winnow/internal/blob"
 	"github.com/winnow-project/winnow/internal/filereader"
 	"github.com/winnow-project/winnow/internal/lake"
-	"github.com/winnow-project/winnow/schema/config"
 )
 
-// List returns the files that a source has now, by path or URL, without reading them.
-func List(ctx context.Context, project *config.Project, name string) ([]filereader.File, error) {
-	files, err := list(ctx, project, project.Sources[name])
-	if err != nil {
-		return nil, config.Key("sources", name).Errorf("%w", err)
-	}
-	return files, nil
-}
-
-func list(ctx context.Context, project *config.Project, declared config.Source) ([]filereader.File, error) {
-	if (len(declared.Path) == 0) == (declared.Snapshot == "") {
-		return nil, errors.New("give either `path` or `snapshot`")
-	}
-	if declared.Snapshot != "" {
-		return listSnapshot(ctx, project, declared)
-	}
+func (*Files) list(ctx context.Context, d declaration) ([]filereader.File, error) {
 	var files []filereader.File
 	var local []string
 	listed := map[string]bool{}
-	for _, path := range declared.Path {
+	for _, path := range d.Path {
 		if !blob.IsRemote(path) {
-			local = append(local, project.Resolve(strings.TrimPrefix(path, "file://")))
+			local = append(local, d.project.Resolve(strings.TrimPrefix(path, "file://")))
 			continue
 		}
 		found, err := listRemote(ctx, path)

@@ -78,11 +78,11 @@ func currentCopies(ctx context.Context, project *config.Project, folder string) 
 		return nil, err
 	}
 	s, err := Resolve(ctx, project, name, files, progress.Discard{})
-	if err != nil || s.Layout == nil || slices.ContainsFunc(s.URLs(), blob.IsRemote) { // Those have only temporary copies.
+	if err != nil || s.Files == nil || slices.ContainsFunc(s.URLs(), blob.IsRemote) { // Those have only temporary copies.
 		return nil, err
 	}
-	tidy := filepath.Join(s.Scratch, tidyDir)
-	relation, err := s.Layout.Relation(ctx, tidy)
+	tidy := filepath.Join(s.Files.Scratch, tidyDir)
+	relation, err := s.Files.Layout.Relation(ctx, tidy)
 	inUse := map[string]bool{}
 	for _, path := range relation.Paths {
 		if rest, isCopy := strings.CutPrefix(path, tidy+string(filepath.Separator)); isCopy {

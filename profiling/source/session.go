@@ -5,12 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
-	"os"
-	"path/filepath"
-	"slices"
 
-	"github.com/winnow-project/winnow/internal/blob"
-	"github.com/winnow-project/winnow/internal/filereader"
 	"github.com/winnow-project/winnow/profiling/warehouse"
 	"github.com/winnow-project/winnow/schema/config"
 )
@@ -36,7 +31,7 @@ func OpenOutline(ctx context.Context, timezone string, limits warehouse.Limits, 
 func (s *Session) open(ctx context.Context, timezone string, limits warehouse.Limits) (*Session, error) {
 	relations := map[string]warehouse.Source{}
 	for name, source := range s.sources {
-		relation, err := s.relation(ctx, name, source)
+		relation, err := source.kind().relation(ctx, s, name)
 		if err != nil {
 			return nil, errors.Join(fmt.Errorf("source %s: %w", name, s.mirror.restoreError(err)), s.mirror.close())
 		}
@@ -64,42 +59,9 @@ func Limits(project *config.Project) warehouse.Limits {
 	return warehouse.Limits{Timeout: project.Runs.Timeout, Memory: project.Runs.Memory}
 }
 
-func (s *Session) relation(ctx context.Context, name string, source *Source) (result warehouse.Source, err error) {
-	scratch := source.Scratch
-	if _, missing := os.Stat(scratch); missing != nil || source.Snapshot != nil || slices.ContainsFunc(source.URLs(), blob.IsRemote) {
-		if scratch, err = s.mirror.folder("source-" + url.PathEscape(name)); err != nil {
-			return result, err
-		}
-	}
-	if source.Snapshot != nil {
-		return source.Snapshot.relation(scratch)
-	}
-	layout := *source.Layout
-	layout.Files = slices.Clone(layout.Files)
-	for i, file := range layout.Files {
-		if layout.Files[i].Path, err = s.mirror.place(file.Path); err == nil {
-			err = s.mirror.fetch(ctx, file.Path)
-		}
-		if err != nil {
-			return result, err
-		}
-	}
-	relation, err := layout.Relation(ctx, filepath.Join(scratch, tidyDir))
-	result = warehouse.Source{SQL: relation.SQL, Paths: relation.Paths, Load: slices.ContainsFunc(layout.Files, slowToScan)}
-	if s.outline && !result.Load { // Loading also tries the cleaning on every row.
-		result.SQL = relation.Outline
-	}
-	result.Notes, result.Untyped = typeNotes(name, &layout)
-	return result, err
-}
-
-// slowToScan reports whether a file is text that no filter on a partition can skip.
-func slowToScan(file filereader.FileLayout) bool {
-	return isText(file) && len(file.Partitions()) == 0
-}
-
-func isText(file filereader.FileLayout) bool {
-	return file.Format != "parquet" && len(file.Columns) > 0
+// tempFolder returns a folder for a source's files that lasts as long as the session.
+func (s *Session) tempFolder(name string) (string, error) {
+	return s.mirror.folder("source-" + url.PathEscape(name))
 }
 
 // Close ends the session. No query may be running.

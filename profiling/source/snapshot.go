@@ -16,9 +16,10 @@ import (
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protoreflect"
 
+	"github.com/winnow-project/winnow/internal/duckdb"
 	"github.com/winnow-project/winnow/internal/filereader"
-	"github.com/winnow-project/winnow/profiling/sqltext"
 	"github.com/winnow-project/winnow/profiling/warehouse"
+	"github.com/winnow-project/winnow/progress"
 	"github.com/winnow-project/winnow/schema"
 	"github.com/winnow-project/winnow/schema/config"
 	"github.com/winnow-project/winnow/schema/patch"
@@ -54,9 +55,9 @@ func openSnapshot(ctx context.Context, project *config.Project, declared config.
 	return snapshot, table, err
 }
 
-// listSnapshot describes a snapshot as one file, whose name changes with its rows or its schema.
-func listSnapshot(ctx context.Context, project *config.Project, declared config.Source) ([]filereader.File, error) {
-	snapshot, table, err := openSnapshot(ctx, project, declared)
+// list describes a snapshot as one part, whose name changes with its rows or its schema.
+func (*Snapshot) list(ctx context.Context, d declaration) ([]filereader.File, error) {
+	snapshot, table, err := openSnapshot(ctx, d.project, d.Source)
 	if err != nil {
 		return nil, err
 	}
@@ -65,27 +66,35 @@ func listSnapshot(ctx context.Context, project *config.Project, declared config.
 	return []filereader.File{{Path: name, Size: snapshot.Size(), ModTime: snapshot.Time}}, err
 }
 
-func planSnapshot(ctx context.Context, project *config.Project, declared config.Source) (*Snapshot, error) {
-	snapshot, table, err := openSnapshot(ctx, project, declared)
+func (s *Snapshot) resolve(ctx context.Context, d declaration, _ []filereader.File, _ progress.Reporter) error {
+	snapshot, table, err := openSnapshot(ctx, d.project, d.Source)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	ranges, err := snapshot.Plan(ctx, table)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	planned := &Snapshot{URL: snapshot.URL, Ranges: make([][]byte, len(ranges))}
+	s.URL, s.Ranges = snapshot.URL, make([][]byte, len(ranges))
 	for i, r := range ranges {
-		if planned.Ranges[i], err = r.MarshalBinary(); err != nil {
-			return nil, err
+		if s.Ranges[i], err = r.MarshalBinary(); err != nil {
+			return err
 		}
 	}
-	planned.Table, err = proto.Marshal(table.Spec)
-	return planned, err
+	s.Table, err = proto.Marshal(table.Spec)
+	return err
 }
 
-// relation has each range written to dir as JSON Lines when the source is first used.
-func (s *Snapshot) relation(dir string) (warehouse.Source, error) {
+func (s *Snapshot) urls() []string { return []string{s.URL} }
+
+func (*Snapshot) countsQuickly() bool { return true }
+
+// relation has each range written as JSON Lines when the source is first used.
+func (s *Snapshot) relation(_ context.Context, session *Session, name string) (warehouse.Source, error) {
+	dir, err := session.tempFolder(name)
+	if err != nil {
+		return warehouse.Source{}, err
+	}
 	var spec pb.Table
 	if err := proto.Unmarshal(s.Table, &spec); err != nil {
 		return warehouse.Source{}, err
@@ -97,11 +106,11 @@ func (s *Snapshot) relation(dir string) (warehouse.Source, error) {
 	var paths, quoted, columns []string
 	for i := range max(len(s.Ranges), 1) {
 		paths = append(paths, filepath.Join(dir, fmt.Sprintf("%d.jsonl", i)))
-		quoted = append(quoted, sqltext.Quote(paths[i]))
+		quoted = append(quoted, duckdb.Quote(paths[i]))
 	}
 	for i := range table.Message.Fields().Len() {
 		field := table.Message.Fields().Get(i)
-		columns = append(columns, sqltext.Quote(string(field.Name()))+": "+sqltext.Quote(sqlType(field, nil)))
+		columns = append(columns, duckdb.Quote(string(field.Name()))+": "+duckdb.Quote(sqlType(field, nil)))
 	}
 	return warehouse.Source{
 		SQL: fmt.Sprintf("FROM read_json([%s], format = 'newline_delimited', hive_partitioning = false, columns = {%s})",
@@ -196,7 +205,7 @@ func messageType(message protoreflect.MessageDescriptor, inside []protoreflect.F
 	}
 	members := make([]string, fields.Len())
 	for i := range members {
-		members[i] = sqltext.QuoteName(string(fields.Get(i).Name())) + " " + sqlType(fields.Get(i), append(slices.Clip(inside), name))
+		members[i] = duckdb.QuoteName(string(fields.Get(i).Name())) + " " + sqlType(fields.Get(i), append(slices.Clip(inside), name))
 	}
 	return "STRUCT(" + strings.Join(members, ", ") + ")"
 }

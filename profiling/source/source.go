@@ -1,49 +1,96 @@
-// Package source finds and types the files of a project's sources, and opens a session over them.
+// Package source finds and types a project's sources, and opens a session over them.
 package source
 
 import (
 	"context"
-	"encoding/json"
-	"errors"
-	"net/url"
 	"slices"
 	"strings"
 
-	"github.com/winnow-project/winnow/internal/blob"
 	"github.com/winnow-project/winnow/internal/filereader"
+	"github.com/winnow-project/winnow/profiling/internal/layout"
+	"github.com/winnow-project/winnow/profiling/warehouse"
 	"github.com/winnow-project/winnow/progress"
 	"github.com/winnow-project/winnow/schema/config"
 )
 
-const layoutFile = "layout.json"
+// A kind is one way of storing a source's rows. To add one, implement this, give it a field in Source, and
+// choose it in declare and Source.kind. What resolve learns goes to workers in the kind's exported fields, as JSON.
+type kind interface {
+	// list returns the parts that the source has now, without reading their rows. A part is known by its Path, which
+	// need not be a file's, and must differ in Path, Size, ModTime or Touched whenever its rows may differ.
+	list(ctx context.Context, d declaration) ([]filereader.File, error)
+	// resolve learns the columns of the listed parts, and how to read exactly those.
+	resolve(ctx context.Context, d declaration, parts []filereader.File, report progress.Reporter) error
+	// urls returns what a worker must be able to reach.
+	urls() []string
+	// countsQuickly reports whether the rows can be counted without reading them.
+	countsQuickly() bool
+	// relation returns the rows as a query for a session, on any machine. Temporary files belong in the session's mirror.
+	relation(ctx context.Context, s *Session, name string) (warehouse.Source, error)
+}
+
+// declaration is what a project says of a source.
+type declaration struct {
+	config.Source
+	project *config.Project
+	name    string
+}
 
 // Source is all that a worker needs to query a source. It survives encoding as JSON.
 type Source struct {
-	// One of Layout and Snapshot is set. Layout names each file by its path or URL.
-	Layout   *filereader.Layout `json:"layout,omitempty"`
-	Snapshot *Snapshot          `json:"snapshot,omitempty"`
-	Clean    map[string]string  `json:"clean,omitempty"`
-	Date     string             `json:"date,omitempty"`
-	// Scratch is a lasting folder for tidy copies. A worker that lacks it uses a temporary one.
-	Scratch string `json:"scratch"`
+	// One kind is set.
+	Files    *Files            `json:"files,omitempty"`
+	Snapshot *Snapshot         `json:"snapshot,omitempty"`
+	Clean    map[string]string `json:"clean,omitempty"`
+	Date     string            `json:"date,omitempty"`
+}
+
+// declare returns a source that is not resolved yet.
+func declare(project *config.Project, name string) (*Source, declaration) {
+	d := declaration{project.Sources[name], project, name}
+	s := &Source{Clean: d.Clean, Date: d.Date}
+	if d.Snapshot != "" {
+		s.Snapshot = &Snapshot{}
+	} else {
+		s.Files = &Files{}
+	}
+	return s, d
+}
+
+func (s *Source) kind() kind {
+	if s.Snapshot != nil {
+		return s.Snapshot
+	}
+	return s.Files
+}
+
+// List returns the parts that a source has now, without reading them.
+func List(ctx context.Context, project *config.Project, name string) ([]filereader.File, error) {
+	s, d := declare(project, name)
+	if (len(d.Path) == 0) == (d.Snapshot == "") {
+		return nil, config.Key("sources", name).Errorf("give either `path` or `snapshot`")
+	}
+	parts, err := s.kind().list(ctx, d)
+	if err != nil {
+		return nil, config.Key("sources", name).Errorf("%w", err)
+	}
+	return parts, nil
+}
+
+// Resolve types the columns of the parts that List gave for a source.
+func Resolve(ctx context.Context, project *config.Project, name string, parts []filereader.File, report progress.Reporter) (*Source, error) {
+	s, d := declare(project, name)
+	if err := s.kind().resolve(ctx, d, parts, report); err != nil {
+		return nil, config.Key("sources", name).Errorf("%w", err)
+	}
+	return s, nil
 }
 
 // URLs returns what a worker reads for the source.
-func (s *Source) URLs() []string {
-	if s.Snapshot != nil {
-		return []string{s.Snapshot.URL}
-	}
-	urls := make([]string, len(s.Layout.Files))
-	for i, file := range s.Layout.Files {
-		urls[i] = file.Path
-	}
-	return urls
-}
+func (s *Source) URLs() []string { return s.kind().urls() }
 
 // CountsQuickly reports whether the source's rows can be counted without reading them.
-func (s *Source) CountsQuickly() bool {
-	return s.Snapshot != nil || slices.ContainsFunc(s.Layout.Files, slowToScan) || !slices.ContainsFunc(s.Layout.Files, isText)
-}
+func (s *Source) CountsQuickly() bool { return s.kind().countsQuickly() }
 
 // IsFolder reports whether a column's value is always that of its file's key=value folder.
 func (s *Source) IsFolder(column string) bool {
@@ -52,78 +99,6 @@ func (s *Source) IsFolder(column string) bool {
 			return false
 		}
 	}
-	isOwn := func(own filereader.FileColumn) bool { return !own.Folder && strings.EqualFold(own.Name, column) }
-	return s.Layout != nil && !slices.ContainsFunc(s.Layout.Files, func(file filereader.FileLayout) bool { return slices.ContainsFunc(file.Columns, isOwn) })
-}
-
-// Resolve types the columns of the files that List gave for a source. It reads only those that no earlier call has.
-func Resolve(ctx context.Context, project *config.Project, name string, files []filereader.File, report progress.Reporter) (_ *Source, err error) {
-	declared := project.Sources[name]
-	s := &Source{Clean: declared.Clean, Date: declared.Date, Scratch: project.StatePath(scratchDir, url.PathEscape(name))}
-	if declared.Snapshot != "" {
-		s.Snapshot, err = planSnapshot(ctx, project, declared)
-	} else {
-		err = s.infer(ctx, filereader.Source{FileOptions: declared.FileOptions, Columns: declared.Columns}, files, report)
-	}
-	if err != nil {
-		return nil, config.Key("sources", name).Errorf("%w", err)
-	}
-	return s, nil
-}
-
-func (s *Source) infer(ctx context.Context, declared filereader.Source, files []filereader.File, report progress.Reporter) error {
-	scratch, err := blob.Open(ctx, s.Scratch)
-	if err != nil {
-		return err
-	}
-	var previous filereader.Layout
-	saved, err := scratch.ReadFile(ctx, layoutFile)
-	if err != nil || json.Unmarshal(saved, &previous) != nil || !sameJSON(previous.Source, declared) {
-		previous = filereader.Layout{} // it only saves time
-	}
-	var m mirror
-	s.Layout, err = inferMirrored(ctx, &m, declared, files, &previous)
-	if err = errors.Join(m.restoreError(err), m.close()); err != nil {
-		return err
-	}
-	for i, file := range files {
-		s.Layout.Files[i].Path = file.Path
-	}
-	for _, notice := range s.Layout.Notices {
-		report.Notice("%s", m.restore(notice))
-	}
-	current, err := json.Marshal(s.Layout)
-	if err != nil || slices.Equal(current, saved) {
-		return err
-	}
-	return blob.WriteFile(ctx, scratch, layoutFile, current)
-}
-
-// inferMirrored fetches only the remote files that previous does not cover.
-func inferMirrored(ctx context.Context, m *mirror, declared filereader.Source, files []filereader.File, previous *filereader.Layout) (_ *filereader.Layout, err error) {
-	known := map[string]filereader.File{}
-	for i, file := range previous.Files {
-		known[file.Path] = file.File
-		if previous.Files[i].Path, err = m.place(file.Path); err != nil {
-			return nil, err
-		}
-	}
-	local := slices.Clone(files)
-	for i, file := range files {
-		if local[i].Path, err = m.place(file.Path); err != nil {
-			return nil, err
-		}
-		if !previous.IsCurrent() || !file.SameVersion(known[file.Path]) {
-			if err := m.fetch(ctx, file.Path); err != nil {
-				return nil, err
-			}
-		}
-	}
-	return filereader.Infer(ctx, local, declared, previous)
-}
-
-func sameJSON(a, b any) bool {
-	first, firstErr := json.Marshal(a)
-	second, secondErr := json.Marshal(b)
-	return firstErr == nil && secondErr == nil && slices.Equal(first, second)
+	isOwn := func(own layout.FileColumn) bool { return !own.Folder && strings.EqualFold(own.Name, column) }
+	return s.Files != nil && !slices.ContainsFunc(s.Files.Layout.Files, func(file layout.FileLayout) bool { return slices.ContainsFunc(file.Columns, isOwn) })
 }

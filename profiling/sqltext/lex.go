@@ -190,9 +190,3 @@ func commentEnd(s string) int {
 	}
 	return -1
 }
-
-// Quote returns text as a string literal.
-func Quote(text string) string { return "'" + strings.ReplaceAll(text, "'", "''") + "'" }
-
-// QuoteName returns name as a quoted identifier.
-func QuoteName(name string) string { return `"` + strings.ReplaceAll(name, `"`, `""`) + `"` }

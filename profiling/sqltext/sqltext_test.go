@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/winnow-project/winnow/internal/duckdb"
 	"github.com/winnow-project/winnow/profiling/sqltext"
 )
 
@@ -46,7 +47,7 @@ func FuzzLex(f *testing.F) {
 		f.Add(sql)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
-		for _, quoted := range []string{sqltext.Quote(text), sqltext.QuoteName(text)} {
+		for _, quoted := range []string{duckdb.Quote(text), duckdb.QuoteName(text)} {
 			if tokens, err := sqltext.Lex(quoted); err != nil || len(tokens) != 1 {
 				t.Errorf("%s is %d tokens (%v)", quoted, len(tokens), err)
 			}

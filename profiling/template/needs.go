@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/winnow-project/winnow/internal/duckdb"
 	"github.com/winnow-project/winnow/profiling/sqltext"
 )
 
@@ -85,7 +86,7 @@ func (b *Bound) At(use Use) (given []Given) {
 		values = []value{{Text, strings.ReplaceAll(text[1:len(text)-1], "''", "'")}}
 	}
 	for _, v := range values {
-		spelled := sqltext.Quote(v.text)
+		spelled := duckdb.Quote(v.text)
 		if !slices.ContainsFunc(b.Template.Tokens, func(t sqltext.Token) bool { return t.Text == spelled }) {
 			given = append(given, Given{v.typ, v.text})
 		}

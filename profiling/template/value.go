@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/winnow-project/winnow/internal/duckdb"
 	"github.com/winnow-project/winnow/profiling/sqltext"
 	"github.com/winnow-project/winnow/schema/config"
 )
@@ -150,9 +151,9 @@ func markIfDay(quoted string) string {
 func (v value) literal() string {
 	switch {
 	case v.typ == Text:
-		return markIfDay(sqltext.Quote(v.text))
+		return markIfDay(duckdb.Quote(v.text))
 	case v.typ == Date:
-		return sqltext.MarkDay("DATE " + sqltext.Quote(v.text))
+		return sqltext.MarkDay("DATE " + duckdb.Quote(v.text))
 	case v.text[0] == '-' || v.text[0] == '+':
 		return "(" + v.text + ")"
 	}

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/winnow-project/winnow/profiling/sqltext"
+	"github.com/winnow-project/winnow/internal/duckdb"
 )
 
 // Column describes a column of a query's result.
@@ -22,7 +22,7 @@ type Columns []Column
 // Describe binds a query against its sources without running it.
 func (s *Session) Describe(ctx context.Context, sql string) (Columns, error) {
 	var columns Columns
-	err := s.run(ctx, "DESCRIBE ", sql, func(chunk *Chunk) error {
+	err := s.run(ctx, "DESCRIBE ", sql, func(chunk *duckdb.Chunk) error {
 		for row := range chunk.Rows {
 			columns = append(columns, Column{string(chunk.Columns[0].Text(row)), string(chunk.Columns[1].Text(row))})
 		}
@@ -72,9 +72,9 @@ func (columns Columns) IDSQL() (string, error) {
 // TextSQL returns an expression for the column as text. A JSON string loses its quotes.
 func (c Column) TextSQL() string {
 	if c.Type == "JSON" {
-		return "json_extract_string(" + sqltext.QuoteName(c.Name) + ", '$')"
+		return "json_extract_string(" + duckdb.QuoteName(c.Name) + ", '$')"
 	}
-	return "CAST(" + sqltext.QuoteName(c.Name) + " AS VARCHAR)"
+	return "CAST(" + duckdb.QuoteName(c.Name) + " AS VARCHAR)"
 }
 
 // Subquery returns sql in parentheses, with its lines where they were.
@@ -93,7 +93,7 @@ func (s *Session) Preview(ctx context.Context, sql string, limit int) (*Preview,
 		return nil, err
 	}
 	preview := &Preview{Columns: columns, Rows: [][]*string{}}
-	return preview, s.Scan(ctx, fmt.Sprintf("SELECT CAST(COLUMNS(*) AS VARCHAR) FROM %s LIMIT %d", Subquery(sql), limit), func(chunk *Chunk) error {
+	return preview, s.Scan(ctx, fmt.Sprintf("SELECT CAST(COLUMNS(*) AS VARCHAR) FROM %s LIMIT %d", Subquery(sql), limit), func(chunk *duckdb.Chunk) error {
 		for row := range chunk.Rows {
 			cells := make([]*string, len(chunk.Columns))
 			for i := range cells {

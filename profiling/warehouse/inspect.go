@@ -11,6 +11,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/winnow-project/winnow/internal/duckdb"
 	"github.com/winnow-project/winnow/internal/suggest"
 	"github.com/winnow-project/winnow/profiling/sqltext"
 )
@@ -73,10 +74,10 @@ func (s *Session) parse(ctx context.Context, sql string) (any, error) {
 		return nil, &sqltext.Error{Cause: "the query holds a NUL character"}
 	}
 	var parsed tree
-	err := s.engine.stream(ctx, "SELECT json_serialize_sql("+sqltext.Quote(sql)+", skip_null := true, skip_empty := true)",
-		func(chunk *Chunk) error { return json.Unmarshal(chunk.Columns[0].Text(0), &parsed) })
+	err := s.db.Stream(ctx, "SELECT json_serialize_sql("+duckdb.Quote(sql)+", skip_null := true, skip_empty := true)",
+		func(chunk *duckdb.Chunk) error { return json.Unmarshal(chunk.Columns[0].Text(0), &parsed) })
 	if err != nil {
-		return nil, err
+		return nil, queryError(err)
 	}
 	if parsed.text("error_type") == "parser" {
 		offset, _ := strconv.Atoi(parsed.text("position"))

@@ -3,17 +3,19 @@ package warehouse
 import (
 	"strings"
 	"testing"
+
+	"github.com/winnow-project/winnow/internal/duckdb"
 )
 
 // A new DuckDB may bring a function that one of the macros would hide.
 func TestMacrosHideNoBuiltIn(t *testing.T) {
-	e, err := openEngine(nil)
+	e, err := duckdb.Open(nil)
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer e.close()
+	defer e.Close()
 	shared := 0
-	err = e.stream(t.Context(), "SELECT DISTINCT function_name, len(parameters) FROM duckdb_functions()", func(chunk *Chunk) error {
+	err = e.Stream(t.Context(), "SELECT DISTINCT function_name, len(parameters) FROM duckdb_functions()", func(chunk *duckdb.Chunk) error {
 		for row, parameters := range chunk.Columns[1].Int64s() {
 			name := string(chunk.Columns[0].Text(row))
 			if macro := hiveMacros[name]; macro != "" {

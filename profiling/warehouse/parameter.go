@@ -2,25 +2,24 @@ package warehouse
 
 import (
 	"context"
-	"errors"
 	"slices"
 
-	duckdb "github.com/duckdb/duckdb-go-bindings"
+	capi "github.com/duckdb/duckdb-go-bindings"
 )
 
 // families names the types that text must be spelled in a certain way for. All numbers count as DOUBLE.
-var families = map[string][]duckdb.Type{
-	"VARCHAR": {duckdb.TypeVarchar},
-	"BOOLEAN": {duckdb.TypeBoolean},
-	"DOUBLE": {duckdb.TypeTinyInt, duckdb.TypeSmallInt, duckdb.TypeInteger, duckdb.TypeBigInt, duckdb.TypeHugeInt,
-		duckdb.TypeUTinyInt, duckdb.TypeUSmallInt, duckdb.TypeUInteger, duckdb.TypeUBigInt, duckdb.TypeUHugeInt,
-		duckdb.TypeFloat, duckdb.TypeDouble, duckdb.TypeDecimal},
-	"DATE": {duckdb.TypeDate},
-	"TIMESTAMPTZ": {duckdb.TypeTimestamp, duckdb.TypeTimestampS, duckdb.TypeTimestampMS, duckdb.TypeTimestampNS,
-		duckdb.TypeTimestampTZ, duckdb.TypeTimestampTZNS},
-	"TIME":     {duckdb.TypeTime},
-	"INTERVAL": {duckdb.TypeInterval},
-	"UUID":     {duckdb.TypeUUID},
+var families = map[string][]capi.Type{
+	"VARCHAR": {capi.TypeVarchar},
+	"BOOLEAN": {capi.TypeBoolean},
+	"DOUBLE": {capi.TypeTinyInt, capi.TypeSmallInt, capi.TypeInteger, capi.TypeBigInt, capi.TypeHugeInt,
+		capi.TypeUTinyInt, capi.TypeUSmallInt, capi.TypeUInteger, capi.TypeUBigInt, capi.TypeUHugeInt,
+		capi.TypeFloat, capi.TypeDouble, capi.TypeDecimal},
+	"DATE": {capi.TypeDate},
+	"TIMESTAMPTZ": {capi.TypeTimestamp, capi.TypeTimestampS, capi.TypeTimestampMS, capi.TypeTimestampNS,
+		capi.TypeTimestampTZ, capi.TypeTimestampTZNS},
+	"TIME":     {capi.TypeTime},
+	"INTERVAL": {capi.TypeInterval},
+	"UUID":     {capi.TypeUUID},
 }
 
 // ParameterType binds a query that has the parameter $1, and returns the type that its place needs: VARCHAR, BOOLEAN,
@@ -33,18 +32,10 @@ func (s *Session) ParameterType(ctx context.Context, sql string) (string, error)
 	if err != nil {
 		return "", err
 	}
-	var connection duckdb.Connection
-	if duckdb.Connect(s.engine.database, &connection) == duckdb.StateError {
-		return "", errors.New("cannot connect to DuckDB")
+	var needed capi.Type
+	if err := s.db.Bind(ctx, sql, func(statement capi.PreparedStatement) { needed = capi.ParamType(statement, 1) }); err != nil {
+		return "", queryError(err)
 	}
-	defer duckdb.Disconnect(&connection)
-	defer interruptOnCancel(ctx, connection)()
-	var statement duckdb.PreparedStatement
-	defer duckdb.DestroyPrepare(&statement)
-	if duckdb.Prepare(connection, sql, &statement) == duckdb.StateError {
-		return "", queryError(duckdb.PrepareError(statement))
-	}
-	needed := duckdb.ParamType(statement, 1)
 	for family, types := range families {
 		if slices.Contains(types, needed) {
 			return family, nil

@@ -8,10 +8,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"regexp"
+	"strconv"
 	"strings"
 	"sync"
 	"time"
 
+	"github.com/winnow-project/winnow/internal/duckdb"
 	"github.com/winnow-project/winnow/internal/scratch"
 	"github.com/winnow-project/winnow/profiling/sqltext"
 )
@@ -40,7 +43,7 @@ type Source struct {
 
 // Session is safe for concurrent use.
 type Session struct {
-	engine  *engine
+	db      *duckdb.DB
 	limits  Limits
 	spill   *scratch.Dir
 	sources map[string]Source
@@ -56,22 +59,19 @@ func Open(ctx context.Context, timezone string, limits Limits, sources map[strin
 		return nil, err
 	}
 	settings := map[string]string{
-		"autoinstall_known_extensions": "false",
-		"autoload_known_extensions":    "false",
-		"allow_persistent_secrets":     "false",
-		"preserve_insertion_order":     "false",
-		"enable_external_file_cache":   "false", // The files are local, so the system caches them already.
-		"temp_directory":               spill.Path,
+		"allow_persistent_secrets": "false",
+		"preserve_insertion_order": "false",
+		"temp_directory":           spill.Path,
 	}
 	if limits.Memory != "" {
 		settings["memory_limit"] = limits.Memory
 	}
-	e, err := openEngine(settings)
+	db, err := duckdb.Open(settings)
 	if err != nil {
 		return nil, errors.Join(err, spill.Remove())
 	}
 	limits.Timeout = cmp.Or(limits.Timeout, DefaultTimeout)
-	s := &Session{engine: e, limits: limits, spill: spill, sources: sources, creating: make(chan struct{}, 1)}
+	s := &Session{db: db, limits: limits, spill: spill, sources: sources, creating: make(chan struct{}, 1)}
 	if err := s.confine(ctx, cmp.Or(timezone, "UTC")); err != nil {
 		return nil, errors.Join(err, s.Close())
 	}
@@ -82,18 +82,18 @@ func (s *Session) confine(ctx context.Context, timezone string) error {
 	var paths []string
 	for _, source := range s.sources {
 		for _, path := range source.Paths {
-			paths = append(paths, sqltext.Quote(path))
+			paths = append(paths, duckdb.Quote(path))
 		}
 	}
 	for _, setting := range []string{
-		"TimeZone = " + sqltext.Quote(timezone),
+		"TimeZone = " + duckdb.Quote(timezone),
 		"Calendar = 'gregorian'", // the default follows the locale
 		"parquet_metadata_cache = true",
 		"allowed_paths = [" + strings.Join(paths, ", ") + "]",
 		"enable_external_access = false",
 		"lock_configuration = true",
 	} {
-		if err := s.engine.exec(ctx, "SET GLOBAL "+setting); err != nil {
+		if err := s.db.Exec(ctx, "SET GLOBAL "+setting); err != nil {
 			return err
 		}
 	}
@@ -102,17 +102,17 @@ func (s *Session) confine(ctx context.Context, timezone string) error {
 
 // Close ends the session. No query may be running.
 func (s *Session) Close() error {
-	s.engine.close()
+	s.db.Close()
 	return s.spill.Remove()
 }
 
 // Scan runs a SELECT and hands its rows to visit, in no set order unless the
 // query has one. A fault in the SQL is a *sqltext.Error.
-func (s *Session) Scan(ctx context.Context, sql string, visit func(*Chunk) error) error {
+func (s *Session) Scan(ctx context.Context, sql string, visit func(*duckdb.Chunk) error) error {
 	return s.run(ctx, "", sql, visit)
 }
 
-func (s *Session) run(ctx context.Context, verb, sql string, visit func(*Chunk) error) error {
+func (s *Session) run(ctx context.Context, verb, sql string, visit func(*duckdb.Chunk) error) error {
 	facts, err := s.Inspect(ctx, sql)
 	if err != nil {
 		return err
@@ -129,7 +129,7 @@ func (s *Session) run(ctx context.Context, verb, sql string, visit func(*Chunk) 
 	ctx, cancel := context.WithTimeoutCause(ctx, s.limits.Timeout,
 		fmt.Errorf("the query was stopped at its time limit of %s: narrow it, or raise runs.timeout (%w)", s.limits.Timeout, context.DeadlineExceeded))
 	defer cancel()
-	return s.explainText(s.engine.stream(ctx, verb+sql, visit), facts.Sources...)
+	return s.explainText(queryError(s.db.StreamAhead(ctx, verb+sql, visit)), facts.Sources...)
 }
 
 // NoRowsError reports a query that needs a type which its source cannot show.
@@ -179,7 +179,7 @@ func (s *Session) provide(ctx context.Context, facts Facts) error {
 
 func (s *Session) createSource(ctx context.Context, name string) error {
 	if schema, _, qualified := strings.Cut(name, "."); qualified {
-		if err := s.create(ctx, "CREATE SCHEMA IF NOT EXISTS "+sqltext.QuoteName(schema), nil); err != nil {
+		if err := s.create(ctx, "CREATE SCHEMA IF NOT EXISTS "+duckdb.QuoteName(schema), nil); err != nil {
 			return err
 		}
 	}
@@ -208,7 +208,7 @@ func (s *Session) create(ctx context.Context, statement string, prepare func(con
 			return err
 		}
 	}
-	err := s.engine.exec(ctx, statement)
+	err := queryError(s.db.Exec(ctx, statement))
 	if err == nil {
 		s.created.Store(statement, true)
 	}
@@ -221,7 +221,7 @@ func (source Source) cleaned(relation string) string {
 	}
 	var replacements []string
 	for _, column := range sortedKeys(source.Clean) {
-		replacements = append(replacements, "("+source.Clean[column]+"\n) AS "+sqltext.QuoteName(column))
+		replacements = append(replacements, "("+source.Clean[column]+"\n) AS "+duckdb.QuoteName(column))
 	}
 	return "SELECT * REPLACE (" + strings.Join(replacements, ", ") + ") FROM (" + relation + ")"
 }
@@ -229,7 +229,28 @@ func (source Source) cleaned(relation string) string {
 // QuoteSource returns a source's name for use in SQL.
 func QuoteSource(name string) string {
 	if schema, table, qualified := strings.Cut(name, "."); qualified {
-		return sqltext.QuoteName(schema) + "." + sqltext.QuoteName(table)
+		return duckdb.QuoteName(schema) + "." + duckdb.QuoteName(table)
 	}
-	return sqltext.QuoteName(name)
+	return duckdb.QuoteName(name)
+}
+
+var errorPlace = regexp.MustCompile(`(?s)\s*\nLINE (\d+):.*$`)
+
+// queryError takes the line out of DuckDB's message, and drops its quotation of the SQL, which Winnow may have wrapped.
+func queryError(err error) error {
+	failure, ok := errors.AsType[duckdb.Error](err)
+	if !ok {
+		return err
+	}
+	message := string(failure)
+	if strings.HasPrefix(message, "Out of Memory") { // DuckDB goes on to advise SET statements, which no template may run.
+		first, _, _ := strings.Cut(message, "\n")
+		message = first + ": narrow the query, or raise runs.memory"
+	}
+	fault := &sqltext.Error{Cause: message}
+	if m := errorPlace.FindStringSubmatch(message); m != nil {
+		fault.Line, _ = strconv.Atoi(m[1])
+		fault.Cause = strings.TrimSuffix(message, m[0])
+	}
+	return fault
 }

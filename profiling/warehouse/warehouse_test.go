@@ -12,8 +12,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/winnow-project/winnow/internal/duckdb"
 	"github.com/winnow-project/winnow/internal/testenv"
-	"github.com/winnow-project/winnow/profiling/sqltext"
 	"github.com/winnow-project/winnow/profiling/warehouse"
 )
 
@@ -60,7 +60,7 @@ func TestQueriesAreConfined(t *testing.T) {
 	orders := filepath.Join(dir, "orders.csv")
 	fill := strings.NewReplacer("ORDERS", orders, "PRIVATE", filepath.Join(dir, "private.csv"), "DIR", dir, "URL", server.URL+"/a.csv").Replace
 	session := open(t, warehouse.Limits{}, map[string]warehouse.Source{
-		"orders": {SQL: "FROM read_csv(" + sqltext.Quote(orders) + ")", Paths: []string{orders}, Load: true},
+		"orders": {SQL: "FROM read_csv(" + duckdb.Quote(orders) + ")", Paths: []string{orders}, Load: true},
 		"dirty":  {SQL: "SELECT 1 AS id", Clean: map[string]string{"id": fill("(FROM read_csv('PRIVATE'))")}},
 		// These two get past the parser's checks, and meet DuckDB's own.
 		"unlisted": {SQL: fill("FROM read_csv('PRIVATE')")},
@@ -87,7 +87,7 @@ func TestQueriesAreConfined(t *testing.T) {
 		"DESCRIBE orders":                                    oneSelect,
 		"WITH d AS (DELETE FROM orders RETURNING id) FROM d": oneSelect,
 	} {
-		err := session.Scan(t.Context(), fill(sql), func(*warehouse.Chunk) error { return nil })
+		err := session.Scan(t.Context(), fill(sql), func(*duckdb.Chunk) error { return nil })
 		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s gives %v, want %q", sql, err, want)
 		}
@@ -108,7 +108,7 @@ func TestLongResultEndsWithItsFirstFault(t *testing.T) {
 		"SELECT CASE WHEN i < 300000 THEN i ELSE error('midway') END FROM range(400000) t(i)": "midway",
 	} {
 		rows := 0
-		err := session.Scan(t.Context(), sql, func(chunk *warehouse.Chunk) error {
+		err := session.Scan(t.Context(), sql, func(chunk *duckdb.Chunk) error {
 			if rows += chunk.Rows; rows > 500_000 {
 				return enough
 			}
@@ -122,7 +122,7 @@ func TestLongResultEndsWithItsFirstFault(t *testing.T) {
 
 func TestTimeLimit(t *testing.T) {
 	session := open(t, warehouse.Limits{Timeout: 50 * time.Millisecond}, nil)
-	err := session.Scan(t.Context(), "SELECT sum(hash(i)) FROM range(1e15::BIGINT) t(i)", func(*warehouse.Chunk) error { return nil })
+	err := session.Scan(t.Context(), "SELECT sum(hash(i)) FROM range(1e15::BIGINT) t(i)", func(*duckdb.Chunk) error { return nil })
 	if !errors.Is(err, context.DeadlineExceeded) || !strings.Contains(err.Error(), "time limit of 50ms") {
 		t.Errorf("got %v", err)
 	}

@@ -19,8 +19,8 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/winnow-project/winnow/internal/filereader"
-	"github.com/winnow-project/winnow/profiling/sqltext"
+	"github.com/winnow-project/winnow/internal/duckdb"
+	"github.com/winnow-project/winnow/internal/duckdb/plainsql"
 )
 
 func main() {
@@ -30,7 +30,7 @@ func main() {
 }
 
 func run(job, from, to string) error {
-	lines := sqltext.Quote(filepath.Join(from, "*.jsonl"))
+	lines := duckdb.Quote(filepath.Join(from, "*.jsonl"))
 	switch job {
 	case "print-table":
 		C.bare_table(C.CString(from), nil)
@@ -47,7 +47,7 @@ func run(job, from, to string) error {
 	case "describe": // It reads only the first 32 files. Made to read all, it would hold 32 MB for each.
 		return duckDB("DESCRIBE FROM read_ndjson(" + lines + ", map_inference_threshold = -1, sample_size = -1)")
 	case "load":
-		return duckDB("ATTACH " + sqltext.Quote(to) + " AS out; CREATE TABLE out.rows AS FROM read_ndjson(" + lines + ", map_inference_threshold = -1); DETACH out")
+		return duckDB("ATTACH " + duckdb.Quote(to) + " AS out; CREATE TABLE out.rows AS FROM read_ndjson(" + lines + ", map_inference_threshold = -1); DETACH out")
 	default:
 		return errors.New("no job " + job)
 	}
@@ -55,7 +55,7 @@ func run(job, from, to string) error {
 }
 
 func duckDB(script string) error {
-	db, err := filereader.OpenDuckDB(map[string]string{"memory_limit": "4GB"})
+	db, err := plainsql.Open(map[string]string{"memory_limit": "4GB"})
 	if err == nil {
 		_, err = db.Exec(script)
 	}

@@ -8,7 +8,7 @@ import (
 	"log"
 	"os"
 
-	"github.com/winnow-project/winnow/internal/filereader"
+	"github.com/winnow-project/winnow/internal/duckdb/plainsql"
 )
 
 // ActAsDuckDB must begin the main function of a program that runs DuckDB. The program starts itself for that,
@@ -28,7 +28,7 @@ func runDuckDB(ctx context.Context, dir string) error {
 	if err := json.NewDecoder(os.Stdin).Decode(&script); err != nil {
 		return err
 	}
-	db, err := filereader.OpenDuckDB(map[string]string{"temp_directory": dir, "preserve_insertion_order": "false"})
+	db, err := plainsql.Open(map[string]string{"temp_directory": dir, "preserve_insertion_order": "false"})
 	if err != nil {
 		return err
 	}

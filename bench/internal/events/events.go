@@ -15,7 +15,7 @@ import (
 
 	"github.com/winnow-project/winnow/bench/internal/engines"
 	"github.com/winnow-project/winnow/bench/internal/measure"
-	"github.com/winnow-project/winnow/internal/filereader"
+	"github.com/winnow-project/winnow/internal/duckdb"
 )
 
 const (
@@ -168,7 +168,7 @@ func (d Data) copySQL(from, to int, path string) string {
 			'category' || skewed(i, 3, %d) AS category, CAST(uniform(i, 4) ** 3 * 999 AS DECIMAL(9, 2)) AS price
 		FROM (SELECT i, %s AS u FROM range(%d, %d) AS t(i))`, Day(0), Days, d.Events, Categories, user, firstRow(from), firstRow(to))
 	if d.Layout == Hourly {
-		return fmt.Sprintf("COPY (SELECT *, hour(ts) AS hour FROM (%s)) TO %s (FORMAT parquet, PARTITION_BY (hour))", rows, filereader.QuoteText(filepath.Dir(path)))
+		return fmt.Sprintf("COPY (SELECT *, hour(ts) AS hour FROM (%s)) TO %s (FORMAT parquet, PARTITION_BY (hour))", rows, duckdb.Quote(filepath.Dir(path)))
 	}
-	return fmt.Sprintf("COPY (%s) TO %s", rows, filereader.QuoteText(path))
+	return fmt.Sprintf("COPY (%s) TO %s", rows, duckdb.Quote(path))
 }

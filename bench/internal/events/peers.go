@@ -5,7 +5,7 @@ import (
 	"path/filepath"
 
 	"github.com/winnow-project/winnow/bench/internal/engines"
-	"github.com/winnow-project/winnow/internal/filereader"
+	"github.com/winnow-project/winnow/internal/duckdb"
 )
 
 // glob matches the files of all days.
@@ -29,14 +29,14 @@ func (d Data) DaySQL() string {
 
 // Setup gives an engine its settings, and the files of all days as the view "events".
 func (d Data) Setup(engine engines.Engine) engines.Script {
-	files := filereader.QuoteText(d.glob())
+	files := duckdb.Quote(d.glob())
 	switch engine {
 	case engines.ClickHouse:
 		return engines.Script{engines.ClickHouseSettings(), fmt.Sprintf("CREATE TEMPORARY VIEW events AS SELECT * FROM file(%s, Parquet, '%s')", files, d.clickHouseColumns())}
 	case engines.Spark:
 		base := ""
 		if d.Layout != OneFile {
-			base = ", basePath " + filereader.QuoteText(d.dir)
+			base = ", basePath " + duckdb.Quote(d.dir)
 		}
 		return engines.Script{fmt.Sprintf("CREATE TEMPORARY VIEW events USING parquet OPTIONS (path %s%s)", files, base)}
 	}

@@ -20,11 +20,11 @@ import (
 	"github.com/winnow-project/winnow/bench/internal/corpus"
 	"github.com/winnow-project/winnow/bench/internal/measure"
 	"github.com/winnow-project/winnow/index"
-	"github.com/winnow-project/winnow/internal/filereader"
+	"github.com/winnow-project/winnow/internal/duckdb"
+	"github.com/winnow-project/winnow/internal/duckdb/plainsql"
 	"github.com/winnow-project/winnow/profiling/export"
 	"github.com/winnow-project/winnow/profiling/expr"
 	"github.com/winnow-project/winnow/profiling/runs"
-	"github.com/winnow-project/winnow/profiling/sqltext"
 	"github.com/winnow-project/winnow/schema"
 	"github.com/winnow-project/winnow/schema/config"
 )
@@ -56,11 +56,11 @@ func open(ctx context.Context, project, database string) (f *floor, err error) {
 	f.db, problems[0] = grocksdb.OpenDb(options, database)
 	f.index, problems[1] = index.Open(filepath.Join(project, config.StateDir, "indexes", corpus.Index))
 	f.run, problems[2] = store.Open(ctx, "")
-	f.sql, problems[3] = filereader.OpenDuckDB(nil)
+	f.sql, problems[3] = plainsql.Open(nil)
 	if err := errors.Join(problems[:]...); err != nil {
 		return nil, err
 	}
-	_, err = f.sql.ExecContext(ctx, "SET parquet_metadata_cache = true; CREATE VIEW docs AS FROM "+sqltext.Quote(filepath.Join(project, "docs.parquet")))
+	_, err = f.sql.ExecContext(ctx, "SET parquet_metadata_cache = true; CREATE VIEW docs AS FROM "+duckdb.Quote(filepath.Join(project, "docs.parquet")))
 	return f, err
 }
 

@@ -18,8 +18,8 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
-	"github.com/winnow-project/winnow/internal/filereader"
-	"github.com/winnow-project/winnow/profiling/sqltext"
+	"github.com/winnow-project/winnow/internal/duckdb"
+	"github.com/winnow-project/winnow/internal/duckdb/plainsql"
 )
 
 func main() {
@@ -33,9 +33,9 @@ func main() {
 }
 
 func writeParquet(rows, file string) error {
-	db, err := filereader.OpenDuckDB(nil)
+	db, err := plainsql.Open(nil)
 	if err == nil {
-		_, err = db.Exec("COPY (SELECT id, category, views, published FROM read_ndjson(" + sqltext.Quote(rows) + ")) TO " + sqltext.Quote(file))
+		_, err = db.Exec("COPY (SELECT id, category, views, published FROM read_ndjson(" + duckdb.Quote(rows) + ")) TO " + duckdb.Quote(file))
 	}
 	return err
 }

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/winnow-project/winnow/internal/duckdb"
 	"github.com/winnow-project/winnow/profiling/internal/ids"
 	"github.com/winnow-project/winnow/profiling/warehouse"
 )
@@ -84,7 +85,7 @@ func TestZonesAgreeWithDuckDB(t *testing.T) {
 		session, err := warehouse.Open(t.Context(), name, warehouse.Limits{}, nil)
 		must(t, err)
 		const sql = `SELECT t, t::TIMESTAMPTZ, t::TIMESTAMPTZ::DATE FROM range(TIMESTAMP '2011-01-01', TIMESTAMP '2012-01-09', INTERVAL 30 MINUTE) AS r(t)`
-		must(t, session.Scan(t.Context(), sql, func(chunk *warehouse.Chunk) error {
+		must(t, session.Scan(t.Context(), sql, func(chunk *duckdb.Chunk) error {
 			readings, days := chunk.Columns[0].Int64s(), chunk.Columns[2].Int64s()
 			instants := zone.appendInstants(nil, readings)
 			for row, instant := range chunk.Columns[1].Int64s() {

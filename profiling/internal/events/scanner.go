@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/winnow-project/winnow/internal/duckdb"
 	"github.com/winnow-project/winnow/profiling/internal/ids"
 	"github.com/winnow-project/winnow/profiling/internal/merge"
 	"github.com/winnow-project/winnow/profiling/sqltext"
@@ -109,7 +110,7 @@ func (s *Scanner) runQuery(ctx context.Context, query *merge.Query, streams []in
 	arm := query.Arms[0]
 	selected := append([]string{columns.id, columns.time}, query.Extra...)
 	sql := "SELECT " + strings.Join(selected, ", ") + " FROM " + warehouse.Subquery(query.SQL) + filter
-	return s.Session.Scan(ctx, sql, func(chunk *warehouse.Chunk) error {
+	return s.Session.Scan(ctx, sql, func(chunk *duckdb.Chunk) error {
 		if s.rows += int64(chunk.Rows); len(s.masks) < chunk.Rows {
 			s.masks = make([]uint64, chunk.Rows)
 		}
@@ -122,7 +123,7 @@ func (s *Scanner) runQuery(ctx context.Context, query *merge.Query, streams []in
 }
 
 // addChunk takes the rows column by column where none needs a look of its own.
-func (s *Scanner) addChunk(idColumn, timeColumn *warehouse.Vector, zoneless bool, streams []int) error {
+func (s *Scanner) addChunk(idColumn, timeColumn *duckdb.Vector, zoneless bool, streams []int) error {
 	numbers, times := idColumn.Int64s(), timeColumn.Int64s() // numbers is nil for text
 	masks := s.masks[:len(times)]
 	if numbers != nil && !idColumn.MayHaveNulls() && !timeColumn.MayHaveNulls() && arePlain(numbers, times, s.End) {
@@ -173,7 +174,7 @@ func arePlain(numbers, times []int64, end int64) bool {
 	return signs >= 0
 }
 
-func readID(column *warehouse.Vector, numbers []int64, row int) (id ids.ID, known bool) {
+func readID(column *duckdb.Vector, numbers []int64, row int) (id ids.ID, known bool) {
 	switch {
 	case numbers == nil:
 		text := column.Text(row)

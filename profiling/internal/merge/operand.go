@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/winnow-project/winnow/internal/duckdb"
 	"github.com/winnow-project/winnow/profiling/sqltext"
 	"github.com/winnow-project/winnow/profiling/warehouse"
 )
@@ -90,12 +91,12 @@ func (o *operand) convert(ctx context.Context, session *warehouse.Session, value
 	isText, texts := typ == "VARCHAR", map[string]int64{}
 	ranks = map[string]int64{}
 	for some := range slices.Chunk(values, convertedAtOnce) {
-		err := session.Scan(ctx, conversionSQL(some, typ), func(chunk *warehouse.Chunk) error {
+		err := session.Scan(ctx, conversionSQL(some, typ), func(chunk *duckdb.Chunk) error {
 			for i, value := range some {
 				if converted := &chunk.Columns[i]; converted.IsNull(0) {
 					break
 				} else if isText {
-					text := sqltext.Quote(string(converted.Text(0)))
+					text := duckdb.Quote(string(converted.Text(0)))
 					if _, known := texts[text]; !known {
 						texts[text] = int64(len(texts))
 					}

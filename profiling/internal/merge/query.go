@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/winnow-project/winnow/internal/duckdb"
 	"github.com/winnow-project/winnow/profiling/warehouse"
 )
 
@@ -44,7 +45,7 @@ func Alone(sql string, number int) *Query {
 }
 
 // Masks sets, for each row, the bits of the batch's tags that it belongs to.
-func (a *Arm) Masks(extra []warehouse.Vector, masks []uint64) {
+func (a *Arm) Masks(extra []duckdb.Vector, masks []uint64) {
 	for row := range masks {
 		masks[row] = a.tags
 	}
@@ -175,7 +176,7 @@ func (a Arm) unfiltered() Arm {
 
 // countRows returns -1 for a query that fails. The fault shows again when its tags are run.
 func countRows(ctx context.Context, session *warehouse.Session, sql string) (count int64) {
-	err := session.Scan(ctx, "SELECT count(*) FROM "+warehouse.Subquery(sql), func(chunk *warehouse.Chunk) error {
+	err := session.Scan(ctx, "SELECT count(*) FROM "+warehouse.Subquery(sql), func(chunk *duckdb.Chunk) error {
 		count = chunk.Columns[0].Int64s()[0]
 		return nil
 	})

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/winnow-project/winnow/internal/filereader"
+	"github.com/winnow-project/winnow/internal/infer"
 	"github.com/winnow-project/winnow/internal/spelling"
 	"github.com/winnow-project/winnow/schema/config"
 )
@@ -79,7 +80,7 @@ func New(ctx context.Context, name string, files []filereader.File, options Opti
 }
 
 // newProject drafts the table. Its id is nil if nothing would do.
-func newProject(name string, shape *filereader.Shape, rows *sample, options config.FileOptions) *project {
+func newProject(name string, shape *infer.Shape, rows *sample, options config.FileOptions) *project {
 	p := &project{name: name, sample: rows, indexNames: names{}, options: options}
 	p.row = p.newMessage(messageName(name), shape, &rows.row)
 	p.chooseID()

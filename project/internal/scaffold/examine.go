@@ -12,6 +12,7 @@ import (
 	"github.com/zeebo/xxh3"
 
 	"github.com/winnow-project/winnow/internal/filereader"
+	"github.com/winnow-project/winnow/internal/infer"
 	"github.com/winnow-project/winnow/internal/spelling"
 	"github.com/winnow-project/winnow/schema/record"
 )
@@ -25,7 +26,7 @@ type examiner struct {
 }
 
 // examine returns the shape of all rows, and a sample of the first. It sets the options that the files call for.
-func (e *examiner) examine(ctx context.Context) (*filereader.Shape, *sample, error) {
+func (e *examiner) examine(ctx context.Context) (*infer.Shape, *sample, error) {
 	if e.RowsAt == "" {
 		e.RowsAt = filereader.FindRows(e.files, e.Options.Options)
 	}
@@ -40,8 +41,8 @@ func (e *examiner) examine(ctx context.Context) (*filereader.Shape, *sample, err
 	return shape, rows, nil
 }
 
-func (e *examiner) profile(ctx context.Context) (*filereader.Shape, *sample, error) {
-	var profiler filereader.Profiler
+func (e *examiner) profile(ctx context.Context) (*infer.Shape, *sample, error) {
+	var profiler infer.Profiler
 	rows := newSample()
 	err := e.read(ctx, func(batch *record.Batch) error {
 		if err := profiler.Add(batch); err != nil {
@@ -136,7 +137,7 @@ func (s *sample) hashIDs(idParts []*field) []uint64 {
 }
 
 // placeholderIn returns a word for a missing value that alone kept a column from having a type.
-func placeholderIn(row *filereader.Shape, rows *sample) string {
+func placeholderIn(row *infer.Shape, rows *sample) string {
 	for _, column := range row.Fields {
 		spoiler := column.Spoiler()
 		if spoiler == nil || column.Strays > 0 || !spelling.IsPlaceholder(spoiler.Value) {

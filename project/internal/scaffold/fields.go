@@ -6,7 +6,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/winnow-project/winnow/internal/filereader"
+	"github.com/winnow-project/winnow/internal/infer"
 	"github.com/winnow-project/winnow/internal/spelling"
 	"github.com/winnow-project/winnow/schema/record"
 )
@@ -50,7 +50,7 @@ func (f *field) mayBeBlank() bool {
 	return !f.repeated && (f.kind == typeInt || f.kind == typeFloat || f.kind == typeBool)
 }
 
-func (p *project) newMessage(name string, shape *filereader.Shape, sampled *place) *message {
+func (p *project) newMessage(name string, shape *infer.Shape, sampled *place) *message {
 	m := &message{name: name, taken: names{}}
 	for _, word := range reserved {
 		m.taken.claim(word)
@@ -72,10 +72,10 @@ func (p *project) newMessage(name string, shape *filereader.Shape, sampled *plac
 		if f.name == "" {
 			f.name = m.taken.claim(identifier(column.Name, i))
 		}
-		if f.repeated = column.Kinds == filereader.KindList; f.repeated {
+		if f.repeated = column.Kinds == infer.KindList; f.repeated {
 			column = column.Item
 		}
-		if column != nil && column.Kinds == filereader.KindObject && (!f.repeated || !column.Blanks) && !column.Open && !isBinary(column) {
+		if column != nil && column.Kinds == infer.KindObject && (!f.repeated || !column.Blanks) && !column.Open && !isBinary(column) {
 			f.kind = types.claim(messageName(f.name))
 			f.message = p.newMessage(f.kind, column, own)
 		} else {
@@ -86,29 +86,29 @@ func (p *project) newMessage(name string, shape *filereader.Shape, sampled *plac
 	return m
 }
 
-func isBinary(shape *filereader.Shape) bool {
+func isBinary(shape *infer.Shape) bool {
 	return len(shape.Fields) == 1 && shape.Fields[0].Name == record.BinaryKey
 }
 
-func (p *project) chooseType(f *field, shape *filereader.Shape, topLevel bool) {
+func (p *project) chooseType(f *field, shape *infer.Shape, topLevel bool) {
 	if f.kind = typeString; shape == nil { // every list is empty
 		return
 	}
 	switch kind := shape.Scalar(); {
 	case isBinary(shape) || share(f.values, utf8.ValidString) < 1 && len(f.values) > 0:
 		f.kind = typeBytes
-	case shape.Kinds&(filereader.KindList|filereader.KindObject) != 0 || f.repeated && shape.Nulls:
+	case shape.Kinds&(infer.KindList|infer.KindObject) != 0 || f.repeated && shape.Nulls:
 		f.kind, f.note = typeAny, "any JSON, since the values vary in form"
 	case f.repeated && shape.Blanks: // a list has no place for a missing item
-	case kind == filereader.KindBool:
+	case kind == infer.KindBool:
 		f.kind = typeBool
-	case kind == filereader.KindInt:
+	case kind == infer.KindInt:
 		f.kind = typeInt
-	case kind == filereader.KindFloat && shape.Doubt != nil:
+	case kind == infer.KindFloat && shape.Doubt != nil:
 		f.note = fmt.Sprintf("for a number such as %q, make this a double and load with --decimal-mark", shape.Doubt.Value)
-	case kind == filereader.KindFloat:
+	case kind == infer.KindFloat:
 		f.kind = typeFloat
-	case kind != filereader.KindText:
+	case kind != infer.KindText:
 		p.chooseTimeType(f, shape)
 	default:
 		if shape.Spoiler() != nil {
@@ -120,7 +120,7 @@ func (p *project) chooseType(f *field, shape *filereader.Shape, topLevel bool) {
 	}
 }
 
-func (p *project) chooseTimeType(f *field, shape *filereader.Shape) {
+func (p *project) chooseTimeType(f *field, shape *infer.Shape) {
 	if shape.Doubt == nil && shape.Orders != spelling.DayFirst|spelling.MonthFirst {
 		f.kind = typeTime
 		return

@@ -1,4 +1,5 @@
-package filereader
+// Package layout types the columns of a source's files, and gives the query with which DuckDB reads them with nothing left to guess.
+package layout
 
 import (
 	"context"
@@ -12,6 +13,8 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/winnow-project/winnow/internal/filereader"
+	"github.com/winnow-project/winnow/internal/infer"
 	"github.com/winnow-project/winnow/schema/config"
 	"github.com/winnow-project/winnow/schema/record"
 )
@@ -46,15 +49,9 @@ type Column struct {
 
 // FileLayout is what reading one file has shown.
 type FileLayout struct {
-	File
-	Format      format `json:"format,omitempty"`
-	Compression string `json:"compression,omitempty"`
-	Delimiter   rune   `json:"delimiter,omitempty"`
-	Header      bool   `json:"header,omitempty"`
-	DecimalMark byte   `json:"decimal_mark,omitempty"`
-	NullMark    bool   `json:"null_mark,omitempty"`
-	// Untidy files are queried through a copy.
-	Untidy   bool         `json:"untidy,omitempty"`
+	filereader.File
+	// A file that is Untidy is queried through a copy.
+	filereader.Form
 	LongRows bool         `json:"long_rows,omitempty"`
 	Columns  []FileColumn `json:"columns,omitempty"`
 	Notices  []string     `json:"notices,omitempty"`
@@ -62,7 +59,7 @@ type FileLayout struct {
 
 // FileColumn is a column of one file.
 type FileColumn struct {
-	*Shape
+	*infer.Shape
 	// Stored is the type of a Parquet column.
 	Stored string `json:"stored,omitempty"`
 	// Padded is set if some cell has spaces to drop.
@@ -73,7 +70,7 @@ type FileColumn struct {
 
 // Infer reads files whole, checks every row, and types their columns. Previous may be nil, or an
 // earlier Layout: the files that it covers and that have not changed are not read again.
-func Infer(ctx context.Context, files []File, source Source, previous *Layout) (*Layout, error) {
+func Infer(ctx context.Context, files []filereader.File, source Source, previous *Layout) (*Layout, error) {
 	if len(files) == 0 {
 		return nil, errors.New("the source has no files")
 	}
@@ -81,8 +78,7 @@ func Infer(ctx context.Context, files []File, source Source, previous *Layout) (
 	if err != nil {
 		return nil, err
 	}
-	s, err := source.settings()
-	if err != nil {
+	if err := filereader.CheckOptions(source.FileOptions); err != nil {
 		return nil, err
 	}
 	known := previous.filesFor(source)
@@ -95,8 +91,8 @@ func Infer(ctx context.Context, files []File, source Source, previous *Layout) (
 			changed = append(changed, i)
 		}
 	}
-	err = inParallel(ctx, changed, func(ctx context.Context, db *duck, i int) (err error) {
-		layout.Files[i], err = inferFile(ctx, files[i], *s, db, declared)
+	err = source.readEach(ctx, changed, func(ctx context.Context, r *filereader.Reader, i int) (err error) {
+		layout.Files[i], err = inferFile(ctx, r, files[i], declared)
 		return err
 	})
 	if err != nil {
@@ -110,8 +106,8 @@ func Infer(ctx context.Context, files []File, source Source, previous *Layout) (
 	return layout, nil
 }
 
-// inParallel runs work on each of indexes, with a database for each core.
-func inParallel(ctx context.Context, indexes []int, work func(context.Context, *duck, int) error) error {
+// readEach runs work on each of indexes, with a reader for each core.
+func (s Source) readEach(ctx context.Context, indexes []int, work func(context.Context, *filereader.Reader, int) error) error {
 	queue := make(chan int, len(indexes))
 	for _, i := range indexes {
 		queue <- i
@@ -120,10 +116,13 @@ func inParallel(ctx context.Context, indexes []int, work func(context.Context, *
 	group, ctx := errgroup.WithContext(ctx)
 	for range min(runtime.GOMAXPROCS(0), len(indexes)) {
 		group.Go(func() error {
-			var db duck
-			defer db.close()
+			r, err := filereader.NewReader(filereader.Options{FileOptions: s.FileOptions, Known: s.declares})
+			if err != nil {
+				return err
+			}
+			defer r.Close()
 			for i := range queue {
-				if err := work(ctx, &db, i); err != nil {
+				if err := work(ctx, r, i); err != nil {
 					return err
 				}
 			}
@@ -133,10 +132,19 @@ func inParallel(ctx context.Context, indexes []int, work func(context.Context, *
 	return group.Wait()
 }
 
-func (s Source) declaredTypes() (map[string]columnType, error) {
-	types := map[string]columnType{}
+func (s Source) declares(column string) bool {
+	for name := range s.Columns {
+		if strings.EqualFold(name, column) {
+			return true
+		}
+	}
+	return false
+}
+
+func (s Source) declaredTypes() (map[string]infer.Type, error) {
+	types := map[string]infer.Type{}
 	for _, name := range slices.Sorted(maps.Keys(s.Columns)) {
-		declared, err := parseType(s.Columns[name])
+		declared, err := infer.ParseType(s.Columns[name])
 		if err != nil {
 			return nil, fmt.Errorf("column %s: %w", name, err)
 		}
@@ -145,27 +153,21 @@ func (s Source) declaredTypes() (map[string]columnType, error) {
 	return types, nil
 }
 
-func (s Source) settings() (*settings, error) {
-	return Options{FileOptions: s.FileOptions, Known: func(column string) bool {
-		for name := range s.Columns {
-			if strings.EqualFold(name, column) {
-				return true
-			}
-		}
-		return false
-	}}.parse()
-}
-
 // fingerprint is equal for equal sources.
 func (s Source) fingerprint() string {
 	text, _ := json.Marshal(s) // it holds only text, numbers and truth values
 	return string(text)
 }
 
+// Covers reports whether Infer can build on the layout for a source. It cannot if another release made it.
+func (l *Layout) Covers(source Source) bool {
+	return l != nil && l.Version == layoutVersion && l.Source.fingerprint() == source.fingerprint()
+}
+
 // filesFor returns the files of l by path, if they were read as source would have them read.
 func (l *Layout) filesFor(source Source) map[string]FileLayout {
 	files := map[string]FileLayout{}
-	if l != nil && l.Version == layoutVersion && l.Source.fingerprint() == source.fingerprint() {
+	if l.Covers(source) {
 		for _, file := range l.Files {
 			files[file.Path] = file
 		}
@@ -173,34 +175,28 @@ func (l *Layout) filesFor(source Source) map[string]FileLayout {
 	return files
 }
 
-func inferFile(ctx context.Context, file File, s settings, db *duck, declared map[string]columnType) (FileLayout, error) {
-	layout := FileLayout{File: file}
-	s.Notice = func(message string) { layout.Notices = append(layout.Notices, message) }
-	profiler := Profiler{declared: declared}
-	r := newReader(file, &s, db, func(batch *record.Batch) error {
+func inferFile(ctx context.Context, r *filereader.Reader, file filereader.File, declared map[string]infer.Type) (FileLayout, error) {
+	layout, profiler := FileLayout{File: file}, infer.Profiler{Declared: declared}
+	r.Notice = func(message string) { layout.Notices = append(layout.Notices, message) }
+	// Parquet knows its types, so only a column that must change its type is read.
+	r.WantsParquetColumn = func(column filereader.Column) bool {
+		want, ok := declared[strings.ToLower(column.Name)]
+		return ok && want.Kind != infer.KindText && want.String() != column.Stored
+	}
+	found, err := r.Read(ctx, file, func(batch *record.Batch) error {
 		for i := range batch.Rows {
-			layout.LongRows = layout.LongRows || len(batch.Rows[i].Raw) > batchBytes/2
+			layout.LongRows = layout.LongRows || len(batch.Rows[i].Raw) > filereader.BatchBytes/2
 		}
 		return profiler.Add(batch)
 	})
-	// Parquet knows its types, so only a column that must change its type is read.
-	r.wantsParquetColumn = func(column parquetColumn) bool {
-		want, ok := declared[strings.ToLower(column.name)]
-		return ok && want.kind != KindText && want.String() != column.sqlType
-	}
-	if err := r.read(ctx); err != nil || r.in.format == formatEmpty {
+	if err != nil {
 		return layout, err
 	}
-	layout.Format, layout.Compression, layout.Untidy = r.in.format, r.in.compression, r.in.untidy
-	layout.Delimiter, layout.Header, layout.DecimalMark = r.found.delimiter, r.hasHeader, r.batch.Style.DecimalMark
-	layout.NullMark = r.found.nullMark
-	for _, column := range r.stored {
-		layout.Columns = append(layout.Columns, FileColumn{Shape: profiler.Row.field(column.name), Stored: column.sqlType})
+	layout.Form = found.Form
+	for _, column := range found.Columns {
+		layout.Columns = append(layout.Columns, FileColumn{Shape: profiler.Row.Field(column.Name), Stored: column.Stored, Padded: column.Padded})
 	}
-	for i, padded := range r.trimmed {
-		layout.Columns = append(layout.Columns, FileColumn{Shape: profiler.Row.field(r.batch.Columns[i].Name), Padded: padded})
-	}
-	if layout.Format == formatJSON {
+	if layout.Format == filereader.JSON {
 		for _, shape := range profiler.Row.Fields {
 			layout.Columns = append(layout.Columns, FileColumn{Shape: shape})
 		}
@@ -209,7 +205,7 @@ func inferFile(ctx context.Context, file File, s settings, db *duck, declared ma
 	if own == 0 {
 		return layout, nil
 	}
-	err := profiler.AddFolders(&r.batch)
+	err = profiler.AddFolders(found.Shared)
 	for _, shape := range profiler.Row.Fields[own:] {
 		layout.Columns = append(layout.Columns, FileColumn{Shape: shape, Folder: true})
 	}

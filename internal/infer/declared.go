@@ -1,4 +1,4 @@
-package filereader
+package infer
 
 import (
 	"fmt"
@@ -9,17 +9,18 @@ import (
 	"github.com/winnow-project/winnow/internal/spelling"
 )
 
-// columnType is the type of a source's column.
-type columnType struct {
-	kind Kinds // KindObject stands for any type that needs no conversion
-	sql  string
-	list bool
+// Type is the type of a source's column.
+type Type struct {
+	Kind Kinds // KindObject stands for any type that needs no conversion
+	SQL  string
+	List bool
 	// A decimal has these many digits before and after its point.
 	whole, scale int
 }
 
 var (
-	sqlTypes = map[Kinds]string{
+	// SQLTypes has DuckDB's type for each kind.
+	SQLTypes = map[Kinds]string{
 		KindBool: "BOOLEAN", KindInt: "BIGINT", KindFloat: "DOUBLE", KindDate: "DATE",
 		KindClock: "TIMESTAMP", KindZoned: "TIMESTAMP WITH TIME ZONE", KindText: "VARCHAR", KindObject: "JSON",
 	}
@@ -36,34 +37,35 @@ var (
 
 const maxDecimalDigits = 38
 
-func parseType(name string) (columnType, error) {
+// ParseType reads a type as it is declared under `columns`.
+func ParseType(name string) (Type, error) {
 	base, list := strings.CutSuffix(strings.ToLower(strings.ReplaceAll(name, " ", "")), "[]")
 	if kind := typeNames[base]; kind != 0 {
-		return columnType{kind: kind, sql: sqlTypes[kind], list: list}, nil
+		return Type{Kind: kind, SQL: SQLTypes[kind], List: list}, nil
 	}
 	if match := decimalType.FindStringSubmatch(base); match != nil {
 		digits, _ := strconv.Atoi(match[1])
 		scale, _ := strconv.Atoi(match[2])
 		if digits > 0 && digits <= maxDecimalDigits && scale <= digits {
-			return columnType{KindFloat, strings.ToUpper(base), list, digits - scale, scale}, nil
+			return Type{KindFloat, strings.ToUpper(base), list, digits - scale, scale}, nil
 		}
 	}
-	return columnType{}, fmt.Errorf("type %q is not text, int, float, decimal(p,s), bool, date, timestamp or json, or a list such as text[]", name)
+	return Type{}, fmt.Errorf("type %q is not text, int, float, decimal(p,s), bool, date, timestamp or json, or a list such as text[]", name)
 }
 
-func (t columnType) String() string {
-	if t.list {
-		return t.sql + "[]"
+func (t Type) String() string {
+	if t.List {
+		return t.SQL + "[]"
 	}
-	return t.sql
+	return t.SQL
 }
 
 // check refuses a value that the declared type would not hold exactly, and notes its spelling in shape.
-func (t columnType) check(shape *Shape, at cursor, text string, style *spelling.Style) (err error) {
+func (t Type) check(shape *Shape, at cursor, text string, style *spelling.Style) (err error) {
 	if text == "" {
 		return nil
 	}
-	switch t.kind {
+	switch t.Kind {
 	case KindBool:
 		_, err = spelling.Bool(text)
 	case KindInt:
@@ -75,18 +77,18 @@ func (t columnType) check(shape *Shape, at cursor, text string, style *spelling.
 		if kind == KindText {
 			return spelling.NotTime(text)
 		}
-		if shape.Kinds |= kind; t.kind == KindDate && kind != KindDate && !isMidnight(text, style) {
+		if shape.Kinds |= kind; t.Kind == KindDate && kind != KindDate && !isMidnight(text, style) {
 			return errHasClock
 		}
 	default:
 	}
-	if err != nil || t.kind&kindsOfNumber == 0 {
+	if err != nil || t.Kind&KindsOfNumber == 0 {
 		return err
 	}
 	plain, err := style.Number(text)
 	shape.Respelled = shape.Respelled || plain != text
 	if t.whole+t.scale > 0 && !t.holdsDecimal(plain) {
-		return &spelling.Error{Cause: "has more digits than " + t.sql + " holds", Fix: "declare a wider decimal, or float"}
+		return &spelling.Error{Cause: "has more digits than " + t.SQL + " holds", Fix: "declare a wider decimal, or float"}
 	}
 	return err
 }
@@ -97,7 +99,7 @@ func isMidnight(text string, style *spelling.Style) bool {
 	return !moment.Zoned && hour+minute+second+moment.Time.Nanosecond() == 0
 }
 
-func (t columnType) holdsDecimal(plain string) bool {
+func (t Type) holdsDecimal(plain string) bool {
 	mantissa, exponent, _ := strings.Cut(strings.ToLower(strings.TrimLeft(plain, "+-")), "e")
 	shift, _ := strconv.Atoi(exponent) // 0 if there is none
 	whole, fraction, _ := strings.Cut(mantissa, ".")

@@ -1,4 +1,4 @@
-package filereader
+package layout
 
 import (
 	"bufio"
@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/winnow-project/winnow/internal/filereader"
 	"github.com/winnow-project/winnow/internal/scratch"
 	"github.com/winnow-project/winnow/schema/record"
 )
@@ -23,7 +24,7 @@ const (
 )
 
 // tidyPaths returns the path that DuckDB is to read for each file, and writes the missing copies.
-func (l *Layout) tidyPaths(ctx context.Context, s *settings, scratch string) ([]string, error) {
+func (l *Layout) tidyPaths(ctx context.Context, scratch string) ([]string, error) {
 	scratch, err := filepath.Abs(scratch)
 	if err != nil {
 		return nil, err
@@ -46,8 +47,8 @@ func (l *Layout) tidyPaths(ctx context.Context, s *settings, scratch string) ([]
 		}
 	}
 	removeUnusedCopies(scratch)
-	return paths, inParallel(ctx, missing, func(ctx context.Context, _ *duck, i int) error {
-		return l.Files[i].writeTidyCopy(ctx, s, paths[i])
+	return paths, l.Source.readEach(ctx, missing, func(ctx context.Context, r *filereader.Reader, i int) error {
+		return l.Files[i].writeTidyCopy(ctx, r, paths[i])
 	})
 }
 
@@ -62,7 +63,7 @@ func removeUnusedCopies(scratch string) {
 }
 
 // writeTidyCopy writes the file's rows as UTF-8: JSON objects, or CSV with every value in quotes.
-func (f *FileLayout) writeTidyCopy(ctx context.Context, s *settings, path string) (err error) {
+func (f *FileLayout) writeTidyCopy(ctx context.Context, r *filereader.Reader, path string) (err error) {
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return err
 	}
@@ -80,19 +81,19 @@ func (f *FileLayout) writeTidyCopy(ctx context.Context, s *settings, path string
 			err = os.Rename(file.Name(), path)
 		}
 	}()
-	out := bufio.NewWriterSize(file, headSize)
-	if f.Format != formatJSON {
+	out := bufio.NewWriterSize(file, 128<<10)
+	if f.Format != filereader.JSON {
 		var header []record.Cell
 		for i, column := range f.Columns {
 			if !column.Folder {
-				header = append(header, record.Cell{Text: unnamedColumn(i)})
+				header = append(header, record.Cell{Text: filereader.UnnamedColumn(i)})
 			}
 		}
 		if _, err := out.Write(appendTidyRow(nil, record.Row{Cells: header})); err != nil {
 			return err
 		}
 	}
-	err = newReader(f.File, s, nil, func(batch *record.Batch) error {
+	_, err = r.Read(ctx, f.File, func(batch *record.Batch) error {
 		for i, row := range batch.Rows {
 			if row.Err != nil {
 				row.Err.Place = batch.Place(i)
@@ -103,7 +104,7 @@ func (f *FileLayout) writeTidyCopy(ctx context.Context, s *settings, path string
 			}
 		}
 		return nil
-	}).read(ctx)
+	})
 	return errors.Join(err, out.Flush())
 }
 

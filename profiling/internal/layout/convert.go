@@ -1,4 +1,4 @@
-package filereader
+package layout
 
 import (
 	"fmt"
@@ -7,28 +7,30 @@ import (
 	"strings"
 	"time"
 
+	"github.com/winnow-project/winnow/internal/duckdb"
+	"github.com/winnow-project/winnow/internal/infer"
 	"github.com/winnow-project/winnow/internal/spelling"
 )
 
 // convert returns the SQL that turns text into the column's type. Every value has been checked,
 // so DuckDB's casts, which round and guess, have nothing to round or guess.
-func (c *sourceColumn) convert(text string, own *Shape, style *spelling.Style) string {
-	if c.kind == KindText {
+func (c *sourceColumn) convert(text string, own *infer.Shape, style *spelling.Style) string {
+	if c.Kind == infer.KindText {
 		return text
 	}
 	text = "nullif(" + text + ", '')"
-	if own.Respelled && c.kind&kindsOfNumber != 0 {
+	if own.Respelled && c.Kind&infer.KindsOfNumber != 0 {
 		for _, pair := range style.Replacements() {
-			text = fmt.Sprintf("replace(%s, %s, %s)", text, QuoteText(pair[0]), QuoteText(pair[1]))
+			text = fmt.Sprintf("replace(%s, %s, %s)", text, duckdb.Quote(pair[0]), duckdb.Quote(pair[1]))
 		}
 	}
 	switch {
-	case c.kind&kindsOfTime == 0:
-		return "CAST(" + text + " AS " + c.sql + ")"
+	case c.Kind&infer.KindsOfTime == 0:
+		return "CAST(" + text + " AS " + c.SQL + ")"
 	case own.ZoneApart:
 		return c.convertZoned(text, style)
 	}
-	return c.convertTime(text, c.sql, style)
+	return c.convertTime(text, c.SQL, style)
 }
 
 func (c *sourceColumn) convertTime(text, sqlType string, style *spelling.Style) string {
@@ -45,9 +47,9 @@ func (c *sourceColumn) convertTime(text, sqlType string, style *spelling.Style) 
 			readings = append(readings, fmt.Sprintf("make_timestamptz(TRY_CAST(%s AS BIGINT) * %d)::%s", text, style.Dates.EpochUnit/time.Microsecond, sqlType))
 		case monthFirst && c.Orders == spelling.DayFirst, dayFirst && c.Orders == spelling.MonthFirst:
 		case strings.Contains(pattern, "%S") && !strings.Contains(pattern, "%g"):
-			patterns = append(patterns, QuoteText(pattern), QuoteText(strings.Replace(pattern, "%S", "%S.%f", 1)))
+			patterns = append(patterns, duckdb.Quote(pattern), duckdb.Quote(strings.Replace(pattern, "%S", "%S.%f", 1)))
 		default:
-			patterns = append(patterns, QuoteText(pattern))
+			patterns = append(patterns, duckdb.Quote(pattern))
 		}
 	}
 	if len(patterns) > 0 {
@@ -63,8 +65,8 @@ func (c *sourceColumn) convertZoned(text string, style *spelling.Style) string {
 		minutes += fmt.Sprintf(" WHEN '%s' THEN %d", name, spelling.ZoneMinutes[name])
 	}
 	minutes += " ELSE 0 END"
-	clock := c.convertTime("nullif(cut.clock, '')", sqlTypes[KindClock], style)
+	clock := c.convertTime("nullif(cut.clock, '')", infer.SQLTypes[infer.KindClock], style)
 	instant := fmt.Sprintf("timezone(if(contains(cut.name, '/'), cut.name, 'UTC'), %s - to_minutes(%s))", clock, minutes)
-	groups := fmt.Sprintf("regexp_extract(%s, %s, ['clock', 'sign', 'hours', 'minutes', 'name'])", text, QuoteText(spelling.ZonePattern))
-	return fmt.Sprintf("coalesce(list_transform([%s], lambda cut: %s)[1], %s)", groups, instant, c.convertTime(text, c.sql, style))
+	groups := fmt.Sprintf("regexp_extract(%s, %s, ['clock', 'sign', 'hours', 'minutes', 'name'])", text, duckdb.Quote(spelling.ZonePattern))
+	return fmt.Sprintf("coalesce(list_transform([%s], lambda cut: %s)[1], %s)", groups, instant, c.convertTime(text, c.SQL, style))
 }

@@ -1,4 +1,4 @@
-package filereader_test
+package layout_test
 
 import (
 	"bytes"
@@ -18,6 +18,7 @@ import (
 
 	"github.com/winnow-project/winnow/internal/filereader"
 	"github.com/winnow-project/winnow/internal/testenv"
+	"github.com/winnow-project/winnow/profiling/internal/layout"
 	"github.com/winnow-project/winnow/schema/config"
 	"github.com/winnow-project/winnow/schema/record"
 )
@@ -266,7 +267,7 @@ func FuzzRead(f *testing.F) {
 	f.Fuzz(func(t *testing.T, text string) {
 		files, err := filereader.Expand(write(t, "f", text))
 		must(t, err)
-		if _, err := filereader.Infer(t.Context(), files, filereader.Source{}, nil); err != nil {
+		if _, err := layout.Infer(t.Context(), files, layout.Source{}, nil); err != nil {
 			if !strings.Contains(err.Error(), files[0].Path) {
 				t.Errorf("the error does not name the file: %v", err)
 			}
@@ -276,7 +277,7 @@ func FuzzRead(f *testing.F) {
 		must(t, err)
 		count := strings.Count(loaded, "\n") + min(len(loaded), 1)
 		if !strings.ContainsAny(text, "{[") {
-			got, _, err := query(t, filereader.Source{}, "SELECT count(r) AS n FROM src r", files[0].Path)
+			got, _, err := query(t, layout.Source{}, "SELECT count(r) AS n FROM src r", files[0].Path)
 			expect(t, got, err, fmt.Sprintf(`{"n":%d}`, count))
 		}
 	})

@@ -1,4 +1,4 @@
-package filereader_test
+package layout_test
 
 import (
 	"os"
@@ -8,17 +8,18 @@ import (
 
 	"github.com/winnow-project/winnow/internal/filereader"
 	"github.com/winnow-project/winnow/internal/testenv"
+	"github.com/winnow-project/winnow/profiling/internal/layout"
 	"github.com/winnow-project/winnow/schema/config"
 )
 
 // columnV returns the type of a source's column v, and its last values.
-func columnV(t *testing.T, source filereader.Source, path string) (string, error) {
+func columnV(t *testing.T, source layout.Source, path string) (string, error) {
 	t.Helper()
-	got, layout, err := query(t, source,
+	got, inferred, err := query(t, source,
 		"SELECT any_value(typeof(v)) || ' ' || array_to_string(list(coalesce(v::VARCHAR, 'NULL'))[-3:], '|') AS v FROM src", path)
 	got = strings.ReplaceAll(strings.TrimSuffix(strings.TrimPrefix(got, `{"v":"`), `"}`), `\"`, `"`)
-	if err == nil && !strings.Contains(strings.ReplaceAll(toJSON(t, layout.Columns), `\"`, ""), got[:3]) {
-		t.Errorf("the layout has %v, but the query %s", layout.Columns, got)
+	if err == nil && !strings.Contains(strings.ReplaceAll(toJSON(t, inferred.Columns), `\"`, ""), got[:3]) {
+		t.Errorf("the layout has %v, but the query %s", inferred.Columns, got)
 	}
 	return got, err
 }
@@ -66,7 +67,7 @@ func TestColumnTypes(t *testing.T) {
 		{values: "1, 2|3", declared: "int[]", want: "BIGINT[] [1, 2]|[3]"},
 		{values: "1", declared: "number", want: `error: type "number" is not`},
 	} {
-		source := filereader.Source{FileOptions: config.FileOptions{DateFormat: test.dates, DecimalMark: test.mark}}
+		source := layout.Source{FileOptions: config.FileOptions{DateFormat: test.dates, DecimalMark: test.mark}}
 		if test.declared != "" {
 			source.Columns = map[string]string{"V": test.declared}
 		}
@@ -90,7 +91,7 @@ func TestJSONColumnTypes(t *testing.T) {
 		{values: `1|NaN`, want: `error: f.jsonl:2: not valid JSON`},
 		{values: strings.Repeat("[", 100) + strings.Repeat("]", 100), want: "error: nests more than 64 deep"},
 	} {
-		var source filereader.Source
+		var source layout.Source
 		if test.declared != "" {
 			source.Columns = map[string]string{"v": test.declared}
 		}
@@ -103,12 +104,12 @@ func TestFilesJoinByColumnName(t *testing.T) {
 	dir := testenv.WriteFiles(t, map[string]string{
 		"1.csv": "id,day\n1,01/02/2024\n", "2.csv": "DAY;note;ID\n13/02/2024;x;2.5\n", "3.csv": "", "4.jsonl": `{"id":3}`,
 	})
-	got, layout, err := query(t, filereader.Source{}, allAsText+" ORDER BY id", dir)
+	got, inferred, err := query(t, layout.Source{}, allAsText+" ORDER BY id", dir)
 	expect(t, got, err, `{"day":"2024-02-01","id":"1.0"}`+"\n"+`{"day":"2024-02-13","id":"2.5","note":"x"}`+"\n"+`{"id":"3.0"}`)
-	if notices := strings.Join(layout.Notices, "\n"); !strings.Contains(notices, "column note") || !strings.Contains(notices, "1 of the 4 files are empty") {
+	if notices := strings.Join(inferred.Notices, "\n"); !strings.Contains(notices, "column note") || !strings.Contains(notices, "1 of the 4 files are empty") {
 		t.Errorf("notices: %s", notices)
 	}
-	got, _, err = query(t, filereader.Source{Columns: map[string]string{"uid": "text"}}, allAsText, dir)
+	got, _, err = query(t, layout.Source{Columns: map[string]string{"uid": "text"}}, allAsText, dir)
 	expect(t, got, err, "error: has no column uid")
 }
 
@@ -118,11 +119,11 @@ func TestPartitions(t *testing.T) {
 		"id=5/dt=2024-01-02/city=__HIVE_DEFAULT_PARTITION__/a.csv":   "id\n2\n",
 		"id=5/dt=2024-01-03/city=O'Fallon%2FMO/needs a [copy] 1.csv": "id\r3\r",
 	})
-	got, _, err := query(t, filereader.Source{}, allAsText+" ORDER BY id", dir)
+	got, _, err := query(t, layout.Source{}, allAsText+" ORDER BY id", dir)
 	expect(t, got, err, `{"city":"New York","dt":"2024-01-01","id":"1"}
 {"dt":"2024-01-02","id":"2"}
 {"city":"O'Fallon/MO","dt":"2024-01-03","id":"3"}`)
-	got, _, err = query(t, filereader.Source{}, "EXPLAIN SELECT id FROM src WHERE dt = '2024-01-02'", filepath.Join(dir, "*/dt=2024-01-0[12]"))
+	got, _, err = query(t, layout.Source{}, "EXPLAIN SELECT id FROM src WHERE dt = '2024-01-02'", filepath.Join(dir, "*/dt=2024-01-0[12]"))
 	if must(t, err); !strings.Contains(got, "Scanning Files: 1/2") {
 		t.Errorf("files are not pruned: %s", got)
 	}
@@ -132,31 +133,31 @@ func TestOnlyChangedFilesAreReadAgain(t *testing.T) {
 	dir := testenv.WriteFiles(t, map[string]string{"1.csv": "v\n1\n", "2.csv": "v\n2\n"})
 	files, err := filereader.Expand(dir)
 	must(t, err)
-	first, err := filereader.Infer(t.Context(), files, filereader.Source{}, nil)
+	first, err := layout.Infer(t.Context(), files, layout.Source{}, nil)
 	must(t, err)
 	must(t, os.WriteFile(files[1].Path, []byte("v\nC2\n"), 0o644))
 	files, err = filereader.Expand(dir)
 	must(t, err)
 	must(t, os.Remove(files[0].Path))
-	second, err := filereader.Infer(t.Context(), files, filereader.Source{}, first)
+	second, err := layout.Infer(t.Context(), files, layout.Source{}, first)
 	must(t, err)
 	if first.Columns[0].Type != "BIGINT" || second.Columns[0].Type != "VARCHAR" {
 		t.Errorf("columns: %v, then %v", first.Columns, second.Columns)
 	}
-	if _, err = filereader.Infer(t.Context(), files, filereader.Source{Columns: map[string]string{"v": "text"}}, second); err == nil {
+	if _, err = layout.Infer(t.Context(), files, layout.Source{Columns: map[string]string{"v": "text"}}, second); err == nil {
 		t.Error("new options did not have the files read again")
 	}
 }
 
 func TestOnlineRetail(t *testing.T) {
-	got, _, err := query(t, filereader.Source{Columns: map[string]string{"CustomerID": "text"}},
+	got, _, err := query(t, layout.Source{Columns: map[string]string{"CustomerID": "text"}},
 		"SELECT count(*) AS lines, count(DISTINCT CustomerID) AS customers, count(*) - count(CustomerID) AS nameless, typeof(max(InvoiceDate)) AS t FROM src",
 		testenv.Data(t, "online-retail", "by-day"))
 	expect(t, got, err, `{"customers":4372,"lines":541909,"nameless":135080,"t":"TIMESTAMP"}`)
 }
 
 func TestNullTextInJSON(t *testing.T) {
-	got, err := columnV(t, filereader.Source{FileOptions: config.FileOptions{NullText: "n/a"}}, write(t, "f.json", `[{"v":"n/a"},{"v":2}]`))
+	got, err := columnV(t, layout.Source{FileOptions: config.FileOptions{NullText: "n/a"}}, write(t, "f.json", `[{"v":"n/a"},{"v":2}]`))
 	expect(t, got, err, "BIGINT NULL|2")
 }
 
@@ -171,7 +172,7 @@ func BenchmarkInfer(b *testing.B) {
 			}
 			b.SetBytes(size)
 			for b.Loop() {
-				_, err := filereader.Infer(b.Context(), files, filereader.Source{}, nil)
+				_, err := layout.Infer(b.Context(), files, layout.Source{}, nil)
 				must(b, err)
 			}
 		})

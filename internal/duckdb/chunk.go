@@ -1,11 +1,11 @@
-package warehouse
+package duckdb
 
 import (
 	"math"
 	"slices"
 	"unsafe"
 
-	duckdb "github.com/duckdb/duckdb-go-bindings"
+	capi "github.com/duckdb/duckdb-go-bindings"
 )
 
 // Chunk is a few thousand rows of a result, read in place. It and the slices
@@ -17,7 +17,7 @@ type Chunk struct {
 
 // Vector is one column of a Chunk.
 type Vector struct {
-	storage  duckdb.Type
+	storage  capi.Type
 	rows     int
 	data     unsafe.Pointer
 	validity []uint64 // a bit for each row; nil when no value is NULL
@@ -25,26 +25,26 @@ type Vector struct {
 	ranked   bool // ranks holds this chunk's values
 }
 
-func newChunk(result *duckdb.Result) *Chunk {
-	chunk := &Chunk{Columns: make([]Vector, duckdb.ColumnCount(result))}
+func newChunk(result *capi.Result) *Chunk {
+	chunk := &Chunk{Columns: make([]Vector, capi.ColumnCount(result))}
 	for i := range chunk.Columns {
-		logical := duckdb.ColumnLogicalType(result, duckdb.IdxT(i))
-		storage := duckdb.GetTypeId(logical)
-		if storage == duckdb.TypeDecimal {
-			storage = duckdb.DecimalInternalType(logical)
+		logical := capi.ColumnLogicalType(result, capi.IdxT(i))
+		storage := capi.GetTypeId(logical)
+		if storage == capi.TypeDecimal {
+			storage = capi.DecimalInternalType(logical)
 		}
 		chunk.Columns[i].storage = storage
-		duckdb.DestroyLogicalType(&logical)
+		capi.DestroyLogicalType(&logical)
 	}
 	return chunk
 }
 
-func (c *Chunk) load(data duckdb.DataChunk) {
-	c.Rows = int(duckdb.DataChunkGetSize(data))
+func (c *Chunk) load(data capi.DataChunk) {
+	c.Rows = int(capi.DataChunkGetSize(data))
 	for i := range c.Columns {
-		vector, column := duckdb.DataChunkGetVector(data, duckdb.IdxT(i)), &c.Columns[i]
-		column.rows, column.data, column.validity, column.ranked = c.Rows, duckdb.VectorGetData(vector), nil, false
-		if validity := duckdb.VectorGetValidity(vector); validity != nil {
+		vector, column := capi.DataChunkGetVector(data, capi.IdxT(i)), &c.Columns[i]
+		column.rows, column.data, column.validity, column.ranked = c.Rows, capi.VectorGetData(vector), nil, false
+		if validity := capi.VectorGetValidity(vector); validity != nil {
 			words := unsafe.Slice((*uint64)(validity), (c.Rows+63)/64)
 			if slices.ContainsFunc(words, func(word uint64) bool { return word != math.MaxUint64 }) {
 				column.validity = words
@@ -74,7 +74,7 @@ func (v *Vector) ClearNulls(items []uint64) {
 }
 
 // IsText reports whether the column is VARCHAR.
-func (v *Vector) IsText() bool { return v.storage == duckdb.TypeVarchar }
+func (v *Vector) IsText() bool { return v.storage == capi.TypeVarchar }
 
 // DuckDB holds a string in 16 bytes: its length, then either the text, or its first four bytes and a pointer to it.
 type storedText struct {
@@ -82,10 +82,10 @@ type storedText struct {
 	inlined [12]byte
 }
 
-// Text returns a row of a VARCHAR column, and nil for NULL.
+// Text returns a row of a VARCHAR or BLOB column, and nil for NULL.
 func (v *Vector) Text(row int) []byte {
-	if !v.IsText() {
-		panic("warehouse: Text of a column that is not VARCHAR")
+	if !v.IsText() && v.storage != capi.TypeBlob {
+		panic("duckdb: Text of a column that is not VARCHAR")
 	}
 	if v.IsNull(row) {
 		return nil
@@ -106,26 +106,26 @@ func (v *Vector) Int64s() []int64 {
 		return v.ranks[:v.rows]
 	}
 	switch v.storage {
-	case duckdb.TypeBigInt, duckdb.TypeUBigInt, duckdb.TypeTimestamp, duckdb.TypeTimestampTZ,
-		duckdb.TypeTimestampS, duckdb.TypeTimestampMS, duckdb.TypeTimestampNS:
+	case capi.TypeBigInt, capi.TypeUBigInt, capi.TypeTimestamp, capi.TypeTimestampTZ,
+		capi.TypeTimestampS, capi.TypeTimestampMS, capi.TypeTimestampNS:
 		return values[int64](v)
-	case duckdb.TypeInteger, duckdb.TypeDate:
+	case capi.TypeInteger, capi.TypeDate:
 		return widen[int32](v)
-	case duckdb.TypeSmallInt:
+	case capi.TypeSmallInt:
 		return widen[int16](v)
-	case duckdb.TypeTinyInt:
+	case capi.TypeTinyInt:
 		return widen[int8](v)
-	case duckdb.TypeUInteger:
+	case capi.TypeUInteger:
 		return widen[uint32](v)
-	case duckdb.TypeUSmallInt:
+	case capi.TypeUSmallInt:
 		return widen[uint16](v)
-	case duckdb.TypeUTinyInt, duckdb.TypeBoolean:
+	case capi.TypeUTinyInt, capi.TypeBoolean:
 		return widen[uint8](v)
-	case duckdb.TypeHugeInt:
+	case capi.TypeHugeInt:
 		return saturate(v)
-	case duckdb.TypeDouble:
+	case capi.TypeDouble:
 		return rankFloats[float64](v)
-	case duckdb.TypeFloat:
+	case capi.TypeFloat:
 		return rankFloats[float32](v)
 	}
 	return nil

@@ -1,4 +1,4 @@
-package filereader
+package layout
 
 import (
 	"cmp"
@@ -7,6 +7,12 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/winnow-project/winnow/internal/duckdb"
+	"github.com/winnow-project/winnow/internal/filereader"
+	"github.com/winnow-project/winnow/internal/infer"
+	"github.com/winnow-project/winnow/internal/spelling"
+	"github.com/winnow-project/winnow/schema/config"
 )
 
 // pathColumn holds each row's file name, from which partition columns are taken. DuckDB prunes
@@ -23,6 +29,12 @@ type Relation struct {
 	Paths []string
 }
 
+// settings are a source's options, and the spelling that they give.
+type settings struct {
+	config.FileOptions
+	style spelling.Style
+}
+
 // scan is the SQL before and after a list of files. Files that read alike share a scan.
 type scan struct{ before, after string }
 
@@ -32,15 +44,16 @@ func (l *Layout) Relation(ctx context.Context, scratch string) (Relation, error)
 	if l.Version != layoutVersion {
 		return Relation{}, fmt.Errorf("the source was read by another release of Winnow (layout version %d, not %d)", l.Version, layoutVersion)
 	}
-	s, err := l.Source.settings()
+	style, err := filereader.Style(l.Source.FileOptions)
 	if err != nil {
 		return Relation{}, err
 	}
+	s := &settings{l.Source.FileOptions, style}
 	columns, err := l.resolve()
 	if err != nil {
 		return Relation{}, err
 	}
-	paths, err := l.tidyPaths(ctx, s, scratch)
+	paths, err := l.tidyPaths(ctx, scratch)
 	if err != nil {
 		return Relation{}, err
 	}
@@ -51,14 +64,14 @@ func (l *Layout) Relation(ctx context.Context, scratch string) (Relation, error)
 		if len(l.Files[i].Columns) == 0 {
 			continue
 		}
-		if err := checkLiteralPath(paths[i]); err != nil {
+		if err := filereader.CheckLiteralPath(paths[i]); err != nil {
 			return Relation{}, fmt.Errorf("%s: %w", paths[i], err)
 		}
 		key := l.Files[i].scan(s, columns)
 		if files[key] == nil {
 			scans = append(scans, key)
 		}
-		files[key] = append(files[key], QuoteText(paths[i]))
+		files[key] = append(files[key], duckdb.Quote(paths[i]))
 		relation.Paths = append(relation.Paths, paths[i])
 	}
 	selects, outlines := make([]string, len(scans)), make([]string, len(scans))
@@ -76,12 +89,12 @@ func (f *FileLayout) scan(s *settings, columns []*sourceColumn) scan {
 	options := ", hive_partitioning=false"
 	for i, own := range f.Columns {
 		positions[strings.ToLower(own.Name)] = i + 1
-		if f.Format != formatJSON && !own.Folder {
-			readAs = append(readAs, QuoteText(own.Name)+": 'VARCHAR'")
+		if f.Format != filereader.JSON && !own.Folder {
+			readAs = append(readAs, duckdb.Quote(own.Name)+": 'VARCHAR'")
 		}
 	}
 	if slices.ContainsFunc(f.Columns, func(own FileColumn) bool { return own.Folder }) {
-		options += ", filename=" + QuoteText(pathColumn)
+		options += ", filename=" + duckdb.Quote(pathColumn)
 	}
 	selected := make([]string, len(columns))
 	for i, column := range columns {
@@ -89,19 +102,19 @@ func (f *FileLayout) scan(s *settings, columns []*sourceColumn) scan {
 		if position := positions[strings.ToLower(column.Name)]; position > 0 {
 			own := f.Columns[position-1]
 			value = f.value(s, own, column)
-			if f.Format == formatJSON && !own.Folder {
-				readAs = append(readAs, QuoteText(own.Name)+": "+QuoteText(column.jsonType()))
+			if f.Format == filereader.JSON && !own.Folder {
+				readAs = append(readAs, duckdb.Quote(own.Name)+": "+duckdb.Quote(column.jsonType()))
 			}
 		}
-		selected[i] = value + " AS " + QuoteName(column.Name)
+		selected[i] = value + " AS " + duckdb.QuoteName(column.Name)
 	}
 	function := "read_parquet"
-	if f.Format != formatParquet {
+	if f.Format != filereader.Parquet {
 		if len(readAs) == 0 {
 			readAs = []string{"'winnow:none': 'VARCHAR'"}
 		}
 		function = "read_csv"
-		if f.Format == formatJSON {
+		if f.Format == filereader.JSON {
 			function = "read_json"
 		}
 		options += ", columns={" + strings.Join(readAs, ", ") + "}" + f.textOptions(s)
@@ -115,35 +128,32 @@ func (f *FileLayout) textOptions(s *settings) string {
 	switch {
 	case f.Untidy:
 		compression, delimiter, header = "uncompressed", ",", true
-	case f.Format == formatHive:
-		quote, null = "", nullMark
+	case f.Format == filereader.Hive:
+		quote, null = "", filereader.NullMark
 	case s.NoQuotes:
 		quote = ""
 	}
-	options := ", compression=" + QuoteText(compression)
-	if f.Format == formatJSON {
-		return options + fmt.Sprintf(", format='auto', records=true, maximum_object_size=%d", 2*MaxRowBytes*btoi(f.LongRows)+2*batchBytes)
+	options := ", compression=" + duckdb.Quote(compression)
+	if f.Format == filereader.JSON {
+		size := 2 * filereader.BatchBytes
+		if f.LongRows {
+			size += 2 * filereader.MaxRowBytes
+		}
+		return options + fmt.Sprintf(", format='auto', records=true, maximum_object_size=%d", size)
 	}
 	if f.LongRows {
-		options += fmt.Sprintf(", max_line_size=%d, buffer_size=%d", 3*MaxRowBytes, 6*MaxRowBytes)
+		options += fmt.Sprintf(", max_line_size=%d, buffer_size=%d", 3*filereader.MaxRowBytes, 6*filereader.MaxRowBytes)
 	}
 	return options + fmt.Sprintf(", auto_detect=false, strict_mode=true, header=%t, delim=%s, quote=%s, escape=%[3]s, comment='', nullstr=%s, allow_quoted_nulls=false",
-		header, QuoteText(delimiter), QuoteText(quote), QuoteText(null))
-}
-
-func btoi(b bool) int {
-	if b {
-		return 1
-	}
-	return 0
+		header, duckdb.Quote(delimiter), duckdb.Quote(quote), duckdb.Quote(null))
 }
 
 // jsonType is the type in which DuckDB is to read the column from JSON, before any conversion.
 func (c *sourceColumn) jsonType() string {
 	switch {
-	case c.kind == KindObject:
+	case c.Kind == infer.KindObject:
 		return c.String()
-	case c.list:
+	case c.List:
 		return "VARCHAR[]"
 	}
 	return "VARCHAR"
@@ -151,49 +161,49 @@ func (c *sourceColumn) jsonType() string {
 
 // value returns the SQL for a column of this file, in the type that it has in the source.
 func (f *FileLayout) value(s *settings, own FileColumn, column *sourceColumn) string {
-	value, isList := QuoteName(own.Name), column.list && f.Format == formatJSON
+	value, isList := duckdb.QuoteName(own.Name), column.List && f.Format == filereader.JSON
 	switch {
 	case own.Folder:
-		pattern := QuoteText(".*/" + regexp.QuoteMeta(own.Name) + "=([^/]*)/")
-		value = fmt.Sprintf("nullif(nullif(url_decode(regexp_extract(%s, %s, 1)), ''), '%s')", QuoteName(pathColumn), pattern, nullPartition)
+		pattern := duckdb.Quote(".*/" + regexp.QuoteMeta(own.Name) + "=([^/]*)/")
+		value = fmt.Sprintf("nullif(nullif(url_decode(regexp_extract(%s, %s, 1)), ''), '%s')", duckdb.QuoteName(pathColumn), pattern, filereader.NullPartition)
 	case own.Stored == column.String():
 		return value
 	case own.Stored != "" && !column.declared:
 		return value + "::" + column.String()
 	case own.Stored == "BLOB":
 		value = "decode(" + value + ")"
-	case isNested(own.Stored) && column.list:
+	case filereader.IsNested(own.Stored) && column.List:
 		value, isList = value+"::VARCHAR[]", true
-	case isNested(own.Stored):
+	case filereader.IsNested(own.Stored):
 		value = "to_json(" + value + ")::VARCHAR"
 	case own.Stored != "":
 		value += "::VARCHAR"
-	case f.Format == formatJSON && column.kind == KindObject:
+	case f.Format == filereader.JSON && column.Kind == infer.KindObject:
 		return value
-	case f.Format == formatJSON && s.NullText != "" && !isList:
-		value = "nullif(" + value + ", " + QuoteText(s.NullText) + ")"
-	case f.Format != formatJSON && !f.Untidy:
-		if f.NullMark && f.Format == formatCSV {
-			value = "nullif(" + value + ", " + QuoteText(nullMark) + ")"
+	case f.Format == filereader.JSON && s.NullText != "" && !isList:
+		value = "nullif(" + value + ", " + duckdb.Quote(s.NullText) + ")"
+	case f.Format != filereader.JSON && !f.Untidy:
+		if f.NullMark && f.Format == filereader.CSV {
+			value = "nullif(" + value + ", " + duckdb.Quote(filereader.NullMark) + ")"
 		}
-		if column.padded && f.Format == formatCSV {
+		if column.padded && f.Format == filereader.CSV {
 			value = fmt.Sprintf("CASE WHEN %s = '' THEN '' ELSE nullif(trim(%[1]s, ' '), '') END", value)
 		}
 		if s.NullText != "" {
-			value = "nullif(" + value + ", " + QuoteText(s.NullText) + ")"
+			value = "nullif(" + value + ", " + duckdb.Quote(s.NullText) + ")"
 		}
 	}
 	style := s.style
 	style.DecimalMark = f.DecimalMark
-	if f.Format == formatHive {
-		style.ListSeparator = cmp.Or(style.ListSeparator, hiveListSeparator)
+	if f.Format == filereader.Hive {
+		style.ListSeparator = cmp.Or(style.ListSeparator, filereader.HiveListSeparator)
 	}
-	if !column.list {
+	if !column.List {
 		return column.convert(value, own.Shape, &style)
 	}
 	if !isList {
 		value = fmt.Sprintf("list_filter(list_transform(string_split(%s, %s), lambda item: trim(item, ' ')), lambda item: item <> '')",
-			value, QuoteText(style.Separator()))
+			value, duckdb.Quote(style.Separator()))
 	}
 	return "list_transform(" + value + ", lambda item: " + column.convert("item", own.Shape, &style) + ")"
 }

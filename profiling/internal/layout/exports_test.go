@@ -1,4 +1,4 @@
-package filereader_test
+package layout_test
 
 import (
 	"cmp"
@@ -10,8 +10,11 @@ import (
 	"testing"
 	"time"
 
+	"github.com/winnow-project/winnow/internal/duckdb"
+	"github.com/winnow-project/winnow/internal/duckdb/plainsql"
 	"github.com/winnow-project/winnow/internal/filereader"
 	"github.com/winnow-project/winnow/internal/spelling"
+	"github.com/winnow-project/winnow/profiling/internal/layout"
 	"github.com/winnow-project/winnow/schema/config"
 )
 
@@ -33,10 +36,10 @@ func TestZonesReadAlikeInLoadsAndSources(t *testing.T) {
 	// The first few need no cutting in SQL, unless others in their column do.
 	for _, texts := range [][]string{spellings[:2], append(spellings, "2024-01-15 23:30:00", "1/15/2024 11:30 PM")} {
 		path := write(t, "f.tsv", "k\tv\nk\t\nk\t"+strings.Join(texts, "\nk\t"))
-		got, _, err := query(t, filereader.Source{}, "SELECT DISTINCT v::VARCHAR AS v FROM src ORDER BY v", path)
+		got, _, err := query(t, layout.Source{}, "SELECT DISTINCT v::VARCHAR AS v FROM src ORDER BY v", path)
 		expect(t, got, err, `{"v":"2024-01-15 23:30:00+00"}`+"\n{}")
 	}
-	got, err := columnV(t, filereader.Source{Columns: map[string]string{"v": "timestamp"}}, write(t, "f.csv", "v\n2024-01-15 23:30:00 CST\n"))
+	got, err := columnV(t, layout.Source{Columns: map[string]string{"v": "timestamp"}}, write(t, "f.csv", "v\n2024-01-15 23:30:00 CST\n"))
 	expect(t, got, err, "error: names a zone that has several meanings")
 }
 
@@ -59,7 +62,7 @@ func TestTypesOfExportedJSON(t *testing.T) {
 		`"{\"$oid\":\"a\"}"`: `VARCHAR {"$oid":"a"}`,
 		`{"$oid":"a"`:        "error: not valid JSON",
 	} {
-		got, err := columnV(t, filereader.Source{}, write(t, "f.jsonl", `{"v":`+strings.ReplaceAll(values, "|", "}\n{\"v\":")+"}\n"))
+		got, err := columnV(t, layout.Source{}, write(t, "f.jsonl", `{"v":`+strings.ReplaceAll(values, "|", "}\n{\"v\":")+"}\n"))
 		expect(t, got, err, want)
 	}
 }
@@ -162,7 +165,7 @@ func TestRowsWithinJSON(t *testing.T) {
 			options := config.FileOptions{RowsAt: test.at}
 			got, err := load(t, options, path)
 			expect(t, got, err, test.want)
-			got, _, err = query(t, filereader.Source{FileOptions: options}, "FROM src", path)
+			got, _, err = query(t, layout.Source{FileOptions: options}, "FROM src", path)
 			expect(t, got, err, test.want)
 		})
 	}
@@ -177,10 +180,10 @@ func TestAnAnswerMayBeLargerThanARow(t *testing.T) {
 
 func TestAnIcebergFileIsKnownWithoutItsLog(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "a.parquet")
-	db, err := filereader.OpenDuckDB(nil)
+	db, err := plainsql.Open(nil)
 	must(t, err)
 	defer db.Close()
-	_, err = db.Exec("COPY (SELECT 1 AS id) TO " + filereader.QuoteText(path) + " (KV_METADATA {'iceberg.schema': '{}'})")
+	_, err = db.Exec("COPY (SELECT 1 AS id) TO " + duckdb.Quote(path) + " (KV_METADATA {'iceberg.schema': '{}'})")
 	must(t, err)
 	got, err := readBothWays(t, config.FileOptions{}, path)
 	expect(t, got, err, "error: a table in Iceberg format")
@@ -189,9 +192,9 @@ func TestAnIcebergFileIsKnownWithoutItsLog(t *testing.T) {
 func TestTheCopyOfAFileThatHasGoneIsRemoved(t *testing.T) {
 	scratch := t.TempDir()
 	relate := func(text string) {
-		layout, err := filereader.Infer(t.Context(), []filereader.File{{Path: write(t, "f.csv", text)}}, filereader.Source{}, nil)
+		inferred, err := layout.Infer(t.Context(), []filereader.File{{Path: write(t, "f.csv", text)}}, layout.Source{}, nil)
 		must(t, err)
-		_, err = layout.Relation(t.Context(), scratch)
+		_, err = inferred.Relation(t.Context(), scratch)
 		must(t, err)
 	}
 	relate("id\r1\r")

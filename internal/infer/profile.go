@@ -1,4 +1,4 @@
-package filereader
+package infer
 
 import (
 	"errors"
@@ -10,15 +10,9 @@ import (
 
 	"github.com/go-faster/jx"
 
+	"github.com/winnow-project/winnow/internal/filereader"
 	"github.com/winnow-project/winnow/internal/spelling"
 	"github.com/winnow-project/winnow/schema/record"
-)
-
-const (
-	// maxNesting limits how deep the JSON of a source may nest.
-	maxNesting = 64
-	// maxStructFields is the most keys that nested objects may have, in all, and be a struct.
-	maxStructFields = 200
 )
 
 var plainStyle spelling.Style
@@ -27,17 +21,17 @@ var plainStyle spelling.Style
 type Profiler struct {
 	// Row has one field for each column.
 	Row Shape
-	// declared holds the types to check rather than infer, by lower-case name.
-	declared map[string]columnType
+	// Declared holds the types to check rather than infer, by lower-case name.
+	Declared map[string]Type
 	folders  map[string]bool
 	decoder  jx.Decoder
 }
 
 // Add observes a batch. It fails, with a *record.Error, at the first bad row.
 func (p *Profiler) Add(batch *record.Batch) error {
-	shapes, types := make([]*Shape, len(batch.Columns)), make([]columnType, len(batch.Columns))
+	shapes, types := make([]*Shape, len(batch.Columns)), make([]Type, len(batch.Columns))
 	for i, column := range batch.Columns {
-		shapes[i], types[i] = p.Row.field(column.Name), p.declared[strings.ToLower(column.Name)]
+		shapes[i], types[i] = p.Row.Field(column.Name), p.Declared[strings.ToLower(column.Name)]
 	}
 	for i := range batch.Rows {
 		row, at := &batch.Rows[i], cursor{batch, i}
@@ -78,7 +72,7 @@ func (p *Profiler) AddFolders(batch *record.Batch) error {
 	return p.Add(&folders)
 }
 
-func (p *Profiler) observeCell(shape *Shape, declared columnType, at cursor, kind record.Kind, text string) *record.Error {
+func (p *Profiler) observeCell(shape *Shape, declared Type, at cursor, kind record.Kind, text string) *record.Error {
 	style := &at.batch.Style
 	if kind == record.Plain {
 		style = &spelling.Style{Dates: style.Dates}
@@ -87,17 +81,17 @@ func (p *Profiler) observeCell(shape *Shape, declared columnType, at cursor, kin
 	case kind == record.JSON:
 		p.decoder.ResetBytes([]byte(text))
 		return asBadRow(p.observeJSON(shape, declared, at, 1), shape.Name, []byte(text))
-	case declared.list && kind == record.Text && strings.HasPrefix(text, "["):
+	case declared.List && kind == record.Text && strings.HasPrefix(text, "["):
 		return asBadRow(record.BadValue(text, errJSONList), shape.Name, nil)
-	case declared.list:
+	case declared.List:
 		for _, item := range style.Items(text) {
 			if err := declared.check(shape, at, item, style); err != nil {
 				return asBadRow(record.BadValue(item, err), shape.Name, nil)
 			}
 		}
-	case declared.kind == KindObject && text != "" && !jx.Valid([]byte(text)):
+	case declared.Kind == KindObject && text != "" && !jx.Valid([]byte(text)):
 		return asBadRow(record.BadJSON([]byte(text)), shape.Name, nil)
-	case declared.kind != 0:
+	case declared.Kind != 0:
 		if err := declared.check(shape, at, text, style); err != nil {
 			return asBadRow(record.BadValue(text, err), shape.Name, nil)
 		}
@@ -135,14 +129,14 @@ func (p *Profiler) observeObject(at cursor, text []byte) *record.Error {
 	err := p.decoder.ObjBytes(func(_ *jx.Decoder, key []byte) error {
 		shape := p.Row.byName[string(key)]
 		if shape == nil {
-			if len(p.Row.Fields) == MaxColumns {
-				return &record.Error{Cause: fmt.Sprintf("the rows have more than %d different keys", MaxColumns)}
+			if len(p.Row.Fields) == filereader.MaxColumns {
+				return &record.Error{Cause: fmt.Sprintf("the rows have more than %d different keys", filereader.MaxColumns)}
 			}
-			shape = p.Row.field(string(key))
+			shape = p.Row.Field(string(key))
 		}
-		var declared columnType
-		if len(p.declared) > 0 {
-			declared = p.declared[strings.ToLower(shape.Name)]
+		var declared Type
+		if len(p.Declared) > 0 {
+			declared = p.Declared[strings.ToLower(shape.Name)]
 		}
 		if bad := asBadRow(p.observeJSON(shape, declared, at, 1), shape.Name, text); bad != nil {
 			return bad
@@ -155,31 +149,31 @@ func (p *Profiler) observeObject(at cursor, text []byte) *record.Error {
 	return asBadRow(err, "", text)
 }
 
-func (p *Profiler) observeJSON(shape *Shape, declared columnType, at cursor, depth int) error {
+func (p *Profiler) observeJSON(shape *Shape, declared Type, at cursor, depth int) error {
 	d := &p.decoder
 	next := d.Next()
 	switch {
-	case depth > maxNesting:
-		return &record.Error{Cause: fmt.Sprintf("the value nests more than %d deep", maxNesting)}
-	case next == jx.Null || declared.kind == KindObject && !declared.list:
+	case depth > filereader.MaxNesting:
+		return &record.Error{Cause: fmt.Sprintf("the value nests more than %d deep", filereader.MaxNesting)}
+	case next == jx.Null || declared.Kind == KindObject && !declared.List:
 		shape.Nulls = shape.Nulls || next == jx.Null
 		return d.Skip()
-	case next == jx.Array && (declared.list || declared.kind == 0):
+	case next == jx.Array && (declared.List || declared.Kind == 0):
 		shape.Kinds |= KindList
 		items := shape
-		if !declared.list {
-			items = shape.item()
+		if !declared.List {
+			items = shape.Items()
 		}
-		declared.list = false
+		declared.List = false
 		return d.Arr(func(*jx.Decoder) error { return p.observeJSON(items, declared, at, depth+1) })
-	case next == jx.Object && declared.kind == 0:
+	case next == jx.Object && declared.Kind == 0:
 		shape.Kinds |= KindObject
 		return d.ObjBytes(func(_ *jx.Decoder, key []byte) error {
-			if shape.Open = shape.Open || len(shape.Fields) > maxStructFields; shape.Open {
+			if shape.Open = shape.Open || len(shape.Fields) > filereader.MaxStructFields; shape.Open {
 				shape.Fields = nil
 				return d.Skip()
 			}
-			return p.observeJSON(shape.field(string(key)), declared, at, depth+1)
+			return p.observeJSON(shape.Field(string(key)), declared, at, depth+1)
 		})
 	}
 	return p.observeJSONScalar(shape, declared, at, next, depth == 1)
@@ -191,7 +185,7 @@ func isSmallCount(value []byte) bool {
 	return len(value) <= exactDigits && !slices.ContainsFunc(value, func(c byte) bool { return c < '0' || c > '9' })
 }
 
-func (p *Profiler) observeJSONScalar(shape *Shape, declared columnType, at cursor, next jx.Type, topLevel bool) error {
+func (p *Profiler) observeJSONScalar(shape *Shape, declared Type, at cursor, next jx.Type, topLevel bool) error {
 	if next == jx.String && shape.Plainly {
 		return p.decoder.Skip()
 	}
@@ -201,7 +195,7 @@ func (p *Profiler) observeJSONScalar(shape *Shape, declared columnType, at curso
 	if next == jx.String {
 		raw, err = p.decoder.StrBytes()
 	} else {
-		if raw, err = p.decoder.Raw(); err == nil && declared == (columnType{}) && shape.Kinds&KindInt != 0 && isSmallCount(raw) {
+		if raw, err = p.decoder.Raw(); err == nil && declared == (Type{}) && shape.Kinds&KindInt != 0 && isSmallCount(raw) {
 			shape.Typed++ // It can show nothing new.
 			return nil
 		}
@@ -211,9 +205,9 @@ func (p *Profiler) observeJSONScalar(shape *Shape, declared columnType, at curso
 	case err != nil:
 		return err
 	case next == jx.String && topLevel && at.batch.NullText != "" && string(raw) == at.batch.NullText:
-	case declared.list:
+	case declared.List:
 		return record.BadValue(text, errNested)
-	case declared.kind != 0:
+	case declared.Kind != 0:
 		if next == jx.String {
 			text = string(raw)
 		}

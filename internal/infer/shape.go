@@ -1,4 +1,5 @@
-package filereader
+// Package infer works out the types of columns from their records, for sources and for `winnow init` alike.
+package infer
 
 import (
 	"errors"
@@ -29,8 +30,8 @@ const (
 	KindList
 	KindObject
 
-	kindsOfNumber = KindInt | KindLongInt | KindFloat
-	kindsOfTime   = KindDate | KindClock | KindZoned
+	KindsOfNumber = KindInt | KindLongInt | KindFloat
+	KindsOfTime   = KindDate | KindClock | KindZoned
 )
 
 // Witness is a value, and where it was found.
@@ -88,14 +89,14 @@ func (s *Shape) Scalar() Kinds {
 		return KindDate
 	case k&^(KindDate|KindClock) == 0:
 		return KindClock
-	case k&^kindsOfTime == 0:
+	case k&^KindsOfTime == 0:
 		return KindZoned
 	}
 	return KindText
 }
 
-// field returns the shape of the part called name, which it adds if it is new.
-func (s *Shape) field(name string) *Shape {
+// Field returns the shape of the part called name, which it adds if it is new.
+func (s *Shape) Field(name string) *Shape {
 	field := s.byName[name]
 	if field == nil {
 		if s.byName == nil {
@@ -107,8 +108,8 @@ func (s *Shape) field(name string) *Shape {
 	return field
 }
 
-// merge adds what other has seen. It keeps no part of other that it would later change.
-func (s *Shape) merge(other *Shape) {
+// Merge adds what other has seen. It keeps no part of other that it would later change.
+func (s *Shape) Merge(other *Shape) {
 	s.Kinds, s.Orders, s.Open = s.Kinds|other.Kinds, s.Orders|other.Orders, s.Open || other.Open
 	s.Respelled, s.Plainly = s.Respelled || other.Respelled, s.Plainly || other.Plainly
 	s.ZoneApart, s.Blanks = s.ZoneApart || other.ZoneApart, s.Blanks || other.Blanks
@@ -123,14 +124,15 @@ func (s *Shape) merge(other *Shape) {
 		s.Misfit = other.Misfit
 	}
 	for _, field := range other.Fields {
-		s.field(field.Name).merge(field)
+		s.Field(field.Name).Merge(field)
 	}
 	if other.Item != nil {
-		s.item().merge(other.Item)
+		s.Items().Merge(other.Item)
 	}
 }
 
-func (s *Shape) item() *Shape {
+// Items returns the shape of a list's items, which it adds if it is new.
+func (s *Shape) Items() *Shape {
 	if s.Item == nil {
 		s.Item = &Shape{}
 	}
@@ -161,10 +163,10 @@ func (s *Shape) observeText(at cursor, text string, quoted bool) {
 		return
 	}
 	var kind Kinds
-	if s.Kinds&kindsOfTime == 0 && (!quoted || at.batch.Columns == nil && strings.Trim(text, "-.0123456789") == "") {
+	if s.Kinds&KindsOfTime == 0 && (!quoted || at.batch.Columns == nil && strings.Trim(text, "-.0123456789") == "") {
 		kind = s.numberKind(at, text, &at.batch.Style)
 	}
-	if quoted && kind&kindsOfNumber != 0 {
+	if quoted && kind&KindsOfNumber != 0 {
 		s.Quoted++
 	}
 	switch {
@@ -206,9 +208,9 @@ func (s *Shape) Spoiler() *Witness {
 	return s.Misfit
 }
 
-// isSpoiled reports whether the column is numbers or dates but for a few cells. As text it would sort
+// IsSpoiled reports whether the column is numbers or dates but for a few cells. As text it would sort
 // and compare wrongly, with nothing to show it. Strings that only look like numbers may well be text.
-func (s *Shape) isSpoiled() bool {
+func (s *Shape) IsSpoiled() bool {
 	rest := Shape{Kinds: s.Kinds &^ KindText}
 	return s.Spoiler() != nil && !s.Plainly && rest.Scalar() != KindText && s.Typed-s.Quoted >= max(2*s.Strays, 1)
 }

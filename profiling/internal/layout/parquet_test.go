@@ -1,4 +1,4 @@
-package filereader_test
+package layout_test
 
 import (
 	"fmt"
@@ -7,20 +7,23 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/winnow-project/winnow/internal/duckdb"
+	"github.com/winnow-project/winnow/internal/duckdb/plainsql"
 	"github.com/winnow-project/winnow/internal/filereader"
 	"github.com/winnow-project/winnow/internal/testenv"
+	"github.com/winnow-project/winnow/profiling/internal/layout"
 	"github.com/winnow-project/winnow/schema/config"
 )
 
 // writeParquet writes each query's result to a file of its own, and returns their folder.
 func writeParquet(t testing.TB, queries ...string) string {
 	t.Helper()
-	db, err := filereader.OpenDuckDB(nil)
+	db, err := plainsql.Open(nil)
 	must(t, err)
 	defer db.Close()
 	dir := t.TempDir()
 	for i, query := range queries {
-		_, err := db.Exec(fmt.Sprintf("COPY (%s) TO %s (FORMAT parquet)", query, filereader.QuoteText(filepath.Join(dir, fmt.Sprint(i)))))
+		_, err := db.Exec(fmt.Sprintf("COPY (%s) TO %s (FORMAT parquet)", query, duckdb.Quote(filepath.Join(dir, fmt.Sprint(i)))))
 		must(t, err)
 	}
 	return dir
@@ -43,7 +46,7 @@ func TestParquetColumnTypes(t *testing.T) {
 		{first: "7", second: "'007'::BLOB", declared: "text", want: "VARCHAR 7|007"},
 		{first: "'31/01/2024'", second: "DATE '2024-02-01'", declared: "date", want: "DATE 2024-01-31|2024-02-01"},
 	} {
-		var source filereader.Source
+		var source layout.Source
 		if test.declared != "" {
 			source.Columns = map[string]string{"v": test.declared}
 		}
@@ -83,14 +86,14 @@ func TestParquetTestingFiles(t *testing.T) {
 		t.Run(filepath.Base(file.Path), func(t *testing.T) {
 			loaded, err := load(t, config.FileOptions{}, file.Path)
 			must(t, err)
-			got, _, err := query(t, filereader.Source{}, "SELECT count(r::VARCHAR) AS n FROM src r", file.Path)
+			got, _, err := query(t, layout.Source{}, "SELECT count(r::VARCHAR) AS n FROM src r", file.Path)
 			expect(t, got, err, fmt.Sprintf(`{"n":%d}`, strings.Count(loaded, "\n")+1))
 			published := strings.TrimSuffix(file.Path, ".parquet") + "_expect.csv"
 			if _, err := os.Stat(published); err == nil {
 				want, err := load(t, config.FileOptions{KeepSpaces: true}, published)
 				must(t, err)
 				expect(t, loaded, nil, want)
-				got, _, err := query(t, filereader.Source{}, allAsText, file.Path)
+				got, _, err := query(t, layout.Source{}, allAsText, file.Path)
 				expect(t, got, err, want)
 			}
 		})

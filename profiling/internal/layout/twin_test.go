@@ -1,4 +1,4 @@
-package filereader_test
+package layout_test
 
 import (
 	"encoding/json"
@@ -7,7 +7,10 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/winnow-project/winnow/internal/duckdb"
+	"github.com/winnow-project/winnow/internal/duckdb/plainsql"
 	"github.com/winnow-project/winnow/internal/filereader"
+	"github.com/winnow-project/winnow/profiling/internal/layout"
 	"github.com/winnow-project/winnow/schema/config"
 	"github.com/winnow-project/winnow/schema/record"
 )
@@ -59,27 +62,27 @@ func must(t testing.TB, err error) {
 
 // query runs sql over the source, as the view src, in a database confined to the source's files.
 // The layout travels through JSON first, as it does to a worker. Rows are given as load gives them.
-func query(t testing.TB, source filereader.Source, sql string, paths ...string) (rows string, layout *filereader.Layout, err error) {
+func query(t testing.TB, source layout.Source, sql string, paths ...string) (rows string, sent *layout.Layout, err error) {
 	t.Helper()
 	files, err := filereader.Expand(paths...)
 	if err != nil {
 		return "", nil, err
 	}
-	inferred, err := filereader.Infer(t.Context(), files, source, nil)
+	inferred, err := layout.Infer(t.Context(), files, source, nil)
 	if err != nil {
 		return "", nil, err
 	}
-	must(t, json.Unmarshal([]byte(toJSON(t, inferred)), &layout))
-	relation, err := layout.Relation(t.Context(), t.TempDir())
+	must(t, json.Unmarshal([]byte(toJSON(t, inferred)), &sent))
+	relation, err := sent.Relation(t.Context(), t.TempDir())
 	if err != nil {
 		return "", nil, err
 	}
-	db, err := filereader.OpenDuckDB(map[string]string{"threads": "2"})
+	db, err := plainsql.Open(map[string]string{"threads": "2"})
 	must(t, err)
 	defer db.Close()
 	allowed := make([]string, len(relation.Paths))
 	for i, path := range relation.Paths {
-		allowed[i] = filereader.QuoteText(path)
+		allowed[i] = duckdb.Quote(path)
 	}
 	_, err = db.Exec(fmt.Sprintf("SET TimeZone='UTC'; SET allowed_paths=[%s]; SET enable_external_access=false; CREATE VIEW src AS %s",
 		strings.Join(allowed, ","), relation.SQL))
@@ -106,7 +109,7 @@ func query(t testing.TB, source filereader.Source, sql string, paths ...string) 
 		lines = append(lines, toJSON(t, row))
 	}
 	must(t, errors.Join(result.Err(), result.Close()))
-	return strings.Join(lines, "\n"), layout, nil
+	return strings.Join(lines, "\n"), sent, nil
 }
 
 const allAsText = "SELECT COLUMNS(*)::VARCHAR FROM src"
@@ -114,7 +117,7 @@ const allAsText = "SELECT COLUMNS(*)::VARCHAR FROM src"
 // readBothWays returns the rows of a delimited file, and fails unless a load and a source agree on them.
 func readBothWays(t testing.TB, options config.FileOptions, path string, columns ...string) (string, error) {
 	t.Helper()
-	source := filereader.Source{FileOptions: options, Columns: map[string]string{}}
+	source := layout.Source{FileOptions: options, Columns: map[string]string{}}
 	for _, column := range columns {
 		source.Columns[column] = "text"
 	}

@@ -1,16 +1,14 @@
-package source
+package layout
 
 import (
 	"fmt"
 	"strings"
-
-	"github.com/winnow-project/winnow/internal/filereader"
 )
 
-// typeNotes says why columns are text, and whether that is because no file has any value.
-func typeNotes(name string, layout *filereader.Layout) (notes []string, untyped bool) {
+// TypeNotes says why columns are text, and whether that is because no file has any value.
+func (l *Layout) TypeNotes(name string) (notes []string, untyped bool) {
 	typed, hasRows := map[string]bool{}, false
-	for _, file := range layout.Files {
+	for _, file := range l.Files {
 		for _, column := range file.Columns {
 			if column.Stored != "" || column.Shape != nil && column.Kinds != 0 {
 				typed[strings.ToLower(column.Name)] = true
@@ -18,10 +16,10 @@ func typeNotes(name string, layout *filereader.Layout) (notes []string, untyped 
 			}
 		}
 	}
-	for declared := range layout.Source.Columns {
+	for declared := range l.Source.Columns {
 		typed[strings.ToLower(declared)] = true
 	}
-	for _, column := range layout.Columns {
+	for _, column := range l.Columns {
 		switch {
 		case column.Note != "":
 			notes = append(notes, fmt.Sprintf("%s.%s: %s", name, column.Name, column.Note))

@@ -1,4 +1,4 @@
-package filereader
+package layout
 
 import (
 	"fmt"
@@ -6,14 +6,17 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/winnow-project/winnow/internal/duckdb"
+	"github.com/winnow-project/winnow/internal/filereader"
+	"github.com/winnow-project/winnow/internal/infer"
 	"github.com/winnow-project/winnow/internal/spelling"
 	"github.com/winnow-project/winnow/schema/record"
 )
 
 // sourceColumn is a column over all the files of a source.
 type sourceColumn struct {
-	Shape
-	columnType
+	infer.Shape
+	infer.Type
 	declared bool
 	padded   bool
 	stored   []string // its types in Parquet files
@@ -34,7 +37,7 @@ func (l *Layout) resolve() ([]*sourceColumn, error) {
 	var names []string
 	for _, column := range columns {
 		key := strings.ToLower(column.Name)
-		column.columnType, column.declared = declared[key]
+		column.Type, column.declared = declared[key]
 		delete(declared, key)
 		if err := column.settle(); err != nil {
 			return nil, err
@@ -42,7 +45,7 @@ func (l *Layout) resolve() ([]*sourceColumn, error) {
 		names = append(names, column.Name)
 	}
 	if len(columns) == 0 {
-		return nil, errAllEmpty(l.Files[0].Path)
+		return nil, filereader.AllEmpty(l.Files[0].Path)
 	}
 	for _, name := range slices.Sorted(maps.Keys(l.Source.Columns)) {
 		if _, missing := declared[strings.ToLower(name)]; missing {
@@ -63,15 +66,15 @@ func (l *Layout) mergeColumns() ([]*sourceColumn, error) {
 				return nil, fmt.Errorf("%s has the keys %q and %q, which SQL cannot tell apart; rename one", file.Path, other, own.Name)
 			}
 			spelled[key] = own.Name
-			if _, declared := l.Source.Columns[own.Name]; own.Name == "" || own.Name == unnamedColumn(i) && own.Kinds == 0 && own.Stored == "" && !declared {
+			if _, declared := l.Source.Columns[own.Name]; own.Name == "" || own.Name == filereader.UnnamedColumn(i) && own.Kinds == 0 && own.Stored == "" && !declared {
 				continue
 			}
 			column := byName[key]
 			if column == nil {
-				column = &sourceColumn{Shape: Shape{Name: own.Name}, firstIn: file.Path}
+				column = &sourceColumn{Shape: infer.Shape{Name: own.Name}, firstIn: file.Path}
 				byName[key], columns = column, append(columns, column)
 			}
-			column.merge(own.Shape)
+			column.Merge(own.Shape)
 			column.files++
 			column.padded = column.padded || own.Padded
 			if own.Stored != "" && !slices.Contains(column.stored, own.Stored) {
@@ -86,31 +89,31 @@ func (l *Layout) mergeColumns() ([]*sourceColumn, error) {
 func (c *sourceColumn) settle() error {
 	switch {
 	case c.declared:
-		if c.kind == KindClock && (c.Kinds&KindZoned != 0 || slices.Contains(c.stored, sqlTypes[KindZoned])) {
-			c.sql = sqlTypes[KindZoned]
+		if c.Kind == infer.KindClock && (c.Kinds&infer.KindZoned != 0 || slices.Contains(c.stored, infer.SQLTypes[infer.KindZoned])) {
+			c.SQL = infer.SQLTypes[infer.KindZoned]
 		}
 	case len(c.stored) > 0:
 		return c.settleStored()
-	case c.Kinds&(KindList|KindObject) != 0:
-		c.columnType = columnType{kind: KindObject, sql: nestedType(&c.Shape)}
-	case c.isSpoiled():
+	case c.Kinds&(infer.KindList|infer.KindObject) != 0:
+		c.Type = infer.Type{Kind: infer.KindObject, SQL: nestedType(&c.Shape)}
+	case c.IsSpoiled():
 		return &record.Error{
 			Place: c.Misfit.Place, Column: c.Name, Value: c.Misfit.Value,
-			Cause: "is text, in a column of " + sqlTypes[(&Shape{Kinds: c.Kinds &^ KindText}).Scalar()],
+			Cause: "is text, in a column of " + infer.SQLTypes[(&infer.Shape{Kinds: c.Kinds &^ infer.KindText}).Scalar()],
 			Fix:   "correct it, declare the column as text or, if it stands for a missing value, set null_text",
 		}
 	default:
-		c.columnType = columnType{kind: c.Scalar(), sql: sqlTypes[c.Scalar()]}
+		c.Type = infer.Type{Kind: c.Scalar(), SQL: infer.SQLTypes[c.Scalar()]}
 	}
 	var cause error
 	switch {
-	case c.kind&kindsOfTime != 0 && c.Orders == spelling.DayFirst|spelling.MonthFirst:
+	case c.Kind&infer.KindsOfTime != 0 && c.Orders == spelling.DayFirst|spelling.MonthFirst:
 		return fmt.Errorf("%s: column %s: some dates have the day first and others the month; write them one way, or declare the column as text", c.firstIn, c.Name)
 	case c.Doubt == nil:
 		return nil
-	case c.kind&kindsOfTime != 0 && c.Orders == 0:
+	case c.Kind&infer.KindsOfTime != 0 && c.Orders == 0:
 		cause = spelling.ErrDayOrMonth
-	case c.kind&kindsOfNumber != 0:
+	case c.Kind&infer.KindsOfNumber != 0:
 		cause = spelling.ErrTwoMarks
 	default:
 		return nil
@@ -130,8 +133,8 @@ var widenings = [][]string{
 
 func (c *sourceColumn) settleStored() error {
 	types := c.stored
-	if c.Kinds != 0 && !slices.Contains(types, sqlTypes[c.Scalar()]) {
-		types = append(slices.Clone(types), sqlTypes[c.Scalar()])
+	if c.Kinds != 0 && !slices.Contains(types, infer.SQLTypes[c.Scalar()]) {
+		types = append(slices.Clone(types), infer.SQLTypes[c.Scalar()])
 	}
 	widest := types[0]
 	for _, next := range types[1:] {
@@ -143,36 +146,36 @@ func (c *sourceColumn) settleStored() error {
 			widest = next // or a struct that has gained fields
 		}
 	}
-	c.columnType = columnType{kind: KindObject, sql: widest}
+	c.Type = infer.Type{Kind: infer.KindObject, SQL: widest}
 	if c.Kinds != 0 {
-		c.kind = c.Scalar()
+		c.Kind = c.Scalar()
 	}
 	return nil
 }
 
 // nestedType returns the type of a part of a JSON value. Parts that vary in kind stay JSON.
-func nestedType(shape *Shape) string {
+func nestedType(shape *infer.Shape) string {
 	switch kind := shape.Scalar(); {
-	case shape.Blanks && shape.Kinds&(KindList|KindObject) != 0:
+	case shape.Blanks && shape.Kinds&(infer.KindList|infer.KindObject) != 0:
 		return "JSON"
-	case shape.Kinds == KindList:
-		return nestedType(shape.item()) + "[]"
-	case shape.Kinds == KindObject && !shape.Open && len(shape.Fields) > 0:
+	case shape.Kinds == infer.KindList:
+		return nestedType(shape.Items()) + "[]"
+	case shape.Kinds == infer.KindObject && !shape.Open && len(shape.Fields) > 0:
 		fields, seen := make([]string, len(shape.Fields)), map[string]bool{"": true}
 		for i, field := range shape.Fields {
 			if seen[strings.ToLower(field.Name)] {
 				return "JSON"
 			}
 			seen[strings.ToLower(field.Name)] = true
-			fields[i] = QuoteName(field.Name) + " " + nestedType(field)
+			fields[i] = duckdb.QuoteName(field.Name) + " " + nestedType(field)
 		}
 		return "STRUCT(" + strings.Join(fields, ", ") + ")"
-	case shape.Kinds&(KindList|KindObject) != 0:
+	case shape.Kinds&(infer.KindList|infer.KindObject) != 0:
 		return "JSON"
 	case len(shape.Patterns) > 0 || shape.ZoneApart || shape.Blanks:
-		return sqlTypes[KindText]
+		return infer.SQLTypes[infer.KindText]
 	default:
-		return sqlTypes[kind]
+		return infer.SQLTypes[kind]
 	}
 }
 
@@ -190,7 +193,7 @@ func (l *Layout) describe(columns []*sourceColumn) {
 	}
 	for _, c := range columns {
 		column := Column{Name: c.Name, Type: c.String()}
-		if c.Spoiler() != nil && c.kind == KindText && !c.declared {
+		if c.Spoiler() != nil && c.Kind == infer.KindText && !c.declared {
 			column.Note = fmt.Sprintf("%s is text because of %q at %s", c.Name, c.Misfit.Value, c.Misfit.Place)
 		}
 		if c.files < withRows {
