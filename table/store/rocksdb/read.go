@@ -3,13 +3,11 @@ package rocksdb
 import (
 	"bytes"
 	"context"
-	"fmt"
 	"math"
 	"runtime"
 	"slices"
 	"sync"
 
-	"github.com/linxGnu/grocksdb"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/winnow-project/winnow/table/store"
@@ -18,47 +16,9 @@ import (
 // minPartKeys is how many keys are worth an iterator and a goroutine of their own.
 const minPartKeys = 512
 
-// cursor is a RocksDB iterator that remembers its key, to save calls into C.
-type cursor struct {
-	it  *grocksdb.Iterator
-	key []byte // nil at the end; like value, valid until the cursor moves
-}
-
-func (c *cursor) seek(key []byte) { c.it.Seek(key); c.load() }
-func (c *cursor) next()           { c.it.Next(); c.load() }
-func (c *cursor) value() []byte   { return c.it.ValueSlice().Data() }
-
-func (c *cursor) load() {
-	c.key = nil
-	if c.it.Valid() {
-		c.key = c.it.KeySlice().Data()
-	}
-}
-
-// iterate gives walk a cursor over the keys below end, in a snapshot or else the current state.
-func (s *Store) iterate(snapshot *grocksdb.Snapshot, end []byte, walk func(*cursor) error) error {
-	options := grocksdb.NewDefaultReadOptions()
-	defer options.Destroy()
-	options.SetIterateUpperBound(end)
-	if snapshot != nil {
-		options.SetSnapshot(snapshot)
-		options.SetFillCache(false) // a scan would evict what the live writes need
-	}
-	it := s.db.NewIterator(options)
-	defer it.Close()
-	if err := walk(&cursor{it: it}); err != nil {
-		return err
-	}
-	// An iterator that meets corruption just ends.
-	if err := it.Err(); err != nil {
-		return fmt.Errorf("read the table in %s: %w", s.dir, err)
-	}
-	return nil
-}
-
 // rowCopier copies rows out of RocksDB into a few large allocations.
 type rowCopier struct {
-	pairs    *pairReader
+	pairs    *cursor
 	cells    []store.Cell
 	families familyNames
 }
@@ -83,7 +43,7 @@ func (r *rowCopier) cellsOf(key []byte) []store.Cell {
 }
 
 // read visits the keys in order, so that a run of neighbours or of absent rows costs one seek.
-func (s *Store) read(snapshot *grocksdb.Snapshot, keys [][]byte) ([]store.Row, error) {
+func (s *Store) read(at *snapshot, keys [][]byte) ([]store.Row, error) {
 	stamp := s.commits.Load() // before the iterator, which then sees at least that commit
 	rows := make([]store.Row, len(keys))
 	order := make([]int, len(keys))
@@ -93,8 +53,8 @@ func (s *Store) read(snapshot *grocksdb.Snapshot, keys [][]byte) ([]store.Row, e
 	slices.SortFunc(order, func(a, b int) int { return bytes.Compare(keys[a], keys[b]) })
 	// A stream's one writer would spend most of its time seeking. Those who read views have a worker on each core already.
 	parts := min(len(keys)/minPartKeys, runtime.GOMAXPROCS(0))
-	if snapshot != nil || parts < 2 {
-		return rows, s.readInOrder(snapshot, keys, order, stamp, rows)
+	if at != nil || parts < 2 {
+		return rows, s.readInOrder(at, keys, order, stamp, rows)
 	}
 	var group errgroup.Group
 	for part := range slices.Chunk(order, (len(order)+parts-1)/parts) {
@@ -103,16 +63,16 @@ func (s *Store) read(snapshot *grocksdb.Snapshot, keys [][]byte) ([]store.Row, e
 	return rows, group.Wait()
 }
 
-func (s *Store) readInOrder(snapshot *grocksdb.Snapshot, keys [][]byte, order []int, stamp uint64, rows []store.Row) error {
-	return s.iterate(snapshot, []byte(systemPrefix), func(c *cursor) error {
-		copier := rowCopier{pairs: newPairReader(c.it)}
+func (s *Store) readInOrder(at *snapshot, keys [][]byte, order []int, stamp uint64, rows []store.Row) error {
+	return s.iterate(at, []byte(systemPrefix), func(c *cursor) error {
+		copier := rowCopier{pairs: c}
 		for n, i := range order {
 			key := keys[i]
 			if n == 0 || bytes.Equal(key, keys[order[n-1]]) {
-				if c.it.Err() != nil {
+				if c.err() != nil {
 					break // a seek would forget the error
 				}
-				c.it.Seek(key)
+				c.seek(key)
 			}
 			rows[i] = store.Row{Key: key, Cells: copier.cellsOf(key), Stamp: stamp}
 		}
@@ -135,8 +95,8 @@ func (s *Store) Marks(_ context.Context, prefix string) (map[string][]byte, erro
 	return marks, s.use(func() error {
 		start := []byte(markPrefix + prefix)
 		return s.iterate(nil, store.After(start), func(c *cursor) error {
-			for c.seek(start); c.key != nil; c.next() {
-				marks[string(c.key[len(markPrefix):])] = bytes.Clone(c.value())
+			for key, value := range c.from(start) {
+				marks[string(key[len(markPrefix):])] = value
 			}
 			return nil
 		})
@@ -147,8 +107,8 @@ type view struct {
 	store    *Store
 	position store.Position
 	mu       sync.RWMutex
-	snapshot *grocksdb.Snapshot // nil once released
-	released error              // why
+	snapshot *snapshot // nil once released
+	released error     // why
 }
 
 // View implements store.Store.
@@ -159,7 +119,7 @@ func (s *Store) View(ctx context.Context) (store.View, error) {
 	defer s.writeLock.release()
 	v := &view{store: s, position: s.position(s.log.Load().end)}
 	return v, s.use(func() error {
-		v.snapshot = s.db.NewSnapshot()
+		v.snapshot = s.db.takeSnapshot()
 		s.views.Store(v, true)
 		return nil
 	})
@@ -195,8 +155,8 @@ func (v *view) Scan(ctx context.Context, from, to []byte, limit int) (rows []sto
 	}
 	err = v.use(ctx, func() error {
 		return v.store.iterate(v.snapshot, to, func(c *cursor) (err error) {
-			c.it.Seek(from)
-			rows, err = v.store.scan(c.it, limit)
+			c.seek(from)
+			rows, err = v.store.scan(c, limit)
 			return err
 		})
 	})
@@ -214,7 +174,7 @@ func (v *view) release(cause error) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	if v.snapshot != nil {
-		v.store.db.ReleaseSnapshot(v.snapshot)
+		v.store.db.releaseSnapshot(v.snapshot)
 		v.store.views.Delete(v)
 		v.snapshot, v.released = nil, cause
 	}

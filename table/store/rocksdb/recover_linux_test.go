@@ -7,8 +7,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/linxGnu/grocksdb"
-
 	"github.com/winnow-project/winnow/table/store"
 )
 
@@ -94,10 +92,7 @@ func TestAFailureInTheBackgroundIsNoticedWithNoWrite(t *testing.T) {
 	s := open(t, t.TempDir())
 	check(t, put(t, s, "a", 1))
 	lift := limitFileSize(t, 100)
-	options := grocksdb.NewDefaultFlushOptions()
-	defer options.Destroy()
-	options.SetWait(false)
-	check(t, s.use(func() error { return s.db.Flush(options) }))
+	check(t, s.use(func() error { return s.db.flush(false) }))
 	awaitFault(t, s, true)
 	lift()
 	awaitFault(t, s, false)

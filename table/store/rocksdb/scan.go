@@ -3,7 +3,7 @@ package rocksdb
 /*
 #cgo noescape copy_pairs
 #cgo nocallback copy_pairs
-#include <stdint.h>
+#include <stdlib.h>
 #include <string.h>
 #include "rocksdb/c.h"
 
@@ -46,12 +46,9 @@ import (
 	"bytes"
 	"encoding/binary"
 	"fmt"
-	"reflect"
+	"iter"
 	"slices"
 	"sort"
-	"unsafe"
-
-	"github.com/linxGnu/grocksdb"
 
 	"github.com/winnow-project/winnow/table/store"
 )
@@ -64,51 +61,90 @@ const (
 	pairHeaderSize = 8
 )
 
-// pairReader takes many pairs from an iterator with each call into C, where grocksdb makes four calls for one.
-type pairReader struct {
+// cursor takes many pairs from a RocksDB iterator with each call into C. What it returns stays valid.
+type cursor struct {
 	it *C.rocksdb_iterator_t
 	// unread holds whole pairs, and its spare capacity is where the next ones go. No byte is written twice.
 	unread []byte
 	total  int
 }
 
-func newPairReader(it *grocksdb.Iterator) *pairReader {
-	// grocksdb has no accessor for its handle.
-	return &pairReader{it: (*C.rocksdb_iterator_t)(reflect.ValueOf(it).Elem().FieldByName("c").UnsafePointer())}
+// iterate gives walk a cursor over the keys below end, in a snapshot or else the current state.
+func (s *Store) iterate(at *snapshot, end []byte, walk func(*cursor) error) error {
+	bound := C.CBytes(end) // RocksDB keeps the pointer.
+	defer C.free(bound)
+	options := C.rocksdb_readoptions_create()
+	defer C.rocksdb_readoptions_destroy(options)
+	C.rocksdb_readoptions_set_iterate_upper_bound(options, (*C.char)(bound), size(end))
+	if at != nil {
+		C.rocksdb_readoptions_set_snapshot(options, at)
+		C.rocksdb_readoptions_set_fill_cache(options, 0) // a scan would evict what the live writes need
+	}
+	c := &cursor{it: C.rocksdb_create_iterator(s.db.c, options)}
+	defer C.rocksdb_iter_destroy(c.it)
+	if err := walk(c); err != nil {
+		return err
+	}
+	if err := c.err(); err != nil {
+		return fmt.Errorf("read the table in %s: %w", s.dir, err)
+	}
+	return nil
+}
+
+// err tells corruption from the end, since an iterator just stops at both.
+func (c *cursor) err() error {
+	var message *C.char
+	C.rocksdb_iter_get_error(c.it, &message)
+	return takeError(&message)
+}
+
+func (c *cursor) seek(key []byte) { C.rocksdb_iter_seek(c.it, chars(key), size(key)) }
+
+// from yields the pairs from a key on, and reads none ahead.
+func (c *cursor) from(key []byte) iter.Seq2[[]byte, []byte] {
+	return func(yield func(key, value []byte) bool) {
+		for c.seek(key); ; {
+			c.fill(nil, 1)
+			if len(c.unread) == 0 || !yield(c.take()) {
+				return
+			}
+		}
+	}
 }
 
 // fill reads no more than ahead pairs, of the row with a key or, given nil, of any. Nothing may be unread.
 // It reports whether it stopped for lack of room.
-func (r *pairReader) fill(row []byte, ahead int) (full bool) {
+func (c *cursor) fill(row []byte, ahead int) (full bool) {
 	for {
-		copied := C.copy_pairs(r.it, chars(row), C.size_t(len(row)), chars(r.unread), C.size_t(cap(r.unread)), C.size_t(ahead))
+		copied := C.copy_pairs(c.it, chars(row), size(row), chars(c.unread), C.size_t(cap(c.unread)), C.size_t(ahead))
 		if copied.used > 0 || copied.needed == 0 {
-			r.unread = r.unread[:copied.used]
+			c.unread = c.unread[:copied.used]
 			return copied.needed > 0
 		}
-		r.unread = make([]byte, 0, int(copied.needed)+min(1<<10+r.total, 128<<10))
+		c.unread = make([]byte, 0, int(copied.needed)+min(1<<10+c.total, 128<<10))
 	}
 }
 
-func chars(data []byte) *C.char { return (*C.char)(unsafe.Pointer(unsafe.SliceData(data))) }
-
 // take returns the first unread pair.
-func (r *pairReader) take() (key, value []byte) {
-	keyEnd := pairHeaderSize + int(binary.NativeEndian.Uint32(r.unread))
-	end := keyEnd + int(binary.NativeEndian.Uint32(r.unread[pairHeaderSize/2:]))
-	key, value = r.unread[pairHeaderSize:keyEnd:keyEnd], r.unread[keyEnd:end:end]
-	r.unread, r.total = r.unread[end:], r.total+end
+func (c *cursor) take() (key, value []byte) {
+	keyEnd := pairHeaderSize + int(binary.NativeEndian.Uint32(c.unread))
+	end := keyEnd + int(binary.NativeEndian.Uint32(c.unread[pairHeaderSize/2:]))
+	key, value = c.unread[pairHeaderSize:keyEnd:keyEnd], c.unread[keyEnd:end:end]
+	c.unread = c.unread[end:]
+	c.total += end
 	return key, value
 }
 
-// scan reads whole rows from where an iterator stands.
-func (s *Store) scan(it *grocksdb.Iterator, limit int) ([]store.Row, error) {
+// scan reads whole rows from where a cursor stands.
+func (s *Store) scan(pairs *cursor, limit int) ([]store.Row, error) {
 	rows := make([]store.Row, 0, min(limit, 4096))
 	var cells []store.Cell
 	var families familyNames
-	for pairs, first := newPairReader(it), 0; ; {
+	for first := 0; ; {
 		if len(pairs.unread) == 0 {
-			if pairs.fill(nil, min(limit-len(rows), max(maxScanCells-len(cells), 16))+1); len(pairs.unread) == 0 {
+			ahead := min(limit-len(rows), max(maxScanCells-len(cells), 16)) + 1
+			pairs.fill(nil, ahead)
+			if len(pairs.unread) == 0 {
 				return rows, nil
 			}
 		}

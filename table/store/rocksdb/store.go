@@ -13,7 +13,6 @@
 package rocksdb
 
 import (
-	"bytes"
 	"context"
 	"crypto/rand"
 	"encoding/binary"
@@ -28,7 +27,6 @@ import (
 	"time"
 
 	"github.com/gofrs/flock"
-	"github.com/linxGnu/grocksdb"
 
 	"github.com/winnow-project/winnow/internal/version"
 	"github.com/winnow-project/winnow/table/store"
@@ -62,12 +60,10 @@ var ErrLocked = errors.New("the table is in use by another process")
 
 // Store implements store.Store and store.Ingester.
 type Store struct {
-	dir     string
-	id      string
-	owner   *flock.Flock
-	db      *grocksdb.DB // nil after a failed attempt to open it again
-	options *grocksdb.Options
-	durable *grocksdb.WriteOptions
+	dir   string
+	id    string
+	owner *flock.Flock
+	db    *database // nil after a failed attempt to open it again
 
 	// Calls into RocksDB hold alive for reading, so that Close and reopen cannot free it under them.
 	alive     sync.RWMutex
@@ -128,26 +124,19 @@ func (s *Store) open() error {
 	if err := os.RemoveAll(s.stagingDir()); err != nil {
 		return err
 	}
-	options, err := grocksdb.GetOptionsFromString(nil, databaseOptions)
-	if err != nil {
-		return err
-	}
-	s.options = options
-	s.durable = grocksdb.NewDefaultWriteOptions()
-	s.durable.SetSync(true)
 	// RocksDB would take a database that has lost its CURRENT file for a new one, and empty it.
-	s.options.SetCreateIfMissing(s.countFiles(".sst")+s.countFiles(".log") == 0)
-	return s.openDatabase()
+	return s.openDatabase(s.countFiles(".sst")+s.countFiles(".log") == 0)
 }
 
-func (s *Store) openDatabase() (err error) {
-	if s.db, err = grocksdb.OpenDb(s.options, s.databaseDir()); err != nil {
+func (s *Store) openDatabase(mayCreate bool) (err error) {
+	s.db, err = newDatabase(s.databaseDir(), fmt.Sprintf("create_if_missing=%t;%s", mayCreate, databaseOptions))
+	if err != nil {
 		return err
 	}
 	header := map[string][]byte{}
 	err = s.iterate(nil, []byte(logPrefix), func(c *cursor) error {
-		for c.seek([]byte(systemPrefix)); c.key != nil; c.next() {
-			header[string(c.key)] = bytes.Clone(c.value())
+		for key, value := range c.from([]byte(systemPrefix)) {
+			header[string(key)] = value
 		}
 		return nil
 	})
@@ -169,12 +158,12 @@ func (s *Store) create() (map[string][]byte, error) {
 		firstKey:  encodeNumber(0),
 		endKey:    encodeNumber(0),
 	}
-	batch := grocksdb.NewWriteBatch()
-	defer batch.Destroy()
+	batch := newWriteBatch()
+	defer batch.close()
 	for key, value := range header {
-		batch.Put([]byte(key), value)
+		batch.put([]byte(key), value)
 	}
-	return header, s.db.Write(s.durable, batch)
+	return header, s.db.write(batch)
 }
 
 func (s *Store) adopt(header map[string][]byte) error {
@@ -275,21 +264,14 @@ func (s *Store) releaseViews(cause error) {
 // the time to compact.
 func (s *Store) settle() error {
 	const maxReplayBytes, maxReplayFiles = 4 << 20, 32
-	unflushed, _ := s.db.GetIntProperty("rocksdb.cur-size-all-mem-tables")
+	unflushed := s.db.property("rocksdb.cur-size-all-mem-tables")
 	if unflushed < maxReplayBytes && s.countFiles(".log") < maxReplayFiles && !s.ingested.Load() {
 		return nil
 	}
-	wait := grocksdb.NewWaitForCompactOptions()
-	defer wait.Destroy()
-	wait.SetFlush(true)
-	return s.db.WaitForCompact(wait)
+	return s.db.flushAndAwaitCompactions()
 }
 
 func (s *Store) release() error {
 	s.closeDatabase()
-	if s.options != nil {
-		s.durable.Destroy()
-		s.options.Destroy()
-	}
 	return s.owner.Unlock()
 }

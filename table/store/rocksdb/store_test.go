@@ -21,14 +21,14 @@ func TestConformance(t *testing.T) {
 	})
 }
 
-func check(t *testing.T, err error) {
+func check(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)
 	}
 }
 
-func open(t *testing.T, dir string) *Store {
+func open(t testing.TB, dir string) *Store {
 	t.Helper()
 	s, err := Open(dir)
 	check(t, err)
@@ -55,7 +55,10 @@ func TestOneOwnerAtATime(t *testing.T) {
 func TestRefusesANewerFormat(t *testing.T) {
 	dir := t.TempDir()
 	s := open(t, dir)
-	check(t, s.db.Put(s.durable, []byte(formatKey), encodeNumber(formatVersion+1)))
+	batch := newWriteBatch()
+	defer batch.close()
+	batch.put([]byte(formatKey), encodeNumber(formatVersion+1))
+	check(t, s.db.write(batch))
 	check(t, s.Close())
 	if _, err := Open(dir); err == nil || !strings.Contains(err.Error(), "upgrade Winnow") {
 		t.Fatalf("Open returned %v", err)

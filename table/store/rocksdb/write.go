@@ -5,8 +5,6 @@ import (
 	"hash/maphash"
 	"time"
 
-	"github.com/linxGnu/grocksdb"
-
 	"github.com/winnow-project/winnow/table/store"
 )
 
@@ -89,16 +87,16 @@ func (s *Store) gather(group []*writeRequest) (_ []*writeRequest, updates int) {
 }
 
 func (s *Store) commit(group []*writeRequest) error {
-	batch := grocksdb.NewWriteBatch()
-	defer batch.Destroy()
+	batch := newWriteBatch()
+	defer batch.close()
 	commit, now := s.commits.Load()+1, time.Now()
 	state := *s.log.Load()
 	var block blockBuilder
 	putBlock := func() {
 		if block.count > 0 {
 			state.end += block.count
-			batch.Put(logKey(state.end), block.finish(now))
-			batch.Put([]byte(endKey), encodeNumber(state.end))
+			batch.put(logKey(state.end), block.finish(now))
+			batch.put([]byte(endKey), encodeNumber(state.end))
 		}
 	}
 	var key []byte
@@ -106,7 +104,7 @@ func (s *Store) commit(group []*writeRequest) error {
 		for _, update := range s.admit(request, commit) {
 			for _, cell := range update.Cells {
 				key = appendCellKey(key[:0], update.Key, cell.Family)
-				putOrDelete(batch, key, cell.Value)
+				batch.put(key, cell.Value)
 			}
 			if block.add(update); block.full() {
 				putBlock()
@@ -114,16 +112,16 @@ func (s *Store) commit(group []*writeRequest) error {
 		}
 		if len(request.refused) == 0 {
 			for name, value := range request.batch.Marks {
-				putOrDelete(batch, []byte(markPrefix+name), value)
+				batch.put([]byte(markPrefix+name), value)
 			}
 		}
 	}
 	putBlock()
-	if batch.Count() == 0 {
+	if batch.empty() {
 		return nil
 	}
 	// Even a failed commit is counted, or the rows that it claimed would be refused for ever.
-	err := s.db.Write(s.durable, batch)
+	err := s.db.write(batch)
 	s.commits.Store(commit)
 	if err != nil {
 		return s.fail(err)
@@ -158,12 +156,4 @@ func (s *Store) lastWriteOf(key []byte) *uint64 {
 
 func appendCellKey(dst, row []byte, family string) []byte {
 	return append(append(append(dst, row...), ':'), family...)
-}
-
-func putOrDelete(batch *grocksdb.WriteBatch, key, value []byte) {
-	if len(value) == 0 {
-		batch.Delete(key)
-	} else {
-		batch.Put(key, value)
-	}
 }
