@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/winnow-project/winnow/internal/publish"
+	"github.com/winnow-project/winnow/internal/retry"
 	"github.com/winnow-project/winnow/schema/pb"
 	"github.com/winnow-project/winnow/table"
 )
@@ -37,15 +38,8 @@ func (r *Repository) Follow(ctx context.Context, t *table.Table, tell func(Progr
 		}
 		if !errors.Is(err, errOutdated) && ctx.Err() == nil {
 			tell(Progress{Err: err})
-			sleep(ctx, retryDelay)
+			_ = retry.Sleep(ctx, retryDelay) // The loop ends with ctx.
 		}
-	}
-}
-
-func sleep(ctx context.Context, duration time.Duration) {
-	select {
-	case <-ctx.Done():
-	case <-time.After(duration):
 	}
 }
 
@@ -96,7 +90,9 @@ func (f *follower) run(ctx context.Context) error {
 		if err := f.startMerges(ctx); err != nil {
 			return err
 		}
-		sleep(ctx, deltaInterval-time.Since(started))
+		if err := retry.Sleep(ctx, deltaInterval-time.Since(started)); err != nil {
+			return err
+		}
 		if err := f.wait(ctx); err != nil {
 			return err
 		}
@@ -182,7 +178,7 @@ func (f *follower) wait(ctx context.Context) error {
 	if err := f.table.Wait(waiting, PositionOf(f.Manifest)); waiting.Err() == nil || ctx.Err() != nil {
 		return errors.Join(err, ctx.Err())
 	}
-	versions, err := publish.Read(ctx, f.repository.Folder)
+	versions, err := publish.Read(ctx, f.repository.folder)
 	if err != nil {
 		return err
 	}

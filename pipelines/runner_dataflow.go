@@ -23,6 +23,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/winnow-project/winnow/internal/blob"
+	"github.com/winnow-project/winnow/internal/retry"
 	"github.com/winnow-project/winnow/schema/config"
 )
 
@@ -199,8 +200,8 @@ func (d dataflowService) stageBinary(ctx context.Context, staging blob.Folder) (
 
 func (d dataflowService) await(ctx context.Context, jobs *dataflow.ProjectsLocationsJobsService, id string) error {
 	answered := time.Now()
-	for delay := firstPoll; ; delay = min(2*delay, slowestPoll) {
-		if err := pause(ctx, delay); err != nil {
+	for polls := 1; ; polls++ {
+		if err := retry.Sleep(ctx, retry.Backoff{First: firstPoll, Longest: slowestPoll}.After(polls)); err != nil {
 			return err
 		}
 		asking, cancel := context.WithTimeout(ctx, requestLimit)

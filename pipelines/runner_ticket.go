@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/winnow-project/winnow/internal/blob"
+	"github.com/winnow-project/winnow/internal/retry"
 	"github.com/winnow-project/winnow/internal/version"
 )
 
@@ -58,20 +59,11 @@ func openTicket(ctx context.Context, url string) (blob.Folder, error) {
 // awaitRevocation returns when the ticket is gone or ctx is done.
 func awaitRevocation(ctx context.Context, ticket blob.Folder) error {
 	for {
-		if err := pause(ctx, ticketPoll); err != nil {
+		if err := retry.Sleep(ctx, ticketPoll); err != nil {
 			return err
 		}
 		if _, err := ticket.Stat(ctx, ""); errors.Is(err, fs.ErrNotExist) {
 			return errors.New("the job was cancelled")
 		}
-	}
-}
-
-func pause(ctx context.Context, duration time.Duration) error {
-	select {
-	case <-ctx.Done():
-		return ctx.Err()
-	case <-time.After(duration):
-		return nil
 	}
 }

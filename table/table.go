@@ -5,15 +5,18 @@ package table
 import (
 	"context"
 	"fmt"
-	"math/rand/v2"
 	"slices"
 	"sync"
 	"time"
 
+	"github.com/winnow-project/winnow/internal/retry"
 	"github.com/winnow-project/winnow/schema"
 	"github.com/winnow-project/winnow/schema/patch"
 	"github.com/winnow-project/winnow/table/store"
 )
+
+// hotRowBackoff spreads out the writers of a row that they keep taking from each other.
+var hotRowBackoff = retry.Backoff{First: time.Millisecond, Longest: 8 * time.Millisecond}
 
 // Table is a schema over a store. It is safe for concurrent use.
 type Table struct {
@@ -108,8 +111,10 @@ func (t *Table) compareAndSwap(ctx context.Context, keys [][]byte, marks map[str
 		for i, at := range refused {
 			keys[i], places[i] = batch.Updates[at].Key, places[at]
 		}
-		if attempt > 1 { // a hot row: spread its writers out
-			time.Sleep(rand.N(time.Duration(min(attempt, 20)) * time.Millisecond))
+		if attempt > 1 {
+			if err := retry.Sleep(ctx, hotRowBackoff.After(attempt-1)); err != nil {
+				return err
+			}
 		}
 	}
 }

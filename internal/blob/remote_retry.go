@@ -9,17 +9,19 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/avast/retry-go/v4"
+	"github.com/winnow-project/winnow/internal/retry"
 )
 
 const (
 	requestAttempts = 7
 	updateAttempts  = 100
-	firstDelay      = 50 * time.Millisecond
 	stallLimit      = 2 * time.Minute
 )
 
 var (
+	requestBackoff  = retry.Backoff{First: 50 * time.Millisecond, Longest: 2 * time.Second}
+	conflictBackoff = retry.Backoff{First: 2 * time.Millisecond, Longest: 400 * time.Millisecond}
+
 	errNoBucket  = errors.New("the bucket does not exist: create it, or correct the URL")
 	errConflict  = errors.New("another writer changed the file first")
 	errThrottled = errors.New("the store limits the rate of requests")
@@ -58,7 +60,7 @@ func mayPass(err error) bool {
 // request calls attempt until it works, fails for good, or has failed too often. The clients' own retries
 // are off, because they do not cover a transfer that breaks midway. attempt calls alive whenever data moves.
 func request(ctx context.Context, verb, url string, attempt func(ctx context.Context, alive func()) error) error {
-	err := retry.Do(func() error {
+	err := requestBackoff.Do(ctx, requestAttempts, func() error {
 		ctx, cancel := context.WithCancelCause(ctx)
 		defer cancel(nil)
 		watchdog := time.AfterFunc(stallLimit, func() { cancel(errStalled) })
@@ -68,8 +70,7 @@ func request(ctx context.Context, verb, url string, attempt func(ctx context.Con
 			return context.Cause(ctx)
 		}
 		return err
-	}, retry.Context(ctx), retry.Attempts(requestAttempts), retry.Delay(firstDelay), retry.MaxJitter(firstDelay),
-		retry.RetryIf(mayPass), retry.LastErrorOnly(true))
+	}, func(err error) (bool, time.Duration) { return mayPass(err), 0 })
 	if err == nil {
 		return nil
 	}
@@ -83,9 +84,7 @@ func request(ctx context.Context, verb, url string, attempt func(ctx context.Con
 
 // untilNoConflict repeats an attempt that lost a race with another writer.
 func untilNoConflict(ctx context.Context, url string, attempt func() error) error {
-	err := retry.Do(attempt, retry.Context(ctx), retry.Attempts(updateAttempts), retry.LastErrorOnly(true),
-		retry.DelayType(retry.FullJitterBackoffDelay), retry.Delay(firstDelay/10), retry.MaxDelay(time.Second),
-		retry.RetryIf(func(err error) bool { return errors.Is(err, errConflict) }))
+	err := conflictBackoff.Do(ctx, updateAttempts, attempt, func(err error) (bool, time.Duration) { return errors.Is(err, errConflict), 0 })
 	if errors.Is(err, errConflict) {
 		return fmt.Errorf("%s changed under each of %d attempts: run fewer writers at once", url, updateAttempts)
 	}

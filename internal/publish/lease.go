@@ -15,6 +15,7 @@ import (
 	"github.com/zeebo/xxh3"
 
 	"github.com/winnow-project/winnow/internal/blob"
+	"github.com/winnow-project/winnow/internal/retry"
 )
 
 // Writers and pruners each announce themselves before looking for the other, so at least one sees the other.
@@ -60,8 +61,7 @@ func Lease(ctx context.Context, folder blob.Folder, prefixes ...string) (*Held, 
 			return held, nil
 		}
 		if err == nil {
-			time.Sleep(prunerPoll)
-			err = errors.Join(ctx.Err(), held.Check(ctx))
+			err = errors.Join(retry.Sleep(ctx, prunerPoll), held.Check(ctx))
 		}
 		if err != nil {
 			held.Release()
@@ -77,22 +77,17 @@ func announce(ctx context.Context, folder blob.Folder, dir string, prefixes []st
 		return nil, err
 	}
 	ctx = context.WithoutCancel(ctx)
-	stop := make(chan struct{})
+	wanted, stop := context.WithCancel(ctx)
 	var renewing sync.WaitGroup
 	renewing.Go(func() {
-		for {
-			select {
-			case <-stop:
-				return
-			case <-time.After(leaseRenewal):
-				if h.Check(ctx) == nil {
-					_ = blob.WriteFile(ctx, folder, h.name, content) // The next renewal tries again.
-				}
+		for retry.Sleep(wanted, leaseRenewal) == nil {
+			if h.Check(ctx) == nil {
+				_ = blob.WriteFile(ctx, folder, h.name, content) // The next renewal tries again.
 			}
 		}
 	})
 	h.Release = sync.OnceFunc(func() {
-		close(stop)
+		stop()
 		renewing.Wait()
 		_ = folder.Delete(ctx, h.name) // A lease that stays behind expires.
 	})

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/winnow-project/winnow/internal/retry"
 	"github.com/winnow-project/winnow/internal/version"
 	"github.com/winnow-project/winnow/table"
 )
@@ -111,7 +112,7 @@ func (s *Stream) AwaitResync(ctx context.Context) error {
 		if err := s.get(ctx, faultSuffix, &last); err != nil || last == nil {
 			return err
 		}
-		if err := Sleep(ctx, pollInterval); err != nil {
+		if err := retry.Sleep(ctx, pollInterval); err != nil {
 			return err
 		}
 	}

@@ -14,14 +14,15 @@ import (
 	"github.com/gofrs/flock"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/winnow-project/winnow/internal/retry"
 	"github.com/winnow-project/winnow/progress"
 	"github.com/winnow-project/winnow/schema/patch"
 	"github.com/winnow-project/winnow/table"
 )
 
+var restartBackoff = retry.Backoff{First: 200 * time.Millisecond, Longest: 7 * time.Second}
+
 const (
-	firstRetryDelay = 200 * time.Millisecond
-	maxRetryDelay   = 10 * time.Second
 	// pollInterval is how soon a stream notices a resync, or that what it waits for has happened.
 	pollInterval = 500 * time.Millisecond
 	// lockPatience outlasts the moment for which Status takes the lock.
@@ -110,20 +111,20 @@ func (s *Stream) ScratchDir() string { return s.path(".tmp") }
 // Follow runs the stream until ctx ends, when it returns nil, or until a StopError. It waits out other failures.
 func (s *Stream) Follow(ctx context.Context) error {
 	var told string
-	for delay := firstRetryDelay; ; delay = min(2*delay, maxRetryDelay) {
+	for failures := 1; ; failures++ {
 		started := time.Now()
 		err := s.Run(ctx, false)
 		if err == nil || Stops(err) {
 			return err
 		}
-		if time.Since(started) > 3*maxRetryDelay {
-			delay, told = firstRetryDelay, ""
+		if time.Since(started) > 3*restartBackoff.Longest {
+			failures, told = 1, ""
 		}
 		if err.Error() != told {
 			told = err.Error()
 			s.Notice("%v. Trying again.", err)
 		}
-		if Sleep(ctx, delay) != nil {
+		if retry.Sleep(ctx, restartBackoff.After(failures)) != nil {
 			return nil
 		}
 	}
@@ -196,18 +197,11 @@ func (s *Stream) awaitPlace(ctx context.Context, once bool) error {
 		if once {
 			return fmt.Errorf("not started, as %s must load first", s)
 		}
-		if err := Sleep(ctx, pollInterval); err != nil {
+		if err := retry.Sleep(ctx, pollInterval); err != nil {
 			return err
 		}
 	}
 }
 
 // Sleep waits, unless ctx ends first.
-func Sleep(ctx context.Context, duration time.Duration) error {
-	select {
-	case <-ctx.Done():
-		return ctx.Err()
-	case <-time.After(duration):
-		return nil
-	}
-}
+func Sleep(ctx context.Context, duration time.Duration) error { return retry.Sleep(ctx, duration) }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/winnow-project/winnow/internal/retry"
 	"github.com/winnow-project/winnow/table"
 	"github.com/winnow-project/winnow/table/source"
 )
@@ -153,7 +154,7 @@ func (p Publisher) publish(ctx context.Context, session *source.Session, client 
 		if err != nil || session.Once && goal.Since(held) == 0 {
 			return err
 		}
-		if err = source.Sleep(ctx, publishInterval-time.Since(r.started)); err == nil {
+		if err = retry.Sleep(ctx, publishInterval-time.Since(r.started)); err == nil {
 			err = t.Wait(ctx, held)
 		}
 	}

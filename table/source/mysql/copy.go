@@ -12,6 +12,7 @@ import (
 
 	gomysql "github.com/go-mysql-org/go-mysql/mysql"
 
+	"github.com/winnow-project/winnow/internal/retry"
 	"github.com/winnow-project/winnow/table"
 	"github.com/winnow-project/winnow/table/source"
 )
@@ -114,7 +115,7 @@ type copier struct {
 
 func (c *copier) run(ctx context.Context) error {
 	if c.at.Compares != nil {
-		if err := source.Sleep(ctx, commitDelay); err != nil {
+		if err := retry.Sleep(ctx, commitDelay); err != nil {
 			return err
 		}
 	}

@@ -8,6 +8,7 @@ import (
 
 	gomysql "github.com/go-mysql-org/go-mysql/mysql"
 
+	"github.com/winnow-project/winnow/internal/retry"
 	"github.com/winnow-project/winnow/table/source"
 )
 
@@ -82,7 +83,7 @@ func (s *server) isReplica() (bool, error) {
 // watchReplica returns once a server that would not log them has applied another's changes. Its binlog shows no sign of that.
 func (s Source) watchReplica(ctx context.Context, at place) error {
 	for {
-		if err := source.Sleep(ctx, replicaCheckInterval); err != nil {
+		if err := retry.Sleep(ctx, replicaCheckInterval); err != nil {
 			return err
 		}
 		server, err := s.connect(ctx)

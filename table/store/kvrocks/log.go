@@ -11,6 +11,7 @@ import (
 	"github.com/redis/go-redis/v9"
 	"google.golang.org/protobuf/encoding/protowire"
 
+	"github.com/winnow-project/winnow/internal/retry"
 	"github.com/winnow-project/winnow/table/store"
 )
 
@@ -127,10 +128,8 @@ func (s *Store) Wait(ctx context.Context, from store.Position) error {
 		if err != nil || end.Since(from) > 0 {
 			return err
 		}
-		select {
-		case <-time.After(pollInterval):
-		case <-ctx.Done():
-			return ctx.Err()
+		if err := retry.Sleep(ctx, pollInterval); err != nil {
+			return err
 		}
 	}
 }
