@@ -59,11 +59,11 @@ type Consent struct {
 func (r *Repository) BeginBuild(ctx context.Context, consent Consent) (*Build, error) {
 	b := &Build{ID: publish.NewID(), repository: r, consent: consent, stats: &pb.BuildStats{}}
 	var err error
-	if b.known, err = publish.Read(ctx, r.Folder); err != nil {
+	if b.known, err = r.Catalog(ctx); err != nil {
 		return nil, err
 	}
 	_, b.previous, _ = r.Current(ctx)
-	b.lease, err = publish.Lease(ctx, r.Folder, shardsDir+"/", manifestsDir+"/"+b.ID)
+	b.lease, err = publish.Lease(ctx, r.folder, shardsDir+"/", manifestsDir+"/"+b.ID)
 	return b, err
 }
 
@@ -71,7 +71,7 @@ func (r *Repository) BeginBuild(ctx context.Context, consent Consent) (*Build, e
 // fields that the index leaves out, so on a disk it is private.
 func (b *Build) Export(ctx context.Context, in *Repository, export func(url string) (*sstio.Snapshot, error)) (*sstio.Snapshot, error) {
 	defer b.timeStage(StageExport, time.Now())
-	lease, err := publish.Lease(ctx, in.Folder, snapshotsDir+"/"+b.ID)
+	lease, err := publish.Lease(ctx, in.folder, snapshotsDir+"/"+b.ID)
 	if err != nil {
 		return nil, err
 	}
@@ -84,7 +84,7 @@ func (b *Build) Export(ctx context.Context, in *Repository, export func(url stri
 	return export(b.snapshotURL())
 }
 
-func (b *Build) snapshotURL() string { return blob.Join(b.exports.Folder.URL(), snapshotsDir, b.ID) }
+func (b *Build) snapshotURL() string { return blob.Join(b.exports.URL(), snapshotsDir, b.ID) }
 
 func (b *Build) timeStage(stage string, started time.Time) {
 	addStage(b.stats, stage, time.Since(started))
@@ -106,12 +106,12 @@ func (b *Build) Plan(ctx context.Context, snapshot *sstio.Snapshot, config *pb.I
 		return Job{}, nil, err
 	}
 	b.timeStage(StagePlan, started)
-	draft, err := index.MarshalManifest(&pb.IndexManifest{
+	manifest, err := index.MarshalManifest(&pb.IndexManifest{
 		Format: index.ManifestFormat, Id: b.ID, Config: config, Position: snapshot.Position, Stats: b.stats,
 		RejectedRows: reportedRows(b.previous, current), // Deltas add and remove rows while the table is exported.
 		Source:       &pb.IndexSource{Url: snapshot.URL, Id: snapshot.ID, Time: timestamppb.New(snapshot.Time), Position: snapshot.Position},
 	})
-	return Job{ID: b.ID, Out: b.repository.Folder.URL(), Draft: draft, Ranges: len(ranges), MaxBadRows: b.consent.BadRows}, ranges, err
+	return Job{ID: b.ID, Out: b.repository.URL(), Manifest: manifest, Ranges: len(ranges), MaxBadRows: b.consent.BadRows}, ranges, err
 }
 
 // Publish makes what the pipeline built current, after replaying the changes that t has had since the snapshot.
@@ -171,7 +171,7 @@ func staleSnapshot(url string) error {
 func (b *Build) Close(ctx context.Context) error {
 	ctx = context.WithoutCancel(ctx)
 	b.lease.Release()
-	err := b.repository.Folder.Delete(ctx, builtManifest(b.ID))
+	err := b.repository.folder.Delete(ctx, builtManifest(b.ID))
 	if b.exports != nil {
 		err = errors.Join(err, b.removeExports(ctx))
 		b.exports = nil
@@ -186,7 +186,7 @@ func (b *Build) removeExports(ctx context.Context) error {
 			return err
 		}
 	}
-	left, err := b.exports.Folder.List(ctx, snapshotsDir)
+	left, err := b.exports.folder.List(ctx, snapshotsDir)
 	if err == nil && len(left) > 0 {
 		_, err = b.exports.sweep(ctx, snapshotsDir)
 	}

@@ -48,7 +48,7 @@ func TestABuildRemovesItsExportFromABucket(t *testing.T) {
 	c.must(err)
 	c.equal("exported rows", snapshot.Rows(), int64(1))
 	c.must(build.Close(t.Context()))
-	left, err := staging.Folder.List(t.Context(), "snapshots")
+	left, err := staging.Folder().List(t.Context(), "snapshots")
 	c.must(err)
 	c.equal("files that are left", len(left), 0)
 }

@@ -222,7 +222,7 @@ func (c *catalogue) checkAgainstFreshBuild() {
 }
 
 func (c *catalogue) files(dir string) int {
-	listed, err := c.repository.Folder.List(c.Context(), dir)
+	listed, err := c.repository.Folder().List(c.Context(), dir)
 	c.must(err)
 	return len(listed)
 }
@@ -252,9 +252,7 @@ type watchedFolder struct {
 }
 
 func (c *catalogue) watched(around func(name string, change func() error) error) *indexer.Repository {
-	watched := *c.repository
-	watched.Folder = watchedFolder{watched.Folder, around}
-	return &watched
+	return c.repository.Through(watchedFolder{c.repository.Folder(), around})
 }
 
 func (f watchedFolder) Write(ctx context.Context, name string, fill func(io.Writer) error) error {

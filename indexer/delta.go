@@ -16,7 +16,7 @@ import (
 	"github.com/winnow-project/winnow/table"
 )
 
-// The functions of this file read nothing of a draft that changes, so they may run beside other work on it.
+// The functions of this file read nothing of a pending package that changes, so they may run beside other work on it.
 
 const (
 	lookUpRows = 1024
@@ -28,18 +28,18 @@ const (
 var errNoMore = errors.New("no more rows")
 
 // encodeRows looks up rows, whose ids are in order, and writes the shards of those that have documents.
-func (d *draft) encodeRows(ctx context.Context, files *fileNamer, ids []schema.ID, dimensions []int32) ([]*pb.ShardFile, *pb.BuildStats, error) {
+func (p *pending) encodeRows(ctx context.Context, files *fileNamer, ids []schema.ID, dimensions []int32) ([]*pb.ShardFile, *pb.BuildStats, error) {
 	if len(ids) == 0 {
 		return nil, &pb.BuildStats{}, nil
 	}
 	var rows []table.Row
-	return d.writeShards(ctx, files, dimensions, func(e *encoder) (size int, err error) {
+	return p.writeShards(ctx, files, dimensions, func(e *encoder) (size int, err error) {
 		if len(rows) == 0 {
 			if len(ids) == 0 {
 				return 0, errNoMore
 			}
 			count := min(len(ids), lookUpRows)
-			if rows, err = d.table.Showing(e.plan.Table).Get(ctx, ids[:count]...); err != nil {
+			if rows, err = p.table.Showing(e.plan.Table).Get(ctx, ids[:count]...); err != nil {
 				return 0, err
 			}
 			ids = ids[count:]
@@ -56,10 +56,10 @@ func (d *draft) encodeRows(ctx context.Context, files *fileNamer, ids []schema.I
 }
 
 // copyDocuments writes the shards of the live documents of a package that stores all its text.
-func (d *draft) copyDocuments(ctx context.Context, files *fileNamer, from *index.Package) ([]*pb.ShardFile, error) {
+func (p *pending) copyDocuments(ctx context.Context, files *fileNamer, from *index.Package) ([]*pb.ShardFile, error) {
 	next, stop := iter.Pull2(from.Written())
 	defer stop()
-	shards, _, err := d.writeShards(ctx, files, nil, func(e *encoder) (int, error) {
+	shards, _, err := p.writeShards(ctx, files, nil, func(e *encoder) (int, error) {
 		document, err, more := next()
 		if err != nil || !more {
 			return 0, cmp.Or(err, errNoMore)
@@ -87,18 +87,18 @@ func sizeOf(document *shard.Document) (size int) {
 type addNext func(*encoder) (size int, err error)
 
 // writeShards writes as many shards as it takes for none to be larger than a range.
-func (d *draft) writeShards(ctx context.Context, files *fileNamer, dimensions []int32, add addNext) ([]*pb.ShardFile, *pb.BuildStats, error) {
-	e, err := d.encoders.get()
+func (p *pending) writeShards(ctx context.Context, files *fileNamer, dimensions []int32, add addNext) ([]*pb.ShardFile, *pb.BuildStats, error) {
+	e, err := p.encoders.get()
 	if err != nil {
 		return nil, nil, err
 	}
-	defer d.encoders.put(e)
+	defer p.encoders.put(e)
 	var shards []*pb.ShardFile
 	stats := &pb.BuildStats{}
 	errEmpty := errors.New("no documents")
 	for full := true; full; {
 		name := files.next(deltasDir, shardSuffix)
-		err := d.repository.Folder.Write(ctx, name, func(out io.Writer) error {
+		err := p.repository.folder.Write(ctx, name, func(out io.Writer) error {
 			e.start(out, dimensions)
 			rowBytes, err := fill(ctx, e, add)
 			if err != nil {

@@ -34,11 +34,11 @@ func (j *openJob) writeLastBuild(ctx context.Context, results []*pb.RangeResult)
 	if err != nil {
 		return err
 	}
-	return blob.WriteFile(ctx, j.repository.Folder, lastBuildName, data)
+	return blob.WriteFile(ctx, j.repository.folder, lastBuildName, data)
 }
 
 func (j *openJob) readLastBuild(ctx context.Context) []*pb.RangeResult {
-	data, err := j.repository.Folder.ReadFile(ctx, lastBuildName)
+	data, err := j.repository.folder.ReadFile(ctx, lastBuildName)
 	last := &pb.LastBuild{}
 	if err != nil || proto.Unmarshal(data, last) != nil || !bytes.Equal(last.Recipe, j.recipeDigest()) {
 		return nil
@@ -96,7 +96,7 @@ type builtShard struct {
 
 // openBuilt returns the shard stored under stem, or nil unless it and its result are sound.
 func (w *Worker) openBuilt(ctx context.Context, stem string) *builtShard {
-	data, err := w.repository.Folder.ReadFile(ctx, stem+resultSuffix)
+	data, err := w.repository.folder.ReadFile(ctx, stem+resultSuffix)
 	result := &pb.RangeResult{}
 	if err != nil || proto.Unmarshal(data, result) != nil || result.Stats == nil || result.Shard.GetName() != stem+shardSuffix ||
 		result.Stats.Indexed != result.Shard.Documents || len(result.Shard.Deleted) > 0 {
@@ -106,7 +106,7 @@ func (w *Worker) openBuilt(ctx context.Context, stem string) *builtShard {
 	if built.file, err = w.repository.Storage(ctx).Open(result.Shard.Name); err != nil {
 		return nil
 	}
-	if built.reader, err = shard.Open(result.Shard.Name, built.file, result.Shard, w.draft.Config); err != nil || built.reader.Verify() != nil {
+	if built.reader, err = shard.Open(result.Shard.Name, built.file, result.Shard, w.manifest.Config); err != nil || built.reader.Verify() != nil {
 		built.close()
 		return nil
 	}

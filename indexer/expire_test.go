@@ -59,7 +59,7 @@ func TestBuildsThatFailEveryDayLevelOff(t *testing.T) {
 
 func TestVersionsOfTheFirstReleaseGoOnlyByPrune(t *testing.T) {
 	c := newCatalogue(t, 4, `where: "!hidden"`, "keep: 1")
-	c.must(publish.Update(t.Context(), c.repository.Folder, func(versions *catalog.Catalog) error {
+	c.must(publish.Update(t.Context(), c.repository.Folder(), func(versions *catalog.Catalog) error {
 		versions.Versions[0].Expires = false
 		return nil
 	}))

@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/winnow-project/winnow/index/mapping"
-	"github.com/winnow-project/winnow/internal/publish"
 	"github.com/winnow-project/winnow/table"
 	"github.com/winnow-project/winnow/table/store"
 )
@@ -17,12 +16,12 @@ const versionHolds = "index/"
 // holdPrefix and a version's id name the hold that keeps the change log readable for that version.
 func (r *Repository) holdPrefix() string { return versionHolds + r.Place + "@" }
 
-// checkFollows fails if deltas from the table would give the draft wrong documents.
-func (d *draft) checkFollows(ctx context.Context) error {
-	if err := d.table.CheckVouched(ctx, d.Manifest.Source.GetId(), PositionOf(d.Manifest)); err != nil {
+// checkFollows fails if deltas from the table would give the package wrong documents.
+func (p *pending) checkFollows(ctx context.Context) error {
+	if err := p.table.CheckVouched(ctx, p.Manifest.Source.GetId(), PositionOf(p.Manifest)); err != nil {
 		return err
 	}
-	return d.encoders.plan.CheckReads(d.table.Schema)
+	return p.encoders.plan.CheckReads(p.table.Schema)
 }
 
 func needsBuild(err error) bool {
@@ -30,26 +29,26 @@ func needsBuild(err error) bool {
 	return unreadable || errors.Is(err, mapping.ErrOutgrown)
 }
 
-// holdPosition keeps the change log readable from the draft's position, and reports whether it can take deltas at all.
-func (d *draft) holdPosition(ctx context.Context) (follows bool, err error) {
-	position := PositionOf(d.Manifest)
-	if d.table == nil || position.IsZero() {
+// holdPosition keeps the change log readable from the package's position, and reports whether it can take deltas at all.
+func (p *pending) holdPosition(ctx context.Context) (follows bool, err error) {
+	position := PositionOf(p.Manifest)
+	if p.table == nil || position.IsZero() {
 		return false, nil
 	}
-	if err = d.checkFollows(ctx); err == nil {
-		err = d.table.Hold(ctx, d.repository.holdPrefix()+d.Manifest.Id, position)
+	if err = p.checkFollows(ctx); err == nil {
+		err = p.table.Hold(ctx, p.repository.holdPrefix()+p.Manifest.Id, position)
 	}
 	if needsBuild(err) {
-		d.repository.Report.Notice("Version %s cannot take deltas: %v", d.Manifest.Id, err)
+		p.repository.Report.Notice("Version %s cannot take deltas: %v", p.Manifest.Id, err)
 		return false, nil
 	}
 	return err == nil, err
 }
 
-// moveHold is holdPosition for a published draft, whose earlier hold still keeps all that it needs.
-func (d *draft) moveHold(ctx context.Context) {
-	_, err := d.holdPosition(ctx)
-	d.repository.Tidied(err)
+// moveHold is holdPosition for a published package, whose earlier hold still keeps all that it needs.
+func (p *pending) moveHold(ctx context.Context) {
+	_, err := p.holdPosition(ctx)
+	p.repository.Tidied(err)
 }
 
 // HeldPlaces returns the Place of each repository with a version that follows t, and the name of one of its holds.
@@ -86,14 +85,14 @@ func (r *Repository) ReleaseHolds(ctx context.Context, t *table.Table) error {
 		if strings.Contains(id, "@") { // Of a folder whose name starts with this one's.
 			continue
 		}
-		if _, err := r.Folder.Stat(ctx, builtManifest(id)); errors.Is(err, fs.ErrNotExist) {
+		if _, err := r.folder.Stat(ctx, builtManifest(id)); errors.Is(err, fs.ErrNotExist) {
 			ended = append(ended, id)
 		} else if err != nil {
 			return err
 		}
 	}
 	// A build lists its version before it deletes its built manifest, so the catalog is read second.
-	versions, err := publish.Read(ctx, r.Folder)
+	versions, err := r.Catalog(ctx)
 	for i := 0; err == nil && i < len(ended); i++ {
 		if versions.Find(ended[i]) == nil {
 			err = t.Release(ctx, r.holdPrefix()+ended[i])

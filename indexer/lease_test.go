@@ -52,22 +52,19 @@ func (afterShards) Add(int64) {}
 func (r afterShards) Done() { r.act() }
 
 func (c *catalogue) buildAround(act func()) error {
-	c.Report = afterShards{act: act}
-	defer func() { c.Report = progress.Discard{} }()
-	_, err := c.Indexes.Build(c.Context(), "items", project.BuildOptions{})
+	_, err := project.New(c.Config, afterShards{act: act}).Indexes.Build(c.Context(), "items", project.BuildOptions{})
 	return err
 }
 
 func (c *catalogue) pruneWithSkew(skew time.Duration) {
-	elsewhere := *c.repository
-	elsewhere.Folder = skewedFolder{elsewhere.Folder, skew}
+	elsewhere := c.repository.Through(skewedFolder{c.repository.Folder(), skew})
 	_, err := elsewhere.Prune(c.Context(), nil, 1)
 	c.must(err)
 }
 
 // stallWriters makes it as though no writer had renewed its lease for an hour.
 func (c *catalogue) stallWriters() {
-	leases, err := filepath.Glob(filepath.Join(c.repository.Folder.URL(), "leases", "writers", "*"))
+	leases, err := filepath.Glob(filepath.Join(c.repository.URL(), "leases", "writers", "*"))
 	if err != nil || len(leases) == 0 {
 		c.Fatal("no lease: ", err)
 	}

@@ -23,19 +23,19 @@ type merge struct {
 	changed []schema.ID
 }
 
-func (d *draft) beginMerge(chosen []int) (m *merge, err error) {
-	m = &merge{dimensions: d.Dimensions()}
-	part := &pb.IndexManifest{Config: d.Manifest.Config}
+func (p *pending) beginMerge(chosen []int) (m *merge, err error) {
+	m = &merge{dimensions: p.Dimensions()}
+	part := &pb.IndexManifest{Config: p.Manifest.Config}
 	for _, i := range chosen {
-		part.Shards, m.names = append(part.Shards, d.Manifest.Shards[i]), append(m.names, d.Manifest.Shards[i].Name)
+		part.Shards, m.names = append(part.Shards, p.Manifest.Shards[i]), append(m.names, p.Manifest.Shards[i].Name)
 	}
-	m.sources, err = d.With(part)
+	m.sources, err = p.With(part)
 	return m, err
 }
 
-// runMerge may run beside other work on the draft. It copies documents if the sources hold all that it takes,
+// runMerge may run beside other work on the package. It copies documents if the sources hold all that it takes,
 // since looking their rows up again costs more than indexing them.
-func (d *draft) runMerge(ctx context.Context, m *merge, files *fileNamer) (err error) {
+func (p *pending) runMerge(ctx context.Context, m *merge, files *fileNamer) (err error) {
 	defer func() { err = errors.Join(err, m.sources.Close()) }()
 	unstored := func(field *pb.IndexField) bool { return field.Type == pb.IndexField_TEXT && !field.Stored }
 	if !slices.ContainsFunc(m.sources.Manifest.Config.Fields, unstored) {
@@ -43,7 +43,7 @@ func (d *draft) runMerge(ctx context.Context, m *merge, files *fileNamer) (err e
 		if err := m.sources.Verify(); err != nil {
 			return err
 		}
-		m.merged, err = d.copyDocuments(ctx, files, m.sources)
+		m.merged, err = p.copyDocuments(ctx, files, m.sources)
 		return err
 	}
 	var ids []schema.ID
@@ -52,7 +52,7 @@ func (d *draft) runMerge(ctx context.Context, m *merge, files *fileNamer) (err e
 			return err
 		}
 	}
-	m.merged, _, err = d.encodeRows(ctx, files, schema.SortIDs(ids), m.dimensions)
+	m.merged, _, err = p.encodeRows(ctx, files, schema.SortIDs(ids), m.dimensions)
 	return err
 }
 
@@ -63,14 +63,14 @@ func appendLiveIDs(ids []schema.ID, p *index.Package, shard int) ([]schema.ID, e
 
 // finishMerge puts the merged shards in place of their sources, without the documents that deltas
 // have replaced or deleted since it began.
-func (d *draft) finishMerge(m *merge) (err error) {
+func (p *pending) finishMerge(m *merge) (err error) {
 	var shards []*pb.ShardFile
-	for _, listed := range d.Manifest.Shards {
+	for _, listed := range p.Manifest.Shards {
 		if !slices.Contains(m.names, listed.Name) {
 			shards = append(shards, listed)
 		}
 	}
-	merged, err := d.With(&pb.IndexManifest{Config: d.Manifest.Config, Shards: m.merged})
+	merged, err := p.With(&pb.IndexManifest{Config: p.Manifest.Config, Shards: m.merged})
 	if err != nil {
 		return err
 	}
@@ -84,25 +84,25 @@ func (d *draft) finishMerge(m *merge) (err error) {
 			return err
 		}
 	}
-	return d.revise(shards, d.Manifest.RejectedRows, PositionOf(d.Manifest))
+	return p.revise(shards, p.Manifest.RejectedRows, PositionOf(p.Manifest))
 }
 
-func (d *draft) mergeNow(ctx context.Context, chosen []int) error {
-	m, err := d.beginMerge(chosen)
+func (p *pending) mergeNow(ctx context.Context, chosen []int) error {
+	m, err := p.beginMerge(chosen)
 	if err == nil {
-		err = d.runMerge(ctx, m, d.files)
+		err = p.runMerge(ctx, m, p.files)
 	}
 	if err != nil {
 		return err
 	}
-	return d.finishMerge(m)
+	return p.finishMerge(m)
 }
 
 // mergeAll merges until no tier is full.
-func (d *draft) mergeAll(ctx context.Context) error {
+func (p *pending) mergeAll(ctx context.Context) error {
 	for t := 0; t < len(tiers); t++ {
-		if chosen := tiers[t].choose(d.Package, nil); chosen != nil {
-			if err := d.mergeNow(ctx, chosen); err != nil {
+		if chosen := tiers[t].choose(p.Package, nil); chosen != nil {
+			if err := p.mergeNow(ctx, chosen); err != nil {
 				return err
 			}
 			t = -1

@@ -59,7 +59,7 @@ func (r *Repository) SweepFailed(ctx context.Context, t *table.Table, job Job, r
 	if err != nil {
 		return err
 	}
-	files, err := r.Folder.List(ctx, shardsDir)
+	files, err := r.folder.List(ctx, shardsDir)
 	if err != nil {
 		return err
 	}
@@ -72,7 +72,7 @@ func (r *Repository) SweepFailed(ctx context.Context, t *table.Table, job Job, r
 		return nil
 	}
 	// The lease is all that spares them. One with no prefix would spare everything.
-	spared, err := publish.Lease(ctx, r.Folder, append(slices.Collect(maps.Keys(stems)), manifestsDir+"/"+job.ID)...)
+	spared, err := publish.Lease(ctx, r.folder, append(slices.Collect(maps.Keys(stems)), manifestsDir+"/"+job.ID)...)
 	if err != nil {
 		return err
 	}
@@ -84,7 +84,7 @@ func (r *Repository) SweepFailed(ctx context.Context, t *table.Table, job Job, r
 // Tidied reports a failure to clean up. As an error, it would tell the caller that nothing was published.
 func (r *Repository) Tidied(err error) {
 	if err != nil {
-		r.Report.Notice("Could not clean up in %s: %v\nNo package is affected, and `winnow index prune` removes what is left.", r.Folder.URL(), err)
+		r.Report.Notice("Could not clean up in %s: %v\nNo package is affected, and `winnow index prune` removes what is left.", r.URL(), err)
 	}
 }
 
@@ -102,7 +102,7 @@ func (r *Repository) sweep(ctx context.Context, dirs ...string) (catalog.Pruned,
 }
 
 func (r *Repository) prune(ctx context.Context, keep func(*catalog.Catalog) []catalog.Version, dirs ...string) (catalog.Pruned, error) {
-	return publish.Prune(ctx, r.Folder, publish.Retention{Dirs: dirs, Names: ownNames, Keep: keep, Files: func(v catalog.Version) (files []string, err error) {
+	return publish.Prune(ctx, r.folder, publish.Retention{Dirs: dirs, Names: ownNames, Keep: keep, Files: func(v catalog.Version) (files []string, err error) {
 		if len(dirs) == 1 && dirs[0] == snapshotsDir {
 			return nil, nil
 		}

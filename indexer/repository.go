@@ -31,24 +31,33 @@ const (
 
 // Repository is the folder that holds one index's packages.
 type Repository struct {
-	Folder blob.Folder
 	Report progress.Reporter
 	// Place names the folder in the table's holds. It should stay the same when the two are moved together.
 	Place string
+
+	folder blob.Folder
 }
 
-// OpenRepository returns the repository at a path or URL, which need not exist yet.
+// OpenRepository returns the repository at a path or URL, which need not exist yet. report may be nil.
 func OpenRepository(ctx context.Context, url string, report progress.Reporter) (*Repository, error) {
 	folder, err := blob.Open(ctx, url)
 	if err != nil {
 		return nil, err
 	}
-	return &Repository{Folder: folder, Report: report, Place: folder.URL()}, nil
+	return &Repository{folder: folder, Report: cmp.Or[progress.Reporter](report, progress.Discard{}), Place: folder.URL()}, nil
+}
+
+// URL returns the absolute path or the URL of the repository's folder.
+func (r *Repository) URL() string { return r.folder.URL() }
+
+// Catalog lists the published versions.
+func (r *Repository) Catalog(ctx context.Context) (*catalog.Catalog, error) {
+	return publish.Read(ctx, r.folder)
 }
 
 // Storage lets package index read the repository. It outlives ctx, as an open package may.
 func (r *Repository) Storage(ctx context.Context) index.Storage {
-	return folderStorage{ctx: context.WithoutCancel(ctx), folder: r.Folder}
+	return folderStorage{ctx: context.WithoutCancel(ctx), folder: r.folder}
 }
 
 type folderStorage struct {
@@ -70,11 +79,11 @@ func (s folderStorage) Open(name string) (index.File, error) {
 }
 
 func (r *Repository) readManifest(ctx context.Context, name string) (*pb.IndexManifest, error) {
-	data, err := r.Folder.ReadFile(ctx, name)
+	data, err := r.folder.ReadFile(ctx, name)
 	if err != nil {
 		return nil, err
 	}
-	return index.ParseManifest(blob.Join(r.Folder.URL(), name), data)
+	return index.ParseManifest(blob.Join(r.URL(), name), data)
 }
 
 func (r *Repository) writeManifest(ctx context.Context, name string, manifest *pb.IndexManifest) error {
@@ -82,7 +91,7 @@ func (r *Repository) writeManifest(ctx context.Context, name string, manifest *p
 	if err != nil {
 		return err
 	}
-	return blob.WriteFile(ctx, r.Folder, name, data)
+	return blob.WriteFile(ctx, r.folder, name, data)
 }
 
 // Current returns the current version and its manifest, or an error that is index.ErrNotPublished.
@@ -91,14 +100,14 @@ func (r *Repository) Current(ctx context.Context) (catalog.Version, *pb.IndexMan
 		if current := c.Find(c.Current); current != nil {
 			return current, nil
 		}
-		return nil, fmt.Errorf("%w in %s", index.ErrNotPublished, r.Folder.URL())
+		return nil, fmt.Errorf("%w in %s", index.ErrNotPublished, r.URL())
 	})
 }
 
 // version reads the manifest of a chosen version, and again if a delta replaces it meanwhile.
 func (r *Repository) version(ctx context.Context, choose func(*catalog.Catalog) (*catalog.Version, error)) (catalog.Version, *pb.IndexManifest, error) {
 	for tried := ""; ; {
-		versions, err := publish.ReadOwn(ctx, r.Folder, ".pb")
+		versions, err := publish.ReadOwn(ctx, r.folder, ".pb")
 		if err != nil {
 			return catalog.Version{}, nil, err
 		}
@@ -140,7 +149,7 @@ func Summarize(manifest *pb.IndexManifest) Summary {
 
 // Manifests returns the manifest of every version, oldest first, and the id of the current one.
 func (r *Repository) Manifests(ctx context.Context) (manifests []*pb.IndexManifest, current string, err error) {
-	versions, err := publish.Read(ctx, r.Folder)
+	versions, err := r.Catalog(ctx)
 	if err != nil {
 		return nil, "", err
 	}

@@ -33,56 +33,56 @@ type admit func(c *catalog.Catalog, next, current *pb.IndexManifest, follows boo
 // switchTo makes another base current. If it can follow t, it first catches up with the change log,
 // so that no reader ever sees an edit undone. lease is the one on the base's files.
 func (r *Repository) switchTo(ctx context.Context, t *table.Table, manifest *pb.IndexManifest, lease *publish.Held, decide admit) (*pb.IndexManifest, error) {
-	d, err := r.openDraft(ctx, t, manifest)
+	p, err := r.openPending(ctx, t, manifest)
 	if err != nil {
 		return nil, err
 	}
-	defer func() { r.Tidied(d.close()) }()
-	follows, err := d.holdPosition(ctx)
+	defer func() { r.Tidied(p.close()) }()
+	follows, err := p.holdPosition(ctx)
 	if err != nil {
 		return nil, err
 	}
 	for last := uint64(math.MaxUint64); follows; {
-		from := PositionOf(d.Manifest)
-		if err := d.catchUp(ctx); err != nil {
+		from := PositionOf(p.Manifest)
+		if err := p.catchUp(ctx); err != nil {
 			return nil, err
 		}
-		backlog := PositionOf(d.Manifest).Since(from)
+		backlog := PositionOf(p.Manifest).Since(from)
 		if backlog <= lockedChanges || backlog >= last {
 			break
 		}
 		last = backlog
 	}
-	err = publish.Update(ctx, r.Folder, func(c *catalog.Catalog) error { return d.replaceCurrent(ctx, c, follows, decide) }, lease, d.files.lease)
+	err = publish.Update(ctx, r.folder, func(c *catalog.Catalog) error { return p.replaceCurrent(ctx, c, follows, decide) }, lease, p.files.lease)
 	if err == nil && follows {
-		d.moveHold(ctx)
+		p.moveHold(ctx)
 	}
-	return d.Manifest, err
+	return p.Manifest, err
 }
 
-func (d *draft) replaceCurrent(ctx context.Context, c *catalog.Catalog, follows bool, decide admit) error {
+func (p *pending) replaceCurrent(ctx context.Context, c *catalog.Catalog, follows bool, decide admit) error {
 	var current *pb.IndexManifest
 	if listed := c.Find(c.Current); listed != nil {
 		var err error
 		// Publishing is how a lost or damaged manifest is put right.
-		if current, err = d.repository.readManifest(ctx, listed.Manifest); errors.Is(err, index.ErrDamaged) || errors.Is(err, fs.ErrNotExist) {
-			d.repository.Report.Notice("Replacing a package that cannot be read: %v", err)
+		if current, err = p.repository.readManifest(ctx, listed.Manifest); errors.Is(err, index.ErrDamaged) || errors.Is(err, fs.ErrNotExist) {
+			p.repository.Report.Notice("Replacing a package that cannot be read: %v", err)
 		} else if err != nil {
 			return err
 		}
 	}
 	// The current package may show rows that are newer than its position, but none newer than the log's end is now.
 	if follows {
-		if err := d.catchUp(ctx); err != nil {
+		if err := p.catchUp(ctx); err != nil {
 			return err
 		}
 	}
-	entry, err := decide(c, d.Manifest, current, follows)
+	entry, err := decide(c, p.Manifest, current, follows)
 	if err != nil {
 		return err
 	}
 	c.Current = entry.ID
-	entry.Manifest, err = d.save(ctx)
+	entry.Manifest, err = p.save(ctx)
 	return err
 }
 
@@ -100,7 +100,7 @@ func losesEdits(base table.Position, current *pb.IndexManifest, besideTable bool
 // that t has had since. t is nil if there is no table to follow. Unless allowStale is set, it refuses a version
 // that cannot be given the changes which the current one has.
 func (r *Repository) Rollback(ctx context.Context, t *table.Table, id string, allowStale bool) (*pb.IndexManifest, error) {
-	lease, err := publish.Lease(ctx, r.Folder, "")
+	lease, err := publish.Lease(ctx, r.folder, "")
 	if err != nil {
 		return nil, err
 	}

@@ -15,13 +15,13 @@ import (
 var ErrNoPosition = errors.New("its snapshot is not an export of the table, so it cannot take deltas: " +
 	"load the data with `winnow table load`, and build from the table")
 
-// errOutdated means that someone else has changed the current package since a draft of it was opened.
+// errOutdated means that someone else has changed the current package since it was opened here.
 var errOutdated = errors.New("the current package has changed")
 
-// head is a draft of the current package.
+// head is the current package with the changes that are pending.
 type head struct {
-	*draft
-	// published is the manifest that the draft continues, and revision is that one's.
+	*pending
+	// published is the manifest that the package continues, and revision is that one's.
 	published string
 	revision  int64
 }
@@ -34,11 +34,11 @@ func (r *Repository) openHead(ctx context.Context, t *table.Table) (*head, error
 	if PositionOf(manifest).IsZero() {
 		return nil, fmt.Errorf("index %s, version %s: %w", manifest.Config.Name, manifest.Id, ErrNoPosition)
 	}
-	d, err := r.openDraft(ctx, t, manifest)
-	return &head{draft: d, published: current.Manifest, revision: manifest.Revision}, err
+	p, err := r.openPending(ctx, t, manifest)
+	return &head{pending: p, published: current.Manifest, revision: manifest.Revision}, err
 }
 
-// commit publishes the draft if it has changed. merges are the leases on shards that the draft did not write itself.
+// commit publishes the package if it has changed. merges are the leases on shards that the package did not write itself.
 func (h *head) commit(ctx context.Context, merges ...*publish.Held) error {
 	if h.Manifest.Revision == h.revision {
 		return nil
@@ -47,7 +47,7 @@ func (h *head) commit(ctx context.Context, merges ...*publish.Held) error {
 	if err != nil {
 		return err
 	}
-	err = publish.Update(ctx, h.repository.Folder, func(c *catalog.Catalog) error {
+	err = publish.Update(ctx, h.repository.folder, func(c *catalog.Catalog) error {
 		if err := h.checkCurrent(c); err != nil {
 			return err
 		}

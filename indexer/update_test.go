@@ -152,9 +152,9 @@ func TestMergeRefusesADamagedShard(t *testing.T) {
 		c.update()
 	}
 	name := c.packageAt("").Manifest.Shards[1].Name
-	data, err := c.repository.Folder.ReadFile(t.Context(), name)
+	data, err := c.repository.Folder().ReadFile(t.Context(), name)
 	c.must(err)
-	c.must(blob.WriteFile(t.Context(), c.repository.Folder, name, bytes.Replace(data, []byte("zebra"), []byte("cobra"), 1)))
+	c.must(blob.WriteFile(t.Context(), c.repository.Folder(), name, bytes.Replace(data, []byte("zebra"), []byte("cobra"), 1)))
 	c.put(`{"id": 2, "title": "zebra"}`)
 	if _, err := c.Indexes.Update(t.Context(), "items", ""); err == nil || !strings.Contains(err.Error(), name) {
 		t.Fatal(err)

@@ -25,8 +25,8 @@ type Job struct {
 	ID string
 	// Out is the repository's URL.
 	Out string
-	// Draft is the manifest so far, which lacks its shards. Its rejected rows are those to pass over.
-	Draft      []byte
+	// Manifest lacks its shards so far. Its rejected rows are those to pass over.
+	Manifest   []byte
 	Ranges     int
 	MaxBadRows int64
 }
@@ -42,7 +42,7 @@ const (
 type openJob struct {
 	Job
 	repository *Repository
-	draft      *pb.IndexManifest
+	manifest   *pb.IndexManifest
 	// recipe covers everything but the rows that decides a shard's bytes.
 	recipe []byte
 }
@@ -52,10 +52,10 @@ func (job Job) open(ctx context.Context) (j *openJob, err error) {
 	if j.repository, err = OpenRepository(ctx, job.Out, progress.Discard{}); err != nil {
 		return nil, err
 	}
-	if j.draft, err = index.ParseManifest("of the job", job.Draft); err != nil {
+	if j.manifest, err = index.ParseManifest("of the job", job.Manifest); err != nil {
 		return nil, err
 	}
-	analyzers, err := shard.Analyzers(j.draft.Config)
+	analyzers, err := shard.Analyzers(j.manifest.Config)
 	if err != nil {
 		return nil, err
 	}
@@ -64,7 +64,7 @@ func (job Job) open(ctx context.Context) (j *openJob, err error) {
 			j.recipe = append(j.recipe, analyzer.Fingerprint()...)
 		}
 	}
-	j.recipe, err = (proto.MarshalOptions{Deterministic: true}).MarshalAppend(j.recipe, j.draft.Config)
+	j.recipe, err = (proto.MarshalOptions{Deterministic: true}).MarshalAppend(j.recipe, j.manifest.Config)
 	return j, err
 }
 
@@ -84,12 +84,12 @@ func NewWorker(ctx context.Context, job Job) (*Worker, error) {
 	if err != nil {
 		return nil, err
 	}
-	encoders, err := newEncoders(opened.draft.Config)
+	encoders, err := newEncoders(opened.manifest.Config)
 	if err != nil {
 		return nil, err
 	}
 	w := &Worker{openJob: opened, encoders: encoders, earlier: opened.readLastBuild(ctx), reported: map[string]bool{}}
-	for _, row := range opened.draft.RejectedRows {
+	for _, row := range opened.manifest.RejectedRows {
 		w.reported[row.Id] = true
 	}
 	return w, nil
@@ -131,7 +131,7 @@ func (w *Worker) write(ctx context.Context, stem string, rows sstio.Range, task 
 	}
 	defer w.encoders.put(e)
 	var result *pb.RangeResult
-	err = w.repository.Folder.Write(ctx, stem+shardSuffix, func(out io.Writer) (err error) {
+	err = w.repository.folder.Write(ctx, stem+shardSuffix, func(out io.Writer) (err error) {
 		e.start(out, nil)
 		if earlier := w.openEarlier(ctx, rows); earlier != nil {
 			defer earlier.close()
@@ -148,7 +148,7 @@ func (w *Worker) write(ctx context.Context, stem string, rows sstio.Range, task 
 	result.Shard.Name, result.TextHashes = stem+shardSuffix, e.writer.TextHashes()
 	data, err := proto.Marshal(result)
 	if err == nil {
-		err = blob.WriteFile(ctx, w.repository.Folder, stem+resultSuffix, data)
+		err = blob.WriteFile(ctx, w.repository.folder, stem+resultSuffix, data)
 	}
 	addStage(result.Stats, StageWrite, e.lap())
 	return result, err
@@ -187,7 +187,7 @@ func (job Job) WriteManifest(ctx context.Context, results []*pb.RangeResult) err
 	for _, result := range results {
 		byRange[result.Range] = result
 	}
-	manifest := opened.draft
+	manifest := opened.manifest
 	dimensions := make([]int32, len(manifest.Config.Fields))
 	for i, result := range byRange {
 		if result == nil {

@@ -14,9 +14,6 @@ import (
 
 // BuildIndex builds a shard from each range of a snapshot, and writes the manifest that lists them.
 func BuildIndex(ctx context.Context, runner Runner, job indexer.Job, snapshot *sstio.Snapshot, ranges []sstio.Range) error {
-	if len(ranges) == 0 { // With no element, no stage would run.
-		return job.WriteManifest(ctx, nil)
-	}
 	var rows int64
 	for _, r := range ranges {
 		rows += r.Rows()

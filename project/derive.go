@@ -20,7 +20,6 @@ import (
 	"github.com/winnow-project/winnow/indexer"
 	"github.com/winnow-project/winnow/indexer/derive"
 	"github.com/winnow-project/winnow/indexer/embedding"
-	"github.com/winnow-project/winnow/indexer/indexconfig"
 	"github.com/winnow-project/winnow/schema/pb"
 	"github.com/winnow-project/winnow/table"
 )
@@ -125,7 +124,7 @@ func (s *Indexes) familiesOfPackages(ctx context.Context, t *table.Table) (famil
 // endpoint returns a client for the project's embedding that gives a model's vectors, or nil if none does.
 func (s *Indexes) endpoint(model *pb.Embedding) (*embedding.Client, error) {
 	for _, name := range slices.Sorted(maps.Keys(s.config.Embeddings)) {
-		if declared := s.config.Embeddings[name]; proto.Equal(indexconfig.EmbeddingOf(declared), model) {
+		if declared := s.config.Embeddings[name]; proto.Equal(mapping.EmbeddingOf(declared), model) {
 			return embedding.New(name, declared)
 		}
 	}

@@ -11,8 +11,8 @@ import (
 	"strings"
 
 	"github.com/winnow-project/winnow/index"
+	"github.com/winnow-project/winnow/index/mapping"
 	"github.com/winnow-project/winnow/indexer"
-	"github.com/winnow-project/winnow/indexer/indexconfig"
 	"github.com/winnow-project/winnow/internal/publish"
 	"github.com/winnow-project/winnow/schema/config"
 	"github.com/winnow-project/winnow/schema/pb"
@@ -61,7 +61,7 @@ func (s *Indexes) Config(ctx context.Context, name string) (*pb.IndexConfig, err
 	if err != nil {
 		return nil, err
 	}
-	configured, err := indexconfig.Configure(s.config, name, described)
+	configured, err := mapping.Configure(s.config, name, described)
 	return configured, s.config.Locate(err)
 }
 
@@ -117,7 +117,7 @@ func (s *Indexes) ownRepository(ctx context.Context, name, url string) (*indexer
 
 func checkHolds(repository *indexer.Repository, manifest *pb.IndexManifest, name string) error {
 	if found := manifest.Config.Name; found != name {
-		return fmt.Errorf("%s holds index %s, not %s: give each index a folder of its own", repository.Folder.URL(), found, name)
+		return fmt.Errorf("%s holds index %s, not %s: give each index a folder of its own", repository.URL(), found, name)
 	}
 	return nil
 }

@@ -50,12 +50,12 @@ func (s *Indexes) Build(ctx context.Context, name string, options BuildOptions) 
 		return nil, err
 	}
 	runner := s.runner(options.Runner)
-	if err := runner.Check(repository.Folder.URL()); err != nil {
+	if err := runner.Check(repository.URL()); err != nil {
 		return nil, err
 	}
 	var exports *indexer.Repository
 	if options.Snapshot == "" {
-		if exports, err = s.exportsFolder(ctx, runner, repository.Folder.URL()); err != nil {
+		if exports, err = s.exportsFolder(ctx, runner, repository.URL()); err != nil {
 			return nil, err
 		}
 	}
@@ -109,7 +109,7 @@ func (s *Indexes) Build(ctx context.Context, name string, options BuildOptions) 
 		s.report.Notice("Table %s has no rows. Load some with `winnow table load %[1]s FILE`.", config.Table.Name)
 	}
 	return &Built{
-		IndexVersion: describeVersion(manifest, true), URL: repository.Folder.URL(), Seconds: time.Since(started).Seconds(),
+		IndexVersion: describeVersion(manifest, true), URL: repository.URL(), Seconds: time.Since(started).Seconds(),
 		Pruned: pruned, Derived: derived,
 	}, nil
 }

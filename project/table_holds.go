@@ -11,7 +11,6 @@ import (
 
 	"github.com/winnow-project/winnow/indexer"
 	"github.com/winnow-project/winnow/internal/blob"
-	"github.com/winnow-project/winnow/internal/publish"
 	"github.com/winnow-project/winnow/internal/suggest"
 	"github.com/winnow-project/winnow/table"
 )
@@ -76,7 +75,7 @@ func (s *Tables) pruneAdvice(ctx context.Context, tableName string) map[string]s
 		if err != nil {
 			continue
 		}
-		versions, err := publish.Read(ctx, repository.Folder)
+		versions, err := repository.Catalog(ctx)
 		if err != nil { // Whoever uses the index reports that.
 			continue
 		}
@@ -141,7 +140,7 @@ func (s *Tables) endVersionHold(ctx context.Context, t *table.Table, hold, place
 		return err
 	}
 	repository.Place = place
-	versions, err := publish.Read(ctx, repository.Folder)
+	versions, err := repository.Catalog(ctx)
 	if err != nil {
 		return err
 	}

@@ -16,7 +16,6 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/winnow-project/winnow/internal/blob"
-	"github.com/winnow-project/winnow/internal/filereader"
 	"github.com/winnow-project/winnow/schema/config"
 	"github.com/winnow-project/winnow/sstio"
 	"github.com/winnow-project/winnow/table"
@@ -92,15 +91,14 @@ func (s *Tables) loadInput(ctx context.Context, t *table.Table, request LoadRequ
 		}
 		return input.Snapshot(ctx, snapshot, t.Schema)
 	}
-	files, err := filereader.Expand(request.Paths...)
+	files, err := input.Find(request.Paths...)
 	if err != nil {
 		return nil, err
 	}
-	return input.Files{Files: files, Location: s.config.Location, Options: filereader.Options{
-		FileOptions: request.Files,
-		Known:       request.Mapping.Knows,
-		Notice:      func(message string) { s.report.Notice("%s", message) },
-	}}, nil
+	return input.Files{
+		Files: files, Location: s.config.Location, Options: request.Files, Known: request.Mapping.Knows,
+		Notice: func(message string) { s.report.Notice("%s", message) },
+	}, nil
 }
 
 func isSnapshot(path string) bool {

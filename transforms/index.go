@@ -11,9 +11,22 @@ import (
 )
 
 // BuildIndex makes a shard of each range in a PCollection<[]byte> from sstbeam.Planned, and then stores the manifest
-// that lists the shards. The job and its ranges come from [indexer.Build.Plan].
+// that lists the shards. The job and its ranges come from [indexer.Build.Plan]. Call [indexer.Build.Publish] once the
+// pipeline has run.
 func BuildIndex(s beam.Scope, job indexer.Job, ranges beam.PCollection) {
+	if job.Ranges == 0 { // With no element, a stage never gathers.
+		beam.ParDo0(s.Scope("WriteEmptyManifest"), &emptyIndexFn{Job: job}, beam.Impulse(s))
+		return
+	}
 	runStage(s, "BuildShards", job, ranges)
+}
+
+func init() { beam.RegisterDoFn(&emptyIndexFn{}) }
+
+type emptyIndexFn struct{ Job indexer.Job }
+
+func (fn *emptyIndexFn) ProcessElement(ctx context.Context, _ []byte) error {
+	return userError(fn.Job.WriteManifest(ctx, nil))
 }
 
 func openShards(ctx context.Context, encoded []byte) (*stageWorker, error) {

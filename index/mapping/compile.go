@@ -55,8 +55,8 @@ func (c *compiler) source(text string) (*source, error) {
 	return c.expression(text)
 }
 
-// CheckWhere checks an index's where condition against its table.
-func CheckWhere(table *schema.Table, where string) error {
+// checkWhere checks an index's where condition against its table.
+func checkWhere(table *schema.Table, where string) error {
 	_, err := newCompiler(table).condition(where)
 	return err
 }

@@ -16,7 +16,6 @@ import (
 
 	"github.com/winnow-project/winnow/index/mapping"
 	"github.com/winnow-project/winnow/index/shard"
-	"github.com/winnow-project/winnow/indexer/indexconfig"
 	"github.com/winnow-project/winnow/internal/testenv"
 	"github.com/winnow-project/winnow/schema"
 	"github.com/winnow-project/winnow/schema/config"
@@ -59,7 +58,7 @@ func compile(t testing.TB, index string) (*mapping.Plan, error) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	configured, err := indexconfig.Configure(project, "rows", table)
+	configured, err := mapping.Configure(project, "rows", table)
 	if err != nil {
 		return nil, project.Locate(err)
 	}

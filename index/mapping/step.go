@@ -84,8 +84,8 @@ func (r Row) readable(name string) protoreflect.FieldDescriptor {
 	return r.field(name)
 }
 
-// DescribeStep checks a registered step against a table, and returns what a package records of it.
-func DescribeStep(table *schema.Table, name string) (*pb.IndexStep, error) {
+// describeStep checks a registered step against a table, and returns what a package records of it.
+func describeStep(table *schema.Table, name string) (*pb.IndexStep, error) {
 	var known []string
 	for _, entry := range registeredSteps.Range {
 		step := entry.(*Step)

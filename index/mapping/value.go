@@ -62,8 +62,8 @@ var (
 	maxMicros = time.Date(10000, 1, 1, 12, 0, 0, 0, time.UTC).UnixMicro() - 1
 )
 
-// CompleteField checks a field against its table, and sets Repeated.
-func CompleteField(table *schema.Table, field *pb.IndexField) error {
+// completeField checks a field against its table, and sets Repeated.
+func completeField(table *schema.Table, field *pb.IndexField) error {
 	if field.Type == pb.IndexField_TIME && timeUnits[field.Unit] == 0 {
 		return suggest.Unknown("unit", field.Unit, slices.Collect(maps.Keys(timeUnits)))
 	}

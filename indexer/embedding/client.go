@@ -12,7 +12,7 @@ import (
 	"time"
 	"unicode/utf8"
 
-	"github.com/winnow-project/winnow/indexer/indexconfig"
+	"github.com/winnow-project/winnow/index/mapping"
 	"github.com/winnow-project/winnow/internal/retry"
 	"github.com/winnow-project/winnow/schema/config"
 )
@@ -51,7 +51,7 @@ type Client struct {
 func New(name string, model config.Embedding) (*Client, error) {
 	model.Batch, model.Concurrency = cmp.Or(model.Batch, defaultBatch), cmp.Or(model.Concurrency, defaultConcurrency)
 	model.Attempts, model.Timeout = cmp.Or(model.Attempts, defaultAttempts), cmp.Or(model.Timeout, defaultTimeout)
-	model.MaxCharacters = indexconfig.EmbeddingOf(model).MaxCharacters
+	model.MaxCharacters = mapping.EmbeddingOf(model).MaxCharacters
 	endpoint, err := url.Parse(model.URL)
 	if err != nil {
 		return nil, fmt.Errorf("embedding %s has no valid url", name)

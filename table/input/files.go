@@ -10,17 +10,38 @@ import (
 
 	"github.com/winnow-project/winnow/internal/filereader"
 	"github.com/winnow-project/winnow/internal/spelling"
+	"github.com/winnow-project/winnow/schema/config"
 	"github.com/winnow-project/winnow/schema/patch"
 	"github.com/winnow-project/winnow/schema/record"
 	"github.com/winnow-project/winnow/table"
 )
 
-// Files is the rows of data files, in order. Those of a dated partition are as of that date.
+// File is a local data file. Its size is in bytes.
+type File struct {
+	Path string
+	Size int64
+}
+
+// Find lists the data files that paths name. Each is a file, a folder or a glob, and must match something.
+func Find(paths ...string) ([]File, error) {
+	found, err := filereader.Expand(paths...)
+	files := make([]File, len(found))
+	for i, file := range found {
+		files[i] = File{Path: file.Path, Size: file.Size}
+	}
+	return files, err
+}
+
+// Files is the rows of data files, in order. Those of a dated partition, such as dt=2024-05-01, are as of that date.
 type Files struct {
-	Files   []filereader.File
-	Options filereader.Options
+	Files   []File
+	Options config.FileOptions
 	// Location is where a partition's day starts. It defaults to UTC.
 	Location *time.Location
+	// Known, if set, helps to find a header by the columns that are expected. See [patch.Mapping.Knows].
+	Known func(column string) bool
+	// Notice, if set, is told of lines and files that were passed over.
+	Notice func(message string)
 }
 
 // Size implements table.Input.
@@ -33,10 +54,15 @@ func (f Files) Size() (size int64) {
 
 // Read implements table.Input.
 func (f Files) Read(ctx context.Context, add func(table.Piece) error) error {
-	return filereader.Read(ctx, f.Files, f.Options, func(batch *record.Batch) error {
+	files := make([]filereader.File, len(f.Files))
+	for i, file := range f.Files {
+		files[i] = filereader.File{Path: file.Path, Size: file.Size}
+	}
+	options := filereader.Options{FileOptions: f.Options, Known: f.Known, Notice: f.Notice}
+	return filereader.Read(ctx, files, options, func(batch *record.Batch) error {
 		return add(table.Piece{
 			Bytes: batch.Bytes,
-			AsOf:  PartitionDate(filereader.File{Path: batch.File}, f.Location),
+			AsOf:  PartitionDate(batch.File, f.Location),
 			Convert: func(converter *patch.Converter, rows *table.Collector) error {
 				return convertBatch(batch, converter, rows)
 			},
@@ -63,13 +89,13 @@ func convertBatch(batch *record.Batch, converter *patch.Converter, rows *table.C
 // order_date, say nothing about how fresh their rows are.
 var dateKeys = []string{"dt", "ds", "pt", "date", "day", "log_date", "stat_date", "snapshot", "snapshot_date"}
 
-// PartitionDate returns the start of the day of the innermost dated partition that file is in, such
+// PartitionDate returns the start of the day of the innermost dated partition that a file is in, such
 // as dt=2024-05-01 or dt=20240501, or else the zero time.
-func PartitionDate(file filereader.File, location *time.Location) (date time.Time) {
+func PartitionDate(path string, location *time.Location) (date time.Time) {
 	if location == nil {
 		location = time.UTC
 	}
-	for _, partition := range file.Partitions() {
+	for _, partition := range (filereader.File{Path: path}).Partitions() {
 		if !slices.Contains(dateKeys, strings.ToLower(partition.Key)) {
 			continue
 		}

@@ -7,7 +7,7 @@ import (
 	"github.com/winnow-project/winnow/schema/patch"
 	"github.com/winnow-project/winnow/table"
 	"github.com/winnow-project/winnow/table/source"
-	"github.com/winnow-project/winnow/table/source/internal/testtable"
+	"github.com/winnow-project/winnow/table/source/testtable"
 )
 
 // lines is a driver for JSON objects in memory. Its place is how many it has read.

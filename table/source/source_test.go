@@ -11,7 +11,7 @@ import (
 
 	"github.com/winnow-project/winnow/table"
 	"github.com/winnow-project/winnow/table/source"
-	"github.com/winnow-project/winnow/table/source/internal/testtable"
+	"github.com/winnow-project/winnow/table/source/testtable"
 )
 
 var threeLines = lines{`{"id": 1, "views": 1}`, `broken`, `{"id": 3, "views": 3}`}

@@ -16,6 +16,7 @@ import (
 	"github.com/winnow-project/winnow/internal/blob"
 	"github.com/winnow-project/winnow/internal/filereader"
 	"github.com/winnow-project/winnow/internal/lake"
+	"github.com/winnow-project/winnow/internal/retry"
 	"github.com/winnow-project/winnow/schema/config"
 	"github.com/winnow-project/winnow/schema/patch"
 	"github.com/winnow-project/winnow/table"
@@ -58,7 +59,7 @@ func (s Source) Run(ctx context.Context, session *source.Session) error {
 		if err := session.SetHealth(ctx, err); err != nil {
 			return err
 		}
-		if err := source.Sleep(ctx, cmp.Or(s.Every, defaultInterval)); err != nil {
+		if err := retry.Sleep(ctx, cmp.Or(s.Every, defaultInterval)); err != nil {
 			return err
 		}
 	}
@@ -185,7 +186,7 @@ func (l *loader) load(ctx context.Context, at place) error {
 	original := strings.NewReplacer(root, strings.TrimSuffix(s.Path, "/"), "add --allow-shrink", "set `allow_shrink: true`", "--replace", "loading it")
 	var chunk source.Chunk
 	result, err := session.Table.Load(ctx, unchanged{folder: folder, partition: p, Input: input.Files{
-		Files: files, Location: s.Location, Options: filereader.Options{FileOptions: s.FileOptions, Known: mapping.Knows},
+		Files: files, Location: s.Location, Options: s.FileOptions, Known: mapping.Knows,
 	}}, table.LoadOptions{
 		Source: session.Source, Mapping: mapping, TempDir: scratch,
 		Replace: !s.Incremental, AllowShrink: s.AllowShrink, MaxBadRows: s.MaxBadRows,
@@ -221,7 +222,7 @@ func (l *loader) load(ctx context.Context, at place) error {
 
 // fetch returns a partition's files under a local root. Downloads are linked into scratch under their own
 // names, since their folders are columns and give their date.
-func fetch(ctx context.Context, folder blob.Folder, p partition, scratch string) (root string, files []filereader.File, release func(), err error) {
+func fetch(ctx context.Context, folder blob.Folder, p partition, scratch string) (root string, files []input.File, release func(), err error) {
 	var releases []func()
 	release = func() {
 		for _, release := range releases {
@@ -243,7 +244,7 @@ func fetch(ctx context.Context, folder blob.Folder, p partition, scratch string)
 				return root, nil, release, err
 			}
 		}
-		files = append(files, filereader.File{Path: path, Size: file.Size, ModTime: file.Modified})
+		files = append(files, input.File{Path: path, Size: file.Size})
 	}
 	return root, files, release, nil
 }

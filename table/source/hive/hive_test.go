@@ -3,7 +3,6 @@ package hive_test
 import (
 	"context"
 	"database/sql"
-	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -15,21 +14,8 @@ import (
 	"github.com/winnow-project/winnow/table"
 	"github.com/winnow-project/winnow/table/source"
 	"github.com/winnow-project/winnow/table/source/hive"
-	"github.com/winnow-project/winnow/table/source/internal/testtable"
+	"github.com/winnow-project/winnow/table/source/testtable"
 )
-
-const fields = "int64 id = 1; int32 score = 2; string dt = 3;"
-
-func Example() {
-	dir := testtable.Must(os.MkdirTemp("", "warehouse"))
-	defer os.RemoveAll(dir)
-	put(dir, "dt=2024-05-01/_SUCCESS", "", "dt=2024-05-01/000000_0", "1\x0180\n2\x01\\N\n", "dt=2024-05-02/000000_0", "1\x01unfinished")
-
-	stream, remove := testtable.Stream(fields, nil, hive.Source{Hive: config.Hive{Path: dir, FileOptions: config.FileOptions{Names: []string{"id", "score"}}}})
-	defer remove()
-	fmt.Println(stream.Run(context.Background(), true), testtable.Rows(stream.Table))
-	// Output: <nil> {"id":"1","score":80,"dt":"2024-05-01"} {"id":"2","score":0,"dt":"2024-05-01"}
-}
 
 // put stores files, given as a name and then its content.
 func put(url string, files ...string) {

@@ -12,7 +12,7 @@ import (
 	"github.com/winnow-project/winnow/schema"
 	"github.com/winnow-project/winnow/table"
 	"github.com/winnow-project/winnow/table/source"
-	"github.com/winnow-project/winnow/table/source/internal/testtable"
+	"github.com/winnow-project/winnow/table/source/testtable"
 )
 
 const (

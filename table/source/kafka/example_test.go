@@ -5,8 +5,8 @@ import (
 	"fmt"
 
 	"github.com/winnow-project/winnow/table"
-	"github.com/winnow-project/winnow/table/source/internal/testtable"
 	"github.com/winnow-project/winnow/table/source/kafka"
+	"github.com/winnow-project/winnow/table/source/testtable"
 )
 
 // A feed's place moves only once its messages have been flushed.

@@ -7,7 +7,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/winnow-project/winnow/table/source/internal/testtable"
+	"github.com/winnow-project/winnow/table/source/testtable"
 )
 
 func TestAPlaceOfFormat1IsReadWhole(t *testing.T) {

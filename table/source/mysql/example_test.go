@@ -6,8 +6,8 @@ import (
 
 	"github.com/winnow-project/winnow/schema/config"
 	"github.com/winnow-project/winnow/table"
-	"github.com/winnow-project/winnow/table/source/internal/testtable"
 	"github.com/winnow-project/winnow/table/source/mysql"
+	"github.com/winnow-project/winnow/table/source/testtable"
 )
 
 // A source's position is stored in its table, so it can be read without the server.

@@ -1,9 +1,7 @@
 package kvrocks
 
 import (
-	"context"
 	"fmt"
-	"log"
 	"math/rand/v2"
 	"os"
 	"strings"
@@ -17,17 +15,6 @@ import (
 	"github.com/winnow-project/winnow/table/store"
 	"github.com/winnow-project/winnow/table/store/storetest"
 )
-
-func ExampleOpen() {
-	ctx := context.Background()
-	s, err := Open(ctx, Options{Addresses: []string{"127.0.0.1:6666"}, Name: "video"})
-	if err != nil {
-		log.Fatal(err)
-	}
-	defer s.Close()
-	_, end, err := s.Bounds(ctx)
-	fmt.Println(end, err)
-}
 
 func check(t *testing.T, err error) {
 	t.Helper()

@@ -1,4 +1,4 @@
-// Package testtable gives the tests of sources a stream into a new embedded table.
+// Package testtable gives the tests and examples of a driver a stream into a new embedded table.
 package testtable
 
 import (

@@ -19,8 +19,8 @@ import (
 // maxDeltaChanges bounds the memory of one step. A longer backlog takes several.
 const maxDeltaChanges = sstio.DefaultRangeRows
 
-// draft is a package that is being changed, and that readers will see once its manifest is saved and listed.
-type draft struct {
+// pending is a package that is being changed, and that readers will see once its manifest is saved and listed.
+type pending struct {
 	*index.Package
 	repository *Repository
 	table      *table.Table
@@ -41,7 +41,7 @@ type fileNamer struct {
 
 func (r *Repository) leaseFiles(ctx context.Context) (*fileNamer, error) {
 	prefix := publish.NewID()
-	lease, err := publish.Lease(ctx, r.Folder, deltasDir+"/"+prefix, manifestsDir+"/"+prefix)
+	lease, err := publish.Lease(ctx, r.folder, deltasDir+"/"+prefix, manifestsDir+"/"+prefix)
 	return &fileNamer{prefix: prefix, lease: lease}, err
 }
 
@@ -50,84 +50,84 @@ func (f *fileNamer) next(dir, suffix string) string {
 	return fmt.Sprintf("%s/%s-%d%s", dir, f.prefix, f.named, suffix)
 }
 
-func (r *Repository) openDraft(ctx context.Context, t *table.Table, manifest *pb.IndexManifest) (*draft, error) {
-	d := &draft{repository: r, table: t}
+func (r *Repository) openPending(ctx context.Context, t *table.Table, manifest *pb.IndexManifest) (*pending, error) {
+	p := &pending{repository: r, table: t}
 	var err error
-	if d.encoders, err = newEncoders(manifest.Config); err != nil {
+	if p.encoders, err = newEncoders(manifest.Config); err != nil {
 		return nil, err
 	}
-	if d.files, err = r.leaseFiles(ctx); err != nil {
+	if p.files, err = r.leaseFiles(ctx); err != nil {
 		return nil, err
 	}
-	if d.Package, err = index.OpenManifest(r.Storage(ctx), manifest); err != nil {
-		d.files.lease.Release()
+	if p.Package, err = index.OpenManifest(r.Storage(ctx), manifest); err != nil {
+		p.files.lease.Release()
 		return nil, err
 	}
-	return d, nil
+	return p, nil
 }
 
-func (d *draft) close() error {
-	d.files.lease.Release()
-	return d.Close()
+func (p *pending) close() error {
+	p.files.lease.Release()
+	return p.Close()
 }
 
 // save writes the manifest and returns its name.
-func (d *draft) save(ctx context.Context) (string, error) {
-	if d.unvouched {
-		if err := d.table.Vouch(ctx, d.Manifest.Source.GetId()); err != nil {
+func (p *pending) save(ctx context.Context) (string, error) {
+	if p.unvouched {
+		if err := p.table.Vouch(ctx, p.Manifest.Source.GetId()); err != nil {
 			return "", err
 		}
-		d.unvouched = false
+		p.unvouched = false
 	}
-	name := d.files.next(manifestsDir, ".pb")
-	d.Manifest.Updated = timestamppb.Now()
-	return name, d.repository.writeManifest(ctx, name, d.Manifest)
+	name := p.files.next(manifestsDir, ".pb")
+	p.Manifest.Updated = timestamppb.Now()
+	return name, p.repository.writeManifest(ctx, name, p.Manifest)
 }
 
 // catchUp applies the changes up to the log's present end, and merges shards as they pile up.
-func (d *draft) catchUp(ctx context.Context) error {
-	_, end, err := d.table.LogBounds(ctx)
-	for err == nil && end.Since(PositionOf(d.Manifest)) > 0 {
-		if err = d.applyChanges(ctx); err == nil {
-			err = d.mergeAll(ctx)
+func (p *pending) catchUp(ctx context.Context) error {
+	_, end, err := p.table.LogBounds(ctx)
+	for err == nil && end.Since(PositionOf(p.Manifest)) > 0 {
+		if err = p.applyChanges(ctx); err == nil {
+			err = p.mergeAll(ctx)
 		}
 	}
 	return err
 }
 
 // applyChanges takes one step along the log, and tells the merges that are running of the rows that it met.
-func (d *draft) applyChanges(ctx context.Context, running ...*merge) error {
-	changes, next, err := d.table.Changes(ctx, PositionOf(d.Manifest), maxDeltaChanges)
+func (p *pending) applyChanges(ctx context.Context, running ...*merge) error {
+	changes, next, err := p.table.Changes(ctx, PositionOf(p.Manifest), maxDeltaChanges)
 	if err != nil || len(changes) == 0 {
 		return err
 	}
 	// Rows may be newer than the position by now. Their later changes will then be applied once more, to no harm.
-	ids := table.ChangedIDs(changes, d.encoders.plan.FamilyNames())
+	ids := table.ChangedIDs(changes, p.encoders.plan.FamilyNames())
 	for _, m := range running {
 		m.changed = append(m.changed, ids...)
 	}
-	added, stats, err := d.encodeRows(ctx, d.files, ids, d.Dimensions())
+	added, stats, err := p.encodeRows(ctx, p.files, ids, p.Dimensions())
 	if err != nil {
 		return err
 	}
-	addStats(&d.stats, stats)
+	addStats(&p.stats, stats)
 	if stats.Rejected > 0 {
-		d.repository.Report.Notice("Index %s leaves out %d changed rows that cannot be indexed:\n  %s",
-			d.Manifest.Config.Name, stats.Rejected, strings.Join(stats.Rejections, "\n  "))
+		p.repository.Report.Notice("Index %s leaves out %d changed rows that cannot be indexed:\n  %s",
+			p.Manifest.Config.Name, stats.Rejected, strings.Join(stats.Rejections, "\n  "))
 	}
 	var shards []*pb.ShardFile
-	for i, listed := range d.Manifest.Shards {
-		replaced, err := d.Find(i, ids)
+	for i, listed := range p.Manifest.Shards {
+		replaced, err := p.Find(i, ids)
 		if err == nil {
-			shards, err = appendWithDeleted(shards, listed, roaring.Or(d.Deleted(i), replaced))
+			shards, err = appendWithDeleted(shards, listed, roaring.Or(p.Deleted(i), replaced))
 		}
 		if err != nil {
 			return err
 		}
 	}
-	d.unvouched = true
-	rejected := reviseRejected(d.Manifest.RejectedRows, d.encoders.plan.Table.IDKind, ids, stats.RejectedRows)
-	return d.revise(append(shards, added...), rejected, next)
+	p.unvouched = true
+	rejected := reviseRejected(p.Manifest.RejectedRows, p.encoders.plan.Table.IDKind, ids, stats.RejectedRows)
+	return p.revise(append(shards, added...), rejected, next)
 }
 
 // appendWithDeleted lists a shard with these deleted documents, unless that leaves none.
@@ -142,21 +142,21 @@ func appendWithDeleted(shards []*pb.ShardFile, listed *pb.ShardFile, deleted *ro
 	return append(shards, listed), err
 }
 
-// revise moves the draft on to other shards, other rejected rows and another position.
-func (d *draft) revise(shards []*pb.ShardFile, rejected []*pb.RejectedRow, position table.Position) error {
-	old := d.Manifest
-	return d.adopt(&pb.IndexManifest{
+// revise moves the package on to other shards, other rejected rows and another position.
+func (p *pending) revise(shards []*pb.ShardFile, rejected []*pb.RejectedRow, position table.Position) error {
+	old := p.Manifest
+	return p.adopt(&pb.IndexManifest{
 		Format: old.Format, Id: old.Id, Config: old.Config, Source: old.Source, Stats: old.Stats,
 		Revision: old.Revision + 1, Shards: shards, RejectedRows: rejected, Position: []byte(position.String()),
 	})
 }
 
-func (d *draft) adopt(manifest *pb.IndexManifest) error {
-	next, err := d.With(manifest)
+func (p *pending) adopt(manifest *pb.IndexManifest) error {
+	next, err := p.With(manifest)
 	if err != nil {
 		return err
 	}
-	old := d.Package
-	d.Package = next
+	old := p.Package
+	p.Package = next
 	return old.Close()
 }

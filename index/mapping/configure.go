@@ -1,5 +1,4 @@
-// Package indexconfig turns an index's section of winnow.yaml into the config that its packages carry.
-package indexconfig
+package mapping
 
 import (
 	"cmp"
@@ -11,7 +10,6 @@ import (
 	"strings"
 
 	"github.com/winnow-project/winnow/index/analysis"
-	"github.com/winnow-project/winnow/index/mapping"
 	"github.com/winnow-project/winnow/schema"
 	"github.com/winnow-project/winnow/schema/config"
 	"github.com/winnow-project/winnow/schema/pb"
@@ -24,7 +22,7 @@ var fieldTypes = map[string]pb.IndexField_Type{
 	"bool": pb.IndexField_BOOL, "time": pb.IndexField_TIME, "vector": pb.IndexField_VECTOR,
 }
 
-// Configure checks an index's section of the project against its table.
+// Configure checks an index's section of the project against its table, and returns the config that its packages carry.
 func Configure(project *config.Project, name string, table *schema.Table) (*pb.IndexConfig, error) {
 	declared, at := project.Indexes[name], config.Key("indexes", name)
 	if len(declared.Fields) == 0 {
@@ -39,13 +37,13 @@ func Configure(project *config.Project, name string, table *schema.Table) (*pb.I
 	}
 	var problems []error
 	for _, stepName := range declared.Steps {
-		step, err := mapping.DescribeStep(table, stepName)
+		step, err := describeStep(table, stepName)
 		if err != nil {
 			problems = append(problems, at.Key("steps").Errorf("%w", err))
 		}
 		c.Steps = append(c.Steps, step)
 	}
-	if err := mapping.CheckWhere(table, c.Where); err != nil {
+	if err := checkWhere(table, c.Where); err != nil {
 		problems = append(problems, at.Key("where").Errorf("%w", err))
 	}
 	for _, fieldName := range slices.SortedFunc(maps.Keys(declared.Fields), project.Order(at.Key("fields"))) {
@@ -115,7 +113,7 @@ func configureField(project *config.Project, table *schema.Table, name string, d
 		}
 		field.Embedding = EmbeddingOf(model)
 	}
-	return field, mapping.CompleteField(table, field)
+	return field, completeField(table, field)
 }
 
 // EmbeddingOf returns the part of a project's model that decides its vectors.
