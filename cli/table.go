@@ -9,8 +9,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/winnow-project/winnow/internal/filereader"
-	"github.com/winnow-project/winnow/internal/spelling"
 	"github.com/winnow-project/winnow/project"
+	"github.com/winnow-project/winnow/schema/spelling"
 )
 
 // tableCommands holds the constructor of each command of the table group.

@@ -9,8 +9,8 @@ import (
 
 	"github.com/winnow-project/winnow/index/internal/rank"
 	"github.com/winnow-project/winnow/index/shard"
-	"github.com/winnow-project/winnow/internal/spelling"
 	"github.com/winnow-project/winnow/schema/pb"
+	"github.com/winnow-project/winnow/schema/spelling"
 )
 
 var nothing = rank.Interval{Least: 1, Greatest: 0}

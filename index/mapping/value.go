@@ -11,10 +11,10 @@ import (
 	"time"
 
 	"github.com/winnow-project/winnow/index/shard"
-	"github.com/winnow-project/winnow/internal/spelling"
 	"github.com/winnow-project/winnow/internal/suggest"
 	"github.com/winnow-project/winnow/schema"
 	"github.com/winnow-project/winnow/schema/pb"
+	"github.com/winnow-project/winnow/schema/spelling"
 )
 
 // kind is the type of a value on its way from a row to a field.

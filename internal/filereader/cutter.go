@@ -9,7 +9,7 @@ import (
 	"io"
 	"strings"
 
-	"github.com/winnow-project/winnow/internal/spelling"
+	"github.com/winnow-project/winnow/schema/spelling"
 )
 
 var errQuote = errors.New(`a quote is not closed, or is not doubled ("") within a quoted cell; if quotes are ordinary characters in this file, ` +

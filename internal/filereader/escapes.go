@@ -9,8 +9,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/winnow-project/winnow/internal/spelling"
 	"github.com/winnow-project/winnow/schema/record"
+	"github.com/winnow-project/winnow/schema/spelling"
 )
 
 // Databases dump their tables as text in which \N is null. Most also put a backslash before each

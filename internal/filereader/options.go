@@ -10,8 +10,8 @@ import (
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/htmlindex"
 
-	"github.com/winnow-project/winnow/internal/spelling"
 	"github.com/winnow-project/winnow/schema/config"
+	"github.com/winnow-project/winnow/schema/spelling"
 )
 
 // Format is the format of a file.

@@ -6,7 +6,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/winnow-project/winnow/internal/spelling"
+	"github.com/winnow-project/winnow/schema/spelling"
 )
 
 // Type is the type of a source's column.

@@ -11,8 +11,8 @@ import (
 	"github.com/go-faster/jx"
 
 	"github.com/winnow-project/winnow/internal/filereader"
-	"github.com/winnow-project/winnow/internal/spelling"
 	"github.com/winnow-project/winnow/schema/record"
+	"github.com/winnow-project/winnow/schema/spelling"
 )
 
 var plainStyle spelling.Style

@@ -10,9 +10,9 @@ import (
 	"google.golang.org/protobuf/encoding/protowire"
 	"google.golang.org/protobuf/reflect/protoreflect"
 
-	"github.com/winnow-project/winnow/internal/spelling"
 	"github.com/winnow-project/winnow/schema"
 	"github.com/winnow-project/winnow/schema/record"
+	"github.com/winnow-project/winnow/schema/spelling"
 )
 
 const idSeparator = '|'

@@ -15,8 +15,8 @@ import (
 	"google.golang.org/protobuf/reflect/protoreflect"
 	"google.golang.org/protobuf/types/dynamicpb"
 
-	"github.com/winnow-project/winnow/internal/spelling"
 	"github.com/winnow-project/winnow/schema"
+	"github.com/winnow-project/winnow/schema/spelling"
 )
 
 // AppendJSON appends a row, given as its payloads concatenated, as one JSON object that

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/winnow-project/winnow/internal/spelling"
+	"github.com/winnow-project/winnow/schema/spelling"
 )
 
 // Error is a fault in one row. Place, Column and Value are empty where they do not apply.

@@ -6,7 +6,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/winnow-project/winnow/internal/spelling"
+	"github.com/winnow-project/winnow/schema/spelling"
 )
 
 // Kind says what the text of a column's cells is.

@@ -3,7 +3,7 @@ package events
 import (
 	"time"
 
-	"github.com/winnow-project/winnow/internal/spelling"
+	"github.com/winnow-project/winnow/schema/spelling"
 )
 
 // Times are microseconds since 1970, and days are counted from 1 January 1970.

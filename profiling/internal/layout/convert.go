@@ -9,7 +9,7 @@ import (
 
 	"github.com/winnow-project/winnow/internal/duckdb"
 	"github.com/winnow-project/winnow/internal/infer"
-	"github.com/winnow-project/winnow/internal/spelling"
+	"github.com/winnow-project/winnow/schema/spelling"
 )
 
 // convert returns the SQL that turns text into the column's type. Every value has been checked,

@@ -13,9 +13,9 @@ import (
 	"github.com/winnow-project/winnow/internal/duckdb"
 	"github.com/winnow-project/winnow/internal/duckdb/plainsql"
 	"github.com/winnow-project/winnow/internal/filereader"
-	"github.com/winnow-project/winnow/internal/spelling"
 	"github.com/winnow-project/winnow/profiling/internal/layout"
 	"github.com/winnow-project/winnow/schema/config"
+	"github.com/winnow-project/winnow/schema/spelling"
 )
 
 func TestZonesReadAlikeInLoadsAndSources(t *testing.T) {

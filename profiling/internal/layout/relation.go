@@ -11,8 +11,8 @@ import (
 	"github.com/winnow-project/winnow/internal/duckdb"
 	"github.com/winnow-project/winnow/internal/filereader"
 	"github.com/winnow-project/winnow/internal/infer"
-	"github.com/winnow-project/winnow/internal/spelling"
 	"github.com/winnow-project/winnow/schema/config"
+	"github.com/winnow-project/winnow/schema/spelling"
 )
 
 // pathColumn holds each row's file name, from which partition columns are taken. DuckDB prunes

@@ -9,8 +9,8 @@ import (
 	"github.com/winnow-project/winnow/internal/duckdb"
 	"github.com/winnow-project/winnow/internal/filereader"
 	"github.com/winnow-project/winnow/internal/infer"
-	"github.com/winnow-project/winnow/internal/spelling"
 	"github.com/winnow-project/winnow/schema/record"
+	"github.com/winnow-project/winnow/schema/spelling"
 )
 
 // sourceColumn is a column over all the files of a source.

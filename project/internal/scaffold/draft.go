@@ -10,8 +10,8 @@ import (
 
 	"github.com/winnow-project/winnow/internal/filereader"
 	"github.com/winnow-project/winnow/internal/infer"
-	"github.com/winnow-project/winnow/internal/spelling"
 	"github.com/winnow-project/winnow/schema/config"
+	"github.com/winnow-project/winnow/schema/spelling"
 )
 
 // Draft is a project that loads and indexes some files.

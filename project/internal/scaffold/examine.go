@@ -13,8 +13,8 @@ import (
 
 	"github.com/winnow-project/winnow/internal/filereader"
 	"github.com/winnow-project/winnow/internal/infer"
-	"github.com/winnow-project/winnow/internal/spelling"
 	"github.com/winnow-project/winnow/schema/record"
+	"github.com/winnow-project/winnow/schema/spelling"
 )
 
 // examiner reads the files of a draft, as often as it needs to.

@@ -7,8 +7,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/winnow-project/winnow/internal/infer"
-	"github.com/winnow-project/winnow/internal/spelling"
 	"github.com/winnow-project/winnow/schema/record"
+	"github.com/winnow-project/winnow/schema/spelling"
 )
 
 // The protobuf types that a draft uses, besides its own messages.

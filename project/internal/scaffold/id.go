@@ -6,9 +6,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/winnow-project/winnow/internal/spelling"
 	"github.com/winnow-project/winnow/schema"
 	"github.com/winnow-project/winnow/schema/record"
+	"github.com/winnow-project/winnow/schema/spelling"
 )
 
 const maxIDParts = 8

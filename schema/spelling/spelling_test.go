@@ -4,7 +4,7 @@ import (
 	"math/big"
 	"testing"
 
-	"github.com/winnow-project/winnow/internal/spelling"
+	"github.com/winnow-project/winnow/schema/spelling"
 )
 
 func FuzzIntIsExact(f *testing.F) {

@@ -4,7 +4,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/winnow-project/winnow/internal/spelling"
+	"github.com/winnow-project/winnow/schema/spelling"
 )
 
 func zoneNamed(t *testing.T, name string) *time.Location {
