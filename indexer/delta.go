@@ -105,7 +105,8 @@ func (p *pending) writeShards(ctx context.Context, files *fileNamer, dimensions 
 				return err
 			}
 			full = rowBytes >= sstio.MaxRangeBytes
-			if addStats(stats, e.stats); e.stats.Indexed == 0 {
+			addStats(stats, e.stats)
+			if e.stats.Indexed == 0 {
 				return errEmpty
 			}
 			result, err := e.finish()

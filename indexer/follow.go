@@ -72,7 +72,9 @@ func (f *follower) run(ctx context.Context) error {
 	if err := f.checkPosition(ctx); err != nil {
 		return err
 	}
-	for told, tidied, tidiedAt := int64(-1), int64(-1), time.Now(); ; {
+	var told, tidied int64 = -1, -1 // The revisions at which that was last done.
+	tidiedAt := time.Now()
+	for {
 		started := time.Now()
 		if err := f.step(ctx); err != nil {
 			return err

@@ -27,7 +27,8 @@ func (p *pending) beginMerge(chosen []int) (m *merge, err error) {
 	m = &merge{dimensions: p.Dimensions()}
 	part := &pb.IndexManifest{Config: p.Manifest.Config}
 	for _, i := range chosen {
-		part.Shards, m.names = append(part.Shards, p.Manifest.Shards[i]), append(m.names, p.Manifest.Shards[i].Name)
+		part.Shards = append(part.Shards, p.Manifest.Shards[i])
+		m.names = append(m.names, p.Manifest.Shards[i].Name)
 	}
 	m.sources, err = p.With(part)
 	return m, err

@@ -36,7 +36,8 @@ func (r *Repository) countEmbeddings(ctx context.Context, manifest *pb.IndexMani
 	for place, field := range manifest.Config.Fields {
 		for shard := 0; field.Embedding != nil && shard < len(manifest.Shards); shard++ {
 			count, err := p.ValueCount(shard, place)
-			if total += count; err != nil {
+			total += count
+			if err != nil {
 				return 0, err
 			}
 		}

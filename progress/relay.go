@@ -44,7 +44,8 @@ func Relay(out io.Writer, name string, total int64, unit Unit) Task {
 func (t *relayedTask) Add(units int64) {
 	t.mutex.Lock()
 	defer t.mutex.Unlock()
-	if t.state.Done += units; time.Since(t.sent) >= relayInterval {
+	t.state.Done += units
+	if time.Since(t.sent) >= relayInterval {
 		t.send()
 	}
 }

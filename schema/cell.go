@@ -82,7 +82,8 @@ func (m *Meta) Parse(meta []byte) (err error) {
 	if n < 0 {
 		return errMalformedMeta
 	}
-	if m.Position = rest[n:]; m.Source != string(source) {
+	m.Position = rest[n:]
+	if m.Source != string(source) {
 		m.Source = string(source)
 	}
 	return nil

@@ -32,7 +32,8 @@ type FieldShape struct {
 // Shape returns that of the cells which t writes.
 func (t *Table) Shape() Shape {
 	s := Shape{Fields: map[string]FieldShape{}}
-	if s.ID = fmt.Sprintf("integer field %d", t.IDField.Number()); t.IDKind == TextIDs {
+	s.ID = fmt.Sprintf("integer field %d", t.IDField.Number())
+	if t.IDKind == TextIDs {
 		s.ID = fmt.Sprintf("text field %d", t.IDField.Number())
 	}
 	if parts := t.Spec.GetIdFrom(); len(parts) > 0 {

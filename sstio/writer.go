@@ -89,7 +89,8 @@ func (w *Writer) surveyFolder() (err error) {
 	// Exporting again is how a damaged manifest is put right.
 	if manifest, err := decodeManifest(w.folder.URL(), w.replaced); err == nil {
 		earlier := exportedSnapshot(w.folder, manifest)
-		if w.replacedRows = earlier.Rows(); earlier.Table != w.table.Name {
+		w.replacedRows = earlier.Rows()
+		if earlier.Table != w.table.Name {
 			return fmt.Errorf("%s holds a snapshot of table %s, which one of table %s would replace; give each table a folder of its own",
 				w.folder.URL(), earlier.Table, w.table.Name)
 		}

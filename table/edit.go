@@ -157,11 +157,13 @@ func (e *editor) merge(patches packedPatches) (err error) {
 	for len(patches) > 0 {
 		for i := range e.merged {
 			familyPatch, touched, rest := patches.next()
-			if patches = rest; !touched {
+			patches = rest
+			if !touched {
 				continue
 			}
 			m := &e.merged[i]
-			if m.touched = true; len(m.payload) == 0 {
+			m.touched = true
+			if len(m.payload) == 0 {
 				m.payload = patch.Payload(familyPatch)
 				continue
 			}

@@ -122,7 +122,8 @@ func (l *load) sortInput(ctx context.Context, input Input) (err error) {
 	defer func() { err = errors.Join(err, sortedBad.Close()) }()
 	bad := &badRows{limit: l.MaxBadRows, writer: sortedBad.NewWriter()}
 	err = l.convert(ctx, input, bad)
-	switch l.read.BadRows = bad.count; {
+	l.read.BadRows = bad.count
+	switch {
 	case bad.count > bad.limit && bad.limit == 0:
 		return fmt.Errorf("%w\nNothing was loaded. To set bad rows aside and load the rest, use --max-bad-rows N", bad.first)
 	case bad.count > bad.limit:

@@ -149,7 +149,9 @@ type rowWriter struct {
 }
 
 func (w *rowWriter) add(ctx context.Context, row inputRow, _ store.Row) error {
-	if w.rows, w.keys = append(w.rows, row), append(w.keys, row.key); len(w.rows) == pageRows {
+	w.rows = append(w.rows, row)
+	w.keys = append(w.keys, row.key)
+	if len(w.rows) == pageRows {
 		return w.flush(ctx)
 	}
 	return nil

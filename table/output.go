@@ -62,7 +62,8 @@ func (e *editor) finish(whole bool) store.Update {
 				continue
 			}
 			if e.dropped { // derived cells, and families that the schema no longer has
-				if cell.Value = nil; !schema.IsDerived(cell.Family) {
+				cell.Value = nil
+				if !schema.IsDerived(cell.Family) {
 					e.names = append(e.names, cell.Family) // A package may still show it.
 				}
 			}

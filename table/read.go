@@ -79,7 +79,8 @@ func (t *Table) appendFamilies(families []int, row Row) []int {
 // parseCell fills parsed, and is quickest if that holds a cell from the same source.
 func (t *Table) parseCell(parsed *Cell, key []byte, cell store.Cell) error {
 	meta, payload, err := schema.SplitCell(cell.Value)
-	if parsed.Family, parsed.Payload = cell.Family, payload; err == nil {
+	parsed.Family, parsed.Payload = cell.Family, payload
+	if err == nil {
 		err = parsed.Meta.Parse(meta)
 	}
 	if err != nil {

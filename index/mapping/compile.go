@@ -110,7 +110,8 @@ func (c *compiler) leafAt(path []protoreflect.FieldDescriptor) *leaf {
 			next = newNode(field)
 			at.add(next)
 		}
-		if at = next; field.IsList() {
+		at = next
+		if field.IsList() {
 			list = at
 		}
 	}

@@ -115,7 +115,8 @@ type stretch struct {
 
 func (r *run) newStretch(ctx context.Context) *stretch {
 	s := &stretch{run: r, ctx: ctx, inspector: r.newInspector(), dimensions: r.note.Dimensions}
-	if s.batchRows, s.concurrency = tokensBatchRows, runtime.GOMAXPROCS(0); r.client != nil {
+	s.batchRows, s.concurrency = tokensBatchRows, runtime.GOMAXPROCS(0)
+	if r.client != nil {
 		s.batchRows, s.concurrency = r.client.Model.Batch, r.client.Model.Concurrency
 	}
 	s.group, s.feeding = errgroup.WithContext(ctx)
@@ -251,7 +252,8 @@ func (s *stretch) store(batch []staleRow, counts *Counts) error {
 			if err != nil {
 				return err
 			}
-			if batch[i].Row = row; now.texts == nil || now.fingerprint != batch[i].fingerprint {
+			batch[i].Row = row
+			if now.texts == nil || now.fingerprint != batch[i].fingerprint {
 				batch[i].payload = nil
 				counts.Outdated++
 			}

@@ -141,7 +141,8 @@ func (c call) fill(ctx context.Context, inputs []string, results []Result) error
 	}
 	vectors, err := c.persist(ctx, inputs)
 	for i, vector := range vectors {
-		if results[i].Vector = vector; c.Model.Dimensions != 0 && len(vector) != int(c.Model.Dimensions) {
+		results[i].Vector = vector
+		if c.Model.Dimensions != 0 && len(vector) != int(c.Model.Dimensions) {
 			return fmt.Errorf("it returned %d dimensions where %d were asked for", len(vector), c.Model.Dimensions)
 		}
 	}

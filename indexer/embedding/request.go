@@ -128,7 +128,8 @@ func readFailure(response *http.Response, key string) *statusError {
 	}
 	body, _ := io.ReadAll(io.LimitReader(response.Body, maxErrorBytes)) // The status says enough.
 	var described struct{ Error struct{ Message string } }
-	if failure.message = string(body); json.Unmarshal(body, &described) == nil && described.Error.Message != "" {
+	failure.message = string(body)
+	if json.Unmarshal(body, &described) == nil && described.Error.Message != "" {
 		failure.message = described.Error.Message
 	}
 	if key != "" {

@@ -193,7 +193,8 @@ func descend(n *node, path []*field, null bool) (*node, *field, error) {
 		if err != nil {
 			return nil, nil, err
 		}
-		if n = child; null && !wasSet {
+		n = child
+		if null && !wasSet {
 			s.state = trimmed
 		}
 	}
@@ -236,7 +237,8 @@ func (c *Converter) finish(id schema.ID, err error) (*Patch, error) {
 	}
 	start := 0
 	for i, end := range c.ends {
-		if c.patch.Families[i] = nil; end > start {
+		c.patch.Families[i] = nil
+		if end > start {
 			c.patch.Families[i] = c.output[start:end:end]
 		}
 		start = end

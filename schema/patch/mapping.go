@@ -164,7 +164,8 @@ func planField(descriptor protoreflect.FieldDescriptor, planned map[protoreflect
 	f.implicit = !f.repeated && (!descriptor.HasPresence() || inEntry)
 	oneof := descriptor.ContainingOneof()
 	f.plain = !f.repeated && descriptor.Message() == nil && (oneof == nil || oneof.Fields().Len() == 1)
-	if f.tag = protowire.AppendTag(nil, descriptor.Number(), f.wireType); f.packed {
+	f.tag = protowire.AppendTag(nil, descriptor.Number(), f.wireType)
+	if f.packed {
 		f.tag = protowire.AppendTag(nil, descriptor.Number(), protowire.BytesType)
 	}
 	var err error

@@ -28,7 +28,8 @@ func (e *Error) Error() string {
 	if e.Value != "" {
 		message += strconv.Quote(e.Value) + " "
 	}
-	if message += e.Cause; e.Fix != "" {
+	message += e.Cause
+	if e.Fix != "" {
 		message += "; " + e.Fix
 	}
 	return message

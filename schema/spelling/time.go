@@ -125,7 +125,8 @@ func (s *Style) AppendReadings(readings []Moment, text string) []Moment {
 		}
 		if moment, ok := date.read(s, text); ok {
 			moment.Order = date.order
-			if readings = append(readings, moment); date.order != DayFirst {
+			readings = append(readings, moment)
+			if date.order != DayFirst {
 				break
 			}
 		}

@@ -232,7 +232,8 @@ func (s *Session) commit(ctx context.Context, c *Chunk, counts tally) (err error
 		if next.Place, err = json.Marshal(c.Place); err != nil {
 			return err
 		}
-		if next.Rows, next.Bad = counts.rows, counts.bad; c.AsOf.After(next.AsOf) {
+		next.Rows, next.Bad = counts.rows, counts.bad
+		if c.AsOf.After(next.AsOf) {
 			next.AsOf = c.AsOf.UTC()
 		}
 	}

@@ -88,7 +88,8 @@ func (s *Stream) Notice(format string, args ...any) {
 // Mapping returns the source's mapping for records of an extent.
 func (s *Stream) Mapping(extent patch.Extent) (*patch.Mapping, error) {
 	view := s.View
-	if view.Extent = extent; len(s.Families) > 0 {
+	view.Extent = extent
+	if len(s.Families) > 0 {
 		view.Families = s.Families
 	}
 	return s.Table.Mapping.For(view)

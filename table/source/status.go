@@ -73,7 +73,8 @@ func (s *Stream) Status(ctx context.Context) (Status, error) {
 	if err != nil {
 		return status, err
 	}
-	if status.AsOf, status.Rows, status.Bad = stored.AsOf, stored.Rows, stored.Bad; stored.Bad > 0 {
+	status.AsOf, status.Rows, status.Bad = stored.AsOf, stored.Rows, stored.Bad
+	if stored.Bad > 0 {
 		status.DeadLetters = s.DeadLetterPath()
 	}
 	measuring, cancel := context.WithTimeout(ctx, measureTimeout)

@@ -230,14 +230,16 @@ func fetch(ctx context.Context, folder blob.Folder, p partition, scratch string)
 		}
 	}
 	remote := blob.IsRemote(folder.URL())
-	if root = folder.URL(); remote {
+	root = folder.URL()
+	if remote {
 		root = filepath.Join(scratch, "files")
 	}
 	for _, file := range p.files {
 		path := filepath.Join(root, filepath.FromSlash(file.Name))
 		if remote {
 			cached, done, err := folder.LocalPath(ctx, file.Name)
-			if releases = append(releases, done); err == nil {
+			releases = append(releases, done)
+			if err == nil {
 				err = errors.Join(os.MkdirAll(filepath.Dir(path), 0o750), os.Symlink(cached, path))
 			}
 			if err != nil {

@@ -93,7 +93,8 @@ func (t Topic) survey(ctx context.Context, client *kgo.Client) (survey, error) {
 		all := make([]int64, len(topics[t.name()].Partitions))
 		for partition := 0; partition < len(all) && err == nil; partition++ {
 			found, ok := listed.Lookup(t.name(), int32(partition))
-			if all[partition] = found.Offset; !ok {
+			all[partition] = found.Offset
+			if !ok {
 				err = fmt.Errorf("partition %d reported no offset", partition)
 			}
 		}

@@ -80,7 +80,8 @@ func (c *consumer) checkGap(ctx context.Context, q *queue, message *kgo.Record) 
 	}
 	// The messages of an aborted transaction are skipped too, but are still there.
 	missing, err := c.firstMissing(ctx, q.partition, q.fetched, max(message.Offset, c.latest.end[q.partition]-1))
-	if c.unbroken[q.partition] = missing; err != nil || missing >= message.Offset {
+	c.unbroken[q.partition] = missing
+	if err != nil || missing >= message.Offset {
 		return err
 	}
 	return source.Stopf("offset %d of partition %d was compacted away while the source was behind for longer than the topic's "+

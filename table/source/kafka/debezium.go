@@ -220,7 +220,8 @@ func (e *envelopes) convert(converter *patch.Converter, image []byte, types map[
 func logicalText(typed connectSchema, text string, kind record.Kind) (_ string, ok bool) {
 	const wallClock = "2006-01-02 15:04:05.999999999"
 	count, err := strconv.ParseInt(text, 10, 64)
-	switch ok = err == nil; typed.Name {
+	ok = err == nil
+	switch typed.Name {
 	case "org.apache.kafka.connect.data.Decimal":
 		scale, err := strconv.Atoi(typed.Parameters["scale"])
 		unscaled, decodeErr := base64.StdEncoding.DecodeString(text)

@@ -318,7 +318,8 @@ func (c *consumer) add(message *kgo.Record) error {
 	}
 	position := c.position(message.Offset)
 	for _, m := range mutations {
-		if m.Position, m.Lane = position, c.lanes[message.Partition]; m.Time.IsZero() && message.Timestamp.Unix() > 0 {
+		m.Position, m.Lane = position, c.lanes[message.Partition]
+		if m.Time.IsZero() && message.Timestamp.Unix() > 0 {
 			m.Time = message.Timestamp
 		}
 		c.chunk.Add(m)

@@ -200,7 +200,8 @@ func (c *copier) query(from string, limit int) (query string, arguments []any) {
 	for i, place := range c.source.key {
 		column := c.source.columns[place]
 		name := from + "." + quote(column.name)
-		if order = append(order, name); c.at.After == nil {
+		order = append(order, name)
+		if c.at.After == nil {
 			ranges = []string{name + " IS NOT NULL"}
 			continue
 		}

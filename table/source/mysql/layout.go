@@ -84,7 +84,8 @@ func (l *layout) read(row []any) {
 // idOf returns the id of a row of the binlog, or nil if it has none that a table could have stored.
 func (l *layout) idOf(row []any) schema.ID {
 	for i := range l.columns {
-		if l.cells[i] = (record.Cell{Null: true}); l.columns[i].target.Identifies {
+		l.cells[i] = record.Cell{Null: true}
+		if l.columns[i].target.Identifies {
 			l.cells[i] = l.columns[i].loggedCell(row[l.columns[i].index])
 		}
 	}
@@ -133,7 +134,8 @@ func (f *follower) loggedLayout(event *replication.TableMapEvent) (*layout, erro
 			c.labels = append(c.labels, c.loggedText(label))
 		}
 		if c.form == formText && charset == "binary" {
-			if c.form = formBinary; event.ColumnType[i] == gomysql.MYSQL_TYPE_STRING {
+			c.form = formBinary
+			if event.ColumnType[i] == gomysql.MYSQL_TYPE_STRING {
 				c.width = int(event.ColumnMeta[i] & 0xFF)
 			}
 			if now := f.described.find(name); now >= 0 && f.described.columns[now].form == formUUID {

@@ -135,7 +135,8 @@ func (s Source) prepare(ctx context.Context, session *source.Session) (*follower
 	default:
 		f.described = described
 	}
-	if f.place.Unlogged = server.unlogged(); err == nil {
+	f.place.Unlogged = server.unlogged()
+	if err == nil {
 		f.goal, err = server.end()
 	}
 	return f, err

@@ -62,7 +62,8 @@ func tokenize(query string) (found tokens) {
 			skipTo("\n")
 		case c == '`' || c == '"' || c == '\'':
 			var text string
-			if text, query = unquote(query); c != '\'' {
+			text, query = unquote(query)
+			if c != '\'' {
 				found = append(found, token{text, true})
 			}
 		default:

@@ -49,7 +49,8 @@ func (s *Store) Read(ctx context.Context, keys [][]byte) ([]store.Row, error) {
 		if err != nil {
 			return nil, err
 		}
-		if rows[i].Key = bytes.Clone(key); len(parsed) > 0 {
+		rows[i].Key = bytes.Clone(key)
+		if len(parsed) > 0 {
 			rows[i] = parsed[0]
 		}
 	}
@@ -98,7 +99,8 @@ func (v view) scanPartitions(ctx context.Context, from, to []byte, fields int) (
 		if err != nil {
 			return nil, nil, err
 		}
-		if rows = append(rows, parsed...); len(page) == fields {
+		rows = append(rows, parsed...)
+		if len(page) == fields {
 			if last := parsed[len(parsed)-1].Key; unread == nil || bytes.Compare(last, unread) < 0 {
 				unread = last
 			}
