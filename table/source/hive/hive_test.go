@@ -8,6 +8,8 @@ import (
 	"strings"
 	"testing"
 
+	_ "github.com/duckdb/duckdb-go/v2"
+
 	"github.com/winnow-project/winnow/internal/blob"
 	"github.com/winnow-project/winnow/internal/blob/blobtest"
 	"github.com/winnow-project/winnow/schema/config"
