@@ -1,100 +1,146 @@
 package main
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
-	"os"
-	"os/exec"
 	"runtime"
 	"slices"
-	"time"
 
-	"github.com/dustin/go-humanize"
-
+	"github.com/winnow-project/winnow/bench/internal/engines"
+	"github.com/winnow-project/winnow/bench/internal/events"
 	"github.com/winnow-project/winnow/bench/internal/measure"
-	"github.com/winnow-project/winnow/schema/config"
 )
 
-// comparison measures everything at one size.
+// comparison measures one size and shape.
 type comparison struct {
-	settings
-	events int
-	dir    string
+	*settings
+	project events.Project
 }
 
-func (c comparison) run() error {
-	fmt.Printf("## %s events, %d cores\n\n", humanize.Comma(int64(c.events)), runtime.NumCPU())
-	table := measure.NewTable("Question and engine", "Time", "CPU", "Peak memory", "Time / Winnow's")
+// A round is one question, and the runs of those that answer it.
+type round struct {
+	name     string
+	question question
+	winnow   []events.Cost
+	rivals   []*rival
+}
+
+type rival struct {
+	title string
+	job   engines.Job
+	runs  []events.Cost
+}
+
+func (c comparison) has(engine engines.Engine) bool { return slices.Contains(c.Peers, string(engine)) }
+
+func (c comparison) prepare(ctx context.Context) error {
+	if err := c.project.Write(sections(), templates); err != nil {
+		return err
+	}
+	if err := c.project.Reset(events.Days); err != nil || !c.has(engines.ClickHouse) {
+		return err
+	}
+	return loadTable(ctx, c.project.Data)
+}
+
+// run has the engines take turns, so that a slow spell of the machine falls on all.
+func (c comparison) run(ctx context.Context) error {
+	table := measure.NewTable("Question and engine", "Time", "CPU", "Peak memory", "Disk kept", "Time / Winnow's")
 	for _, name := range c.questions {
-		if err := c.compare(name, table); err != nil {
-			return fmt.Errorf("%s: %w", name, err)
+		rounds := []*round{c.firstRound(name), c.laterRound(name)}
+		for range c.Repetitions {
+			if err := c.project.Reset(events.Days); err != nil {
+				return err
+			}
+			for _, r := range rounds {
+				if err := r.ask(ctx, c.project); err != nil {
+					return fmt.Errorf("%s: %w", r.name, err)
+				}
+			}
+		}
+		for _, r := range rounds {
+			r.report(table)
 		}
 	}
-	fmt.Println(table)
+	fmt.Printf("## %s, %d cores\n\n%s\n", c.project.Data, runtime.NumCPU(), table)
 	return nil
 }
 
-// compare tries each form once, and then runs the fastest and Winnow in turns.
-func (c comparison) compare(name string, table *measure.Table) error {
-	q, err := config.Lookup("question", questions, name)
+// firstRound has the peers read the same files as Winnow.
+func (c comparison) firstRound(name string) *round {
+	r, data := &round{name: name, question: pairs[name].first}, c.project.Data
+	if c.has(engines.ClickHouse) {
+		script := append(data.Setup(engines.ClickHouse), r.question.clickHouseSQL(filesOf(data)))
+		r.rivals = append(r.rivals, &rival{title: "ClickHouse, same files", job: engines.Job{Engine: engines.ClickHouse, Script: script}})
+	}
+	if c.has(engines.DuckDB) {
+		script := append(data.Setup(engines.DuckDB), r.question.duckDBSQL(data))
+		r.rivals = append(r.rivals, &rival{title: "DuckDB, same files", job: engines.Job{Engine: engines.DuckDB, Script: script}})
+	}
+	return r
+}
+
+// laterRound has ClickHouse read its own table.
+func (c comparison) laterRound(name string) *round {
+	r := &round{name: name + laterSuffix, question: pairs[name].later}
+	if c.has(engines.ClickHouse) {
+		script := engines.Script{engines.ClickHouseSettings(), r.question.clickHouseSQL(sortedTable)}
+		job := engines.Job{Engine: engines.ClickHouse, Script: script, Database: databaseOf(c.project.Data)}
+		r.rivals = append(r.rivals, &rival{title: "ClickHouse, sorted table", job: job})
+	}
+	return r
+}
+
+// ask fails unless every rival gives Winnow's counts.
+func (r *round) ask(ctx context.Context, project events.Project) error {
+	cost, err := project.Winnow(ctx, r.question.command(), r.name, "--json")
 	if err != nil {
 		return err
 	}
-	warmUp, err := c.winnow(q.command, name) // It also brings the file into the page cache.
+	r.winnow = append(r.winnow, cost)
+	want, err := countsOf(cost.Stdout)
 	if err != nil {
 		return err
 	}
-	want, err := countsOf(warmUp.Stdout)
-	if err != nil {
-		return err
-	}
-	forms := slices.DeleteFunc(slices.Clone(q.forms), func(f form) bool {
-		return c.forms != nil && !slices.Contains(c.forms, f.name) || f.name == packed && (c.textIDs || c.events > mostPackedEvents)
-	})
-	if len(forms) == 0 {
-		return fmt.Errorf("it has none of the forms %v", c.forms)
-	}
-	tried, fastest := make([]measure.Result, len(forms)), 0
-	for i, f := range forms {
-		if tried[i], err = c.ask(f, want, time.Duration(c.patience*float64(tried[fastest].Wall))); err != nil {
-			return err
+	for _, other := range r.rivals {
+		if err := other.ask(ctx, want); err != nil {
+			return fmt.Errorf("%s: %w", other.title, err)
 		}
-		if !tried[i].Stopped && tried[i].Wall < tried[fastest].Wall {
-			fastest = i
-		}
-	}
-	ours, theirs := make([]measure.Result, max(c.repetitions, 1)), []measure.Result{tried[fastest]}
-	for i := range ours {
-		if ours[i], err = c.winnow(q.command, name); err == nil && i > 0 {
-			theirs = append(theirs, measure.Result{})
-			theirs[i], err = c.ask(forms[fastest], want, 0)
-		}
-		if err != nil {
-			return err
-		}
-	}
-	winnow := measure.Median(ours)
-	tried[fastest] = measure.Median(theirs)
-	table.Add(append([]string{name + ": Winnow"}, winnow.Cells()...)...)
-	for i, result := range tried {
-		cells := append([]string{name + ": DuckDB, " + forms[i].name}, result.Cells()...)
-		if !result.Stopped {
-			cells = append(cells, measure.Ratio(result.Wall, winnow.Wall))
-		}
-		table.Add(cells...)
 	}
 	return nil
 }
 
-func (c comparison) winnow(command, name string) (measure.Result, error) {
-	return measure.Run(exec.Command(os.Getenv("WINNOW"), "-C", c.dir, command, name, "--json"), 0)
+func (r *rival) ask(ctx context.Context, want []int64) error {
+	result, rows, err := r.job.Run(ctx)
+	if err != nil {
+		return err
+	}
+	if got := withoutZeros(slices.Concat(rows...)); !slices.Equal(got, want) {
+		return fmt.Errorf("it counts %v, and Winnow %v", got, want)
+	}
+	cost := events.Cost{Result: result}
+	if r.job.Database != "" {
+		cost.Disk, err = measure.FolderSize(r.job.Database)
+	}
+	r.runs = append(r.runs, cost)
+	return err
+}
+
+func (r *round) report(table *measure.Table) {
+	winnow := events.Median(r.winnow)
+	table.Add(slices.Concat([]string{r.name + ": Winnow"}, winnow.Cells())...)
+	for _, other := range r.rivals {
+		cost := events.Median(other.runs)
+		table.Add(slices.Concat([]string{r.name + ": " + other.title}, cost.Cells(), []string{measure.Ratio(cost.Wall, winnow.Wall)})...)
+	}
 }
 
 // countsOf lists a funnel's counts, or a retention table's cells row by row.
-func countsOf(report []byte) (counts []uint64, err error) {
+func countsOf(report []byte) (counts []int64, err error) {
 	var parsed struct {
-		Steps   []struct{ Count uint64 }
-		Cohorts []struct{ Returned []uint64 }
+		Steps   []struct{ Count int64 }
+		Cohorts []struct{ Returned []int64 }
 	}
 	err = json.Unmarshal(report, &parsed)
 	for _, step := range parsed.Steps {
@@ -103,31 +149,10 @@ func countsOf(report []byte) (counts []uint64, err error) {
 	for _, cohort := range parsed.Cohorts {
 		counts = append(counts, cohort.Returned...)
 	}
-	return slices.DeleteFunc(counts, func(count uint64) bool { return count == 0 }), err // SQL has no row for an empty cell
+	return withoutZeros(counts), err
 }
 
-// ask runs a form, and fails unless it is stopped or gives the wanted counts.
-func (c comparison) ask(f form, want []uint64, limit time.Duration) (measure.Result, error) {
-	result, err := c.duckDB(prelude+f.sql, limit)
-	if err != nil || result.Stopped {
-		return result, err
-	}
-	var got []uint64
-	if err := json.Unmarshal(result.Stdout, &got); err != nil {
-		return result, err
-	}
-	if !slices.Equal(got, want) {
-		return result, fmt.Errorf("the form %s counts %v, and Winnow %v", f.name, got, want)
-	}
-	return result, nil
-}
-
-func (c comparison) duckDB(statements string, limit time.Duration) (measure.Result, error) {
-	self, err := os.Executable()
-	if err != nil {
-		return measure.Result{}, err
-	}
-	child := exec.Command(self, "duckdb", statements)
-	child.Dir = c.dir
-	return measure.Run(child, limit)
+// withoutZeros is needed because SQL has no row for an empty cell.
+func withoutZeros(counts []int64) []int64 {
+	return slices.DeleteFunc(counts, func(count int64) bool { return count == 0 })
 }

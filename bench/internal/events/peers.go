@@ -55,3 +55,14 @@ func (d Data) clickHouseColumns() string {
 	}
 	return columns
 }
+
+// ClickHouseKey is the user's id in the type that ClickHouse groups fastest. It loses nothing.
+func (d Data) ClickHouseKey() string {
+	switch d.IDs {
+	case Text:
+		return "toFixedString(user_id, 11)"
+	case UUIDs:
+		return "toUUID(user_id)"
+	}
+	return "user_id"
+}
