@@ -6,7 +6,7 @@ PREFIX ?= /usr/local
 WINNOW_TESTDATA ?= $(abspath $(wildcard ../shared/data))
 export WINNOW_TESTDATA
 
-.PHONY: build demo test test-race test-cluster test-sources test-dist lint generate install dist clean
+.PHONY: build demo test test-examples test-race test-cluster test-sources test-dist lint generate install dist clean
 
 build:
 	$(ENV) go build -o bin/winnow ./cmd/winnow
@@ -17,6 +17,10 @@ demo: build
 # make lint runs go vet.
 test:
 	$(ENV) go test -vet=off -timeout 20m ./...
+
+# A module of its own, which can reach only Winnow's public packages.
+test-examples:
+	$(ENV) go -C examples/go test -vet=off -count=1 -timeout 20m ./...
 
 # The packages whose own goroutines share memory, and those that supervise streams and jobs.
 RACED := ./index/shard ./indexer/... ./internal/blob ./internal/publish ./internal/refs ./pipelines ./profiling ./project/... \

@@ -8,7 +8,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log"
+	"log/slog"
 	"os"
 
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
@@ -16,8 +16,8 @@ import (
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/runners/direct" //nolint:staticcheck // The only local runner that opens no port.
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/transforms/stats"
 
+	"github.com/winnow-project/winnow/index/mapping"
 	"github.com/winnow-project/winnow/indexer"
-	"github.com/winnow-project/winnow/indexer/indexconfig"
 	"github.com/winnow-project/winnow/progress"
 	"github.com/winnow-project/winnow/schema/config"
 	"github.com/winnow-project/winnow/sstio"
@@ -31,11 +31,16 @@ func printCount(rows int) { fmt.Println(rows, "rows in the snapshot") }
 
 func main() {
 	beam.Init()
+	// Beam describes every job at the level below.
+	slog.SetDefault(slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelWarn})))
+
 	if len(os.Args) != 5 {
-		log.Fatal("usage: graph PROJECT INDEX SNAPSHOT OUT")
+		fmt.Fprintln(os.Stderr, "usage: graph PROJECT INDEX SNAPSHOT OUT")
+		os.Exit(2)
 	}
 	if err := run(context.Background(), os.Args[1], os.Args[2], os.Args[3], os.Args[4]); err != nil {
-		log.Fatal(err)
+		fmt.Fprintln(os.Stderr, err)
+		os.Exit(1)
 	}
 }
 
@@ -52,7 +57,7 @@ func run(ctx context.Context, dir, name, snapshotURL, out string) (err error) {
 	if err != nil {
 		return err
 	}
-	indexConfig, err := indexconfig.Configure(settings, name, table)
+	indexConfig, err := mapping.Configure(settings, name, table)
 	if err != nil {
 		return err
 	}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"log"
+	"log/slog"
 	"os"
 
 	"github.com/winnow-project/winnow/index"
@@ -16,6 +17,8 @@ func main() {
 	if len(os.Args) != 2 {
 		log.Fatal("usage: library PROJECT")
 	}
+	slog.SetLogLoggerLevel(slog.LevelWarn) // Beam describes every job at the level below.
+
 	ctx := context.Background()
 	p, err := project.Open(os.Args[1], progress.Discard{})
 	if err != nil {
