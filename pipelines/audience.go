@@ -19,7 +19,7 @@ func RunAudiences(ctx context.Context, runner Runner, job *profiling.Job, report
 	}
 	defer func() { err = errors.Join(err, job.Clean(context.WithoutCancel(ctx))) }()
 	defer transforms.Watch(handle.ID, report.Start("Computing audiences", int64(job.Steps()), "steps"))()
-	if err := Run(ctx, runner, func(s beam.Scope) { transforms.ComputeAudiences(s, handle, len(job.Tasks)) }, job.URLs()...); err != nil {
+	if err := Run(ctx, runner, func(s beam.Scope) { transforms.ComputeAudiences(s, handle, job.TaskCount()) }, job.URLs()...); err != nil {
 		return err
 	}
 	return job.Publish(ctx)

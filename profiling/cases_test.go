@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/winnow-project/winnow/internal/blob"
 	"github.com/winnow-project/winnow/profiling"
 	"github.com/winnow-project/winnow/profiling/expr"
 )
@@ -231,7 +232,7 @@ tags:
 		t.Errorf("the latest run is %s, want %s", latest.ID, previous.ID)
 	}
 	p.want(latest, "broken", "1 2 3 4 5")
-	if left := must(p.store.Folder.List(t.Context(), "work")); len(left) > 0 {
+	if left := must(must(blob.Open(t.Context(), p.store.URL())).List(t.Context(), "work")); len(left) > 0 {
 		t.Errorf("the failed run left %v", left)
 	}
 }

@@ -10,40 +10,12 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/winnow-project/winnow/profiling/source"
-	"github.com/winnow-project/winnow/profiling/sqltext"
-	"github.com/winnow-project/winnow/profiling/template"
-	"github.com/winnow-project/winnow/profiling/warehouse"
+	"github.com/winnow-project/winnow/profiling/internal/sqltext"
+	"github.com/winnow-project/winnow/profiling/internal/template"
+	"github.com/winnow-project/winnow/profiling/internal/warehouse"
 	"github.com/winnow-project/winnow/progress"
 	"github.com/winnow-project/winnow/schema/config"
 )
-
-// ResolveSources lists and types the named sources, for source.Open on this or another machine.
-// It returns those that have no fault, and the faults.
-func (d *Definitions) ResolveSources(ctx context.Context, names []string, report progress.Reporter) (map[string]*source.Source, error) {
-	resolved := map[string]*source.Source{}
-	var problems []error
-	for _, name := range names {
-		files, err := source.List(ctx, d.Project, name)
-		if err == nil {
-			resolved[name], err = source.Resolve(ctx, d.Project, name, files, report)
-		}
-		if err != nil {
-			delete(resolved, name)
-			problems = append(problems, err)
-		}
-	}
-	return resolved, errors.Join(problems...)
-}
-
-// OpenOutline starts a confined session for describing queries over all of the project's sources.
-func (d *Definitions) OpenOutline(ctx context.Context, report progress.Reporter) (*source.Session, error) {
-	sources, err := d.ResolveSources(ctx, sortedKeys(d.Project.Sources), report)
-	if err != nil {
-		return nil, err
-	}
-	return source.OpenOutline(ctx, d.Project.Location.String(), source.Limits(d.Project), sources)
-}
 
 // Check binds every template against its sources without running it, and returns
 // every fault. SQL that Hive would answer differently is reported as notices.
@@ -79,11 +51,12 @@ func (d *Definitions) faults(ctx context.Context, report progress.Reporter) erro
 	if len(recipes)+len(templates)+len(d.Project.Sources) == 0 {
 		return errors.Join(problems...)
 	}
-	session, err := d.OpenOutline(ctx, report)
+	outline, err := d.OpenOutline(ctx, report)
 	if err != nil {
 		return errors.Join(append(problems, err)...)
 	}
-	defer session.Close()
+	defer outline.Close()
+	session := outline.sql
 	for _, name := range sortedKeys(d.Project.Sources) {
 		_, err := session.Columns(ctx, name)
 		if err == nil {
@@ -100,7 +73,7 @@ func (d *Definitions) faults(ctx context.Context, report progress.Reporter) erro
 		}
 	}
 	for _, name := range templates {
-		t, err := d.Template(name)
+		t, err := d.template(name)
 		if err == nil {
 			if _, used := faulty[t]; !used {
 				err = d.checkUnused(ctx, session.Session, t)
@@ -131,7 +104,7 @@ type queryForm struct {
 func checkRecipes(ctx context.Context, session *warehouse.Session, recipes []*recipe) (all []*checkedQuery) {
 	var checks errgroup.Group
 	checks.SetLimit(runtime.GOMAXPROCS(0))
-	values := NewValueChecker(session)
+	values := newValueChecker(session)
 	var bound sync.Map // queryForm to a func() error that binds one query of it
 	for _, r := range recipes {
 		for _, query := range r.queries {

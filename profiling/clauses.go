@@ -5,7 +5,7 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/winnow-project/winnow/profiling/sqltext"
+	"github.com/winnow-project/winnow/profiling/internal/sqltext"
 )
 
 // clauseKeywords end a condition or an item of a select list.

@@ -11,15 +11,15 @@ import (
 	"github.com/winnow-project/winnow/profiling/internal/ids"
 	"github.com/winnow-project/winnow/profiling/internal/merge"
 	"github.com/winnow-project/winnow/profiling/internal/question"
+	"github.com/winnow-project/winnow/profiling/internal/warehouse"
 	"github.com/winnow-project/winnow/profiling/runs"
-	"github.com/winnow-project/winnow/profiling/warehouse"
 )
 
 // collection gathers the rows of a task's queries.
 type collection struct {
 	*Fragment
 	session *warehouse.Session
-	task    *Task
+	task    *sqlTask
 	names   map[int]string
 	sets    map[string]*runs.Set
 	group   bool // the task is one grouped tag

@@ -7,9 +7,9 @@ import (
 
 	"github.com/winnow-project/winnow/internal/duckdb"
 	"github.com/winnow-project/winnow/profiling/internal/ids"
+	"github.com/winnow-project/winnow/profiling/internal/sqltext"
+	"github.com/winnow-project/winnow/profiling/internal/warehouse"
 	"github.com/winnow-project/winnow/profiling/runs"
-	"github.com/winnow-project/winnow/profiling/sqltext"
-	"github.com/winnow-project/winnow/profiling/warehouse"
 )
 
 // selection is the select list and the filters that read a template's result.

@@ -7,10 +7,12 @@ import (
 	"fmt"
 	"path"
 	"slices"
+	"sync"
 
 	"github.com/RoaringBitmap/roaring/v2"
 
 	"github.com/winnow-project/winnow/profiling/internal/ids"
+	"github.com/winnow-project/winnow/profiling/internal/sections"
 	"github.com/winnow-project/winnow/profiling/runs"
 )
 
@@ -65,18 +67,22 @@ func (j *Job) Shares(fragments []Fragment) ([]Share, error) {
 type combiner struct {
 	*Job
 	Share
-	work      *EntityWork
-	partition *runs.Partition
-	sections  [][]byte
-	computed  map[string]runs.Bitmaps
-	grew      bool // the dictionary
+	work       *entityWork
+	partition  *runs.Partition
+	dictionary func() (*ids.Dictionary, error)
+	sections   [][]byte
+	computed   map[string]runs.Bitmaps
+	grew       bool // the dictionary
 }
 
 // Combine numbers a partition's ids, turns its fragments into bitmaps, evaluates
 // the audiences and stores it all. Each attempt writes a file of its own.
 func (j *Job) Combine(ctx context.Context, share Share) (Part, error) {
 	c := &combiner{Job: j, Share: share, work: j.Entities[share.Entity], computed: map[string]runs.Bitmaps{}}
-	c.partition = runs.NewRun(j.store.Folder, j.Manifest).Partition(share.Entity, share.Partition)
+	c.partition = j.store.Run(j.Manifest).Partition(share.Entity, share.Partition)
+	c.dictionary = sync.OnceValues(func() (*ids.Dictionary, error) {
+		return sections.ReadDictionary(ctx, j.folder, j.Manifest.Entities[share.Entity].Dictionary[share.Partition])
+	})
 	c.sections = make([][]byte, c.work.Sections)
 	part := Part{Entity: share.Entity, Partition: share.Partition, Watched: share.Watched}
 	if share.Partition == 0 {
@@ -107,12 +113,12 @@ func (c *combiner) define(name string) runs.Bitmaps {
 }
 
 func (c *combiner) addFragment(ctx context.Context, fragment Fragment) error {
-	dictionary, err := c.partition.Dictionary(ctx)
+	dictionary, err := c.dictionary()
 	if err != nil {
 		return err
 	}
 	read := func(section int, decode func([]byte) error) error {
-		return runs.ReadSection(ctx, c.store.Folder, fragment.File, section, decode)
+		return sections.Read(ctx, c.folder, fragment.File, section, decode)
 	}
 	names, partitions := c.Tasks[fragment.Task].sets(), c.partitions(c.Entity)
 	for _, name := range names {
@@ -176,13 +182,13 @@ func (c *combiner) write(ctx context.Context, file string) error {
 		}
 	}
 	if c.grew {
-		dictionary, err := c.partition.Dictionary(ctx)
+		dictionary, err := c.dictionary()
 		if err != nil {
 			return err
 		}
-		c.sections[runs.DictionarySection] = dictionary.Encode()
+		c.sections[sections.Dictionary] = dictionary.Encode()
 	}
-	return runs.WriteSections(ctx, c.store.Folder, file, c.sections)
+	return sections.Write(ctx, c.folder, file, c.sections)
 }
 
 // yardstick is what a tally's Outside and Numbers are measured against. A nil bitmap leaves its figure at 0.
@@ -211,7 +217,7 @@ func (c *combiner) count(ctx context.Context, part *Part) error {
 		included.inside, err = c.union(ctx, c.work.Included...)
 	}
 	if err == nil && slices.ContainsFunc(c.work.Count, func(name string) bool { return c.Manifest.Sets[name].Kind != runs.Audience }) {
-		universe.numbers, err = c.numbers(ctx)
+		universe.numbers, err = c.numbers()
 		included.numbers = universe.numbers
 	}
 	if err != nil {
@@ -253,8 +259,8 @@ func (c *combiner) union(ctx context.Context, names ...string) (*roaring.Bitmap,
 }
 
 // numbers returns the ids that are plain numbers.
-func (c *combiner) numbers(ctx context.Context) (*roaring.Bitmap, error) {
-	dictionary, err := c.partition.Dictionary(ctx)
+func (c *combiner) numbers() (*roaring.Bitmap, error) {
+	dictionary, err := c.dictionary()
 	if err != nil {
 		return nil, err
 	}

@@ -1,8 +1,9 @@
-// Package profiling computes a project's tags and audiences.
+// Package profiling computes a project's tags, audiences, funnels and retention tables.
 //
 // Plan turns the definitions into a Job. Its tasks run SQL on any worker
 // (Worker.Run), its partitions number the ids and combine the bitmaps
 // (Job.Combine), Job.Commit checks the result, and Job.Publish makes it a run.
+// A funnel or a retention table is a Question, whose Plan gives a JourneyJob.
 package profiling
 
 import (
@@ -20,9 +21,9 @@ import (
 
 	"github.com/winnow-project/winnow/internal/suggest"
 	"github.com/winnow-project/winnow/profiling/expr"
+	"github.com/winnow-project/winnow/profiling/internal/source"
+	"github.com/winnow-project/winnow/profiling/internal/template"
 	"github.com/winnow-project/winnow/profiling/runs"
-	"github.com/winnow-project/winnow/profiling/source"
-	"github.com/winnow-project/winnow/profiling/template"
 	"github.com/winnow-project/winnow/schema/config"
 )
 
@@ -63,8 +64,8 @@ func (d *Definitions) TemplateNames() []string {
 	return names
 }
 
-// Template returns templates/NAME.sql.
-func (d *Definitions) Template(name string) (*template.Template, error) {
+// template returns templates/NAME.sql.
+func (d *Definitions) template(name string) (*template.Template, error) {
 	if known, ok := d.templates.Load(name); ok {
 		return known.(*template.Template), nil
 	}

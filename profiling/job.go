@@ -9,42 +9,48 @@ import (
 	"github.com/winnow-project/winnow/internal/blob"
 	"github.com/winnow-project/winnow/profiling/expr"
 	"github.com/winnow-project/winnow/profiling/internal/merge"
+	"github.com/winnow-project/winnow/profiling/internal/source"
+	"github.com/winnow-project/winnow/profiling/internal/sqltext"
+	"github.com/winnow-project/winnow/profiling/internal/warehouse"
 	"github.com/winnow-project/winnow/profiling/runs"
-	"github.com/winnow-project/winnow/profiling/source"
-	"github.com/winnow-project/winnow/profiling/sqltext"
-	"github.com/winnow-project/winnow/profiling/warehouse"
 )
 
 // Job is a planned run: all that workers need besides the sources' files.
 type Job struct {
 	// Manifest is that of the run being made. The sets whose Pack is its ID are yet to be computed and counted.
 	Manifest *runs.Manifest
+	jobPlan
+
+	store  *runs.Store
+	folder blob.Folder // the store's
+}
+
+// jobPlan is embedded so that it is saved with its job, and is no part of the API.
+type jobPlan struct {
 	// Base is the run that was published last.
 	Base     string
 	Timezone string
 	Limits   warehouse.Limits
 	Sources  map[string]*source.Source
-	Tasks    []Task
+	Tasks    []sqlTask
 	// Entities holds those that have sets to compute or count.
-	Entities map[string]*EntityWork
+	Entities map[string]*entityWork
 	// RealMembers are the members of groups that are no fault if they turn out to be empty.
 	RealMembers []expr.Ref `json:",omitempty"`
-
-	store *runs.Store
 }
 
-// Task is work for one SQL session: a watch on a source's days, or batches of one entity's sets.
-type Task struct {
-	Watch *Watch `json:",omitempty"`
+// sqlTask is work for one SQL session: a watch on a source's days, or batches of one entity's sets.
+type sqlTask struct {
+	Watch *sourceWatch `json:",omitempty"`
 
 	// Batches has several only if they might share a pass over their table.
-	Batches []Batch
+	Batches []setBatch
 	// The task takes the ids whose hash is Split modulo Splits.
 	Split, Splits int
 }
 
-// Batch is up to 64 sets of one template.
-type Batch struct {
+// setBatch is up to 64 sets of one template.
+type setBatch struct {
 	Sets []string
 	// First is the number of the first set within the task. A batch's numbers lie within one mask.
 	First int
@@ -56,7 +62,7 @@ type Batch struct {
 }
 
 // sets returns the task's sets by number.
-func (t *Task) sets() map[int]string {
+func (t *sqlTask) sets() map[int]string {
 	names := map[int]string{}
 	for _, batch := range t.Batches {
 		for i, name := range batch.Sets {
@@ -67,13 +73,13 @@ func (t *Task) sets() map[int]string {
 }
 
 // numbers returns one more than the number of the task's last set.
-func (t *Task) numbers() int {
+func (t *sqlTask) numbers() int {
 	last := t.Batches[len(t.Batches)-1]
 	return last.First + len(last.Sets)
 }
 
-// EntityWork is what each partition of an entity does after numbering the tasks' ids.
-type EntityWork struct {
+// entityWork is what each partition of an entity does after numbering the tasks' ids.
+type entityWork struct {
 	Sections  int      // in its file
 	Audiences []string // to evaluate, each after those that it uses
 	Count     []string // the sets to tally
@@ -89,15 +95,20 @@ type Handle struct {
 
 const jobFile = "job.json"
 
+func newJob(ctx context.Context, store *runs.Store) (*Job, error) {
+	folder, err := blob.Open(ctx, store.URL())
+	return &Job{store: store, folder: folder}, err
+}
+
 func (j *Job) workFile(name string) string { return path.Join(runs.WorkDir, j.Manifest.ID, name) }
 
 // Save stores the job for workers to load.
 func (j *Job) Save(ctx context.Context) (Handle, error) {
 	data, err := json.Marshal(j)
 	if err == nil {
-		err = blob.WriteFile(ctx, j.store.Folder, j.workFile(jobFile), data)
+		err = blob.WriteFile(ctx, j.folder, j.workFile(jobFile), data)
 	}
-	return Handle{j.store.Folder.URL(), j.Manifest.ID}, err
+	return Handle{j.store.URL(), j.Manifest.ID}, err
 }
 
 // Load reads the job.
@@ -106,27 +117,33 @@ func (h Handle) Load(ctx context.Context) (*Job, error) {
 	if err != nil {
 		return nil, err
 	}
-	data, err := store.Folder.ReadFile(ctx, path.Join(runs.WorkDir, h.ID, jobFile))
+	job, err := newJob(ctx, store)
 	if err != nil {
 		return nil, err
 	}
-	job := &Job{store: store}
+	data, err := job.folder.ReadFile(ctx, path.Join(runs.WorkDir, h.ID, jobFile))
+	if err != nil {
+		return nil, err
+	}
 	return job, json.Unmarshal(data, job)
 }
 
 // Clean deletes what the job's stages passed to each other.
 func (j *Job) Clean(ctx context.Context) error {
-	files, err := j.store.Folder.List(ctx, j.workFile(""))
+	files, err := j.folder.List(ctx, j.workFile(""))
 	for _, file := range files {
-		err = errors.Join(err, j.store.Folder.Delete(ctx, file.Name))
+		err = errors.Join(err, j.folder.Delete(ctx, file.Name))
 	}
-	return errors.Join(err, j.store.Folder.Delete(ctx, j.workFile(""))) // a local folder outlives its files
+	return errors.Join(err, j.folder.Delete(ctx, j.workFile(""))) // a local folder outlives its files
 }
 
 // firstSet returns a set of a task, whose entity all its others have.
 func (j *Job) firstSet(task int) *runs.Set { return j.Manifest.Sets[j.Tasks[task].Batches[0].Sets[0]] }
 
 func (j *Job) partitions(entity string) int { return len(j.Manifest.Entities[entity].Dictionary) }
+
+// TaskCount returns how many tasks there are for Worker.Run.
+func (j *Job) TaskCount() int { return len(j.Tasks) }
 
 // Steps returns how many tasks and shares the job has.
 func (j *Job) Steps() int {
@@ -139,7 +156,7 @@ func (j *Job) Steps() int {
 
 // URLs returns the folder that workers write, and the files that they read.
 func (j *Job) URLs() []string {
-	urls := []string{j.store.Folder.URL()}
+	urls := []string{j.store.URL()}
 	for _, name := range sortedKeys(j.Sources) {
 		urls = append(urls, j.Sources[name].URLs()...)
 	}

@@ -9,10 +9,10 @@ import (
 
 	"github.com/winnow-project/winnow/internal/duckdb"
 	"github.com/winnow-project/winnow/profiling/expr"
+	"github.com/winnow-project/winnow/profiling/internal/source"
+	"github.com/winnow-project/winnow/profiling/internal/sqltext"
+	"github.com/winnow-project/winnow/profiling/internal/warehouse"
 	"github.com/winnow-project/winnow/profiling/runs"
-	"github.com/winnow-project/winnow/profiling/source"
-	"github.com/winnow-project/winnow/profiling/sqltext"
-	"github.com/winnow-project/winnow/profiling/warehouse"
 	"github.com/winnow-project/winnow/progress"
 )
 
@@ -97,7 +97,7 @@ func (d *Definitions) membersInSources(ctx context.Context, m *runs.Manifest, re
 		return nil, err
 	}
 	names := m.Sets[r.name].Sources
-	sources, err := d.ResolveSources(ctx, names, progress.Discard{})
+	sources, err := source.ResolveAll(ctx, d.Project, names, progress.Discard{})
 	if err != nil {
 		return nil, err
 	}

@@ -8,20 +8,25 @@ import (
 	"time"
 
 	"github.com/winnow-project/winnow/internal/duckdb"
-	"github.com/winnow-project/winnow/profiling/template"
-	"github.com/winnow-project/winnow/profiling/warehouse"
+	"github.com/winnow-project/winnow/profiling/internal/template"
+	"github.com/winnow-project/winnow/profiling/internal/warehouse"
 )
 
 // Need is what a template's SQL needs of a parameter.
 type Need struct {
 	// Type is the nearest type of parameter. A date also serves where a time is needed.
-	Type template.Type `json:"type"`
+	Type string `json:"type"`
 	// Form completes "the value must be". It is empty for text.
-	Form template.Form `json:"form,omitempty"`
+	Form string `json:"form,omitempty"`
+}
+
+type need struct {
+	Type template.Type
+	Form template.Form
 }
 
 // needOfType has the types of warehouse.Session.ParameterType.
-var needOfType = map[string]Need{
+var needOfType = map[string]need{
 	"VARCHAR":     {Type: template.Text},
 	"BOOLEAN":     {template.Bool, template.BoolForm},
 	"DOUBLE":      {template.Number, template.NumberForm},
@@ -38,21 +43,21 @@ type typedUse struct {
 	sqlType string
 }
 
-// ValueChecker tells whether values fit their places in templates. DuckDB binds
+// valueChecker tells whether values fit their places in templates. DuckDB binds
 // a query with any text in it, and fails only on the first row. It is safe for concurrent use.
-type ValueChecker struct {
+type valueChecker struct {
 	session *warehouse.Session
 	uses    sync.Map // *template.Template to a func() []typedUse that asks DuckDB once
 	trials  sync.Map // a trial to a func() bool that makes it once
 }
 
-// NewValueChecker returns a checker for templates over a session's sources.
-func NewValueChecker(session *warehouse.Session) *ValueChecker {
-	return &ValueChecker{session: session}
+// newValueChecker returns a checker for templates over a session's sources.
+func newValueChecker(session *warehouse.Session) *valueChecker {
+	return &valueChecker{session: session}
 }
 
 // typedUses leaves out those whose type DuckDB cannot tell. If the template has a fault, binding it shows that.
-func (c *ValueChecker) typedUses(ctx context.Context, t *template.Template) []typedUse {
+func (c *valueChecker) typedUses(ctx context.Context, t *template.Template) []typedUse {
 	probe, _ := c.uses.LoadOrStore(t, sync.OnceValue(func() (uses []typedUse) {
 		for _, use := range t.Uses() {
 			sql, err := t.Probe(use)
@@ -68,19 +73,20 @@ func (c *ValueChecker) typedUses(ctx context.Context, t *template.Template) []ty
 	return probe.(func() []typedUse)()
 }
 
-// Needs returns what the SQL needs of each parameter for which that can be told.
-func (c *ValueChecker) Needs(ctx context.Context, t *template.Template) map[string]Need {
+// Needs returns what a template's SQL needs of each parameter for which that can be told.
+func (s *Session) Needs(ctx context.Context, t *Template) map[string]Need {
 	needs := map[string]Need{}
-	for _, use := range c.typedUses(ctx, t) {
+	for _, use := range newValueChecker(s.sql.Session).typedUses(ctx, t.parsed) {
 		if use.Whole && !template.IsBuiltIn(use.Param) && needs[use.Param].Form == "" {
-			needs[use.Param] = needOfType[use.sqlType]
+			needed := needOfType[use.sqlType]
+			needs[use.Param] = Need{string(needed.Type), string(needed.Form)}
 		}
 	}
 	return needs
 }
 
 // Check returns a *sqltext.Error, which names the parameter, for the first value that does not fit.
-func (c *ValueChecker) Check(ctx context.Context, query *template.Bound) error {
+func (c *valueChecker) Check(ctx context.Context, query *template.Bound) error {
 	for _, use := range c.typedUses(ctx, query.Template) {
 		need := needOfType[use.sqlType]
 		var doubtful []string
@@ -105,7 +111,7 @@ func (c *ValueChecker) Check(ctx context.Context, query *template.Bound) error {
 }
 
 // checkNumbersAsText comes last, since its trial would fail on any other misfit too.
-func (c *ValueChecker) checkNumbersAsText(ctx context.Context, query *template.Bound) error {
+func (c *valueChecker) checkNumbersAsText(ctx context.Context, query *template.Bound) error {
 	for _, use := range c.typedUses(ctx, query.Template) {
 		for _, given := range query.At(use.Use) {
 			isNumber := given.Type == template.Number || given.Type == template.Int
@@ -126,7 +132,7 @@ type trial struct {
 }
 
 // failsOnText tries a query that compares a number with text. DuckDB then reads all that text as numbers, which is right if it can.
-func (c *ValueChecker) failsOnText(ctx context.Context, query *template.Bound, use template.Use) bool {
+func (c *valueChecker) failsOnText(ctx context.Context, query *template.Bound, use template.Use) bool {
 	fails, _ := c.trials.LoadOrStore(trial{query.Template, use}, sync.OnceValue(func() bool {
 		ctx, cancel := context.WithTimeout(ctx, trialLimit)
 		defer cancel()
@@ -136,7 +142,7 @@ func (c *ValueChecker) failsOnText(ctx context.Context, query *template.Bound, u
 	return fails.(func() bool)()
 }
 
-func (n Need) surelyTakes(given template.Type) bool {
+func (n need) surelyTakes(given template.Type) bool {
 	switch n.Type {
 	case template.Number, template.Bool: // SQL compares these with each other.
 		return given == template.Number || given == template.Int || given == template.Bool

@@ -11,8 +11,9 @@ import (
 	"github.com/winnow-project/winnow/internal/filereader"
 	"github.com/winnow-project/winnow/internal/publish"
 	"github.com/winnow-project/winnow/internal/version"
+	"github.com/winnow-project/winnow/profiling/internal/sections"
+	"github.com/winnow-project/winnow/profiling/internal/source"
 	"github.com/winnow-project/winnow/profiling/runs"
-	"github.com/winnow-project/winnow/profiling/source"
 	"github.com/winnow-project/winnow/progress"
 )
 
@@ -61,10 +62,15 @@ func (d *Definitions) Plan(ctx context.Context, store *runs.Store, options Optio
 		Format: runs.Format, ID: publish.NewID(), Day: options.Day.Format(time.DateOnly), Started: time.Now().UTC(),
 		Sources: map[string]*runs.Source{}, Entities: map[string]*runs.Entity{}, Sets: map[string]*runs.Set{},
 	}
-	p := &planner{Definitions: d, Options: options, reusable: map[string]storedSet{}, files: map[string][]filereader.File{}, job: &Job{
-		Manifest: manifest, Timezone: d.Project.Location.String(), Limits: source.Limits(d.Project), store: store,
-		Sources: map[string]*source.Source{}, Entities: map[string]*EntityWork{},
-	}}
+	job, err := newJob(ctx, store)
+	if err != nil {
+		return nil, err
+	}
+	job.Manifest, job.jobPlan = manifest, jobPlan{
+		Timezone: d.Project.Location.String(), Limits: source.Limits(d.Project),
+		Sources: map[string]*source.Source{}, Entities: map[string]*entityWork{},
+	}
+	p := &planner{Definitions: d, Options: options, job: job, reusable: map[string]storedSet{}, files: map[string][]filereader.File{}}
 	audiences, audienceFaults := d.sortedAudiences()
 	recipes, recipeFaults := d.recipes(options.Day)
 	if err := errors.Join(d.validate(), recipeFaults, audienceFaults); err != nil {
@@ -174,14 +180,14 @@ func (p *planner) entity(name string) *runs.Entity {
 	return manifest.Entities[name]
 }
 
-func (p *planner) work(entity string) *EntityWork {
+func (p *planner) work(entity string) *entityWork {
 	if p.job.Entities[entity] == nil {
-		p.job.Entities[entity] = &EntityWork{Sections: runs.DictionarySection + 1}
+		p.job.Entities[entity] = &entityWork{Sections: sections.Dictionary + 1}
 	}
 	return p.job.Entities[entity]
 }
 
-func (w *EntityWork) newSection() int {
+func (w *entityWork) newSection() int {
 	w.Sections++
 	return w.Sections - 1
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/winnow-project/winnow/internal/blob/blobtest"
 	"github.com/winnow-project/winnow/profiling"
 	"github.com/winnow-project/winnow/profiling/expr"
+	"github.com/winnow-project/winnow/profiling/internal/sections"
 	"github.com/winnow-project/winnow/profiling/runs"
 	"github.com/winnow-project/winnow/progress"
 	"github.com/winnow-project/winnow/project"
@@ -110,7 +111,7 @@ func TestPruningLeavesOnlyWhatKeptRunsHave(t *testing.T) {
 	}
 	numbers, latest := 0, must(p.store.Open(t.Context(), ""))
 	for partition := range 2 {
-		numbers += must(latest.Partition("user", partition).Dictionary(t.Context())).Len()
+		numbers += must(sections.ReadDictionary(t.Context(), must(blob.Open(t.Context(), p.store.URL())), latest.Entities["user"].Dictionary[partition])).Len()
 	}
 	if numbers > population/2 {
 		t.Errorf("the dictionaries have grown to %d numbers", numbers)

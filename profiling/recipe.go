@@ -11,11 +11,11 @@ import (
 	"time"
 
 	"github.com/winnow-project/winnow/profiling/internal/question"
+	"github.com/winnow-project/winnow/profiling/internal/source"
+	"github.com/winnow-project/winnow/profiling/internal/sqltext"
+	"github.com/winnow-project/winnow/profiling/internal/template"
+	"github.com/winnow-project/winnow/profiling/internal/warehouse"
 	"github.com/winnow-project/winnow/profiling/runs"
-	"github.com/winnow-project/winnow/profiling/source"
-	"github.com/winnow-project/winnow/profiling/sqltext"
-	"github.com/winnow-project/winnow/profiling/template"
-	"github.com/winnow-project/winnow/profiling/warehouse"
 	"github.com/winnow-project/winnow/schema/config"
 )
 
@@ -78,7 +78,7 @@ func (r *recipe) describeTag(d *Definitions, tag config.Tag, day time.Time) (err
 		return err
 	}
 	if tag.JourneyTag != (config.JourneyTag{}) {
-		part, err := question.NewPart(d.Project, d, tag, day)
+		part, err := question.NewPart(d.forQuestions(), tag, day)
 		if err != nil {
 			return err
 		}
@@ -86,7 +86,7 @@ func (r *recipe) describeTag(d *Definitions, tag config.Tag, day time.Time) (err
 		r.part, err = json.Marshal(part)
 		return err
 	}
-	parsed, err := d.Template(tag.Template)
+	parsed, err := d.template(tag.Template)
 	if err != nil {
 		return err
 	}

@@ -14,9 +14,9 @@ import (
 	"github.com/winnow-project/winnow/internal/duckdb"
 	"github.com/winnow-project/winnow/internal/duckdb/plainsql"
 	"github.com/winnow-project/winnow/profiling"
+	"github.com/winnow-project/winnow/profiling/internal/source"
+	"github.com/winnow-project/winnow/profiling/internal/warehouse"
 	"github.com/winnow-project/winnow/profiling/runs"
-	"github.com/winnow-project/winnow/profiling/source"
-	"github.com/winnow-project/winnow/profiling/warehouse"
 	"github.com/winnow-project/winnow/progress"
 )
 
@@ -140,6 +140,6 @@ func TestSourcesAndRunsInABucket(t *testing.T) {
 
 // openSession returns one over all of a project's sources.
 func openSession(ctx context.Context, d *profiling.Definitions) *source.Session {
-	sources := must(d.ResolveSources(ctx, slices.Collect(maps.Keys(d.Project.Sources)), progress.Discard{}))
+	sources := must(source.ResolveAll(ctx, d.Project, slices.Collect(maps.Keys(d.Project.Sources)), progress.Discard{}))
 	return must(source.Open(ctx, d.Project.Location.String(), warehouse.Limits{}, sources))
 }

@@ -8,17 +8,17 @@ import (
 	"github.com/winnow-project/winnow/profiling/expr"
 	"github.com/winnow-project/winnow/profiling/internal/ids"
 	"github.com/winnow-project/winnow/profiling/internal/merge"
+	"github.com/winnow-project/winnow/profiling/internal/source"
+	"github.com/winnow-project/winnow/profiling/internal/sqltext"
+	"github.com/winnow-project/winnow/profiling/internal/template"
 	"github.com/winnow-project/winnow/profiling/runs"
-	"github.com/winnow-project/winnow/profiling/source"
-	"github.com/winnow-project/winnow/profiling/sqltext"
-	"github.com/winnow-project/winnow/profiling/template"
 )
 
 // maxSharingBatches bounds a task's memory: an id's record has up to a word for each batch's sets, and some for counts.
 const maxSharingBatches = 15
 
 // addTasks plans the watches on the sources and the queries of the pending recipes.
-func (p *planner) addTasks(ctx context.Context, watches []*Watch, pending []*recipe) error {
+func (p *planner) addTasks(ctx context.Context, watches []*sourceWatch, pending []*recipe) error {
 	var needed []string
 	for _, watch := range watches {
 		needed = append(needed, watch.Source)
@@ -39,7 +39,7 @@ func (p *planner) addTasks(ctx context.Context, watches []*Watch, pending []*rec
 	}
 	for _, watch := range watches {
 		watch.Known = p.knownDays(watch.Source)
-		p.job.Tasks = append(p.job.Tasks, Task{Watch: watch})
+		p.job.Tasks = append(p.job.Tasks, sqlTask{Watch: watch})
 	}
 	p.addBatches(pending)
 	return nil
@@ -52,7 +52,7 @@ func (p *planner) addBatches(pending []*recipe) {
 		alone    string // the name of a recipe that cannot be merged
 	}
 	type pass struct{ entity, from, id string }
-	var sharable []Batch
+	var sharable []setBatch
 	for _, recipes := range grouped(pending, func(r *recipe) family {
 		if p.runsAlone(r) {
 			return family{alone: r.name}
@@ -68,14 +68,14 @@ func (p *planner) addBatches(pending []*recipe) {
 			}
 		}
 	}
-	for _, batches := range grouped(sharable, func(b Batch) pass { return pass{p.job.Manifest.Sets[b.Sets[0]].Entity, b.Scan.From, b.Scan.ID} }) {
+	for _, batches := range grouped(sharable, func(b setBatch) pass { return pass{p.job.Manifest.Sets[b.Sets[0]].Entity, b.Scan.From, b.Scan.ID} }) {
 		passes := max(p.Cores/2, 1) // each keeps one core decoding and one collecting
 		for some := range slices.Chunk(batches, min((len(batches)+passes-1)/passes, maxSharingBatches)) {
 			p.addTask(1, some...)
 		}
 	}
 	// The largest tasks go first, so that the others fill the time beside them.
-	slices.SortStableFunc(p.job.Tasks, func(a, b Task) int { return max(len(b.Batches), 1) - max(len(a.Batches), 1) })
+	slices.SortStableFunc(p.job.Tasks, func(a, b sqlTask) int { return max(len(b.Batches), 1) - max(len(a.Batches), 1) })
 }
 
 // grouped gathers the items that have the same key, in order of first appearance.
@@ -107,16 +107,16 @@ func (p *planner) countsQuickly(r *recipe) bool {
 }
 
 // batches merges recipes of one template.
-func (p *planner) batches(recipes []*recipe) (batches []Batch) {
+func (p *planner) batches(recipes []*recipe) (batches []setBatch) {
 	if r := recipes[0]; p.runsAlone(r) {
-		return []Batch{{Sets: []string{r.name}, Queries: queriesOf(r.queries), Part: r.part}}
+		return []setBatch{{Sets: []string{r.name}, Queries: queriesOf(r.queries), Part: r.part}}
 	}
 	tags := make([]*template.Bound, len(recipes))
 	for i, r := range recipes {
 		tags[i] = r.queries[0]
 	}
 	for _, merged := range merge.Plan(tags) {
-		batch := Batch{Queries: queriesOf(merged.Tags), Scan: merged.Scan}
+		batch := setBatch{Queries: queriesOf(merged.Tags), Scan: merged.Scan}
 		for _, tag := range merged.Tags {
 			batch.Sets = append(batch.Sets, tag.Tag)
 		}
@@ -133,7 +133,7 @@ func queriesOf(bound []*template.Bound) []sqltext.Query {
 	return queries
 }
 
-func (p *planner) addTask(splits int, batches ...Batch) {
+func (p *planner) addTask(splits int, batches ...setBatch) {
 	sets := p.job.Manifest.Sets
 	valueSection, next := p.work(sets[batches[0].Sets[0]].Entity).newSection(), 0
 	for i := range batches {
@@ -150,14 +150,14 @@ func (p *planner) addTask(splits int, batches ...Batch) {
 		batches[0].Scan = nil // there is nothing to share it with
 	}
 	for split := range splits {
-		p.job.Tasks = append(p.job.Tasks, Task{Batches: batches, Split: split, Splits: splits})
+		p.job.Tasks = append(p.job.Tasks, sqlTask{Batches: batches, Split: split, Splits: splits})
 	}
 }
 
 // addIdleWork gives a run that reuses everything an empty task and empty shares, as a stage with no input never starts.
 func (p *planner) addIdleWork(entity string) {
 	if len(p.job.Tasks) == 0 {
-		p.job.Tasks = []Task{{}}
+		p.job.Tasks = []sqlTask{{}}
 	}
 	if len(p.job.Entities) == 0 {
 		p.work(entity)

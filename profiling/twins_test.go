@@ -127,7 +127,7 @@ func (p *testProject) plainSQL() map[string][]string {
 	defer session.Close()
 	answers := map[string][]string{}
 	for name, tag := range definitions.Project.Tags {
-		sql := must(must(definitions.Template(tag.Template)).Bind(name, march10, tag.Params)).SQL
+		sql := must(must(definitions.Template(tag.Template)).Bind(name, march10, tag.Params)).SQL()
 		row := "xxid::VARCHAR"
 		if strings.Contains(sql, "AS p ") {
 			row += " || '=' || coalesce(string_agg(DISTINCT p::VARCHAR, '+' ORDER BY p::VARCHAR), '')"

@@ -9,31 +9,31 @@ import (
 	"time"
 
 	"github.com/winnow-project/winnow/internal/filereader"
+	"github.com/winnow-project/winnow/profiling/internal/source"
+	"github.com/winnow-project/winnow/profiling/internal/sqltext"
+	"github.com/winnow-project/winnow/profiling/internal/template"
 	"github.com/winnow-project/winnow/profiling/runs"
-	"github.com/winnow-project/winnow/profiling/source"
-	"github.com/winnow-project/winnow/profiling/sqltext"
-	"github.com/winnow-project/winnow/profiling/template"
 	"github.com/winnow-project/winnow/schema/config"
 )
 
-// Watch is the task of looking for missing days in a source.
-type Watch struct {
+// sourceWatch is the task of looking for missing days in a source.
+type sourceWatch struct {
 	source.Expectation
 	// Known holds, by column, the days whose files are those that an earlier run counted.
 	Known map[string]source.Days `json:",omitempty"`
 }
 
-// Watched is the result of a Watch.
+// Watched is the result of a task that looks for a source's missing days.
 type Watched struct {
 	Source string
-	Days   map[string]source.Days
-	Flags  []string `json:",omitempty"`
+	Days   map[string]map[string]int64 // rows, by column and day
+	Flags  []string                    `json:",omitempty"`
 }
 
 // newWatch returns nil unless a source declares a date, or some names are compared with the day and may be its columns.
-func (d *Definitions) newWatch(name string, day time.Time, compared []string) *Watch {
+func (d *Definitions) newWatch(name string, day time.Time, compared []string) *sourceWatch {
 	declared := d.Project.Sources[name]
-	w := &Watch{Expectation: source.Expectation{Source: name, Day: day, Columns: compared, Gaps: declared.Gaps}}
+	w := &sourceWatch{Expectation: source.Expectation{Source: name, Day: day, Columns: compared, Gaps: declared.Gaps}}
 	if declared.Date != "" {
 		w.Columns, w.Declared = []string{declared.Date}, true
 	}
@@ -43,8 +43,8 @@ func (d *Definitions) newWatch(name string, day time.Time, compared []string) *W
 	return w
 }
 
-// WatchEvents returns the watches on the sources of some queries of events, whose times are cut off after a day.
-func (d *Definitions) WatchEvents(sources []string, queries []*template.Bound, day time.Time) (watches []*Watch) {
+// watchEvents returns the watches on the sources of some queries of events, whose times are cut off after a day.
+func (d *Definitions) watchEvents(sources []string, queries []*template.Bound, day time.Time) (watches []*sourceWatch) {
 	var compared []string
 	for _, query := range queries {
 		compared = append(compared, dayColumns(query.Template, movingParams(query.Template, nil), true)...)
@@ -60,7 +60,7 @@ func (d *Definitions) WatchEvents(sources []string, queries []*template.Bound, d
 }
 
 // Run counts the source's days and judges them.
-func (w *Watch) Run(ctx context.Context, session *source.Session) (*Watched, error) {
+func (w *sourceWatch) Run(ctx context.Context, session *source.Session) (*Watched, error) {
 	counts, err := session.CountDays(ctx, w.Expectation, w.Known)
 	if err != nil {
 		return nil, err
@@ -68,7 +68,7 @@ func (w *Watch) Run(ctx context.Context, session *source.Session) (*Watched, err
 	return w.judge(counts)
 }
 
-func (w *Watch) judge(counts map[string]source.Days) (*Watched, error) {
+func (w *sourceWatch) judge(counts map[string]source.Days) (*Watched, error) {
 	flags, err := w.Judge(counts)
 	return &Watched{w.Source, counts, flags}, err
 }
@@ -82,7 +82,7 @@ func (w *Watched) record(m *runs.Manifest) {
 }
 
 // watches returns those on the recipes' sources. A source that the base run has counted for this day is judged at once.
-func (p *planner) watches(recipes []*recipe) (watches []*Watch, err error) {
+func (p *planner) watches(recipes []*recipe) (watches []*sourceWatch, err error) {
 	compared := p.comparedWithDay(recipes)
 	for _, name := range sortedKeys(p.job.Manifest.Sources) {
 		declared, recorded := p.Project.Sources[name], p.job.Manifest.Sources[name]

@@ -174,7 +174,10 @@ tags: {active: {template: active}, user: {template: user}}`,
 	p.write(partition(0), "id,n\n1,1\n")
 	job := must(p.definitions().Plan(t.Context(), p.store, profiling.Options{Day: march10}))
 	p.write(partition(5), "id,n\n\"unreadable") // Only a query would notice.
-	watch := slices.IndexFunc(job.Tasks, func(task profiling.Task) bool { return len(task.Batches) == 0 })
+	watch := 0
+	for job.Tasks[watch].Watch == nil {
+		watch++
+	}
 	worker := &profiling.Worker{Job: job}
 	defer worker.Close()
 	must(worker.Run(t.Context(), watch))

@@ -9,8 +9,9 @@ import (
 	"sync"
 
 	"github.com/winnow-project/winnow/profiling/internal/ids"
+	"github.com/winnow-project/winnow/profiling/internal/sections"
+	"github.com/winnow-project/winnow/profiling/internal/source"
 	"github.com/winnow-project/winnow/profiling/runs"
-	"github.com/winnow-project/winnow/profiling/source"
 )
 
 // Fragment describes the result of a task. Its file has a section of masks for each
@@ -76,7 +77,7 @@ func (w *Worker) Run(ctx context.Context, number int) (Fragment, error) {
 	}
 	fragment.File = w.workFile(fmt.Sprintf("%d-%s.ids", number, rand.Text()))
 	masks, values := c.ids.Finish()
-	return fragment, runs.WriteSections(ctx, w.store.Folder, fragment.File, slices.Concat(masks, values, [][]byte{members}))
+	return fragment, sections.Write(ctx, w.folder, fragment.File, slices.Concat(masks, values, [][]byte{members}))
 }
 
 func blame(name string, set *runs.Set, err error) error {

@@ -11,8 +11,6 @@ import (
 	"github.com/winnow-project/winnow/pipelines"
 	"github.com/winnow-project/winnow/profiling"
 	"github.com/winnow-project/winnow/profiling/runs"
-	"github.com/winnow-project/winnow/profiling/source"
-	"github.com/winnow-project/winnow/profiling/template"
 	"github.com/winnow-project/winnow/schema/catalog"
 )
 
@@ -20,7 +18,7 @@ import (
 type Audiences struct {
 	setup
 	// unsaved holds templates that stand in for their files while an edit is tried out.
-	unsaved map[string]*template.Template
+	unsaved map[string]*profiling.Template
 
 	listSets sync.Once
 	setList  []ListedSet
@@ -118,5 +116,5 @@ func (a *Audiences) Prune(ctx context.Context, days int) (catalog.Pruned, error)
 		a.report.Notice("A run or a delivery is under way, so no file was deleted. Prune again when it has ended.")
 		return pruned, nil
 	}
-	return pruned, source.PruneCopies(ctx, a.config)
+	return pruned, a.Definitions().PruneCopies(ctx)
 }

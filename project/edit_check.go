@@ -9,9 +9,6 @@ import (
 
 	"github.com/winnow-project/winnow/profiling"
 	"github.com/winnow-project/winnow/profiling/expr"
-	"github.com/winnow-project/winnow/profiling/journey"
-	"github.com/winnow-project/winnow/profiling/source"
-	"github.com/winnow-project/winnow/profiling/sqltext"
 	"github.com/winnow-project/winnow/schema/config"
 )
 
@@ -73,26 +70,26 @@ func bindsWithUsers(kind string) entryCheck {
 }
 
 func (w *Workbench) checkBound(ctx context.Context, p *Project, definitions Users) error {
-	err := w.withSession(ctx, p, func(ctx context.Context, session *source.Session) error {
+	err := w.withSession(ctx, p, func(ctx context.Context, session *profiling.Session) error {
 		return checkBindings(ctx, p.Audiences.Definitions(), session, definitions)
 	})
-	if misfit, ok := errors.AsType[*sqltext.Error](err); ok && misfit.Param != "" {
+	if param, cause := profiling.Misfit(err); param != "" {
 		// The value was typed into a field, so the lines of files would only be in the way.
-		return errors.New(strings.Replace(misfit.Cause, "${"+misfit.Param+"}", misfit.Param, 1))
+		return errors.New(strings.Replace(cause, "${"+param+"}", param, 1))
 	}
 	return err
 }
 
 // checkBindings returns the first fault of the funnels, retention tables and tags among some definitions.
-func checkBindings(ctx context.Context, d *profiling.Definitions, session *source.Session, definitions Users) error {
+func checkBindings(ctx context.Context, d *profiling.Definitions, session *profiling.Session, definitions Users) error {
 	for _, definition := range definitions {
 		build := journeyKinds[definition.Kind]
 		if build == nil {
 			continue
 		}
-		q, err := build(d, definition.Name, journey.Options{})
+		q, err := build(d, definition.Name, profiling.QuestionOptions{})
 		if err == nil {
-			err = q.Check(ctx, session.Session)
+			err = q.Check(ctx, session)
 		}
 		if err != nil {
 			return err
@@ -101,7 +98,7 @@ func checkBindings(ctx context.Context, d *profiling.Definitions, session *sourc
 			return config.Key(definition.Kind, definition.Name).Errorf("%w", err)
 		}
 	}
-	return d.CheckTags(ctx, session.Session, definitions.named(KindTag)...)
+	return d.CheckTags(ctx, session, definitions.named(KindTag)...)
 }
 
 // checkMembers refuses an audience that names a member which its grouped tag lacks, as that would fail the next run.

@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/winnow-project/winnow/profiling"
-	"github.com/winnow-project/winnow/profiling/journey"
 )
 
 // maxSized is how many of the sets that an edit affects are counted.
@@ -108,8 +107,8 @@ func fingerprint(d *profiling.Definitions, r Reference, day time.Time) string {
 			return node.String()
 		}
 	case KindFunnel, KindRetention:
-		if q, err := journeyKinds[r.Kind](d, r.Name, journey.Options{Day: day}); err == nil {
-			return digest(q, q.Scope)
+		if q, err := journeyKinds[r.Kind](d, r.Name, profiling.QuestionOptions{Day: day}); err == nil {
+			return q.Fingerprint()
 		}
 	}
 	return ""

@@ -9,8 +9,6 @@ import (
 
 	"github.com/winnow-project/winnow/internal/edit"
 	"github.com/winnow-project/winnow/profiling"
-	"github.com/winnow-project/winnow/profiling/source"
-	"github.com/winnow-project/winnow/profiling/template"
 	"github.com/winnow-project/winnow/schema/config"
 )
 
@@ -24,39 +22,22 @@ type TemplateText struct {
 
 // TemplateSummary is a template in a list.
 type TemplateSummary struct {
-	Name        string      `json:"name"`
-	Description string      `json:"description,omitempty"`
-	Params      []Parameter `json:"params"`
-	Users       int         `json:"users"`
-	Problem     string      `json:"problem,omitempty"`
-}
-
-// Parameter is what a form needs to know of a placeholder.
-type Parameter struct {
-	template.Param
-	Description string `json:"description,omitempty"`
-	// Column is the one whose values it is matched with, if any.
-	Column string `json:"column,omitempty"`
-}
-
-// Parameters describes a template's placeholders.
-func Parameters(t *template.Template) []Parameter {
-	params := []Parameter{}
-	for _, param := range t.Params {
-		params = append(params, Parameter{param, t.Description(param.Name), t.MatchedColumn(param.Name)})
-	}
-	return params
+	Name        string                `json:"name"`
+	Description string                `json:"description,omitempty"`
+	Params      []profiling.Parameter `json:"params"`
+	Users       int                   `json:"users"`
+	Problem     string                `json:"problem,omitempty"`
 }
 
 // Templates lists the project's templates.
 func (s *Catalog) Templates() []TemplateSummary {
 	definitions, users, list := s.audiences.Definitions(), s.users(), []TemplateSummary{}
 	for _, name := range definitions.TemplateNames() {
-		summary := TemplateSummary{Name: name, Params: []Parameter{}, Users: len(users[Reference{KindTemplate, name}])}
+		summary := TemplateSummary{Name: name, Params: []profiling.Parameter{}, Users: len(users[Reference{KindTemplate, name}])}
 		if parsed, err := definitions.Template(name); err != nil {
 			summary.Problem = err.Error()
 		} else {
-			summary.Description, summary.Params = parsed.Description(""), Parameters(parsed)
+			summary.Description, summary.Params = parsed.Description(), parsed.Parameters()
 		}
 		list = append(list, summary)
 	}
@@ -93,7 +74,7 @@ func (w *Workbench) proposeTemplate(ctx context.Context, current *Project, e Edi
 	if e.Text == nil {
 		return &outcome{files: []edit.Change{file}}, users.refuseDeletion(e.Name)
 	}
-	parsed, err := template.Parse(profiling.TemplateFile(e.Name), *e.Text)
+	parsed, err := profiling.ParseTemplate(e.Name, *e.Text)
 	if err != nil {
 		return nil, err
 	}
@@ -105,10 +86,10 @@ func (w *Workbench) proposeTemplate(ctx context.Context, current *Project, e Edi
 	}
 	file.New = []byte(*e.Text)
 	result.files, result.revision = append(result.files, file), edit.Revision(file.New)
-	result.next.Audiences.unsaved = map[string]*template.Template{e.Name: parsed}
+	result.next.Audiences.unsaved = map[string]*profiling.Template{e.Name: parsed}
 	definitions := result.next.Audiences.Definitions()
-	return result, w.withSession(ctx, current, func(ctx context.Context, session *source.Session) error {
-		if err := definitions.CheckTemplate(ctx, session.Session, parsed); err != nil {
+	return result, w.withSession(ctx, current, func(ctx context.Context, session *profiling.Session) error {
+		if err := definitions.CheckTemplate(ctx, session, parsed); err != nil {
 			return err
 		}
 		return checkBindings(ctx, definitions, session, users)

@@ -11,7 +11,6 @@ import (
 	"github.com/winnow-project/winnow/profiling"
 	"github.com/winnow-project/winnow/profiling/expr"
 	"github.com/winnow-project/winnow/profiling/funnel"
-	"github.com/winnow-project/winnow/profiling/journey"
 	"github.com/winnow-project/winnow/profiling/retention"
 	"github.com/winnow-project/winnow/progress"
 	"github.com/winnow-project/winnow/schema/config"
@@ -64,7 +63,7 @@ type RetentionReport struct {
 
 // Funnel computes a funnel.
 func (s *Journeys) Funnel(ctx context.Context, runner pipelines.Runner, name string, options JourneyOptions) (*FunnelReport, error) {
-	scope, answer, err := s.ask(ctx, runner, journey.NewFunnel, name, options)
+	scope, answer, err := s.ask(ctx, runner, profiling.NewFunnel, name, options)
 	if err != nil {
 		return nil, s.config.Locate(err)
 	}
@@ -74,20 +73,20 @@ func (s *Journeys) Funnel(ctx context.Context, runner pipelines.Runner, name str
 
 // Retention computes a retention table.
 func (s *Journeys) Retention(ctx context.Context, runner pipelines.Runner, name string, options JourneyOptions) (*RetentionReport, error) {
-	scope, answer, err := s.ask(ctx, runner, journey.NewRetention, name, options)
+	scope, answer, err := s.ask(ctx, runner, profiling.NewRetention, name, options)
 	if err != nil {
 		return nil, s.config.Locate(err)
 	}
 	return &RetentionReport{*scope, *answer.Retention}, nil
 }
 
-type newQuestion func(*profiling.Definitions, string, journey.Options) (*journey.Question, error)
+type newQuestion func(*profiling.Definitions, string, profiling.QuestionOptions) (*profiling.Question, error)
 
 // journeyKinds holds the maker of each kind's questions.
-var journeyKinds = map[string]newQuestion{KindFunnel: journey.NewFunnel, KindRetention: journey.NewRetention}
+var journeyKinds = map[string]newQuestion{KindFunnel: profiling.NewFunnel, KindRetention: profiling.NewRetention}
 
-func (s *Journeys) ask(ctx context.Context, runner pipelines.Runner, build newQuestion, name string, given JourneyOptions) (*JourneyScope, *journey.Answer, error) {
-	options := journey.Options{From: given.From, To: given.To, Audience: given.Audience, By: given.By}
+func (s *Journeys) ask(ctx context.Context, runner pipelines.Runner, build newQuestion, name string, given JourneyOptions) (*JourneyScope, *profiling.JourneyAnswer, error) {
+	options := profiling.QuestionOptions{From: given.From, To: given.To, Audience: given.Audience, By: given.By}
 	if given.Date != "" {
 		var err error
 		if options.Day, err = s.audiences.ParseDay(given.Date); err != nil {
@@ -109,7 +108,7 @@ func (s *Journeys) ask(ctx context.Context, runner pipelines.Runner, build newQu
 	return scope, answer, nil
 }
 
-func (s *Journeys) answer(ctx context.Context, runner pipelines.Runner, d *profiling.Definitions, q *journey.Question, scope *JourneyScope) (*journey.Answer, error) {
+func (s *Journeys) answer(ctx context.Context, runner pipelines.Runner, d *profiling.Definitions, q *profiling.Question, scope *JourneyScope) (*profiling.JourneyAnswer, error) {
 	store, err := s.audiences.Store(ctx)
 	if err != nil {
 		return nil, err
@@ -136,7 +135,7 @@ func (s *Journeys) answer(ctx context.Context, runner pipelines.Runner, d *profi
 }
 
 // segments checks the scope's audience and grouped tag against their run, and notes that run in the scope.
-func (s *Journeys) segments(ctx context.Context, d *profiling.Definitions, scope *JourneyScope) (*journey.Segments, error) {
+func (s *Journeys) segments(ctx context.Context, d *profiling.Definitions, scope *JourneyScope) (*profiling.Segments, error) {
 	if scope.Audience == "" && scope.By == "" {
 		return nil, nil
 	}
@@ -157,7 +156,7 @@ func (s *Journeys) segments(ctx context.Context, d *profiling.Definitions, scope
 		}
 	}
 	scope.Run = run.ID
-	return &journey.Segments{Run: run.ID, Entity: scope.Entity, Audience: scope.Audience, By: scope.By}, nil
+	return &profiling.Segments{Run: run.ID, Entity: scope.Entity, Audience: scope.Audience, By: scope.By}, nil
 }
 
 func checkSegments(d *profiling.Definitions, scope config.Scope) error {
@@ -197,9 +196,9 @@ func (s *Journeys) check(ctx context.Context) error {
 	var problems []error
 	check := func(section string, names []string, build newQuestion) {
 		for _, name := range names {
-			q, err := build(d, name, journey.Options{})
+			q, err := build(d, name, profiling.QuestionOptions{})
 			if err == nil && session != nil {
-				err = q.Check(ctx, session.Session)
+				err = q.Check(ctx, session)
 			}
 			if err == nil {
 				if err = checkSegments(d, q.Scope); err != nil {
@@ -209,7 +208,7 @@ func (s *Journeys) check(ctx context.Context) error {
 			problems = append(problems, err)
 		}
 	}
-	check("funnels", slices.Sorted(maps.Keys(s.config.Funnels)), journey.NewFunnel)
-	check("retention", slices.Sorted(maps.Keys(s.config.Retention)), journey.NewRetention)
+	check("funnels", slices.Sorted(maps.Keys(s.config.Funnels)), profiling.NewFunnel)
+	check("retention", slices.Sorted(maps.Keys(s.config.Retention)), profiling.NewRetention)
 	return errors.Join(problems...)
 }

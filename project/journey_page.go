@@ -10,8 +10,8 @@ import (
 	"strings"
 
 	"github.com/winnow-project/winnow/internal/edit"
+	"github.com/winnow-project/winnow/profiling"
 	"github.com/winnow-project/winnow/profiling/expr"
-	"github.com/winnow-project/winnow/profiling/journey"
 	"github.com/winnow-project/winnow/schema/config"
 )
 
@@ -61,7 +61,7 @@ func (w *Workbench) scopeOf(p *Project, s JourneySubject) (scope config.Scope, e
 		return scope, err
 	}
 	definitions := p.Audiences.Definitions()
-	q, err := build(definitions, s.Name, journey.Options{From: s.From, To: s.To, Audience: s.Audience, By: s.By})
+	q, err := build(definitions, s.Name, profiling.QuestionOptions{From: s.From, To: s.To, Audience: s.Audience, By: s.By})
 	if err != nil {
 		return scope, p.Config.Locate(err)
 	}

@@ -3,19 +3,15 @@ package project
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"maps"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/winnow-project/winnow/internal/edit"
 	"github.com/winnow-project/winnow/internal/scratch"
-	"github.com/winnow-project/winnow/profiling/source"
-	"github.com/winnow-project/winnow/profiling/warehouse"
+	"github.com/winnow-project/winnow/profiling"
 	"github.com/winnow-project/winnow/progress"
 	"github.com/winnow-project/winnow/schema/config"
 )
@@ -44,7 +40,7 @@ type Workbench struct {
 
 // sharedSession is closed by its last user, of whom the workbench is one while the session is current.
 type sharedSession struct {
-	*source.Session
+	*profiling.Session
 	key   string
 	users int
 	idle  *time.Timer
@@ -90,10 +86,10 @@ func (p *Project) WithinLimit(ctx context.Context, work func(context.Context) er
 
 // withSession calls use with a session over the sources as they are now. A source that cannot be
 // read is left out, and its fault is added to any error, which it may well explain.
-func (w *Workbench) withSession(ctx context.Context, p *Project, use func(context.Context, *source.Session) error) error {
+func (w *Workbench) withSession(ctx context.Context, p *Project, use func(context.Context, *profiling.Session) error) error {
 	// Typing a source's columns is not limited: it is done once for each file, and cannot be resumed.
-	sources, faults := p.Audiences.Definitions().ResolveSources(ctx, slices.Sorted(maps.Keys(p.Config.Sources)), progress.Discard{})
-	session, err := w.joinSession(ctx, p.Config, sources)
+	sources, faults := p.Audiences.Definitions().ResolveSources(ctx, progress.Discard{})
+	session, err := w.joinSession(ctx, sources, cmp.Or(p.Config.Runs.Memory, previewMemory))
 	if err != nil {
 		return err
 	}
@@ -108,21 +104,17 @@ func (w *Workbench) withSession(ctx context.Context, p *Project, use func(contex
 	return nil
 }
 
-func (w *Workbench) joinSession(ctx context.Context, project *config.Project, sources map[string]*source.Source) (*sharedSession, error) {
-	limits := warehouse.Limits{Memory: cmp.Or(project.Runs.Memory, previewMemory)}
-	key, err := json.Marshal([]any{project.Timezone, limits, sources}) // A source holds the size and time of each file.
-	if err != nil {
-		return nil, err
-	}
+func (w *Workbench) joinSession(ctx context.Context, sources profiling.Sources, memory string) (*sharedSession, error) {
+	key := sources.Fingerprint() + memory
 	w.mutex.Lock()
 	defer w.mutex.Unlock()
-	if w.session == nil || w.session.key != string(key) {
+	if w.session == nil || w.session.key != key {
 		w.retire(w.session)
-		opened, err := source.Open(ctx, project.Location.String(), limits, sources)
+		opened, err := sources.Open(ctx, memory)
 		if err != nil {
 			return nil, err
 		}
-		session := &sharedSession{Session: opened, key: string(key), users: 1}
+		session := &sharedSession{Session: opened, key: key, users: 1}
 		session.idle = time.AfterFunc(sessionIdleTime, func() {
 			w.mutex.Lock()
 			defer w.mutex.Unlock()

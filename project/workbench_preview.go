@@ -3,36 +3,26 @@ package project
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"maps"
 	"slices"
-	"strconv"
 	"time"
 
 	"github.com/winnow-project/winnow/profiling"
-	"github.com/winnow-project/winnow/profiling/source"
-	"github.com/winnow-project/winnow/profiling/template"
-	"github.com/winnow-project/winnow/profiling/warehouse"
 	"github.com/winnow-project/winnow/schema/config"
-)
-
-const (
-	previewRows      = 100
-	previewCellRunes = 300
 )
 
 // SourceColumns lists what templates can read from a source.
 type SourceColumns struct {
-	Name    string            `json:"name"`
-	Columns warehouse.Columns `json:"columns"`
-	Problem string            `json:"problem,omitempty"`
+	Name    string             `json:"name"`
+	Columns []profiling.Column `json:"columns"`
+	Problem string             `json:"problem,omitempty"`
 }
 
 // Sources describes every source, or says why it cannot be read.
 func (w *Workbench) Sources(ctx context.Context, p *Project) []SourceColumns {
 	names := slices.Sorted(maps.Keys(p.Config.Sources))
 	described := make([]SourceColumns, len(names))
-	err := w.withSession(ctx, p, func(ctx context.Context, session *source.Session) (first error) {
+	err := w.withSession(ctx, p, func(ctx context.Context, session *profiling.Session) (first error) {
 		for i, name := range names {
 			columns, err := session.Columns(ctx, name)
 			described[i].Columns, first = columns, cmp.Or(first, err)
@@ -50,7 +40,7 @@ func (w *Workbench) Sources(ctx context.Context, p *Project) []SourceColumns {
 // DataDay returns the latest day, up to yesterday, that every source with a date column reaches.
 func (w *Workbench) DataDay(ctx context.Context, p *Project) (string, error) {
 	day := p.Audiences.Definitions().Yesterday().Format(time.DateOnly)
-	err := w.withSession(ctx, p, func(ctx context.Context, session *source.Session) error {
+	err := w.withSession(ctx, p, func(ctx context.Context, session *profiling.Session) error {
 		for name, declared := range p.Config.Sources {
 			if declared.Date == "" {
 				continue
@@ -88,19 +78,13 @@ type PreviewRequest struct {
 
 // TemplatePreview is the start of a template's result.
 type TemplatePreview struct {
-	*warehouse.Preview
+	profiling.Preview
 	Day string `json:"day"`
-	// Total counts all rows, IDs the distinct ids, and Dropped the rows with a NULL or empty id.
-	Total   int64 `json:"total"`
-	IDs     int64 `json:"ids"`
-	Dropped int64 `json:"dropped"`
-	// Problem says why the result could not make a tag. Nothing is counted then.
-	Problem string `json:"problem,omitempty"`
 }
 
 // Preview runs a template under the time limit for previews.
 func (w *Workbench) Preview(ctx context.Context, p *Project, request PreviewRequest) (*TemplatePreview, error) {
-	parsed, err := template.Parse(profiling.TemplateFile(request.Name), request.Text)
+	parsed, err := profiling.ParseTemplate(request.Name, request.Text)
 	if err == nil && request.Day == "" {
 		request.Day, err = w.WorkingDay(ctx, p)
 	}
@@ -111,41 +95,13 @@ func (w *Workbench) Preview(ctx context.Context, p *Project, request PreviewRequ
 	if err != nil {
 		return nil, err
 	}
-	bound, err := parsed.Bind(request.Name, day, request.Params)
+	query, err := parsed.Bind(request.Name, day, request.Params)
 	if err != nil {
 		return nil, err
 	}
 	preview := &TemplatePreview{Day: request.Day}
-	return preview, w.withSession(ctx, p, func(ctx context.Context, session *source.Session) error {
-		if err := profiling.NewValueChecker(session.Session).Check(ctx, bound); err != nil {
-			return err
-		}
-		return parsed.Explain(preview.fill(ctx, session, bound.SQL))
-	})
-}
-
-func (p *TemplatePreview) fill(ctx context.Context, session *source.Session, sql string) (err error) {
-	if p.Preview, err = session.Preview(ctx, sql, previewRows); err != nil {
+	return preview, w.withSession(ctx, p, func(ctx context.Context, session *profiling.Session) (err error) {
+		preview.Preview, err = session.Preview(ctx, query)
 		return err
-	}
-	for _, cell := range slices.Concat(p.Rows...) {
-		if cell != nil {
-			if start := fmt.Sprintf("%.*s", previewCellRunes, *cell); start != *cell {
-				*cell = start + "…"
-			}
-		}
-	}
-	id, err := p.Columns.IDSQL()
-	if err != nil {
-		p.Problem = err.Error()
-		return nil
-	}
-	counts, err := session.Preview(ctx, fmt.Sprintf("SELECT count(*), count(DISTINCT id), count(*) - count(id) "+
-		"FROM (SELECT nullif(CAST(%s AS VARCHAR), '') AS id FROM %s)", id, warehouse.Subquery(sql)), 1)
-	for i, count := range []*int64{&p.Total, &p.IDs, &p.Dropped} {
-		if err == nil {
-			*count, err = strconv.ParseInt(*counts.Rows[0][i], 10, 64)
-		}
-	}
-	return err
+	})
 }

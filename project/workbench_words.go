@@ -5,14 +5,10 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 
-	"github.com/winnow-project/winnow/internal/duckdb"
 	"github.com/winnow-project/winnow/profiling"
 	"github.com/winnow-project/winnow/profiling/expr"
-	"github.com/winnow-project/winnow/profiling/source"
-	"github.com/winnow-project/winnow/profiling/warehouse"
 	"github.com/winnow-project/winnow/schema/config"
 )
 
@@ -104,8 +100,8 @@ func (w *Workbench) Needs(ctx context.Context, p *Project, name string) (needs m
 	if err != nil {
 		return nil, err
 	}
-	err = w.withSession(ctx, p, func(ctx context.Context, session *source.Session) error {
-		needs = profiling.NewValueChecker(session.Session).Needs(ctx, t)
+	err = w.withSession(ctx, p, func(ctx context.Context, session *profiling.Session) error {
+		needs = session.Needs(ctx, t)
 		return nil
 	})
 	return needs, err
@@ -119,60 +115,16 @@ type ValueQuery struct {
 	Limit int
 }
 
-// Value is one that a column holds, with its number of rows.
-type Value struct {
-	Text string `json:"text"`
-	Rows uint64 `json:"rows"`
-}
-
 // Values returns the commonest values of the text column that a parameter is matched with, if there is one.
-func (w *Workbench) Values(ctx context.Context, p *Project, query ValueQuery) ([]Value, error) {
+func (w *Workbench) Values(ctx context.Context, p *Project, query ValueQuery) (values []profiling.Value, err error) {
 	definitions := p.Audiences.Definitions()
 	t, err := definitions.Template(query.Template)
 	if err != nil {
 		return nil, err
 	}
-	bound, _, err := t.BindDefaults(definitions.Yesterday())
-	if err != nil {
-		return nil, err
-	}
-	values := []Value{}
-	err = w.withSession(ctx, p, func(ctx context.Context, session *source.Session) error {
-		facts, err := session.Inspect(ctx, bound.SQL)
-		if err != nil {
-			return err
-		}
-		for _, name := range facts.Sources {
-			columns, err := session.Columns(ctx, name)
-			if err != nil {
-				return err
-			}
-			if column, found := columns.Find(t.MatchedColumn(query.Param)); found && column.Type == "VARCHAR" {
-				values, err = commonValues(ctx, session, name, column, query)
-				return err
-			}
-		}
-		return nil
+	err = w.withSession(ctx, p, func(ctx context.Context, session *profiling.Session) (err error) {
+		values, err = session.Values(ctx, t, definitions.Yesterday(), query.Param, query.Text, query.Limit)
+		return err
 	})
 	return values, err
-}
-
-func commonValues(ctx context.Context, session *source.Session, name string, column warehouse.Column, query ValueQuery) ([]Value, error) {
-	text := "lower(" + duckdb.Quote(strings.ReplaceAll(query.Text, "\x00", "")) + ")"
-	sql := fmt.Sprintf("SELECT v, count(*) AS n FROM (SELECT %s AS v FROM %s) WHERE v <> '' AND contains(lower(v), %s) "+
-		"GROUP BY v ORDER BY lower(v) = %[3]s DESC, starts_with(lower(v), %[3]s) DESC, n DESC, v LIMIT %d",
-		column.TextSQL(), warehouse.QuoteSource(name), text, max(query.Limit, 0))
-	result, err := session.Preview(ctx, sql, max(query.Limit, 0))
-	if err != nil {
-		return nil, err
-	}
-	values := []Value{}
-	for _, row := range result.Rows {
-		rows, err := strconv.ParseUint(*row[1], 10, 64)
-		if err != nil {
-			return nil, err
-		}
-		values = append(values, Value{*row[0], rows})
-	}
-	return values, nil
 }

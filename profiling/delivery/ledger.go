@@ -15,6 +15,7 @@ import (
 	"github.com/winnow-project/winnow/internal/blob"
 	"github.com/winnow-project/winnow/internal/version"
 	"github.com/winnow-project/winnow/profiling/internal/ids"
+	"github.com/winnow-project/winnow/profiling/internal/sections"
 	"github.com/winnow-project/winnow/profiling/runs"
 )
 
@@ -70,7 +71,7 @@ func (d *Delivery) openLedger(ctx context.Context, store *runs.Store) (*ledger, 
 	if err != nil {
 		return nil, err
 	}
-	folder, err := blob.Open(ctx, blob.Join(store.Folder.URL(), ledgerDir, d.Name, digest(identity)))
+	folder, err := blob.Open(ctx, blob.Join(store.URL(), ledgerDir, d.Name, digest(identity)))
 	if err != nil {
 		return nil, err
 	}
@@ -88,25 +89,29 @@ func (d *Delivery) openLedger(ctx context.Context, store *runs.Store) (*ledger, 
 
 // traceEarlierLedger looks for signs that a destination with no ledger has been delivered to, and says what they are.
 func (d *Delivery) traceEarlierLedger(ctx context.Context, store *runs.Store, destination string) (doubt string, err error) {
-	files, err := store.Folder.List(ctx, ledgerDir)
+	folder, err := blob.Open(ctx, store.URL())
+	if err != nil {
+		return "", err
+	}
+	files, err := folder.List(ctx, ledgerDir)
 	if err != nil {
 		return "", err
 	}
 	const effect = "so it will be sent every member, and nobody who has left"
-	own := blob.Join(store.Folder.URL(), ledgerDir, d.Name, destination)
+	own := blob.Join(store.URL(), ledgerDir, d.Name, destination)
 	slices.SortFunc(files, func(a, b blob.File) int { return b.Modified.Compare(a.Modified) })
 	for _, file := range files {
 		parts := strings.Split(file.Name, "/") // deliveries/NAME/DESTINATION/state.json
 		if len(parts) != 4 || parts[3] != stateFile {
 			continue
 		}
-		other := blob.Join(store.Folder.URL(), path.Dir(file.Name))
+		other := blob.Join(store.URL(), path.Dir(file.Name))
 		if parts[1] == d.Name {
 			return fmt.Sprintf("the destination is new, %s (if only its address has changed, move %s to %s)", effect, other, own), nil
 		}
 		if _, declared := d.project.Deliveries[parts[1]]; !declared && parts[2] == destination {
 			return fmt.Sprintf("the delivery is new at the destination of the former %s, %s (if it was renamed, move %s to %s)",
-				parts[1], effect, blob.Join(store.Folder.URL(), ledgerDir, parts[1]), blob.Join(store.Folder.URL(), ledgerDir, d.Name)), nil
+				parts[1], effect, blob.Join(store.URL(), ledgerDir, parts[1]), blob.Join(store.URL(), ledgerDir, d.Name)), nil
 		}
 	}
 	if _, err := os.Stat(d.witness()); err == nil {
@@ -149,7 +154,7 @@ func (l *ledger) readHoldings(ctx context.Context) (holdings, error) {
 	}
 	lists := [2]*ids.Dictionary{{}, {}}
 	for section := 0; l.Holdings != "" && section < len(lists); section++ {
-		err := runs.ReadSection(ctx, l.folder, l.Holdings, section, func(data []byte) (err error) {
+		err := sections.Read(ctx, l.folder, l.Holdings, section, func(data []byte) (err error) {
 			lists[section], err = ids.DecodeDictionary(data)
 			return err
 		})
@@ -169,7 +174,7 @@ func (l *ledger) record(ctx context.Context, next State, held holdings) error {
 		return err
 	}
 	next.Holdings = rand.Text() + holdingsSuffix
-	if err := runs.WriteSections(ctx, l.folder, next.Holdings, [][]byte{held.sure.Encode(), held.doubtful.Encode()}); err != nil {
+	if err := sections.Write(ctx, l.folder, next.Holdings, [][]byte{held.sure.Encode(), held.doubtful.Encode()}); err != nil {
 		return err
 	}
 	if err := l.swap(ctx, next); err != nil {

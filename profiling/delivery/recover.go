@@ -16,6 +16,7 @@ import (
 	"github.com/winnow-project/winnow/internal/version"
 	"github.com/winnow-project/winnow/profiling/export"
 	"github.com/winnow-project/winnow/profiling/internal/ids"
+	"github.com/winnow-project/winnow/profiling/xxid"
 )
 
 var keyForm = regexp.MustCompile(`^\d{4}-\d\d-\d\d-(\d{6,})-[a-z2-7]+$`)
@@ -121,7 +122,7 @@ func (f *folder) replay(ctx context.Context, out blob.Folder, keys []deliveredKe
 	held, decided := &ids.Dictionary{}, &ids.Dictionary{}
 	for {
 		for _, list := range []string{"members", "entered", "left"} {
-			err := f.readList(ctx, out, m, list, func(id ids.ID) {
+			err := f.readList(ctx, out, m, list, func(id xxid.ID) {
 				if !has(decided, id) && list != "left" {
 					held.Add(id)
 				}
@@ -151,7 +152,7 @@ func (f *folder) replay(ctx context.Context, out blob.Folder, keys []deliveredKe
 	}
 }
 
-func (f *folder) readList(ctx context.Context, out blob.Folder, m *manifest, list string, visit func(ids.ID)) error {
+func (f *folder) readList(ctx context.Context, out blob.Folder, m *manifest, list string, visit func(xxid.ID)) error {
 	entry, listed := m.Files[list]
 	if !listed {
 		return nil
@@ -168,7 +169,7 @@ func (f *folder) readList(ctx context.Context, out blob.Folder, m *manifest, lis
 	if format == "csv" && f.format == "csv-raw" { // They have one extension.
 		format = f.format
 	}
-	err = export.ReadIDs(ctx, local, format, func(id ids.ID) {
+	err = export.ReadIDs(ctx, local, format, func(id xxid.ID) {
 		rows++
 		visit(id)
 	})

@@ -16,6 +16,7 @@ import (
 	"github.com/winnow-project/winnow/profiling/export"
 	"github.com/winnow-project/winnow/profiling/internal/ids"
 	"github.com/winnow-project/winnow/profiling/runs"
+	"github.com/winnow-project/winnow/profiling/xxid"
 )
 
 const lockPoll = 50 * time.Millisecond
@@ -142,7 +143,7 @@ type comparison struct {
 	rows *runs.Rows // with those who are held out
 	// stayed are the members that the destination has for sure, and changing the other members and those who left.
 	members, stayed, changing *ids.Dictionary
-	left                      []ids.ID
+	left                      []xxid.ID
 }
 
 func (d *Delivery) compare(ctx context.Context, l *ledger, members *runs.Members) (*comparison, error) {
@@ -172,11 +173,11 @@ func (d *Delivery) compare(ctx context.Context, l *ledger, members *runs.Members
 			}
 		}
 	}
-	slices.SortFunc(c.left, ids.Compare)
+	slices.SortFunc(c.left, xxid.Compare)
 	return c, nil
 }
 
-func has(list *ids.Dictionary, id ids.ID) bool {
+func has(list *ids.Dictionary, id xxid.ID) bool {
 	_, found := list.Find(id)
 	return found
 }

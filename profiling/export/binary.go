@@ -15,7 +15,7 @@ import (
 
 	"github.com/winnow-project/winnow/internal/duckdb"
 	"github.com/winnow-project/winnow/internal/scratch"
-	"github.com/winnow-project/winnow/profiling/internal/ids"
+	"github.com/winnow-project/winnow/profiling/xxid"
 )
 
 // parquetEncoder writes JSON Lines to a temporary folder, and has DuckDB convert them.
@@ -39,7 +39,7 @@ func newParquet(w io.Writer, columns []string) (encoder, error) {
 	return &parquetEncoder{newJSONLines(lines, columns, true), w, dir, lines, make([]bool, len(columns)-1)}, nil
 }
 
-func (e *parquetEncoder) add(id ids.ID, values [][]string) error {
+func (e *parquetEncoder) add(id xxid.ID, values [][]string) error {
 	for i, list := range values {
 		e.several[i] = e.several[i] || len(list) > 1
 	}
@@ -100,7 +100,7 @@ func newRoaring(w io.Writer, columns []string, wide bool) (encoder, error) {
 	return &roaringEncoder{to: w, narrow: roaring.New()}, nil
 }
 
-func (e *roaringEncoder) add(id ids.ID, _ [][]string) error {
+func (e *roaringEncoder) add(id xxid.ID, _ [][]string) error {
 	switch {
 	case !id.IsNumber():
 		return fmt.Errorf("the id %q is not a plain number below 2^63, which a Roaring bitmap needs; use another format", id)

@@ -12,8 +12,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/winnow-project/winnow/profiling/internal/ids"
 	"github.com/winnow-project/winnow/profiling/runs"
+	"github.com/winnow-project/winnow/profiling/xxid"
 	"github.com/winnow-project/winnow/schema/config"
 )
 
@@ -42,7 +42,7 @@ type Result struct {
 
 // encoder writes one format. A row has a list of values for each column after the id.
 type encoder interface {
-	add(id ids.ID, values [][]string) error
+	add(id xxid.ID, values [][]string) error
 	finish(ctx context.Context, result *Result) error
 }
 

@@ -15,14 +15,14 @@ import (
 	"github.com/RoaringBitmap/roaring/v2/roaring64"
 
 	"github.com/winnow-project/winnow/internal/duckdb"
-	"github.com/winnow-project/winnow/profiling/internal/ids"
+	"github.com/winnow-project/winnow/profiling/xxid"
 )
 
 // ReadIDs calls visit with the id of each row of a local file that was exported in a format.
-func ReadIDs(ctx context.Context, path, format string, visit func(ids.ID)) error {
+func ReadIDs(ctx context.Context, path, format string, visit func(xxid.ID)) error {
 	visitText := func(text string) {
 		if text != "" {
-			visit(ids.Parse([]byte(text)))
+			visit(xxid.Parse([]byte(text)))
 		}
 	}
 	if format == "parquet" {
@@ -44,7 +44,7 @@ func ReadIDs(ctx context.Context, path, format string, visit func(ids.ID)) error
 			return err
 		}
 		for numbers := bitmap.Iterator(); numbers.HasNext(); {
-			visit(ids.ID{Number: uint64(numbers.Next())})
+			visit(xxid.ID{Number: uint64(numbers.Next())})
 		}
 	case "roaring64":
 		bitmap := roaring64.New()
@@ -52,7 +52,7 @@ func ReadIDs(ctx context.Context, path, format string, visit func(ids.ID)) error
 			return err
 		}
 		for numbers := bitmap.Iterator(); numbers.HasNext(); {
-			visit(ids.ID{Number: numbers.Next()})
+			visit(xxid.ID{Number: numbers.Next()})
 		}
 	default:
 		return fmt.Errorf("%q is not a format of an export", format)

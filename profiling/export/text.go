@@ -10,7 +10,7 @@ import (
 
 	"github.com/go-faster/jx"
 
-	"github.com/winnow-project/winnow/profiling/internal/ids"
+	"github.com/winnow-project/winnow/profiling/xxid"
 )
 
 type csvEncoder struct {
@@ -25,7 +25,7 @@ func newCSV(w io.Writer, columns []string, escapes bool) (encoder, error) {
 	return e, e.out.Write(columns)
 }
 
-func (e *csvEncoder) add(id ids.ID, values [][]string) error {
+func (e *csvEncoder) add(id xxid.ID, values [][]string) error {
 	e.cells = append(e.cells[:0], id.String())
 	for _, list := range values {
 		cell := strings.Join(list, "")
@@ -71,7 +71,7 @@ func newJSONLines(w io.Writer, columns []string, alwaysLists bool) *jsonLinesEnc
 	return &jsonLinesEncoder{out: bufio.NewWriter(w), columns: columns, alwaysLists: alwaysLists}
 }
 
-func (e *jsonLinesEncoder) add(id ids.ID, values [][]string) error {
+func (e *jsonLinesEncoder) add(id xxid.ID, values [][]string) error {
 	line := &e.line
 	line.Reset()
 	line.ObjStart()

@@ -49,7 +49,7 @@ func (f *Funnel) NewWalker() *Walker {
 //
 // An attempt does best by taking the earliest event that it can at each step. A later start
 // never takes an earlier one, so the cursors only move forward and a walk takes linear time.
-func (w *Walker) Walk(timeline events.Timeline) []int64 {
+func (w *Walker) Walk(timeline [][]int64) []int64 {
 	starts := timeline[w.Streams[0]]
 	if w.FirstOnly && len(starts) > 1 {
 		starts = starts[:1]
@@ -76,7 +76,7 @@ func (w *Walker) Walk(timeline events.Timeline) []int64 {
 }
 
 // follow takes the steps after the first, and reports whether no later attempt can get further.
-func (w *Walker) follow(timeline events.Timeline) (depth int, exhausted bool) {
+func (w *Walker) follow(timeline [][]int64) (depth int, exhausted bool) {
 	previous := w.attempt[0]
 	deadline := previous + w.Window
 	for step := 1; step < len(w.Streams); step++ {

@@ -1,26 +1,13 @@
 package funnel_test
 
 import (
-	"fmt"
-	"math"
 	"testing"
 
 	"github.com/winnow-project/winnow/profiling/funnel"
 	"github.com/winnow-project/winnow/profiling/internal/events"
 )
 
-// The tests of package journey compare walks and tallies with a brute-force twin.
-
-func Example() {
-	const minute = 60 * events.Second
-	f := &funnel.Funnel{Names: []string{"view", "buy"}, Streams: []int{0, 1}, Window: 30 * minute, From: math.MinInt64, End: math.MaxInt64}
-	walker, tally := f.NewWalker(), &funnel.Tally{}
-	tally.Add(walker.Walk(events.Timeline{{0, 50 * minute}, {70 * minute}})) // The second view leads to the purchase in time.
-	tally.Add(walker.Walk(events.Timeline{{0}, {31 * minute}}))
-	steps := f.Steps(tally)
-	fmt.Println(steps[0].Count, "viewed and", steps[1].Count, "bought, after", funnel.Span(steps[1].SincePrevious.Median))
-	// Output: 2 viewed and 1 bought, after 20m
-}
+// The tests of package question compare walks and tallies with a brute-force twin.
 
 func TestParseWindow(t *testing.T) {
 	for text, seconds := range map[string]int64{"0s": 0, "1d": 86_400, "1h30m": 5400, "2w 1 s": 1_209_601} {

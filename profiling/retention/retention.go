@@ -47,15 +47,16 @@ type Walker struct {
 type dayInPeriod struct{ day, period int64 }
 
 // NewWalker returns a walker whose periods are those of a time zone.
-func (r *Retention) NewWalker(zone *events.Zone) *Walker {
+func (r *Retention) NewWalker(timezone string) (*Walker, error) {
+	zone, err := events.NewZone(timezone)
 	w := &Walker{Retention: r, zone: zone}
 	w.days[0].period = r.Of(0) // The other entries are for day 0 too, which is never looked for in them.
-	return w
+	return w, err
 }
 
 // Walk returns an entity's history, if it is in a cohort. That is valid until the next call.
 // A return that is earlier than the start does not count.
-func (w *Walker) Walk(timeline events.Timeline) (history History, found bool) {
+func (w *Walker) Walk(timeline [][]int64) (history History, found bool) {
 	if len(timeline[w.Start]) == 0 {
 		return history, false
 	}

@@ -11,7 +11,7 @@ import (
 	"github.com/RoaringBitmap/roaring/v2"
 
 	"github.com/winnow-project/winnow/profiling/expr"
-	"github.com/winnow-project/winnow/profiling/internal/ids"
+	"github.com/winnow-project/winnow/profiling/xxid"
 )
 
 // Tree is an expression with a finding at every node. An audience has its own
@@ -162,9 +162,9 @@ func (r *Run) locate(ctx context.Context, entity, text string) (*Partition, *roa
 	if text == "" {
 		return nil, nil, errors.New("the id is empty")
 	}
-	id := ids.Parse([]byte(text))
+	id := xxid.Parse([]byte(text))
 	p := r.Partition(entity, id.Partition(len(r.partitions[entity])))
-	dictionary, err := p.Dictionary(ctx)
+	dictionary, err := p.loadDictionary(ctx)
 	if err != nil {
 		return nil, nil, err
 	}

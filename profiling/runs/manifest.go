@@ -11,13 +11,14 @@ import (
 	"github.com/goccy/go-json"
 
 	"github.com/winnow-project/winnow/internal/version"
+	"github.com/winnow-project/winnow/profiling/internal/sections"
 )
 
 // Format is the newest format of a manifest and its files.
-const Format = 2
+const Format = sections.Format
 
-// DictionarySection is where a partition's file holds the id dictionary, if the run added to it.
-const DictionarySection = 0
+// ErrCorrupt is the cause of every error about a damaged file.
+var ErrCorrupt = sections.ErrCorrupt
 
 // Manifest describes a run and names its files. They may be shared with other runs.
 type Manifest struct {

@@ -9,6 +9,8 @@ import (
 
 	"github.com/winnow-project/winnow/profiling/expr"
 	"github.com/winnow-project/winnow/profiling/internal/ids"
+	"github.com/winnow-project/winnow/profiling/internal/sections"
+	"github.com/winnow-project/winnow/profiling/xxid"
 )
 
 // Members is a set of one entity's ids. It is immutable.
@@ -30,9 +32,9 @@ func (m *Members) Count() (count uint64) {
 }
 
 // Contains reports whether id is a member.
-func (m *Members) Contains(ctx context.Context, id ids.ID) (bool, error) {
+func (m *Members) Contains(ctx context.Context, id xxid.ID) (bool, error) {
 	partition := id.Partition(len(m.bitmaps))
-	dictionary, err := m.run.Partition(m.entity, partition).Dictionary(ctx)
+	dictionary, err := m.run.Partition(m.entity, partition).loadDictionary(ctx)
 	if err != nil {
 		return false, err
 	}
@@ -51,7 +53,7 @@ func (m *Members) Without(ctx context.Context, other *Members) (*Members, error)
 			result.bitmaps[p.number] = roaring.AndNot(m.bitmaps[p.number], other.bitmaps[p.number])
 			return nil
 		}
-		dictionary, err := p.Dictionary(ctx)
+		dictionary, err := p.loadDictionary(ctx)
 		if err != nil {
 			return err
 		}
@@ -125,11 +127,11 @@ func (m *Members) Breakdown(ctx context.Context, group string) (map[string]uint6
 
 // Row is a member with the values of some tags.
 type Row struct {
-	ID     ids.ID
+	ID     xxid.ID
 	Values [][]string // for each tag, sorted and without repeats
 }
 
-// Rows lists the members in the order of ids.Compare, with their values of the given tags.
+// Rows lists the members in the order of xxid.Compare, with their values of the given tags.
 func (m *Members) Rows(ctx context.Context, tags ...string) (*Rows, error) {
 	for _, name := range tags {
 		if _, err := m.tag(name); err != nil {
@@ -139,11 +141,11 @@ func (m *Members) Rows(ctx context.Context, tags ...string) (*Rows, error) {
 	rows := &Rows{Tags: tags, parts: make([]rowsPart, len(m.bitmaps))}
 	return rows, m.run.eachPartition(ctx, m.entity, func(p *Partition) (err error) {
 		part, members := &rows.parts[p.number], m.bitmaps[p.number]
-		if part.dictionary, err = p.Dictionary(ctx); err != nil {
+		if part.dictionary, err = p.loadDictionary(ctx); err != nil {
 			return err
 		}
 		if part.dictionary.Lacks(members) {
-			return errPruned
+			return sections.ErrPruned
 		}
 		part.numbers = members.ToArray()
 		part.dictionary.Sort(part.numbers)
@@ -159,10 +161,10 @@ func (m *Members) Rows(ctx context.Context, tags ...string) (*Rows, error) {
 }
 
 // First returns the ids of the first few Rows, without sorting the rest.
-func (m *Members) First(ctx context.Context, limit int) ([]ids.ID, error) {
-	parts := make([][]ids.ID, len(m.bitmaps))
+func (m *Members) First(ctx context.Context, limit int) ([]xxid.ID, error) {
+	parts := make([][]xxid.ID, len(m.bitmaps))
 	err := m.run.eachPartition(ctx, m.entity, func(p *Partition) error {
-		dictionary, err := p.Dictionary(ctx)
+		dictionary, err := p.loadDictionary(ctx)
 		if err != nil {
 			return err
 		}
@@ -171,7 +173,7 @@ func (m *Members) First(ctx context.Context, limit int) ([]ids.ID, error) {
 		}
 		return nil
 	})
-	all := slices.SortedFunc(slices.Values(slices.Concat(parts...)), ids.Compare)
+	all := slices.SortedFunc(slices.Values(slices.Concat(parts...)), xxid.Compare)
 	return all[:min(len(all), limit)], err
 }
 
@@ -204,13 +206,13 @@ type rowsPart struct {
 func (r *Rows) All(yield func(Row) bool) {
 	type cursor struct {
 		rowsPart
-		next ids.ID
+		next xxid.ID
 	}
 	var queue []*cursor // the least next id last
 	enqueue := func(c *cursor) {
 		if len(c.numbers) > 0 {
 			c.next = c.dictionary.At(c.numbers[0])
-			at, _ := slices.BinarySearchFunc(queue, c, func(a, b *cursor) int { return ids.Compare(b.next, a.next) })
+			at, _ := slices.BinarySearchFunc(queue, c, func(a, b *cursor) int { return xxid.Compare(b.next, a.next) })
 			queue = slices.Insert(queue, at, c)
 		}
 	}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/winnow-project/winnow/profiling/expr"
 	"github.com/winnow-project/winnow/profiling/internal/ids"
+	"github.com/winnow-project/winnow/profiling/internal/sections"
 )
 
 // Partition is the share of one entity's ids that one worker combines. It
@@ -26,25 +27,18 @@ type Partition struct {
 	dictionary *ids.Dictionary
 }
 
-// Dictionary returns the partition's ids. Its bitmaps hold their numbers.
-func (p *Partition) Dictionary(ctx context.Context) (*ids.Dictionary, error) {
+// loadDictionary returns the partition's ids. Its bitmaps hold their numbers.
+func (p *Partition) loadDictionary(ctx context.Context) (*ids.Dictionary, error) {
 	p.loading.Lock()
 	defer p.loading.Unlock()
 	if p.dictionary != nil {
 		return p.dictionary, nil
 	}
-	dictionary := &ids.Dictionary{}
-	if file := p.run.Entities[p.entity].Dictionary[p.number]; file != "" {
-		err := ReadSection(ctx, p.run.folder, file, DictionarySection, func(data []byte) (err error) {
-			dictionary, err = ids.DecodeDictionary(data)
-			return err
-		})
-		if err != nil {
-			return nil, err
-		}
+	dictionary, err := sections.ReadDictionary(ctx, p.run.folder, p.run.Entities[p.entity].Dictionary[p.number])
+	if err == nil {
+		p.dictionary = dictionary
 	}
-	p.dictionary = dictionary
-	return dictionary, nil
+	return dictionary, err
 }
 
 // Put supplies a set that has been computed and is not stored yet.
@@ -81,12 +75,12 @@ func (p *Partition) load(ctx context.Context, names []string) error {
 	group.SetLimit(runtime.GOMAXPROCS(0))
 	for pack, missing := range byPack {
 		for some := range slices.Chunk(missing, setsAtOnce) {
-			sections := make([]int, len(some))
+			numbers := make([]int, len(some))
 			for i, name := range some {
-				sections[i] = p.run.Sets[name].Section
+				numbers[i] = p.run.Sets[name].Section
 			}
 			group.Go(func() error {
-				return readSections(ctx, p.run.folder, p.run.Entities[p.entity].Packs[pack][p.number], sections, func(i int, data []byte) error {
+				return sections.ReadEach(ctx, p.run.folder, p.run.Entities[p.entity].Packs[pack][p.number], numbers, func(i int, data []byte) error {
 					bitmaps, err := decodeBitmaps(data)
 					if err == nil {
 						p.Put(some[i], bitmaps)
@@ -100,7 +94,7 @@ func (p *Partition) load(ctx context.Context, names []string) error {
 }
 
 func (p *Partition) read(ctx context.Context, set *Set, section int, decode func([]byte) error) error {
-	return ReadSection(ctx, p.run.folder, p.run.Entities[p.entity].Packs[set.Pack][p.number], section, decode)
+	return sections.Read(ctx, p.run.folder, p.run.Entities[p.entity].Packs[set.Pack][p.number], section, decode)
 }
 
 // Evaluator returns an evaluator for expressions that Run.Check has accepted for this entity.

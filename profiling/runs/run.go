@@ -27,9 +27,9 @@ type Run struct {
 	intersections sync.Map // two sets' names to whether they share an id
 }
 
-// NewRun returns the run that a manifest describes.
-func NewRun(folder blob.Folder, manifest *Manifest) *Run {
-	r := &Run{Manifest: manifest, folder: folder, partitions: map[string][]*Partition{}}
+// Run returns the run that a manifest describes, whether or not it is published.
+func (s *Store) Run(manifest *Manifest) *Run {
+	r := &Run{Manifest: manifest, folder: s.folder, partitions: map[string][]*Partition{}}
 	for name, entity := range manifest.Entities {
 		for number := range entity.Dictionary {
 			r.partitions[name] = append(r.partitions[name], &Partition{run: r, entity: name, number: number})

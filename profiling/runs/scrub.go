@@ -3,7 +3,6 @@ package runs
 import (
 	"bytes"
 	"context"
-	"errors"
 	"maps"
 	"runtime"
 	"slices"
@@ -13,17 +12,12 @@ import (
 
 	"github.com/winnow-project/winnow/internal/blob"
 	"github.com/winnow-project/winnow/profiling/internal/ids"
+	"github.com/winnow-project/winnow/profiling/internal/sections"
 	"github.com/winnow-project/winnow/schema/catalog"
 )
 
 // Runs share files, so a file that a kept run needs also holds sets, values and ids that only pruned runs had. Scrubbing
 // replaces it by one without those. What stays keeps its section and each id its number, so no manifest changes.
-
-// errPruned meets a reader whose run has been pruned under it.
-var errPruned = errors.New("the run has been pruned")
-
-// prunedSection stands in for a section that no kept run needs. It is an unfinished varint, so it decodes as nothing.
-var prunedSection = []byte{0x80}
 
 // fileUse is what the kept runs need of one file.
 type fileUse struct {
@@ -92,7 +86,7 @@ func (s *Store) scrub(ctx context.Context, versions []catalog.Version, alone fun
 	var group errgroup.Group
 	group.SetLimit(runtime.GOMAXPROCS(0))
 	for _, n := range numberings(kept) {
-		group.Go(func() error { return n.scrub(ctx, s.Folder, alone) })
+		group.Go(func() error { return n.scrub(ctx, s.folder, alone) })
 	}
 	return group.Wait()
 }
@@ -108,16 +102,16 @@ func (n *numbering) scrub(ctx context.Context, folder blob.Folder, alone func() 
 		files = append(files, n.newest)
 	}
 	for _, file := range files {
-		var sections [][]byte
+		var parts [][]byte
 		changed := false
-		err := readSections(ctx, folder, file, nil, func(section int, data []byte) error {
+		err := sections.ReadEach(ctx, folder, file, nil, func(section int, data []byte) error {
 			needed, err := n.files[file].needed(section, data, live)
-			sections, changed = append(sections, needed), changed || !bytes.Equal(needed, data)
+			parts, changed = append(parts, needed), changed || !bytes.Equal(needed, data)
 			return err
 		})
 		if err == nil && changed {
 			if err = alone(); err == nil {
-				err = WriteSections(ctx, folder, file, sections)
+				err = sections.Write(ctx, folder, file, parts)
 			}
 		}
 		if err != nil {
@@ -134,7 +128,7 @@ func (n *numbering) liveNumbers(ctx context.Context, folder blob.Folder) (*roari
 		if len(use.sets) == 0 {
 			continue
 		}
-		err := readSections(ctx, folder, file, slices.Sorted(maps.Keys(use.sets)), func(_ int, data []byte) error {
+		err := sections.ReadEach(ctx, folder, file, slices.Sorted(maps.Keys(use.sets)), func(_ int, data []byte) error {
 			bitmaps, err := decodeBitmaps(data)
 			live.Or(bitmaps.Get(Whole))
 			return err
@@ -151,14 +145,14 @@ func (u *fileUse) needed(section int, data []byte, live *roaring.Bitmap) (kept [
 	switch {
 	case len(data) == 0 || u.sets[section]:
 		return data, nil
-	case section == DictionarySection && u.dictionary:
+	case section == sections.Dictionary && u.dictionary:
 		dictionary, err := ids.DecodeDictionary(data)
 		if err != nil {
 			return nil, err
 		}
 		return dictionary.EncodeOnly(live), nil
 	case u.values[section] == 0:
-		return prunedSection, nil
+		return sections.Pruned, nil
 	}
 	err = ids.ReadRows(data, func(row *ids.Row) {
 		if row.Mask &= u.values[section]; row.Mask != 0 {

@@ -31,7 +31,7 @@ var ErrNoRun = errors.New("no audience run")
 
 // Store is a folder of published runs.
 type Store struct {
-	Folder blob.Folder
+	folder blob.Folder
 
 	lease atomic.Pointer[publish.Held] // The newest that has not been released.
 }
@@ -39,15 +39,18 @@ type Store struct {
 // OpenStore returns the store at a path or URL, which need not exist yet.
 func OpenStore(ctx context.Context, url string) (*Store, error) {
 	folder, err := blob.Open(ctx, url)
-	return &Store{Folder: folder}, err
+	return &Store{folder: folder}, err
 }
+
+// URL returns where the store is.
+func (s *Store) URL() string { return s.folder.URL() }
 
 // History lists published runs in the order of their publication. A version's Order is its day.
 type History []catalog.Version
 
 // History returns the runs that are published.
 func (s *Store) History(ctx context.Context) (History, error) {
-	c, err := publish.ReadOwn(ctx, s.Folder, manifestSuffix)
+	c, err := publish.ReadOwn(ctx, s.folder, manifestSuffix)
 	if err != nil {
 		return nil, err
 	}
@@ -107,22 +110,22 @@ func (s *Store) Open(ctx context.Context, dayOrID string) (*Run, error) {
 
 // OpenVersion reads a run's manifest. Its sets are read when they are first needed.
 func (s *Store) OpenVersion(ctx context.Context, v catalog.Version) (*Run, error) {
-	data, err := s.Folder.ReadFile(ctx, v.Manifest)
+	data, err := s.folder.ReadFile(ctx, v.Manifest)
 	if err != nil {
 		return nil, err
 	}
-	manifest, err := parseManifest(blob.Join(s.Folder.URL(), v.Manifest), data)
+	manifest, err := parseManifest(blob.Join(s.folder.URL(), v.Manifest), data)
 	if err != nil {
 		return nil, err
 	}
-	return NewRun(s.Folder, manifest), nil
+	return s.Run(manifest), nil
 }
 
 // Lease keeps Prune away from a run that is being computed, and from all files that it might reuse.
 // Until it is released, Publish fails if it has been lost.
 func (s *Store) Lease(ctx context.Context) (release func(), err error) {
 	s.clearAbandonedWork(ctx)
-	held, err := publish.Lease(ctx, s.Folder, "")
+	held, err := publish.Lease(ctx, s.folder, "")
 	if err != nil {
 		return nil, err
 	}
@@ -141,7 +144,7 @@ func (s *Store) WriteManifest(ctx context.Context, m *Manifest) error {
 	if err != nil {
 		return err
 	}
-	return blob.WriteFile(ctx, s.Folder, manifestFile(m.ID), data)
+	return blob.WriteFile(ctx, s.folder, manifestFile(m.ID), data)
 }
 
 // Publish makes a finished run visible. It fails if a run other than base was
@@ -162,7 +165,7 @@ func (s *Store) Publish(ctx context.Context, id, base string) error {
 		return err
 	}
 	v.Order = run.Day
-	return publish.Update(ctx, s.Folder, func(c *catalog.Catalog) error {
+	return publish.Update(ctx, s.folder, func(c *catalog.Catalog) error {
 		if c.Find(id) != nil { // an earlier try has succeeded after all
 			return nil
 		}
@@ -183,7 +186,7 @@ func (s *Store) Prune(ctx context.Context, days int) (catalog.Pruned, error) {
 	if _, err := s.History(ctx); err != nil {
 		return catalog.Pruned{}, err
 	}
-	return publish.Prune(ctx, s.Folder, publish.Retention{
+	return publish.Prune(ctx, s.folder, publish.Retention{
 		Dirs: []string{manifestDir, DataDir, WorkDir}, Names: ownNames,
 		Keep: func(c *catalog.Catalog) (kept []catalog.Version) {
 			history, seen := History(c.Versions), map[string]bool{}

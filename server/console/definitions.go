@@ -7,7 +7,6 @@ import (
 
 	"github.com/winnow-project/winnow/internal/edit"
 	"github.com/winnow-project/winnow/profiling"
-	"github.com/winnow-project/winnow/profiling/template"
 	"github.com/winnow-project/winnow/project"
 	"github.com/winnow-project/winnow/server"
 )
@@ -66,15 +65,11 @@ func (c *console) reloadAfter(ctx context.Context, err error) error {
 }
 
 func readPlaceholders(_ context.Context, _ *project.Project, request previewRequest) (any, error) {
-	parsed, err := template.Parse(profiling.TemplateFile(request.Name), request.Text)
+	parsed, err := profiling.ParseTemplate(request.Name, request.Text)
 	if err != nil {
 		return object{"problem": err.Error()}, nil
 	}
-	notes := []object{}
-	for _, note := range parsed.HiveNotes() {
-		notes = append(notes, object{"line": note.Line, "advice": note.Advice})
-	}
-	return object{"params": project.Parameters(parsed), "notes": notes}, nil
+	return object{"params": parsed.Parameters(), "notes": parsed.HiveNotes()}, nil
 }
 
 func (c *console) preview(ctx context.Context, p *project.Project, request previewRequest) (any, error) {

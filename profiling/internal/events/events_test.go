@@ -11,7 +11,8 @@ import (
 
 	"github.com/winnow-project/winnow/internal/duckdb"
 	"github.com/winnow-project/winnow/profiling/internal/ids"
-	"github.com/winnow-project/winnow/profiling/warehouse"
+	"github.com/winnow-project/winnow/profiling/internal/warehouse"
+	"github.com/winnow-project/winnow/profiling/xxid"
 )
 
 func must(t testing.TB, err error) {
@@ -47,7 +48,7 @@ func TestTimelinesEqualSortedLists(t *testing.T) {
 		number := random.Uint64N(1 + random.Uint64N(1+random.Uint64N(5000))) // a few ids have long lists
 		id := fmt.Sprintf([]string{"%d", "0%d", "9223372036854%06d"}[number%3], number)
 		stream, time, w := random.IntN(streams), (random.Int64()-math.MaxInt64/2)>>(number%64), writers[random.IntN(2)]
-		w.Add(stream, ids.Parse([]byte(id)), time)
+		w.Add(stream, xxid.Parse([]byte(id)), time)
 		must(t, w.Spill(t.Context()))
 		if want[id] == nil {
 			want[id] = make(Timeline, streams)
@@ -105,7 +106,7 @@ func FuzzReadBlocks(f *testing.F) {
 	f.Add(data[:packBlock(data, 1, []event{{7, 1 << 50}, {ids.TextKey(0), 3}})])
 	f.Fuzz(func(t *testing.T, data []byte) {
 		reader := &Reader{Streams: 2}
-		if reader.readBlocks(data, []uint32{reader.entities.Add(ids.Parse([]byte("a")))}) != nil {
+		if reader.readBlocks(data, []uint32{reader.entities.Add(xxid.Parse([]byte("a")))}) != nil {
 			return
 		}
 		if reader.group(); int(reader.ends[len(reader.ends)-1]) != len(reader.times) {
@@ -141,9 +142,9 @@ func Example() {
 	ctx, shelf := context.Background(), Shelf{URL: "scratch", Dir: "example", InProcess: true}
 	const views, buys = 0, 1
 	w := NewWriter(shelf, 2)
-	w.Add(buys, ids.Parse([]byte("007")), 30)
-	w.Add(views, ids.Parse([]byte("007")), 20)
-	w.Add(views, ids.Parse([]byte("007")), 10)
+	w.Add(buys, xxid.Parse([]byte("007")), 30)
+	w.Add(views, xxid.Parse([]byte("007")), 20)
+	w.Add(views, xxid.Parse([]byte("007")), 10)
 	written, err := w.Close(ctx)
 	reader := Reader{Shelf: shelf, Written: written, Streams: 2}
 	for share := 0; share < Shares && err == nil; share++ {

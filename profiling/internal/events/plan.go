@@ -7,9 +7,9 @@ import (
 	"strings"
 
 	"github.com/winnow-project/winnow/profiling/internal/merge"
-	"github.com/winnow-project/winnow/profiling/sqltext"
-	"github.com/winnow-project/winnow/profiling/template"
-	"github.com/winnow-project/winnow/profiling/warehouse"
+	"github.com/winnow-project/winnow/profiling/internal/sqltext"
+	"github.com/winnow-project/winnow/profiling/internal/template"
+	"github.com/winnow-project/winnow/profiling/internal/warehouse"
 )
 
 // Scan reads streams of one template. It survives encoding as JSON.

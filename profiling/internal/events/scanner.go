@@ -10,8 +10,9 @@ import (
 	"github.com/winnow-project/winnow/internal/duckdb"
 	"github.com/winnow-project/winnow/profiling/internal/ids"
 	"github.com/winnow-project/winnow/profiling/internal/merge"
-	"github.com/winnow-project/winnow/profiling/sqltext"
-	"github.com/winnow-project/winnow/profiling/warehouse"
+	"github.com/winnow-project/winnow/profiling/internal/sqltext"
+	"github.com/winnow-project/winnow/profiling/internal/warehouse"
+	"github.com/winnow-project/winnow/profiling/xxid"
 )
 
 // The times of events lie in the years 1 to 9999, so that no sum of a time and a window overflows.
@@ -178,7 +179,7 @@ func readID(column *duckdb.Vector, numbers []int64, row int) (id ids.ID, known b
 	switch {
 	case numbers == nil:
 		text := column.Text(row)
-		return ids.Parse(text), len(text) > 0
+		return xxid.Parse(text), len(text) > 0
 	case column.IsNull(row):
 		return id, false
 	case numbers[row] < 0:

@@ -9,7 +9,7 @@ import (
 	"sync"
 
 	"github.com/winnow-project/winnow/internal/blob"
-	"github.com/winnow-project/winnow/profiling/runs"
+	"github.com/winnow-project/winnow/profiling/internal/sections"
 )
 
 // Shelf is where the stages of one job leave data for each other. It survives encoding as JSON.
@@ -25,31 +25,31 @@ type Section [][]byte
 
 var shelved sync.Map // what Keep holds in memory: a file's URL to its []Section
 
-// Keep stores sections under a name, in memory if the shelf allows.
-func (s Shelf) Keep(ctx context.Context, name string, sections ...Section) error {
+// Keep stores parts under a name, in memory if the shelf allows.
+func (s Shelf) Keep(ctx context.Context, name string, parts ...Section) error {
 	if !s.InProcess {
-		return s.write(ctx, name, sections)
+		return s.write(ctx, name, parts)
 	}
-	shelved.Store(blob.Join(s.URL, s.Dir, name), sections)
+	shelved.Store(blob.Join(s.URL, s.Dir, name), parts)
 	return nil
 }
 
-func (s Shelf) write(ctx context.Context, name string, sections []Section) error {
+func (s Shelf) write(ctx context.Context, name string, parts []Section) error {
 	folder, err := blob.Open(ctx, s.URL)
 	if err != nil {
 		return err
 	}
-	joined := make([][]byte, len(sections))
-	for i, pieces := range sections {
+	joined := make([][]byte, len(parts))
+	for i, pieces := range parts {
 		joined[i] = bytes.Join(pieces, nil)
 	}
-	return runs.WriteSections(ctx, folder, path.Join(s.Dir, name), joined)
+	return sections.Write(ctx, folder, path.Join(s.Dir, name), joined)
 }
 
 // Read hands each piece of one section to decode.
 func (s Shelf) Read(ctx context.Context, name string, section int, decode func([]byte) error) error {
-	if sections, found := shelved.Load(blob.Join(s.URL, s.Dir, name)); found {
-		for _, piece := range sections.([]Section)[section] {
+	if parts, found := shelved.Load(blob.Join(s.URL, s.Dir, name)); found {
+		for _, piece := range parts.([]Section)[section] {
 			if err := decode(piece); err != nil {
 				return err
 			}
@@ -60,7 +60,7 @@ func (s Shelf) Read(ctx context.Context, name string, section int, decode func([
 	if err != nil {
 		return err
 	}
-	return runs.ReadSection(ctx, folder, path.Join(s.Dir, name), section, decode)
+	return sections.Read(ctx, folder, path.Join(s.Dir, name), section, decode)
 }
 
 // Clear deletes all that is on the shelf.

@@ -13,6 +13,7 @@ import (
 	"math/bits"
 
 	"github.com/winnow-project/winnow/profiling/internal/ids"
+	"github.com/winnow-project/winnow/profiling/xxid"
 )
 
 const (
@@ -110,7 +111,7 @@ func (w *Writer) addNumbers(numbers, times []int64, masks []uint64, streams []in
 	latest, numbers, times := w.written.Latest, numbers[:len(masks)], times[:len(masks)]
 	for row, mask := range masks {
 		e := event{uint64(numbers[row]), uint64(times[row])}
-		partition := ids.NumberPartition(e.key, partitions)
+		partition := xxid.NumberPartition(e.key, partitions)
 		for ; mask != 0; mask &= mask - 1 {
 			latest = max(latest, int64(e.time))
 			if slot := streams[bits.TrailingZeros64(mask)]*partitions + partition; w.put(slot, e) {

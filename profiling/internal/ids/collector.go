@@ -3,6 +3,8 @@ package ids
 import (
 	"fmt"
 	"slices"
+
+	"github.com/winnow-project/winnow/profiling/xxid"
 )
 
 // MaskBits is how many sets one mask can name.
@@ -41,7 +43,7 @@ func NewCollector(sets, partitions int) *Collector {
 
 // Key returns the key of an id, which must not be empty.
 func (c *Collector) Key(text []byte) Key {
-	id := Parse(text)
+	id := xxid.Parse(text)
 	if id.IsNumber() {
 		return id.Number
 	}
@@ -57,7 +59,7 @@ func (c *Collector) Keys(keys []Key, text func(row int) []byte, missing func(row
 		for ; row < len(keys) && count < BlockRows; row++ {
 			if spelled := text(row); len(spelled) == 0 {
 				missing(row)
-			} else if id := Parse(spelled); id.IsNumber() {
+			} else if id := xxid.Parse(spelled); id.IsNumber() {
 				keys[row] = id.Number
 			} else {
 				texts[count], rows[count] = id, uint32(row)

@@ -7,12 +7,14 @@ import (
 	"testing"
 
 	"github.com/RoaringBitmap/roaring/v2"
+
+	"github.com/winnow-project/winnow/profiling/xxid"
 )
 
 func ExampleDictionary() {
 	var d Dictionary
 	for _, id := range []string{"7", "007", "7", "12345678901234567890"} {
-		fmt.Print(d.Add(Parse([]byte(id))), " ")
+		fmt.Print(d.Add(xxid.Parse([]byte(id))), " ")
 	}
 	fmt.Println(d.At(1))
 	// Output: 0 1 0 2 007
@@ -108,7 +110,7 @@ func TestRowsAreListedOnlyWhileIDsSeldomRepeat(t *testing.T) {
 func FuzzDecode(f *testing.F) {
 	for _, id := range []string{"0", "007", "9223372036854775807", "9223372036854775808", "-1"} {
 		var d Dictionary
-		d.Add(Parse([]byte(id)))
+		d.Add(xxid.Parse([]byte(id)))
 		c := NewCollector(1, 1)
 		c.Add([]Key{c.Key([]byte(id))}, []uint64{1})
 		masks, _ := c.Finish()
@@ -118,14 +120,14 @@ func FuzzDecode(f *testing.F) {
 		f.Add(AppendRow(nil, Row{ID: d.At(0), Mask: 5, Value: []byte("p")}))
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
-		if len(data) > 0 && Parse(data).String() != string(data) {
-			t.Errorf("the id %q becomes %q", data, Parse(data))
+		if len(data) > 0 && xxid.Parse(data).String() != string(data) {
+			t.Errorf("the id %q becomes %q", data, xxid.Parse(data))
 		}
 		_ = ReadRows(data, func(*Row) {})
 		_ = new(Dictionary).ReadMasks(data, func(int, *roaring.Bitmap) {})
 		if d, err := DecodeDictionary(data); err == nil {
 			for i := range uint32(d.Len()) {
-				if at, found := d.Find(d.At(i)); !found || Compare(d.At(at), d.At(i)) != 0 {
+				if at, found := d.Find(d.At(i)); !found || xxid.Compare(d.At(at), d.At(i)) != 0 {
 					t.Errorf("id %d is not found", i)
 				}
 			}

@@ -1,6 +1,10 @@
 package ids
 
-import "github.com/cespare/xxhash/v2"
+import (
+	"github.com/cespare/xxhash/v2"
+
+	"github.com/winnow-project/winnow/profiling/xxid"
+)
 
 // AddKeys is Add for many ids at once: it sets numbers[i] to the number of keys[i].
 // A key is an id that is a number, or else TextKey(n) for the id that is numbered texts[n] here.
@@ -53,7 +57,7 @@ func Warm(partitioned []Dictionary, batch []ID) {
 		if !id.IsNumber() {
 			hash := xxhash.Sum64(id.Text)
 			p := &probes[count]
-			p.in, p.value = &partitioned[partitionOf(hash, len(partitioned))], hash|textBit
+			p.in, p.value = &partitioned[xxid.HashPartition(hash, len(partitioned))], hash|textBit
 			count += oneUnlessZero(uint64(len(p.in.texts)))
 		}
 	}

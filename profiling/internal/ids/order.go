@@ -5,6 +5,8 @@ import (
 	"slices"
 
 	"github.com/RoaringBitmap/roaring/v2"
+
+	"github.com/winnow-project/winnow/profiling/xxid"
 )
 
 // leadingIDs is how many of its least ids a dictionary remembers.
@@ -12,7 +14,7 @@ const leadingIDs = 1024
 
 // Sort puts numbers in the order of their ids.
 func (d *Dictionary) Sort(numbers []uint32) {
-	slices.SortFunc(numbers, func(a, b uint32) int { return Compare(d.At(a), d.At(b)) })
+	slices.SortFunc(numbers, func(a, b uint32) int { return xxid.Compare(d.At(a), d.At(b)) })
 }
 
 // Least returns the numbers of a set's least ids, in order of id. Most large sets have enough of them
@@ -41,7 +43,7 @@ func (d *Dictionary) Least(set *roaring.Bitmap, limit int) (least []uint32) {
 func (d *Dictionary) least(numbers iter.Seq[uint32], limit int) (kept []uint32) {
 	var cut *ID
 	for number := range numbers {
-		if cut != nil && Compare(d.At(number), *cut) > 0 {
+		if cut != nil && xxid.Compare(d.At(number), *cut) > 0 {
 			continue
 		}
 		if kept = append(kept, number); len(kept) > 2*limit {

@@ -7,6 +7,8 @@ import (
 	"testing"
 
 	"github.com/RoaringBitmap/roaring/v2"
+
+	"github.com/winnow-project/winnow/profiling/xxid"
 )
 
 func TestLeastAgreesWithSorting(t *testing.T) {
@@ -15,7 +17,7 @@ func TestLeastAgreesWithSorting(t *testing.T) {
 		var d Dictionary
 		for range 2 { // The second round adds ids after some were found to be the least.
 			for range random.IntN(6 * leadingIDs) {
-				d.Add(Parse(fmt.Appendf(nil, []string{"%d", "0%d", "u%d"}[random.IntN(3)], random.IntN(1<<20))))
+				d.Add(xxid.Parse(fmt.Appendf(nil, []string{"%d", "0%d", "u%d"}[random.IntN(3)], random.IntN(1<<20))))
 			}
 			for _, oneIn := range []int{1, 3, 100, 2000} {
 				set := roaring.New()

@@ -10,7 +10,7 @@ import (
 	"strings"
 
 	"github.com/winnow-project/winnow/profiling/internal/ids"
-	"github.com/winnow-project/winnow/profiling/warehouse"
+	"github.com/winnow-project/winnow/profiling/internal/warehouse"
 )
 
 // Compile works out the batch's tests, with the help of the operands' types. If it

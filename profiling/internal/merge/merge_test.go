@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/winnow-project/winnow/profiling/template"
+	"github.com/winnow-project/winnow/profiling/internal/template"
 	"github.com/winnow-project/winnow/schema/config"
 )
 

@@ -11,8 +11,8 @@ import (
 	"strings"
 
 	"github.com/winnow-project/winnow/internal/duckdb"
-	"github.com/winnow-project/winnow/profiling/sqltext"
-	"github.com/winnow-project/winnow/profiling/warehouse"
+	"github.com/winnow-project/winnow/profiling/internal/sqltext"
+	"github.com/winnow-project/winnow/profiling/internal/warehouse"
 )
 
 // operand is an expression that tags compare with different values. DuckDB

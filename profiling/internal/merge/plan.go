@@ -10,7 +10,7 @@ import (
 	"strings"
 
 	"github.com/winnow-project/winnow/profiling/internal/ids"
-	"github.com/winnow-project/winnow/profiling/template"
+	"github.com/winnow-project/winnow/profiling/internal/template"
 )
 
 // Batch is up to 64 tags that are computed together. Tag i is bit i of a mask.

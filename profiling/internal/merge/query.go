@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/winnow-project/winnow/internal/duckdb"
-	"github.com/winnow-project/winnow/profiling/warehouse"
+	"github.com/winnow-project/winnow/profiling/internal/warehouse"
 )
 
 // Query is a SELECT whose rows each belong to some of the tags of one or more batches.

@@ -4,8 +4,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/winnow-project/winnow/profiling/sqltext"
-	"github.com/winnow-project/winnow/profiling/template"
+	"github.com/winnow-project/winnow/profiling/internal/sqltext"
+	"github.com/winnow-project/winnow/profiling/internal/template"
 )
 
 // shape is a template taken apart at its top level:

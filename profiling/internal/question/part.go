@@ -14,9 +14,9 @@ import (
 	"github.com/winnow-project/winnow/internal/suggest"
 	"github.com/winnow-project/winnow/profiling/internal/events"
 	"github.com/winnow-project/winnow/profiling/internal/ids"
+	"github.com/winnow-project/winnow/profiling/internal/template"
+	"github.com/winnow-project/winnow/profiling/internal/warehouse"
 	"github.com/winnow-project/winnow/profiling/retention"
-	"github.com/winnow-project/winnow/profiling/template"
-	"github.com/winnow-project/winnow/profiling/warehouse"
 	"github.com/winnow-project/winnow/schema/config"
 )
 
@@ -31,7 +31,7 @@ type Part struct {
 }
 
 // NewPart checks a tag that names a funnel or a retention table, and binds its templates.
-func NewPart(project *config.Project, d Definitions, tag config.Tag, day time.Time) (*Part, error) {
+func NewPart(d Definitions, tag config.Tag, day time.Time) (*Part, error) {
 	var p *Part
 	var err error
 	ofFunnel := config.JourneyTag{Funnel: tag.Funnel, Reached: tag.Reached, DroppedAfter: tag.DroppedAfter, From: tag.From, To: tag.To}
@@ -41,9 +41,9 @@ func NewPart(project *config.Project, d Definitions, tag config.Tag, day time.Ti
 	case tag.Template != "" || tag.Params != nil || tag.Group:
 		return nil, errors.New("a tag of a funnel or a retention table has no `template`, `params` or `group`")
 	case tag.Funnel != "" && keys == ofFunnel:
-		p, err = funnelPart(project, d, tag.JourneyTag, day)
+		p, err = funnelPart(d, tag.JourneyTag, day)
 	case tag.Retention != "" && ofFunnel == config.JourneyTag{}:
-		p, err = retentionPart(project, d, tag.JourneyTag, day)
+		p, err = retentionPart(d, tag.JourneyTag, day)
 	default:
 		return nil, errors.New("write `funnel` with `reached` or `dropped_after` and perhaps `from` and `to`, " +
 			"or `retention` with `cohort` and perhaps `returned` or `not_returned`")
@@ -62,8 +62,8 @@ func NewPart(project *config.Project, d Definitions, tag config.Tag, day time.Ti
 	return p, nil
 }
 
-func funnelPart(project *config.Project, d Definitions, tag config.JourneyTag, day time.Time) (*Part, error) {
-	q, err := NewFunnel(project, d, tag.Funnel, Options{Day: day, From: tag.From, To: tag.To})
+func funnelPart(d Definitions, tag config.JourneyTag, day time.Time) (*Part, error) {
+	q, err := NewFunnel(d, tag.Funnel, Options{Day: day, From: tag.From, To: tag.To})
 	if err != nil {
 		return nil, err
 	}
@@ -85,8 +85,8 @@ func funnelPart(project *config.Project, d Definitions, tag config.JourneyTag, d
 
 var bareMonth = regexp.MustCompile(`^(\d{4}-\d\d)$`)
 
-func retentionPart(project *config.Project, d Definitions, tag config.JourneyTag, day time.Time) (*Part, error) {
-	q, err := NewRetention(project, d, tag.Retention, Options{Day: day})
+func retentionPart(d Definitions, tag config.JourneyTag, day time.Time) (*Part, error) {
+	q, err := NewRetention(d, tag.Retention, Options{Day: day})
 	if err != nil {
 		return nil, err
 	}
@@ -153,8 +153,7 @@ func (p *Part) test() (func(events.Timeline) bool, error) {
 			return steps >= p.LeastSteps && steps <= p.MostSteps
 		}, nil
 	}
-	zone, err := events.NewZone(p.Timezone)
-	walker := p.Retention.NewWalker(zone)
+	walker, err := p.Retention.NewWalker(p.Timezone)
 	return func(timeline events.Timeline) bool {
 		history, found := walker.Walk(timeline)
 		return found && (p.Period == nil || p.Retention.Returned(history, *p.Period) == p.Returned)

@@ -1,5 +1,5 @@
 // Package question binds a funnel or a retention table to a day, and reads its events.
-// Both the tags that are a part of one and the jobs of package journey start from it.
+// Both the tags that are a part of one and the jobs that count one start from it.
 package question
 
 import (
@@ -15,8 +15,8 @@ import (
 	"github.com/winnow-project/winnow/internal/suggest"
 	"github.com/winnow-project/winnow/profiling/funnel"
 	"github.com/winnow-project/winnow/profiling/internal/events"
+	"github.com/winnow-project/winnow/profiling/internal/template"
 	"github.com/winnow-project/winnow/profiling/retention"
-	"github.com/winnow-project/winnow/profiling/template"
 	"github.com/winnow-project/winnow/schema/config"
 )
 
@@ -46,11 +46,12 @@ type Options struct {
 	From, To, Audience, By string
 }
 
-// Definitions are what a question needs from a project besides its config.
-type Definitions interface {
-	Yesterday() time.Time
-	Entity(name string) (string, error)
-	Template(name string) (*template.Template, error)
+// Definitions are what a question needs of a project.
+type Definitions struct {
+	Project   *config.Project
+	Yesterday time.Time
+	Entity    func(name string) (string, error)
+	Template  func(name string) (*template.Template, error)
 }
 
 // binder holds what funnels and retention resolve alike.
@@ -63,8 +64,8 @@ type binder struct {
 	firstDay, lastDay *int64
 }
 
-func newBinder(project *config.Project, d Definitions, section, name string, scope config.Scope, options Options) (b *binder, err error) {
-	b = &binder{Question: &Question{Timezone: project.Location.String(), At: config.Key(section, name)}, definitions: d, name: name, statDate: d.Yesterday()}
+func newBinder(d Definitions, section, name string, scope config.Scope, options Options) (b *binder, err error) {
+	b = &binder{Question: &Question{Timezone: d.Project.Location.String(), At: config.Key(section, name)}, definitions: d, name: name, statDate: d.Yesterday}
 	if !options.Day.IsZero() {
 		b.statDate, b.Day = options.Day, options.Day.Format(time.DateOnly)
 	}
@@ -123,12 +124,12 @@ func (b *binder) choose(key, value string, choices ...string) (int, error) {
 }
 
 // NewFunnel checks a project's funnel and binds its templates.
-func NewFunnel(project *config.Project, d Definitions, name string, options Options) (*Question, error) {
-	declared, err := config.Lookup("funnel", project.Funnels, name)
+func NewFunnel(d Definitions, name string, options Options) (*Question, error) {
+	declared, err := config.Lookup("funnel", d.Project.Funnels, name)
 	if err != nil {
 		return nil, err
 	}
-	b, err := newBinder(project, d, "funnels", name, declared.Scope, options)
+	b, err := newBinder(d, "funnels", name, declared.Scope, options)
 	if err != nil {
 		return nil, err
 	}
@@ -185,12 +186,12 @@ var (
 )
 
 // NewRetention checks a project's retention table and binds its templates.
-func NewRetention(project *config.Project, d Definitions, name string, options Options) (*Question, error) {
-	declared, err := config.Lookup("retention table", project.Retention, name)
+func NewRetention(d Definitions, name string, options Options) (*Question, error) {
+	declared, err := config.Lookup("retention table", d.Project.Retention, name)
 	if err != nil {
 		return nil, err
 	}
-	b, err := newBinder(project, d, "retention", name, declared.Scope, options)
+	b, err := newBinder(d, "retention", name, declared.Scope, options)
 	if err != nil {
 		return nil, err
 	}

@@ -1,0 +1,185 @@
+package source
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/winnow-project/winnow/internal/duckdb"
+	"github.com/winnow-project/winnow/internal/suggest"
+	"github.com/winnow-project/winnow/profiling/internal/warehouse"
+)
+
+// NoDate is the value of a source's `date` that keeps its columns from being watched.
+const NoDate = "none"
+
+// Columns returns a source's columns, after cleaning.
+func (s *Session) Columns(ctx context.Context, name string) (warehouse.Columns, error) {
+	return s.Describe(ctx, "FROM "+warehouse.QuoteSource(name))
+}
+
+// DateColumn returns the column that a source declares as its date. Its name is "" if there is none.
+func (s *Session) DateColumn(ctx context.Context, name string) (warehouse.Column, error) {
+	declared := s.sources[name].Date
+	if declared == "" || declared == NoDate {
+		return warehouse.Column{}, nil
+	}
+	columns, err := s.Columns(ctx, name)
+	if err != nil {
+		return warehouse.Column{}, err
+	}
+	column, found := columns.Find(declared)
+	if !found {
+		var names []string
+		for _, column := range columns {
+			names = append(names, column.Name)
+		}
+		return column, fmt.Errorf("sources.%s.date: %w", name, suggest.Unknown("column", declared, names))
+	}
+	return column, nil
+}
+
+// NewestDay returns the latest day, up to last, in a source's declared date column as YYYY-MM-DD, or "" if there is none.
+func (s *Session) NewestDay(ctx context.Context, name string, last time.Time) (string, error) {
+	column, err := s.DateColumn(ctx, name)
+	if err != nil || column.Name == "" {
+		return "", err
+	}
+	counts, err := s.countColumn(ctx, name, column, last, nil)
+	if filled := withRows(counts); err == nil && len(filled) > 0 {
+		return filled[len(filled)-1], nil
+	}
+	return "", err
+}
+
+// CountDays returns what Judge needs, for those of the expected columns that the source has.
+// It does not count again the days that are known, by column.
+func (s *Session) CountDays(ctx context.Context, e Expectation, known map[string]Days) (map[string]Days, error) {
+	if _, err := s.DateColumn(ctx, e.Source); err != nil {
+		return nil, err
+	}
+	columns, err := s.Columns(ctx, e.Source)
+	if err != nil {
+		return nil, err
+	}
+	counts := map[string]Days{}
+	for _, name := range e.Columns {
+		if column, found := columns.Find(name); found && (e.Declared || mayHoldDays(column)) {
+			if counts[column.Name], err = s.countColumn(ctx, e.Source, column, e.Day, known[column.Name]); err != nil {
+				return nil, fmt.Errorf("count the days in %s.%s: %w", e.Source, column.Name, err)
+			}
+		}
+	}
+	return counts, nil
+}
+
+// countColumn counts the historyDays up to last. Only if those show too little does it read earlier ones.
+func (s *Session) countColumn(ctx context.Context, name string, column warehouse.Column, last time.Time, known Days) (Days, error) {
+	const enoughDays = 3 * daysInWeek
+	counts, first := Days{}, last.AddDate(0, 0, 1-historyDays)
+	var unknown []dayRange
+	for date := first; !date.After(last); date = date.AddDate(0, 0, 1) {
+		rows, isKnown := known[dayText(date)]
+		counts[dayText(date)] = rows
+		switch previous := len(unknown) - 1; {
+		case isKnown:
+		case previous >= 0 && unknown[previous].end.Equal(date):
+			unknown[previous].end = date.AddDate(0, 0, 1)
+		default:
+			unknown = append(unknown, dayRange{date, date.AddDate(0, 0, 1)})
+		}
+	}
+	for _, days := range unknown {
+		found, err := s.countRange(ctx, name, column, days)
+		if err != nil {
+			return nil, err
+		}
+		maps.Copy(counts, found)
+	}
+	filled := len(withRows(counts))
+	if filled >= enoughDays {
+		return counts, nil
+	}
+	earlier, err := s.countRange(ctx, name, column, dayRange{time.Date(1900, 1, 1, 0, 0, 0, 0, time.UTC), first})
+	days := withRows(earlier)
+	for _, day := range days[max(len(days)+filled-historyDays, 0):] {
+		counts[day] = earlier[day]
+	}
+	return counts, err
+}
+
+// dayRange includes its start and not its end.
+type dayRange struct{ start, end time.Time }
+
+func (r dayRange) holds(sql string) string {
+	return fmt.Sprintf("%s >= DATE '%s' AND %[1]s < DATE '%[3]s'", sql, dayText(r.start), dayText(r.end))
+}
+
+func (s *Session) countRange(ctx context.Context, name string, column warehouse.Column, days dayRange) (Days, error) {
+	filter, bucket, day := daySQL(column, days)
+	sql := fmt.Sprintf("SELECT CAST(day AS VARCHAR), CAST(sum(size) AS BIGINT) FROM (SELECT %s AS day, size FROM "+
+		"(SELECT %s AS bucket, count(*) AS size FROM %s WHERE %s GROUP BY 1)) WHERE %s GROUP BY day",
+		day, bucket, warehouse.QuoteSource(name), filter, days.holds("day"))
+	counts := Days{}
+	return counts, s.Scan(ctx, sql, func(chunk *duckdb.Chunk) error {
+		for row, rows := range chunk.Columns[1].Int64s() {
+			counts[string(chunk.Columns[0].Text(row))] = rows
+		}
+		return nil
+	})
+}
+
+func mayHoldDays(column warehouse.Column) bool {
+	return isTime(column) || isInteger(column) || column.Type == "VARCHAR"
+}
+
+func isTime(column warehouse.Column) bool {
+	return (column.Type == "DATE" || strings.HasPrefix(column.Type, "TIMESTAMP")) && !strings.HasSuffix(column.Type, "]")
+}
+
+func isInteger(column warehouse.Column) bool {
+	return column.Type == "INTEGER" || column.Type == "BIGINT" || column.Type == "UINTEGER" || column.Type == "UBIGINT"
+}
+
+// An integer is a day such as 20240310, or else the seconds or the milliseconds since 1970.
+const (
+	leastSeconds      = 100_000_000
+	leastMilliseconds = 1000 * leastSeconds
+	// bucketSeconds divides every zone's offset, so that no bucket has rows of two days.
+	bucketSeconds = 15 * 60
+)
+
+// daySQL returns the parts of a count by day. filter keeps at least the rows in the range, and where it can it compares the
+// bare column, so that folders and Parquet's statistics skip the rest. Rows are counted by bucket, and day converts each
+// bucket once, as finding the day in a time zone is slow.
+func daySQL(column warehouse.Column, days dayRange) (filter, bucket, day string) {
+	name := duckdb.QuoteName(column.Name)
+	const dayOfSeconds = "CAST(to_timestamp(bucket) AS DATE)"
+	switch {
+	case column.Type == "TIMESTAMP WITH TIME ZONE":
+		return days.holds(name), fmt.Sprintf("epoch_ms(%s) // %d * %d", name, 1000*bucketSeconds, bucketSeconds), dayOfSeconds
+	case isTime(column):
+		return days.holds(name), "CAST(" + name + " AS DATE)", "bucket"
+	case isInteger(column):
+		between := func(least, most int64) string { return fmt.Sprintf("%s BETWEEN %d AND %d", name, least, most) }
+		start, end := max(days.start.AddDate(0, 0, -1).Unix(), leastSeconds), days.end.AddDate(0, 0, 1).Unix() // in any zone
+		filter = between(compactDay(days.start), compactDay(days.end)-1) + " OR " + between(start, end) + " OR " + between(1000*start, 1000*end)
+		bucket = fmt.Sprintf("CASE WHEN %s < %d THEN %[1]s WHEN %[1]s < %[3]d THEN %[1]s // %[4]d * %[4]d ELSE %[1]s // %[5]d * %[4]d END",
+			name, leastSeconds, int64(leastMilliseconds), bucketSeconds, 1000*bucketSeconds)
+		return filter, bucket, fmt.Sprintf("CASE WHEN bucket < %d THEN %s ELSE %s END", leastSeconds, dayOfText("CAST(bucket AS VARCHAR)"), dayOfSeconds)
+	}
+	day = dayOfText(column.TextSQL())
+	return days.holds(day), day, "bucket"
+}
+
+func dayOfText(sql string) string {
+	return fmt.Sprintf("coalesce(TRY_CAST(%s AS DATE), CAST(try_strptime(%[1]s, '%%Y%%m%%d') AS DATE))", sql)
+}
+
+func compactDay(day time.Time) int64 {
+	number, _ := strconv.ParseInt(day.Format("20060102"), 10, 64) // it has only digits
+	return number
+}

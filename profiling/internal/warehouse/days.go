@@ -1,0 +1,251 @@
+package warehouse
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/winnow-project/winnow/profiling/internal/sqltext"
+)
+
+// A marked day that is compared with a time stands for the whole day. Only DuckDB's binder knows which
+// operands are times, so each such comparison is given both meanings:
+//
+//	ts <= DATE '2024-03-10'
+//	CASE WHEN typeof(ts) NOT LIKE 'TIMESTAMP%' THEN ts <= DATE '2024-03-10' ELSE ts < the start of 03-11 END
+//
+// DuckDB drops the other branch before it plans, so it still skips files and blocks by the one that is left.
+
+const (
+	dayStartMacro = "winnow_day_start"
+	dayOfMacro    = "winnow_day_of"
+)
+
+// dayMacros bind for an operand t of any type, as they must in the branch that is dropped.
+var dayMacros = map[string]string{
+	// DuckDB takes the later instant of a reading that occurs twice, and moves a skipped one forward. That is late
+	// for midnight where it occurs twice, and for the moment before where that is skipped, but never for both.
+	dayStartMacro: `(d, t) AS cast_to_type(CASE WHEN typeof(t) LIKE 'TIMESTAMP%Z%' THEN CAST(least(CAST(CAST(d AS TIMESTAMP) AS TIMESTAMPTZ),
+		CAST(d - INTERVAL 1 MICROSECOND AS TIMESTAMPTZ) + INTERVAL 1 MICROSECOND) AS VARCHAR) ELSE CAST(d AS VARCHAR) END, coalesce(t, ''))`,
+	// The cast rounds nanoseconds, and so takes a day's last ones for the next day's.
+	dayOfMacro: `(t) AS CASE WHEN typeof(t) LIKE '%NS' AND t < cast_to_type(CAST(t AS DATE), coalesce(t, ''))
+		THEN CAST(t AS DATE) - 1 ELSE CAST(t AS DATE) END`,
+}
+
+// DayBoundsSQL returns the first moment of a day and that of the next, in the type of the expression time.
+func DayBoundsSQL(day, time string) (start, next string) {
+	return fmt.Sprintf("%s(CAST(%s AS DATE), %s)", dayStartMacro, day, time), fmt.Sprintf("%s(CAST(%s AS DATE) + 1, %s)", dayStartMacro, day, time)
+}
+
+// DayOfSQL returns the day of a time, in the session's zone.
+func DayOfSQL(time string) string { return dayOfMacro + "(" + time + ")" }
+
+// spanDays rewrites the comparisons with marked days, and leaves every line where it is.
+func (s *Session) spanDays(ctx context.Context, sql string) (string, error) {
+	tokens, err := sqltext.LexDays(sql)
+	if err != nil {
+		return "", err
+	}
+	for i, token := range tokens {
+		if token.Kind == sqltext.Space { // DuckDB counts places after it has replaced the spaces outside ASCII.
+			tokens[i].Text = " " + strings.Repeat("\n", strings.Count(token.Text, "\n"))
+		}
+	}
+	root, err := s.parse(ctx, tokens.String())
+	if err != nil {
+		return "", err
+	}
+	for _, written := range comparisonsIn(root, tokens) {
+		c, found := readComparison(written)
+		if !found {
+			continue
+		}
+		if times := c.timeTests(); len(times) > 0 {
+			both := fmt.Sprintf("(CASE WHEN NOT (%s) THEN %s ELSE %s END)", strings.Join(times, " OR "), written, c.spanningSQL())
+			clear(written)
+			written[0] = sqltext.Token{Kind: sqltext.OtherString, Text: both}
+		}
+	}
+	return tokens.String(), nil
+}
+
+// comparisonsIn returns the tokens of each comparison in a query's tree, with the inner ones first.
+func comparisonsIn(root any, tokens sqltext.Span) (found []sqltext.Span) {
+	offsets := make([]int, len(tokens)+1)
+	for i, token := range tokens {
+		offsets[i+1] = offsets[i] + len(token.Text)
+	}
+	walk(root, func(node tree) {
+		isAny := node.text("subquery_type") == "any"
+		if !strings.HasPrefix(node.text("type"), "compare_") && node.text("function_name") != "contains" && !isAny {
+			return
+		}
+		if start, end := extent(node, offsets[len(tokens)]); start < end {
+			first, _ := slices.BinarySearch(offsets, start)
+			last, _ := slices.BinarySearch(offsets, end)
+			found = append(found, balanced(tokens, first, last))
+		}
+	})
+	slices.SortStableFunc(found, func(a, b sqltext.Span) int { return cmp.Compare(len(a), len(b)) })
+	return found
+}
+
+// extent returns the bytes that a node and those below it cover. A node's own place may leave out its first operand.
+func extent(node tree, size int) (start, end int) {
+	start = size
+	walk(map[string]any(node), func(inner tree) {
+		at, placed := inner["query_location"].(float64)
+		length, _ := inner["query_location_length"].(float64)
+		if placed && length > 0 && at+length <= float64(size) {
+			start, end = min(start, int(at)), max(end, int(at+length))
+		}
+	})
+	return start, end
+}
+
+// balanced returns tokens[first:end] with the parentheses around its first and last operands, which no node covers.
+func balanced(tokens sqltext.Span, first, end int) sqltext.Span {
+	open := 0
+	for _, token := range tokens[first:end] {
+		switch {
+		case token.Is("("):
+			open++
+		case token.Is(")") && open > 0:
+			open--
+		case token.Is(")"):
+			first = max(len(tokens[:first].TrimEnd())-1, 0)
+		}
+	}
+	for ; open > 0 && end < len(tokens); end++ {
+		if tokens[end].Is(")") {
+			open--
+		}
+	}
+	return tokens[first:end]
+}
+
+// comparison is a comparison taken apart into pairs of operands.
+type comparison struct {
+	pairs   []pair
+	joiner  string // AND or OR
+	negated bool
+	total   bool // it is never NULL, as IS DISTINCT FROM is not
+}
+
+type pair struct {
+	left, right sqltext.Span
+	relation    string // =, <, <=, > or >=
+}
+
+func readComparison(tokens sqltext.Span) (c comparison, found bool) {
+	at := tokens.Find("=", "==", "<>", "!=", "<", "<=", ">", ">=", "BETWEEN", "IN", "DISTINCT")
+	if at < 0 {
+		return c, false
+	}
+	left, operator, right := tokens[:at].Trim(), tokens[at], tokens[at+1:].Trim()
+	if left.At(len(left) - 1).Is("NOT") {
+		left, c.negated = left[:len(left)-1].Trim(), true
+	}
+	switch {
+	case operator.Is("BETWEEN"):
+		least, most, _ := right.Cut("AND")
+		c.pairs, c.joiner = []pair{{left, least, ">="}, {left, most, "<="}}, "AND"
+	case operator.Is("IN"):
+		c.addItems(left, right)
+	case operator.Is("=", "==") && right.At(0).Is("ANY", "SOME") && right[1:].Trim().Inside().At(0).Is("["):
+		c.addItems(left, right[1:].Trim().Inside())
+	case operator.Is("DISTINCT") && len(left) > 0 && len(right) > 0: // left IS [NOT] DISTINCT FROM right
+		c.pairs, c.negated, c.total = []pair{{left[:len(left)-1], right[1:], "="}}, !c.negated, true
+	case operator.Is("=", "==", "<>", "!="):
+		c.pairs, c.negated = []pair{{left, right, "="}}, operator.Is("<>", "!=")
+	default:
+		c.pairs = []pair{{left, right, operator.Text}}
+	}
+	return c, !right.At(0).Is("ANY", "SOME", "ALL") || c.joiner != ""
+}
+
+// addItems takes the items of a list in brackets of either kind.
+func (c *comparison) addItems(left, list sqltext.Span) {
+	if !list.At(0).Is("(", "[") || list.Find(")", "]") != len(list)-1 || list.Inside().Find("SELECT", "FROM", "VALUES") >= 0 {
+		return
+	}
+	c.joiner = "OR"
+	for _, item := range list.Inside().Split(",") {
+		if len(item) > 0 { // DuckDB allows a last comma.
+			c.pairs = append(c.pairs, pair{left, item, "="})
+		}
+	}
+}
+
+// withDay returns the pair as `other relation day`, if just one of its operands is a day.
+func (p pair) withDay() (other, relation, day string, found bool) {
+	switch leftIsDay := p.left.IsDay(); {
+	case leftIsDay == p.right.IsDay():
+		return "", "", "", false
+	case leftIsDay:
+		return inOneLine(p.right), strings.NewReplacer("<", ">", ">", "<").Replace(p.relation), inOneLine(p.left), true
+	}
+	return inOneLine(p.left), p.relation, inOneLine(p.right), true
+}
+
+// timeTests returns, for each operand that is compared with a day, the test that it is a time.
+func (c comparison) timeTests() (tests []string) {
+	for _, p := range c.pairs {
+		if other, _, _, found := p.withDay(); found {
+			tests = append(tests, "typeof("+other+") LIKE 'TIMESTAMP%'")
+		}
+	}
+	return slices.Compact(tests)
+}
+
+func (c comparison) spanningSQL() string {
+	var terms, days []string
+	for _, p := range c.pairs {
+		if c.joiner == "OR" && p.right.IsDay() && !p.left.IsDay() { // A list of days may be long.
+			days = append(days, "CAST("+inOneLine(p.right)+" AS DATE)")
+		} else {
+			terms = append(terms, p.spanningSQL())
+		}
+	}
+	if len(days) > 0 {
+		terms = append(terms, DayOfSQL(inOneLine(c.pairs[0].left))+" IN ("+strings.Join(days, ", ")+")")
+	}
+	sql := "(" + strings.Join(terms, " "+c.joiner+" ") + ")"
+	if c.total {
+		sql = "coalesce(" + sql + ", false)"
+	}
+	if c.negated {
+		return "NOT " + sql
+	}
+	return sql
+}
+
+func (p pair) spanningSQL() string {
+	time, relation, day, found := p.withDay()
+	if !found {
+		return inOneLine(p.left) + " " + p.relation + " " + inOneLine(p.right)
+	}
+	start, next := DayBoundsSQL(day, time)
+	switch relation {
+	case "<", ">=":
+		return time + " " + relation + " " + start
+	case "<=":
+		return time + " < " + next
+	case ">":
+		return time + " >= " + next
+	}
+	return fmt.Sprintf("(%s >= %s AND %[1]s < %[3]s)", time, start, next)
+}
+
+// inOneLine returns an operand in parentheses, as a copy that moves no later line.
+func inOneLine(operand sqltext.Span) string {
+	tokens, _ := sqltext.Lex(operand.String()) // It has been lexed before, but may hold a comparison that is rewritten.
+	for i, token := range tokens {
+		if token.Blank() {
+			tokens[i].Text = " "
+		}
+	}
+	return "(" + sqltext.Span(tokens).String() + ")"
+}

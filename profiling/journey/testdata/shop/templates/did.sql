@@ -1,1 +1,0 @@
-SELECT id AS xxid, happened AS "time" FROM events WHERE action = ${action}

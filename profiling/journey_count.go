@@ -1,0 +1,132 @@
+package profiling
+
+import (
+	"bytes"
+	"context"
+	"encoding/gob"
+	"fmt"
+
+	"github.com/winnow-project/winnow/profiling/funnel"
+	"github.com/winnow-project/winnow/profiling/internal/events"
+	"github.com/winnow-project/winnow/profiling/internal/ids"
+	"github.com/winnow-project/winnow/profiling/retention"
+)
+
+// JourneyShare is one of the parts of a job's entities, with all that its tasks wrote.
+type JourneyShare struct {
+	Number int
+	All    Scanned
+}
+
+func (s JourneyShare) tallyFile() string { return fmt.Sprintf("%d.tally", s.Number) }
+
+// tally uses the field that fits its question.
+type tally struct {
+	Funnel    funnel.Tally
+	Retention retention.Tally
+}
+
+type tallies struct {
+	Whole  tally
+	Groups map[string]*tally
+}
+
+func (t *tallies) group(member string) *tally {
+	if t.Groups[member] == nil {
+		t.Groups[member] = &tally{}
+	}
+	return t.Groups[member]
+}
+
+func (t *tally) merge(other *tally) {
+	t.Funnel.Merge(&other.Funnel)
+	t.Retention.Merge(&other.Retention)
+}
+
+// counter counts an entity in the whole and in its groups.
+type counter func(timeline events.Timeline, members []string) error
+
+func (t *tallies) funnelCounter(f *funnel.Funnel) counter {
+	walker := f.NewWalker()
+	return func(timeline events.Timeline, members []string) error {
+		if attempt := walker.Walk(timeline); len(attempt) > 0 {
+			t.Whole.Funnel.Add(attempt)
+			for _, member := range members {
+				t.group(member).Funnel.Add(attempt)
+			}
+		}
+		return nil
+	}
+}
+
+func (t *tallies) retentionCounter(r *retention.Retention, timezone string) (counter, error) {
+	walker, err := r.NewWalker(timezone)
+	cells := 0
+	return func(timeline events.Timeline, members []string) error {
+		if history, found := walker.Walk(timeline); found {
+			cells += r.Add(&t.Whole.Retention, history)
+			for _, member := range members {
+				cells += r.Add(&t.group(member).Retention, history)
+			}
+		}
+		if cells > retention.MaxCells {
+			return retention.ErrTooLarge
+		}
+		return nil
+	}, err
+}
+
+// Count walks the timelines of a share, and leaves their tally for Commit. It can be repeated.
+func (j *JourneyJob) Count(ctx context.Context, share JourneyShare) (err error) {
+	counted := &tallies{Groups: map[string]*tally{}}
+	var count counter
+	if j.Funnel != nil {
+		count = counted.funnelCounter(j.Funnel)
+	} else if count, err = counted.retentionCounter(j.Retention, j.Timezone); err != nil {
+		return err
+	}
+	visit, err := j.visitor(ctx, count)
+	if err != nil {
+		return err
+	}
+	reader := events.Reader{Shelf: j.Shelf, Written: share.All.written, Streams: j.Streams}
+	if err := reader.Visit(ctx, share.Number, visit); err != nil {
+		return err
+	}
+	var encoded bytes.Buffer
+	if err := gob.NewEncoder(&encoded).Encode(counted); err != nil {
+		return err
+	}
+	return j.Shelf.Keep(ctx, share.tallyFile(), events.Section{encoded.Bytes()})
+}
+
+// visitor applies the job's segments.
+func (j *JourneyJob) visitor(ctx context.Context, count counter) (func(ids.ID, events.Timeline) error, error) {
+	if j.Segments == nil {
+		return func(_ ids.ID, timeline events.Timeline) error { return count(timeline, nil) }, nil
+	}
+	segments, err := j.Segments.open(ctx, j.Shelf.URL)
+	return func(id ids.ID, timeline events.Timeline) error {
+		members, included, err := segments.find(ctx, id)
+		if !included {
+			return err
+		}
+		return count(timeline, members)
+	}, err
+}
+
+func (j *JourneyJob) addTallies(ctx context.Context, shares []JourneyShare) (*tallies, error) {
+	total := &tallies{Groups: map[string]*tally{}}
+	for _, share := range shares {
+		var counted tallies
+		err := j.Shelf.Read(ctx, share.tallyFile(), 0, func(data []byte) error { return gob.NewDecoder(bytes.NewReader(data)).Decode(&counted) })
+		if err != nil {
+			return nil, err
+		}
+		total.Whole.merge(&counted.Whole)
+		for member, group := range counted.Groups {
+			total.group(member).merge(group)
+		}
+	}
+	return total, nil
+}

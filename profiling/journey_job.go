@@ -1,0 +1,137 @@
+package profiling
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path"
+	"slices"
+
+	"github.com/winnow-project/winnow/internal/publish"
+	"github.com/winnow-project/winnow/profiling/internal/events"
+	"github.com/winnow-project/winnow/profiling/internal/question"
+	"github.com/winnow-project/winnow/profiling/internal/source"
+	"github.com/winnow-project/winnow/profiling/internal/warehouse"
+	"github.com/winnow-project/winnow/profiling/runs"
+	"github.com/winnow-project/winnow/progress"
+)
+
+// JourneyJob is a planned question: all that workers need besides the files. It survives encoding as JSON.
+//
+// Its tasks run SQL and deal out the events (Scan), its shares walk the entities' timelines (Count), and Commit adds them up.
+type JourneyJob struct {
+	ID string
+	// Tasks is how many workers run SQL.
+	Tasks int
+	// Segments is nil unless the entities are limited or divided.
+	Segments *Segments `json:",omitempty"`
+	journeyPlan
+}
+
+type journeyPlan struct {
+	*question.Question
+	Limits  warehouse.Limits
+	Sources map[string]*source.Source
+	Watches []*sourceWatch `json:",omitempty"`
+	Shelf   events.Shelf
+}
+
+// Plan finds the sources that a question reads. The job keeps its
+// scratch files in the store, whose Lease must be held until it has ended.
+func (q *Question) Plan(ctx context.Context, d *Definitions, store *runs.Store, workers int, report progress.Reporter) (*JourneyJob, error) {
+	if from, to := q.Scope.From, q.Scope.To; to != "" && from > to {
+		return nil, fmt.Errorf("the date range runs backwards, from %s to %s", from, to)
+	}
+	names, err := q.sources(ctx, d)
+	if err != nil {
+		return nil, err
+	}
+	job := &JourneyJob{ID: publish.NewID(), Tasks: max(workers, 1)}
+	job.Question, job.Limits = q.bound, source.Limits(d.Project)
+	job.Shelf = events.Shelf{URL: store.URL(), Dir: path.Join(runs.WorkDir, job.ID)}
+	if !slices.ContainsFunc(q.bound.Scans, func(scan events.Scan) bool { return scan.PerEntity }) {
+		job.Tasks = min(job.Tasks, len(q.bound.Scans))
+	}
+	if day, set := q.bound.DayNumber(); set {
+		job.Watches = d.watchEvents(names, q.bound.Queries, events.Date(day))
+	}
+	job.Sources, err = source.ResolveAll(ctx, d.Project, names, report)
+	return job, err
+}
+
+func (q *Question) sources(ctx context.Context, d *Definitions) ([]string, error) {
+	parser, err := source.Parser(ctx, d.Project)
+	if err != nil {
+		return nil, err
+	}
+	defer parser.Close()
+	var names []string
+	for _, query := range q.bound.Queries {
+		facts, err := parser.Inspect(ctx, query.SQL)
+		if err != nil {
+			return nil, q.bound.At.Errorf("%w", query.Template.Explain(err))
+		}
+		names = append(names, facts.Sources...)
+	}
+	slices.Sort(names)
+	return slices.Compact(names), nil
+}
+
+// KeepInProcess lets the stages pass events in memory. Call it only if all of them will run in this process.
+func (j *JourneyJob) KeepInProcess() { j.Shelf.InProcess = true }
+
+// Clean deletes what the job's stages passed to each other, and its answer.
+func (j *JourneyJob) Clean(ctx context.Context) error { return j.Shelf.Clear(ctx) }
+
+// URLs returns the folder that workers write, and the files that they read.
+func (j *JourneyJob) URLs() []string {
+	urls := []string{j.Shelf.URL}
+	for _, s := range j.Sources {
+		urls = append(urls, s.URLs()...)
+	}
+	return urls
+}
+
+// Scanned says what a task wrote. It survives encoding as JSON.
+type Scanned struct{ written }
+
+type written = events.Written
+
+// Count returns the number of events.
+func (s Scanned) Count() int64 { return s.Events }
+
+// Scan does one task. Each attempt writes files of its own, so it can be repeated.
+func (j *JourneyJob) Scan(ctx context.Context, task int) (scanned Scanned, err error) {
+	session, err := source.Open(ctx, j.Timezone, j.Limits, j.Sources)
+	if err != nil {
+		return scanned, err
+	}
+	defer func() { err = errors.Join(err, session.Close()) }()
+	var flags []string
+	for i := 0; task == 0 && i < len(j.Watches); i++ {
+		watched, err := j.Watches[i].Run(ctx, session)
+		if err != nil {
+			return scanned, err
+		}
+		flags = append(flags, watched.Flags...)
+	}
+	scanned.written, err = j.ReadEvents(ctx, events.Scanner{Session: session.Session, Split: task, Splits: j.Tasks}, j.Shelf)
+	scanned.Flags = flags
+	return scanned, err
+}
+
+// Shares deals out the entities, once all tasks have ended.
+func (j *JourneyJob) Shares(tasks []Scanned) []JourneyShare {
+	var all events.Written
+	for _, scanned := range tasks {
+		all = all.Plus(scanned.written)
+	}
+	shares := make([]JourneyShare, events.Shares)
+	for i := range shares {
+		shares[i] = JourneyShare{Number: i, All: Scanned{all}}
+	}
+	return shares
+}
+
+// Steps returns how many tasks and shares the job has.
+func (j *JourneyJob) Steps() int { return j.Tasks + events.Shares }

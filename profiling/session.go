@@ -1,0 +1,81 @@
+package profiling
+
+import (
+	"context"
+	"time"
+
+	"github.com/winnow-project/winnow/profiling/internal/source"
+	"github.com/winnow-project/winnow/profiling/internal/warehouse"
+	"github.com/winnow-project/winnow/progress"
+)
+
+// Sources are a project's sources as they were at one time, with their columns typed.
+type Sources struct {
+	timezone string
+	resolved map[string]*source.Source
+}
+
+// ResolveSources lists and types all of the project's sources. It returns those that have no fault, and the faults.
+func (d *Definitions) ResolveSources(ctx context.Context, report progress.Reporter) (Sources, error) {
+	resolved, err := source.ResolveAll(ctx, d.Project, sortedKeys(d.Project.Sources), report)
+	return Sources{d.Project.Location.String(), resolved}, err
+}
+
+// Fingerprint changes with the sources' definitions, and with the size and time of each file.
+func (s Sources) Fingerprint() string { return digest(s.timezone, s.resolved) }
+
+// Session runs SQL that can read a project's sources and nothing else. It is safe for concurrent use.
+type Session struct{ sql *source.Session }
+
+// Open starts a session whose queries share some memory, such as "2GB".
+func (s Sources) Open(ctx context.Context, memory string) (*Session, error) {
+	return newSession(source.Open(ctx, s.timezone, warehouse.Limits{Memory: memory}, s.resolved))
+}
+
+// OpenOutline starts a session that is only for checks. Its sources have all their columns, but may lack rows.
+func (d *Definitions) OpenOutline(ctx context.Context, report progress.Reporter) (*Session, error) {
+	s, err := d.ResolveSources(ctx, report)
+	if err != nil {
+		return nil, err
+	}
+	return newSession(source.OpenOutline(ctx, s.timezone, source.Limits(d.Project), s.resolved))
+}
+
+func newSession(sql *source.Session, err error) (*Session, error) {
+	if err != nil {
+		return nil, err
+	}
+	return &Session{sql}, nil
+}
+
+// Close ends the session. No query may be running.
+func (s *Session) Close() error { return s.sql.Close() }
+
+// Column is a column of a source or of a query's result.
+type Column struct {
+	Name string `json:"name"`
+	Type string `json:"type"` // as DuckDB writes it
+}
+
+// Columns returns the columns of a source.
+func (s *Session) Columns(ctx context.Context, name string) ([]Column, error) {
+	columns, err := s.sql.Columns(ctx, name)
+	return publicColumns(columns), err
+}
+
+func publicColumns(columns warehouse.Columns) (public []Column) {
+	for _, column := range columns {
+		public = append(public, Column(column))
+	}
+	return public
+}
+
+// NewestDay returns the latest day, up to last, in a source's date column, or "" if there is none.
+func (s *Session) NewestDay(ctx context.Context, name string, last time.Time) (string, error) {
+	return s.sql.NewestDay(ctx, name, last)
+}
+
+// PruneCopies deletes the copies that Winnow has kept of files that the sources no longer have, or that have changed.
+func (d *Definitions) PruneCopies(ctx context.Context) error {
+	return source.PruneCopies(ctx, d.Project)
+}
