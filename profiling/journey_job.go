@@ -42,9 +42,14 @@ func (q *Question) Plan(ctx context.Context, d *Definitions, store *runs.Store, 
 	if from, to := q.Scope.From, q.Scope.To; to != "" && from > to {
 		return nil, fmt.Errorf("the date range runs backwards, from %s to %s", from, to)
 	}
-	names, err := q.sources(ctx, d)
+	parser, err := source.Parser(ctx, d.Project)
 	if err != nil {
 		return nil, err
+	}
+	defer parser.Close()
+	names, _, err := newInspector(parser).sourcesOf(ctx, q.bound.Queries)
+	if err != nil {
+		return nil, q.bound.At.Errorf("%w", err)
 	}
 	job := &JourneyJob{ID: publish.NewID(), Tasks: max(workers, 1)}
 	job.Question, job.Limits = q.bound, source.Limits(d.Project)
@@ -57,24 +62,6 @@ func (q *Question) Plan(ctx context.Context, d *Definitions, store *runs.Store, 
 	}
 	job.Sources, err = source.ResolveAll(ctx, d.Project, names, report)
 	return job, err
-}
-
-func (q *Question) sources(ctx context.Context, d *Definitions) ([]string, error) {
-	parser, err := source.Parser(ctx, d.Project)
-	if err != nil {
-		return nil, err
-	}
-	defer parser.Close()
-	var names []string
-	for _, query := range q.bound.Queries {
-		facts, err := parser.Inspect(ctx, query.SQL)
-		if err != nil {
-			return nil, q.bound.At.Errorf("%w", query.Template.Explain(err))
-		}
-		names = append(names, facts.Sources...)
-	}
-	slices.Sort(names)
-	return slices.Compact(names), nil
 }
 
 // KeepInProcess lets the stages pass events in memory. Call it only if all of them will run in this process.

@@ -120,21 +120,24 @@ func newInspector(session *warehouse.Session) *inspector {
 	return &inspector{session, map[*template.Template]warehouse.Facts{}}
 }
 
-func (in *inspector) inspect(ctx context.Context, r *recipe) error {
-	for _, query := range r.queries {
+func (in *inspector) inspect(ctx context.Context, r *recipe) (err error) {
+	r.sources, r.volatile, err = in.sourcesOf(ctx, r.queries)
+	return r.blame(err)
+}
+
+func (in *inspector) sourcesOf(ctx context.Context, queries []*template.Bound) (sources []string, volatile bool, err error) {
+	for _, query := range queries {
 		facts, known := in.known[query.Template]
 		if !known || facts.QuotesSource {
-			var err error
 			if facts, err = in.session.Inspect(ctx, query.SQL); err != nil {
-				return r.blame(query.Template.Explain(err))
+				return nil, false, query.Template.Explain(err)
 			}
 			in.known[query.Template] = facts
 		}
-		r.sources, r.volatile = append(r.sources, facts.Sources...), r.volatile || facts.Volatile
+		sources, volatile = append(sources, facts.Sources...), volatile || facts.Volatile
 	}
-	slices.Sort(r.sources)
-	r.sources = slices.Compact(r.sources)
-	return nil
+	slices.Sort(sources)
+	return slices.Compact(sources), volatile, nil
 }
 
 // definition digests all that decides the members except the content of the sources' files.

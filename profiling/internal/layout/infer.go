@@ -78,9 +78,6 @@ func Infer(ctx context.Context, files []filereader.File, source Source, previous
 	if err != nil {
 		return nil, err
 	}
-	if err := filereader.CheckOptions(source.FileOptions); err != nil {
-		return nil, err
-	}
 	known := previous.filesFor(source)
 	layout := &Layout{Version: layoutVersion, Source: source, Files: make([]FileLayout, len(files))}
 	var changed []int

@@ -14,11 +14,8 @@ import (
 func Digest(ctx context.Context, path string) (digest string, err error) {
 	var m mirror
 	defer func() { err = errors.Join(m.restoreError(err), m.close()) }()
-	local, err := m.place(path)
+	local, err := m.fetch(ctx, path)
 	if err != nil {
-		return "", err
-	}
-	if err := m.fetch(ctx, path); err != nil {
 		return "", err
 	}
 	file, err := os.Open(local)

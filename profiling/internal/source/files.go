@@ -68,13 +68,13 @@ func inferMirrored(ctx context.Context, m *mirror, declared layout.Source, files
 	}
 	local := slices.Clone(files)
 	for i, file := range files {
-		if local[i].Path, err = m.place(file.Path); err != nil {
-			return nil, err
+		if file.SameVersion(known[file.Path]) {
+			local[i].Path, err = m.place(file.Path)
+		} else {
+			local[i].Path, err = m.fetch(ctx, file.Path)
 		}
-		if !file.SameVersion(known[file.Path]) {
-			if err := m.fetch(ctx, file.Path); err != nil {
-				return nil, err
-			}
+		if err != nil {
+			return nil, err
 		}
 	}
 	return layout.Infer(ctx, local, declared, previous)
@@ -102,10 +102,7 @@ func (f *Files) relation(ctx context.Context, s *Session, name string) (result w
 	local := *f.Layout
 	local.Files = slices.Clone(local.Files)
 	for i, file := range local.Files {
-		if local.Files[i].Path, err = s.mirror.place(file.Path); err == nil {
-			err = s.mirror.fetch(ctx, file.Path)
-		}
-		if err != nil {
+		if local.Files[i].Path, err = s.mirror.fetch(ctx, file.Path); err != nil {
 			return result, err
 		}
 	}

@@ -44,14 +44,14 @@ func (m *mirror) place(url string) (string, error) {
 	return filepath.Join(dir, filepath.Base(name)), err
 }
 
-// fetch makes a file appear in its place.
-func (m *mirror) fetch(ctx context.Context, url string) error {
+// fetch makes a file appear in its place, and returns that.
+func (m *mirror) fetch(ctx context.Context, url string) (string, error) {
 	place, err := m.place(url)
 	if err != nil || place == url {
-		return err
+		return place, err
 	}
 	if _, err := os.Stat(place); err == nil {
-		return nil
+		return place, nil
 	}
 	if m.buckets == nil {
 		m.buckets = map[string]blob.Folder{}
@@ -59,15 +59,15 @@ func (m *mirror) fetch(ctx context.Context, url string) error {
 	bucket, name := splitBucket(url)
 	if m.buckets[bucket] == nil {
 		if m.buckets[bucket], err = blob.Open(ctx, bucket); err != nil {
-			return err
+			return "", err
 		}
 	}
 	cached, release, err := m.buckets[bucket].LocalPath(ctx, name)
 	if err != nil {
-		return err
+		return "", err
 	}
 	m.releases = append(m.releases, release)
-	return os.Symlink(cached, place)
+	return place, os.Symlink(cached, place)
 }
 
 // restore puts URLs back in place of the mirror's paths in a message.
