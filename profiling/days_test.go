@@ -61,6 +61,9 @@ var dayConditions = []struct {
 	{"ts IS DISTINCT FROM ${a} AND NOT ts IS NOT DISTINCT FROM ${b}", func(day, a, b string) bool { return day != a && day != b }},
 	{"true GROUP BY id HAVING max(ts) > ${a}", func(day, a, _ string) bool { return day > a }},
 	{"(SELECT max(i.ts) FROM e i WHERE i.id = e.id AND i.ts <= ${b}) > ${a}", func(day, _, b string) bool { return day == b }},
+	{"CASE ts WHEN ${a} THEN true WHEN '${b}' THEN (false) END OR (false)", func(day, a, _ string) bool { return day == a }},
+	{"${a} IN (SELECT i.ts FROM e i WHERE i.id = e.id)", func(day, a, _ string) bool { return day == a }},
+	{"'${a}' NOT IN (SELECT i.ts FROM e i WHERE i.id = e.id AND i.ts <= ${b})", func(day, a, _ string) bool { return day != a }},
 	// Each id has two rows, at different times of one day.
 	{"ts = ${a} GROUP BY id HAVING count(*) = 2", func(day, a, _ string) bool { return day == a }},
 	{"ts = ${a} GROUP BY id HAVING min(ts) < max(ts)", func(day, a, _ string) bool { return day == a }},
@@ -108,7 +111,7 @@ func TestADayStandsForAllItsTimes(t *testing.T) {
 			p.write("winnow.yaml", project)
 			for _, unmerged := range []bool{false, true} {
 				run := p.runWith(profiling.Options{Cores: 2, Unmerged: unmerged, Force: true})
-				if !unmerged && run.Queries > len(dayConditions)+1 { // Only the tags with a subquery run alone.
+				if !unmerged && run.Queries > len(dayConditions)+3 { // Only the tags with a subquery run alone.
 					t.Errorf("%d templates took %d queries", len(dayConditions), run.Queries)
 				}
 				for name, members := range want {
@@ -126,7 +129,8 @@ func TestOtherComparisonsWithADayKeepTheirMeaning(t *testing.T) {
 	p := newProject(t, files{"e.csv": "id,ts,day,text\n1,2024-03-10 00:00:00,2024-03-10,2024-03-10\n2,2024-03-10 15:00:00,2024-03-10,2024-03-10 15:00\n"})
 	cases := [][2]string{
 		{"day = ${stat_date} AND day IN (${stat_date_s})", "1 2"},
-		{"text <= ${stat_date_s}", "1"},
+		{"text < ${stat_date_s} OR id = 2", "2"},
+		{"CASE day WHEN ${stat_date} THEN true END AND ${stat_date_s} IN (SELECT text FROM e)", "1 2"},
 		{"text IN ('${stat_date_s}')", "1"},
 		{"ts <= DATE '2024-03-10' AND ts <= ${stat_date}", "1"},
 		{"ts <= DATE '${stat_date_s}'", "1"},
@@ -164,4 +168,23 @@ func TestAFaultAfterAComparisonWithADayKeepsItsLine(t *testing.T) {
 	p.write("templates/t.sql", "SELECT user_id AS xxid FROM orders WHERE (\nday\n) <=\n${stat_date}\nAND colour = 'red'")
 	_, err := p.check()
 	p.wantError(err, "templates/t.sql:5: ")
+}
+
+func TestARangeOfTimesInTextTakesTheWholeLastDay(t *testing.T) {
+	t.Parallel()
+	p := newProject(t, files{
+		"e.csv":               "id,ts\n1,2024-03-09 15:00:00\n2,2024-03-10\n3,2024-03-10 15:00:00\n4,2024-03-10T23:59:59\n5,2024-03-11\n",
+		"templates/since.sql": "SELECT id AS xxid FROM e WHERE ts BETWEEN '${start}' AND '${stat_date_s}'",
+		"templates/after.sql": "SELECT id AS xxid FROM e WHERE ${stat_date_s} < ts",
+		"winnow.yaml": `
+sources: {e: {path: e.csv, columns: {ts: text}}}
+tags:
+  today: {template: since, params: {start: stat_date}}
+  week: {template: since, params: {start: stat_date - 6d}}
+  after: {template: after}`,
+	})
+	run := p.run()
+	p.want(run, "today", "2 3 4")
+	p.want(run, "week", "1 2 3 4")
+	p.want(run, "after", "5")
 }

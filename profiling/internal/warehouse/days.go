@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -21,6 +22,7 @@ import (
 const (
 	dayStartMacro = "winnow_day_start"
 	dayOfMacro    = "winnow_day_of"
+	midnightMacro = "winnow_midnight"
 )
 
 // dayMacros bind for an operand t of any type, as they must in the branch that is dropped.
@@ -29,10 +31,14 @@ var dayMacros = map[string]string{
 	// for midnight where it occurs twice, and for the moment before where that is skipped, but never for both.
 	dayStartMacro: `(d, t) AS cast_to_type(CASE WHEN typeof(t) LIKE 'TIMESTAMP%Z%' THEN CAST(least(CAST(CAST(d AS TIMESTAMP) AS TIMESTAMPTZ),
 		CAST(d - INTERVAL 1 MICROSECOND AS TIMESTAMPTZ) + INTERVAL 1 MICROSECOND) AS VARCHAR) ELSE CAST(d AS VARCHAR) END, coalesce(t, ''))`,
-	// The cast rounds nanoseconds, and so takes a day's last ones for the next day's.
-	dayOfMacro: `(t) AS CASE WHEN typeof(t) LIKE '%NS' AND t < cast_to_type(CAST(t AS DATE), coalesce(t, ''))
-		THEN CAST(t AS DATE) - 1 ELSE CAST(t AS DATE) END`,
+	dayOfMacro: `(t) AS ` + dayOfT,
+	// It makes a time equal to its day, and leaves other types alone.
+	midnightMacro: `(t) AS CASE WHEN typeof(t) LIKE 'TIMESTAMP%' THEN cast_to_type(CAST(` + dayOfT + ` AS VARCHAR), coalesce(t, '')) ELSE t END`,
 }
+
+// The cast rounds nanoseconds, and so takes a day's last ones for the next day's.
+const dayOfT = `CASE WHEN typeof(t) LIKE '%NS' AND t < cast_to_type(CAST(t AS DATE), coalesce(t, ''))
+	THEN CAST(t AS DATE) - 1 ELSE CAST(t AS DATE) END`
 
 // DayBoundsSQL returns the first moment of a day and that of the next, in the type of the expression time.
 func DayBoundsSQL(day, time string) (start, next string) {
@@ -53,22 +59,62 @@ func (s *Session) spanDays(ctx context.Context, sql string) (string, error) {
 			tokens[i].Text = " " + strings.Repeat("\n", strings.Count(token.Text, "\n"))
 		}
 	}
+	tokens = spanCases(tokens)
 	root, err := s.parse(ctx, tokens.String())
 	if err != nil {
 		return "", err
 	}
 	for _, written := range comparisonsIn(root, tokens) {
-		c, found := readComparison(written)
-		if !found {
-			continue
-		}
-		if times := c.timeTests(); len(times) > 0 {
-			both := fmt.Sprintf("(CASE WHEN NOT (%s) THEN %s ELSE %s END)", strings.Join(times, " OR "), written, c.spanningSQL())
+		if sql := cmp.Or(spanSubquery(written), spanComparison(written)); sql != "" {
 			clear(written)
-			written[0] = sqltext.Token{Kind: sqltext.OtherString, Text: both}
+			written[0] = sqltext.Token{Kind: sqltext.OtherString, Text: sql}
 		}
 	}
 	return tokens.String(), nil
+}
+
+// spanComparison returns a comparison with both its meanings, or "" if it has no day.
+func spanComparison(written sqltext.Span) string {
+	c, found := readComparison(written)
+	times := c.timeTests()
+	if !found || len(times) == 0 {
+		return ""
+	}
+	return fmt.Sprintf("(CASE%s WHEN NOT (%s) THEN %s ELSE %s END)", c.textBranch(), strings.Join(times, " OR "), written, c.spanningSQL())
+}
+
+// spanSubquery rewrites `day [NOT] IN (SELECT ...)`, and returns "" for any other comparison.
+func spanSubquery(written sqltext.Span) string {
+	day, query, _ := written.Cut("IN")
+	if day.At(len(day) - 1).Is("NOT") {
+		day = day[:len(day)-1]
+	}
+	if !day.IsDay() || !query.At(0).Is("(") || !query.Inside().At(0).Is("SELECT", "FROM", "WITH") {
+		return ""
+	}
+	after := written.Find("IN") + 1
+	return fmt.Sprintf("%s (SELECT %s(t) FROM %s AS times(t))", written[:after], midnightMacro, written[after:])
+}
+
+// spanCases rewrites each `CASE x WHEN day` that has only days after WHEN.
+func spanCases(tokens sqltext.Span) sqltext.Span {
+	lacksDay := func(branch sqltext.Span) bool {
+		value, _, _ := branch.Cut("THEN")
+		return !value.IsDay()
+	}
+	for start := len(tokens) - 1; start >= 0; start-- {
+		if !tokens[start].Is("CASE") {
+			continue
+		}
+		body := tokens[start+1:][:max(tokens[start:].Find("END")-1, 0)]
+		parts := body.Split("WHEN")
+		if len(parts) == 1 || len(parts[0]) == 0 || slices.ContainsFunc(parts[1:], lacksDay) {
+			continue
+		}
+		tokens = slices.Insert(tokens, start+1+body.Find("WHEN"), sqltext.Token{Kind: sqltext.Symbol, Text: ")"})
+		tokens = slices.Insert(tokens, start+1, sqltext.Token{Kind: sqltext.Word, Text: " " + midnightMacro}, sqltext.Token{Kind: sqltext.Symbol, Text: "("})
+	}
+	return tokens
 }
 
 // comparisonsIn returns the tokens of each comparison in a query's tree, with the inner ones first.
@@ -200,6 +246,28 @@ func (c comparison) timeTests() (tests []string) {
 	return slices.Compact(tests)
 }
 
+// textDay matches an operand that is a day in quotes, and sorts as text does.
+var textDay = regexp.MustCompile(`^\(*\s*'(\d{4}[-/]\d\d[-/]\d\d)'[\s)]*$`)
+
+// textBranch returns the WHEN for times that are kept as text, as Hive tables keep them, or "" if no range ends with a day.
+// A space or a T comes between their day and their hour, so they all sort before the day and a U.
+func (c comparison) textBranch() string {
+	var terms, tests []string
+	for _, p := range c.pairs {
+		text, relation, day, _ := p.withDay()
+		if m := textDay.FindStringSubmatch(day); m != nil && (relation == "<=" || relation == ">") {
+			tests = append(tests, "typeof("+text+") = 'VARCHAR'")
+			terms = append(terms, fmt.Sprintf("CAST(%s AS VARCHAR) %s '%sU'", text, relation, m[1]))
+		} else {
+			terms = append(terms, p.writtenSQL())
+		}
+	}
+	if len(tests) == 0 {
+		return ""
+	}
+	return " WHEN " + strings.Join(tests, " AND ") + " THEN " + c.join(terms)
+}
+
 func (c comparison) spanningSQL() string {
 	var terms, days []string
 	for _, p := range c.pairs {
@@ -212,6 +280,10 @@ func (c comparison) spanningSQL() string {
 	if len(days) > 0 {
 		terms = append(terms, DayOfSQL(inOneLine(c.pairs[0].left))+" IN ("+strings.Join(days, ", ")+")")
 	}
+	return c.join(terms)
+}
+
+func (c comparison) join(terms []string) string {
 	sql := "(" + strings.Join(terms, " "+c.joiner+" ") + ")"
 	if c.total {
 		sql = "coalesce(" + sql + ", false)"
@@ -222,10 +294,14 @@ func (c comparison) spanningSQL() string {
 	return sql
 }
 
+func (p pair) writtenSQL() string {
+	return inOneLine(p.left) + " " + p.relation + " " + inOneLine(p.right)
+}
+
 func (p pair) spanningSQL() string {
 	time, relation, day, found := p.withDay()
 	if !found {
-		return inOneLine(p.left) + " " + p.relation + " " + inOneLine(p.right)
+		return p.writtenSQL()
 	}
 	start, next := DayBoundsSQL(day, time)
 	switch relation {

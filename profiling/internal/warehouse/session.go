@@ -118,7 +118,7 @@ func (s *Session) run(ctx context.Context, verb, sql string, visit func(*duckdb.
 		return err
 	}
 	if sqltext.MayHaveDays(sql) {
-		facts.macros = append(facts.macros, dayStartMacro, dayOfMacro)
+		facts.macros = append(facts.macros, dayStartMacro, dayOfMacro, midnightMacro)
 		if sql, err = s.spanDays(ctx, sql); err != nil {
 			return err
 		}
