@@ -42,7 +42,7 @@ func aliases(tokens sqltext.Span) map[string][]sqltext.Span {
 		end, before := i, tokens.At(i-1)
 		if before.Is("AS") {
 			end--
-		} else if !before.Is(")") && nameAt(tokens, i-1) == "" {
+		} else if !before.Is(")") && nameAt(tokens, i-1) == "" && !tokens.At(i-2).Is("::") {
 			continue
 		}
 		if item := selectItem(tokens[:end]); len(item) > 0 {

@@ -117,16 +117,17 @@ func TestColumnsComparedWithTheDayAreWatched(t *testing.T) {
 		spell     func(time.Time) string
 		ignored   bool
 	}{
-		"a parameter":  {condition: "v WHERE v.at_time > ${start}\n-- @param start date = stat_date - 30d"},
-		"a function":   {condition: "WHERE id >= 0 AND date_diff('day', at_time, '${stat_date_s}'::DATE) < 30"},
-		"an alias":     {condition: "WHERE id IN (SELECT id FROM (SELECT id, max(at_time) seen FROM visits GROUP BY id) WHERE seen BETWEEN '2020-01-01' AND ${stat_date})"},
-		"a named day":  {condition: ", (SELECT ${stat_date} - 30 AS since) WHERE at_time > since"},
-		"a time":       {condition: "WHERE at_time::DATE <= ${stat_date}", spell: func(day time.Time) string { return asDate(day) + " 23:59:00" }},
-		"a zoned time": {condition: "WHERE at_time::DATE <= ${stat_date}", spell: func(day time.Time) string { return early(day).Format(time.RFC3339) }},
-		"digits":       {condition: "WHERE at_time <= '${stat_date_s:yyyyMMdd}'", spell: func(day time.Time) string { return day.Format("20060102") }},
-		"seconds":      {condition: "WHERE to_timestamp(at_time)::DATE <= ${stat_date}", spell: func(day time.Time) string { return fmt.Sprint(early(day).Unix()) }},
-		"milliseconds": {condition: "WHERE epoch_ms(at_time)::DATE <= ${stat_date}", spell: func(day time.Time) string { return fmt.Sprint(early(day).UnixMilli()) }},
-		"a fixed day":  {condition: "WHERE at_time > ${start} AND ${stat_date} IS NOT NULL\n-- @param start date = 2024-01-01", ignored: true},
+		"a parameter":    {condition: "v WHERE v.at_time > ${start}\n-- @param start date = stat_date - 30d"},
+		"a function":     {condition: "WHERE id >= 0 AND date_diff('day', at_time, '${stat_date_s}'::DATE) < 30"},
+		"an alias":       {condition: "WHERE id IN (SELECT id FROM (SELECT id, max(at_time) seen FROM visits GROUP BY id) WHERE seen BETWEEN '2020-01-01' AND ${stat_date})"},
+		"a cast's alias": {condition: "WHERE id IN (SELECT id FROM (SELECT id, at_time::DATE seen FROM visits) WHERE seen <= ${stat_date})"},
+		"a named day":    {condition: ", (SELECT ${stat_date} - 30 AS since) WHERE at_time > since"},
+		"a time":         {condition: "WHERE at_time::DATE <= ${stat_date}", spell: func(day time.Time) string { return asDate(day) + " 23:59:00" }},
+		"a zoned time":   {condition: "WHERE at_time::DATE <= ${stat_date}", spell: func(day time.Time) string { return early(day).Format(time.RFC3339) }},
+		"digits":         {condition: "WHERE at_time <= '${stat_date_s:yyyyMMdd}'", spell: func(day time.Time) string { return day.Format("20060102") }},
+		"seconds":        {condition: "WHERE to_timestamp(at_time)::DATE <= ${stat_date}", spell: func(day time.Time) string { return fmt.Sprint(early(day).Unix()) }},
+		"milliseconds":   {condition: "WHERE epoch_ms(at_time)::DATE <= ${stat_date}", spell: func(day time.Time) string { return fmt.Sprint(early(day).UnixMilli()) }},
+		"a fixed day":    {condition: "WHERE at_time > ${start} AND ${stat_date} IS NOT NULL\n-- @param start date = 2024-01-01", ignored: true},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -145,6 +146,24 @@ func TestDaysAreCountedInEveryTypeOfColumn(t *testing.T) {
 			t.Parallel()
 			p := newVisits(t, "date: at_time, clean: {at_time: 'at_time::"+cast+"'}", "", visits(12, asDate, allBut(5, 1)))
 			p.wantFlag(p.run(), "active", "at_time on 2024-03-09 (")
+		})
+	}
+}
+
+func TestDatesThatAreSplitOverFoldersAreWatched(t *testing.T) {
+	for _, layout := range []string{"year=2006/month=01/day=02", "year=2006/month=1/day=2", "year=2006/month=01/day=20060102"} {
+		t.Run(layout, func(t *testing.T) {
+			t.Parallel()
+			p := newProject(t, files{
+				"templates/active.sql": "SELECT id AS xxid FROM visits WHERE make_date(year::INT, month::INT, day::INT % 100) <= ${stat_date}",
+				"winnow.yaml":          "runs: {partitions: 1}\nsources: {visits: {path: visits}}\ntags: {active: {template: active}}",
+			})
+			for back := 1; back < 13; back++ {
+				p.write("visits/"+daysBefore(back).Format(layout)+"/part.csv", "id,n\n1,1\n")
+			}
+			p.wantFlag(p.run(), "active", "day on 2024-03-10 (")
+			p.write("visits/"+march10.Format(layout)+"/part.csv", "id,n\n1,1\n")
+			p.wantFlag(p.run(), "active", "")
 		})
 	}
 }

@@ -119,7 +119,11 @@ func (r dayRange) holds(sql string) string {
 }
 
 func (s *Session) countRange(ctx context.Context, name string, column warehouse.Column, days dayRange) (Days, error) {
-	filter, bucket, day := daySQL(column, days)
+	columns, err := s.Columns(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	filter, bucket, day := daySQL(column, columns, days)
 	sql := fmt.Sprintf("SELECT CAST(day AS VARCHAR), CAST(sum(size) AS BIGINT) FROM (SELECT %s AS day, size FROM "+
 		"(SELECT %s AS bucket, count(*) AS size FROM %s WHERE %s GROUP BY 1)) WHERE %s GROUP BY day",
 		day, bucket, warehouse.QuoteSource(name), filter, days.holds("day"))
@@ -155,14 +159,18 @@ const (
 // daySQL returns the parts of a count by day. filter keeps at least the rows in the range, and where it can it compares the
 // bare column, so that folders and Parquet's statistics skip the rest. Rows are counted by bucket, and day converts each
 // bucket once, as finding the day in a time zone is slow.
-func daySQL(column warehouse.Column, days dayRange) (filter, bucket, day string) {
+func daySQL(column warehouse.Column, beside warehouse.Columns, days dayRange) (filter, bucket, day string) {
 	name := duckdb.QuoteName(column.Name)
 	const dayOfSeconds = "CAST(to_timestamp(bucket) AS DATE)"
+	parts := splitDate(column, beside)
 	switch {
 	case column.Type == "TIMESTAMP WITH TIME ZONE":
 		return days.holds(name), fmt.Sprintf("epoch_ms(%s) // %d * %d", name, 1000*bucketSeconds, bucketSeconds), dayOfSeconds
 	case isTime(column):
 		return days.holds(name), "CAST(" + name + " AS DATE)", "bucket"
+	case parts != "":
+		day = fmt.Sprintf("coalesce(TRY_CAST(concat_ws('-', %s) AS DATE), %s)", parts, dayOfText(column.TextSQL()))
+		return days.holds(day), day, "bucket"
 	case isInteger(column):
 		between := func(least, most int64) string { return fmt.Sprintf("%s BETWEEN %d AND %d", name, least, most) }
 		start, end := max(days.start.AddDate(0, 0, -1).Unix(), leastSeconds), days.end.AddDate(0, 0, 1).Unix() // in any zone
@@ -173,6 +181,19 @@ func daySQL(column warehouse.Column, days dayRange) (filter, bucket, day string)
 	}
 	day = dayOfText(column.TextSQL())
 	return days.holds(day), day, "bucket"
+}
+
+// splitDate lists the year, month and day, if a column is the last of those, as in year=2024/month=03/day=10. Otherwise it returns "".
+func splitDate(day warehouse.Column, beside warehouse.Columns) string {
+	for _, names := range [][3]string{{"year", "month", "day"}, {"yyyy", "mm", "dd"}, {"y", "m", "d"}} {
+		prefix, isDay := strings.CutSuffix(strings.ToLower(day.Name), names[2])
+		year, hasYear := beside.Find(prefix + names[0])
+		month, hasMonth := beside.Find(prefix + names[1])
+		if isDay && hasYear && hasMonth {
+			return year.TextSQL() + ", " + month.TextSQL() + ", " + day.TextSQL()
+		}
+	}
+	return ""
 }
 
 func dayOfText(sql string) string {
