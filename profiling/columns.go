@@ -10,6 +10,7 @@ import (
 	"github.com/winnow-project/winnow/profiling/internal/sqltext"
 	"github.com/winnow-project/winnow/profiling/internal/warehouse"
 	"github.com/winnow-project/winnow/profiling/runs"
+	"github.com/winnow-project/winnow/schema/spelling"
 )
 
 // selection is the select list and the filters that read a template's result.
@@ -44,6 +45,16 @@ func newSelection(columns warehouse.Columns, name string, kind runs.Kind, group 
 	}
 	s.output = found
 	return s, nil
+}
+
+// checkIDs refuses ids that a spreadsheet has damaged. In a list of exclusions they would leave out nobody.
+func checkIDs(column *duckdb.Vector, rows int) error {
+	for row := 0; row < rows && column.IsText(); row++ {
+		if err := spelling.CheckID(column.Text(row)); err != nil {
+			return fmt.Errorf("the xxid %q %w, or make such ids NULL with the source's `clean`", column.Text(row), err)
+		}
+	}
+	return nil
 }
 
 // readKeys fills keys from a column selected by Columns.IDSQL, and calls missing for each NULL or empty id.

@@ -66,6 +66,9 @@ func (c *collection) read(ctx context.Context, sql string, arms []*merge.Arm, ex
 }
 
 func (r *rowReader) readChunk(chunk *duckdb.Chunk) error {
+	if err := checkIDs(&chunk.Columns[0], chunk.Rows); err != nil {
+		return err
+	}
 	r.Rows += int64(chunk.Rows)
 	b := <-r.free
 	b.keys, r.missing = slices.Grow(b.keys[:0], chunk.Rows)[:chunk.Rows], r.missing[:0]
