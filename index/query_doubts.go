@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -25,6 +26,8 @@ const (
 	noRanges   = "only number and time fields have ranges"
 	orQuote    = ", or put it in double quotes to search for it as it is"
 )
+
+var sqlOperators = []string{"IN", "IS", "LIKE", "BETWEEN"}
 
 // doubt is a notice in a query, and an error in a filter.
 func (p *parser) doubt(t token, cause string) {
@@ -75,6 +78,10 @@ func (p *parser) checkWord(t token, s scope) {
 		p.refuse(t, "write AND and OR between two conditions and NOT before one, in capitals"+orQuote)
 	case isText && (unicode.Is(unicode.Pd, first) || first == '−'):
 		p.refuse(t, "to exclude something, write one - right before its field's name"+orQuote)
+	case s.field == noField && slices.Contains(sqlOperators, t.source):
+		p.refuse(t, "write FIELD:VALUE, FIELD:(a OR b) or FIELD:a..b"+orQuote)
+	case !isText && s.field != idField && strings.Contains(t.text, "|"): // It joins the parts of an id.
+		p.refuse(t, "write a list as (a OR b)"+orQuote)
 	case foreignSyntax(t.text) != "":
 		p.refuse(t, foreignSyntax(t.text)+orQuote)
 	}
@@ -105,14 +112,22 @@ func foreignSyntax(word string) string {
 		return "close its quote"
 	case first == '\'' || first == '‘':
 		return "single quotes have no meaning; remove them"
-	case first == '[' || first == '{':
+	case first == '[' || first == '{' || strings.Contains(strings.Trim(word, ","), ","):
 		return "write a list as (a OR b) and a range as a..b"
 	case first == '!' || first == '=':
 		return "write FIELD:VALUE or -FIELD:VALUE"
 	case word != anyValue && (first == '*' || strings.HasSuffix(word, "*")):
 		return "there are no wildcards; write whole values"
+	case hasModifier(word):
+		return "there are no fuzzy matches or boosts; write the value alone"
 	}
 	return ""
+}
+
+// hasModifier reports whether a word ends as river~ and river^2 do.
+func hasModifier(word string) bool {
+	stem := strings.TrimRight(word, "0123456789.")
+	return len(stem) > 1 && unicode.IsLetter(rune(stem[0])) && strings.ContainsAny(stem[len(stem)-1:], "~^")
 }
 
 // checkIndexed looks at what a word or a phrase became. A stop word may be skipped only as one of several words.

@@ -170,7 +170,7 @@ func (l *lexer) cutQuoted(text string) (quoted, rest string, found bool) {
 
 // quote writes a keyword so that it can follow "field:".
 func quote(value string) string {
-	if value == "" || value == anyValue || isRange(value) || foreignSyntax(value) != "" || strings.ContainsAny(value, `"“()`) ||
+	if value == "" || value == anyValue || isRange(value) || foreignSyntax(value) != "" || strings.ContainsAny(value, `"“()|`) ||
 		strings.ContainsFunc(value, unicode.IsSpace) {
 		return `"` + strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace(value) + `"`
 	}
