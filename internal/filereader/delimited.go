@@ -86,7 +86,10 @@ func (d *delimitedReader) start() error {
 	if len(rows) == 0 {
 		return errors.New("the file has no header and no rows")
 	}
-	titles := d.findHeader(rows)
+	titles, lastTitleLine := d.findHeader(rows), int64(0)
+	if titles > 0 {
+		lastTitleLine = rows[titles-1].line
+	}
 	rows = rows[titles:]
 	names, isHeader, err := d.columnNames(rows)
 	if err == nil {
@@ -109,7 +112,7 @@ func (d *delimitedReader) start() error {
 	}
 	d.found, d.hasHeader, d.lastLine, d.trimmed = form, isHeader, dataLine-1, make([]bool, len(names))
 	in.untidy = in.untidy || rows[0].line > 1 || dataLine > 2 || form.padded || rows[0].loose || len(rows[0].gap) > 0 || len(rows[0].cells) != len(names)
-	for isHeader && d.tape.line < dataLine || !isHeader && titles > 0 && d.tape.line == line {
+	for isHeader && d.tape.line < dataLine || d.tape.line <= lastTitleLine {
 		text, err := d.next()
 		if errors.Is(err, io.EOF) {
 			break

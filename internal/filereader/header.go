@@ -32,6 +32,7 @@ var (
 	year          = regexp.MustCompile(`^(19|20)\d\d$`)
 	dayAndMonth   = regexp.MustCompile(`^\d\d?[-/]\d\d?[-/]\d{4}`)
 	identifier    = regexp.MustCompile(`^\w+$`)
+	code          = regexp.MustCompile(`^[!-~]+$`)
 	fixNames      = spelling.Option("names", "[id, title, ...]")
 )
 
@@ -144,8 +145,11 @@ func (r *reader) findHeader(rows []textRow) int {
 	if separatorHint.Match(rows[0].raw) && len(rows) > 1 {
 		first = 1
 	}
-	if r.Skip != nil || r.Names != nil && (r.Header == nil || !*r.Header) {
+	if r.Skip != nil {
 		return first
+	}
+	if r.Names != nil && (r.Header == nil || !*r.Header) {
+		return first + r.titlesAboveData(rows[first:])
 	}
 	top := rows[first:min(len(rows), first+maxTitleRows+1)]
 	for i, row := range top {
@@ -168,6 +172,22 @@ func (r *reader) findHeader(rows []textRow) int {
 		}
 	}
 	return first
+}
+
+// titlesAboveData counts the titles in a file whose columns are named. A row with one cell may
+// well be data, so they count only above the names themselves, or above a column of numbers or dates.
+func (r *reader) titlesAboveData(rows []textRow) int {
+	titles := slices.IndexFunc(rows, func(row textRow) bool {
+		return filled(row.cells) != 1 || row.cells[0] == "" || isValue(row.cells[0]) || code.MatchString(row.cells[0])
+	})
+	if titles <= 0 || titles > maxTitleRows || len(r.Names) < 2 {
+		return 0
+	}
+	hasWords := slices.ContainsFunc(rows[titles:], func(row textRow) bool { return filled(row.cells) > 0 && !isValue(row.cells[0]) })
+	if hasWords && !slices.EqualFunc(rows[titles].cells, r.Names, strings.EqualFold) {
+		return 0
+	}
+	return titles
 }
 
 // columnNames returns the names of the columns, and whether rows[0] holds them rather than data.

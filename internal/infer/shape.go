@@ -255,7 +255,7 @@ func (s *Shape) timeKind(at cursor, text string) Kinds {
 	var buffer [2]spelling.Moment
 	readings := at.batch.Style.AppendReadings(buffer[:0], text)
 	switch {
-	case len(readings) == 0:
+	case len(readings) == 0, s.Kinds&KindsOfNumber != 0 && (text == spelling.NoEnd || text == spelling.NoStart):
 		return KindText
 	case len(readings) == 1:
 		s.Orders |= readings[0].Order

@@ -63,6 +63,7 @@ var (
 	clocks = []DateFormat{
 		{}, {layout: " 15:04:05", strptime: " %H:%M:%S"}, {layout: " 15:04", strptime: " %H:%M"},
 		{layout: " 3:04:05 PM", strptime: " %I:%M:%S %p"}, {layout: " 3:04 PM", strptime: " %I:%M %p"},
+		{layout: ", 15:04:05", strptime: ", %H:%M:%S"}, {layout: ", 3:04:05 PM", strptime: ", %I:%M:%S %p"},
 		{layout: "T15:04:05", strptime: "T%H:%M:%S"}, {layout: ":15:04:05", strptime: ":%H:%M:%S"},
 	}
 	knownDates = sync.OnceValue(func() []knownDate {
@@ -134,7 +135,19 @@ func (s *Style) AppendReadings(readings []Moment, text string) []Moment {
 	return readings
 }
 
+// PostgreSQL writes these for "no end" and "no start", and SQL casts them.
+const (
+	NoEnd   = "infinity"
+	NoStart = "-infinity"
+)
+
 func readISO(text string) (Moment, bool) {
+	switch text {
+	case NoEnd:
+		text = "9999-12-31"
+	case NoStart:
+		text = "0001-01-01"
+	}
 	if len(text) < len("2006-1-2") || text[4] != '-' {
 		return Moment{}, false
 	}
