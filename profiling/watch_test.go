@@ -117,17 +117,21 @@ func TestColumnsComparedWithTheDayAreWatched(t *testing.T) {
 		spell     func(time.Time) string
 		ignored   bool
 	}{
-		"a parameter":    {condition: "v WHERE v.at_time > ${start}\n-- @param start date = stat_date - 30d"},
-		"a function":     {condition: "WHERE id >= 0 AND date_diff('day', at_time, '${stat_date_s}'::DATE) < 30"},
-		"an alias":       {condition: "WHERE id IN (SELECT id FROM (SELECT id, max(at_time) seen FROM visits GROUP BY id) WHERE seen BETWEEN '2020-01-01' AND ${stat_date})"},
-		"a cast's alias": {condition: "WHERE id IN (SELECT id FROM (SELECT id, at_time::DATE seen FROM visits) WHERE seen <= ${stat_date})"},
-		"a named day":    {condition: ", (SELECT ${stat_date} - 30 AS since) WHERE at_time > since"},
-		"a time":         {condition: "WHERE at_time::DATE <= ${stat_date}", spell: func(day time.Time) string { return asDate(day) + " 23:59:00" }},
-		"a zoned time":   {condition: "WHERE at_time::DATE <= ${stat_date}", spell: func(day time.Time) string { return early(day).Format(time.RFC3339) }},
-		"digits":         {condition: "WHERE at_time <= '${stat_date_s:yyyyMMdd}'", spell: func(day time.Time) string { return day.Format("20060102") }},
-		"seconds":        {condition: "WHERE to_timestamp(at_time)::DATE <= ${stat_date}", spell: func(day time.Time) string { return fmt.Sprint(early(day).Unix()) }},
-		"milliseconds":   {condition: "WHERE epoch_ms(at_time)::DATE <= ${stat_date}", spell: func(day time.Time) string { return fmt.Sprint(early(day).UnixMilli()) }},
-		"a fixed day":    {condition: "WHERE at_time > ${start} AND ${stat_date} IS NOT NULL\n-- @param start date = 2024-01-01", ignored: true},
+		"a parameter":     {condition: "v WHERE v.at_time > ${start}\n-- @param start date = stat_date - 30d"},
+		"a function":      {condition: "WHERE id >= 0 AND date_diff('day', at_time, '${stat_date_s}'::DATE) < 30"},
+		"an alias":        {condition: "WHERE id IN (SELECT id FROM (SELECT id, max(at_time) seen FROM visits GROUP BY id) WHERE seen BETWEEN '2020-01-01' AND ${stat_date})"},
+		"a cast's alias":  {condition: "WHERE id IN (SELECT id FROM (SELECT id, at_time::DATE seen FROM visits) WHERE seen <= ${stat_date})"},
+		"a named day":     {condition: ", (SELECT ${stat_date} - 30 AS since) WHERE at_time > since"},
+		"a time":          {condition: "WHERE at_time::DATE <= ${stat_date}", spell: func(day time.Time) string { return asDate(day) + " 23:59:00" }},
+		"a zoned time":    {condition: "WHERE at_time::DATE <= ${stat_date}", spell: func(day time.Time) string { return early(day).Format(time.RFC3339) }},
+		"digits":          {condition: "WHERE at_time <= '${stat_date_s:yyyyMMdd}'", spell: func(day time.Time) string { return day.Format("20060102") }},
+		"seconds":         {condition: "WHERE to_timestamp(at_time)::DATE <= ${stat_date}", spell: func(day time.Time) string { return fmt.Sprint(early(day).Unix()) }},
+		"milliseconds":    {condition: "WHERE epoch_ms(at_time)::DATE <= ${stat_date}", spell: func(day time.Time) string { return fmt.Sprint(early(day).UnixMilli()) }},
+		"microseconds":    {condition: "WHERE make_timestamp(at_time) <= ${stat_date}", spell: func(day time.Time) string { return fmt.Sprint(early(day).UnixMicro()) }},
+		"a fraction":      {condition: "WHERE to_timestamp(at_time) <= ${stat_date}", spell: func(day time.Time) string { return fmt.Sprint(early(day).Unix(), ".25") }},
+		"an hour":         {condition: "WHERE at_time // 100 <= '${stat_date_s:yyyyMMdd}'", spell: func(day time.Time) string { return day.Format("20060102") + "23" }},
+		"an hour in text": {condition: "WHERE at_time <= ${stat_date_s}", spell: func(day time.Time) string { return asDate(day) + "-23" }},
+		"a fixed day":     {condition: "WHERE at_time > ${start} AND ${stat_date} IS NOT NULL\n-- @param start date = 2024-01-01", ignored: true},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -148,6 +152,12 @@ func TestDaysAreCountedInEveryTypeOfColumn(t *testing.T) {
 			p.wantFlag(p.run(), "active", "at_time on 2024-03-09 (")
 		})
 	}
+}
+
+func TestATimeWithinAStructIsWatched(t *testing.T) {
+	t.Parallel()
+	p := newVisits(t, "clean: {at_time: '{sent: {at_utc: at_time}}'}", "WHERE at_time.sent.at_utc <= ${stat_date}", visits(12, asDate, allBut(5, 0)))
+	p.wantFlag(p.run(), "active", "at_utc on 2024-03-10 (")
 }
 
 func TestDatesThatAreSplitOverFoldersAreWatched(t *testing.T) {

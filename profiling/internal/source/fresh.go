@@ -4,6 +4,8 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"math"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -48,7 +50,7 @@ func (s *Session) NewestDay(ctx context.Context, name string, last time.Time) (s
 	if err != nil || column.Name == "" {
 		return "", err
 	}
-	counts, err := s.countColumn(ctx, name, column, last, nil)
+	counts, err := s.countColumn(ctx, warehouse.QuoteSource(name), column, last, nil)
 	if filled := withRows(counts); err == nil && len(filled) > 0 {
 		return filled[len(filled)-1], nil
 	}
@@ -61,23 +63,37 @@ func (s *Session) CountDays(ctx context.Context, e Expectation, known map[string
 	if _, err := s.DateColumn(ctx, e.Source); err != nil {
 		return nil, err
 	}
-	columns, err := s.Columns(ctx, e.Source)
-	if err != nil {
-		return nil, err
-	}
 	counts := map[string]Days{}
+	return counts, s.countWithin(ctx, warehouse.QuoteSource(e.Source), e, known, counts)
+}
+
+// countWithin adds the counts of the expected columns of a table, and of those within its structs.
+func (s *Session) countWithin(ctx context.Context, table string, e Expectation, known, counts map[string]Days) error {
+	columns, err := s.Describe(ctx, "FROM "+table)
+	if err != nil {
+		return err
+	}
 	for _, name := range e.Columns {
-		if column, found := columns.Find(name); found && (e.Declared || mayHoldDays(column)) {
-			if counts[column.Name], err = s.countColumn(ctx, e.Source, column, e.Day, known[column.Name]); err != nil {
-				return nil, fmt.Errorf("count the days in %s.%s: %w", e.Source, column.Name, err)
+		if column, found := columns.Find(name); found && counts[column.Name] == nil && (e.Declared || mayHoldDays(column)) {
+			if counts[column.Name], err = s.countColumn(ctx, table, column, e.Day, known[column.Name]); err != nil {
+				return fmt.Errorf("count the days in %s.%s: %w", e.Source, column.Name, err)
 			}
 		}
 	}
-	return counts, nil
+	for _, column := range columns {
+		mentions := func(name string) bool { return strings.Contains(strings.ToLower(column.Type), name) }
+		if strings.HasPrefix(column.Type, "STRUCT(") && strings.HasSuffix(column.Type, ")") && slices.ContainsFunc(e.Columns, mentions) {
+			fields := fmt.Sprintf("(SELECT unnest(%s) FROM %s)", duckdb.QuoteName(column.Name), table)
+			if err := s.countWithin(ctx, fields, e, known, counts); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }
 
 // countColumn counts the historyDays up to last. Only if those show too little does it read earlier ones.
-func (s *Session) countColumn(ctx context.Context, name string, column warehouse.Column, last time.Time, known Days) (Days, error) {
+func (s *Session) countColumn(ctx context.Context, table string, column warehouse.Column, last time.Time, known Days) (Days, error) {
 	const enoughDays = 3 * daysInWeek
 	counts, first := Days{}, last.AddDate(0, 0, 1-historyDays)
 	var unknown []dayRange
@@ -93,7 +109,7 @@ func (s *Session) countColumn(ctx context.Context, name string, column warehouse
 		}
 	}
 	for _, days := range unknown {
-		found, err := s.countRange(ctx, name, column, days)
+		found, err := s.countRange(ctx, table, column, days)
 		if err != nil {
 			return nil, err
 		}
@@ -103,7 +119,7 @@ func (s *Session) countColumn(ctx context.Context, name string, column warehouse
 	if filled >= enoughDays {
 		return counts, nil
 	}
-	earlier, err := s.countRange(ctx, name, column, dayRange{time.Date(1900, 1, 1, 0, 0, 0, 0, time.UTC), first})
+	earlier, err := s.countRange(ctx, table, column, dayRange{time.Date(1900, 1, 1, 0, 0, 0, 0, time.UTC), first})
 	days := withRows(earlier)
 	for _, day := range days[max(len(days)+filled-historyDays, 0):] {
 		counts[day] = earlier[day]
@@ -118,15 +134,15 @@ func (r dayRange) holds(sql string) string {
 	return fmt.Sprintf("%s >= DATE '%s' AND %[1]s < DATE '%[3]s'", sql, dayText(r.start), dayText(r.end))
 }
 
-func (s *Session) countRange(ctx context.Context, name string, column warehouse.Column, days dayRange) (Days, error) {
-	columns, err := s.Columns(ctx, name)
+func (s *Session) countRange(ctx context.Context, table string, column warehouse.Column, days dayRange) (Days, error) {
+	columns, err := s.Describe(ctx, "FROM "+table)
 	if err != nil {
 		return nil, err
 	}
 	filter, bucket, day := daySQL(column, columns, days)
 	sql := fmt.Sprintf("SELECT CAST(day AS VARCHAR), CAST(sum(size) AS BIGINT) FROM (SELECT %s AS day, size FROM "+
 		"(SELECT %s AS bucket, count(*) AS size FROM %s WHERE %s GROUP BY 1)) WHERE %s GROUP BY day",
-		day, bucket, warehouse.QuoteSource(name), filter, days.holds("day"))
+		day, bucket, table, filter, days.holds("day"))
 	counts := Days{}
 	return counts, s.Scan(ctx, sql, func(chunk *duckdb.Chunk) error {
 		for row, rows := range chunk.Columns[1].Int64s() {
@@ -137,21 +153,20 @@ func (s *Session) countRange(ctx context.Context, name string, column warehouse.
 }
 
 func mayHoldDays(column warehouse.Column) bool {
-	return isTime(column) || isInteger(column) || column.Type == "VARCHAR"
+	return isTime(column) || isNumber(column) || column.Type == "VARCHAR"
 }
 
 func isTime(column warehouse.Column) bool {
 	return (column.Type == "DATE" || strings.HasPrefix(column.Type, "TIMESTAMP")) && !strings.HasSuffix(column.Type, "]")
 }
 
-func isInteger(column warehouse.Column) bool {
-	return column.Type == "INTEGER" || column.Type == "BIGINT" || column.Type == "UINTEGER" || column.Type == "UBIGINT"
+func isNumber(column warehouse.Column) bool {
+	return slices.Contains([]string{"INTEGER", "BIGINT", "UINTEGER", "UBIGINT", "DOUBLE"}, column.Type)
 }
 
-// An integer is a day such as 20240310, or else the seconds or the milliseconds since 1970.
 const (
-	leastSeconds      = 100_000_000
-	leastMilliseconds = 1000 * leastSeconds
+	// Smaller numbers are days such as 20240310, and not seconds since 1970.
+	leastSeconds = 100_000_000
 	// bucketSeconds divides every zone's offset, so that no bucket has rows of two days.
 	bucketSeconds = 15 * 60
 )
@@ -171,16 +186,31 @@ func daySQL(column warehouse.Column, beside warehouse.Columns, days dayRange) (f
 	case parts != "":
 		day = fmt.Sprintf("coalesce(TRY_CAST(concat_ws('-', %s) AS DATE), %s)", parts, dayOfText(column.TextSQL()))
 		return days.holds(day), day, "bucket"
-	case isInteger(column):
-		between := func(least, most int64) string { return fmt.Sprintf("%s BETWEEN %d AND %d", name, least, most) }
-		start, end := max(days.start.AddDate(0, 0, -1).Unix(), leastSeconds), days.end.AddDate(0, 0, 1).Unix() // in any zone
-		filter = between(compactDay(days.start), compactDay(days.end)-1) + " OR " + between(start, end) + " OR " + between(1000*start, 1000*end)
-		bucket = fmt.Sprintf("CASE WHEN %s < %d THEN %[1]s WHEN %[1]s < %[3]d THEN %[1]s // %[4]d * %[4]d ELSE %[1]s // %[5]d * %[4]d END",
-			name, leastSeconds, int64(leastMilliseconds), bucketSeconds, 1000*bucketSeconds)
+	case isNumber(column):
+		filter, bucket = numberSQL(name, days)
 		return filter, bucket, fmt.Sprintf("CASE WHEN bucket < %d THEN %s ELSE %s END", leastSeconds, dayOfText("CAST(bucket AS VARCHAR)"), dayOfSeconds)
 	}
 	day = dayOfText(column.TextSQL())
 	return days.holds(day), day, "bucket"
+}
+
+// numberSQL puts a number in a bucket that is a day such as 20240310, or seconds since 1970. Its size shows what it counts.
+func numberSQL(name string, days dayRange) (filter, bucket string) {
+	var filters []string
+	add := func(start, end, unit, step int64) {
+		within := fmt.Sprintf("%s BETWEEN %d AND %d", name, start*unit, end*unit-1)
+		filters = append(filters, within)
+		bucket += fmt.Sprintf(" WHEN %s THEN CAST(%s AS BIGINT) // %d * %d", within, name, unit*step, step)
+	}
+	start, end := max(days.start.AddDate(0, 0, -1).Unix(), leastSeconds), days.end.AddDate(0, 0, 1).Unix() // in any zone
+	add(start, end, 1, bucketSeconds)
+	for _, clock := range []int64{1, 1e2, 1e4, 1e6} { // The digits of the hour, the minute and the second may follow a day's.
+		add(compactDay(days.start), compactDay(days.end), clock, 1)
+	}
+	for _, perSecond := range []int64{1e3, 1e6, 1e9} {
+		add(start, min(end, math.MaxInt64/perSecond), perSecond, bucketSeconds)
+	}
+	return strings.Join(filters, " OR "), "CASE" + bucket + " END"
 }
 
 // splitDate lists the year, month and day, if a column is the last of those, as in year=2024/month=03/day=10. Otherwise it returns "".
@@ -196,8 +226,9 @@ func splitDate(day warehouse.Column, beside warehouse.Columns) string {
 	return ""
 }
 
+// dayOfText also reads a day that something follows, as the hour does in 2024-03-10-15 and 2024031015.
 func dayOfText(sql string) string {
-	return fmt.Sprintf("coalesce(TRY_CAST(%s AS DATE), CAST(try_strptime(%[1]s, '%%Y%%m%%d') AS DATE))", sql)
+	return fmt.Sprintf("coalesce(TRY_CAST(%s AS DATE), TRY_CAST(%[1]s[:10] AS DATE), CAST(try_strptime(%[1]s[:8], '%%Y%%m%%d') AS DATE))", sql)
 }
 
 func compactDay(day time.Time) int64 {
