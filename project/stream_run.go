@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/winnow-project/winnow/indexer"
+	"github.com/winnow-project/winnow/internal/retry"
 	"github.com/winnow-project/winnow/schema/config"
 	"github.com/winnow-project/winnow/table"
 	"github.com/winnow-project/winnow/table/source"
@@ -67,7 +68,7 @@ func (s *Streams) Follow(ctx context.Context, named []string, once bool) (err er
 		beside.Go(func() {
 			for err := loop.Run(ctx); err != nil && ctx.Err() == nil; err = loop.Run(ctx) {
 				s.report.Notice("The %s: %v. Trying again.", loop.Name, err)
-				_ = source.Sleep(ctx, loopRetryDelay) // Run notices the end of ctx too.
+				_ = retry.Sleep(ctx, loopRetryDelay) // Run notices the end of ctx too.
 			}
 		})
 	}

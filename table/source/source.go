@@ -203,6 +203,3 @@ func (s *Stream) awaitPlace(ctx context.Context, once bool) error {
 		}
 	}
 }
-
-// Sleep waits, unless ctx ends first.
-func Sleep(ctx context.Context, duration time.Duration) error { return retry.Sleep(ctx, duration) }
