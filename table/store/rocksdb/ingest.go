@@ -15,6 +15,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/linxGnu/grocksdb"
+
 	"github.com/winnow-project/winnow/table/store"
 )
 
@@ -105,6 +107,9 @@ func (in *ingest) Stage(ctx context.Context, updates []store.Update) error {
 	return err
 }
 
+// putFunc adds a pair to an SST file, or a deletion if the value is empty.
+type putFunc func(key, value []byte) error
+
 func (in *ingest) writeFile(fill func(putFunc) error) (path string, err error) {
 	err = in.store.use(func() error {
 		file, err := os.CreateTemp(in.store.stagingDir(), "*.sst")
@@ -115,7 +120,23 @@ func (in *ingest) writeFile(fill func(putFunc) error) (path string, err error) {
 		if err := errors.Join(file.Chmod(0o640), file.Close()); err != nil {
 			return err
 		}
-		return in.store.db.writeFile(path, fill)
+		env := grocksdb.NewDefaultEnvOptions()
+		defer env.Destroy()
+		writer := grocksdb.NewSSTFileWriter(env, in.store.options)
+		defer writer.Destroy()
+		if err := writer.Open(path); err != nil {
+			return err
+		}
+		err = fill(func(key, value []byte) error {
+			if len(value) == 0 {
+				return writer.Delete(key)
+			}
+			return writer.Put(key, value)
+		})
+		if err != nil {
+			return err
+		}
+		return writer.Finish()
 	})
 	return path, err
 }
@@ -139,8 +160,7 @@ func (in *ingest) NextRound(ctx context.Context, last bool) ([][]byte, error) {
 	}
 	written := s.written
 	s.written = map[string]bool{}
-	in.frozen = last
-	if !last {
+	if in.frozen = last; !last {
 		s.writeLock.release()
 	}
 	in.round++
@@ -154,7 +174,9 @@ func (in *ingest) NextRound(ctx context.Context, last bool) ([][]byte, error) {
 	}
 	// Ingesting flushes the memtable while writers wait, so keep it small.
 	return keys, s.use(func() error {
-		if err := s.db.flush(true); err != nil {
+		options := grocksdb.NewDefaultFlushOptions()
+		defer options.Destroy()
+		if err := s.db.Flush(options); err != nil {
 			return s.fail(err)
 		}
 		return nil
@@ -184,7 +206,10 @@ func (in *ingest) Commit(_ context.Context, marks map[string][]byte) error {
 		paths = append(paths, file.path)
 	}
 	return s.use(func() error {
-		if err := s.db.ingest(append(paths, logFile)); err != nil {
+		options := grocksdb.NewDefaultIngestExternalFileOptions()
+		defer options.Destroy()
+		options.SetMoveFiles(true)
+		if err := s.db.IngestExternalFile(append(paths, logFile), options); err != nil {
 			return s.fail(err)
 		}
 		s.lastIngest = s.commits.Add(1)

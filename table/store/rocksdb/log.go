@@ -5,6 +5,8 @@ import (
 	"encoding/binary"
 	"fmt"
 
+	"github.com/linxGnu/grocksdb"
+
 	"github.com/winnow-project/winnow/table/store"
 )
 
@@ -47,16 +49,13 @@ func (s *Store) Changes(_ context.Context, from store.Position, limit int) ([]st
 	var changes []store.Change
 	offset := from.Offsets[0]
 	want := int(min(uint64(max(limit, 0)), state.end-offset))
-	if want == 0 {
-		return nil, from, nil
-	}
 	collect := func(c *cursor) error {
-		for key, value := range c.from(logKey(offset + 1)) {
-			block, err := decodeBlock(value)
+		for c.seek(logKey(offset + 1)); c.key != nil && len(changes) < want; c.next() {
+			block, err := decodeBlock(c.value())
 			if err != nil {
-				return fmt.Errorf("the table in %s is damaged: key %q: %w", s.dir, key, err)
+				return fmt.Errorf("the table in %s is damaged: key %q: %w", s.dir, c.key, err)
 			}
-			start := binary.BigEndian.Uint64(key[len(logPrefix):]) - uint64(len(block))
+			start := binary.BigEndian.Uint64(c.key[len(logPrefix):]) - uint64(len(block))
 			if start > offset {
 				break
 			}
@@ -64,9 +63,6 @@ func (s *Store) Changes(_ context.Context, from store.Position, limit int) ([]st
 			block = block[:min(len(block), want-len(changes))]
 			changes = append(changes, block...)
 			offset += uint64(len(block))
-			if len(changes) == want {
-				break
-			}
 		}
 		return nil
 	}
@@ -114,12 +110,12 @@ func (s *Store) Trim(ctx context.Context, upTo store.Position) error {
 		return err
 	}
 	return s.use(func() error {
-		batch := newWriteBatch()
-		defer batch.close()
-		batch.deleteRange(logKey(state.first), logKey(upTo.Offsets[0]+1))
+		batch := grocksdb.NewWriteBatch()
+		defer batch.Destroy()
+		batch.DeleteRange(logKey(state.first), logKey(upTo.Offsets[0]+1))
 		state.first = upTo.Offsets[0]
-		batch.put([]byte(firstKey), encodeNumber(state.first))
-		if err := s.db.write(batch); err != nil {
+		batch.Put([]byte(firstKey), encodeNumber(state.first))
+		if err := s.db.Write(s.durable, batch); err != nil {
 			return s.fail(err)
 		}
 		s.publish(state)

@@ -3,11 +3,12 @@ package rocksdb
 import (
 	"bytes"
 	"context"
-	"math"
+	"fmt"
 	"runtime"
 	"slices"
 	"sync"
 
+	"github.com/linxGnu/grocksdb"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/winnow-project/winnow/table/store"
@@ -16,34 +17,46 @@ import (
 // minPartKeys is how many keys are worth an iterator and a goroutine of their own.
 const minPartKeys = 512
 
-// rowCopier copies rows out of RocksDB into a few large allocations.
-type rowCopier struct {
-	pairs    *cursor
-	cells    []store.Cell
-	families familyNames
+// cursor is a RocksDB iterator that remembers its key, to save calls into C.
+type cursor struct {
+	it  *grocksdb.Iterator
+	key []byte // nil at the end; like value, valid until the cursor moves
 }
 
-// cellsOf consumes the cells of a row, unless the iterator has passed it.
-func (r *rowCopier) cellsOf(key []byte) []store.Cell {
-	if usual := len(r.cells); cap(r.cells)-usual < max(usual, 1) {
-		r.cells = make([]store.Cell, 0, usual+min(4+r.pairs.total/128, 1024))
-	} else {
-		r.cells = r.cells[usual:]
+func (c *cursor) seek(key []byte) { c.it.Seek(key); c.load() }
+func (c *cursor) next()           { c.it.Next(); c.load() }
+func (c *cursor) value() []byte   { return c.it.ValueSlice().Data() }
+
+func (c *cursor) load() {
+	c.key = nil
+	if c.it.Valid() {
+		c.key = c.it.KeySlice().Data()
 	}
-	for more := true; more; {
-		for more = r.pairs.fill(key, math.MaxInt); len(r.pairs.unread) > 0; {
-			name, value := r.pairs.take()
-			r.cells = append(r.cells, store.Cell{Family: r.families.intern(name[len(key)+1:]), Value: value})
-		}
+}
+
+// iterate gives walk a cursor over the keys below end, in a snapshot or else the current state.
+func (s *Store) iterate(snapshot *grocksdb.Snapshot, end []byte, walk func(*cursor) error) error {
+	options := grocksdb.NewDefaultReadOptions()
+	defer options.Destroy()
+	options.SetIterateUpperBound(end)
+	if snapshot != nil {
+		options.SetSnapshot(snapshot)
+		options.SetFillCache(false) // a scan would evict what the live writes need
 	}
-	if len(r.cells) == 0 {
-		return nil
+	it := s.db.NewIterator(options)
+	defer it.Close()
+	if err := walk(&cursor{it: it}); err != nil {
+		return err
 	}
-	return slices.Clip(r.cells)
+	// An iterator that meets corruption just ends.
+	if err := it.Err(); err != nil {
+		return fmt.Errorf("read the table in %s: %w", s.dir, err)
+	}
+	return nil
 }
 
 // read visits the keys in order, so that a run of neighbours or of absent rows costs one seek.
-func (s *Store) read(at *snapshot, keys [][]byte) ([]store.Row, error) {
+func (s *Store) read(snapshot *grocksdb.Snapshot, keys [][]byte) ([]store.Row, error) {
 	stamp := s.commits.Load() // before the iterator, which then sees at least that commit
 	rows := make([]store.Row, len(keys))
 	order := make([]int, len(keys))
@@ -53,8 +66,8 @@ func (s *Store) read(at *snapshot, keys [][]byte) ([]store.Row, error) {
 	slices.SortFunc(order, func(a, b int) int { return bytes.Compare(keys[a], keys[b]) })
 	// A stream's one writer would spend most of its time seeking. Those who read views have a worker on each core already.
 	parts := min(len(keys)/minPartKeys, runtime.GOMAXPROCS(0))
-	if at != nil || parts < 2 {
-		return rows, s.readInOrder(at, keys, order, stamp, rows)
+	if snapshot != nil || parts < 2 {
+		return rows, s.readInOrder(snapshot, keys, order, stamp, rows)
 	}
 	var group errgroup.Group
 	for part := range slices.Chunk(order, (len(order)+parts-1)/parts) {
@@ -63,15 +76,15 @@ func (s *Store) read(at *snapshot, keys [][]byte) ([]store.Row, error) {
 	return rows, group.Wait()
 }
 
-func (s *Store) readInOrder(at *snapshot, keys [][]byte, order []int, stamp uint64, rows []store.Row) error {
-	return s.iterate(at, []byte(systemPrefix), func(c *cursor) error {
-		copier := rowCopier{pairs: c}
+func (s *Store) readInOrder(snapshot *grocksdb.Snapshot, keys [][]byte, order []int, stamp uint64, rows []store.Row) error {
+	return s.iterate(snapshot, []byte(systemPrefix), func(c *cursor) error {
+		copier := rowCopier{cursor: c}
 		for n, i := range order {
 			key := keys[i]
-			if n == 0 || bytes.Equal(key, keys[order[n-1]]) {
-				if c.err() != nil {
-					break // a seek would forget the error
-				}
+			if c.key == nil && c.it.Err() != nil {
+				break // a seek would forget the error
+			}
+			if n == 0 || c.key != nil && bytes.Compare(c.key, key) < 0 || bytes.Equal(key, keys[order[n-1]]) {
 				c.seek(key)
 			}
 			rows[i] = store.Row{Key: key, Cells: copier.cellsOf(key), Stamp: stamp}
@@ -95,8 +108,8 @@ func (s *Store) Marks(_ context.Context, prefix string) (map[string][]byte, erro
 	return marks, s.use(func() error {
 		start := []byte(markPrefix + prefix)
 		return s.iterate(nil, store.After(start), func(c *cursor) error {
-			for key, value := range c.from(start) {
-				marks[string(key[len(markPrefix):])] = value
+			for c.seek(start); c.key != nil; c.next() {
+				marks[string(c.key[len(markPrefix):])] = bytes.Clone(c.value())
 			}
 			return nil
 		})
@@ -107,8 +120,8 @@ type view struct {
 	store    *Store
 	position store.Position
 	mu       sync.RWMutex
-	snapshot *snapshot // nil once released
-	released error     // why
+	snapshot *grocksdb.Snapshot // nil once released
+	released error              // why
 }
 
 // View implements store.Store.
@@ -119,7 +132,7 @@ func (s *Store) View(ctx context.Context) (store.View, error) {
 	defer s.writeLock.release()
 	v := &view{store: s, position: s.position(s.log.Load().end)}
 	return v, s.use(func() error {
-		v.snapshot = s.db.takeSnapshot()
+		v.snapshot = s.db.NewSnapshot()
 		s.views.Store(v, true)
 		return nil
 	})
@@ -174,7 +187,7 @@ func (v *view) release(cause error) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	if v.snapshot != nil {
-		v.store.db.releaseSnapshot(v.snapshot)
+		v.store.db.ReleaseSnapshot(v.snapshot)
 		v.store.views.Delete(v)
 		v.snapshot, v.released = nil, cause
 	}

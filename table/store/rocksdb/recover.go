@@ -9,6 +9,8 @@ import (
 	"strings"
 	"syscall"
 	"time"
+
+	"github.com/linxGnu/grocksdb"
 )
 
 // After one failed write, even in the background, RocksDB refuses all others until the database is
@@ -79,9 +81,12 @@ func (s *Store) keepRecovering() {
 
 // writeNothing is the only way to learn whether an error in the background has stopped writes, and what it was.
 func (s *Store) writeNothing() error {
-	batch := newWriteBatch()
-	defer batch.close()
-	if err := s.db.write(batch); err != nil {
+	batch := grocksdb.NewWriteBatch()
+	defer batch.Destroy()
+	options := grocksdb.NewDefaultWriteOptions()
+	defer options.Destroy()
+	options.DisableWAL(true)
+	if err := s.db.Write(options, batch); err != nil {
 		return s.fail(err)
 	}
 	return nil
@@ -90,7 +95,7 @@ func (s *Store) writeNothing() error {
 // property returns 0 while there is no database.
 func (s *Store) property(name string) (value uint64) {
 	_ = s.use(func() error {
-		value = s.db.property(name)
+		value, _ = s.db.GetIntProperty(name)
 		return nil
 	})
 	return value
@@ -142,7 +147,8 @@ func (s *Store) reopen() {
 	s.reopened.Add(1)
 	// The write that failed may be in the write-ahead log, so every row that was read before is in doubt.
 	s.lastIngest = s.commits.Add(1)
-	if err := s.openDatabase(false); err != nil {
+	s.options.SetCreateIfMissing(false)
+	if err := s.openDatabase(); err != nil {
 		_ = s.fail(err) // Callers read Fault.
 		s.closeDatabase()
 	} else {
@@ -153,7 +159,7 @@ func (s *Store) reopen() {
 
 func (s *Store) closeDatabase() {
 	if s.db != nil {
-		s.db.close()
+		s.db.Close()
 		s.db = nil
 	}
 }

@@ -7,6 +7,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/linxGnu/grocksdb"
+
 	"github.com/winnow-project/winnow/table/store"
 )
 
@@ -92,7 +94,10 @@ func TestAFailureInTheBackgroundIsNoticedWithNoWrite(t *testing.T) {
 	s := open(t, t.TempDir())
 	check(t, put(t, s, "a", 1))
 	lift := limitFileSize(t, 100)
-	check(t, s.use(func() error { return s.db.flush(false) }))
+	options := grocksdb.NewDefaultFlushOptions()
+	defer options.Destroy()
+	options.SetWait(false)
+	check(t, s.use(func() error { return s.db.Flush(options) }))
 	awaitFault(t, s, true)
 	lift()
 	awaitFault(t, s, false)

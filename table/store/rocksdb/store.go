@@ -13,6 +13,7 @@
 package rocksdb
 
 import (
+	"bytes"
 	"context"
 	"crypto/rand"
 	"encoding/binary"
@@ -27,6 +28,7 @@ import (
 	"time"
 
 	"github.com/gofrs/flock"
+	"github.com/linxGnu/grocksdb"
 
 	"github.com/winnow-project/winnow/internal/version"
 	"github.com/winnow-project/winnow/table/store"
@@ -60,10 +62,12 @@ var ErrLocked = errors.New("the table is in use by another process")
 
 // Store implements store.Store and store.Ingester.
 type Store struct {
-	dir   string
-	id    string
-	owner *flock.Flock
-	db    *database // nil after a failed attempt to open it again
+	dir     string
+	id      string
+	owner   *flock.Flock
+	db      *grocksdb.DB // nil after a failed attempt to open it again
+	options *grocksdb.Options
+	durable *grocksdb.WriteOptions
 
 	// Calls into RocksDB hold alive for reading, so that Close and reopen cannot free it under them.
 	alive     sync.RWMutex
@@ -124,19 +128,26 @@ func (s *Store) open() error {
 	if err := os.RemoveAll(s.stagingDir()); err != nil {
 		return err
 	}
+	options, err := grocksdb.GetOptionsFromString(nil, databaseOptions)
+	if err != nil {
+		return err
+	}
+	s.options = options
+	s.durable = grocksdb.NewDefaultWriteOptions()
+	s.durable.SetSync(true)
 	// RocksDB would take a database that has lost its CURRENT file for a new one, and empty it.
-	return s.openDatabase(s.countFiles(".sst")+s.countFiles(".log") == 0)
+	s.options.SetCreateIfMissing(s.countFiles(".sst")+s.countFiles(".log") == 0)
+	return s.openDatabase()
 }
 
-func (s *Store) openDatabase(mayCreate bool) (err error) {
-	s.db, err = newDatabase(s.databaseDir(), fmt.Sprintf("create_if_missing=%t;%s", mayCreate, databaseOptions))
-	if err != nil {
+func (s *Store) openDatabase() (err error) {
+	if s.db, err = grocksdb.OpenDb(s.options, s.databaseDir()); err != nil {
 		return err
 	}
 	header := map[string][]byte{}
 	err = s.iterate(nil, []byte(logPrefix), func(c *cursor) error {
-		for key, value := range c.from([]byte(systemPrefix)) {
-			header[string(key)] = value
+		for c.seek([]byte(systemPrefix)); c.key != nil; c.next() {
+			header[string(c.key)] = bytes.Clone(c.value())
 		}
 		return nil
 	})
@@ -158,12 +169,12 @@ func (s *Store) create() (map[string][]byte, error) {
 		firstKey:  encodeNumber(0),
 		endKey:    encodeNumber(0),
 	}
-	batch := newWriteBatch()
-	defer batch.close()
+	batch := grocksdb.NewWriteBatch()
+	defer batch.Destroy()
 	for key, value := range header {
-		batch.put([]byte(key), value)
+		batch.Put([]byte(key), value)
 	}
-	return header, s.db.write(batch)
+	return header, s.db.Write(s.durable, batch)
 }
 
 func (s *Store) adopt(header map[string][]byte) error {
@@ -264,14 +275,21 @@ func (s *Store) releaseViews(cause error) {
 // the time to compact.
 func (s *Store) settle() error {
 	const maxReplayBytes, maxReplayFiles = 4 << 20, 32
-	unflushed := s.db.property("rocksdb.cur-size-all-mem-tables")
+	unflushed, _ := s.db.GetIntProperty("rocksdb.cur-size-all-mem-tables")
 	if unflushed < maxReplayBytes && s.countFiles(".log") < maxReplayFiles && !s.ingested.Load() {
 		return nil
 	}
-	return s.db.flushAndAwaitCompactions()
+	wait := grocksdb.NewWaitForCompactOptions()
+	defer wait.Destroy()
+	wait.SetFlush(true)
+	return s.db.WaitForCompact(wait)
 }
 
 func (s *Store) release() error {
 	s.closeDatabase()
+	if s.options != nil {
+		s.durable.Destroy()
+		s.options.Destroy()
+	}
 	return s.owner.Unlock()
 }

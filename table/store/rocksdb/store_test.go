@@ -55,10 +55,7 @@ func TestOneOwnerAtATime(t *testing.T) {
 func TestRefusesANewerFormat(t *testing.T) {
 	dir := t.TempDir()
 	s := open(t, dir)
-	batch := newWriteBatch()
-	defer batch.close()
-	batch.put([]byte(formatKey), encodeNumber(formatVersion+1))
-	check(t, s.db.write(batch))
+	check(t, s.db.Put(s.durable, []byte(formatKey), encodeNumber(formatVersion+1)))
 	check(t, s.Close())
 	if _, err := Open(dir); err == nil || !strings.Contains(err.Error(), "upgrade Winnow") {
 		t.Fatalf("Open returned %v", err)

@@ -5,6 +5,8 @@ import (
 	"hash/maphash"
 	"time"
 
+	"github.com/linxGnu/grocksdb"
+
 	"github.com/winnow-project/winnow/table/store"
 )
 
@@ -87,16 +89,16 @@ func (s *Store) gather(group []*writeRequest) (_ []*writeRequest, updates int) {
 }
 
 func (s *Store) commit(group []*writeRequest) error {
-	batch := newWriteBatch()
-	defer batch.close()
+	batch := grocksdb.NewWriteBatch()
+	defer batch.Destroy()
 	commit, now := s.commits.Load()+1, time.Now()
 	state := *s.log.Load()
 	var block blockBuilder
 	putBlock := func() {
 		if block.count > 0 {
 			state.end += block.count
-			batch.put(logKey(state.end), block.finish(now))
-			batch.put([]byte(endKey), encodeNumber(state.end))
+			batch.Put(logKey(state.end), block.finish(now))
+			batch.Put([]byte(endKey), encodeNumber(state.end))
 		}
 	}
 	var key []byte
@@ -104,7 +106,7 @@ func (s *Store) commit(group []*writeRequest) error {
 		for _, update := range s.admit(request, commit) {
 			for _, cell := range update.Cells {
 				key = appendCellKey(key[:0], update.Key, cell.Family)
-				batch.put(key, cell.Value)
+				putOrDelete(batch, key, cell.Value)
 			}
 			if block.add(update); block.full() {
 				putBlock()
@@ -112,16 +114,16 @@ func (s *Store) commit(group []*writeRequest) error {
 		}
 		if len(request.refused) == 0 {
 			for name, value := range request.batch.Marks {
-				batch.put([]byte(markPrefix+name), value)
+				putOrDelete(batch, []byte(markPrefix+name), value)
 			}
 		}
 	}
 	putBlock()
-	if batch.empty() {
+	if batch.Count() == 0 {
 		return nil
 	}
 	// Even a failed commit is counted, or the rows that it claimed would be refused for ever.
-	err := s.db.write(batch)
+	err := s.db.Write(s.durable, batch)
 	s.commits.Store(commit)
 	if err != nil {
 		return s.fail(err)
@@ -156,4 +158,12 @@ func (s *Store) lastWriteOf(key []byte) *uint64 {
 
 func appendCellKey(dst, row []byte, family string) []byte {
 	return append(append(append(dst, row...), ':'), family...)
+}
+
+func putOrDelete(batch *grocksdb.WriteBatch, key, value []byte) {
+	if len(value) == 0 {
+		batch.Delete(key)
+	} else {
+		batch.Put(key, value)
+	}
 }
