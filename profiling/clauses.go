@@ -39,6 +39,9 @@ func aliases(tokens sqltext.Span) map[string][]sqltext.Span {
 		if name == "" || !next.Is(",", "FROM") && !next.Is(")") && i+1 < len(tokens) {
 			continue
 		}
+		if call := unnestNamedAt(tokens, i); call != nil {
+			defined[name] = append(defined[name], call)
+		}
 		end, before := i, tokens.At(i-1)
 		if before.Is("AS") {
 			end--
@@ -50,6 +53,23 @@ func aliases(tokens sqltext.Span) map[string][]sqltext.Span {
 		}
 	}
 	return defined
+}
+
+// unnestNamedAt returns the call in `unnest(list) AS items(item)` if token i is its item, and otherwise nil.
+func unnestNamedAt(tokens sqltext.Span, i int) sqltext.Span {
+	end := i - 2
+	if tokens.At(end - 1).Is("AS") {
+		end--
+	}
+	if !tokens.At(i-1).Is("(") || !tokens.At(end-1).Is(")") {
+		return nil
+	}
+	for start := end - 1; start >= 0; start-- {
+		if tokens[start].Is("unnest") && start+1+tokens[start+1:].Find(")") == end-1 {
+			return tokens[start:end]
+		}
+	}
+	return nil
 }
 
 // selectItem returns the item of a select list with which tokens end, or nil if they end elsewhere.
