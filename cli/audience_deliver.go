@@ -11,7 +11,7 @@ import (
 
 	"github.com/winnow-project/winnow/profiling/delivery"
 	"github.com/winnow-project/winnow/project"
-	"github.com/winnow-project/winnow/server/console/jobs"
+	"github.com/winnow-project/winnow/server"
 )
 
 const allowChangeUsage = "deliver audiences that are flagged too"
@@ -62,7 +62,7 @@ func (c *invocation) deliverAfterRun(command *cobra.Command) func(context.Contex
 
 // tellServer lets the console show a published run and each delivery apart, however the command ends.
 func tellServer(run *project.AudienceRun, receipts []delivery.Receipt) {
-	jobs.Tell(os.Stderr, jobs.Outcome{Run: run.ID, Day: run.Day, Deliveries: receipts})
+	server.TellOutcome(os.Stderr, run, receipts)
 }
 
 func newAudienceDeliveriesCommand(c *invocation) *cobra.Command {

@@ -10,7 +10,6 @@ import (
 
 	"github.com/winnow-project/winnow/project"
 	"github.com/winnow-project/winnow/server"
-	"github.com/winnow-project/winnow/server/console"
 )
 
 func newServeCommand(c *invocation) *cobra.Command {
@@ -27,27 +26,16 @@ func newServeCommand(c *invocation) *cobra.Command {
 }
 
 func (c *invocation) serve(ctx context.Context, p *project.Project, address string) error {
-	s, err := server.New(p)
-	if err != nil {
-		return err
-	}
-	if err := console.Mount(s); err != nil {
-		return err
-	}
-	listener, url, err := s.Listen(address)
-	if err != nil {
-		return err
-	}
-	return s.Serve(ctx, listener, func() {
-		tokens := server.TokensPath(p.Config)
+	ready := func(at server.Listening) {
 		// The output remembers its error.
-		_ = c.print(map[string]string{"url": url, "tokens": tokens}, func(w io.Writer) { line(w, "Listening on %s", url) })
+		_ = c.print(map[string]string{"url": at.URL, "tokens": at.TokensFile}, func(w io.Writer) { line(w, "Listening on %s", at.URL) })
 		_ = c.out.Flush()
-		c.report.Notice("The tokens are in %s; `winnow serve token [--write]` prints one.", tokens)
+		c.report.Notice("The tokens are in %s; `winnow serve token [--write]` prints one.", at.TokensFile)
 		if term.IsTerminal(int(os.Stderr.Fd())) { // A log must not hold the link.
-			c.report.Notice("To open the console: %s%s", url, s.SignInLink())
+			c.report.Notice("To open the console: %s", at.SignInLink())
 		}
-	})
+	}
+	return server.Serve(ctx, p, server.Options{Address: address, Console: true, Ready: ready})
 }
 
 func newTokenCommand(c *invocation) *cobra.Command {
@@ -57,13 +45,12 @@ func newTokenCommand(c *invocation) *cobra.Command {
 		Short: "Print the read-only token, or the write token",
 		Args:  cobra.NoArgs,
 		RunE: c.withProject(func(_ context.Context, p *project.Project, _ []string) error {
-			tokens, err := server.LoadTokens(p.Config)
+			token, writeToken, err := server.Tokens(p)
 			if err != nil {
 				return err
 			}
-			token := tokens.Read
 			if write {
-				token = tokens.Write
+				token = writeToken
 			}
 			return c.print(map[string]string{"token": token}, func(w io.Writer) { line(w, "%s", token) })
 		}),

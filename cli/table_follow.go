@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/winnow-project/winnow/project"
+	"github.com/winnow-project/winnow/server"
 	"github.com/winnow-project/winnow/table/source"
 )
 
@@ -18,17 +19,18 @@ import (
 const maxShownPosition = 48
 
 func newTableFollowCommand(c *invocation) *cobra.Command {
-	var once bool
+	var options server.FollowOptions
 	command := &cobra.Command{
 		Use:   "follow [TABLE...]",
 		Short: "Run the configured streams: MySQL, Kafka and Hive sources, and publications",
 		Long: "Feed tables from their sources and publish their changes, until interrupted.\n" +
 			"Other commands can use the tables meanwhile. `winnow serve` does the same, and keeps indexes current too.",
 		RunE: c.withProject(func(ctx context.Context, p *project.Project, args []string) error {
-			return p.Streams.Follow(ctx, args, once)
+			options.Tables = args
+			return server.Follow(ctx, p, options)
 		}),
 	}
-	command.Flags().BoolVar(&once, "once", false, "exit when every stream has caught up, or has failed")
+	command.Flags().BoolVar(&options.Once, "once", false, "exit when every stream has caught up, or has failed")
 	return command
 }
 

@@ -2,12 +2,12 @@ package project
 
 import (
 	"context"
-	"maps"
 	"slices"
 	"sync"
 	"time"
 
 	"github.com/winnow-project/winnow/indexer/derive"
+	"github.com/winnow-project/winnow/internal/retry"
 	"github.com/winnow-project/winnow/table"
 )
 
@@ -19,24 +19,22 @@ const (
 	replanInterval = 5 * time.Second
 )
 
-func (s *Indexes) deriveLoops() (all []Loop) {
-	for _, name := range slices.Sorted(maps.Keys(s.config.Indexes)) {
-		all = append(all, s.indexDeriveLoops(name)...)
-	}
-	return all
-}
-
-// indexDeriveLoops gives tokens and vectors a loop each, so that an endpoint that is down holds up no tokens.
-func (s *Indexes) indexDeriveLoops(name string) (all []Loop) {
-	add := func(kind string, interval time.Duration) {
+// deriveLoops gives an index's tokens and vectors a loop each, so that an endpoint that is down holds up no tokens.
+func (s *Indexes) deriveLoops(tables []string) (all []Loop) {
+	add := func(name, kind string, interval time.Duration) {
 		l := &deriveLoop{indexes: s, index: name, kind: kind, interval: interval}
 		all = append(all, Loop{Name: kind + " of index " + name, Run: l.run, Gauges: l.gauges})
 	}
-	if s.config.Indexes[name].CacheTokens {
-		add(derive.Tokens, tokensInterval)
-	}
-	if len(s.config.Embeddings) > 0 {
-		add(derive.Vectors, vectorsInterval)
+	for name, declared := range s.config.Indexes {
+		if !slices.Contains(tables, declared.Table) {
+			continue
+		}
+		if declared.CacheTokens {
+			add(name, derive.Tokens, tokensInterval)
+		}
+		if len(s.config.Embeddings) > 0 {
+			add(name, derive.Vectors, vectorsInterval)
+		}
 	}
 	return all
 }
@@ -52,17 +50,13 @@ type deriveLoop struct {
 }
 
 func (l *deriveLoop) run(ctx context.Context) error {
-	err := l.indexes.tables.With(ctx, l.indexes.config.Indexes[l.index].Table, func(t *table.Table) error {
+	return l.indexes.tables.With(ctx, l.indexes.config.Indexes[l.index].Table, func(t *table.Table) error {
 		for {
 			if err := l.follow(ctx, t); err != nil {
 				return err
 			}
 		}
 	})
-	if ctx.Err() != nil {
-		return nil
-	}
-	return err
 }
 
 // follow works under the present config for a while.
@@ -95,9 +89,8 @@ func (l *deriveLoop) follow(ctx context.Context, t *table.Table) error {
 				return err
 			}
 		}
-		select {
-		case <-time.After(l.interval):
-		case <-ctx.Done():
+		if err := retry.Sleep(ctx, l.interval); err != nil {
+			return err
 		}
 		if err := t.Wait(planned, end); err != nil && planned.Err() == nil {
 			return err

@@ -89,7 +89,7 @@ func (p *Project) Check(ctx context.Context) error {
 		p.Indexes.check(ctx),
 		p.Journeys.check(ctx),
 		p.Config.CheckServe(),
-		p.Streams.check(ctx),
+		p.Streams.check(ctx, p.Streams.streamedTables()),
 	)
 	return p.Config.Locate(profiling.OncePerCause(problems))
 }

@@ -3,7 +3,6 @@ package project
 import (
 	"bytes"
 	"fmt"
-	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -35,7 +34,7 @@ func (p *Project) ShareTables(holder *Project) { p.Tables.shared = holder.Tables
 
 func (p *Project) schemaStamp() string {
 	var stamps strings.Builder
-	for _, name := range slices.Sorted(maps.Keys(p.Config.Tables)) {
+	for _, name := range p.Tables.Names() {
 		for _, file := range p.schemaFiles(p.Config.Tables[name].Proto) {
 			stamps.WriteString(stamp(file))
 		}

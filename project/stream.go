@@ -34,9 +34,9 @@ type Streams struct {
 	indexes *Indexes
 }
 
-func (s *Streams) check(ctx context.Context) error {
+func (s *Streams) check(ctx context.Context, tables []string) error {
 	var problems []error
-	for _, name := range s.streamedTables() {
+	for _, name := range tables {
 		if described, err := s.tables.Schema(ctx, name); err == nil { // A fault in it is reported with the tables.
 			problems = append(problems, s.checkTable(described))
 		}
@@ -93,7 +93,7 @@ func checkColumns(mapping *patch.Mapping, declared config.TableSource) error {
 
 // streamedTables returns the names of the tables that have a source or a publication.
 func (s *Streams) streamedTables() []string {
-	return slices.DeleteFunc(slices.Sorted(maps.Keys(s.config.Tables)), func(name string) bool {
+	return slices.DeleteFunc(s.tables.Names(), func(name string) bool {
 		return len(s.names(name)) == 0
 	})
 }

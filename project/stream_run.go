@@ -6,18 +6,12 @@ import (
 	"fmt"
 	"slices"
 	"sync"
-	"sync/atomic"
-	"time"
 
-	"github.com/winnow-project/winnow/indexer"
-	"github.com/winnow-project/winnow/internal/retry"
 	"github.com/winnow-project/winnow/schema/config"
 	"github.com/winnow-project/winnow/table"
 	"github.com/winnow-project/winnow/table/source"
 	"github.com/winnow-project/winnow/table/source/kafka"
 )
-
-const loopRetryDelay = 10 * time.Second
 
 // chooseStreamed returns the tables that were named or, if none was, all that have streams.
 func (s *Streams) chooseStreamed(named []string) ([]string, error) {
@@ -32,127 +26,61 @@ func (s *Streams) chooseStreamed(named []string) ([]string, error) {
 	return slices.DeleteFunc(s.streamedTables(), func(name string) bool { return !slices.Contains(named, name) }), nil
 }
 
-// Follow holds tables and runs their streams, until ctx ends or every stream has stopped. With once, each stream
-// runs until it has caught up, and gives up at its first failure. It returns the errors of the streams that stopped.
-func (s *Streams) Follow(ctx context.Context, named []string, once bool) (err error) {
+// Followed returns those of the named tables, or of all, that have streams. It fails if there is none, or one has a mistake.
+func (s *Streams) Followed(ctx context.Context, named []string) ([]string, error) {
 	tables, err := s.chooseStreamed(named)
-	if err == nil && len(tables) == 0 {
-		err = fmt.Errorf("there is nothing to follow: add `sources` or `publish` to a table in %s", config.FileName)
-	}
 	if err != nil {
-		return err
+		return nil, err
 	}
-	var all []*source.Stream
+	if len(tables) == 0 {
+		return nil, fmt.Errorf("there is nothing to follow: add `sources` or `publish` to a table in %s", config.FileName)
+	}
+	return tables, s.check(ctx, tables)
+}
+
+// CatchUp runs each stream of some tables until it has caught up or has failed, and returns the failures.
+// It runs them in stages, so that each has all that it depends on.
+func (s *Streams) CatchUp(ctx context.Context, tables []string) (err error) {
+	var stages [3][]*source.Stream
 	for _, name := range tables {
-		t, release, holdErr := s.tables.Hold(ctx, name)
-		if holdErr != nil {
-			return holdErr
+		shared, release, acquireErr := s.tables.acquire(ctx, name, false)
+		if acquireErr != nil {
+			return acquireErr
 		}
 		defer func() { err = errors.Join(err, release()) }()
-		streams, err := s.ofTable(t, once)
+		streams, err := s.ofTable(shared.table, true)
 		if err != nil {
 			return err
 		}
 		for _, name := range s.names(name) {
-			all = append(all, streams[name])
+			stage := stageOf(streams[name])
+			stages[stage] = append(stages[stage], streams[name])
 		}
-	}
-	if once {
-		return catchUp(ctx, all)
-	}
-	ctx, stop := context.WithCancel(ctx)
-	var beside sync.WaitGroup
-	defer beside.Wait()
-	defer stop()
-	for _, loop := range s.loopsBesideStreams(tables) {
-		beside.Go(func() {
-			for err := loop.Run(ctx); err != nil && ctx.Err() == nil; err = loop.Run(ctx) {
-				s.report.Notice("The %s: %v. Trying again.", loop.Name, err)
-				_ = retry.Sleep(ctx, loopRetryDelay) // Run notices the end of ctx too.
-			}
-		})
-	}
-	return followAll(ctx, all)
-}
-
-// loopsBesideStreams returns the part of a server's work that a follower does too: derived cells, and the deltas of
-// the indexes whose documents it publishes.
-func (s *Streams) loopsBesideStreams(tables []string) (all []Loop) {
-	for name, declared := range s.config.Indexes {
-		if !slices.Contains(tables, declared.Table) {
-			continue
-		}
-		all = append(all, s.indexes.indexDeriveLoops(name)...)
-		for _, publication := range s.config.Tables[declared.Table].Publish {
-			if publication.Index == name {
-				all = append(all, Loop{Name: "deltas of index " + name, Run: func(ctx context.Context) error { return s.publishDeltas(ctx, name) }})
-				break
-			}
-		}
-	}
-	return all
-}
-
-func (s *Streams) publishDeltas(ctx context.Context, name string) error {
-	var told string
-	return s.indexes.Follow(ctx, name, func(news indexer.Progress) {
-		if news.Err != nil && news.Err.Error() != told {
-			told = news.Err.Error()
-			s.report.Notice("Index %s takes no deltas: %v", name, news.Err)
-		}
-	})
-}
-
-// followAll keeps a stream that has stopped ready for a resync, for as long as another is running.
-func followAll(ctx context.Context, all []*source.Stream) error {
-	ctx, giveUp := context.WithCancel(ctx)
-	defer giveUp()
-	var stopped atomic.Int32
-	return runEach(all, func(stream *source.Stream) error {
-		for {
-			err := stream.Follow(ctx)
-			if err == nil {
-				return nil
-			}
-			if int(stopped.Add(1)) == len(all) {
-				giveUp()
-				return err
-			}
-			stream.Notice("Stopped, while the other streams go on: %v", err)
-			if stream.AwaitResync(ctx) != nil {
-				return err
-			}
-			stopped.Add(-1)
-		}
-	})
-}
-
-// catchUp runs the streams in stages, so that each has all that it depends on.
-func catchUp(ctx context.Context, all []*source.Stream) (err error) {
-	var stages [3][]*source.Stream
-	for _, stream := range all {
-		stage := 0
-		if _, publishes := stream.Driver.(kafka.Publisher); publishes {
-			stage = 2
-		} else if stream.After != nil {
-			stage = 1
-		}
-		stages[stage] = append(stages[stage], stream)
 	}
 	for _, stage := range stages {
-		if err = errors.Join(err, runEach(stage, func(stream *source.Stream) error { return stream.Run(ctx, true) })); ctx.Err() != nil {
+		if err = errors.Join(err, catchUpTogether(ctx, stage)); ctx.Err() != nil {
 			break
 		}
 	}
 	return err
 }
 
-func runEach(streams []*source.Stream, run func(*source.Stream) error) error {
+func stageOf(stream *source.Stream) int {
+	if _, publishes := stream.Driver.(kafka.Publisher); publishes {
+		return 2
+	}
+	if stream.After != nil {
+		return 1
+	}
+	return 0
+}
+
+func catchUpTogether(ctx context.Context, streams []*source.Stream) error {
 	failures := make([]error, len(streams))
 	var running sync.WaitGroup
 	for i, stream := range streams {
 		running.Go(func() {
-			if err := run(stream); err != nil {
+			if err := stream.Run(ctx, true); err != nil {
 				failures[i] = fmt.Errorf("%s: %w", stream, err)
 			}
 		})
@@ -206,13 +134,16 @@ func (s *Streams) with(ctx context.Context, tableName, name string, use func(*so
 	})
 }
 
-func (s *Streams) loops() (all []Loop) {
-	for _, tableName := range s.streamedTables() {
+func (s *Streams) loops(tables []string) (all []Loop) {
+	for _, tableName := range tables {
 		for _, name := range s.names(tableName) {
 			all = append(all, Loop{
 				Name: "stream " + tableName + "." + name,
 				Run: func(ctx context.Context) error {
 					return s.with(ctx, tableName, name, func(stream *source.Stream) error { return stream.Run(ctx, false) })
+				},
+				AwaitResync: func(ctx context.Context) error {
+					return s.with(ctx, tableName, name, func(stream *source.Stream) error { return stream.AwaitResync(ctx) })
 				},
 				Gauges: func(ctx context.Context) (gauges []Gauge) {
 					// A failure shows as the loop's own.

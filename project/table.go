@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/winnow-project/winnow/internal/refs"
+	"github.com/winnow-project/winnow/internal/retry"
 	"github.com/winnow-project/winnow/schema"
 	"github.com/winnow-project/winnow/schema/config"
 	"github.com/winnow-project/winnow/schema/patch"
@@ -36,6 +37,9 @@ type Tables struct {
 	stores  *sharedStores
 }
 
+// Names lists the tables in order.
+func (s *Tables) Names() []string { return slices.Sorted(maps.Keys(s.config.Tables)) }
+
 // Schema compiles a table's schema.
 func (s *Tables) Schema(ctx context.Context, table string) (*schema.Table, error) {
 	declared, err := config.Lookup("table", s.config.Tables, table)
@@ -51,7 +55,7 @@ func (s *Tables) Schema(ctx context.Context, table string) (*schema.Table, error
 
 func (s *Tables) check(ctx context.Context) error {
 	var problems []error
-	for _, name := range slices.Sorted(maps.Keys(s.config.Tables)) {
+	for _, name := range s.Names() {
 		_, err := s.Schema(ctx, name)
 		problems = append(problems, err, s.config.CheckStore(name))
 	}
@@ -97,7 +101,7 @@ func (s *Tables) With(ctx context.Context, name string, use func(*table.Table) e
 }
 
 // Hold is for a process that keeps running. Until release is called, it owns the table's
-// store, offers that to other commands, and trims the change log.
+// store, and offers that to other commands.
 func (s *Tables) Hold(ctx context.Context, name string) (_ *table.Table, release func() error, err error) {
 	shared, releaseTable, err := s.acquire(ctx, name, true)
 	if err != nil {
@@ -107,14 +111,26 @@ func (s *Tables) Hold(ctx context.Context, name string) (_ *table.Table, release
 	if err != nil {
 		return nil, nil, errors.Join(err, releaseTable())
 	}
-	held, stop := context.WithCancel(context.WithoutCancel(ctx))
-	var trimming sync.WaitGroup
-	trimming.Go(func() { s.keepTrimming(held, shared.table) })
-	return shared.table, sync.OnceValue(func() error {
-		stop()
-		trimming.Wait()
-		return errors.Join(withdraw(), releaseTable())
-	}), nil
+	return shared.table, sync.OnceValue(func() error { return errors.Join(withdraw(), releaseTable()) }), nil
+}
+
+// HoldAll is Hold for several tables. It holds all or none.
+func (s *Tables) HoldAll(ctx context.Context, names []string) (release func() error, err error) {
+	var releases []func() error
+	releaseAll := func() (err error) {
+		for _, release := range releases {
+			err = errors.Join(err, release())
+		}
+		return err
+	}
+	for _, name := range names {
+		_, release, err := s.Hold(ctx, name)
+		if err != nil {
+			return nil, errors.Join(err, releaseAll())
+		}
+		releases = append(releases, release)
+	}
+	return releaseAll, nil
 }
 
 // Fault returns why a table cannot be written now, or nil.
@@ -190,7 +206,7 @@ func (s *Tables) openStore(ctx context.Context, name string, own bool) (store.St
 	if s.config.Tables[name].Kvrocks != nil {
 		return s.openKvrocks(ctx, name)
 	}
-	notice := time.After(ownerNoticeDelay)
+	noticeAt, told := time.Now().Add(ownerNoticeDelay), false
 	for {
 		owned, err := rocksdb.Open(s.dir(name))
 		if err == nil {
@@ -208,12 +224,12 @@ func (s *Tables) openStore(ctx context.Context, name string, own bool) (store.St
 				return nil, fmt.Errorf("table %s: %w", name, err)
 			}
 		}
-		select {
-		case <-notice:
+		if !told && time.Now().After(noticeAt) {
+			told = true
 			s.report.Notice("Waiting for another Winnow process to finish with table %s (%s).", name, s.ownerOf(name))
-		case <-time.After(ownerPollInterval):
-		case <-ctx.Done():
-			return nil, ctx.Err()
+		}
+		if err := retry.Sleep(ctx, ownerPollInterval); err != nil {
+			return nil, err
 		}
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/winnow-project/winnow/internal/blob"
+	"github.com/winnow-project/winnow/internal/retry"
 	"github.com/winnow-project/winnow/sstio"
 	"github.com/winnow-project/winnow/table"
 )
@@ -54,13 +55,20 @@ func (s *Tables) ReadChanges(ctx context.Context, name string, from table.Positi
 	return from, err
 }
 
-func (s *Tables) keepTrimming(ctx context.Context, t *table.Table) {
+// Trimmers returns the loops that keep the change logs of some tables short.
+func (s *Tables) Trimmers(names []string) (all []Loop) {
+	for _, name := range names {
+		trim := func(ctx context.Context) error { return s.keepTrimming(ctx, name) }
+		all = append(all, Loop{Name: "change log of table " + name, Run: trim})
+	}
+	return all
+}
+
+func (s *Tables) keepTrimming(ctx context.Context, name string) error {
 	for {
-		select {
-		case <-time.After(trimInterval):
-			s.trimLog(ctx, t)
-		case <-ctx.Done():
-			return
+		err := s.With(ctx, name, func(t *table.Table) error { return s.TrimLog(ctx, t, keptChanges, time.Now()) })
+		if err != nil || retry.Sleep(ctx, trimInterval) != nil {
+			return err
 		}
 	}
 }

@@ -1,168 +1,105 @@
 package server
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"maps"
-	"slices"
-	"time"
+	"sync/atomic"
 
-	"github.com/winnow-project/winnow/index"
 	"github.com/winnow-project/winnow/indexer"
-	"github.com/winnow-project/winnow/internal/retry"
 	"github.com/winnow-project/winnow/project"
-	"github.com/winnow-project/winnow/schema/config"
-	"github.com/winnow-project/winnow/schema/pb"
-	"github.com/winnow-project/winnow/table"
+	"github.com/winnow-project/winnow/server/internal/supervisor"
+	"github.com/winnow-project/winnow/table/source"
 )
 
-const (
-	// catalogPollInterval is how soon a version that another process publishes is searched.
-	catalogPollInterval = 500 * time.Millisecond
-	searchableTimeout   = 10 * time.Second
-)
-
-func (s *Server) indexLoops(p *project.Project) (loops []project.Loop) {
-	for name := range p.Config.Indexes {
-		deltas, published := "deltas of index "+name, make(chan struct{}, 1)
-		loops = append(loops,
-			project.Loop{Name: deltas, Run: func(ctx context.Context) error { return s.followIndex(ctx, p, name, deltas, published) }},
-			project.Loop{Name: "index " + name, Run: func(ctx context.Context) error { return s.swapVersions(ctx, p, name, published) }})
-	}
-	return loops
+// FollowOptions adjust Follow.
+type FollowOptions struct {
+	// Tables are those to follow. None means all that have streams.
+	Tables []string
+	// Once runs each stream only until it has caught up, or has failed.
+	Once bool
 }
 
-func (s *Server) exportLoops(p *project.Project) (loops []project.Loop) {
-	for name, schedule := range p.Config.Serve.Exports {
-		export := func(ctx context.Context) error { return s.keepExporting(ctx, p, name, schedule) }
-		loops = append(loops, project.Loop{Name: "export of table " + name, Run: export})
-	}
-	return loops
-}
-
-// followIndex publishes deltas, and nudges published after each.
-func (s *Server) followIndex(ctx context.Context, p *project.Project, name, work string, published chan<- struct{}) error {
-	return p.Indexes.Follow(ctx, name, func(news indexer.Progress) {
-		switch {
-		case errors.Is(news.Err, index.ErrNotPublished), errors.Is(news.Err, indexer.ErrNoPosition):
-			s.setProblem(work, nil)
-		case news.Err != nil:
-			s.metrics.jobFailures.WithLabelValues(work).Inc()
-			s.setProblem(work, news.Err)
-		default:
-			s.setProblem(work, nil)
-			select {
-			case published <- struct{}{}:
-			default:
-			}
-		}
-	})
-}
-
-// swapVersions keeps the newest package open, whoever publishes it.
-func (s *Server) swapVersions(ctx context.Context, p *project.Project, name string, published <-chan struct{}) error {
-	for slot := s.packages.slot(name); ; {
-		if err := slot.refresh(ctx, p, name); err != nil && !errors.Is(err, index.ErrNotPublished) {
-			return err
-		}
-		select {
-		case <-published:
-		case <-time.After(catalogPollInterval):
-		case <-ctx.Done():
-			return nil
-		}
-	}
-}
-
-func (s *Server) keepExporting(ctx context.Context, p *project.Project, name string, schedule config.ScheduledExport) error {
-	for {
-		newest, err := p.Tables.ExportIfDue(ctx, name, schedule, time.Now())
-		if err != nil {
-			return err
-		}
-		s.metrics.lastExport.WithLabelValues(name).Set(float64(newest.Unix()))
-		if retry.Sleep(ctx, time.Until(newest.Add(schedule.Every))) != nil {
-			return nil
-		}
-	}
-}
-
-// visibility says whether searches show some writes. It is empty if the request did not wait for them.
-type visibility struct {
-	Searchable *bool  `json:"searchable,omitempty"`
-	Cause      string `json:"cause,omitempty"`
-	// LeftOut lists the written rows that cannot be indexed.
-	LeftOut []project.LeftOutRow `json:"left_out,omitempty"`
-}
-
-// awaitIndexes waits, for a while, until every index of a table has had the writes made so far.
-func (s *Server) awaitIndexes(ctx context.Context, name string, results []project.WriteResult) visibility {
-	ctx, cancel := context.WithTimeout(ctx, searchableTimeout)
-	defer cancel()
-	p := s.Project()
-	var end table.Position
-	err := p.Tables.With(ctx, name, func(t *table.Table) (err error) {
-		_, end, err = t.LogBounds(ctx)
-		return err
-	})
+// Follow holds tables and runs their streams, until ctx ends or every stream has stopped. It also keeps their derived
+// cells current, and the indexes whose documents they publish. It returns the errors of the streams that stopped.
+func Follow(ctx context.Context, p *project.Project, options FollowOptions) (err error) {
+	tables, err := p.Streams.Followed(ctx, options.Tables)
 	if err != nil {
-		return visibility{Searchable: new(false), Cause: err.Error()}
+		return err
 	}
-	var seen visibility
-	for _, indexName := range slices.Sorted(maps.Keys(p.Config.Indexes)) {
-		if p.Config.Indexes[indexName].Table != name {
-			continue
-		}
-		manifest, err := s.awaitIndex(ctx, indexName, end)
-		if err != nil {
-			seen.Cause = cmp.Or(seen.Cause, fmt.Sprintf("index %s: %v", indexName, err))
-			continue
-		}
-		seen.LeftOut = append(seen.LeftOut, onlyWritten(project.LeftOutRows(manifest), results)...)
+	release, err := p.Tables.HoldAll(ctx, tables)
+	if err != nil {
+		return err
 	}
-	if len(seen.LeftOut) > 0 {
-		first := seen.LeftOut[0]
-		seen.Cause = fmt.Sprintf("index %s leaves out row %s, %s", first.Index, first.ID, first.Cause)
+	defer func() { err = errors.Join(err, release()) }()
+	f := &follower{project: p, background: supervisor.New(p.Report, func(string) {})}
+	if options.Once {
+		stop := f.background.Start(ctx, p.Tables.Trimmers(tables))
+		defer stop()
+		return p.Streams.CatchUp(ctx, tables)
 	}
-	seen.Searchable = new(seen.Cause == "")
-	return seen
+	return f.run(ctx, append(p.Loops(tables), f.deltaLoops(tables)...))
 }
 
-func onlyWritten(rows []project.LeftOutRow, results []project.WriteResult) []project.LeftOutRow {
-	if len(rows) == 0 {
-		return nil
-	}
-	written := map[string]bool{}
-	for _, result := range results {
-		if !result.Conflict {
-			written[result.ID] = true
-		}
-	}
-	return slices.DeleteFunc(rows, func(row project.LeftOutRow) bool { return !written[row.ID] })
+type follower struct {
+	project    *project.Project
+	background *supervisor.Supervisor
+	streams    atomic.Int32 // Those that have not stopped.
+	giveUp     func()
 }
 
-// awaitIndex returns the manifest of a package that has reached end.
-func (s *Server) awaitIndex(ctx context.Context, name string, end table.Position) (*pb.IndexManifest, error) {
+// deltaLoops keeps current the indexes whose documents are published.
+func (f *follower) deltaLoops(tables []string) (loops []project.Loop) {
+	seen := map[string]bool{"": true}
+	for _, name := range tables {
+		for _, publication := range f.project.Config.Tables[name].Publish {
+			if seen[publication.Index] {
+				continue
+			}
+			seen[publication.Index] = true
+			work := "deltas of index " + publication.Index
+			tell := func(news indexer.Progress) { f.background.SetProblem(work, news.Err) }
+			follow := func(ctx context.Context) error { return f.project.Indexes.Follow(ctx, publication.Index, tell) }
+			loops = append(loops, project.Loop{Name: work, Run: follow})
+		}
+	}
+	return loops
+}
+
+func (f *follower) run(ctx context.Context, loops []project.Loop) error {
+	ctx, f.giveUp = context.WithCancel(ctx)
+	defer f.giveUp()
+	causes := make([]error, len(loops))
+	for i, loop := range loops {
+		if loop.AwaitResync != nil {
+			f.streams.Add(1)
+			loops[i].Run = func(ctx context.Context) error { return f.runStream(ctx, loop, &causes[i]) }
+		}
+	}
+	stop := f.background.Start(ctx, loops)
+	<-ctx.Done()
+	stop()
+	return errors.Join(causes...)
+}
+
+// runStream leaves to the supervisor the failures that may pass. After any other it sets cause, and keeps the stream
+// ready for a resync for as long as another is running.
+func (f *follower) runStream(ctx context.Context, stream project.Loop, cause *error) error {
 	for {
-		open, err := s.acquirePackage(ctx, name)
-		if err != nil {
-			return nil, err
+		err := stream.Run(ctx)
+		if !source.Stops(err) {
+			return err
 		}
-		manifest := open.Manifest
-		open.release()
-		reached := indexer.PositionOf(manifest)
-		if !reached.SameLog(end) {
-			return nil, indexer.ErrNoPosition
+		*cause = fmt.Errorf("%s: %w", stream.Name, err)
+		if f.streams.Add(-1) == 0 {
+			f.giveUp()
+			return nil
 		}
-		if end.Since(reached) == 0 {
-			return manifest, nil
+		f.project.Report.Notice("%s: Stopped, while the other streams go on: %v", stream.Name, err)
+		if stream.AwaitResync(ctx) != nil {
+			return nil
 		}
-		select {
-		case <-open.replaced:
-		case <-ctx.Done():
-			return nil, errors.New("it has not had the write yet: see its lag and the problems in /v1/status")
-		}
+		*cause = nil
+		f.streams.Add(1)
 	}
 }

@@ -1,165 +1,69 @@
-// Package server is `winnow serve`: the HTTP API, and the background work that keeps indexes current.
+// Package server keeps a project running. It has two roles, which share one supervisor of background work.
+// [Serve] answers the HTTP API and runs all of that work. [Follow] runs only the streams and what they need.
 package server
 
 import (
 	"cmp"
 	"context"
-	"crypto/tls"
-	"errors"
-	"fmt"
-	"log"
-	"net"
-	"net/http"
-	"strings"
-	"sync"
-	"sync/atomic"
-	"time"
+	"io"
 
-	"github.com/winnow-project/winnow/progress"
+	"github.com/winnow-project/winnow/profiling/delivery"
 	"github.com/winnow-project/winnow/project"
+	"github.com/winnow-project/winnow/server/console"
+	"github.com/winnow-project/winnow/server/console/jobs"
+	"github.com/winnow-project/winnow/server/internal/api"
 )
 
-const (
-	// DefaultAddress is where the server listens unless told otherwise.
-	DefaultAddress = "127.0.0.1:7700"
+// DefaultAddress is where a server listens unless its options or its project say otherwise.
+const DefaultAddress = "127.0.0.1:7700"
 
-	maxHeaderBytes = 64 << 10
-	headerTimeout  = 10 * time.Second
-	bodyTimeout    = time.Minute
-	idleTimeout    = 2 * time.Minute
-	shutdownGrace  = 15 * time.Second
-)
-
-// Server serves one project. Add routes and jobs before Serve; the other methods are safe for concurrent use.
-type Server struct {
-	// SignInPage writes the body of the page whose form posts a "token" to /sign-in. The status is
-	// already sent. Problem is empty, or says why the last attempt failed.
-	SignInPage func(w http.ResponseWriter, r *http.Request, problem string)
-
-	report   progress.Reporter
-	mux      *http.ServeMux
-	routes   map[string]Scope
-	tokens   Tokens
-	sessions sessions
-	metrics  *metrics
-	problems problems
-	stopping chan struct{}
-
-	app       atomic.Pointer[project.Project]
-	project   loadedProject
-	packages  packages
-	latestRun latestRun
-	jobs      []job
-	listLoops []func(*project.Project) []project.Loop
-	checks    []func(context.Context) map[string]string
+// Options adjust Serve.
+type Options struct {
+	// Address is a HOST:PORT. Port 0 takes a free one.
+	Address string
+	// Console adds the web console and the daily schedule. Their jobs run this program again with the arguments
+	// of a winnow command, so set it only in a program that calls cli.Main.
+	Console bool
+	// Ready, if set, is called once the server answers. It must return for the server to be able to stop.
+	Ready func(Listening)
 }
 
-// New returns a server for a's project, and creates its tokens if it has none.
-func New(p *project.Project) (*Server, error) {
-	if err := p.Config.CheckServe(); err != nil {
-		return nil, err
+// Listening says how to reach a server.
+type Listening struct {
+	URL        string
+	TokensFile string
+	// SignInLink makes a URL that signs one browser in. Keep it out of logs.
+	SignInLink func() string
+}
+
+// Serve holds a project's tables, answers requests and keeps its indexes current, until ctx ends. It then finishes
+// the requests in flight. It takes up changes to the project's files as they are saved.
+func Serve(ctx context.Context, p *project.Project, options Options) error {
+	s, err := api.New(p)
+	if err == nil && options.Console {
+		err = console.Mount(s)
 	}
-	tokens, err := LoadTokens(p.Config)
 	if err != nil {
-		return nil, err
-	}
-	s := &Server{
-		SignInPage: plainSignInPage,
-		report:     p.Report,
-		mux:        http.NewServeMux(),
-		routes:     map[string]Scope{},
-		tokens:     tokens,
-		stopping:   make(chan struct{}),
-	}
-	s.app.Store(p)
-	s.metrics = newMetrics(s)
-	s.AddLoops(s.indexLoops)
-	s.AddLoops(s.exportLoops)
-	s.AddLoops((*project.Project).Loops)
-	s.addSessionRoutes()
-	s.addAPI()
-	return s, nil
-}
-
-// Listen binds an address or, given "", the project's or the default one. It returns the server's URL.
-func (s *Server) Listen(address string) (listener net.Listener, url string, err error) {
-	project := s.Project().Config
-	address = cmp.Or(address, project.Serve.Listen, DefaultAddress)
-	if strings.HasPrefix(address, ":") { // Every interface has to be asked for by name.
-		address = "127.0.0.1" + address
-	}
-	var secure *tls.Config
-	if files := project.Serve.TLS; files != nil {
-		pair := &keyPair{server: s, files: [2]string{project.Resolve(files.Certificate), project.Resolve(files.Key)}}
-		if err := pair.refresh(); err != nil {
-			return nil, "", fmt.Errorf("serve.tls: %w", err)
-		}
-		secure = &tls.Config{GetCertificate: pair.current}
-	}
-	if listener, err = net.Listen("tcp", address); err != nil {
-		return nil, "", fmt.Errorf("%w; choose another HOST:PORT with --listen", err)
-	}
-	if secure != nil {
-		return tls.NewListener(listener, secure), "https://" + listener.Addr().String(), nil
-	}
-	if !isLoopback(hostOf(listener.Addr().String())) {
-		s.report.Notice("Other machines can reach %s, and tokens will cross the network unencrypted: set serve.tls, or put a TLS proxy in front.", address)
-	}
-	return listener, "http://" + listener.Addr().String(), nil
-}
-
-// Serve takes the project's tables, calls ready, and answers on listener until ctx is cancelled. It
-// then finishes the requests in flight, stops the jobs and closes everything. Call it once.
-func (s *Server) Serve(ctx context.Context, listener net.Listener, ready func()) error {
-	defer listener.Close()
-	// Background work outlives ctx, for as long as requests are being finished.
-	background, stop := context.WithCancel(context.WithoutCancel(ctx))
-	defer stop()
-	if err := s.openProject(ctx); err != nil {
 		return err
 	}
-	var running sync.WaitGroup
-	for _, j := range s.jobs {
-		running.Go(func() { s.keepRunning(background, j) })
+	listener, url, err := s.Listen(cmp.Or(options.Address, p.Config.Serve.Listen, DefaultAddress))
+	if err != nil {
+		return err
 	}
-	running.Go(func() { s.watchProject(background) })
-	running.Go(func() { s.watchTables(background) })
-
-	web := &http.Server{
-		Handler:           s,
-		MaxHeaderBytes:    maxHeaderBytes,
-		ReadHeaderTimeout: headerTimeout,
-		ReadTimeout:       bodyTimeout,
-		IdleTimeout:       idleTimeout,
-		ErrorLog:          log.New(noticeWriter{s.report}, "", 0),
-	}
-	failed := make(chan error, 1)
-	go func() { failed <- web.Serve(listener) }()
-	ready()
-
-	var err error
-	select {
-	case <-ctx.Done():
-	case err = <-failed:
-	}
-	close(s.stopping)
-	grace, cancel := context.WithTimeout(background, shutdownGrace)
-	defer cancel()
-	if web.Shutdown(grace) != nil {
-		s.report.Notice("Cutting off the requests that did not finish in %s.", shutdownGrace)
-		err = errors.Join(err, web.Close())
-	}
-	stop()
-	running.Wait()
-	return errors.Join(err, s.closeProject())
+	return s.Serve(ctx, listener, func() {
+		if options.Ready != nil {
+			options.Ready(Listening{url, api.TokensPath(p.Config), func() string { return url + s.SignInLink() }})
+		}
+	})
 }
 
-// Stopping is closed when shutdown begins. A handler that streams without end must return then.
-func (s *Server) Stopping() <-chan struct{} { return s.stopping }
+// Tokens returns the secrets that callers of a project's server present. It generates them the first time.
+func Tokens(p *project.Project) (read, write string, err error) {
+	tokens, err := api.LoadTokens(p.Config)
+	return tokens.Read, tokens.Write, err
+}
 
-type noticeWriter struct{ report progress.Reporter }
-
-func (w noticeWriter) Write(line []byte) (int, error) {
-	w.report.Notice("%s", strings.TrimSpace(string(line)))
-	return len(line), nil
+// TellOutcome lets the server that started this command as a job, if one did, know what was published and delivered.
+func TellOutcome(stderr io.Writer, run *project.AudienceRun, receipts []delivery.Receipt) {
+	jobs.Tell(stderr, jobs.Outcome{Run: run.ID, Day: run.Day, Deliveries: receipts})
 }

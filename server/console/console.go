@@ -15,8 +15,8 @@ import (
 	"github.com/winnow-project/winnow/internal/edit"
 	"github.com/winnow-project/winnow/profiling/runs"
 	"github.com/winnow-project/winnow/project"
-	"github.com/winnow-project/winnow/server"
 	"github.com/winnow-project/winnow/server/console/jobs"
+	"github.com/winnow-project/winnow/server/internal/api"
 )
 
 const (
@@ -38,7 +38,7 @@ var (
 )
 
 type console struct {
-	server    *server.Server
+	server    *api.Server
 	workbench *project.Workbench
 	command   jobs.Command
 	jobs      *jobs.Manager
@@ -46,7 +46,7 @@ type console struct {
 }
 
 // Mount adds the console to a server, and the daily schedule to its background work.
-func Mount(s *server.Server) (err error) {
+func Mount(s *api.Server) (err error) {
 	p := s.Project()
 	c := &console{server: s, workbench: project.NewWorkbench(), queries: make(chan struct{}, maxQueries)}
 	if c.command, err = jobs.Child(p.Config.Dir); err != nil {
@@ -62,7 +62,7 @@ func Mount(s *server.Server) (err error) {
 		return c.workbench.Close()
 	})
 	c.addPages()
-	route(c, "overview", server.Read, c.overview)
+	route(c, "overview", api.Read, c.overview)
 	c.addDefinitionRoutes()
 	c.addSetRoutes()
 	c.addJourneyRoutes()
@@ -72,7 +72,7 @@ func Mount(s *server.Server) (err error) {
 }
 
 func (c *console) addPages() {
-	c.server.Handle("GET /{$}", server.Read, func(w http.ResponseWriter, _ *http.Request) error {
+	c.server.Handle("GET /{$}", api.Read, func(w http.ResponseWriter, _ *http.Request) error {
 		w.Header().Set("Content-Security-Policy", policy)
 		w.Header().Set("Content-Type", "text/html; charset=utf-8")
 		_, err := w.Write(indexPage)
@@ -80,7 +80,7 @@ func (c *console) addPages() {
 	})
 	// Assets hold nothing of the project, and the sign-in page needs them.
 	files := http.FileServerFS(assets)
-	c.server.Handle("GET /assets/", server.Public, func(w http.ResponseWriter, r *http.Request) error {
+	c.server.Handle("GET /assets/", api.Public, func(w http.ResponseWriter, r *http.Request) error {
 		files.ServeHTTP(w, r)
 		return nil
 	})
@@ -94,34 +94,34 @@ func (c *console) addPages() {
 type none struct{}
 
 // route adds a call that takes and returns JSON. All are POSTs, so no name or id ends up in a proxy's log.
-func route[Request any](c *console, name string, need server.Scope, answer func(context.Context, *project.Project, Request) (any, error)) {
+func route[Request any](c *console, name string, need api.Scope, answer func(context.Context, *project.Project, Request) (any, error)) {
 	c.server.Handle("POST "+apiPrefix+name, need, func(w http.ResponseWriter, r *http.Request) error {
 		var request Request
-		if err := server.ReadJSON(r, &request); err != nil {
+		if err := api.ReadJSON(r, &request); err != nil {
 			return err
 		}
-		ctx, cancel := c.untilStopping(context.WithValue(r.Context(), canWriteKey{}, server.ScopeOf(r) == server.Write))
+		ctx, cancel := c.untilStopping(context.WithValue(r.Context(), canWriteKey{}, api.ScopeOf(r) == api.Write))
 		defer cancel()
 		result, err := answer(ctx, c.server.Project(), request)
 		if err != nil {
 			return refuse(w, err)
 		}
-		return server.WriteJSON(w, http.StatusOK, result)
+		return api.WriteJSON(w, http.StatusOK, result)
 	})
 }
 
 // refuse gives an error, which may be nil, its status. It sends a refusal itself, with the remedy for the page to offer.
 func refuse(w http.ResponseWriter, err error) error {
 	if refusal, ok := errors.AsType[*project.Refusal](err); ok {
-		return server.WriteJSON(w, http.StatusPreconditionFailed, refusal)
+		return api.WriteJSON(w, http.StatusPreconditionFailed, refusal)
 	}
 	if errors.Is(err, edit.ErrConflict) {
-		return server.WriteJSON(w, http.StatusConflict, project.Refusal{Reason: err.Error(), Remedy: project.RemedyReopen})
+		return api.WriteJSON(w, http.StatusConflict, project.Refusal{Reason: err.Error(), Remedy: project.RemedyReopen})
 	}
 	if errors.Is(err, project.ErrInUse) || errors.Is(err, jobs.ErrBusy) {
-		return server.WithStatus(http.StatusConflict, err)
+		return api.WithStatus(http.StatusConflict, err)
 	}
-	return server.Invalid(err)
+	return api.Invalid(err)
 }
 
 // bench is what one request about definitions works on, taken once.
@@ -140,7 +140,7 @@ func (c *console) bench(ctx context.Context, p *project.Project) (bench, error) 
 }
 
 // workRoute adds a route about definitions and their runs.
-func workRoute[Request any](c *console, name string, need server.Scope, answer func(context.Context, bench, Request) (any, error)) {
+func workRoute[Request any](c *console, name string, need api.Scope, answer func(context.Context, bench, Request) (any, error)) {
 	route(c, name, need, func(ctx context.Context, p *project.Project, request Request) (any, error) {
 		b, err := c.bench(ctx, p)
 		if err != nil {

@@ -8,7 +8,7 @@ import (
 	"github.com/winnow-project/winnow/internal/edit"
 	"github.com/winnow-project/winnow/profiling"
 	"github.com/winnow-project/winnow/project"
-	"github.com/winnow-project/winnow/server"
+	"github.com/winnow-project/winnow/server/internal/api"
 )
 
 type previewRequest struct {
@@ -19,31 +19,31 @@ type previewRequest struct {
 }
 
 func (c *console) addDefinitionRoutes() {
-	route(c, "templates", server.Read, func(_ context.Context, p *project.Project, _ none) (any, error) {
+	route(c, "templates", api.Read, func(_ context.Context, p *project.Project, _ none) (any, error) {
 		return p.Current().Catalog.Templates(), nil
 	})
-	route(c, "sources", server.Read, func(ctx context.Context, p *project.Project, _ none) (any, error) {
+	route(c, "sources", api.Read, func(ctx context.Context, p *project.Project, _ none) (any, error) {
 		return c.workbench.Sources(ctx, p), nil
 	})
-	route(c, "data-day", server.Read, func(ctx context.Context, p *project.Project, _ none) (any, error) { return c.workbench.DataDay(ctx, p) })
-	route(c, "definition", server.Read, c.readDefinition)
-	route(c, "placeholders", server.Read, readPlaceholders)
-	route(c, "needs", server.Read, func(ctx context.Context, p *project.Project, template string) (any, error) {
+	route(c, "data-day", api.Read, func(ctx context.Context, p *project.Project, _ none) (any, error) { return c.workbench.DataDay(ctx, p) })
+	route(c, "definition", api.Read, c.readDefinition)
+	route(c, "placeholders", api.Read, readPlaceholders)
+	route(c, "needs", api.Read, func(ctx context.Context, p *project.Project, template string) (any, error) {
 		return c.workbench.Needs(ctx, p, template)
 	})
-	workRoute(c, "impact", server.Write, inTurn(c, func(ctx context.Context, b bench, e project.Edit) (any, error) {
+	workRoute(c, "impact", api.Write, inTurn(c, func(ctx context.Context, b bench, e project.Edit) (any, error) {
 		return c.workbench.Impact(ctx, b.app, b.latest, e)
 	}))
-	route(c, "save", server.Write, func(ctx context.Context, p *project.Project, e project.Edit) (any, error) {
+	route(c, "save", api.Write, func(ctx context.Context, p *project.Project, e project.Edit) (any, error) {
 		revision, err := c.workbench.Save(ctx, p, e)
 		return object{"revision": revision}, c.reloadAfter(ctx, err)
 	})
-	route(c, "rename", server.Write, func(ctx context.Context, p *project.Project, r project.Renaming) (any, error) {
+	route(c, "rename", api.Write, func(ctx context.Context, p *project.Project, r project.Renaming) (any, error) {
 		return none{}, c.reloadAfter(ctx, c.workbench.Rename(ctx, p, r))
 	})
 	// These can show any row or value of a source, which is more than the read token gives elsewhere.
-	route(c, "preview", server.Write, inTurn(c, c.preview))
-	route(c, "values", server.Write, inTurn(c, func(ctx context.Context, p *project.Project, query project.ValueQuery) (any, error) {
+	route(c, "preview", api.Write, inTurn(c, c.preview))
+	route(c, "values", api.Write, inTurn(c, func(ctx context.Context, p *project.Project, query project.ValueQuery) (any, error) {
 		query.Limit = min(query.Limit, maxPageSize)
 		return c.workbench.Values(ctx, p, query)
 	}))

@@ -9,8 +9,8 @@ import (
 	"github.com/winnow-project/winnow/profiling/runs"
 	"github.com/winnow-project/winnow/project"
 	"github.com/winnow-project/winnow/schema/config"
-	"github.com/winnow-project/winnow/server"
 	"github.com/winnow-project/winnow/server/console/jobs"
+	"github.com/winnow-project/winnow/server/internal/api"
 )
 
 type deliverRequest struct {
@@ -27,9 +27,9 @@ type deliveryView struct {
 }
 
 func (c *console) addDeliveryRoutes() {
-	route(c, "deliveries", server.Read, func(ctx context.Context, p *project.Project, _ none) (any, error) { return p.Deliveries.List(ctx) })
-	route(c, "delivery-plan", server.Write, inTurn(c, c.planDelivery))
-	route(c, "deliver", server.Write, c.startDelivery)
+	route(c, "deliveries", api.Read, func(ctx context.Context, p *project.Project, _ none) (any, error) { return p.Deliveries.List(ctx) })
+	route(c, "delivery-plan", api.Write, inTurn(c, c.planDelivery))
+	route(c, "deliver", api.Write, c.startDelivery)
 }
 
 func viewDelivery(receipt delivery.Receipt, cancelled bool) deliveryView {

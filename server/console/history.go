@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"github.com/winnow-project/winnow/project"
-	"github.com/winnow-project/winnow/server"
 	"github.com/winnow-project/winnow/server/console/jobs"
+	"github.com/winnow-project/winnow/server/internal/api"
 )
 
 // onlyPublished is the status of a run whose job failed or was cancelled after it had been published.
@@ -29,8 +29,8 @@ type againRequest struct {
 }
 
 func (c *console) addHistoryRoutes() {
-	route(c, "jobs", server.Read, func(context.Context, *project.Project, none) (any, error) { return viewJobs(c.jobs.Jobs()), nil })
-	route(c, "failed-jobs", server.Read, func(ctx context.Context, p *project.Project, _ none) (any, error) { return c.failedJobs(ctx, p), nil })
+	route(c, "jobs", api.Read, func(context.Context, *project.Project, none) (any, error) { return viewJobs(c.jobs.Jobs()), nil })
+	route(c, "failed-jobs", api.Read, func(ctx context.Context, p *project.Project, _ none) (any, error) { return c.failedJobs(ctx, p), nil })
 	c.server.AddCheck(func(ctx context.Context) map[string]string {
 		problems := map[string]string{}
 		for _, job := range c.failedJobs(ctx, c.server.Project()) {
@@ -38,8 +38,8 @@ func (c *console) addHistoryRoutes() {
 		}
 		return problems
 	})
-	route(c, "again", server.Write, c.startAgain)
-	route(c, "cancel", server.Write, func(_ context.Context, _ *project.Project, id string) (any, error) {
+	route(c, "again", api.Write, c.startAgain)
+	route(c, "cancel", api.Write, func(_ context.Context, _ *project.Project, id string) (any, error) {
 		if !c.jobs.Cancel(id) {
 			return nil, errors.New("that job has already ended")
 		}

@@ -8,8 +8,8 @@ import (
 	"github.com/winnow-project/winnow/index"
 	"github.com/winnow-project/winnow/project"
 	"github.com/winnow-project/winnow/schema/config"
-	"github.com/winnow-project/winnow/server"
 	"github.com/winnow-project/winnow/server/console/jobs"
+	"github.com/winnow-project/winnow/server/internal/api"
 )
 
 // indexSubject starts the subject of the jobs that change an index.
@@ -24,15 +24,15 @@ type indexRequest struct {
 
 // The search box needs no route here: it calls /v1, as any other client does.
 func (c *console) addIndexRoutes() {
-	route(c, "indexes", server.Read, func(ctx context.Context, _ *project.Project, _ none) (any, error) {
+	route(c, "indexes", api.Read, func(ctx context.Context, _ *project.Project, _ none) (any, error) {
 		return c.server.Status(ctx).Indexes, nil
 	})
-	route(c, "index-versions", server.Read, func(ctx context.Context, p *project.Project, request indexRequest) (any, error) {
+	route(c, "index-versions", api.Read, func(ctx context.Context, p *project.Project, request indexRequest) (any, error) {
 		return p.Indexes.Versions(ctx, request.Name, "")
 	})
-	route(c, "index-fields", server.Read, c.indexFields)
+	route(c, "index-fields", api.Read, c.indexFields)
 	for name, work := range map[string]func(indexRequest) jobs.Work{"build": indexBuild, "roll-back": indexRollback} {
-		route(c, name, server.Write, func(_ context.Context, p *project.Project, request indexRequest) (any, error) {
+		route(c, name, api.Write, func(_ context.Context, p *project.Project, request indexRequest) (any, error) {
 			if _, err := config.Lookup("index", p.Config.Indexes, request.Name); err != nil {
 				return nil, err
 			}

@@ -8,8 +8,8 @@ import (
 
 	"github.com/winnow-project/winnow/project"
 	"github.com/winnow-project/winnow/schema/config"
-	"github.com/winnow-project/winnow/server"
 	"github.com/winnow-project/winnow/server/console/jobs"
+	"github.com/winnow-project/winnow/server/internal/api"
 )
 
 const (
@@ -26,15 +26,15 @@ type runRequest struct {
 func (c *console) addJobRoutes() {
 	c.addHistoryRoutes()
 	c.addDeliveryRoutes()
-	route(c, "runs", server.Read, func(ctx context.Context, p *project.Project, _ none) (any, error) { return p.Audiences.Versions(ctx) })
-	route(c, "schedule", server.Read, func(_ context.Context, p *project.Project, _ none) (any, error) {
+	route(c, "runs", api.Read, func(ctx context.Context, p *project.Project, _ none) (any, error) { return p.Audiences.Versions(ctx) })
+	route(c, "schedule", api.Read, func(_ context.Context, p *project.Project, _ none) (any, error) {
 		next := map[string]time.Time{}
 		for _, daily := range schedule(p.Config) {
 			next[daily.Subject] = daily.Next(time.Now())
 		}
 		return object{"next": next, "indexes": sortedKeys(p.Config.Indexes)}, nil
 	})
-	route(c, "run", server.Write, func(_ context.Context, p *project.Project, request runRequest) (any, error) {
+	route(c, "run", api.Write, func(_ context.Context, p *project.Project, request runRequest) (any, error) {
 		day, err := p.Audiences.ParseDay(request.Day)
 		if err != nil {
 			return nil, err

@@ -9,7 +9,7 @@ import (
 	"github.com/winnow-project/winnow/profiling/expr"
 	"github.com/winnow-project/winnow/profiling/runs"
 	"github.com/winnow-project/winnow/project"
-	"github.com/winnow-project/winnow/server"
+	"github.com/winnow-project/winnow/server/internal/api"
 )
 
 const (
@@ -36,15 +36,15 @@ type setRequest struct {
 type question func(context.Context, *project.Asked, setRequest) (any, error)
 
 func (c *console) addSetRoutes() {
-	workRoute(c, "sets", server.Read, func(ctx context.Context, b bench, query project.SetQuery) (any, error) {
+	workRoute(c, "sets", api.Read, func(ctx context.Context, b bench, query project.SetQuery) (any, error) {
 		query.Limit = min(query.Limit, maxPageSize)
 		return c.workbench.Sets(ctx, b.app, b.latest, query)
 	})
-	workRoute(c, "members", server.Read, func(ctx context.Context, b bench, query project.SetQuery) (any, error) {
+	workRoute(c, "members", api.Read, func(ctx context.Context, b bench, query project.SetQuery) (any, error) {
 		query.Limit = min(query.Limit, maxPageSize)
 		return c.workbench.FindMembers(ctx, b.app, b.latest, query), nil
 	})
-	route(c, "parse", server.Read, func(_ context.Context, _ *project.Project, request setRequest) (any, error) {
+	route(c, "parse", api.Read, func(_ context.Context, _ *project.Project, request setRequest) (any, error) {
 		node, err := expr.Parse(request.Expression)
 		if err != nil {
 			return nil, err
@@ -65,11 +65,11 @@ func (c *console) addSetRoutes() {
 	c.setRoute("download-size", func(ctx context.Context, b bench, r setRequest) (any, error) {
 		return c.workbench.CountList(ctx, b.app, b.latest, r.Subject, r.Download)
 	})
-	c.server.Handle("POST "+apiPrefix+"download", server.Read, c.download)
+	c.server.Handle("POST "+apiPrefix+"download", api.Read, c.download)
 }
 
 func (c *console) setRoute(name string, answer func(context.Context, bench, setRequest) (any, error)) {
-	workRoute(c, name, server.Read, func(ctx context.Context, b bench, request setRequest) (any, error) {
+	workRoute(c, name, api.Read, func(ctx context.Context, b bench, request setRequest) (any, error) {
 		if err := request.check(ctx.Value(canWriteKey{}) == true); err != nil {
 			return nil, err
 		}
@@ -79,7 +79,7 @@ func (c *console) setRoute(name string, answer func(context.Context, bench, setR
 
 func (r setRequest) check(canWrite bool) error {
 	if !r.Unsaved.IsZero() && !canWrite { // Like a preview, it could show what no saved tag does.
-		return server.Errorf(http.StatusForbidden, "trying out a tag needs the write token")
+		return api.Errorf(http.StatusForbidden, "trying out a tag needs the write token")
 	}
 	if len(r.Others) > maxCompared {
 		return fmt.Errorf("compare with up to %d sets at a time", maxCompared)
@@ -138,11 +138,11 @@ func changes(ctx context.Context, asked *project.Asked, request setRequest) (any
 
 func (c *console) download(w http.ResponseWriter, r *http.Request) error {
 	var request setRequest
-	if err := server.ReadJSON(r, &request); err != nil {
+	if err := api.ReadJSON(r, &request); err != nil {
 		return err
 	}
-	if err := request.check(server.ScopeOf(r) == server.Write); err != nil {
-		return server.Invalid(err)
+	if err := request.check(api.ScopeOf(r) == api.Write); err != nil {
+		return api.Invalid(err)
 	}
 	b, err := c.bench(r.Context(), c.server.Project())
 	if err != nil {

@@ -211,7 +211,7 @@ func (p *testProject) serve() (stop func()) {
 			p.Error(err)
 		}
 	})
-	p.loops = p.Loops()
+	p.loops = p.Loops(p.Tables.Names())
 	for _, loop := range p.loops {
 		running.Go(func() {
 			for err := loop.Run(ctx); err != nil; err = loop.Run(ctx) {

@@ -1,0 +1,121 @@
+package api
+
+import (
+	"context"
+	"net/http"
+	"sync"
+
+	"github.com/winnow-project/winnow/index"
+	"github.com/winnow-project/winnow/internal/refs"
+	"github.com/winnow-project/winnow/project"
+	"github.com/winnow-project/winnow/schema/config"
+)
+
+// packages holds the open package of each index.
+type packages struct {
+	byName sync.Map // Of *packageSlot.
+}
+
+// packageSlot swaps one index's versions. A version stays open until its last query ends.
+type packageSlot struct {
+	opening sync.Mutex // Keeps an older version from replacing a newer one.
+	out     string     // Where current came from, guarded by opening.
+
+	mutex   sync.Mutex
+	current *sharedPackage
+}
+
+type sharedPackage struct {
+	*refs.Counted[*index.Package]
+	replaced chan struct{} // Closed when it stops being the current one.
+}
+
+func (p *sharedPackage) release() {
+	if p != nil {
+		_ = p.Release() // It was only read.
+	}
+}
+
+func (p *packages) slot(name string) *packageSlot {
+	entry, found := p.byName.Load(name)
+	if !found {
+		entry, _ = p.byName.LoadOrStore(name, &packageSlot{})
+	}
+	slot, _ := entry.(*packageSlot)
+	return slot
+}
+
+func (p *packages) closeAll() {
+	for _, entry := range p.byName.Range {
+		slot, _ := entry.(*packageSlot)
+		slot.replace(nil)
+	}
+}
+
+// acquire returns nil if no version is open.
+func (s *packageSlot) acquire() *sharedPackage {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	if s.current != nil {
+		s.current.Hold()
+	}
+	return s.current
+}
+
+func (s *packageSlot) replace(next *sharedPackage) {
+	s.mutex.Lock()
+	old := s.current
+	s.current = next
+	s.mutex.Unlock()
+	if old != nil {
+		close(old.replaced)
+	}
+	old.release()
+}
+
+// refresh opens the version that is published now. If that fails, the open one stays.
+func (s *packageSlot) refresh(ctx context.Context, p *project.Project, name string) (err error) {
+	s.opening.Lock()
+	defer s.opening.Unlock()
+	open := s.acquire()
+	defer open.release()
+	var next *index.Package
+	out := p.Config.Indexes[name].Out
+	if open != nil && out == s.out {
+		next, err = open.Value.Reopen()
+	} else {
+		next, err = p.Indexes.Open(ctx, name, "")
+	}
+	if err != nil {
+		return err
+	}
+	s.out = out
+	s.replace(&sharedPackage{refs.New(next), make(chan struct{})})
+	return nil
+}
+
+// WithPackage calls use with the newest package of an index, which stays open until it returns.
+func (s *Server) WithPackage(ctx context.Context, name string, use func(*index.Package) error) error {
+	open, err := s.acquirePackage(ctx, name)
+	if err != nil {
+		return err
+	}
+	defer open.release()
+	return use(open.Value)
+}
+
+func (s *Server) acquirePackage(ctx context.Context, name string) (*sharedPackage, error) {
+	p := s.Project()
+	if _, err := config.Lookup("index", p.Config.Indexes, name); err != nil {
+		return nil, WithStatus(http.StatusNotFound, err)
+	}
+	slot := s.packages.slot(name)
+	for {
+		if open := slot.acquire(); open != nil {
+			return open, nil
+		}
+		if err := slot.refresh(ctx, p, name); err != nil {
+			return nil, err
+		}
+	}
+}
