@@ -17,7 +17,7 @@ func newInitCommand(c *invocation) *cobra.Command {
 	var request project.InitRequest
 	command := &cobra.Command{
 		Use:   "init FILE...",
-		Short: "Draft a project, with a table and an index, from a data file",
+		Short: "Write a project, with a table and an index, from a data file",
 		Args:  cobra.MinimumNArgs(1),
 		RunE: func(command *cobra.Command, args []string) error {
 			if request.MaxBadRows < 0 {

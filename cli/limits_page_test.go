@@ -22,7 +22,7 @@ var testOfLimit = map[string]string{
 	"A row of CSV, TSV, Hive text or JSON, after decompression":           "CSV row, JSON line, JSON item",
 	"A row of Parquet that is loaded, with its values as text":            "Parquet row, profiling/internal/layout.TestParquetRowsPastTheLimit",
 	"Columns of a delimited file":                                         "columns",
-	"Different top-level keys of JSON, in `init` or an audience's source": "drafted keys",
+	"Different top-level keys of JSON, in `init` or an audience's source": "init keys",
 	"A value beside the rows, in JSON that is read with `rows_at`":        "JSON beside the rows",
 	"Nesting of a row":                "row nesting",
 	"An integer id":                   "integer id",

@@ -37,7 +37,7 @@ type InitResult struct {
 	Options config.FileOptions `json:"options"`
 }
 
-// Init drafts a project. It never overwrites a file, and leaves none behind if it fails.
+// Init writes a project. It never overwrites a file, and leaves none behind if it fails.
 func Init(ctx context.Context, request InitRequest, report progress.Reporter) (*InitResult, error) {
 	name := cmp.Or(request.Name, scaffold.NameFor(request.Paths...))
 	if err := config.CheckNames(config.Key("tables"), map[string]bool{name: true}); err != nil {
@@ -52,28 +52,28 @@ func Init(ctx context.Context, request InitRequest, report progress.Reporter) (*
 		return nil, err
 	}
 	options := filereader.Options{FileOptions: request.Options, Notice: func(message string) { report.Notice("%s", message) }}
-	drafted, err := scaffold.New(ctx, name, files, scaffold.Options{Options: options, MaxBadRows: request.MaxBadRows})
+	made, err := scaffold.New(ctx, name, files, scaffold.Options{Options: options, MaxBadRows: request.MaxBadRows})
 	if err != nil {
 		return nil, err
 	}
-	for _, note := range drafted.Notes {
+	for _, note := range made.Notes {
 		report.Notice("%s", note)
 	}
 	if err := os.MkdirAll(cmp.Or(request.Dir, "."), 0o777); err != nil {
 		return nil, err
 	}
-	protoPath := filepath.Join(request.Dir, drafted.ProtoFile())
-	if err := createFile(protoPath, drafted.Proto); err != nil {
+	protoPath := filepath.Join(request.Dir, made.ProtoFile())
+	if err := createFile(protoPath, made.Proto); err != nil {
 		return nil, err
 	}
-	if err := createFile(configPath, drafted.Config); err != nil {
+	if err := createFile(configPath, made.Config); err != nil {
 		return nil, errors.Join(err, os.Remove(protoPath))
 	}
-	return &InitResult{Name: name, Files: []string{protoPath, configPath}, Query: drafted.Query, Options: drafted.Options}, nil
+	return &InitResult{Name: name, Files: []string{protoPath, configPath}, Query: made.Query, Options: made.Options}, nil
 }
 
 func errExists(path string) error {
-	return fmt.Errorf("%s exists, and init never overwrites; draft in another folder with -C DIR", path)
+	return fmt.Errorf("%s exists, and init never overwrites; run it in another folder with -C DIR", path)
 }
 
 func createFile(path, content string) error {

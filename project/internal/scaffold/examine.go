@@ -17,7 +17,7 @@ import (
 	"github.com/winnow-project/winnow/schema/spelling"
 )
 
-// examiner reads the files of a draft, as often as it needs to.
+// examiner reads the files of a scaffold, as often as it needs to.
 type examiner struct {
 	files []filereader.File
 	Options
@@ -75,7 +75,7 @@ func (e *examiner) read(ctx context.Context, yield func(*record.Batch) error) er
 		}
 		switch {
 		case e.badRows > 0 && e.MaxBadRows == 0:
-			return errors.Join(first, errors.New("to draft from the other rows, use --max-bad-rows N"))
+			return errors.Join(first, errors.New("to go by the other rows, use --max-bad-rows N"))
 		case e.badRows > e.MaxBadRows:
 			return fmt.Errorf("there are more bad rows than --max-bad-rows %d allows. The first:\n%w", e.MaxBadRows, first)
 		}

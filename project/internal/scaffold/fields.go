@@ -11,7 +11,7 @@ import (
 	"github.com/winnow-project/winnow/schema/spelling"
 )
 
-// The protobuf types that a draft uses, besides its own messages.
+// The protobuf types that a scaffold uses, besides its own messages.
 const (
 	typeString  = "string"
 	typeBytes   = "bytes"

@@ -32,17 +32,17 @@ func TestListsAreToldFromOtherText(t *testing.T) {
 		for i, cell := range strings.Split(cells, "~") {
 			text += fmt.Sprintf("%d,\"%s\"\n", i, cell)
 		}
-		checkDraft(t, fileOf(t, "f.csv", text), strings.Count(cells, "~")+1, want)
+		checkScaffold(t, fileOf(t, "f.csv", text), strings.Count(cells, "~")+1, want)
 	}
-	checkDraft(t, fileOf(t, "f.jsonl", `{"id":1,"Genre":"Drama, Crime"}`), 1, "  string genre", `genre.split(',')`)
+	checkScaffold(t, fileOf(t, "f.jsonl", `{"id":1,"Genre":"Drama, Crime"}`), 1, "  string genre", `genre.split(',')`)
 }
 
 func TestAnIDDoesNotMergeMostRows(t *testing.T) {
-	checkDraft(t, fileOf(t, "f.csv", "id,title\n0,Heat\n0,Ran\n0,Up\n1,Big\n"), 4, "id_from: [title]", `The column "id" is not the id`)
-	checkDraft(t, fileOf(t, "f.csv", "id,title,views\n1,Heat,1\n2,Ran,1\n1,Heat,2\n2,Ran,2\n1,Heat,3\n"), 2, "id: id ")
-	checkDraft(t, fileOf(t, "f.csv", "id,n\n1,2\n1,2\n1,2\n"), 1, "id: id ")
+	checkScaffold(t, fileOf(t, "f.csv", "id,title\n0,Heat\n0,Ran\n0,Up\n1,Big\n"), 4, "id_from: [title]", `The column "id" is not the id`)
+	checkScaffold(t, fileOf(t, "f.csv", "id,title,views\n1,Heat,1\n2,Ran,1\n1,Heat,2\n2,Ran,2\n1,Heat,3\n"), 2, "id: id ")
+	checkScaffold(t, fileOf(t, "f.csv", "id,n\n1,2\n1,2\n1,2\n"), 1, "id: id ")
 	dumps := testenv.WriteFiles(t, map[string]string{"dt=2024-01-01/a.csv": "id,n\n1,1\n2,1\n", "dt=2024-01-02/a.csv": "id,n\n1,2\n2,2\n"})
-	checkDraft(t, dumps, 2, "id: id ")
+	checkScaffold(t, dumps, 2, "id: id ")
 
 	files, err := filereader.Expand(fileOf(t, "f.jsonl", `{"kind":"a","v":[1]}`+"\n"+`{"kind":"a","v":[2]}`+"\n"+`{"kind":"a","v":[3]}`))
 	must(t, err)
@@ -58,24 +58,24 @@ func TestRepeatsAfterTheFirstRowsAreSeen(t *testing.T) {
 	for row := range 2 * perShop {
 		fmt.Fprintf(&text, "%d,%d\n", row%perShop, row/perShop)
 	}
-	checkDraft(t, fileOf(t, "f.csv", text.String()), 2*perShop, "id_from: [id, shop]")
+	checkScaffold(t, fileOf(t, "f.csv", text.String()), 2*perShop, "id_from: [id, shop]")
 }
 
 func TestIDsAsSpreadsheetsWriteThem(t *testing.T) {
-	checkDraft(t, fileOf(t, "f.csv", "id,n\n17850.0,1\n17851.0,1\n"), 2, "  int64 id = 1;")
+	checkScaffold(t, fileOf(t, "f.csv", "id,n\n17850.0,1\n17851.0,1\n"), 2, "  int64 id = 1;")
 	files, err := filereader.Expand(fileOf(t, "f.csv", "id,n\n1,1\n,2\n3,3\n"))
 	must(t, err)
-	drafted, err := scaffold.New(t.Context(), "f", files, scaffold.Options{})
-	if must(t, err); !strings.Contains(drafted.Config, "id: id ") || len(drafted.Notes) != 1 || !strings.Contains(drafted.Notes[0], "1 of the rows examined have no id") {
-		t.Errorf("%s\n%v", drafted.Config, drafted.Notes)
+	made, err := scaffold.New(t.Context(), "f", files, scaffold.Options{})
+	if must(t, err); !strings.Contains(made.Config, "id: id ") || len(made.Notes) != 1 || !strings.Contains(made.Notes[0], "1 of the rows examined have no id") {
+		t.Errorf("%s\n%v", made.Config, made.Notes)
 	}
 }
 
 func TestPlaceholders(t *testing.T) {
-	checkDraft(t, fileOf(t, "f.jsonl", `{"id":1,"votes":"N/A"}`+"\n"+`{"id":2,"votes":"7"}`), 2, "optional int64 votes", "--null-text=N/A")
-	checkDraft(t, fileOf(t, "f.csv", "id,made\n1,0000-00-00 00:00:00\n2,2024-01-31 10:00:00\n"), 2, "Timestamp made")
+	checkScaffold(t, fileOf(t, "f.jsonl", `{"id":1,"votes":"N/A"}`+"\n"+`{"id":2,"votes":"7"}`), 2, "optional int64 votes", "--null-text=N/A")
+	checkScaffold(t, fileOf(t, "f.csv", "id,made\n1,0000-00-00 00:00:00\n2,2024-01-31 10:00:00\n"), 2, "Timestamp made")
 	// As null, NA would take Namibia with it.
-	checkDraft(t, fileOf(t, "f.csv", "id,country,n\n1,NA,NA\n2,US,4\n"), 2, "string n = 3; // text because of")
+	checkScaffold(t, fileOf(t, "f.csv", "id,country,n\n1,NA,NA\n2,US,4\n"), 2, "string n = 3; // text because of")
 }
 
 func TestHiveListsAndMaps(t *testing.T) {
@@ -83,8 +83,8 @@ func TestHiveListsAndMaps(t *testing.T) {
 	must(t, err)
 	var options scaffold.Options
 	options.Names = []string{"id", "l", "m"}
-	drafted, err := scaffold.New(t.Context(), "f", files, options)
-	if must(t, err); !strings.Contains(drafted.Proto, "repeated string l = 2;\n  map<string, string> m = 3;") {
-		t.Error(drafted.Proto)
+	made, err := scaffold.New(t.Context(), "f", files, options)
+	if must(t, err); !strings.Contains(made.Proto, "repeated string l = 2;\n  map<string, string> m = 3;") {
+		t.Error(made.Proto)
 	}
 }

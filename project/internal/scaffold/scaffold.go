@@ -14,8 +14,8 @@ import (
 	"github.com/winnow-project/winnow/schema/spelling"
 )
 
-// Draft is a project that loads and indexes some files.
-type Draft struct {
+// Scaffold is a project that loads and indexes some files.
+type Scaffold struct {
 	// Name is that of the table and of the index.
 	Name          string
 	Proto, Config string
@@ -28,7 +28,7 @@ type Draft struct {
 }
 
 // ProtoFile returns the name under which Config expects Proto.
-func (d *Draft) ProtoFile() string { return d.Name + ".proto" }
+func (s *Scaffold) ProtoFile() string { return s.Name + ".proto" }
 
 // Options says how to read the files.
 type Options struct {
@@ -37,16 +37,16 @@ type Options struct {
 	MaxBadRows int64
 }
 
-// New drafts a project called name. Types hold every value of files; the id and the kinds of index
+// New makes a project called name. Types hold every value of files; the id and the kinds of index
 // field are judged from a sample.
-func New(ctx context.Context, name string, files []filereader.File, options Options) (*Draft, error) {
+func New(ctx context.Context, name string, files []filereader.File, options Options) (*Scaffold, error) {
 	e := &examiner{files: files, Options: options}
 	shape, rows, err := e.examine(ctx)
 	if err != nil {
 		return nil, err
 	}
 	if rows.count == 0 || len(shape.Fields) == 0 {
-		return nil, errors.New(files[0].Path + " has no rows to draft a project from")
+		return nil, errors.New(files[0].Path + " has no rows to make a project from")
 	}
 	p := newProject(name, shape, rows, e.FileOptions)
 	if int64(rows.count) < e.goodRows {
@@ -63,23 +63,23 @@ func New(ctx context.Context, name string, files []filereader.File, options Opti
 	if len(p.index) == 0 {
 		p.index = []indexField{{name: p.id.name, kind: "keyword", from: fmt.Sprintf("string(%s)", p.id.name)}}
 	}
-	drafted := &Draft{Name: name, Proto: p.proto(), Config: p.config(), Query: p.query(), Options: p.options}
+	made := &Scaffold{Name: name, Proto: p.proto(), Config: p.config(), Query: p.query(), Options: p.options}
 	if e.RowsAt != options.RowsAt {
-		drafted.Notes = append(drafted.Notes, fmt.Sprintf("The rows are at %s. To take each outermost object as a row instead, use --rows-at=.", e.RowsAt))
+		made.Notes = append(made.Notes, fmt.Sprintf("The rows are at %s. To take each outermost object as a row instead, use --rows-at=.", e.RowsAt))
 	}
 	if e.badRows > 0 {
-		drafted.Notes = append(drafted.Notes, fmt.Sprintf("Bad rows passed over: %d. The load lists them.", e.badRows))
+		made.Notes = append(made.Notes, fmt.Sprintf("Bad rows passed over: %d. The load lists them.", e.badRows))
 	}
 	for _, column := range shape.Fields {
 		if spoiler := column.Spoiler(); spoiler != nil && !column.Plainly && column.Typed > column.Strays && column.Name != p.id.column {
-			drafted.Notes = append(drafted.Notes, fmt.Sprintf("The column %q is text because of %q at %s.", column.Name, spoiler.Value, spoiler.Place))
+			made.Notes = append(made.Notes, fmt.Sprintf("The column %q is text because of %q at %s.", column.Name, spoiler.Value, spoiler.Place))
 		}
 	}
-	drafted.Notes = append(drafted.Notes, p.idNotes...)
-	return drafted, nil
+	made.Notes = append(made.Notes, p.idNotes...)
+	return made, nil
 }
 
-// newProject drafts the table. Its id is nil if nothing would do.
+// newProject works out the table. Its id is nil if nothing would do.
 func newProject(name string, shape *infer.Shape, rows *sample, options config.FileOptions) *project {
 	p := &project{name: name, sample: rows, indexNames: names{}, options: options}
 	p.row = p.newMessage(messageName(name), shape, &rows.row)
@@ -87,7 +87,7 @@ func newProject(name string, shape *infer.Shape, rows *sample, options config.Fi
 	return p
 }
 
-// project is a draft in the making.
+// project is a scaffold in the making.
 type project struct {
 	name       string
 	sample     *sample

@@ -23,33 +23,33 @@ func must(t testing.TB, err error) {
 	}
 }
 
-func mappingOf(t testing.TB, drafted *scaffold.Draft) *patch.Mapping {
+func mappingOf(t testing.TB, made *scaffold.Scaffold) *patch.Mapping {
 	t.Helper()
-	dir := testenv.WriteFiles(t, map[string]string{config.FileName: drafted.Config, drafted.ProtoFile(): drafted.Proto})
+	dir := testenv.WriteFiles(t, map[string]string{config.FileName: made.Config, made.ProtoFile(): made.Proto})
 	project, err := config.Load(dir)
 	must(t, err)
-	table, err := schema.Compile(t.Context(), dir, drafted.Name, project.Tables[drafted.Name])
+	table, err := schema.Compile(t.Context(), dir, made.Name, project.Tables[made.Name])
 	must(t, err)
 	mapping, err := patch.NewMapping(table, patch.Options{})
 	must(t, err)
 	return mapping
 }
 
-// checkDraft drafts a project, converts every row with it, and looks for each of wants in its files and flags.
-func checkDraft(t *testing.T, path string, wantIDs int, wants ...string) {
+// checkScaffold makes a project, converts every row with it, and looks for each of wants in its files and flags.
+func checkScaffold(t *testing.T, path string, wantIDs int, wants ...string) {
 	t.Helper()
 	files, err := filereader.Expand(path)
 	must(t, err)
-	drafted, err := scaffold.New(t.Context(), scaffold.NameFor(path), files, scaffold.Options{})
+	made, err := scaffold.New(t.Context(), scaffold.NameFor(path), files, scaffold.Options{})
 	must(t, err)
-	text := drafted.Proto + drafted.Config + strings.Join(drafted.Options.Flags(), " ")
+	text := made.Proto + made.Config + strings.Join(made.Options.Flags(), " ")
 	for _, want := range wants {
 		if !strings.Contains(text, want) {
 			t.Errorf("no %s in\n%s", want, text)
 		}
 	}
-	converter, ids := mappingOf(t, drafted).NewConverter(), map[string]bool{}
-	must(t, filereader.Read(t.Context(), files, filereader.Options{FileOptions: drafted.Options}, func(batch *record.Batch) error {
+	converter, ids := mappingOf(t, made).NewConverter(), map[string]bool{}
+	must(t, filereader.Read(t.Context(), files, filereader.Options{FileOptions: made.Options}, func(batch *record.Batch) error {
 		for i := range batch.Rows {
 			change, err := converter.Record(batch, i)
 			if err != nil {
@@ -64,7 +64,7 @@ func checkDraft(t *testing.T, path string, wantIDs int, wants ...string) {
 	}
 }
 
-func TestDrafts(t *testing.T) {
+func TestScaffolds(t *testing.T) {
 	for name, test := range map[string]struct {
 		text  string
 		ids   int
@@ -81,21 +81,21 @@ func TestDrafts(t *testing.T) {
 		"dt=2024-01-31/part-0.csv": {"id\n1\n", 1, []string{"google.protobuf.Timestamp dt"}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			checkDraft(t, filepath.Join(testenv.WriteFiles(t, map[string]string{name: test.text}), name), test.ids, test.wants...)
+			checkScaffold(t, filepath.Join(testenv.WriteFiles(t, map[string]string{name: test.text}), name), test.ids, test.wants...)
 		})
 	}
 }
 
-func TestDraftsOfRealFiles(t *testing.T) {
-	checkDraft(t, testenv.Data(t, "bilibili-rank-2020"), 1200, "id: id", "repeated string tag_name", "title: {type: text, analyzer: chinese")
-	checkDraft(t, testenv.Data(t, "bilibili-top100-2024"), 1133, "id: url", "repeated string category", `int64 views = 4 [json_name = "播放量"]`)
-	checkDraft(t, testenv.Data(t, "bilibili-touhou"), 2982, "id: aid", "repeated Parts parts", "created: {type: time}")
-	checkDraft(t, testenv.Data(t, "wikipedia-movies"), 36254, "id_from: [title, year", "extract: {type: text, analyzer: english}")
+func TestScaffoldsOfRealFiles(t *testing.T) {
+	checkScaffold(t, testenv.Data(t, "bilibili-rank-2020"), 1200, "id: id", "repeated string tag_name", "title: {type: text, analyzer: chinese")
+	checkScaffold(t, testenv.Data(t, "bilibili-top100-2024"), 1133, "id: url", "repeated string category", `int64 views = 4 [json_name = "播放量"]`)
+	checkScaffold(t, testenv.Data(t, "bilibili-touhou"), 2982, "id: aid", "repeated Parts parts", "created: {type: time}")
+	checkScaffold(t, testenv.Data(t, "wikipedia-movies"), 36254, "id_from: [title, year", "extract: {type: text, analyzer: english}")
 }
 
-func TestDraftsOfParquetTestingFiles(t *testing.T) {
+func TestScaffoldsOfParquetTestingFiles(t *testing.T) {
 	for name, ids := range map[string]int{"alltypes_plain": 8, "alltypes_tiny_pages": 7300, "delta_binary_packed": 200, "datapage_v2.snappy": 5} {
-		checkDraft(t, testenv.Data(t, "parquet-testing", name+".parquet"), ids)
+		checkScaffold(t, testenv.Data(t, "parquet-testing", name+".parquet"), ids)
 	}
 }
 
@@ -119,9 +119,9 @@ func BenchmarkReadAndConvert(b *testing.B) {
 		b.Run(name, func(b *testing.B) {
 			files, err := filereader.Expand(testenv.Data(b, name))
 			must(b, err)
-			drafted, err := scaffold.New(b.Context(), name, files, scaffold.Options{})
+			made, err := scaffold.New(b.Context(), name, files, scaffold.Options{})
 			must(b, err)
-			mapping := mappingOf(b, drafted)
+			mapping := mappingOf(b, made)
 			for b.Loop() {
 				b.SetBytes(readAndConvert(b, files, mapping))
 			}
