@@ -214,7 +214,7 @@ func (p *testProject) serve() (stop func()) {
 	p.loops = p.Loops(p.Tables.Names())
 	for _, loop := range p.loops {
 		running.Go(func() {
-			for err := loop.Run(ctx); err != nil; err = loop.Run(ctx) {
+			for err := loop.Run(ctx); err != nil && ctx.Err() == nil; err = loop.Run(ctx) {
 				p.notices.Notice("%s: %v", loop.Name, err)
 				time.Sleep(20 * time.Millisecond)
 			}
@@ -232,6 +232,9 @@ func (p *testProject) serve() (stop func()) {
 func (p *testProject) gauge(name, kind string) float64 {
 	p.Helper()
 	for _, loop := range p.loops {
+		if loop.Gauges == nil {
+			continue
+		}
 		for _, gauge := range loop.Gauges(p.Context()) {
 			if gauge.Name == name && gauge.Labels["kind"] == kind {
 				return gauge.Value
