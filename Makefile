@@ -24,7 +24,7 @@ test-examples:
 
 # The packages whose own goroutines share memory, and those that supervise streams and jobs.
 RACED := ./index/shard ./indexer/... ./internal/blob ./internal/publish ./internal/refs ./pipelines ./profiling ./project/... \
-	./server ./server/console/jobs ./table ./table/source ./table/source/hive ./table/source/kafka ./table/source/mysql ./table/store/...
+	./server ./server/internal/api ./server/internal/supervisor ./server/internal/console/jobs ./table ./table/source ./table/source/hive ./table/source/kafka ./table/source/mysql ./table/store/...
 
 test-race:
 	$(ENV) go test -vet=off -timeout 20m -race -short $(RACED)

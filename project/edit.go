@@ -5,8 +5,8 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/winnow-project/winnow/internal/edit"
 	"github.com/winnow-project/winnow/profiling"
+	"github.com/winnow-project/winnow/project/internal/edit"
 	"github.com/winnow-project/winnow/schema/config"
 )
 
@@ -24,9 +24,15 @@ const (
 // KindDelivery uses other definitions, and is edited only in the file.
 const KindDelivery = "deliveries"
 
+// Value is a piece of the project file. It is made from JSON, and marshals to JSON.
+type Value = edit.Value
+
+// ErrConflict reports that a definition has changed since the revision that an edit quotes.
+var ErrConflict = edit.ErrConflict
+
 // Entry is one definition in the project file.
 type Entry struct {
-	Value edit.Value `json:"value"`
+	Value Value `json:"value"`
 	// Revision is empty if there is no such entry. A save must quote it.
 	Revision string `json:"revision"`
 	UsedBy   Users  `json:"used_by"`
@@ -51,8 +57,8 @@ type Edit struct {
 	// Revision is that of the definition when it was opened, or empty for a new one.
 	Revision string `json:"revision"`
 	// Text is a template and Value an entry. An edit with neither deletes.
-	Text  *string    `json:"text"`
-	Value edit.Value `json:"value"`
+	Text  *string `json:"text"`
+	Value Value   `json:"value"`
 	// Renamed gives the new names of a template's placeholders, or a funnel's steps, by their old ones. Its users follow.
 	Renamed map[string]string `json:"renamed"`
 }
@@ -65,7 +71,7 @@ type outcome struct {
 }
 
 // Save validates a definition together with all that uses it, and writes it. It returns the
-// new revision, and edit.ErrConflict if the definition's is no longer the one given.
+// new revision, and ErrConflict if the definition's is no longer the one given.
 func (w *Workbench) Save(ctx context.Context, p *Project, e Edit) (revision string, err error) {
 	return p.write(ctx, func(current *Project) (*outcome, error) { return w.propose(ctx, current, e) })
 }

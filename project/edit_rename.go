@@ -9,8 +9,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/winnow-project/winnow/internal/edit"
 	"github.com/winnow-project/winnow/profiling/expr"
+	"github.com/winnow-project/winnow/project/internal/edit"
 	"github.com/winnow-project/winnow/schema/config"
 )
 

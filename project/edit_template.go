@@ -7,8 +7,8 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/winnow-project/winnow/internal/edit"
 	"github.com/winnow-project/winnow/profiling"
+	"github.com/winnow-project/winnow/project/internal/edit"
 	"github.com/winnow-project/winnow/schema/config"
 )
 

@@ -12,10 +12,10 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/winnow-project/winnow/internal/edit"
 	"github.com/winnow-project/winnow/internal/testenv"
 	"github.com/winnow-project/winnow/progress"
 	"github.com/winnow-project/winnow/project"
+	"github.com/winnow-project/winnow/project/internal/edit"
 	"github.com/winnow-project/winnow/schema/config"
 )
 

@@ -9,9 +9,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/winnow-project/winnow/internal/edit"
 	"github.com/winnow-project/winnow/profiling"
 	"github.com/winnow-project/winnow/profiling/expr"
+	"github.com/winnow-project/winnow/project/internal/edit"
 	"github.com/winnow-project/winnow/schema/config"
 )
 

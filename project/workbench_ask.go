@@ -6,9 +6,9 @@ import (
 	"fmt"
 	"maps"
 
-	"github.com/winnow-project/winnow/internal/edit"
 	"github.com/winnow-project/winnow/profiling/expr"
 	"github.com/winnow-project/winnow/profiling/runs"
+	"github.com/winnow-project/winnow/project/internal/edit"
 	"github.com/winnow-project/winnow/schema/config"
 )
 
@@ -18,8 +18,8 @@ type Subject struct {
 	Expression string `json:"expression"`
 
 	Reference
-	Revision string     `json:"revision"`
-	Unsaved  edit.Value `json:"unsaved"`
+	Revision string `json:"revision"`
+	Unsaved  Value  `json:"unsaved"`
 
 	// Basis is that of the answer which the page already shows, if any. A question with another is refused.
 	Basis string `json:"basis"`

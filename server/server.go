@@ -9,9 +9,9 @@ import (
 
 	"github.com/winnow-project/winnow/profiling/delivery"
 	"github.com/winnow-project/winnow/project"
-	"github.com/winnow-project/winnow/server/console"
-	"github.com/winnow-project/winnow/server/console/jobs"
 	"github.com/winnow-project/winnow/server/internal/api"
+	"github.com/winnow-project/winnow/server/internal/console"
+	"github.com/winnow-project/winnow/server/internal/console/jobs"
 )
 
 // DefaultAddress is where a server listens unless its options or its project say otherwise.

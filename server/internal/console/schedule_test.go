@@ -15,7 +15,7 @@ import (
 
 	"github.com/winnow-project/winnow/progress"
 	"github.com/winnow-project/winnow/schema/config"
-	"github.com/winnow-project/winnow/server/console/jobs"
+	"github.com/winnow-project/winnow/server/internal/console/jobs"
 )
 
 // scheduled is a server's schedule, with a stand-in for `winnow audience run`. Its clock starts on 2000-01-01, in UTC.

@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"github.com/winnow-project/winnow/project"
-	"github.com/winnow-project/winnow/server/console/jobs"
 	"github.com/winnow-project/winnow/server/internal/api"
+	"github.com/winnow-project/winnow/server/internal/console/jobs"
 )
 
 // onlyPublished is the status of a run whose job failed or was cancelled after it had been published.

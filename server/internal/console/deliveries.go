@@ -9,8 +9,8 @@ import (
 	"github.com/winnow-project/winnow/profiling/runs"
 	"github.com/winnow-project/winnow/project"
 	"github.com/winnow-project/winnow/schema/config"
-	"github.com/winnow-project/winnow/server/console/jobs"
 	"github.com/winnow-project/winnow/server/internal/api"
+	"github.com/winnow-project/winnow/server/internal/console/jobs"
 )
 
 type deliverRequest struct {

@@ -5,17 +5,16 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/winnow-project/winnow/internal/edit"
 	"github.com/winnow-project/winnow/profiling"
 	"github.com/winnow-project/winnow/project"
 	"github.com/winnow-project/winnow/server/internal/api"
 )
 
 type previewRequest struct {
-	Name   string     `json:"name"`
-	Text   string     `json:"text"`
-	Params edit.Value `json:"params"`
-	Day    string     `json:"day"`
+	Name   string        `json:"name"`
+	Text   string        `json:"text"`
+	Params project.Value `json:"params"`
+	Day    string        `json:"day"`
 }
 
 func (c *console) addDefinitionRoutes() {

@@ -12,11 +12,10 @@ import (
 	"net/http"
 	"path/filepath"
 
-	"github.com/winnow-project/winnow/internal/edit"
 	"github.com/winnow-project/winnow/profiling/runs"
 	"github.com/winnow-project/winnow/project"
-	"github.com/winnow-project/winnow/server/console/jobs"
 	"github.com/winnow-project/winnow/server/internal/api"
+	"github.com/winnow-project/winnow/server/internal/console/jobs"
 )
 
 const (
@@ -115,7 +114,7 @@ func refuse(w http.ResponseWriter, err error) error {
 	if refusal, ok := errors.AsType[*project.Refusal](err); ok {
 		return api.WriteJSON(w, http.StatusPreconditionFailed, refusal)
 	}
-	if errors.Is(err, edit.ErrConflict) {
+	if errors.Is(err, project.ErrConflict) {
 		return api.WriteJSON(w, http.StatusConflict, project.Refusal{Reason: err.Error(), Remedy: project.RemedyReopen})
 	}
 	if errors.Is(err, project.ErrInUse) || errors.Is(err, jobs.ErrBusy) {

@@ -17,7 +17,7 @@ import (
 	"github.com/chromedp/chromedp"
 )
 
-const repository = "../../.."
+const repository = "../../../.."
 
 var (
 	screenshots = flag.String("screenshots", "", "save a picture of each page in this `folder`")

@@ -8,8 +8,8 @@ import (
 	"github.com/winnow-project/winnow/index"
 	"github.com/winnow-project/winnow/project"
 	"github.com/winnow-project/winnow/schema/config"
-	"github.com/winnow-project/winnow/server/console/jobs"
 	"github.com/winnow-project/winnow/server/internal/api"
+	"github.com/winnow-project/winnow/server/internal/console/jobs"
 )
 
 // indexSubject starts the subject of the jobs that change an index.
