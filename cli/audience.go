@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"maps"
@@ -13,9 +12,8 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
-	"github.com/winnow-project/winnow/pipelines"
-	"github.com/winnow-project/winnow/profiling"
 	"github.com/winnow-project/winnow/profiling/expr"
+	"github.com/winnow-project/winnow/profiling/runs"
 	"github.com/winnow-project/winnow/project"
 )
 
@@ -26,40 +24,19 @@ func newAudienceCommand(c *invocation) *cobra.Command {
 		newAudienceVersionsCommand(c), newAudiencePruneCommand(c), newAudienceDeliverCommand(c), newAudienceDeliveriesCommand(c))
 }
 
-func newAudienceRunCommand(c *invocation) *cobra.Command {
-	var runner pipelines.Runner
-	var options profiling.Options
-	var date string
-	var deliver func(context.Context, *project.AudienceRun) error
-	command := &cobra.Command{
-		Use:   "run",
-		Short: "Compute every tag and audience for a day, and deliver them",
-		Args:  cobra.NoArgs,
-		RunE: c.withProject(func(ctx context.Context, p *project.Project, _ []string) (err error) {
-			if options.Day, err = p.Audiences.ParseDay(date); err != nil {
-				return usageErrorf("--date: %w", err)
-			}
-			run, err := p.Audiences.Run(ctx, runner, options)
-			if err != nil {
-				return err
-			}
-			c.report.Notice("Published run %s for %s in %.1f s.", run.ID, run.Day, run.Finished.Sub(run.Started).Seconds())
-			return errors.Join(c.printRun(run), deliver(ctx, run))
-		}),
-	}
-	deliver = c.deliverAfterRun(command)
-	command.Flags().StringVar(&date, "date", "", "the run's `day`, as YYYY-MM-DD (default: yesterday)")
-	command.Flags().BoolVar(&options.Force, "force", false, "reuse nothing from earlier runs")
-	command.Flags().BoolVar(&options.Unmerged, "no-merge", false, "run one query for each tag")
-	addRunnerFlags(command, &runner)
-	return command
-}
-
 // readsRun completes a command that reads the run that --date picks, and names that run on stderr.
 func (c *invocation) readsRun(command *cobra.Command, read func(ctx context.Context, run *project.AudienceRun, args []string) error) *cobra.Command {
-	date := command.Flags().String("date", "", "read the last run of this `day`, or the run with this id (default: the latest)")
+	return c.readsRunFor(command, func([]string) []string { return nil }, read)
+}
+
+// readsRunFor is readsRun for a command whose arguments give some expressions that the run must answer.
+func (c *invocation) readsRunFor(command *cobra.Command, expressions func(args []string) []string, read func(context.Context, *project.AudienceRun, []string) error) *cobra.Command {
+	date := command.Flags().String("date", "", "read the run of this `day`, or the run with this id (default: the latest)")
 	command.RunE = c.withProject(func(ctx context.Context, p *project.Project, args []string) error {
 		run, err := p.Audiences.Open(ctx, *date)
+		if err == nil {
+			run, err = run.Answering(ctx, expressions(args)...)
+		}
 		if err != nil {
 			return err
 		}
@@ -71,7 +48,7 @@ func (c *invocation) readsRun(command *cobra.Command, read func(ctx context.Cont
 
 func newAudienceListCommand(c *invocation) *cobra.Command {
 	command := &cobra.Command{Use: "list [GROUP]", Short: "List a run's tags and audiences, or a grouped tag's members", Args: cobra.MaximumNArgs(1)}
-	return c.readsRun(command, func(ctx context.Context, run *project.AudienceRun, args []string) error {
+	return c.readsRunFor(command, slices.Clone, func(ctx context.Context, run *project.AudienceRun, args []string) error {
 		c.noticeNewer(c.project.Audiences.NewerData(ctx, run))
 		if len(args) == 0 {
 			return c.printRun(run)
@@ -112,7 +89,18 @@ func (c *invocation) printRun(run *project.AudienceRun) error {
 			}
 			line(w, "%s\t%s\t%s\t%d\t%s\t%s", set.Name, run.Sets[set.Name].Kind, set.Entity, set.Count, change, describeSet(set))
 		}
+		for _, name := range slices.Sorted(maps.Keys(summary.Absent)) {
+			line(w, "%s\t%s\t\t\t\t%s", name, summary.Absent[name].Kind, describeAbsence(name, summary.Absent[name]))
+		}
 	})
+}
+
+func describeAbsence(name string, absence runs.Absence) string {
+	note := strings.ToUpper(string(absence.Cause))
+	if absence.Origin != name {
+		note += "; needs " + absence.Origin
+	}
+	return note
 }
 
 func describeSet(set project.SetSummary) string {
@@ -143,6 +131,9 @@ func newAudienceVersionsCommand(c *invocation) *cobra.Command {
 				line(w, "RUN\tDAY\tPUBLISHED")
 				for _, v := range versions {
 					mark := map[bool]string{true: "\tlatest"}[v.Latest]
+					if v.Extent != runs.Complete {
+						mark += "\t" + v.Extent
+					}
 					line(w, "%s\t%s\t%s%s", v.ID, v.Day, v.Published.In(p.Config.Location).Format(time.DateTime), mark)
 				}
 			})

@@ -3,6 +3,8 @@ package cli
 import (
 	"context"
 	"io"
+	"maps"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -33,7 +35,11 @@ func (c *invocation) noticeNewer(sources []string) {
 
 // readsSelection is readsRun for a command whose first argument is an expression.
 func (c *invocation) readsSelection(command *cobra.Command, read func(ctx context.Context, selection *project.Selection, args []string) error) *cobra.Command {
-	return c.readsRun(command, func(ctx context.Context, run *project.AudienceRun, args []string) error {
+	expressions := func(args []string) []string {
+		columns, _ := command.Flags().GetStringSlice("with") // Only an export has any.
+		return append(columns, args[0])
+	}
+	return c.readsRunFor(command, expressions, func(ctx context.Context, run *project.AudienceRun, args []string) error {
 		selection, err := c.selectAudience(ctx, run, args[0])
 		if err != nil {
 			return err
@@ -102,7 +108,12 @@ func newAudienceTagsCommand(c *invocation) *cobra.Command {
 		}
 		newer := c.project.Audiences.NewerData(ctx, run)
 		c.noticeNewer(newer)
-		return c.print(map[string]any{"id": args[0], "run": run.ID, "day": run.Day, "tags": found, "newer_data": newer}, func(w io.Writer) {
+		result := map[string]any{"id": args[0], "run": run.ID, "day": run.Day, "tags": found, "newer_data": newer}
+		if len(run.Absent) > 0 {
+			result["absent"] = run.Absent
+			c.report.Notice("The run does not have %s.", strings.Join(slices.Sorted(maps.Keys(run.Absent)), ", "))
+		}
+		return c.print(result, func(w io.Writer) {
 			for _, m := range found {
 				line(w, "%s\t%s\t%s\t%s", m.Name, m.Kind, m.Entity, plain(strings.Join(m.Values, ", ")))
 			}
@@ -133,7 +144,7 @@ func (c *invocation) noticeCompared(since *runs.Run) {
 
 func newAudienceOverlapCommand(c *invocation) *cobra.Command {
 	command := &cobra.Command{Use: "overlap EXPR EXPR...", Short: "Count the ids that each two expressions share", Args: cobra.MinimumNArgs(2)}
-	return c.readsRun(command, func(ctx context.Context, run *project.AudienceRun, args []string) error {
+	return c.readsRunFor(command, slices.Clone, func(ctx context.Context, run *project.AudienceRun, args []string) error {
 		selections := make([]*project.Selection, len(args))
 		for i, expression := range args {
 			var err error

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/winnow-project/winnow/profiling/internal/ids"
@@ -18,6 +19,7 @@ import (
 // collection gathers the rows of a task's queries.
 type collection struct {
 	*Fragment
+	job     *Job
 	session *warehouse.Session
 	task    *sqlTask
 	names   map[int]string
@@ -31,7 +33,7 @@ type collection struct {
 // fault. What a query has added before it fails is right, so it can stay.
 func (c *collection) collect(ctx context.Context) error {
 	if b := c.task.Batches[0]; b.Part != nil {
-		return blame(b.Sets[0], c.sets[b.Sets[0]], question.Collect(ctx, c.session, b.Part, c.ids))
+		return question.Collect(ctx, c.session, b.Part, c.ids)
 	}
 	arms, done := c.compile(ctx), map[int]bool{}
 	queries := []*merge.Query{merge.Share(ctx, c.session, arms)}
@@ -43,9 +45,14 @@ func (c *collection) collect(ctx context.Context) error {
 			continue
 		}
 		err := c.run(ctx, query)
-		if ctx.Err() != nil || errors.Is(err, context.DeadlineExceeded) {
-			name := c.names[query.Arms[0].First]
-			return blame(name, c.sets[name], fmt.Errorf("the scan that it shares: %w", cmp.Or(err, ctx.Err())))
+		if ctx.Err() != nil {
+			return cmp.Or(err, ctx.Err())
+		}
+		if errors.Is(err, context.DeadlineExceeded) && len(query.Arms) == 1 { // One at a time, they might take 64 times as long.
+			at := slices.IndexFunc(c.task.Batches, func(b setBatch) bool { return b.First == query.Arms[0].First })
+			if err = c.fail(ctx, fmt.Errorf("the scan that it shares: %w", err), c.task.Batches[at].Sets...); err != nil {
+				return err
+			}
 		}
 		for _, arm := range query.Arms {
 			done[arm.First] = err == nil
@@ -53,8 +60,12 @@ func (c *collection) collect(ctx context.Context) error {
 	}
 	for _, batch := range c.task.Batches {
 		for i := 0; i < len(batch.Queries) && !done[batch.First]; i++ {
-			if err := c.run(ctx, merge.Alone(batch.Queries[i].SQL, batch.First+i)); err != nil {
-				return blame(batch.Sets[i], c.sets[batch.Sets[i]], batch.Queries[i].Locate(err))
+			err := c.run(ctx, merge.Alone(batch.Queries[i].SQL, batch.First+i))
+			if err == nil {
+				continue
+			}
+			if err := c.fail(ctx, batch.Queries[i].Locate(err), batch.Sets[i]); err != nil {
+				return err
 			}
 		}
 	}

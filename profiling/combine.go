@@ -23,6 +23,8 @@ type Share struct {
 	Fragments []Fragment
 	// Watched is passed on to the commit by the first share.
 	Watched []*Watched `json:",omitempty"`
+	// Faults are passed on by every share, as a runner may mix the shares of several attempts.
+	Faults []Fault `json:",omitempty"`
 }
 
 // Part describes the result of a share.
@@ -37,6 +39,7 @@ type Part struct {
 	// Fragments are passed on to the commit by the entity's first partition.
 	Fragments []Fragment `json:",omitempty"`
 	Watched   []*Watched `json:",omitempty"`
+	Faults    []Fault    `json:",omitempty"`
 }
 
 // Shares deals the tasks' results out to the partitions.
@@ -46,13 +49,17 @@ func (j *Job) Shares(fragments []Fragment) ([]Share, error) {
 	if len(fragments) != len(j.Tasks) {
 		return nil, fmt.Errorf("only %d of %d tasks have finished", len(fragments), len(j.Tasks))
 	}
+	var faults []Fault
+	for _, fragment := range fragments {
+		faults = append(faults, fragment.Faults...)
+	}
 	var shares []Share
 	for _, entity := range sortedKeys(j.Entities) {
 		own := slices.DeleteFunc(slices.Clone(fragments), func(f Fragment) bool {
 			return f.File == "" || j.firstSet(f.Task).Entity != entity
 		})
 		for partition := range j.partitions(entity) {
-			shares = append(shares, Share{Entity: entity, Partition: partition, Fragments: own})
+			shares = append(shares, Share{Entity: entity, Partition: partition, Fragments: own, Faults: faults})
 		}
 	}
 	for _, fragment := range fragments {
@@ -84,7 +91,7 @@ func (j *Job) Combine(ctx context.Context, share Share) (Part, error) {
 		return sections.ReadDictionary(ctx, j.folder, j.Manifest.Entities[share.Entity].Dictionary[share.Partition])
 	})
 	c.sections = make([][]byte, c.work.Sections)
-	part := Part{Entity: share.Entity, Partition: share.Partition, Watched: share.Watched}
+	part := Part{Entity: share.Entity, Partition: share.Partition, Watched: share.Watched, Faults: share.Faults}
 	if share.Partition == 0 {
 		part.Fragments = share.Fragments
 	}

@@ -11,7 +11,7 @@ import (
 	"github.com/winnow-project/winnow/profiling/runs"
 )
 
-// Commit adds up the partitions, applies the guards to every audience, and
+// Commit adds up the partitions, omits what has failed, applies the guards to every audience, and
 // writes the manifest. It completes the job's manifest, so load a job afresh to repeat it.
 func (j *Job) Commit(ctx context.Context, parts []Part) error {
 	if err := j.addParts(parts); err != nil {
@@ -20,19 +20,57 @@ func (j *Job) Commit(ctx context.Context, parts []Part) error {
 	for _, ref := range j.RealMembers {
 		j.Manifest.Sets[ref.Name].ListMember(ref.Member)
 	}
+	if err := j.omitSpoiled(faultsOf(parts)); err != nil {
+		return err
+	}
+	if err := j.guard(); err != nil {
+		return err
+	}
+	if !slices.ContainsFunc(j.Asked, func(name string) bool { return j.Manifest.Sets[name] != nil }) {
+		return j.Manifest.Failure()
+	}
+	forgetUnused(j.Manifest)
+	j.Manifest.Finished = time.Now().UTC()
+	return j.store.WriteManifest(ctx, j.Manifest)
+}
+
+func faultsOf(parts []Part) (faults []Fault) {
+	seen := map[Fault]bool{}
+	add := func(some []Fault) {
+		for _, fault := range some {
+			if !seen[fault] {
+				seen[fault] = true
+				faults = append(faults, fault)
+			}
+		}
+	}
+	for _, part := range parts {
+		add(part.Faults)
+		for _, fragment := range part.Fragments {
+			add(fragment.Faults)
+		}
+	}
+	return faults
+}
+
+// guard fails, or omits, the audiences that a guard refuses.
+func (j *Job) guard() error {
 	var problems []error
+	var faults []Fault
 	for _, name := range j.Manifest.Names(runs.Audience) {
 		node, err := j.Manifest.Expression(name)
 		if err == nil {
 			_, err = j.Manifest.Guard(node)
 		}
-		problems = append(problems, blame(name, j.Manifest.Sets[name], err))
+		if err = blame(name, j.Manifest.Sets[name], err); err != nil {
+			problems = append(problems, err)
+			faults = append(faults, Fault{Set: name, Cause: runs.Failed, Reason: err.Error()})
+		}
 	}
-	if err := errors.Join(problems...); err != nil {
-		return err
+	if !j.KeepGoing {
+		return errors.Join(problems...)
 	}
-	j.Manifest.Finished = time.Now().UTC()
-	return j.store.WriteManifest(ctx, j.Manifest)
+	return j.omitSpoiled(faults)
 }
 
 // Publish makes the run visible. Only the process that started the job calls it, so a job that is abandoned changes nothing.

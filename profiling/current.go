@@ -16,6 +16,9 @@ var ErrOutdated = errors.New("run `winnow audience run` again")
 // CheckCurrent fails if a definition that an expression needs is not the one that a run used.
 // It returns the sources that the expression depends on.
 func (d *Definitions) CheckCurrent(m *runs.Manifest, node *expr.Node) (sources []string, err error) {
+	if lacking := m.Lacks(node); lacking != nil {
+		return nil, lacking
+	}
 	needsUniverse := node.NeedsUniverse()
 	uses, err := runs.Expand(node, func(name string) (*expr.Node, error) {
 		inner, err := d.Expression(name)

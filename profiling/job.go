@@ -35,6 +35,9 @@ type jobPlan struct {
 	Tasks    []sqlTask
 	// Entities holds those that have sets to compute or count.
 	Entities map[string]*entityWork
+	// KeepGoing is that of Options. Even so the job fails if none of the Asked tags is left.
+	KeepGoing bool
+	Asked     []string
 	// RealMembers are the members of groups that are no fault if they turn out to be empty.
 	RealMembers []expr.Ref `json:",omitempty"`
 }

@@ -65,7 +65,7 @@ func (d *Definitions) realMembers(ctx context.Context, store *runs.Store, m *run
 	for _, ofTag := range grouped(refs, func(ref expr.Ref) string { return ref.Name }) {
 		inSources, err := d.membersInSources(ctx, m, ofTag)
 		if err != nil {
-			return nil, err
+			return nil, setFault(ofTag[0].Name, err)
 		}
 		found = append(found, inSources...)
 	}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"time"
 
@@ -20,7 +19,14 @@ import (
 // Options say what run to plan.
 type Options struct {
 	Day time.Time
-	// Force reuses nothing from earlier runs, not even their dictionaries.
+	// Tags, if there are any, are the only tags to compute; an audience stands for its tags.
+	// The others are carried over from the day's runs if they are still valid.
+	Tags []string
+	// KeepGoing makes a run without the sets that fail and those that need them. Otherwise the first fault ends the job.
+	KeepGoing bool
+	// Listing, if set, is shared with the runs of other days.
+	Listing *Listing
+	// Force reuses nothing from earlier runs, not even their dictionaries. With Tags, it applies to those alone.
 	Force bool
 	// Unmerged runs one query for each tag.
 	Unmerged bool
@@ -37,7 +43,9 @@ type planner struct {
 	Options
 	job *Job
 
-	base     *runs.Manifest // nil if there is nothing to build on
+	base     *runs.Manifest   // nil if there is nothing to build on
+	sameDay  []*runs.Manifest // the runs that answer for this day
+	faults   []Fault          // that earlier plans have met
 	reusable map[string]storedSet
 	files    map[string][]filereader.File // by source
 }
@@ -49,9 +57,7 @@ type storedSet struct {
 	universe string // the key of the universe against which it was counted
 }
 
-// Plan works out what a run must compute, and what it can take from the
-// store's earlier runs. Hold the store's Lease until the job has ended.
-func (d *Definitions) Plan(ctx context.Context, store *runs.Store, options Options) (*Job, error) {
+func (d *Definitions) plan(ctx context.Context, store *runs.Store, options Options, faults []Fault) (*Job, error) {
 	if len(d.Project.Tags) == 0 {
 		return nil, errors.New("the project has no tags: add one under `tags`")
 	}
@@ -68,16 +74,13 @@ func (d *Definitions) Plan(ctx context.Context, store *runs.Store, options Optio
 	}
 	job.Manifest, job.jobPlan = manifest, jobPlan{
 		Timezone: d.Project.Location.String(), Limits: source.Limits(d.Project),
-		Sources: map[string]*source.Source{}, Entities: map[string]*entityWork{},
+		Sources: map[string]*source.Source{}, Entities: map[string]*entityWork{}, KeepGoing: options.KeepGoing,
 	}
-	p := &planner{Definitions: d, Options: options, job: job, reusable: map[string]storedSet{}, files: map[string][]filereader.File{}}
+	p := &planner{Definitions: d, Options: options, faults: faults, job: job, reusable: map[string]storedSet{}, files: map[string][]filereader.File{}}
 	audiences, audienceFaults := d.sortedAudiences()
-	recipes, recipeFaults := d.recipes(options.Day)
-	if err := errors.Join(d.validate(), recipeFaults, audienceFaults); err != nil {
-		return nil, err
-	}
-	if err := p.inspect(ctx, recipes); err != nil {
-		return nil, err
+	if err := errors.Join(d.validate(), audienceFaults); err != nil {
+		_, recipeFaults := d.recipes(options.Day)
+		return nil, errors.Join(recipeFaults, err)
 	}
 	history, err := store.History(ctx)
 	if err != nil {
@@ -86,20 +89,22 @@ func (d *Definitions) Plan(ctx context.Context, store *runs.Store, options Optio
 	if err := p.recall(ctx, history); err != nil {
 		return nil, err
 	}
+	recipes, err := p.choose(ctx)
+	if err != nil {
+		return nil, err
+	}
 	watches, err := p.watches(recipes)
 	if err != nil {
 		return nil, err
 	}
 	pending := slices.DeleteFunc(recipes, func(r *recipe) bool { return p.addRecipe(r) })
-	for _, a := range audiences {
-		p.addAudience(a)
-	}
+	audiences = slices.DeleteFunc(audiences, func(a *audience) bool { return !p.addAudience(a) })
 	if err := p.addTasks(ctx, watches, pending); err != nil {
 		return nil, err
 	}
 	for name := range manifest.Sources {
 		if err := p.digestFiles(ctx, name); err != nil {
-			return nil, err
+			return nil, sourceFault(name, err)
 		}
 	}
 	if err := p.planMembers(ctx, audiences); err != nil {
@@ -110,40 +115,17 @@ func (d *Definitions) Plan(ctx context.Context, store *runs.Store, options Optio
 	return p.job, p.setBaselines(ctx, history)
 }
 
-// inspect finds the sources that the recipes read, and the state of their files.
-func (p *planner) inspect(ctx context.Context, recipes []*recipe) error {
-	parser, err := source.Parser(ctx, p.Project)
-	if err != nil {
-		return err
-	}
-	defer parser.Close()
-	in := newInspector(parser)
-	for _, r := range recipes {
-		if err := in.inspect(ctx, r); err != nil {
-			return err
-		}
-		for _, name := range r.sources {
-			if p.files[name] != nil {
-				continue
-			}
-			if p.files[name], err = source.List(ctx, p.Project, name); err != nil {
-				return err
-			}
-			p.job.Manifest.Sources[name] = p.record(name, p.files[name])
-		}
-	}
-	return nil
-}
-
-// recall learns the sets of the run that was published last, and of the last run of this day.
+// recall learns the sets of the run that was published last, and of those that answer for this day.
 func (p *planner) recall(ctx context.Context, history runs.History) error {
 	p.job.Base = history.LastPublished()
-	if p.job.Base == "" || p.Force {
+	if p.job.Base == "" || p.Force && len(p.Tags) == 0 {
 		return nil
 	}
 	earlier := []string{p.job.Base}
-	if v, err := history.Find(p.job.Manifest.Day); err == nil && v.ID != p.job.Base {
-		earlier = append(earlier, v.ID)
+	for _, v := range history.Candidates(p.job.Manifest.Day) {
+		if v.ID != p.job.Base {
+			earlier = append(earlier, v.ID)
+		}
 	}
 	for _, id := range earlier {
 		run, err := p.job.store.Open(ctx, id)
@@ -151,6 +133,9 @@ func (p *planner) recall(ctx context.Context, history runs.History) error {
 			return err
 		}
 		p.base = cmp.Or(p.base, run.Manifest)
+		if run.Day == p.job.Manifest.Day {
+			p.sameDay = append(p.sameDay, run.Manifest)
+		}
 		for _, set := range run.Sets {
 			entity := run.Entities[set.Entity]
 			p.reusable[entity.Lineage+set.Key] = storedSet{set, entity.Packs[set.Pack], universeKey(run.Manifest, set.Entity)}
@@ -194,18 +179,25 @@ func (w *entityWork) newSection() int {
 
 func (p *planner) addRecipe(r *recipe) (reused bool) {
 	set := &runs.Set{Kind: r.kind, Entity: r.entity, Group: r.group, Sources: r.sources, Definition: r.definition(p.Project, r.sources)}
-	key := []any{set.Definition, version.Release}
+	set.Key = p.key(r, set.Definition)
+	return p.addSet(r.name, set, r.forced)
+}
+
+func (p *planner) key(r *recipe, definition string) string {
+	key := []any{definition, version.Release}
 	for _, name := range r.sources {
 		key = append(key, p.job.Manifest.Sources[name].Key)
 	}
 	if r.volatile {
-		key = append(key, p.job.Manifest.ID, r.name)
+		key = append(key, cmp.Or(r.computedBy, p.job.Manifest.ID), r.name)
 	}
-	set.Key = digest(key...)
-	return p.addSet(r.name, set)
+	return digest(key...)
 }
 
-func (p *planner) addAudience(a *audience) {
+func (p *planner) addAudience(a *audience) (added bool) {
+	if omitIfLacking(p.job.Manifest, a) {
+		return false
+	}
 	set := &runs.Set{Kind: runs.Audience, Entity: a.entity, Definition: a.node.String()}
 	key := []any{set.Definition}
 	if a.node.NeedsUniverse() {
@@ -215,18 +207,19 @@ func (p *planner) addAudience(a *audience) {
 		key = append(key, p.job.Manifest.Sets[use.Name].Key)
 	}
 	set.Key = digest(key...)
-	if !p.addSet(a.name, set) {
+	if !p.addSet(a.name, set, p.Force) {
 		work := p.work(a.entity)
 		work.Audiences = append(work.Audiences, a.name)
 	}
+	return true
 }
 
 // addSet puts a set in the manifest: the stored one with its key, or else one to compute. A universe comes before its tags.
-func (p *planner) addSet(name string, set *runs.Set) (reused bool) {
+func (p *planner) addSet(name string, set *runs.Set, forced bool) (reused bool) {
 	manifest, entity := p.job.Manifest, p.entity(set.Entity)
 	manifest.Sets[name] = set
 	stored, reused := p.reusable[entity.Lineage+set.Key]
-	if reused {
+	if reused = reused && !forced; reused {
 		*set = *stored.Set
 		set.Baseline = nil
 		entity.Packs[set.Pack] = stored.files
@@ -240,29 +233,4 @@ func (p *planner) addSet(name string, set *runs.Set) (reused bool) {
 		work.Count = append(work.Count, name)
 	}
 	return reused
-}
-
-// setBaselines takes each set's size from the run before. Running a day again keeps its baselines, so that it cannot clear a flag.
-func (p *planner) setBaselines(ctx context.Context, history runs.History) error {
-	manifest := p.job.Manifest
-	v, found := history.Before(manifest.Day, manifest.ID)
-	if !found {
-		return nil
-	}
-	previous, err := p.job.store.OpenVersion(ctx, v)
-	if err != nil && p.Force {
-		p.Report.Notice("Sizes are not compared with the previous run: %v", err)
-		return nil
-	} else if err != nil {
-		return fmt.Errorf("read the previous run: %w", err)
-	}
-	for name, set := range manifest.Sets {
-		if old := previous.Sets[name]; old != nil {
-			set.Baseline = &old.Count
-			if previous.Day == manifest.Day && old.Baseline != nil {
-				set.Baseline = old.Baseline
-			}
-		}
-	}
-	return nil
 }

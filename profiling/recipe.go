@@ -6,6 +6,7 @@ import (
 	"encoding/hex"
 	"encoding/json"
 	"errors"
+	"iter"
 	"slices"
 	"strings"
 	"time"
@@ -29,24 +30,34 @@ type recipe struct {
 
 	sources  []string // set by inspect
 	volatile bool
+	// computedBy is the run whose result of a volatile query is carried over, and forced is set if no result may be.
+	computedBy string
+	forced     bool
 }
 
-// recipes returns those of all universes and tags that have no fault, and the faults.
-func (d *Definitions) recipes(day time.Time) ([]*recipe, error) {
-	var all []*recipe
+// eachRecipe yields those of all universes and then those of all tags, each with its fault.
+func (d *Definitions) eachRecipe(day time.Time) iter.Seq2[*recipe, error] {
+	return func(yield func(*recipe, error) bool) {
+		for _, entity := range sortedKeys(d.Project.Entities) {
+			if d.hasUniverse(entity) && !yield(d.universeRecipe(entity, day)) {
+				return
+			}
+		}
+		for _, name := range sortedKeys(d.Project.Tags) {
+			if !yield(d.tagRecipe(name, day)) {
+				return
+			}
+		}
+	}
+}
+
+// recipes returns those that have no fault, and the faults.
+func (d *Definitions) recipes(day time.Time) (all []*recipe, _ error) {
 	var problems []error
-	add := func(r *recipe, err error) {
+	for r, err := range d.eachRecipe(day) {
 		if problems = append(problems, err); err == nil {
 			all = append(all, r)
 		}
-	}
-	for _, entity := range sortedKeys(d.Project.Entities) {
-		if d.hasUniverse(entity) {
-			add(d.universeRecipe(entity, day))
-		}
-	}
-	for _, name := range sortedKeys(d.Project.Tags) {
-		add(d.tagRecipe(name, day))
 	}
 	return all, errors.Join(problems...)
 }

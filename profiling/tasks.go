@@ -29,7 +29,7 @@ func (p *planner) addTasks(ctx context.Context, watches []*sourceWatch, pending 
 	slices.Sort(needed)
 	needed = slices.Compact(needed)
 	resolved, err := inParallel(ctx, len(needed), func(ctx context.Context, i int) (*source.Source, error) {
-		return source.Resolve(ctx, p.Project, needed[i], p.files[needed[i]], p.Report)
+		return p.resolve(ctx, needed[i])
 	})
 	if err != nil {
 		return err

@@ -98,7 +98,7 @@ func (p *planner) watches(recipes []*recipe) (watches []*sourceWatch, err error)
 		}
 		watched, err := w.judge(daysOf(earlier))
 		if err != nil {
-			return nil, err
+			return nil, sourceFault(name, err)
 		}
 		watched.record(p.job.Manifest)
 	}

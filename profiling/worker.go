@@ -24,6 +24,7 @@ type Fragment struct {
 	Rows    int64          `json:",omitempty"` // that the queries returned
 	Queries int            `json:",omitempty"`
 	Watched *Watched       `json:",omitempty"` // instead of all those
+	Faults  []Fault        `json:",omitempty"`
 }
 
 // Worker runs a job's tasks, any number at once, in one SQL session that starts with the first.
@@ -61,14 +62,18 @@ func (w *Worker) Run(ctx context.Context, number int) (Fragment, error) {
 	}
 	if task.Watch != nil {
 		watched, err := task.Watch.Run(ctx, w.session)
-		return Fragment{Task: number, Watched: watched}, err
+		if err != nil {
+			err = w.tolerate(ctx, &fragment, sourceFault(task.Watch.Source, err))
+			return fragment, err
+		}
+		return Fragment{Task: number, Watched: watched}, nil
 	}
 	set := w.firstSet(number)
 	c := &collection{
-		Fragment: &fragment, session: w.session.Session, task: task, names: task.sets(),
+		job: w.Job, Fragment: &fragment, session: w.session.Session, task: task, names: task.sets(),
 		sets: w.Manifest.Sets, group: set.Group, ids: ids.NewCollector(task.numbers(), w.partitions(set.Entity)),
 	}
-	if err := c.collect(ctx); err != nil {
+	if err := c.failAll(ctx, c.collect(ctx)); err != nil {
 		return fragment, err
 	}
 	members, err := json.Marshal(c.ids.Members())

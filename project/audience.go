@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"iter"
 	"runtime"
 	"sync"
 	"time"
@@ -53,8 +54,34 @@ func (a *Audiences) ParseDay(text string) (time.Time, error) {
 	return day, nil
 }
 
-// Run computes every tag and audience, and publishes them as one run or not at all.
+// Run computes tags and audiences, and publishes them as one run. If only some fail, it returns both the run,
+// which lacks them and what needs them, and their error. If all that it was asked for fail, it publishes nothing.
 func (a *Audiences) Run(ctx context.Context, runner pipelines.Runner, options profiling.Options) (*AudienceRun, error) {
+	return a.run(ctx, a.Definitions(), runner, options)
+}
+
+// MaxBackfillDays is how many days one backfill may have.
+const MaxBackfillDays = 3660
+
+// Backfill does a Run for each day from options.Day to last, all with the same templates and the same files of the sources.
+// It yields what Run returns, and a day that fails does not stop the later ones.
+func (a *Audiences) Backfill(ctx context.Context, runner pipelines.Runner, options profiling.Options, last time.Time) (iter.Seq2[*AudienceRun, error], error) {
+	first := options.Day
+	if last.Before(first) || !last.Before(first.AddDate(0, 0, MaxBackfillDays)) {
+		return nil, fmt.Errorf("a backfill has from 1 to %d days, and cannot go from %s to %s", MaxBackfillDays, first.Format(time.DateOnly), last.Format(time.DateOnly))
+	}
+	return func(yield func(*AudienceRun, error) bool) {
+		definitions := a.Definitions()
+		options.Listing = &profiling.Listing{}
+		for options.Day = first; !options.Day.After(last); options.Day = options.Day.AddDate(0, 0, 1) {
+			if !yield(a.run(ctx, definitions, runner, options)) || ctx.Err() != nil {
+				return
+			}
+		}
+	}, nil
+}
+
+func (a *Audiences) run(ctx context.Context, definitions *profiling.Definitions, runner pipelines.Runner, options profiling.Options) (*AudienceRun, error) {
 	store, err := a.Store(ctx)
 	if err != nil {
 		return nil, err
@@ -64,20 +91,24 @@ func (a *Audiences) Run(ctx context.Context, runner pipelines.Runner, options pr
 		return nil, err
 	}
 	defer release()
-	options.Report = a.report
+	options.Report, options.KeepGoing = a.report, true
 	if runner.Name == "" || runner.Name == "direct" { // In one process, DuckDB spreads each query over the cores.
 		options.Cores = cmp.Or(runner.Workers, runtime.GOMAXPROCS(0))
 	} else {
 		options.Splits = runner.Workers
 	}
-	job, err := a.Definitions().Plan(ctx, store, options)
+	job, err := definitions.Plan(ctx, store, options)
 	if err != nil {
 		return nil, a.config.Locate(err)
 	}
 	if err := pipelines.RunAudiences(ctx, a.runner(runner), job, a.report); err != nil {
 		return nil, err
 	}
-	return a.Open(ctx, job.Manifest.ID)
+	run, err := a.Open(ctx, job.Manifest.ID)
+	if err != nil {
+		return nil, err
+	}
+	return run, run.Failure()
 }
 
 // RunVersion describes a published run.
@@ -86,6 +117,8 @@ type RunVersion struct {
 	Day       string    `json:"day"`
 	Published time.Time `json:"published"`
 	Latest    bool      `json:"latest"`
+	// Extent is runs.Partial or runs.WithFailures, unless the run is complete.
+	Extent string `json:"extent,omitempty"`
 }
 
 // Versions lists the published runs from the oldest day to the latest.
@@ -96,13 +129,24 @@ func (a *Audiences) Versions(ctx context.Context) ([]RunVersion, error) {
 	}
 	history, err := store.History(ctx)
 	versions := []RunVersion{}
-	for i, v := range history.ByDay() {
-		versions = append(versions, RunVersion{v.ID, v.Order, v.Published, i == len(history)-1})
+	latest, _ := history.Find("") // It fails only if there are none.
+	for _, v := range history.ByDay() {
+		versions = append(versions, RunVersion{v.ID, v.Order, v.Published, v.ID == latest.ID, v.Extent})
 	}
 	return versions, err
 }
 
-// Prune keeps the last run of each of the latest days, and deletes what only other runs had, and outdated copies of sources.
+// LatestRun returns the latest of some versions, or nil if there are none.
+func LatestRun(versions []RunVersion) *RunVersion {
+	for i := range versions {
+		if versions[i].Latest {
+			return &versions[i]
+		}
+	}
+	return nil
+}
+
+// Prune keeps the runs that answer for the latest days, and deletes what only other runs had, and outdated copies of sources.
 func (a *Audiences) Prune(ctx context.Context, days int) (catalog.Pruned, error) {
 	store, err := a.Store(ctx)
 	if err != nil {

@@ -21,22 +21,38 @@ type AudienceRun struct {
 	// isDraft is set for a run that only tries out definitions. Unlike a published one, it follows the files.
 	isDraft bool
 
+	// candidates are the runs that may answer in its place, itself among them, and others those that have been read, by id.
+	candidates runs.History
+	others     sync.Map
+
 	listings sync.Map // a source's name to its last listing
 	summary  atomic.Pointer[RunSummary]
 	compared atomic.Pointer[runs.Run] // The last run that Changes read.
 }
 
-// Open returns the run with an id, the last run of a day, or for "" the latest. If there is none, the error is runs.ErrNoRun.
+// Open returns the run with an id, the run of a day, or for "" the latest. If there is none, the error is runs.ErrNoRun.
 func (a *Audiences) Open(ctx context.Context, dayOrID string) (*AudienceRun, error) {
 	store, err := a.Store(ctx)
 	if err != nil {
 		return nil, err
 	}
-	run, err := store.Open(ctx, dayOrID)
+	history, err := store.History(ctx)
 	if err != nil {
 		return nil, err
 	}
-	return &AudienceRun{Run: run, store: store, chosen: dayOrID != ""}, nil
+	v, err := history.Find(dayOrID)
+	if err != nil {
+		return nil, err
+	}
+	run, err := store.OpenVersion(ctx, v)
+	if err != nil {
+		return nil, err
+	}
+	opened := &AudienceRun{Run: run, store: store, chosen: dayOrID != ""}
+	if candidates := history.Candidates(dayOrID); len(candidates) > 1 {
+		opened.candidates = candidates
+	}
+	return opened, nil
 }
 
 // Selection is an expression that a run can be trusted to answer.
@@ -50,9 +66,13 @@ type Selection struct {
 }
 
 // Select parses an expression, and fails if a definition that it needs has changed since the run or if a guard refuses it.
+// The selection's run is the one that [AudienceRun.Answering] picks.
 func (a *Audiences) Select(ctx context.Context, run *AudienceRun, expression string) (*Selection, error) {
 	node, err := expr.Parse(expression)
 	if err != nil {
+		return nil, err
+	}
+	if run, err = run.answering(ctx, node); err != nil {
 		return nil, err
 	}
 	definitions := a.Definitions()
@@ -86,7 +106,7 @@ type Changes struct {
 
 // Changes compares with the run of a day or with an id, or for "" with the previous run, as that run defined the expression's names.
 func (s *Selection) Changes(ctx context.Context, since string) (*Changes, error) {
-	earlier, err := s.Run.earlier(ctx, since)
+	earlier, err := s.Run.earlier(ctx, s.Node, since)
 	if err != nil {
 		return nil, err
 	}
@@ -131,27 +151,32 @@ func (s *Selection) Only(ctx context.Context, part, since string) (*runs.Members
 	return nil, nil, fmt.Errorf("only is %s or %s, not %q", Entered, Left, part)
 }
 
-// earlier returns the run to compare with, and keeps it for the next comparison.
-func (r *AudienceRun) earlier(ctx context.Context, since string) (*runs.Run, error) {
+// earlier returns the last run to compare with that had an expression's sets, and keeps it for the next comparison.
+func (r *AudienceRun) earlier(ctx context.Context, node *expr.Node, since string) (*runs.Run, error) {
 	history, err := r.store.History(ctx)
 	if err != nil {
 		return nil, err
 	}
-	v, found := history.Before(r.Day, r.ID)
+	versions := history.Before(r.Day, r.ID)
 	if since != "" {
-		v, err = history.Find(since)
-	} else if !found {
-		err = fmt.Errorf("%w before %s to compare it with", runs.ErrNoRun, r.ID)
-	}
-	if err != nil {
-		return nil, err
+		if _, err := history.Find(since); err != nil {
+			return nil, err
+		}
+		versions = history.Candidates(since)
 	}
 	run := r.compared.Load()
-	if run == nil || run.ID != v.ID {
-		run, err = r.store.OpenVersion(ctx, v)
-		r.compared.Store(run)
+	for i, v := range versions {
+		if run == nil || run.ID != v.ID {
+			if run, err = r.store.OpenVersion(ctx, v); err != nil {
+				return nil, err
+			}
+		}
+		if run.Lacks(node) == nil || since != "" && i == len(versions)-1 {
+			r.compared.Store(run)
+			return run, nil
+		}
 	}
-	return run, err
+	return nil, fmt.Errorf("%w before %s to compare it with", runs.ErrNoRun, r.ID)
 }
 
 // Overlap returns how many members each two selections share. The diagonal holds their sizes.
@@ -182,6 +207,9 @@ type RunSummary struct {
 	// Flags are signs that rows are missing from the sources. Each audience that reads one has its flags too.
 	Flags []string `json:"flags,omitempty"`
 
+	// Absent holds the tags, audiences and universes that the run does not have, by name.
+	Absent map[string]runs.Absence `json:"absent,omitempty"`
+
 	Universes []SetSummary `json:"universes"`
 	Tags      []SetSummary `json:"tags"`
 	Audiences []SetSummary `json:"audiences"`
@@ -207,7 +235,7 @@ func (r *AudienceRun) Summary() (*RunSummary, error) {
 	if known := r.summary.Load(); known != nil {
 		return known, nil
 	}
-	summary := &RunSummary{Run: r.ID, Day: r.Day, Seconds: r.Finished.Sub(r.Started).Seconds(), Queries: r.Queries}
+	summary := &RunSummary{Run: r.ID, Day: r.Day, Seconds: r.Finished.Sub(r.Started).Seconds(), Queries: r.Queries, Absent: r.Absent}
 	summary.Flags = r.SourceFlags(slices.Sorted(maps.Keys(r.Sources)))
 	for kind, list := range map[runs.Kind]*[]SetSummary{runs.Universe: &summary.Universes, runs.Tag: &summary.Tags, runs.Audience: &summary.Audiences} {
 		*list = []SetSummary{}

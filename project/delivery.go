@@ -9,6 +9,7 @@ import (
 
 	"github.com/winnow-project/winnow/profiling/delivery"
 	"github.com/winnow-project/winnow/profiling/expr"
+	"github.com/winnow-project/winnow/profiling/runs"
 	"github.com/winnow-project/winnow/schema/config"
 )
 
@@ -22,7 +23,7 @@ type Deliveries struct {
 type DeliverOptions struct {
 	// Names lists deliveries. None means all.
 	Names []string
-	// AfterRun leaves out the manual deliveries, and all of them if the run is not the latest.
+	// AfterRun leaves out the manual deliveries, those whose tags the run was not asked for, and all of them if a later run has overtaken it.
 	AfterRun bool
 	// AllowChange delivers flagged audiences too.
 	AllowChange bool
@@ -66,7 +67,9 @@ func (s *Deliveries) choose(ctx context.Context, run *AudienceRun, options Deliv
 	if len(names) == 0 {
 		names = s.names()
 	}
-	names = slices.DeleteFunc(names, func(name string) bool { return options.AfterRun && s.config.Deliveries[name].Manual })
+	names = slices.DeleteFunc(names, func(name string) bool {
+		return options.AfterRun && (s.config.Deliveries[name].Manual || s.isSkipped(run, name))
+	})
 	if !options.AfterRun || len(names) == 0 {
 		return names, nil
 	}
@@ -74,18 +77,42 @@ func (s *Deliveries) choose(ctx context.Context, run *AudienceRun, options Deliv
 	if err != nil {
 		return nil, err
 	}
-	latest, err := history.Find("")
-	if err == nil && latest.ID != run.ID {
-		s.report.Notice("Nothing is delivered, as this run is not the latest: that is for %s.", latest.Order)
+	if later, overtaken := history.Overtaken(run.ID); overtaken {
+		s.report.Notice("Nothing is delivered, as this run is not the latest: that is for %s.", later.Order)
 		return nil, nil
 	}
-	return names, err
+	return names, nil
+}
+
+// expressions returns a delivery's audience and the tags of its columns.
+func (s *Deliveries) expressions(name string) []string {
+	declared := s.config.Deliveries[name]
+	return append([]string{declared.Audience}, declared.With...)
+}
+
+func (s *Deliveries) isSkipped(run *AudienceRun, name string) bool {
+	return slices.ContainsFunc(s.expressions(name), func(expression string) bool {
+		node, err := expr.Parse(expression)
+		if err != nil { // Sending reports it.
+			return false
+		}
+		lacking := run.Lacks(node)
+		return lacking != nil && lacking.Cause == runs.Skipped
+	})
+}
+
+// RunFor returns the run from which Send takes a delivery's audience, as [AudienceRun.Answering] picks it.
+func (s *Deliveries) RunFor(ctx context.Context, run *AudienceRun, name string) (*AudienceRun, error) {
+	return run.Answering(ctx, s.expressions(name)...)
 }
 
 func (s *Deliveries) send(ctx context.Context, run *AudienceRun, name string, options DeliverOptions) (delivery.Receipt, error) {
 	failed := delivery.Receipt{Name: name, Status: delivery.Failed, Run: run.ID, Day: run.Day}
 	d, err := delivery.New(s.config, name)
 	if err != nil {
+		return failed, err
+	}
+	if run, err = s.RunFor(ctx, run, name); err != nil {
 		return failed, err
 	}
 	selection, err := s.audiences.Select(ctx, run, d.Audience)

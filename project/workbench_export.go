@@ -101,7 +101,7 @@ func (q *Asked) Comparable(ctx context.Context, since string) (*Selection, strin
 		return nil, "", err
 	}
 	dayBefore := day.AddDate(0, 0, -1).Format(time.DateOnly)
-	earlier, err := q.Run.earlier(ctx, since)
+	earlier, err := q.Run.earlier(ctx, q.Node, since)
 	if errors.Is(err, runs.ErrNoRun) {
 		return nil, "", &Refusal{"There is no earlier run to compare with.", RemedyRun, dayBefore}
 	} else if err != nil {

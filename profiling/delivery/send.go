@@ -14,6 +14,7 @@ import (
 	"github.com/gofrs/flock"
 
 	"github.com/winnow-project/winnow/profiling/export"
+	"github.com/winnow-project/winnow/profiling/expr"
 	"github.com/winnow-project/winnow/profiling/internal/ids"
 	"github.com/winnow-project/winnow/profiling/runs"
 	"github.com/winnow-project/winnow/profiling/xxid"
@@ -57,7 +58,7 @@ func (d *Delivery) Deliver(ctx context.Context, request Request) (Receipt, error
 			return receipt, err
 		}
 	}
-	if l.Pending == nil && l.Last != nil && (l.LastContent == d.content(request.Run.ID) || l.LastSets == d.content(computed(request.Run))) {
+	if l.Pending == nil && l.Last != nil && (l.LastContent == d.content(request.Run.ID) || l.LastSets == d.content(d.computed(request.Run))) {
 		receipt = *l.Last
 		receipt.Status, receipt.Entered, receipt.Left = Unchanged, 0, 0
 		return receipt, nil
@@ -103,11 +104,23 @@ func (d *Delivery) content(run string) string {
 	return digest(run, d.Audience, d.Send, d.With, d.Holdout, d.Format, batch)
 }
 
-// computed is equal for runs of one day that made the same sets from the same rows, as when a job is tried again.
-func computed(run *runs.Run) string {
+// computed is equal for runs of one day that made the delivery's sets from the same rows, as when a job is tried again for another tag's sake.
+func (d *Delivery) computed(run *runs.Run) string {
 	keys := map[string]string{}
-	for name, set := range run.Sets {
-		keys[name] = set.Key
+	for _, expression := range append([]string{d.Audience}, d.With...) {
+		node, err := expr.Parse(expression)
+		if err != nil {
+			return run.ID
+		}
+		needed, err := run.Needs(node)
+		if err != nil {
+			return run.ID
+		}
+		for _, use := range append(needed, node.Uses()...) {
+			if set := run.Sets[use.Name]; set != nil {
+				keys[use.Name] = set.Key
+			}
+		}
 	}
 	return digest(run.Day, keys)
 }
@@ -231,7 +244,7 @@ func (d *Delivery) send(ctx context.Context, to destination, l *ledger, c *compa
 	}
 	arrived := receipt
 	arrived.Status, arrived.At = Delivered, time.Now().UTC()
-	next.Last, next.LastContent, next.LastSets, next.Pending = &arrived, next.Pending.Content, d.content(computed(run)), nil
+	next.Last, next.LastContent, next.LastSets, next.Pending = &arrived, next.Pending.Content, d.content(d.computed(run)), nil
 	if err := l.record(ctx, next, holdings{sure: c.members, doubtful: &ids.Dictionary{}}); err != nil {
 		return receipt, fmt.Errorf("it arrived, but that could not be recorded: %w", err)
 	}

@@ -13,7 +13,7 @@ import (
 const MaxCells = 5_000_000
 
 // ErrTooLarge reports a table with more than MaxCells.
-var ErrTooLarge = fmt.Errorf("the table would have more than %d cells: limit it with `periods`, `from` or --date, "+
+var ErrTooLarge = fmt.Errorf("the table would have more than %d cells: limit it with `periods`, `from` or an earlier date, "+
 	"choose a longer period, or check the events for a stray date", MaxCells)
 
 // Tally adds up histories. The zero value is empty.

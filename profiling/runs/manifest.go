@@ -32,6 +32,8 @@ type Manifest struct {
 	Entities map[string]*Entity `json:"entities"`
 	// Sets holds tags and audiences by name, and universes by UniverseName.
 	Sets map[string]*Set `json:"sets"`
+	// Absent holds, by the same names, those that were defined and that the run does not have.
+	Absent map[string]Absence `json:"absent,omitempty"`
 
 	admitted sync.Map // the expr.Ref of each member that is known to be real, and is not listed
 }

@@ -64,6 +64,8 @@ func (m *Manifest) Names(kinds ...Kind) []string {
 func (m *Manifest) Lookup(ref expr.Ref) (*Set, Tally, error) {
 	set := m.Sets[ref.Name]
 	switch {
+	case set == nil && m.absent(ref.Name) != nil:
+		return nil, Tally{}, m.absent(ref.Name)
 	case set == nil:
 		return nil, Tally{}, suggest.Unknown("tag or audience", ref.Name, m.Names(Tag, Audience))
 	case !ref.HasMember:
@@ -125,6 +127,9 @@ func EntityOf(node *expr.Node, entityOf func(expr.Ref) (string, error), hasUnive
 
 // Check returns an expression's entity, or says why the run cannot evaluate it.
 func (m *Manifest) Check(node *expr.Node) (entity string, err error) {
+	if lacking := m.Lacks(node); lacking != nil {
+		return "", lacking
+	}
 	return EntityOf(node, func(ref expr.Ref) (string, error) {
 		set, _, err := m.Lookup(ref)
 		if err != nil {

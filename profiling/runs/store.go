@@ -7,8 +7,6 @@ import (
 	"fmt"
 	"io/fs"
 	"regexp"
-	"slices"
-	"strings"
 	"sync/atomic"
 	"time"
 
@@ -45,9 +43,6 @@ func OpenStore(ctx context.Context, url string) (*Store, error) {
 // URL returns where the store is.
 func (s *Store) URL() string { return s.folder.URL() }
 
-// History lists published runs in the order of their publication. A version's Order is its day.
-type History []catalog.Version
-
 // History returns the runs that are published.
 func (s *Store) History(ctx context.Context) (History, error) {
 	c, err := publish.ReadOwn(ctx, s.folder, manifestSuffix)
@@ -55,44 +50,6 @@ func (s *Store) History(ctx context.Context) (History, error) {
 		return nil, err
 	}
 	return c.Versions, nil
-}
-
-// ByDay returns the runs from the oldest day to the latest, and within a day in order of publication.
-func (h History) ByDay() History {
-	return slices.SortedStableFunc(slices.Values(h), func(a, b catalog.Version) int { return strings.Compare(a.Order, b.Order) })
-}
-
-// Find returns the run with this id, the last run of this day, or for "" the latest run.
-func (h History) Find(dayOrID string) (catalog.Version, error) {
-	for _, v := range slices.Backward(h.ByDay()) {
-		if dayOrID == "" || dayOrID == v.ID || dayOrID == v.Order {
-			return v, nil
-		}
-	}
-	if dayOrID == "" {
-		return catalog.Version{}, fmt.Errorf("%w yet: start one with `winnow audience run`", ErrNoRun)
-	}
-	return catalog.Version{}, fmt.Errorf("%w for %s: `winnow audience versions` lists those that there are", ErrNoRun, dayOrID)
-}
-
-// Before returns what a run is compared with: the last run of the nearest
-// earlier day or, if there is none, the run before it on the same day.
-func (h History) Before(day, id string) (previous catalog.Version, found bool) {
-	for _, v := range h.ByDay() {
-		if v.Order > day || v.ID == id || v.Order == day && found && previous.Order < day {
-			break
-		}
-		previous, found = v, true
-	}
-	return previous, found
-}
-
-// LastPublished returns the id of the run whose dictionaries the next run must extend, or "".
-func (h History) LastPublished() string {
-	if len(h) == 0 {
-		return ""
-	}
-	return h[len(h)-1].ID
 }
 
 // Open returns the run that History.Find picks.
@@ -164,7 +121,7 @@ func (s *Store) Publish(ctx context.Context, id, base string) error {
 	} else if err != nil {
 		return err
 	}
-	v.Order = run.Day
+	v.Order, v.Extent = run.Day, run.extent()
 	return publish.Update(ctx, s.folder, func(c *catalog.Catalog) error {
 		if c.Find(id) != nil { // an earlier try has succeeded after all
 			return nil
@@ -180,7 +137,7 @@ func (s *Store) Publish(ctx context.Context, id, base string) error {
 // ownNames matches a run's manifest, a file of its sets, and a file of a job's work.
 var ownNames = regexp.MustCompile(`^` + publish.IDPattern + `(\.json|-.+\.sets|/.+)$`)
 
-// Prune keeps the last run of each of the latest days, and the run that was published last.
+// Prune keeps the runs that answer for the latest days, and the run that was published last.
 // Unless a run is under way, no id or value that only the others had is left.
 func (s *Store) Prune(ctx context.Context, days int) (catalog.Pruned, error) {
 	if _, err := s.History(ctx); err != nil {
@@ -188,16 +145,7 @@ func (s *Store) Prune(ctx context.Context, days int) (catalog.Pruned, error) {
 	}
 	return publish.Prune(ctx, s.folder, publish.Retention{
 		Dirs: []string{manifestDir, DataDir, WorkDir}, Names: ownNames,
-		Keep: func(c *catalog.Catalog) (kept []catalog.Version) {
-			history, seen := History(c.Versions), map[string]bool{}
-			for _, v := range slices.Backward(history.ByDay()) {
-				if !seen[v.Order] && len(seen) < days || v.ID == history.LastPublished() {
-					kept = append(kept, v)
-				}
-				seen[v.Order] = true
-			}
-			return kept
-		},
+		Keep: func(c *catalog.Catalog) []catalog.Version { return History(c.Versions).kept(days) },
 		Files: func(v catalog.Version) ([]string, error) {
 			run, err := s.OpenVersion(ctx, v)
 			if err != nil {

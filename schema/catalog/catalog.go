@@ -36,6 +36,8 @@ type Version struct {
 	Published time.Time `json:"published"`
 	// Order ranks versions as text: a run's day, or a snapshot's time.
 	Order string `json:"order"`
+	// Extent says how much of its day a run has, unless that is all.
+	Extent string `json:"extent,omitempty"`
 	// Expires lets later builds remove the version. Runs, and the versions of release 0.1.0, go only when a user prunes.
 	Expires bool `json:"expires,omitempty"`
 }

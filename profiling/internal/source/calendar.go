@@ -90,9 +90,15 @@ func (e Expectation) emptyDayError(column string, counts Days) error {
 		return fmt.Errorf("source %s has no row with a date in %s up to the run's day, %s; "+
 			"if it has such rows, declare the column's type and `date_format`", e.Source, column, day)
 	}
-	newest := filled[len(filled)-1]
-	return fmt.Errorf("source %s does not reach the run's day, %s: its newest %s up to then is %s. Wait for the data, or run with --date %[4]s. "+
-		"If the day really has no rows, add it to sources.%[1]s.gaps", e.Source, day, column, newest)
+	return &LateError{Source: e.Source, Column: column, Day: day, Newest: filled[len(filled)-1]}
+}
+
+// LateError reports a source whose rows end before the run's day.
+type LateError struct{ Source, Column, Day, Newest string }
+
+func (e *LateError) Error() string {
+	return fmt.Sprintf("source %s does not reach the run's day, %s: its newest %s up to then is %s. Wait for the data, or use %[4]s as the date. "+
+		"If the day really has no rows, add it to sources.%[1]s.gaps", e.Source, e.Day, e.Column, e.Newest)
 }
 
 func (e Expectation) flagLastWeek(column string, counts Days, c *calendar) (flags []string) {

@@ -29,5 +29,5 @@ func Example() {
 	fmt.Println(expected.Judge(counts))
 	// Output:
 	// [{user VARCHAR} {day DATE}] <nil>
-	// [] source orders does not reach the run's day, 2024-03-10: its newest day up to then is 2024-03-09. Wait for the data, or run with --date 2024-03-09. If the day really has no rows, add it to sources.orders.gaps
+	// [] source orders does not reach the run's day, 2024-03-10: its newest day up to then is 2024-03-09. Wait for the data, or use 2024-03-09 as the date. If the day really has no rows, add it to sources.orders.gaps
 }

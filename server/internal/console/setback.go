@@ -44,7 +44,7 @@ var allowances = []allowance{
 var (
 	commandLine   = regexp.MustCompile("(^|[ `])--[a-z]+[a-z-]*|`winnow ")
 	runID         = regexp.MustCompile(`\b[Rr]un \d{8}-\d{6}-[a-z0-9]+`)
-	advisedDay    = regexp.MustCompile(`run with --date (\d{4}-\d\d-\d\d)`)
+	advisedDay    = regexp.MustCompile(`use (\d{4}-\d\d-\d\d) as the date`)
 	templatePlace = regexp.MustCompile(`\btemplates/(\S+?)\.sql(?::(\d+))?`)
 	failedTag     = regexp.MustCompile(`\btags?[ .]([^\s:,]+)`)
 	engineError   = regexp.MustCompile(`\b(Binder|Catalog|Parser|Conversion|Invalid Input|Out of Range|Out of Memory|Not implemented|INTERNAL) Error: `)

@@ -5,8 +5,8 @@ import "testing"
 func TestErrorsAreRewordedForAPage(t *testing.T) {
 	for _, c := range []struct{ message, text, button string }{
 		{
-			"source orders does not reach the run's day, 2012-01-01: its newest day is 2011-12-09. Wait for the data, or run with --date 2011-12-09",
-			"Source orders does not reach the run's day, 2012-01-01: its newest day is 2011-12-09. Wait for the data.", "Run for 2011-12-09",
+			"source orders does not reach the run's day, 2012-01-01: its newest day is 2011-12-09. Wait for the data, or use 2011-12-09 as the date",
+			"Source orders does not reach the run's day, 2012-01-01: its newest day is 2011-12-09. Wait for the data, or use 2011-12-09 as the date.", "Run for 2011-12-09",
 		},
 		{
 			"the expression of lapsed changed after run 20250302-063000-lmyzxw: run `winnow audience run` again",
