@@ -94,6 +94,8 @@ var testOfLimit = map[string]string{
 	"A preview's rows":                                                      "project.TestPreviewShowsFewRowsAndCountsAll",
 	"Silence of the process that holds a table":                             "table/store/socket.TestAnOwnerThatReadsNothingIsNamed",
 	"Missed days that the schedule makes up for":                            "server/internal/console.TestAScheduledRunKeepsItsDay",
+	"Tags and audiences counted before a save":                              "project.TestOnlySoManySetsAreComputedForAnEditOrASuggestion",
+	"Grouped tags that no run has, searched for a typed value":              "project.TestOnlySoManySetsAreComputedForAnEditOrASuggestion",
 	"Jobs remembered":                                                       "server/internal/console/jobs.TestTheOldestJobsAreDropped",
 	"Attempts at a request to an object store":                              "internal/blob.TestOnlyASilentRequestIsTriedAgain",
 	"Silence during such a request":                                         "internal/blob.TestOnlyASilentRequestIsTriedAgain",

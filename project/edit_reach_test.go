@@ -2,6 +2,7 @@ package project_test
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -118,5 +119,26 @@ func TestTagsFollowARenamedStep(t *testing.T) {
 	e.must(err)
 	if e.files() != want {
 		t.Errorf("the files are:\n%s", e.files())
+	}
+}
+
+func TestOnlySoManySetsAreComputedForAnEditOrASuggestion(t *testing.T) {
+	var tags, audiences strings.Builder
+	for i := range 30 {
+		fmt.Fprintf(&tags, "  country%d: {template: country, group: true}\n", i)
+		fmt.Fprintf(&audiences, "  big%d: big\n", i)
+	}
+	e := newEditor(t, "sources: {orders: {path: orders.csv, columns: {id: text}}}\n"+
+		"tags:\n  big: {template: spend, params: {minimum: 10}}\n"+tags.String()+"audiences:\n"+audiences.String())
+
+	raised := e.edit(e.revision(project.KindTag, "big"), project.KindTag, "big", `{"template": "spend", "params": {"minimum": "25"}}`)
+	impact, err := e.Impact(t.Context(), e.app(), nil, raised)
+	e.must(err)
+	sized := slices.IndexFunc(impact.Affected, func(affected project.Affected) bool { return affected.After == nil })
+	if len(impact.Affected) != 30 || sized != 24 {
+		t.Errorf("%d audiences are named and %d counted, want 30 and 24", len(impact.Affected), sized)
+	}
+	if found := e.FindMembers(t.Context(), e.app(), nil, project.SetQuery{Text: "France", Limit: 100}); len(found) != 4 {
+		t.Errorf("got %v, want the member of four tags", found)
 	}
 }
