@@ -61,6 +61,7 @@ func (c *invocation) noticePublished(run *project.AudienceRun) {
 		without = fmt.Sprintf(", without %d of its %d sets", len(run.Absent), len(run.Absent)+len(run.Sets))
 	}
 	c.report.Notice("Published run %s for %s in %.1f s%s.", run.ID, run.Day, run.Finished.Sub(run.Started).Seconds(), without)
+	c.reportReadings(run.Readings)
 }
 
 // backfilledDay is how one day of a backfill ended. It has no Run if nothing was published.

@@ -36,7 +36,7 @@ type Part struct {
 	// Tallies holds each counted set's tallies by member.
 	Tallies  map[string]map[string]runs.Tally
 	Included runs.Tally
-	// Fragments are passed on to the commit by the entity's first partition.
+	// Fragments are passed on to the commit by the entity's first partition, and by any other in which they have a Failure.
 	Fragments []Fragment `json:",omitempty"`
 	Watched   []*Watched `json:",omitempty"`
 	Faults    []Fault    `json:",omitempty"`
@@ -55,9 +55,7 @@ func (j *Job) Shares(fragments []Fragment) ([]Share, error) {
 	}
 	var shares []Share
 	for _, entity := range sortedKeys(j.Entities) {
-		own := slices.DeleteFunc(slices.Clone(fragments), func(f Fragment) bool {
-			return f.File == "" || j.firstSet(f.Task).Entity != entity
-		})
+		own := slices.DeleteFunc(slices.Clone(fragments), func(f Fragment) bool { return j.entityOf(f.Task) != entity })
 		for partition := range j.partitions(entity) {
 			shares = append(shares, Share{Entity: entity, Partition: partition, Fragments: own, Faults: faults})
 		}
@@ -72,7 +70,7 @@ func (j *Job) Shares(fragments []Fragment) ([]Share, error) {
 
 // combiner holds one partition while it is computed.
 type combiner struct {
-	*Job
+	*Worker
 	Share
 	work       *entityWork
 	partition  *runs.Partition
@@ -84,22 +82,20 @@ type combiner struct {
 
 // Combine numbers a partition's ids, turns its fragments into bitmaps, evaluates
 // the audiences and stores it all. Each attempt writes a file of its own.
-func (j *Job) Combine(ctx context.Context, share Share) (Part, error) {
-	c := &combiner{Job: j, Share: share, work: j.Entities[share.Entity], computed: map[string]runs.Bitmaps{}}
+func (w *Worker) Combine(ctx context.Context, share Share) (Part, error) {
+	j := w.Job
+	share.Fragments = slices.Clone(share.Fragments) // Those of kept days are completed here.
+	c := &combiner{Worker: w, Share: share, work: j.Entities[share.Entity], computed: map[string]runs.Bitmaps{}}
 	c.partition = j.store.Run(j.Manifest).Partition(share.Entity, share.Partition)
 	c.dictionary = sync.OnceValues(func() (*ids.Dictionary, error) {
 		return sections.ReadDictionary(ctx, j.folder, j.Manifest.Entities[share.Entity].Dictionary[share.Partition])
 	})
 	c.sections = make([][]byte, c.work.Sections)
 	part := Part{Entity: share.Entity, Partition: share.Partition, Watched: share.Watched, Faults: share.Faults}
-	if share.Partition == 0 {
-		part.Fragments = share.Fragments
+	if err := c.addSets(ctx); err != nil {
+		return part, err
 	}
-	for _, fragment := range share.Fragments {
-		if err := c.addFragment(ctx, fragment); err != nil {
-			return part, err
-		}
-	}
+	part.Fragments = slices.DeleteFunc(share.Fragments, func(f Fragment) bool { return share.Partition > 0 && f.Failure == "" })
 	if err := c.addAudiences(ctx); err != nil {
 		return part, err
 	}
@@ -109,6 +105,24 @@ func (j *Job) Combine(ctx context.Context, share Share) (Part, error) {
 	part.File = path.Join(runs.DataDir, fmt.Sprintf("%s-%s-%d-%.8s.sets", j.Manifest.ID, share.Entity, share.Partition, rand.Text()))
 	part.HasDictionary = c.grew
 	return part, c.write(ctx, part.File)
+}
+
+func (c *combiner) addSets(ctx context.Context) error {
+	for _, fragment := range c.Fragments {
+		if fragment.File != "" {
+			if err := c.addFragment(ctx, fragment); err != nil {
+				return err
+			}
+		}
+	}
+	for number, table := range c.Tables {
+		if table.Entity == c.Entity {
+			if err := c.addKept(ctx, number); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }
 
 func (c *combiner) define(name string) runs.Bitmaps {

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/winnow-project/winnow/profiling/internal/days"
 	"github.com/winnow-project/winnow/profiling/runs"
 )
 
@@ -74,7 +75,13 @@ func (j *Job) guard() error {
 }
 
 // Publish makes the run visible. Only the process that started the job calls it, so a job that is abandoned changes nothing.
-func (j *Job) Publish(ctx context.Context) error { return j.store.Publish(ctx, j.Manifest.ID, j.Base) }
+func (j *Job) Publish(ctx context.Context) error {
+	if err := j.store.Publish(ctx, j.Manifest.ID, j.Base); err != nil {
+		return err
+	}
+	_ = days.Delete(ctx, j.folder, j.Unused) // Or else the next run does.
+	return nil
+}
 
 func (j *Job) addParts(parts []Part) error {
 	byPlace := func(a, b Part) int { return cmp.Or(cmp.Compare(a.Entity, b.Entity), a.Partition-b.Partition) }
@@ -100,7 +107,7 @@ func (j *Job) addParts(parts []Part) error {
 		if part.HasDictionary {
 			entity.Dictionary[part.Partition] = part.File
 		}
-		j.addFragments(part.Fragments)
+		j.addFragments(part)
 		for _, watched := range part.Watched {
 			watched.record(j.Manifest)
 		}
@@ -118,8 +125,14 @@ func (j *Job) addParts(parts []Part) error {
 	return nil
 }
 
-func (j *Job) addFragments(fragments []Fragment) {
-	for _, fragment := range fragments {
+func (j *Job) addFragments(part Part) {
+	for _, fragment := range part.Fragments {
+		if kept := j.Tasks[fragment.Task].Kept; fragment.Failure != "" && kept.Rule != nil {
+			j.Manifest.Readings[kept.Template].Whole = "its kept days failed: " + fragment.Failure
+		}
+		if part.Partition > 0 {
+			continue
+		}
 		j.Manifest.Queries += fragment.Queries
 		for number, name := range j.Tasks[fragment.Task].sets() {
 			set := j.Manifest.Sets[name]

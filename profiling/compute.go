@@ -20,7 +20,7 @@ func (j *Job) Compute(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	parts, err := inParallel(ctx, len(shares), func(ctx context.Context, i int) (Part, error) { return j.Combine(ctx, shares[i]) })
+	parts, err := inParallel(ctx, len(shares), func(ctx context.Context, i int) (Part, error) { return worker.Combine(ctx, shares[i]) })
 	if err != nil {
 		return err
 	}

@@ -16,7 +16,7 @@ func (d *Definitions) Draft(ctx context.Context, store *runs.Store, node *expr.N
 	if err != nil {
 		return nil, err
 	}
-	job, err := needed.Plan(ctx, store, Options{Day: day})
+	job, err := needed.Plan(ctx, store, Options{Day: day, visit: d.StoreURL()})
 	if err != nil {
 		return nil, err
 	}
@@ -27,6 +27,14 @@ func (d *Definitions) Draft(ctx context.Context, store *runs.Store, node *expr.N
 		return nil, err
 	}
 	return store.Open(ctx, job.Manifest.ID)
+}
+
+// StoreURL returns where the project's runs are.
+func (d *Definitions) StoreURL() string {
+	if path := d.Project.Runs.Path; path != "" {
+		return d.Project.Resolve(path)
+	}
+	return d.Project.StatePath("runs")
 }
 
 // neededBy returns the definitions without the tags, audiences and universes that an expression does not use.

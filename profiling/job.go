@@ -33,6 +33,11 @@ type jobPlan struct {
 	Limits   warehouse.Limits
 	Sources  map[string]*source.Source
 	Tasks    []sqlTask
+	// Tables are the kept days that tasks use, and Memory is what each may take for one bucket.
+	Tables []keptTable `json:",omitempty"`
+	Memory int         `json:",omitempty"`
+	// Unused names the files of kept days that the run makes needless.
+	Unused []string `json:"-"`
 	// Entities holds those that have sets to compute or count.
 	Entities map[string]*entityWork
 	// KeepGoing is that of Options. Even so the job fails if none of the Asked tags is left.
@@ -45,6 +50,7 @@ type jobPlan struct {
 // sqlTask is work for one SQL session: a watch on a source's days, or batches of one entity's sets.
 type sqlTask struct {
 	Watch *sourceWatch `json:",omitempty"`
+	Kept  *keptWork    `json:",omitempty"`
 
 	// Batches has several only if they might share a pass over their table.
 	Batches []setBatch
@@ -138,6 +144,17 @@ func (j *Job) Clean(ctx context.Context) error {
 		err = errors.Join(err, j.folder.Delete(ctx, file.Name))
 	}
 	return errors.Join(err, j.folder.Delete(ctx, j.workFile(""))) // a local folder outlives its files
+}
+
+// entityOf returns the entity of a task's ids, or "" if it has none.
+func (j *Job) entityOf(task int) string {
+	switch t := j.Tasks[task]; {
+	case t.Kept != nil:
+		return j.Tables[t.Kept.Table].Entity
+	case len(t.Batches) > 0:
+		return j.firstSet(task).Entity
+	}
+	return ""
 }
 
 // firstSet returns a set of a task, whose entity all its others have.

@@ -36,6 +36,10 @@ type Options struct {
 	// that would only wait for each other share a pass over their table.
 	Cores  int
 	Report progress.Reporter
+
+	// visit is the URL of the project's store, for a run that has only some of the project's tags.
+	// It reads that store's kept days, and leaves them as they are.
+	visit string
 }
 
 type planner struct {
@@ -67,6 +71,7 @@ func (d *Definitions) plan(ctx context.Context, store *runs.Store, options Optio
 	manifest := &runs.Manifest{
 		Format: runs.Format, ID: publish.NewID(), Day: options.Day.Format(time.DateOnly), Started: time.Now().UTC(),
 		Sources: map[string]*runs.Source{}, Entities: map[string]*runs.Entity{}, Sets: map[string]*runs.Set{},
+		Readings: map[string]*runs.Reading{},
 	}
 	job, err := newJob(ctx, store)
 	if err != nil {
@@ -97,9 +102,16 @@ func (d *Definitions) plan(ctx context.Context, store *runs.Store, options Optio
 	if err != nil {
 		return nil, err
 	}
-	pending := slices.DeleteFunc(recipes, func(r *recipe) bool { return p.addRecipe(r) })
+	var pending, reused []*recipe
+	for _, r := range recipes {
+		if p.addRecipe(r) {
+			reused = append(reused, r)
+		} else {
+			pending = append(pending, r)
+		}
+	}
 	audiences = slices.DeleteFunc(audiences, func(a *audience) bool { return !p.addAudience(a) })
-	if err := p.addTasks(ctx, watches, pending); err != nil {
+	if err := p.addTasks(ctx, watches, pending, reused); err != nil {
 		return nil, err
 	}
 	for name := range manifest.Sources {

@@ -2,10 +2,14 @@ package profiling
 
 import (
 	"context"
+	"errors"
 	"time"
 
+	"github.com/winnow-project/winnow/internal/blob"
+	"github.com/winnow-project/winnow/profiling/internal/days"
 	"github.com/winnow-project/winnow/profiling/internal/source"
 	"github.com/winnow-project/winnow/profiling/internal/warehouse"
+	"github.com/winnow-project/winnow/profiling/runs"
 	"github.com/winnow-project/winnow/progress"
 )
 
@@ -75,7 +79,12 @@ func (s *Session) NewestDay(ctx context.Context, name string, last time.Time) (s
 	return s.sql.NewestDay(ctx, name, last)
 }
 
-// PruneCopies deletes the copies that Winnow has kept of files that the sources no longer have, or that have changed.
-func (d *Definitions) PruneCopies(ctx context.Context) error {
-	return source.PruneCopies(ctx, d.Project)
+// PruneCopies deletes what Winnow has kept of files that the sources no longer have, or that have changed:
+// their tidy copies, and their rows among a store's kept days.
+func (d *Definitions) PruneCopies(ctx context.Context, store *runs.Store) error {
+	folder, err := blob.Open(ctx, store.URL())
+	if err != nil {
+		return err
+	}
+	return errors.Join(source.PruneCopies(ctx, d.Project), days.Prune(ctx, folder, d.Project))
 }

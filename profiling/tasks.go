@@ -18,7 +18,7 @@ import (
 const maxSharingBatches = 15
 
 // addTasks plans the watches on the sources and the queries of the pending recipes.
-func (p *planner) addTasks(ctx context.Context, watches []*sourceWatch, pending []*recipe) error {
+func (p *planner) addTasks(ctx context.Context, watches []*sourceWatch, pending, reused []*recipe) error {
 	var needed []string
 	for _, watch := range watches {
 		needed = append(needed, watch.Source)
@@ -37,6 +37,9 @@ func (p *planner) addTasks(ctx context.Context, watches []*sourceWatch, pending 
 	for i, name := range needed {
 		p.job.Sources[name] = resolved[i]
 	}
+	if pending, err = p.addKeptTasks(ctx, pending, reused); err != nil {
+		return err
+	}
 	for _, watch := range watches {
 		watch.Known = p.knownDays(watch.Source)
 		p.job.Tasks = append(p.job.Tasks, sqlTask{Watch: watch})
@@ -45,20 +48,24 @@ func (p *planner) addTasks(ctx context.Context, watches []*sourceWatch, pending 
 	return nil
 }
 
-func (p *planner) addBatches(pending []*recipe) {
-	type family struct {
-		template *template.Template
-		entity   string
-		alone    string // the name of a recipe that cannot be merged
+// family is the recipes that may be merged.
+type family struct {
+	template *template.Template
+	entity   string
+	alone    string // the name of a recipe that cannot be merged
+}
+
+func (p *planner) familyOf(r *recipe) family {
+	if p.runsAlone(r) {
+		return family{alone: r.name}
 	}
+	return family{template: r.queries[0].Template, entity: r.entity}
+}
+
+func (p *planner) addBatches(pending []*recipe) {
 	type pass struct{ entity, from, id string }
 	var sharable []setBatch
-	for _, recipes := range grouped(pending, func(r *recipe) family {
-		if p.runsAlone(r) {
-			return family{alone: r.name}
-		}
-		return family{template: r.queries[0].Template, entity: r.entity}
-	}) {
+	for _, recipes := range grouped(pending, p.familyOf) {
 		splits := p.splits(recipes[0])
 		for _, batch := range p.batches(recipes) {
 			if splits == 1 && p.Cores > 0 && batch.Scan != nil && batch.Scan.ID != "" && p.countsQuickly(recipes[0]) {
@@ -111,18 +118,26 @@ func (p *planner) batches(recipes []*recipe) (batches []setBatch) {
 	if r := recipes[0]; p.runsAlone(r) {
 		return []setBatch{{Sets: []string{r.name}, Queries: queriesOf(r.queries), Part: r.part}}
 	}
+	for _, merged := range merge.Plan(boundOf(recipes)) {
+		batches = append(batches, newBatch(merged))
+	}
+	return batches
+}
+
+func boundOf(recipes []*recipe) []*template.Bound {
 	tags := make([]*template.Bound, len(recipes))
 	for i, r := range recipes {
 		tags[i] = r.queries[0]
 	}
-	for _, merged := range merge.Plan(tags) {
-		batch := setBatch{Queries: queriesOf(merged.Tags), Scan: merged.Scan}
-		for _, tag := range merged.Tags {
-			batch.Sets = append(batch.Sets, tag.Tag)
-		}
-		batches = append(batches, batch)
+	return tags
+}
+
+func newBatch(merged merge.Batch) setBatch {
+	batch := setBatch{Queries: queriesOf(merged.Tags), Scan: merged.Scan}
+	for _, tag := range merged.Tags {
+		batch.Sets = append(batch.Sets, tag.Tag)
 	}
-	return batches
+	return batch
 }
 
 func queriesOf(bound []*template.Bound) []sqltext.Query {

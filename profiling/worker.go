@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/rand"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
 	"sync"
@@ -25,6 +26,7 @@ type Fragment struct {
 	Queries int            `json:",omitempty"`
 	Watched *Watched       `json:",omitempty"` // instead of all those
 	Faults  []Fault        `json:",omitempty"`
+	keptResult
 }
 
 // Worker runs a job's tasks, any number at once, in one SQL session that starts with the first.
@@ -32,14 +34,18 @@ type Worker struct {
 	*Job
 	opening sync.Mutex
 	session *source.Session
+
+	// These hold a function for each table of kept days and each task that falls back, which does its work once.
+	tables, fallbacks sync.Map
+	benches           sync.Pool
 }
 
 // Close ends the session. No task may be running.
 func (w *Worker) Close() error {
 	if w.session == nil {
-		return nil
+		return w.closeTables()
 	}
-	return w.session.Close()
+	return errors.Join(w.closeTables(), w.session.Close())
 }
 
 func (w *Worker) open(ctx context.Context) (err error) {
@@ -53,6 +59,13 @@ func (w *Worker) open(ctx context.Context) (err error) {
 
 // Run does one task. Each attempt writes a file of its own, so it can be repeated.
 func (w *Worker) Run(ctx context.Context, number int) (Fragment, error) {
+	if w.Tasks[number].Kept != nil {
+		return w.runKept(ctx, number)
+	}
+	return w.runSQL(ctx, number)
+}
+
+func (w *Worker) runSQL(ctx context.Context, number int) (Fragment, error) {
 	task, fragment := &w.Tasks[number], Fragment{Task: number, Dropped: map[int]uint64{}}
 	if task.Watch == nil && len(task.Batches) == 0 {
 		return fragment, nil

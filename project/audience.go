@@ -36,10 +36,7 @@ func (a *Audiences) Definitions() *profiling.Definitions {
 
 // Store returns the project's audience runs.
 func (a *Audiences) Store(ctx context.Context) (*runs.Store, error) {
-	if path := a.config.Runs.Path; path != "" {
-		return runs.OpenStore(ctx, a.config.Resolve(path))
-	}
-	return runs.OpenStore(ctx, a.config.StatePath("runs"))
+	return runs.OpenStore(ctx, profiling.NewDefinitions(a.config).StoreURL())
 }
 
 // ParseDay reads YYYY-MM-DD, and gives yesterday in the project's time zone for "".
@@ -160,5 +157,5 @@ func (a *Audiences) Prune(ctx context.Context, days int) (catalog.Pruned, error)
 		a.report.Notice("A run or a delivery is under way, so no file was deleted. Prune again when it has ended.")
 		return pruned, nil
 	}
-	return pruned, a.Definitions().PruneCopies(ctx)
+	return pruned, a.Definitions().PruneCopies(ctx, store)
 }

@@ -204,6 +204,8 @@ type RunSummary struct {
 	Day     string  `json:"day"`
 	Seconds float64 `json:"seconds"`
 	Queries int     `json:"queries"`
+	// Readings says, for each template that the run computed, whether kept days answered it.
+	Readings map[string]*runs.Reading `json:"readings,omitempty"`
 	// Flags are signs that rows are missing from the sources. Each audience that reads one has its flags too.
 	Flags []string `json:"flags,omitempty"`
 
@@ -235,7 +237,7 @@ func (r *AudienceRun) Summary() (*RunSummary, error) {
 	if known := r.summary.Load(); known != nil {
 		return known, nil
 	}
-	summary := &RunSummary{Run: r.ID, Day: r.Day, Seconds: r.Finished.Sub(r.Started).Seconds(), Queries: r.Queries, Absent: r.Absent}
+	summary := &RunSummary{Run: r.ID, Day: r.Day, Seconds: r.Finished.Sub(r.Started).Seconds(), Queries: r.Queries, Readings: r.Readings, Absent: r.Absent}
 	summary.Flags = r.SourceFlags(slices.Sorted(maps.Keys(r.Sources)))
 	for kind, list := range map[runs.Kind]*[]SetSummary{runs.Universe: &summary.Universes, runs.Tag: &summary.Tags, runs.Audience: &summary.Audiences} {
 		*list = []SetSummary{}

@@ -158,16 +158,26 @@ func saturate(v *Vector) []int64 {
 	return ranks
 }
 
-// rankFloats follows DuckDB's order, in which the two zeros are equal and NaN is greatest.
 func rankFloats[T float32 | float64](v *Vector) []int64 {
 	ranks := v.scratch()
 	for i, value := range values[T](v) {
-		bits := int64(math.Float64bits(float64(value)))
-		sign := bits >> 63
-		ranks[i] = (bits&math.MaxInt64 ^ sign) - sign
-		if math.IsNaN(float64(value)) {
-			ranks[i] = math.MaxInt64
-		}
+		ranks[i] = RankOfFloat(float64(value))
 	}
 	return ranks
+}
+
+// RankOfFloat is what Int64s gives for a float. It follows DuckDB's order, in which the two zeros are equal and NaN is greatest.
+func RankOfFloat(value float64) int64 {
+	if math.IsNaN(value) {
+		return math.MaxInt64
+	}
+	bits := int64(math.Float64bits(value))
+	sign := bits >> 63
+	return (bits&math.MaxInt64 ^ sign) - sign
+}
+
+// FloatOfRank undoes RankOfFloat.
+func FloatOfRank(rank int64) float64 {
+	sign := rank >> 63
+	return math.Float64frombits(uint64((rank^sign)-sign) | uint64(sign)<<63)
 }

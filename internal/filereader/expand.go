@@ -31,6 +31,15 @@ func (f File) SameVersion(earlier File) bool {
 	return f.Size == earlier.Size && f.ModTime.Equal(earlier.ModTime) && f.Touched == earlier.Touched
 }
 
+// CheckUnchanged fails if a local file is no longer as it was listed.
+func (f File) CheckUnchanged() error {
+	now, err := appendFiles(nil, f.Path)
+	if err == nil && (len(now) != 1 || !now[0].SameVersion(f)) {
+		err = fmt.Errorf("%s changed while it was read", f.Path)
+	}
+	return err
+}
+
 // Partition is one key=value folder of a Hive-partitioned table.
 type Partition struct {
 	Key, Value string

@@ -35,7 +35,20 @@ type Manifest struct {
 	// Absent holds, by the same names, those that were defined and that the run does not have.
 	Absent map[string]Absence `json:"absent,omitempty"`
 
+	// Readings says how each template that was computed for this run was read.
+	Readings map[string]*Reading `json:"readings,omitempty"`
+
 	admitted sync.Map // the expr.Ref of each member that is known to be real, and is not listed
+}
+
+// Reading says whether a template was answered from kept days.
+type Reading struct {
+	// Source has Parts, of which the run has Read some. The others were kept.
+	Source string `json:"source,omitempty"`
+	Parts  int    `json:"parts,omitempty"`
+	Read   int    `json:"read"`
+	// Whole is set, to the reason, if any of its tags ran as SQL over whole sources.
+	Whole string `json:"whole,omitempty"`
 }
 
 // Entity says where the ids and bitmaps of one entity are.

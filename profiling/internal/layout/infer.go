@@ -20,7 +20,7 @@ import (
 )
 
 // layoutVersion changes whenever the same files would give another Layout.
-const layoutVersion = 4
+const layoutVersion = 5
 
 // Source is what the user says of a set of files.
 type Source struct {
@@ -55,6 +55,8 @@ type FileLayout struct {
 	LongRows bool         `json:"long_rows,omitempty"`
 	Columns  []FileColumn `json:"columns,omitempty"`
 	Notices  []string     `json:"notices,omitempty"`
+	// Groups is set for a Parquet file that was its source's only one.
+	Groups []RowGroup `json:"groups,omitempty"`
 }
 
 // FileColumn is a column of one file.
@@ -94,6 +96,9 @@ func Infer(ctx context.Context, files []filereader.File, source Source, previous
 	})
 	if err != nil {
 		return nil, err
+	}
+	if len(files) == 1 && len(changed) == 1 {
+		layout.Files[0].findGroups(ctx)
 	}
 	columns, err := layout.resolve()
 	if err != nil {

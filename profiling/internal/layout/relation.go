@@ -35,55 +35,74 @@ type settings struct {
 	style spelling.Style
 }
 
-// scan is the SQL before and after a list of files. Files that read alike share a scan.
-type scan struct{ before, after string }
+// scan is a select list, and the SQL before and after a list of files. Files that read alike share a scan.
+type scan struct{ selected, before, after string }
 
-// Relation returns the query over the layout's files. It keeps tidy copies of the files that need
-// one in scratch, which should be a lasting folder that only this source uses.
-func (l *Layout) Relation(ctx context.Context, scratch string) (Relation, error) {
+const unionAll = "\nUNION ALL\n"
+
+// sql reads files, whose paths are quoted, with some more columns.
+func (s scan) sql(paths []string, more string) string {
+	return "SELECT " + s.selected + more + " FROM " + s.before + "[" + strings.Join(paths, ", ") + "]" + s.after
+}
+
+// reading returns all that decides how a file is read, besides the file.
+func (l *Layout) reading() (*settings, []*sourceColumn, error) {
 	if l.Version != layoutVersion {
-		return Relation{}, fmt.Errorf("the source was read by another release of Winnow (layout version %d, not %d)", l.Version, layoutVersion)
+		return nil, nil, fmt.Errorf("the source was read by another release of Winnow (layout version %d, not %d)", l.Version, layoutVersion)
 	}
 	style, err := filereader.Style(l.Source.FileOptions)
 	if err != nil {
-		return Relation{}, err
+		return nil, nil, err
 	}
-	s := &settings{l.Source.FileOptions, style}
 	columns, err := l.resolve()
+	return &settings{l.Source.FileOptions, style}, columns, err
+}
+
+// Relation returns the query over the layout's files, or over only some parts and with PositionSQL. It keeps tidy
+// copies of the files that need one in scratch, which should be a lasting folder that only this source uses.
+func (l *Layout) Relation(ctx context.Context, scratch string, only ...Part) (Relation, error) {
+	s, columns, err := l.reading()
 	if err != nil {
 		return Relation{}, err
 	}
-	paths, err := l.tidyPaths(ctx, scratch)
+	chosen := l.FilesOf(only)
+	paths, err := l.tidyPaths(ctx, scratch, chosen)
 	if err != nil {
 		return Relation{}, err
 	}
 	var relation Relation
 	var scans []scan
-	files := map[scan][]string{}
-	for i := range l.Files {
+	files, places := map[scan][]string{}, map[scan][]int{}
+	for _, i := range chosen {
 		if len(l.Files[i].Columns) == 0 {
 			continue
 		}
 		if err := filereader.CheckLiteralPath(paths[i]); err != nil {
 			return Relation{}, fmt.Errorf("%s: %w", paths[i], err)
 		}
-		key := l.Files[i].scan(s, columns)
+		key := l.Files[i].scan(s, columns, len(only) > 0 && !l.IsDivided())
 		if files[key] == nil {
 			scans = append(scans, key)
 		}
-		files[key] = append(files[key], duckdb.Quote(paths[i]))
+		files[key], places[key] = append(files[key], duckdb.Quote(paths[i])), append(places[key], i)
 		relation.Paths = append(relation.Paths, paths[i])
 	}
 	selects, outlines := make([]string, len(scans)), make([]string, len(scans))
 	for i, key := range scans {
-		selects[i] = key.before + "[" + strings.Join(files[key], ", ") + "]" + key.after
-		outlines[i] = key.before + "[" + files[key][0] + "]" + key.after
+		switch outlines[i] = key.sql(files[key][:1], ""); {
+		case len(only) == 0:
+			selects[i] = key.sql(files[key], "")
+		case l.IsDivided():
+			selects[i] = key.groupsSQL(files[key], only)
+		default:
+			selects[i] = key.filesSQL(files[key], places[key])
+		}
 	}
-	relation.SQL, relation.Outline = strings.Join(selects, "\nUNION ALL\n"), strings.Join(outlines, "\nUNION ALL\n")
+	relation.SQL, relation.Outline = strings.Join(selects, unionAll), strings.Join(outlines, unionAll)
 	return relation, nil
 }
 
-func (f *FileLayout) scan(s *settings, columns []*sourceColumn) scan {
+func (f *FileLayout) scan(s *settings, columns []*sourceColumn, withPath bool) scan {
 	positions := map[string]int{}
 	var readAs []string
 	options := ", hive_partitioning=false"
@@ -93,7 +112,7 @@ func (f *FileLayout) scan(s *settings, columns []*sourceColumn) scan {
 			readAs = append(readAs, duckdb.Quote(own.Name)+": 'VARCHAR'")
 		}
 	}
-	if slices.ContainsFunc(f.Columns, func(own FileColumn) bool { return own.Folder }) {
+	if withPath || slices.ContainsFunc(f.Columns, func(own FileColumn) bool { return own.Folder }) {
 		options += ", filename=" + duckdb.Quote(pathColumn)
 	}
 	selected := make([]string, len(columns))
@@ -119,7 +138,7 @@ func (f *FileLayout) scan(s *settings, columns []*sourceColumn) scan {
 		}
 		options += ", columns={" + strings.Join(readAs, ", ") + "}" + f.textOptions(s)
 	}
-	return scan{"SELECT " + strings.Join(selected, ", ") + " FROM " + function + "(", options + ")"}
+	return scan{strings.Join(selected, ", "), function + "(", options + ")"}
 }
 
 // textOptions leaves DuckDB nothing to guess and nothing to forgive.

@@ -24,14 +24,15 @@ const (
 )
 
 // tidyPaths returns the path that DuckDB is to read for each file, and writes the missing copies.
-func (l *Layout) tidyPaths(ctx context.Context, scratch string) ([]string, error) {
+func (l *Layout) tidyPaths(ctx context.Context, scratch string, chosen []int) ([]string, error) {
 	scratch, err := filepath.Abs(scratch)
 	if err != nil {
 		return nil, err
 	}
 	paths := make([]string, len(l.Files))
 	var missing []int
-	for i, file := range l.Files {
+	for _, i := range chosen {
+		file := l.Files[i]
 		if paths[i] = file.Path; !file.Untidy || len(file.Columns) == 0 {
 			continue
 		}

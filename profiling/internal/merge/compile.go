@@ -34,8 +34,10 @@ func (scan Scan) Compile(ctx context.Context, session *warehouse.Session, first 
 	others := slices.DeleteFunc(slices.Clone(scan.Conditions), func(c Condition) bool { return c.Operand != "" })
 	var ranked []*operand
 	for i, o := range operands {
+		typ := columns[len(columns)-len(operands)+i].Type
+		ordersText := typ == "VARCHAR" && slices.ContainsFunc(o.conditions, func(c Condition) bool { return !c.isEquality() })
 		switch {
-		case o.rank(ctx, session, columns[len(columns)-len(operands)+i].Type, scan.isKey(o)):
+		case !ordersText && o.rank(ctx, session, typ, scan.isKey(o)):
 			o.findTimestamp(ctx, session, scan)
 			ranked = append(ranked, o)
 		case scan.isKey(o):
@@ -110,10 +112,7 @@ func (scan Scan) operands() []*operand {
 
 // maskSQL has DuckDB test each form of a condition that is no plain comparison.
 func (c Condition) maskSQL() (mask, anyTag string) {
-	tags := map[string]uint64{}
-	for tag, sql := range c.SQL {
-		tags[sql] |= 1 << tag
-	}
+	tags := tagsBy(c.SQL)
 	forms := slices.Sorted(maps.Keys(tags))
 	terms := make([]string, len(forms))
 	for i, sql := range forms {

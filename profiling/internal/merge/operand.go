@@ -25,6 +25,7 @@ type operand struct {
 	rankSQL string
 	// A value equals the ranks from its first to its last, which differ for a day that is compared with a time.
 	first, last map[string]int64 // by a value's SQL
+	texts       []string         // the values of a text, in order. Their ranks are their places here.
 	spansDays   bool
 	day         string // what is ranked in place of a time that is a key: its day
 	// timestamp is the column whose day the operand is, if any. DuckDB skips blocks by a column, but not by its cast.
@@ -48,7 +49,7 @@ var rankedTypes = regexp.MustCompile(`^(BOOLEAN|U?(TINYINT|SMALLINT|INTEGER)|BIG
 
 // rank reports whether every value is a constant that the operand's type holds exactly.
 func (o *operand) rank(ctx context.Context, session *warehouse.Session, typ string, isKey bool) bool {
-	if typ == "VARCHAR" && slices.ContainsFunc(o.conditions, func(c Condition) bool { return !c.isEquality() }) || typ != "VARCHAR" && !rankedTypes.MatchString(typ) {
+	if typ != "VARCHAR" && !rankedTypes.MatchString(typ) {
 		return false
 	}
 	values := distinctValues(o.conditions...)
@@ -88,7 +89,7 @@ func (o *operand) rankDays(ctx context.Context, session *warehouse.Session, valu
 
 // convert returns the ranks of distinct values, and whether there are some and each has one.
 func (o *operand) convert(ctx context.Context, session *warehouse.Session, values []string, typ string) (ranks map[string]int64, complete bool) {
-	isText, texts := typ == "VARCHAR", map[string]int64{}
+	isText, texts := typ == "VARCHAR", map[string]string{}
 	ranks = map[string]int64{}
 	for some := range slices.Chunk(values, convertedAtOnce) {
 		err := session.Scan(ctx, conversionSQL(some, typ), func(chunk *duckdb.Chunk) error {
@@ -96,11 +97,7 @@ func (o *operand) convert(ctx context.Context, session *warehouse.Session, value
 				if converted := &chunk.Columns[i]; converted.IsNull(0) {
 					break
 				} else if isText {
-					text := duckdb.Quote(string(converted.Text(0)))
-					if _, known := texts[text]; !known {
-						texts[text] = int64(len(texts))
-					}
-					ranks[value] = texts[text]
+					texts[value] = string(converted.Text(0))
 				} else if rank := converted.Int64s()[0]; rank > math.MinInt64 && rank < math.MaxInt64 { // the extremes stand for many values
 					ranks[value] = rank
 				}
@@ -112,8 +109,16 @@ func (o *operand) convert(ctx context.Context, session *warehouse.Session, value
 		}
 	}
 	if isText {
-		inOrder := slices.SortedFunc(maps.Keys(texts), func(a, b string) int { return cmp.Compare(texts[a], texts[b]) })
-		o.rankSQL = fmt.Sprintf("enum_code(TRY_CAST(%s AS ENUM(%s)))", o.sql, strings.Join(inOrder, ", "))
+		o.texts = distinct(slices.Collect(maps.Values(texts)))
+		quoted := make([]string, len(o.texts))
+		for i, text := range o.texts {
+			quoted[i] = duckdb.Quote(text)
+		}
+		for value, text := range texts {
+			place, _ := slices.BinarySearch(o.texts, text)
+			ranks[value] = int64(place)
+		}
+		o.rankSQL = fmt.Sprintf("enum_code(TRY_CAST(%s AS ENUM(%s)))", o.sql, strings.Join(quoted, ", "))
 	}
 	return ranks, len(values) > 0 && len(ranks) == len(values)
 }
@@ -125,6 +130,7 @@ const convertedAtOnce = 256
 // convert exactly. Where a comparison would convert the operand instead, from
 // text or into a time zone, different operands can equal one value.
 // Text must need no rounding: in BETWEEN and IN it takes the type of the other values, which may be finer.
+// The ORDER BY refuses a value such as 2 * count(*), which is no constant though it names no column.
 func conversionSQL(values []string, typ string) string {
 	columns := make([]string, len(values))
 	for i, value := range values {
@@ -136,8 +142,8 @@ func conversionSQL(values []string, typ string) string {
 	if typ == "VARCHAR" {
 		fits = "false"
 	}
-	return fmt.Sprintf("SELECT CASE WHEN %[1]s = COLUMNS(*) AND (typeof(COLUMNS(*)) = '%[2]s' OR %[3]s) THEN %[1]s END FROM (SELECT %[4]s)",
-		converted, typ, fits, strings.Join(columns, ", "))
+	return fmt.Sprintf("SELECT CASE WHEN %[1]s = COLUMNS(*) AND (typeof(COLUMNS(*)) = '%[2]s' OR %[3]s) THEN %[1]s END FROM (SELECT %[4]s FROM (SELECT 1 AS %[5]s) ORDER BY %[5]s)",
+		converted, typ, fits, strings.Join(columns, ", "), extraName(len(values)))
 }
 
 // finerType returns a type that keeps the fraction, or the time of day, that typ would round off.
@@ -182,13 +188,7 @@ func (o *operand) envelope(c Condition) string {
 		}
 		return o.sql + " IN (" + join(values, ",") + ")"
 	}
-	least := slices.MinFunc(values, func(a, b string) int { return cmp.Compare(o.first[a], o.first[b]) })
-	most := slices.MaxFunc(values, func(a, b string) int { return cmp.Compare(o.last[a], o.last[b]) })
-	atLeast, atMost := o.sql+" >= ("+least+")", o.sql+" <= ("+most+")"
-	if o.timestamp != "" {
-		atLeast = o.timestamp + " >= CAST((" + least + ") AS DATE)"
-		atMost = o.timestamp + " < CAST((" + most + ") AS DATE) + 1"
-	}
+	_, atLeast, atMost := o.bounds(c)
 	switch c.Relation {
 	case ">", ">=":
 		return atLeast
@@ -196,6 +196,17 @@ func (o *operand) envelope(c Condition) string {
 		return atMost
 	}
 	return atLeast + " AND " + atMost
+}
+
+// bounds returns the least rank of a condition's values, and the tests that a rank is no less than that and no more than their greatest.
+func (o *operand) bounds(c Condition) (leastRank int64, atLeast, atMost string) {
+	values := distinctValues(c)
+	least := slices.MinFunc(values, func(a, b string) int { return cmp.Compare(o.first[a], o.first[b]) })
+	most := slices.MaxFunc(values, func(a, b string) int { return cmp.Compare(o.last[a], o.last[b]) })
+	if o.timestamp != "" {
+		return o.first[least], o.timestamp + " >= CAST((" + least + ") AS DATE)", o.timestamp + " < CAST((" + most + ") AS DATE) + 1"
+	}
+	return o.first[least], o.sql + " >= (" + least + ")", o.sql + " <= (" + most + ")"
 }
 
 func (o *operand) lookup(tags int) *lookup {

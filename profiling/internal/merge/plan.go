@@ -27,9 +27,8 @@ type Scan struct {
 	Tags                        int
 	Counts                      bool // it groups by id alone, and HAVING only compares count(*)
 	// ID is the select item of a scan that returns nothing else and reads one table, so that it can Share a pass.
-	ID string
-	// The conditions as written, and with parentheses that show how they were taken apart.
-	Written, Understood string
+	ID                  string
+	Written, Understood string // see shape.readings
 }
 
 // Condition is a place where the tags differ.
@@ -101,11 +100,9 @@ func (s *shape) scan(tags []*template.Bound) *Scan {
 		Tags:    len(tags),
 		ID:      first.Render(s.sharableID()),
 		Counts:  s.countsRowsOfID(),
-		Written: "SELECT 1" + clause("WHERE", first.Render(s.where)) + clause("HAVING", first.Render(s.having)),
 	}
-	understood := map[bool][]string{}
+	scan.Written, scan.Understood = s.readings(first)
 	for _, c := range s.conjuncts {
-		understood[c.inHaving] = append(understood[c.inHaving], c.understood(first))
 		condition := c.condition(tags)
 		differs := slices.ContainsFunc(condition.SQL, func(sql string) bool { return sql != condition.SQL[0] })
 		if differs || c.inHaving && scan.Counts {
@@ -114,8 +111,17 @@ func (s *shape) scan(tags []*template.Bound) *Scan {
 			scan.require(c.inHaving, condition.SQL[0])
 		}
 	}
-	scan.Understood = "SELECT 1" + clause("WHERE", join(understood[false], "AND")) + clause("HAVING", join(understood[true], "AND"))
 	return scan
+}
+
+// readings returns a tag's conditions as written, and with parentheses that show how they were taken apart.
+func (s *shape) readings(tag *template.Bound) (written, understood string) {
+	parts := map[bool][]string{}
+	for _, c := range s.conjuncts {
+		parts[c.inHaving] = append(parts[c.inHaving], c.understood(tag))
+	}
+	return "SELECT 1" + clause("WHERE", tag.Render(s.where)) + clause("HAVING", tag.Render(s.having)),
+		"SELECT 1" + clause("WHERE", join(parts[false], "AND")) + clause("HAVING", join(parts[true], "AND"))
 }
 
 func (scan *Scan) require(inHaving bool, condition string) {

@@ -24,6 +24,8 @@ type Files struct {
 	Layout *layout.Layout `json:"layout"`
 	// Scratch is a lasting folder for tidy copies. A worker that lacks it uses a temporary one.
 	Scratch string `json:"scratch"`
+
+	only []Part // see Source.Only
 }
 
 // resolve reads only the files that no earlier call has.
@@ -101,13 +103,13 @@ func (f *Files) relation(ctx context.Context, s *Session, name string) (result w
 	}
 	local := *f.Layout
 	local.Files = slices.Clone(local.Files)
-	for i, file := range local.Files {
-		if local.Files[i].Path, err = s.mirror.fetch(ctx, file.Path); err != nil {
+	for _, i := range local.FilesOf(f.only) {
+		if local.Files[i].Path, err = s.mirror.fetch(ctx, local.Files[i].Path); err != nil {
 			return result, err
 		}
 	}
-	relation, err := local.Relation(ctx, filepath.Join(scratch, tidyDir))
-	result = warehouse.Source{SQL: relation.SQL, Paths: relation.Paths, Load: slices.ContainsFunc(local.Files, slowToScan)}
+	relation, err := local.Relation(ctx, filepath.Join(scratch, tidyDir), f.only...)
+	result = warehouse.Source{SQL: relation.SQL, Paths: relation.Paths, Load: f.only == nil && slices.ContainsFunc(local.Files, slowToScan)}
 	if s.outline && !result.Load { // Loading also tries the cleaning on every row.
 		result.SQL = relation.Outline
 	}

@@ -249,15 +249,32 @@ func (c comparison) timeTests() (tests []string) {
 // textDay matches an operand that is a day in quotes, and sorts as text does.
 var textDay = regexp.MustCompile(`^\(*\s*'(\d{4}[-/]\d\d[-/]\d\d)'[\s)]*$`)
 
+// AsTextEnd returns what a text is compared with by <= or >, where SQL has a value that may be a marked day.
+func AsTextEnd(value string) string {
+	if tokens, err := sqltext.LexDays(value); err == nil && tokens.IsDay() {
+		if end, found := endOfTextDay(inOneLine(tokens.Trim())); found {
+			return end
+		}
+	}
+	return value
+}
+
+// endOfTextDay relies on the space or T between a time's day and its hour, by which it sorts before the day and a U.
+func endOfTextDay(day string) (end string, found bool) {
+	if m := textDay.FindStringSubmatch(day); m != nil {
+		return "'" + m[1] + "U'", true
+	}
+	return "", false
+}
+
 // textBranch returns the WHEN for times that are kept as text, as Hive tables keep them, or "" if no range ends with a day.
-// A space or a T comes between their day and their hour, so they all sort before the day and a U.
 func (c comparison) textBranch() string {
 	var terms, tests []string
 	for _, p := range c.pairs {
 		text, relation, day, _ := p.withDay()
-		if m := textDay.FindStringSubmatch(day); m != nil && (relation == "<=" || relation == ">") {
+		if end, found := endOfTextDay(day); found && (relation == "<=" || relation == ">") {
 			tests = append(tests, "typeof("+text+") = 'VARCHAR'")
-			terms = append(terms, fmt.Sprintf("CAST(%s AS VARCHAR) %s '%sU'", text, relation, m[1]))
+			terms = append(terms, fmt.Sprintf("CAST(%s AS VARCHAR) %s %s", text, relation, end))
 		} else {
 			terms = append(terms, p.writtenSQL())
 		}

@@ -8,11 +8,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"regexp"
 	"strconv"
 	"strings"
 	"sync"
 	"time"
+
+	"github.com/dustin/go-humanize"
 
 	"github.com/winnow-project/winnow/internal/duckdb"
 	"github.com/winnow-project/winnow/internal/scratch"
@@ -26,6 +29,7 @@ const DefaultTimeout = time.Hour
 type Limits struct {
 	Timeout time.Duration `json:"timeout,omitempty"` // for each query
 	Memory  string        `json:"memory,omitempty"`  // such as 4GB, for all queries together; more spills to disk
+	Threads int           `json:"threads,omitempty"` // 0 for one a core
 }
 
 // Source is a relation that queries can name.
@@ -66,6 +70,9 @@ func Open(ctx context.Context, timezone string, limits Limits, sources map[strin
 	if limits.Memory != "" {
 		settings["memory_limit"] = limits.Memory
 	}
+	if limits.Threads > 0 {
+		settings["threads"] = strconv.Itoa(limits.Threads)
+	}
 	db, err := duckdb.Open(settings)
 	if err != nil {
 		return nil, errors.Join(err, spill.Remove())
@@ -98,6 +105,18 @@ func (s *Session) confine(ctx context.Context, timezone string) error {
 		}
 	}
 	return nil
+}
+
+// Memory returns the session's limit in bytes.
+func (s *Session) Memory(ctx context.Context) (int, error) {
+	var bytes uint64
+	err := s.db.Stream(ctx, "SELECT current_setting('memory_limit')", func(chunk *duckdb.Chunk) (err error) {
+		if bytes, err = humanize.ParseBytes(string(chunk.Columns[0].Text(0))); err != nil { // The limit is too small or too large to be of use.
+			bytes = math.MaxInt32
+		}
+		return nil
+	})
+	return int(min(bytes, math.MaxInt)), err
 }
 
 // Close ends the session. No query may be running.

@@ -493,6 +493,12 @@ components:
         day: {type: string, format: date}
         seconds: {type: number}
         queries: {type: integer}
+        readings:
+          type: object
+          description: By template, whether kept days answered it. `whole` is the reason if they did not.
+          additionalProperties:
+            type: object
+            properties: {source: {type: string}, parts: {type: integer}, read: {type: integer}, whole: {type: string}}
         flags: {type: array, items: {type: string}, description: Signs that rows are missing from the sources.}
         universes: {type: array, items: {$ref: "#/components/schemas/SetSummary"}}
         tags: {type: array, items: {$ref: "#/components/schemas/SetSummary"}}
