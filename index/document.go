@@ -174,4 +174,4 @@ func (c *cursor) advance(s *liveShard) (err error) {
 	return nil
 }
 
-func (c *cursor) before(other *cursor) bool { return bytes.Compare(c.id, other.id) < 0 }
+func (c *cursor) Before(other *cursor) bool { return bytes.Compare(c.id, other.id) < 0 }

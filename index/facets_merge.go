@@ -41,7 +41,7 @@ func (c *shardCounts) advance() (err error) {
 	return nil
 }
 
-func (c *shardCounts) before(other *shardCounts) bool { return bytes.Compare(c.key, other.key) < 0 }
+func (c *shardCounts) Before(other *shardCounts) bool { return bytes.Compare(c.key, other.key) < 0 }
 
 func (f *facet) textOf(key []byte) string {
 	if f.kind == pb.IndexField_KEYWORD {

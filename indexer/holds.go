@@ -26,7 +26,7 @@ func (p *pending) checkFollows(ctx context.Context) error {
 
 func needsBuild(err error) bool {
 	_, unreadable := errors.AsType[*store.PositionError](err)
-	return unreadable || errors.Is(err, mapping.ErrOutgrown)
+	return unreadable || errors.Is(err, mapping.ErrOutgrown) || errors.Is(err, mapping.ErrMissingStep)
 }
 
 // holdPosition keeps the change log readable from the package's position, and reports whether it can take deltas at all.

@@ -81,9 +81,10 @@ func TestADayStandsForAllItsTimes(t *testing.T) {
 			t.Parallel()
 			zone, middle := must(time.LoadLocation(c.zone)), must(time.Parse(time.DateOnly, c.day))
 			layout, tick := "2006-01-02 15:04:05.999999999", time.Microsecond
-			if c.column == "TIMESTAMPTZ" {
+			switch c.column {
+			case "TIMESTAMPTZ":
 				layout += "-07:00"
-			} else if c.column == "TIMESTAMP_NS" {
+			case "TIMESTAMP_NS":
 				tick = time.Nanosecond
 			}
 			rows, days := "id,ts\n", []string{}

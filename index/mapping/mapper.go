@@ -101,7 +101,7 @@ func (p *Plan) FamilyNames() []string {
 	return names
 }
 
-// ErrOutgrown is the cause of an error about a config that no longer fits the table's values, or the binary's steps.
+// ErrOutgrown is the cause of an error about a table whose values no longer fit the schema in a config.
 var ErrOutgrown = errors.New("start again from a new snapshot")
 
 // CheckReads fails if the table, as it is now, may hold numbers that the plan would cut to 32 bits, or if a step is missing.

@@ -27,6 +27,9 @@ type Step struct {
 	Apply func(row Row) (keep bool, err error)
 }
 
+// ErrMissingStep is the cause of an error about a config that was made by a binary with other steps.
+var ErrMissingStep = errors.New("which this binary does not have: run one binary everywhere, and build the index after changing a step")
+
 var registeredSteps sync.Map // Of *Step, by name.
 
 // RegisterStep makes a step known to this process. Each worker of a cluster must register it too, as it does when it
@@ -121,8 +124,7 @@ func findSteps(config *pb.IndexConfig) (steps []*Step, err error) {
 		entry, _ := registeredSteps.Load(described.Name)
 		step, found := entry.(*Step)
 		if !found || step.Version != described.Version {
-			return nil, fmt.Errorf("it needs version %s of step %s, which this binary does not have: use the binary that does, or %w",
-				described.Version, described.Name, ErrOutgrown)
+			return nil, fmt.Errorf("it needs version %s of step %s, %w", described.Version, described.Name, ErrMissingStep)
 		}
 		steps = append(steps, step)
 	}

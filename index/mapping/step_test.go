@@ -82,7 +82,7 @@ func TestAPlanDependsOnItsStepsFieldsAndVersions(t *testing.T) {
 	_, cells := cellsOf(t, outgrown, `{"day": "2024"}`)
 	_, mapErr := outgrown.NewMapper().Map(schema.IntID(1), cells)
 	for _, err := range []error{outgrown.CheckReads(plan.Table), mapErr} {
-		if !errors.Is(err, mapping.ErrOutgrown) || !strings.Contains(err.Error(), "version 0 of step split") {
+		if !errors.Is(err, mapping.ErrMissingStep) || !strings.Contains(err.Error(), "version 0 of step split") {
 			t.Errorf("got %v", err)
 		}
 	}

@@ -59,7 +59,7 @@ func testNumberKeys(k topic) {
 
 func testUnchangedValues(k topic) {
 	const placeholder = `"__debezium_unavailable_value"`
-	bytes := strings.ReplaceAll(fmt.Sprint([]byte(strings.Trim(placeholder, `"`))), " ", ",")
+	bytes := strings.ReplaceAll(fmt.Sprintf("%d", []byte(strings.Trim(placeholder, `"`))), " ", ",")
 	var fields, before, after string
 	for i, c := range []struct{ field, value, unchanged string }{
 		{"string", `"long"`, placeholder},
