@@ -81,6 +81,7 @@ func TestMissingDays(t *testing.T) {
 		"a misspelled gap":          {options: declared + ", gaps: [2024-3-10]", rowsOn: allBut(20), fault: "sources.visits.gaps"},
 		"closed at weekends":        {options: declared, rowsOn: byWeekday(0, 0, 20, 20, 20, 20, 20)},
 		"quiet at weekends":         {options: declared, rowsOn: byWeekday(1, 1, 40, 40, 40, 40, 40)},
+		"often empty at weekends":   {options: declared, rowsOn: func(back int) int { return byWeekday(back%3, back%2, 40, 40, 40, 40, 40)(back) }},
 		"two Sundays are missing":   {options: declared, rowsOn: allBut(20, 0, 7), fault: "does not reach"},
 		"a thin day":                {options: declared, rowsOn: except(0, 3), flag: "on 2024-03-10: 3, where 40 are usual"},
 		"a slow day":                {options: declared, rowsOn: except(0, 4)},

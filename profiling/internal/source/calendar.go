@@ -158,10 +158,12 @@ func (e Expectation) calendar(counts Days) *calendar {
 }
 
 // findClosedWeekdays takes those that were empty at least twice, and more than twice as often as they were not.
+// One is enough for a weekday on which a busy source has only a handful of rows, as it may have none by chance.
 func (c *calendar) findClosedWeekdays() {
-	var filled, empty [daysInWeek]int
+	var filled [daysInWeek][]int64
+	var empty [daysInWeek]int
 	for _, day := range c.filled {
-		filled[day.date.Weekday()]++
+		filled[day.date.Weekday()] = append(filled[day.date.Weekday()], day.rows)
 	}
 	for _, hole := range c.holes {
 		if len(hole) < daysInWeek { // A longer one is an outage or a holiday, and no habit.
@@ -170,8 +172,10 @@ func (c *calendar) findClosedWeekdays() {
 			}
 		}
 	}
-	for weekday := range c.closed {
-		c.closed[weekday] = empty[weekday] >= 2 && empty[weekday] > 2*filled[weekday]
+	for weekday, rows := range filled {
+		usual := lowerMedian(rows)
+		quiet := len(rows) >= 2 && usual < busyRows && usual*thinFactor < c.usual()
+		c.closed[weekday] = empty[weekday] >= 2 && empty[weekday] > 2*len(rows) || quiet && empty[weekday] > 0
 	}
 }
 
