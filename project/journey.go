@@ -143,6 +143,9 @@ func (s *Journeys) segments(ctx context.Context, d *profiling.Definitions, scope
 		return nil, err
 	}
 	run, err := s.audiences.Open(ctx, scope.Day)
+	if err == nil {
+		run, err = run.Answering(ctx, scope.Audience, scope.By)
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -33,7 +33,7 @@ func (w *Workbench) AskJourney(ctx context.Context, p *Project, latest *Audience
 	}
 	var newer []string // Events are read as they are now, and only filters come from the run.
 	if sets := slices.DeleteFunc([]string{scope.Audience, scope.By}, func(set string) bool { return set == "" }); len(sets) > 0 {
-		if err := p.Audiences.expectInRun(ctx, latest, sets); err != nil {
+		if _, err := p.Audiences.expectInRun(ctx, latest, sets); err != nil {
 			return nil, err
 		}
 		newer = p.Audiences.NewerData(ctx, latest)

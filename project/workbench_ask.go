@@ -101,21 +101,30 @@ func (w *Workbench) AskRun(ctx context.Context, p *Project, latest *AudienceRun,
 		return nil, err
 	}
 	expressions := append([]string{expression}, others...)
-	if err := p.Audiences.expectInRun(ctx, latest, expressions); err != nil {
+	run, err := p.Audiences.expectInRun(ctx, latest, expressions)
+	if err != nil {
 		return nil, err
 	}
-	return p.answerFrom(ctx, latest, latest, subject, expressions, reply)
+	return p.answerFrom(ctx, run, latest, subject, expressions, reply)
 }
 
-func (a *Audiences) expectInRun(ctx context.Context, latest *AudienceRun, expressions []string) error {
+func (a *Audiences) expectInRun(ctx context.Context, latest *AudienceRun, expressions []string) (*AudienceRun, error) {
 	node, err := union(expressions)
-	if err != nil || a.isCurrent(ctx, latest, node) {
-		return err
+	if err != nil {
+		return nil, err
+	}
+	if run := a.current(ctx, latest, node); run != nil {
+		return run, nil
 	}
 	if _, err := a.Definitions().EntityOf(node); err != nil { // No run would mend that.
-		return err
+		return nil, err
 	}
-	return errNotRun
+	if latest != nil {
+		if lacking := latest.Lacks(node); lacking != nil && lacking.Cause != runs.Skipped {
+			return nil, &Refusal{Reason: lacking.Origin + " could not be computed in the run for " + lacking.Day + ".", Remedy: RemedyRun}
+		}
+	}
+	return nil, errNotRun
 }
 
 func (p *Project) answerFrom(ctx context.Context, run, latest *AudienceRun, subject Subject, expressions []string, reply func(*Asked) (any, error)) (*Answer, error) {
@@ -142,6 +151,9 @@ func basisOf(s *Selection, latest *AudienceRun) (string, error) {
 	parts := []string{s.Node.String(), s.Run.Day}
 	if latest != nil {
 		parts = append(parts, latest.ID)
+		if !s.Run.isDraft && s.Run.ID != latest.ID {
+			parts = append(parts, s.Run.ID)
+		}
 	}
 	needsUniverse := s.Node.NeedsUniverse()
 	uses, err := runs.Expand(s.Node, func(name string) (*expr.Node, error) {

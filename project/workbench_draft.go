@@ -22,8 +22,8 @@ func (w *Workbench) Try(ctx context.Context, p *Project, latest *AudienceRun, ex
 	if err != nil {
 		return err
 	}
-	if p.Audiences.isCurrent(ctx, latest, node) {
-		return use(latest, false)
+	if run := p.Audiences.current(ctx, latest, node); run != nil {
+		return use(run, false)
 	}
 	select {
 	case w.drafting <- struct{}{}:
@@ -60,12 +60,24 @@ func definedAsIn(definitions *profiling.Definitions, run *AudienceRun, node *exp
 }
 
 func (a *Audiences) isCurrent(ctx context.Context, run *AudienceRun, node *expr.Node) bool {
+	return a.current(ctx, run, node) != nil
+}
+
+// current returns the run that answers an expression in run's place, if it has all that it needs as it is defined now.
+func (a *Audiences) current(ctx context.Context, run *AudienceRun, node *expr.Node) *AudienceRun {
 	if run == nil {
-		return false
+		return nil
+	}
+	run, err := run.answering(ctx, node)
+	if err != nil {
+		return nil
 	}
 	definitions := a.Definitions()
 	sources, err := definitions.CheckCurrent(run.Manifest, node)
-	return err == nil && (!run.isDraft || len(definitions.Newer(ctx, run.Manifest, sources)) == 0)
+	if err != nil || run.isDraft && len(definitions.Newer(ctx, run.Manifest, sources)) > 0 {
+		return nil
+	}
+	return run
 }
 
 // withDrafted adds to node the tags that the draft already has right, so that going back to one costs nothing.

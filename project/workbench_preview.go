@@ -65,7 +65,7 @@ func (w *Workbench) WorkingDay(ctx context.Context, p *Project) (string, error) 
 	if len(versions) == 0 {
 		return w.DataDay(ctx, p)
 	}
-	return versions[len(versions)-1].Day, nil
+	return LatestRun(versions).Day, nil
 }
 
 // PreviewRequest is a template, saved or not, with values for its placeholders.

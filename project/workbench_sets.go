@@ -3,6 +3,7 @@ package project
 import (
 	"cmp"
 	"context"
+	"errors"
 	"maps"
 	"slices"
 	"strings"
@@ -45,9 +46,11 @@ type ListedSet struct {
 	Count *uint64 `json:"count"`
 
 	// Stale is set if the count is that of an earlier definition.
-	Stale bool     `json:"stale,omitempty"`
-	Flags []string `json:"flags,omitempty"`
-	Trend []Size   `json:"trend"`
+	Stale bool `json:"stale,omitempty"`
+	// Absent says why the run does not have the set, if it was defined then.
+	Absent *runs.Absence `json:"absent,omitempty"`
+	Flags  []string      `json:"flags,omitempty"`
+	Trend  []Size        `json:"trend"`
 
 	searched string // The name, the description and the definition, in lower case.
 }
@@ -87,10 +90,18 @@ func (w *Workbench) Sets(ctx context.Context, p *Project, run *AudienceRun, quer
 	}
 	for i := range page.Sets {
 		set := &page.Sets[i]
-		if node, inRun := expr.Named(set.Name), computed[set.Name]; inRun != nil {
+		node := expr.Named(set.Name)
+		answering, err := run.answering(ctx, node)
+		if err == nil {
+			_, _, err = answering.Lookup(node.Ref)
+		}
+		if absent, isAbsent := errors.AsType[*runs.AbsentError](err); isAbsent {
+			set.Absent = &absent.Absence
+		} else if err == nil {
+			inRun := answering.Sets[set.Name]
 			set.Entity, set.Count = cmp.Or(set.Entity, inRun.Entity), &inRun.Count
-			set.Stale = !definedAsIn(definitions, run, node)
-			set.Flags, _ = run.Guard(node) // No run is published if a guard fails.
+			set.Stale = !definedAsIn(definitions, answering, node)
+			set.Flags, _ = answering.Guard(node) // A run lacks an audience whose guard fails.
 		}
 	}
 	return page, w.addTrends(ctx, run.store, page.Sets)
@@ -177,23 +188,24 @@ func (w *Workbench) addTrends(ctx context.Context, store *runs.Store, sets []Lis
 	if err != nil {
 		return err
 	}
-	lastOfDay := map[string]string{}
+	onDay := map[string]runs.History{}
 	for _, v := range history {
-		lastOfDay[v.Order] = v.ID
+		onDay[v.Order] = append(onDay[v.Order], v)
 	}
-	days := slices.Sorted(maps.Keys(lastOfDay))
-	days = days[max(0, len(days)-trendDays):]
+	days := slices.Sorted(maps.Keys(onDay))
 	kept := map[any]bool{}
-	for _, day := range days {
-		id := lastOfDay[day]
-		sizes, err := w.sizesIn(ctx, store, id)
-		if err != nil {
-			return err
-		}
-		kept[id] = true
-		for i := range sets {
-			if count, found := sizes[sets[i].Name]; found {
-				sets[i].Trend = append(sets[i].Trend, Size{day, count})
+	for _, day := range days[max(0, len(days)-trendDays):] {
+		for _, v := range onDay[day].Candidates(day) {
+			sizes, err := w.sizesIn(ctx, store, v.ID)
+			if err != nil {
+				return err
+			}
+			kept[v.ID] = true
+			for i := range sets {
+				trend := sets[i].Trend
+				if count, found := sizes[sets[i].Name]; found && (len(trend) == 0 || trend[len(trend)-1].Day != day) {
+					sets[i].Trend = append(trend, Size{day, count})
+				}
 			}
 		}
 	}

@@ -65,5 +65,9 @@ func Tokens(p *project.Project) (read, write string, err error) {
 
 // TellOutcome lets the server that started this command as a job, if one did, know what was published and delivered.
 func TellOutcome(stderr io.Writer, run *project.AudienceRun, receipts []delivery.Receipt) {
-	jobs.Tell(stderr, jobs.Outcome{Run: run.ID, Day: run.Day, Deliveries: receipts})
+	outcome := jobs.Outcome{Run: run.ID, Day: run.Day, Deliveries: receipts}
+	if err := run.Failure(); err != nil {
+		outcome.Failure = err.Error()
+	}
+	jobs.Tell(stderr, outcome)
 }

@@ -2,7 +2,9 @@ package api
 
 import (
 	"context"
+	"errors"
 	"net/http"
+	"slices"
 	"strings"
 	"sync"
 
@@ -14,6 +16,8 @@ import (
 type latestRun struct {
 	mutex sync.Mutex
 	run   *project.AudienceRun
+	// versions were published when it was opened. Any of them may answer in its place.
+	versions []project.RunVersion
 }
 
 // Run returns the audience run with an id, the last run of a day, or for "" the latest, which it keeps in memory.
@@ -29,7 +33,8 @@ func (s *Server) Run(ctx context.Context, dayOrID string) (*project.AudienceRun,
 	latest := &s.latestRun
 	latest.mutex.Lock()
 	defer latest.mutex.Unlock()
-	if latest.run == nil || len(versions) == 0 || versions[len(versions)-1].ID != latest.run.ID {
+	if latest.run == nil || !slices.Equal(versions, latest.versions) {
+		latest.versions = versions
 		latest.run, err = p.Audiences.Open(ctx, "")
 	}
 	return latest.run, err
@@ -67,6 +72,9 @@ func (s *Server) selectionOf(r *http.Request, p *parameters) (*project.Selection
 		return nil, err
 	}
 	selection, err := s.Project().Audiences.Select(r.Context(), run, expression)
+	if _, absent := errors.AsType[*runs.AbsentError](err); absent {
+		return nil, Errorf(http.StatusConflict, "%v", err)
+	}
 	return selection, Invalid(err)
 }
 
@@ -157,8 +165,9 @@ func (s *Server) listTags(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	return WriteJSON(w, http.StatusOK, struct {
-		ID   string            `json:"id"`
-		Tags []runs.Membership `json:"tags"`
+		ID     string                  `json:"id"`
+		Tags   []runs.Membership       `json:"tags"`
+		Absent map[string]runs.Absence `json:"absent,omitempty"`
 		fromRun
-	}{id, tags, from(run, s.Project().Audiences.NewerData(r.Context(), run))})
+	}{id, tags, run.Absent, from(run, s.Project().Audiences.NewerData(r.Context(), run))})
 }

@@ -3,7 +3,9 @@ package api_test
 import (
 	"net/url"
 	"path/filepath"
+	"strings"
 	"testing"
+	"time"
 
 	"github.com/winnow-project/winnow/pipelines"
 	"github.com/winnow-project/winnow/profiling"
@@ -61,4 +63,29 @@ func TestAudiences(t *testing.T) {
 	runAudiences(t, s, "2024-01-02")
 	expect(t, get("/count?expression=big"), 200, `"count":3`, `"newer_data":[]`, `"day":"2024-01-02"`)
 	expect(t, get("/count?expression=big&date=2024-01-01"), 200, `"count":2`)
+}
+
+func TestAFailedTagIsNotAnswered(t *testing.T) {
+	dir := newProject(t, strings.Replace(shopSections, "huge: {template: spent", "huge: {template: other", 1))
+	template := "SELECT customer AS xxid FROM orders WHERE amount >= ${minimum}"
+	writeFile(t, filepath.Join(dir, "templates", "spent.sql"), template)
+	writeFile(t, filepath.Join(dir, "templates", "other.sql"), template+" OR customer::INT = 9")
+	writeFile(t, filepath.Join(dir, "orders.csv"), "customer,amount\n7,100\n9,1\n")
+	s := servertest.Start(t, dir)
+	get := func(path string) servertest.Answer { return s.Call(t, "GET", "/v1/audiences"+path, "") }
+	runAudiences(t, s, "2024-01-01")
+	expect(t, get("/count?expression=huge"), 200, `"count":1`)
+
+	writeFile(t, filepath.Join(dir, "orders.csv"), "customer,amount\n7,100\n9,1\nx,70\n")
+	day := time.Date(2024, 1, 2, 0, 0, 0, 0, time.UTC)
+	if run, err := s.Project().Audiences.Run(t.Context(), pipelines.Runner{}, profiling.Options{Day: day}); run == nil || err == nil {
+		t.Fatalf("got the run %v and the error %v, want both", run, err)
+	}
+	expect(t, get("/count?expression=big"), 200, `"count":2`, `"day":"2024-01-02"`)
+	for _, path := range []string{"/count?expression=huge", "/contains?expression=big+-+huge&id=7&allow_change=true", "/explain?expression=huge&id=7"} {
+		expect(t, get(path), 409, "huge could not be computed")
+	}
+	expect(t, get(""), 200, `"absent":{"huge":{"kind":"tag","cause":"failed"`)
+	expect(t, get("/tags?id=9"), 200, `"tags":[{"name":"small"`, `"absent":{"huge"`)
+	expect(t, get("/count?expression=huge&date=2024-01-01"), 200, `"count":1`)
 }

@@ -186,8 +186,8 @@ func (c *console) overview(ctx context.Context, p *project.Project, _ none) (any
 	var latest *project.RunVersion
 	if versions, err := p.Audiences.Versions(ctx); err != nil {
 		problems["audience runs"] = err.Error()
-	} else if len(versions) > 0 {
-		latest = &versions[len(versions)-1]
+	} else {
+		latest = project.LatestRun(versions)
 	}
 	running, lastJob := c.runningJobs()
 	return object{

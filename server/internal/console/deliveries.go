@@ -69,7 +69,7 @@ func (c *console) planDelivery(ctx context.Context, p *project.Project, request 
 	if err != nil {
 		return nil, err
 	}
-	return object{"plan": plan, "run": run.ID, "audience": declared.Audience, "send": declared.Send, "to": declared.To()}, nil
+	return object{"plan": plan, "run": plan.Run, "audience": declared.Audience, "send": declared.Send, "to": declared.To()}, nil
 }
 
 func (c *console) startDelivery(ctx context.Context, p *project.Project, request deliverRequest) (any, error) {
@@ -77,6 +77,9 @@ func (c *console) startDelivery(ctx context.Context, p *project.Project, request
 		return nil, err
 	}
 	run, err := c.server.Run(ctx, "")
+	if err == nil {
+		run, err = p.Deliveries.RunFor(ctx, run, request.Name)
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/winnow-project/winnow/profiling/runs"
 	"github.com/winnow-project/winnow/project"
 	"github.com/winnow-project/winnow/server/internal/api"
 	"github.com/winnow-project/winnow/server/internal/console/jobs"
@@ -68,6 +69,8 @@ func viewJob(job jobs.Job) jobView {
 	}
 	if job.Status == jobs.Failed && !unsent {
 		view.Setback = new(setbackOf(job.Error, job.ID, job.Day))
+	} else if job.Day != "" && job.Outcome.Failure != "" {
+		view.Setback = new(setbackOf(job.Outcome.Failure, job.ID, job.Day))
 	}
 	if job.Day != "" && job.Outcome.Run != "" && (job.Status == jobs.Failed || job.Status == jobs.Cancelled) {
 		view.Status = onlyPublished
@@ -111,8 +114,10 @@ func isMadeUpFor(ctx context.Context, p *project.Project, job jobs.Job) bool {
 		versions, _ := p.Indexes.Versions(ctx, index, "")
 		return slices.ContainsFunc(versions, func(v project.IndexVersion) bool { return v.SnapshotTime.After(job.Started) })
 	}
-	runs, _ := p.Audiences.Versions(ctx)
-	if !slices.ContainsFunc(runs, func(run project.RunVersion) bool { return run.Day == job.Day && run.Published.After(job.Started) }) {
+	versions, _ := p.Audiences.Versions(ctx)
+	if !slices.ContainsFunc(versions, func(v project.RunVersion) bool {
+		return v.Day == job.Day && v.Extent == runs.Complete && v.Published.After(job.Started)
+	}) {
 		return false
 	}
 	statuses, err := p.Deliveries.List(ctx)

@@ -71,17 +71,29 @@ func schedule(project *config.Project) (all []jobs.Daily) {
 			all = append(all, daily)
 		}
 	}
-	add(jobs.Daily{Subject: audienceSubject, Work: scheduledRun, EveryDay: true}, project.Schedule.Audiences)
+	add(jobs.Daily{Subject: audienceSubject, Work: scheduledRun, Backfill: missedRuns}, project.Schedule.Audiences)
 	for _, index := range sortedKeys(project.Indexes) {
 		build := indexBuild(indexRequest{Name: index})
-		add(jobs.Daily{Subject: build.Subject, Work: func(time.Time, bool) jobs.Work { return build }}, project.Schedule.Indexes[index])
+		add(jobs.Daily{Subject: build.Subject, Work: func(time.Time) jobs.Work { return build }}, project.Schedule.Indexes[index])
 	}
 	return all
 }
 
-// scheduledRun is for the day before it was due. Once a later one is due, its lists are too old to deliver.
-func scheduledRun(due time.Time, overtaken bool) jobs.Work {
-	return audienceRun(runRequest{Day: due.AddDate(0, 0, -1).Format(time.DateOnly), Deliver: !overtaken})
+// runDay is the day before the one on which a run is due.
+func runDay(due time.Time) string { return due.AddDate(0, 0, -1).Format(time.DateOnly) }
+
+func scheduledRun(due time.Time) jobs.Work {
+	return audienceRun(runRequest{Day: runDay(due), Deliver: true})
+}
+
+// missedRuns delivers nothing: once a later run is due, these lists are too old.
+func missedRuns(firstDue, lastDue time.Time) jobs.Work {
+	first, last := runDay(firstDue), runDay(lastDue)
+	title := "Audience runs from " + first + " to " + last
+	if first == last {
+		title = "Audience run for " + last
+	}
+	return jobs.Work{Subject: audienceSubject, Title: title, Day: last, Args: []string{"audience", "run", flag("from", first), flag("to", last)}}
 }
 
 // followSchedule fails, to be shown as a problem and started again, for as long as the schedule has a mistake.

@@ -49,20 +49,22 @@ func (s *scheduled) start() {
 
 func (s *scheduled) run(ctx context.Context, args []string, _ io.Writer, _ jobs.Listener) error {
 	day := time.Now().In(s.project.Location).AddDate(0, 0, -1).Format(time.DateOnly) // The command's default.
+	day, outcome := day[5:], "delivers"
 	for _, arg := range args {
-		if given, found := strings.CutPrefix(arg, "--date="); found && given != "" {
-			day = given
+		switch name, given, _ := strings.Cut(arg, "="); name {
+		case "--date":
+			day = given[5:]
+		case "--from":
+			day, outcome = given[5:], "computes"
+		case "--to":
+			day += ".." + given[5:]
 		}
-	}
-	outcome := "delivers"
-	if slices.Contains(args, "--no-deliver=true") {
-		outcome = "computes"
 	}
 	s.mutex.Lock()
 	if len(s.outcomes) > 0 {
 		outcome, s.outcomes = s.outcomes[0], s.outcomes[1:]
 	}
-	s.log = append(s.log, time.Now().In(s.project.Location).Format("01-02 15:04 ")+outcome+" "+day[5:])
+	s.log = append(s.log, time.Now().In(s.project.Location).Format("01-02 15:04 ")+outcome+" "+day)
 	s.mutex.Unlock()
 	switch outcome {
 	case "fails":
@@ -121,15 +123,14 @@ func TestAScheduledRunKeepsItsDay(t *testing.T) {
 			s.follow(7)
 			s.stayDown(48)
 			s.follow(2)
-			s.expect("01-01 06:30 fails 12-31", "01-03 07:00 fails 12-31", "01-03 07:01 computes 01-01", "01-03 07:02 delivers 01-02", "01-03 08:00 computes 12-31")
+			s.expect("01-01 06:30 fails 12-31", "01-03 07:00 fails 12-31..01-01", "01-03 07:01 delivers 01-02", "01-03 08:00 computes 12-31..01-01")
 		},
 		"for a week": func(t *testing.T) {
 			s := newScheduled(t, "06:30")
 			s.follow(1)
 			s.stayDown(20 * 24)
 			s.follow(1)
-			s.log = slices.Delete(s.log, 1, min(6, len(s.log)))
-			s.expect("01-21 01:00 computes 01-13", "01-21 01:06 delivers 01-19")
+			s.expect("01-21 01:00 computes 01-13..01-18", "01-21 01:01 delivers 01-19")
 		},
 		"if its time is moved to one that has passed": func(t *testing.T) {
 			s := newScheduled(t, "09:00")

@@ -42,7 +42,7 @@ func open(t *testing.T, dir string) *Manager {
 // follow lets some hours pass, a minute at a time.
 func follow(m *Manager, what string, hours int) {
 	for range hours * 60 {
-		m.Follow([]Daily{{Subject: "audiences", Work: func(time.Time, bool) Work { return work(what) }, Hour: 6, Minute: 30, Zone: time.UTC}}, time.Now())
+		m.Follow([]Daily{{Subject: "audiences", Work: func(time.Time) Work { return work(what) }, Hour: 6, Minute: 30, Zone: time.UTC}}, time.Now())
 		time.Sleep(time.Minute)
 	}
 }
@@ -110,7 +110,7 @@ func TestAFailedJobIsTriedAgainThreeTimes(t *testing.T) {
 func TestWhatWasDoneByHandIsNotTriedAgain(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		m := open(t, t.TempDir())
-		daily := Daily{Subject: "audiences", Work: func(time.Time, bool) Work { return work("fail") }, Hour: 6, Minute: 30, Zone: time.UTC}
+		daily := Daily{Subject: "audiences", Work: func(time.Time) Work { return work("fail") }, Hour: 6, Minute: 30, Zone: time.UTC}
 		daily.MadeUpFor = func(Job) bool { return time.Now().UTC().Hour() >= 8 }
 		for range 24 * 60 {
 			m.Follow([]Daily{daily}, time.Now())

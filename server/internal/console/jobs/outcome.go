@@ -16,8 +16,10 @@ const outcomePrefix = "winnow-outcome "
 // Outcome is what a command has achieved so far, which stands even if it then fails or is cancelled.
 type Outcome struct {
 	// Run is the id of the audience run that was published or delivered.
-	Run        string             `json:"run"`
-	Day        string             `json:"day"`
+	Run string `json:"run"`
+	Day string `json:"day"`
+	// Failure is why the run lacks some sets, if some failed.
+	Failure    string             `json:"failure,omitempty"`
 	Deliveries []delivery.Receipt `json:"deliveries,omitempty"`
 }
 

@@ -18,12 +18,13 @@ const (
 // Daily is work that is due every day at a time.
 type Daily struct {
 	Subject string
-	// Work returns the work that was due on a day, however late it is done. A day is overtaken once the next one's time has come.
-	Work func(day time.Time, overtaken bool) Work
+	// Work returns the work that was due on a day, however late it is done.
+	Work func(day time.Time) Work
+	// Backfill is set if each day has a result of its own, so that later work does not make up for earlier.
+	// It returns the work for a stretch of days that are overtaken, which they are once the next one's time has come.
+	Backfill func(first, last time.Time) Work
 	// MadeUpFor, if set, is asked before a failed job is tried again, so that what someone has done by hand is not repeated.
-	MadeUpFor func(failed Job) bool
-	// EveryDay is set if each day has a result of its own, so that later work does not make up for earlier.
-	EveryDay     bool
+	MadeUpFor    func(failed Job) bool
 	Hour, Minute int
 	Zone         *time.Location
 }
@@ -125,7 +126,7 @@ func (d Daily) advance(old *slot, now time.Time) *slot {
 		s.Since, s.Owed = due, append(s.Owed, debt{Day: d.dayOf(due)})
 	}
 	kept := 1
-	if d.EveryDay {
+	if d.Backfill != nil {
 		kept = maxOwedDays
 	}
 	s.Owed = s.Owed[max(0, len(s.Owed)-kept):]
@@ -142,19 +143,41 @@ func (m *Manager) isSettled(owed debt) bool {
 
 // attempt starts the oldest work that is ready, unless another job is working on the subject.
 func (m *Manager) attempt(daily Daily, s *slot, now time.Time) {
-	i := slices.IndexFunc(s.Owed, func(owed debt) bool { return m.isReady(owed, now) })
-	if i < 0 {
+	first := slices.IndexFunc(s.Owed, func(owed debt) bool { return m.isReady(owed, now) })
+	if first < 0 {
 		return
 	}
-	owed := &s.Owed[i]
-	if failed := m.find(owed.Job); failed != nil && daily.MadeUpFor != nil && daily.MadeUpFor(*failed) {
-		s.Owed = slices.Delete(s.Owed, i, i+1)
+	if m.isMadeUpFor(daily, s.Owed[first]) {
+		s.Owed = slices.Delete(s.Owed, first, first+1)
 		return
 	}
-	if id, err := m.start(daily.Work(owed.Day, owed.Overtaken), true); err == nil {
-		owed.Job = id
-		owed.Attempts++
+	work, last := daily.Work(s.Owed[first].Day), first
+	if s.Owed[first].Overtaken && daily.Backfill != nil {
+		for _, next := range s.Owed[first+1:] {
+			if !next.Overtaken || !m.isReady(next, now) || !next.Day.Equal(s.Owed[last].Day.AddDate(0, 0, 1)) || m.isMadeUpFor(daily, next) {
+				break
+			}
+			last++
+		}
+		work = daily.Backfill(s.Owed[first].Day, s.Owed[last].Day)
 	}
+	if id, err := m.start(work, true); err == nil {
+		for i := first; i <= last; i++ {
+			s.Owed[i].Job = id
+			s.Owed[i].Attempts++
+		}
+	}
+}
+
+// isMadeUpFor asks about a debt's failed job as if that had been for the debt's day alone.
+func (m *Manager) isMadeUpFor(daily Daily, owed debt) bool {
+	last := m.find(owed.Job)
+	if last == nil || daily.MadeUpFor == nil {
+		return false
+	}
+	failed := *last
+	failed.Day = daily.Work(owed.Day).Day
+	return daily.MadeUpFor(failed)
 }
 
 // isReady does not make a job wait whose only fault was that the server stopped.

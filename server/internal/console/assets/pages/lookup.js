@@ -65,7 +65,7 @@ function drawProfile(page, reply, explain) {
   return [
     h("div.row", origin(reply)),
     outdated.length > 0
-      ? runPrompt(page, `Added or edited since this run, so the id may now be in or out of them: ${names}.`)
+      ? runPrompt(page, `Not in this run, or edited since, so the id may be in or out of them: ${names}.`)
       : newerData(page, reply),
     memberships.length
       ? membershipTable(page, reply.answer, explain)

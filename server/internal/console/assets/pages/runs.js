@@ -125,8 +125,8 @@ function publishedCard(page) {
     if (offset >= runs.length) offset = 0;
     const rows = runs
       .slice(offset, offset + ROWS_SHOWN)
-      .map(({ day, id, published, latest }) => [
-        h("div.row.tight", day, latest && badge("latest", "good")),
+      .map(({ day, id, published, latest, extent }) => [
+        h("div.row.tight", day, latest && badge("latest", "good"), extent && badge("incomplete", "warning")),
         moment(published),
         h("code", id),
       ]);

@@ -33,6 +33,12 @@ function change({ count, trend }) {
   return h(`span.${tone}`, { title: `Since ${before.day}` }, text);
 }
 
+function absenceBadge(absent) {
+  if (absent?.cause === "failed") return badge("failed", "error", `${absent.origin} could not be computed`);
+  if (absent?.cause === "late") return badge("waiting for data", "warning", `The data of ${absent.origin} is late`);
+  return badge("not run yet", "info");
+}
+
 export function setTable(kind, sets) {
   const rows = sets.map((set) => [
     [
@@ -40,7 +46,7 @@ export function setTable(kind, sets) {
         "div.row.tight",
         linkTo(set),
         set.group && badge("grouped"),
-        set.count === null && badge("not run yet", "info"),
+        set.count === null && absenceBadge(set.absent),
         set.stale && badge("edited since the run", "warning", "The size is that of the earlier definition"),
         set.flags?.length > 0 && badge("flagged", "error", set.flags.join("\n")),
       ),
