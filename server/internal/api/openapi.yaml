@@ -157,6 +157,7 @@ paths:
                 allOf:
                   - $ref: "#/components/schemas/FromRun"
                   - {type: object, properties: {count: {type: integer}, entity: {type: string}}}
+        "409": {$ref: "#/components/responses/error"}
         default: {$ref: "#/components/responses/error"}
 
   /v1/audiences/contains:
@@ -198,6 +199,7 @@ paths:
                   - $ref: "#/components/schemas/FromRun"
                   - $ref: "#/components/schemas/Tree"
                   - {type: object, properties: {id: {type: string}, entity: {type: string}, known: {type: boolean}}}
+        "409": {$ref: "#/components/responses/error"}
         default: {$ref: "#/components/responses/error"}
 
   /v1/audiences/tags:
@@ -221,6 +223,7 @@ paths:
                   day: {type: string, format: date}
                   newer_data: {type: array, items: {type: string}}
                   tags: {type: array, items: {$ref: "#/components/schemas/Membership"}}
+                  absent: {$ref: "#/components/schemas/Absent"}
         default: {$ref: "#/components/responses/error"}
 
   /v1/status:
@@ -500,9 +503,20 @@ components:
             type: object
             properties: {source: {type: string}, parts: {type: integer}, read: {type: integer}, whole: {type: string}}
         flags: {type: array, items: {type: string}, description: Signs that rows are missing from the sources.}
+        absent: {$ref: "#/components/schemas/Absent"}
         universes: {type: array, items: {$ref: "#/components/schemas/SetSummary"}}
         tags: {type: array, items: {$ref: "#/components/schemas/SetSummary"}}
         audiences: {type: array, items: {$ref: "#/components/schemas/SetSummary"}}
+    Absent:
+      type: object
+      description: The tags, audiences and universes that the run does not have, by name. An expression that needs one that failed is answered with 409.
+      additionalProperties:
+        type: object
+        properties:
+          kind: {enum: [tag, audience, universe]}
+          cause: {enum: [skipped, late, failed]}
+          origin: {type: string, description: "The set that is at fault: this one, or one that it needs."}
+          reason: {type: string, description: The origin's error.}
     SetSummary:
       type: object
       properties:
