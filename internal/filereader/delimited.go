@@ -209,7 +209,7 @@ func (d *delimitedReader) toCell(text textRow, i int) record.Cell {
 		cell = strings.Trim(cell, " ")
 		d.trimmed[i] = true
 	}
-	return record.Cell{Text: cell, Null: cell == "" || cell == d.NullText}
+	return record.Cell{Text: cell, Null: cell == "" || slices.Contains(d.NullText, cell)}
 }
 
 // refuseTotals marks the last row as bad if it holds a spreadsheet's sums.

@@ -204,7 +204,7 @@ func (p *Profiler) observeJSONScalar(shape *Shape, declared Type, at cursor, nex
 	switch text := strings.TrimSpace(string(raw)); {
 	case err != nil:
 		return err
-	case next == jx.String && topLevel && at.batch.NullText != "" && string(raw) == at.batch.NullText:
+	case next == jx.String && topLevel && len(at.batch.NullText) > 0 && slices.Contains(at.batch.NullText, string(raw)):
 	case declared.List:
 		return record.BadValue(text, errNested)
 	case declared.Kind != 0:

@@ -1,12 +1,14 @@
 package config
 
 import (
+	"encoding/json"
 	"fmt"
 	"reflect"
 	"strconv"
 	"strings"
 
 	"github.com/spf13/pflag"
+	"go.yaml.in/yaml/v3"
 )
 
 // FileOptions says how data files are written. Every option may be left out: the file's name and
@@ -21,11 +23,33 @@ type FileOptions struct {
 	Skip          *int     `json:"skip,omitempty"           yaml:"skip,omitempty"`
 	Header        *bool    `json:"header,omitempty"         yaml:"header,omitempty"`
 	Names         []string `json:"names,omitempty"          yaml:"names,omitempty"`
-	NullText      string   `json:"null_text,omitempty"      yaml:"null_text,omitempty"`
+	NullText      Texts    `json:"null_text,omitempty"      yaml:"null_text,omitempty"`
 	DateFormat    string   `json:"date_format,omitempty"    yaml:"date_format,omitempty"`
 	DecimalMark   string   `json:"decimal_mark,omitempty"   yaml:"decimal_mark,omitempty"`
 	ListSeparator string   `json:"list_separator,omitempty" yaml:"list_separator,omitempty"`
 	RowsAt        string   `json:"rows_at,omitempty"        yaml:"rows_at,omitempty"`
+}
+
+// Texts is one text or a list of them, as they are written: NULL is a word.
+type Texts []string
+
+// UnmarshalYAML implements yaml.Unmarshaler.
+func (t *Texts) UnmarshalYAML(node *yaml.Node) error { return (*Paths)(t).UnmarshalYAML(node) }
+
+// MarshalJSON writes a single text bare, since stored runs hold a digest of that form.
+func (t Texts) MarshalJSON() ([]byte, error) {
+	if len(t) == 1 {
+		return json.Marshal(t[0])
+	}
+	return json.Marshal([]string(t))
+}
+
+// UnmarshalJSON reads both forms.
+func (t *Texts) UnmarshalJSON(data []byte) error {
+	if data[0] == '"' {
+		data = []byte("[" + string(data) + "]")
+	}
+	return json.Unmarshal(data, (*[]string)(t))
 }
 
 // AddFlags offers each option as a flag of the same name.
@@ -51,7 +75,7 @@ func (o *FileOptions) AddFlags(flags *pflag.FlagSet) {
 		return err
 	})
 	flags.StringSliceVar(&o.Names, "names", nil, "column names, for files with no header")
-	flags.StringVar(&o.NullText, "null-text", "", "a cell that means null, such as NULL or n/a")
+	flags.StringArrayVar((*[]string)(&o.NullText), "null-text", nil, "a `cell` that means null, such as NULL or n/a; repeat the flag for others")
 	flags.StringVar(&o.DateFormat, "date-format", "", "such as dd/MM/yyyy, or epoch or epoch_ms")
 	flags.StringVar(&o.DecimalMark, "decimal-mark", "", `"." or "," (default: from the file)`)
 	flags.StringVar(&o.ListSeparator, "list-separator", "", `between the items of a list in one cell (default ",")`)
@@ -66,11 +90,16 @@ func (o FileOptions) Flags() []string {
 			continue
 		}
 		name, _, _ := strings.Cut(field.Tag.Get("yaml"), ",")
-		text := fmt.Sprint(reflect.Indirect(value))
-		if names, ok := value.Interface().([]string); ok {
-			text = strings.Join(names, ",")
+		texts := Texts{fmt.Sprint(reflect.Indirect(value))}
+		switch list := value.Interface().(type) {
+		case []string:
+			texts = Texts{strings.Join(list, ",")}
+		case Texts:
+			texts = list
 		}
-		flags = append(flags, "--"+strings.ReplaceAll(name, "_", "-")+"="+text)
+		for _, text := range texts {
+			flags = append(flags, "--"+strings.ReplaceAll(name, "_", "-")+"="+text)
+		}
 	}
 	return flags
 }

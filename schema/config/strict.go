@@ -99,6 +99,9 @@ func (c *shapeChecker) check(node *yaml.Node, want reflect.Type, at Path) {
 	if node.Kind == yaml.AliasNode {
 		node = node.Alias
 	}
+	if want == reflect.TypeFor[Texts]() {
+		keepNullWords(node)
+	}
 	if node.Anchor != "" && c.seen[checked{node, want}] || node.Tag == "!!null" || want == nodeType || want.Kind() == reflect.Interface {
 		return
 	}
@@ -127,6 +130,15 @@ func (c *shapeChecker) check(node *yaml.Node, want reflect.Type, at Path) {
 		}
 	default:
 		c.expect(node, yaml.ScalarNode, at, "a single value")
+	}
+}
+
+// keepNullWords makes text of NULL, which YAML would drop, in a value or in its items.
+func keepNullWords(node *yaml.Node) {
+	for _, item := range append([]*yaml.Node{node}, node.Content...) {
+		if item.Tag == "!!null" && item.Value != "" {
+			item.Tag = "!!str"
+		}
 	}
 }
 

@@ -40,7 +40,7 @@ type Converter struct {
 	row *node
 	// style is for text, and plain for the numbers of JSON and of typed columns.
 	style, plain spelling.Style
-	nullText     string
+	nullText     []string
 	decoder      jx.Decoder
 	unknown      map[string]*int64
 	patch        Patch
@@ -141,7 +141,7 @@ func (c *Converter) ProtoWithID(id schema.ID, data []byte, whole bool) (*Patch, 
 }
 
 func (c *Converter) start(style spelling.Style) {
-	c.style, c.plain.Dates, c.nullText = style, style.Dates, ""
+	c.style, c.plain.Dates, c.nullText = style, style.Dates, nil
 	c.row.reset()
 }
 

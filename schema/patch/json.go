@@ -3,6 +3,7 @@ package patch
 import (
 	"errors"
 	"io"
+	"slices"
 	"strconv"
 	"unsafe"
 
@@ -73,14 +74,14 @@ func (c *Converter) readMember(n *node, path []*field) error {
 
 // atNoValue reports whether the next string stands for null: it is the null text, or is empty where that is no value of f.
 func (c *Converter) atNoValue(n *node, f *field) bool {
-	hasNullText := c.nullText != "" && n == c.row
+	hasNullText := len(c.nullText) > 0 && n == c.row
 	blankIsNull := f.blankIsNull() && (f.repeated || f.message == nil || f.message.form != formSpecial)
 	if !hasNullText && !blankIsNull {
 		return false
 	}
 	ahead := c.decoder
 	text, err := ahead.StrBytes()
-	return err == nil && (blankIsNull && len(text) == 0 || hasNullText && string(text) == c.nullText)
+	return err == nil && (blankIsNull && len(text) == 0 || hasNullText && slices.Contains(c.nullText, string(text)))
 }
 
 // readField reads the whole value of a field: a null, a list, a map or one value.

@@ -204,6 +204,6 @@ func TestApplyOrdersAForeignPayloadAndKeepsItsUnknownFields(t *testing.T) {
 
 func TestNullTextInJSON(t *testing.T) {
 	row := newRow(t, nil)
-	batch := &record.Batch{NullText: "n/a", Rows: []record.Row{{Raw: []byte(`{"id":1,"i32":"n/a","title":"a","owner":{"name":"n/a"}}`)}}}
+	batch := &record.Batch{NullText: []string{"n/a"}, Rows: []record.Row{{Raw: []byte(`{"id":1,"i32":"n/a","title":"a","owner":{"name":"n/a"}}`)}}}
 	row.expect(t, "n/a", row.apply(row.converter.Record(batch, 0)), `{"id":"1","title":"a","owner":{"mid":0,"name":"n/a"`)
 }

@@ -56,8 +56,8 @@ type Batch struct {
 	FolderColumns []Column
 	FolderCells   []Cell
 	Style         spelling.Style
-	// NullText, unless empty, is a string that means null as the value of a JSON row's own key.
-	NullText string
+	// NullText lists the strings that mean null as the value of a JSON row's own key.
+	NullText []string
 	// Bytes is this batch's share of the stored file's size.
 	Bytes int64
 }

@@ -71,7 +71,7 @@ func TestDelimitedText(t *testing.T) {
 		"gb18030":            {text: "id,name\n1,\xc3\xa8\n", options: config.FileOptions{Encoding: "gb18030"}, want: one("猫")},
 		"hash is no comment": {text: "id,name\n#1,'A\n", want: `{"id":"#1","name":"'A"}`},
 		"quoted empty":       {text: "id,name\n1,\"\"\n2,\n", want: one("") + "\n" + `{"id":"2"}`},
-		"null text":          {text: "id,name\n1,n/a\n", options: config.FileOptions{NullText: "n/a"}, want: `{"id":"1"}`},
+		"null text":          {text: "id,name\n1,n/a\n", options: config.FileOptions{NullText: config.Texts{"NULL", "n/a"}}, want: `{"id":"1"}`},
 		"keep spaces":        {text: "id,name\n1, A \n", options: config.FileOptions{KeepSpaces: true}, want: one(" A ")},
 		"bare quote":         {text: "id,name\n1,5\" disk\n", want: one(`5" disk`)},
 		"no quotes":          {text: "id\tname\n1\t\"Hi\" she said\n", options: config.FileOptions{NoQuotes: true}, want: one(`"Hi" she said`)},

@@ -199,8 +199,8 @@ func (f *FileLayout) value(s *settings, own FileColumn, column *sourceColumn) st
 		value += "::VARCHAR"
 	case f.Format == filereader.JSON && column.Kind == infer.KindObject:
 		return value
-	case f.Format == filereader.JSON && s.NullText != "" && !isList:
-		value = "nullif(" + value + ", " + duckdb.Quote(s.NullText) + ")"
+	case f.Format == filereader.JSON && len(s.NullText) > 0 && !isList:
+		value = nullIfAny(value, s.NullText)
 	case f.Format != filereader.JSON && !f.Untidy:
 		if f.NullMark && f.Format == filereader.CSV {
 			value = "nullif(" + value + ", " + duckdb.Quote(filereader.NullMark) + ")"
@@ -208,9 +208,7 @@ func (f *FileLayout) value(s *settings, own FileColumn, column *sourceColumn) st
 		if column.padded && f.Format == filereader.CSV {
 			value = fmt.Sprintf("CASE WHEN %s = '' THEN '' ELSE nullif(trim(%[1]s, ' '), '') END", value)
 		}
-		if s.NullText != "" {
-			value = "nullif(" + value + ", " + duckdb.Quote(s.NullText) + ")"
-		}
+		value = nullIfAny(value, s.NullText)
 	}
 	style := s.style
 	style.DecimalMark = f.DecimalMark
@@ -225,4 +223,15 @@ func (f *FileLayout) value(s *settings, own FileColumn, column *sourceColumn) st
 			value, duckdb.Quote(style.Separator()))
 	}
 	return "list_transform(" + value + ", lambda item: " + column.convert("item", own.Shape, &style) + ")"
+}
+
+func nullIfAny(value string, texts []string) string {
+	if len(texts) == 0 {
+		return value
+	}
+	quoted := make([]string, len(texts))
+	for i, text := range texts {
+		quoted[i] = duckdb.Quote(text)
+	}
+	return fmt.Sprintf("CASE WHEN %s NOT IN (%s) THEN %[1]s END", value, strings.Join(quoted, ", "))
 }

@@ -157,7 +157,7 @@ func TestOnlineRetail(t *testing.T) {
 }
 
 func TestNullTextInJSON(t *testing.T) {
-	got, err := columnV(t, layout.Source{FileOptions: config.FileOptions{NullText: "n/a"}}, write(t, "f.json", `[{"v":"n/a"},{"v":2}]`))
+	got, err := columnV(t, layout.Source{FileOptions: config.FileOptions{NullText: config.Texts{"NULL", "n/a"}}}, write(t, "f.json", `[{"v":"n/a"},{"v":2}]`))
 	expect(t, got, err, "BIGINT NULL|2")
 }
 

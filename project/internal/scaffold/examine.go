@@ -32,13 +32,16 @@ func (e *examiner) examine(ctx context.Context) (*infer.Shape, *sample, error) {
 	}
 	shape, rows, err := e.profile(ctx)
 	e.Notice = nil // further readings would only repeat them
-	if err != nil || e.NullText != "" || !rows.fromText {
-		return shape, rows, err
+	declared := len(e.NullText) > 0
+	for err == nil && !declared && rows.fromText {
+		word := placeholderIn(shape, rows)
+		if word == "" || slices.Contains(e.NullText, word) { // One that is nested, or has spaces around it, stays.
+			break
+		}
+		e.NullText = append(e.NullText, word)
+		shape, rows, err = e.profile(ctx)
 	}
-	if e.NullText = placeholderIn(shape, rows); e.NullText != "" {
-		return e.profile(ctx)
-	}
-	return shape, rows, nil
+	return shape, rows, err
 }
 
 func (e *examiner) profile(ctx context.Context) (*infer.Shape, *sample, error) {
