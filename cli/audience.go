@@ -143,7 +143,7 @@ func newAudienceVersionsCommand(c *invocation) *cobra.Command {
 
 func newAudiencePruneCommand(c *invocation) *cobra.Command {
 	command := &cobra.Command{Use: "prune", Short: "Delete old runs", Args: cobra.NoArgs}
-	days := command.Flags().Int("keep", 30, "keep the last run of this many `days`")
+	days := command.Flags().Int("keep", 30, "keep the runs of this many `days`")
 	command.RunE = c.withProject(func(ctx context.Context, p *project.Project, _ []string) error {
 		if *days < 1 {
 			return usageErrorf("--keep must be at least 1")

@@ -82,7 +82,7 @@ func (c *invocation) backfill(ctx context.Context, runner pipelines.Runner, opti
 	}
 	results, err := audiences.Backfill(ctx, runner, options, last)
 	if err != nil {
-		return usageError{err}
+		return err
 	}
 	var days []backfilledDay
 	var problems []error

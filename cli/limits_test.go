@@ -185,6 +185,7 @@ func inputsPastLimits(t *testing.T) []pastLimit {
 		{name: "group members", command: run, want: "100000", files: journey(
 			"tags: {t: {template: t, group: true}}", "SELECT 1 AS xxid, i AS p FROM range(100001) r(i)")},
 		{name: "entity partitions", command: "check", want: "4096", files: project(tag + "runs: {partitions: 4097}")},
+		{name: "backfill days", command: "audience run --from 2004-01-01 --to 2024-01-01", want: "3660 days", files: project(tag)},
 		{name: "query time", command: run, want: "runs.timeout", files: querying(
 			"runs: {timeout: 100ms}", "SELECT i AS xxid FROM range(10_000_000_000_000) r(i) WHERE hash(i) = 1")},
 		{name: "query memory", command: run, want: "runs.memory", files: querying(
