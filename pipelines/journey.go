@@ -17,6 +17,17 @@ func RunJourney(ctx context.Context, runner Runner, job *profiling.JourneyJob, r
 		job.KeepInProcess()
 	}
 	defer func() { err = errors.Join(err, job.Clean(context.WithoutCancel(ctx))) }()
+	answer, failure := followJourneys(ctx, runner, job, report)
+	if failure == nil || ctx.Err() != nil || !job.GiveUpKeptDays() {
+		return answer, failure
+	}
+	if answer, err = followJourneys(ctx, runner, job, report); err == nil {
+		report.Notice("The sources were read whole, as their kept days failed: %v", failure)
+	}
+	return answer, err
+}
+
+func followJourneys(ctx context.Context, runner Runner, job *profiling.JourneyJob, report progress.Reporter) (*profiling.JourneyAnswer, error) {
 	defer transforms.Watch(job.ID, report.Start("Following events", int64(job.Steps()), "steps"))()
 	if err := Run(ctx, runner, func(s beam.Scope) { transforms.FollowJourneys(s, job) }, job.URLs()...); err != nil {
 		return nil, err

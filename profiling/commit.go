@@ -127,7 +127,7 @@ func (j *Job) addParts(parts []Part) error {
 
 func (j *Job) addFragments(part Part) {
 	for _, fragment := range part.Fragments {
-		if kept := j.Tasks[fragment.Task].Kept; fragment.Failure != "" && kept.Rule != nil {
+		if kept := j.Tasks[fragment.Task].Kept; fragment.Failure != "" && kept.Template != "" {
 			j.Manifest.Readings[kept.Template].Whole = "its kept days failed: " + fragment.Failure
 		}
 		if part.Partition > 0 {

@@ -39,7 +39,7 @@ func (j *JourneyJob) Commit(ctx context.Context, shares []JourneyShare) error {
 	if err != nil {
 		return err
 	}
-	written := shares[0].All.written
+	written := shares[0].All.Plus(total.Seen)
 	answer := JourneyAnswer{Events: written.Events, Skipped: written.Skipped, Flags: written.Flags}
 	if j.Funnel != nil {
 		answer.Funnel = j.funnelResult(total)
@@ -53,13 +53,14 @@ func (j *JourneyJob) Commit(ctx context.Context, shares []JourneyShare) error {
 	return j.Shelf.Keep(ctx, answerFile, events.Section{data})
 }
 
-// Answer returns what Commit stored.
+// Answer returns what Commit stored, and deletes the kept days that the job has replaced.
 func (j *JourneyJob) Answer(ctx context.Context) (*JourneyAnswer, error) {
 	var answer JourneyAnswer
 	err := j.Shelf.Read(ctx, answerFile, 0, func(data []byte) error { return json.Unmarshal(data, &answer) })
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, errors.New("the job ended before it had an answer; was it cancelled?")
 	}
+	j.deleteUnused(ctx)
 	return &answer, err
 }
 

@@ -29,6 +29,8 @@ type tally struct {
 type tallies struct {
 	Whole  tally
 	Groups map[string]*tally
+	// Seen counts the events that were read from kept days.
+	Seen events.Written
 }
 
 func (t *tallies) group(member string) *tally {
@@ -89,8 +91,13 @@ func (j *JourneyJob) Count(ctx context.Context, share JourneyShare) (err error) 
 	if err != nil {
 		return err
 	}
-	reader := events.Reader{Shelf: j.Shelf, Written: share.All.written, Streams: j.Streams}
-	if err := reader.Visit(ctx, share.Number, visit); err != nil {
+	if j.Kept != nil {
+		counted.Seen, err = j.visitKept(ctx, share, visit)
+	} else {
+		reader := events.Reader{Shelf: j.Shelf, Written: share.All.Written, Streams: j.Streams}
+		err = reader.Visit(ctx, share.Number, visit)
+	}
+	if err != nil {
 		return err
 	}
 	var encoded bytes.Buffer
@@ -101,7 +108,7 @@ func (j *JourneyJob) Count(ctx context.Context, share JourneyShare) (err error) 
 }
 
 // visitor applies the job's segments.
-func (j *JourneyJob) visitor(ctx context.Context, count counter) (func(ids.ID, events.Timeline) error, error) {
+func (j *JourneyJob) visitor(ctx context.Context, count counter) (events.Visitor, error) {
 	if j.Segments == nil {
 		return func(_ ids.ID, timeline events.Timeline) error { return count(timeline, nil) }, nil
 	}
@@ -123,6 +130,7 @@ func (j *JourneyJob) addTallies(ctx context.Context, shares []JourneyShare) (*ta
 		if err != nil {
 			return nil, err
 		}
+		total.Seen = total.Seen.Plus(counted.Seen)
 		total.Whole.merge(&counted.Whole)
 		for member, group := range counted.Groups {
 			total.group(member).merge(group)

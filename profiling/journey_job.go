@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/winnow-project/winnow/internal/publish"
+	"github.com/winnow-project/winnow/profiling/internal/days"
 	"github.com/winnow-project/winnow/profiling/internal/events"
 	"github.com/winnow-project/winnow/profiling/internal/question"
 	"github.com/winnow-project/winnow/profiling/internal/source"
@@ -18,10 +19,10 @@ import (
 
 // JourneyJob is a planned question: all that workers need besides the files. It survives encoding as JSON.
 //
-// Its tasks run SQL and deal out the events (Scan), its shares walk the entities' timelines (Count), and Commit adds them up.
+// Its tasks run SQL, and keep or deal out the events (Scan), its shares walk the entities' timelines (Count), and Commit adds them up.
 type JourneyJob struct {
 	ID string
-	// Tasks is how many workers run SQL.
+	// Tasks is how many tasks there are for Scan.
 	Tasks int
 	// Segments is nil unless the entities are limited or divided.
 	Segments *Segments `json:",omitempty"`
@@ -34,6 +35,10 @@ type journeyPlan struct {
 	Sources map[string]*source.Source
 	Watches []*sourceWatch `json:",omitempty"`
 	Shelf   events.Shelf
+	// Kept is nil if the events come straight from SQL.
+	Kept *keptEvents `json:",omitempty"`
+	// unused names the files of kept days that the job makes needless.
+	unused []string
 }
 
 // Plan finds the sources that a question reads. The job keeps its
@@ -60,8 +65,10 @@ func (q *Question) Plan(ctx context.Context, d *Definitions, store *runs.Store, 
 	if day, set := q.bound.DayNumber(); set {
 		job.Watches = d.watchEvents(names, q.bound.Queries, events.Date(day))
 	}
-	job.Sources, err = source.ResolveAll(ctx, d.Project, names, report)
-	return job, err
+	if job.Sources, err = source.ResolveAll(ctx, d.Project, names, report); err != nil {
+		return nil, err
+	}
+	return job, job.planKept(ctx, d, workers)
 }
 
 // KeepInProcess lets the stages pass events in memory. Call it only if all of them will run in this process.
@@ -80,38 +87,50 @@ func (j *JourneyJob) URLs() []string {
 }
 
 // Scanned says what a task wrote. It survives encoding as JSON.
-type Scanned struct{ written }
+type Scanned struct{ scanned }
 
-type written = events.Written
+type scanned struct {
+	events.Written
+	// Layers are those that chores have added to kept days, by table.
+	Layers map[int][]days.Layer `json:",omitempty"`
+}
 
 // Count returns the number of events.
 func (s Scanned) Count() int64 { return s.Events }
 
 // Scan does one task. Each attempt writes files of its own, so it can be repeated.
-func (j *JourneyJob) Scan(ctx context.Context, task int) (scanned Scanned, err error) {
+func (j *JourneyJob) Scan(ctx context.Context, task int) (result Scanned, err error) {
+	if j.Kept != nil && (task > 0 || len(j.Watches) == 0) {
+		return j.doChore(ctx, task-min(len(j.Watches), 1))
+	}
 	session, err := source.Open(ctx, j.Timezone, j.Limits, j.Sources)
 	if err != nil {
-		return scanned, err
+		return result, err
 	}
 	defer func() { err = errors.Join(err, session.Close()) }()
 	var flags []string
 	for i := 0; task == 0 && i < len(j.Watches); i++ {
 		watched, err := j.Watches[i].Run(ctx, session)
 		if err != nil {
-			return scanned, err
+			return result, err
 		}
 		flags = append(flags, watched.Flags...)
 	}
-	scanned.written, err = j.ReadEvents(ctx, events.Scanner{Session: session.Session, Split: task, Splits: j.Tasks}, j.Shelf)
-	scanned.Flags = flags
-	return scanned, err
+	if j.Kept == nil {
+		result.Written, err = j.ReadEvents(ctx, events.Scanner{Session: session.Session, Split: task, Splits: j.Tasks}, j.Shelf)
+	}
+	result.Flags = flags
+	return result, err
 }
 
 // Shares deals out the entities, once all tasks have ended.
 func (j *JourneyJob) Shares(tasks []Scanned) []JourneyShare {
-	var all events.Written
-	for _, scanned := range tasks {
-		all = all.Plus(scanned.written)
+	all := scanned{Layers: map[int][]days.Layer{}}
+	for _, task := range tasks {
+		all.Written = all.Plus(task.Written)
+		for table, layers := range task.Layers {
+			all.Layers[table] = append(all.Layers[table], layers...)
+		}
 	}
 	shares := make([]JourneyShare, events.Shares)
 	for i := range shares {

@@ -4,28 +4,21 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"runtime"
 	"slices"
-	"strings"
 
 	"github.com/winnow-project/winnow/internal/blob"
 	"github.com/winnow-project/winnow/profiling/internal/days"
 	"github.com/winnow-project/winnow/profiling/internal/ids"
 	"github.com/winnow-project/winnow/profiling/internal/merge"
-	"github.com/winnow-project/winnow/profiling/internal/source"
 	"github.com/winnow-project/winnow/profiling/internal/sqltext"
 	"github.com/winnow-project/winnow/profiling/internal/template"
 	"github.com/winnow-project/winnow/profiling/runs"
 )
 
-const (
-	tagShelf = "tags"
-	// maxJoinedBytes bounds a source that is read whole beside each new part.
-	maxJoinedBytes = 64 << 20
-	// leastKeptBytes is the size from which kept days pay for a source of one part, as its templates then share one pass.
-	leastKeptBytes = 8 << 20
-)
+const tagShelf = "tags"
+
+var errVolatile = errors.New("it uses the clock or chance")
 
 // keptTable is a table of kept days, and the entity whose ids it has.
 type keptTable struct {
@@ -44,8 +37,8 @@ type keptBatch struct {
 // keeper plans the use of kept days.
 type keeper struct {
 	*planner
+	*origins
 	shelf   *days.Shelf
-	parts   map[string][]source.Part // by source
 	options days.Options
 	// shared holds the FROM clauses that reused sets have, too. Their tables have more to serve than this run shows.
 	shared map[string]bool
@@ -60,7 +53,11 @@ func (p *planner) addKeptTasks(ctx context.Context, pending, reused []*recipe) (
 	if len(p.Tags) > 0 {
 		p.visit = p.job.folder.URL()
 	}
-	k := &keeper{planner: p, parts: map[string][]source.Part{}, shared: map[string]bool{}}
+	pending, err := p.addKeptParts(ctx, pending)
+	if err != nil {
+		return nil, err
+	}
+	k := &keeper{planner: p, origins: newOrigins(p.job.Timezone, p.job.Sources), shared: map[string]bool{}}
 	if err := k.openShelf(ctx, reused); err != nil {
 		return nil, err
 	}
@@ -72,7 +69,7 @@ func (p *planner) addKeptTasks(ctx context.Context, pending, reused []*recipe) (
 		k.addTable(batches)
 	}
 	if p.visit == "" {
-		p.job.Unused = k.shelf.Unused()
+		p.job.Unused = append(p.job.Unused, k.shelf.Unused()...)
 	}
 	return k.others, nil
 }
@@ -91,7 +88,7 @@ func (k *keeper) openShelf(ctx context.Context, reused []*recipe) error {
 	for _, recipes := range grouped(reused, k.familyOf) {
 		if form, err := k.formOf(recipes[0]); err == nil {
 			k.shared[form.From] = true
-			k.shelf.Spare(form.From)
+			k.shelf.Spare(func(origin days.Origin) bool { return origin.From == form.From })
 		}
 	}
 	return nil
@@ -104,22 +101,29 @@ func (k *keeper) formOf(r *recipe) (*merge.Form, error) {
 	case r.group:
 		return nil, errors.New("it makes a grouped tag")
 	case r.volatile:
-		return nil, errors.New("it uses the clock or chance")
+		return nil, errVolatile
 	}
 	return merge.ParseForm(r.queries[0])
 }
 
 // reading returns the manifest's account of a recipe's template.
-func (k *keeper) reading(r *recipe) *runs.Reading {
-	name := k.templateName(r)
-	if k.job.Manifest.Readings[name] == nil {
-		k.job.Manifest.Readings[name] = &runs.Reading{}
+func (p *planner) reading(r *recipe) *runs.Reading {
+	name := p.templateName(r)
+	if p.job.Manifest.Readings[name] == nil {
+		p.job.Manifest.Readings[name] = &runs.Reading{}
 	}
-	return k.job.Manifest.Readings[name]
+	return p.job.Manifest.Readings[name]
 }
 
 func (p *planner) templateName(r *recipe) string {
-	return cmp.Or(p.Project.Tags[r.name].Template, r.name)
+	switch tag := p.Project.Tags[r.name]; {
+	case tag.Funnel != "":
+		return "funnel " + tag.Funnel
+	case tag.Retention != "":
+		return "retention " + tag.Retention
+	default:
+		return cmp.Or(tag.Template, r.name)
+	}
 }
 
 func (k *keeper) refuse(recipes []*recipe, reason error) {
@@ -135,7 +139,7 @@ func (k *keeper) batches(pending []*recipe) (batches []*keptBatch) {
 		form, err := k.formOf(recipes[0])
 		var origin days.Origin
 		if err == nil {
-			origin, err = k.originOf(form, recipes[0])
+			origin, err = k.originOf(form, k.job.partitions(recipes[0].entity))
 		}
 		if err != nil {
 			k.refuse(recipes, err)
@@ -148,57 +152,12 @@ func (k *keeper) batches(pending []*recipe) (batches []*keptBatch) {
 	return batches
 }
 
-// originOf picks the source that is read in parts. It leaves out the ID.
-func (k *keeper) originOf(form *merge.Form, r *recipe) (days.Origin, error) {
-	origin := days.Origin{From: form.From, Timezone: k.job.Timezone, Buckets: days.Buckets(k.job.partitions(r.entity))}
-	names, largest := make([]string, len(form.Tables)), 0
-	for i, table := range form.Tables {
-		at := slices.IndexFunc(r.sources, func(name string) bool { return strings.EqualFold(name, table.Name) })
-		if at < 0 || len(k.partsOf(r.sources[at])) == 0 {
-			return origin, fmt.Errorf("%s cannot be read in parts", table.Name)
-		}
-		if names[i] = r.sources[at]; form.AnyTable && source.BytesOf(k.parts[names[i]]) > source.BytesOf(k.parts[names[largest]]) {
-			largest = i
-		}
-	}
-	origin.Source = names[largest]
-	if parts := k.parts[origin.Source]; len(parts) == 1 && (parts[0].Bytes < leastKeptBytes || k.job.Sources[origin.Source].IsLoaded()) {
-		return origin, fmt.Errorf("source %s is a single file", origin.Source)
-	}
-	if form.UsesWholeRow(form.Tables[largest]) {
-		return origin, fmt.Errorf("it may use a row of %s as one value", origin.Source)
-	}
-	for _, name := range slices.Delete(names, largest, largest+1) {
-		if name == origin.Source || source.BytesOf(k.parts[name]) > maxJoinedBytes {
-			return origin, fmt.Errorf("it joins %s to %s, which is not a small table", origin.Source, name)
-		}
-		if origin.Joined == nil {
-			origin.Joined = map[string]string{}
-		}
-		origin.Joined[name] = days.Version(k.parts[name])
-	}
-	return origin, nil
-}
-
-func (k *keeper) partsOf(name string) []source.Part {
-	if _, known := k.parts[name]; !known {
-		k.parts[name] = k.job.Sources[name].Parts()
-	}
-	return k.parts[name]
-}
-
 // compile returns the batches that have a rule.
 func (k *keeper) compile(ctx context.Context, batches []*keptBatch) (compiled []*keptBatch, err error) {
 	if len(batches) == 0 {
 		return nil, nil
 	}
-	samples := map[string]*source.Source{}
-	for name, parts := range k.parts {
-		if len(parts) > 0 {
-			samples[name] = k.job.Sources[name].Only(parts[len(parts)-1:])
-		}
-	}
-	session, err := source.OpenOutline(ctx, k.job.Timezone, k.job.Limits, samples)
+	session, err := k.outline(ctx, k.job.Limits)
 	if err != nil {
 		return nil, err
 	}
@@ -258,11 +217,8 @@ func (k *keeper) addTable(batches []*keptBatch) {
 		}
 		return
 	}
-	number := len(k.job.Tables)
-	k.job.Tables, k.job.Memory = append(k.job.Tables, keptTable{plan, batches[0].recipes[0].entity}), options.Memory
-	for chore := range plan.Chores {
-		k.job.Tasks = append(k.job.Tasks, sqlTask{Kept: &keptWork{Table: number, Chore: chore}})
-	}
+	number := k.addChores(keptTable{plan, batches[0].recipes[0].entity})
+	k.job.Memory = options.Memory
 	for _, b := range batches {
 		tags := boundOf(b.recipes)
 		batch := merge.Batch{Tags: tags}
@@ -274,4 +230,14 @@ func (k *keeper) addTable(batches []*keptBatch) {
 		reading := k.reading(b.recipes[0])
 		reading.Source, reading.Parts, reading.Read = table.Source, plan.Parts, plan.Missing
 	}
+}
+
+// addChores adds a table to the job, and a task for each of its chores. It returns the table's number.
+func (p *planner) addChores(table keptTable) int {
+	number := len(p.job.Tables)
+	p.job.Tables = append(p.job.Tables, table)
+	for chore := range table.Chores {
+		p.job.Tasks = append(p.job.Tasks, sqlTask{Kept: &keptWork{Table: number, Chore: chore}})
+	}
+	return number
 }

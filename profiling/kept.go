@@ -9,6 +9,7 @@ import (
 	"github.com/RoaringBitmap/roaring/v2"
 
 	"github.com/winnow-project/winnow/profiling/internal/days"
+	"github.com/winnow-project/winnow/profiling/internal/events"
 	"github.com/winnow-project/winnow/profiling/internal/ids"
 	"github.com/winnow-project/winnow/profiling/internal/merge"
 	"github.com/winnow-project/winnow/profiling/runs"
@@ -22,6 +23,8 @@ type keptWork struct {
 
 	Rule     *merge.Rule `json:",omitempty"`
 	Template string      `json:",omitempty"`
+	// Events takes the place of a rule for a tag of a funnel or a retention table.
+	Events []events.KeptScan `json:",omitempty"`
 }
 
 // keptResult is the part of a Fragment that is about kept days.
@@ -35,6 +38,9 @@ func (w *Worker) runKept(ctx context.Context, number int) (Fragment, error) {
 	kept, fragment := w.Tasks[number].Kept, Fragment{Task: number}
 	if kept.Rule != nil {
 		fragment.Output = kept.Rule.Output()
+		return fragment, nil
+	}
+	if kept.Events != nil {
 		return fragment, nil
 	}
 	table := w.Tables[kept.Table]
@@ -114,10 +120,21 @@ type judgment struct {
 func (c *combiner) addKept(ctx context.Context, table int) error {
 	var judgments []*judgment
 	for i, fragment := range c.Fragments {
-		if kept := c.Tasks[fragment.Task].Kept; kept != nil && kept.Table == table && kept.Rule != nil {
+		switch task := &c.Tasks[fragment.Task]; {
+		case task.Kept == nil || task.Kept.Table != table:
+		case task.Kept.Rule != nil:
 			c.Fragments[i].Dropped = map[int]uint64{}
 			judgments = append(judgments, &judgment{fragment: &c.Fragments[i]})
+		case task.Kept.Events != nil:
+			if failure := c.addKeptPart(ctx, task); failure != nil {
+				if err := c.addInstead(ctx, &c.Fragments[i], failure); err != nil {
+					return err
+				}
+			}
 		}
+	}
+	if len(judgments) == 0 {
+		return nil
 	}
 	dictionary, err := c.dictionary()
 	if err != nil {

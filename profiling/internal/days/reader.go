@@ -88,6 +88,9 @@ func (r *Reader) open(ctx context.Context, layer Layer) (err error) {
 	return nil
 }
 
+// Table returns the table that is read.
+func (r *Reader) Table() *Table { return r.table }
+
 // Close lets go of the layers' files.
 func (r *Reader) Close() (err error) {
 	for _, l := range r.layers {

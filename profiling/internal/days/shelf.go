@@ -58,10 +58,10 @@ func OpenShelf(ctx context.Context, folder blob.Folder, user string) (*Shelf, er
 // Forget has the shelf's layers count as missing.
 func (s *Shelf) Forget() { clear(s.layers) }
 
-// Spare keeps out of Unused the layers of the tables with a FROM clause, though no plan needs them now.
-func (s *Shelf) Spare(from string) {
+// Spare keeps out of Unused the layers of the tables whose origin passes a test, though no plan needs them now.
+func (s *Shelf) Spare(test func(Origin) bool) {
 	for name, h := range s.layers {
-		s.spared[name] = s.spared[name] || h.Table.From == from
+		s.spared[name] = s.spared[name] || test(h.Table.Origin)
 	}
 }
 

@@ -88,7 +88,8 @@ func TestZonesAgreeWithDuckDB(t *testing.T) {
 		const sql = `SELECT t, t::TIMESTAMPTZ, t::TIMESTAMPTZ::DATE FROM range(TIMESTAMP '2011-01-01', TIMESTAMP '2012-01-09', INTERVAL 30 MINUTE) AS r(t)`
 		must(t, session.Scan(t.Context(), sql, func(chunk *duckdb.Chunk) error {
 			readings, days := chunk.Columns[0].Int64s(), chunk.Columns[2].Int64s()
-			instants := zone.appendInstants(nil, readings)
+			instants := slices.Clone(readings)
+			zone.toInstants(instants)
 			for row, instant := range chunk.Columns[1].Int64s() {
 				day := days[row]
 				if instants[row] != instant || zone.DayOf(instant) != day || instant < zone.StartOf(day) || instant >= zone.StartOf(day+1) {
@@ -109,7 +110,7 @@ func FuzzReadBlocks(f *testing.F) {
 		if reader.readBlocks(data, []uint32{reader.entities.Add(xxid.Parse([]byte("a")))}) != nil {
 			return
 		}
-		if reader.group(); int(reader.ends[len(reader.ends)-1]) != len(reader.times) {
+		if reader.group(reader.entities.Len() * reader.Streams); int(reader.ends[len(reader.ends)-1]) != len(reader.times) {
 			t.Errorf("the lists end at %v, and there are %d events", reader.ends, len(reader.times))
 		}
 	})

@@ -37,19 +37,23 @@ func (s *Streams) Add(query *template.Bound) int {
 	return stream
 }
 
+// ByTemplate gathers the streams that have the same template.
+func (s Streams) ByTemplate() (groups []Streams) {
+	for _, query := range s {
+		at := slices.IndexFunc(groups, func(alike Streams) bool { return alike[0].Template.File == query.Template.File })
+		if at < 0 {
+			at, groups = len(groups), append(groups, nil)
+		}
+		groups[at] = append(groups[at], query)
+	}
+	return groups
+}
+
 // Plan returns the scans that read all streams. Those of one template share a scan where they can.
 func (s Streams) Plan() []Scan {
 	var scans []Scan
-	for rest := slices.Clone(s); len(rest) > 0; {
-		t := rest[0].Template
-		var alike, others Streams
-		for _, query := range rest {
-			if query.Template.File == t.File {
-				alike = append(alike, query)
-			} else {
-				others = append(others, query)
-			}
-		}
+	for _, alike := range s.ByTemplate() {
+		t := alike[0].Template
 		for _, batch := range merge.Plan(alike) {
 			scan := Scan{PerEntity: t.PerEntity}
 			if t.Tokens.Find("DISTINCT") < 0 { // a shared scan keeps the repeats, and here they count
@@ -61,7 +65,6 @@ func (s Streams) Plan() []Scan {
 			}
 			scans = append(scans, scan)
 		}
-		rest = others
 	}
 	return scans
 }
@@ -75,8 +78,11 @@ type Columns struct {
 
 // CheckColumns fails unless a template's result has usable ids and times.
 func CheckColumns(result warehouse.Columns) (columns Columns, err error) {
-	if columns.id, err = result.IDSQL(); err == nil {
-		columns.time, columns.zoneless, err = timeSQL(result)
+	time, found := result.Find("time")
+	if columns.id, err = result.IDSQL(); err == nil && !found {
+		err = errors.New(`the query returns no time; name the column that says when the event happened with AS "time"`)
+	} else if err == nil {
+		columns.time, columns.zoneless, err = timeSQL(`"time"`, time.Type)
 	}
 	if err != nil {
 		return columns, &sqltext.Error{Line: 1, Cause: err.Error()}
@@ -84,18 +90,18 @@ func CheckColumns(result warehouse.Columns) (columns Columns, err error) {
 	return columns, nil
 }
 
-func timeSQL(result warehouse.Columns) (sql string, zoneless bool, err error) {
-	column, found := result.Find("time")
+// timeSQL converts an expression of some type to a timestamp.
+func timeSQL(time, typ string) (sql string, zoneless bool, err error) {
 	switch {
-	case !found:
-		return "", false, errors.New(`the query returns no time; name the column that says when the event happened with AS "time"`)
-	case column.Type == "VARCHAR" || column.Type == "JSON":
-		return "CAST(nullif(" + column.TextSQL() + ", '') AS TIMESTAMPTZ)", false, nil
-	case strings.HasPrefix(column.Type, "TIMESTAMP") && strings.Contains(column.Type, "Z"):
-		return `CAST("time" AS TIMESTAMPTZ)`, false, nil
-	case column.Type == "DATE" || strings.HasPrefix(column.Type, "TIMESTAMP"):
-		return `CAST("time" AS TIMESTAMP)`, true, nil
+	case typ == "JSON":
+		return timeSQL("json_extract_string("+time+", '$')", "VARCHAR")
+	case typ == "VARCHAR":
+		return "CAST(nullif(" + time + ", '') AS TIMESTAMPTZ)", false, nil
+	case strings.HasPrefix(typ, "TIMESTAMP") && strings.Contains(typ, "Z"):
+		return "CAST(" + time + " AS TIMESTAMPTZ)", false, nil
+	case typ == "DATE" || strings.HasPrefix(typ, "TIMESTAMP"):
+		return "CAST(" + time + " AS TIMESTAMP)", true, nil
 	}
 	return "", false, fmt.Errorf("time has the type %s, and must be a timestamp or a date; "+
-		"for seconds since 1970 write to_timestamp(seconds), and for milliseconds to_timestamp(ms / 1000)", column.Type)
+		"for seconds since 1970 write to_timestamp(seconds), and for milliseconds to_timestamp(ms / 1000)", typ)
 }

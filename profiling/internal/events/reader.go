@@ -2,15 +2,10 @@ package events
 
 import (
 	"context"
-	"errors"
-	"math"
 	"slices"
 
 	"github.com/winnow-project/winnow/profiling/internal/ids"
 )
-
-// Timeline holds the times of one entity's events: for each stream, in ascending order.
-type Timeline [][]int64
 
 // Reader groups events by entity. It keeps its buffers from share to share, and is not safe for concurrent use.
 type Reader struct {
@@ -18,33 +13,19 @@ type Reader struct {
 	Written Written
 	Streams int
 
+	grouper
 	entities ids.Dictionary
 	keys     [blockEvents]ids.Key
-	// For each event as it was read: its time, and its list, which is entity*Streams + stream.
-	times []int64
-	lists []uint32
-	// The times list by list, and where each list ends.
-	grouped []int64
-	ends    []uint32
 }
 
-// Visit calls visit for each entity of a share. What it is given is valid until it returns.
-func (r *Reader) Visit(ctx context.Context, share int, visit func(ids.ID, Timeline) error) error {
-	timeline := make(Timeline, r.Streams)
+// Visit calls visit for each entity of a share.
+func (r *Reader) Visit(ctx context.Context, share int, visit Visitor) error {
 	for partition := range sharePartitions {
 		if err := r.load(ctx, share, partition); err != nil {
 			return err
 		}
-		r.group()
-		var start uint32
-		for entity := range r.entities.Len() {
-			for stream, end := range r.ends[entity*r.Streams:][:r.Streams] {
-				timeline[stream], start = r.grouped[start:end], end
-				sortTimes(timeline[stream])
-			}
-			if err := visit(r.entities.At(uint32(entity)), timeline); err != nil {
-				return err
-			}
+		if err := r.visit(r.entities.Len(), r.Streams, r.entities.At, visit); err != nil {
+			return err
 		}
 	}
 	return nil
@@ -71,9 +52,6 @@ func (r *Reader) load(ctx context.Context, share, partition int) error {
 			return err
 		}
 	}
-	if len(r.times) > math.MaxUint32/MaxStreams {
-		return errors.New("a few ids have more than 134 million events between them; is xxid the right column?")
-	}
 	return ctx.Err()
 }
 
@@ -96,40 +74,4 @@ func (r *Reader) readBlocks(data []byte, texts []uint32) error {
 		data = rest
 	}
 	return nil
-}
-
-// group is a counting sort, which keeps each list in the order of its source: often that of time.
-func (r *Reader) group() {
-	lists := r.entities.Len() * r.Streams
-	ends, grouped := slices.Grow(r.ends[:0], lists)[:lists], slices.Grow(r.grouped[:0], len(r.times))[:len(r.times)]
-	clear(ends)
-	for _, list := range r.lists {
-		ends[list]++
-	}
-	var start uint32
-	for list, count := range ends {
-		ends[list], start = start, start+count
-	}
-	times := r.times[:len(r.lists)]
-	for i, list := range r.lists {
-		grouped[ends[list]] = times[i]
-		ends[list]++
-	}
-	r.ends, r.grouped = ends, grouped
-}
-
-// sortTimes is an insertion sort, for lists that are short or nearly in order. It hands over any other.
-func sortTimes(times []int64) {
-	moves := 8*len(times) + 256
-	for i := 1; i < len(times); i++ {
-		time, at := times[i], i
-		for ; at > 0 && times[at-1] > time; at-- {
-			times[at] = times[at-1]
-		}
-		times[at] = time
-		if moves -= i - at; moves < 0 {
-			slices.Sort(times)
-			return
-		}
-	}
 }

@@ -129,7 +129,8 @@ func (s *Scanner) addChunk(idColumn, timeColumn *duckdb.Vector, zoneless bool, s
 	masks := s.masks[:len(times)]
 	if numbers != nil && !idColumn.MayHaveNulls() && !timeColumn.MayHaveNulls() && arePlain(numbers, times, s.End) {
 		if zoneless {
-			s.instants = s.Zone.appendInstants(s.instants[:0], times)
+			s.instants = append(s.instants[:0], times...)
+			s.Zone.toInstants(s.instants)
 			times = s.instants
 		}
 		s.Writer.addNumbers(numbers, times, masks, streams)

@@ -31,15 +31,14 @@ func NewZone(name string) (*Zone, error) {
 // that occurs twice is the later instant, and one that is skipped has the earlier offset.
 func (z *Zone) Instant(reading int64) int64 { return reading - z.byReading.get(reading) }
 
-// appendInstants is Instant for many readings.
-func (z *Zone) appendInstants(instants, readings []int64) []int64 {
+// toInstants replaces each reading by its Instant.
+func (z *Zone) toInstants(readings []int64) {
 	if z.location == time.UTC {
-		return append(instants, readings...)
+		return
 	}
-	for _, reading := range readings {
-		instants = append(instants, z.Instant(reading))
+	for i, reading := range readings {
+		readings[i] = z.Instant(reading)
 	}
-	return instants
 }
 
 // DayOf returns the zone's day at an instant.

@@ -21,6 +21,7 @@ type Form struct {
 	shape  *shape
 	tokens sqltext.Span
 	id     sqltext.Span
+	time   sqltext.Span     // of a form of events
 	totals map[string]total // the other columns, by name
 	// aliases are the names that must not also be columns of the source.
 	aliases []string
@@ -45,6 +46,17 @@ var (
 
 // ParseForm returns, for a template of any other form, an error that completes "it reads its sources whole, as".
 func ParseForm(tag *template.Bound) (*Form, error) {
+	f, err := parseClauses(tag)
+	if err != nil {
+		return nil, err
+	}
+	if err := f.parseItems(); err != nil {
+		return nil, err
+	}
+	return f, f.parseGroups()
+}
+
+func parseClauses(tag *template.Bound) (*Form, error) {
 	tokens := tag.Template.Tokens.Compact()
 	for i, token := range tokens {
 		if token.Is("(") && tokens.At(i+1).Is(startsQuery...) {
@@ -56,12 +68,7 @@ func ParseForm(tag *template.Bound) (*Form, error) {
 		return nil, errors.New("it is more than SELECT, FROM, WHERE, GROUP BY and HAVING")
 	}
 	f := &Form{From: tag.Render(s.from), AnyTable: true, shape: s, tokens: tokens, totals: map[string]total{}}
-	for _, parse := range []func() error{f.parseFrom, f.parseItems, f.parseGroups} {
-		if err := parse(); err != nil {
-			return nil, err
-		}
-	}
-	return f, nil
+	return f, f.parseFrom()
 }
 
 func (f *Form) parseFrom() error {
@@ -127,10 +134,7 @@ func (f *Form) parseItems() error {
 		if f.shape.labelsTag(i) {
 			continue
 		}
-		name, value := nameOf(item.At(len(item)-1)), item
-		if !isName(item) && len(item) > 0 {
-			value, _, _ = item[:len(item)-1].Cut("AS")
-		}
+		name, value := splitItem(item)
 		t, isTotal := parseTotal(value)
 		_, repeated := f.totals[name]
 		switch {
@@ -148,6 +152,14 @@ func (f *Form) parseItems() error {
 		return errors.New("it does not name its column xxid")
 	}
 	return nil
+}
+
+// splitItem returns the name and the expression of a column of the result.
+func splitItem(item sqltext.Span) (name string, value sqltext.Span) {
+	if value = item; !isName(item) && len(item) > 0 {
+		value, _, _ = item[:len(item)-1].Cut("AS")
+	}
+	return nameOf(item.At(len(item) - 1)), value
 }
 
 func parseTotal(tokens sqltext.Span) (t total, found bool) {

@@ -109,13 +109,29 @@ func retentionPart(d Definitions, tag config.JourneyTag, day time.Time) (*Part, 
 	return p, nil
 }
 
-// Collect adds the ids of a Part, given as JSON, to into with the mask 1.
-func Collect(ctx context.Context, session *warehouse.Session, part []byte, into *ids.Collector) (err error) {
-	var p Part
-	if err := json.Unmarshal(part, &p); err != nil {
-		return err
+// OpenPart decodes a Part from JSON, and returns a visitor that calls add for each of its entities.
+func OpenPart(encoded []byte, add func(ids.ID)) (p *Part, visit events.Visitor, err error) {
+	if err := json.Unmarshal(encoded, &p); err != nil {
+		return nil, nil, err
 	}
 	holds, err := p.test()
+	return p, func(id ids.ID, timeline events.Timeline) error {
+		if holds(timeline) {
+			add(id)
+		}
+		return nil
+	}, err
+}
+
+// Collect adds the ids of a Part, given as JSON, to into with the mask 1.
+func Collect(ctx context.Context, session *warehouse.Session, part []byte, into *ids.Collector) (err error) {
+	p, visit, err := OpenPart(part, func(id ids.ID) {
+		key := id.Number
+		if !id.IsNumber() {
+			key = into.Key(id.Text)
+		}
+		into.Add([]ids.Key{key}, []uint64{1})
+	})
 	if err != nil {
 		return err
 	}
@@ -129,17 +145,7 @@ func Collect(ctx context.Context, session *warehouse.Session, part []byte, into 
 		return err
 	}
 	for share := 0; share < events.Shares && err == nil; share++ {
-		err = reader.Visit(ctx, share, func(id ids.ID, timeline events.Timeline) error {
-			if !holds(timeline) {
-				return nil
-			}
-			key := id.Number
-			if !id.IsNumber() {
-				key = into.Key(id.Text)
-			}
-			into.Add([]ids.Key{key}, []uint64{1})
-			return nil
-		})
+		err = reader.Visit(ctx, share, visit)
 	}
 	return err
 }

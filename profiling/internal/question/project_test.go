@@ -3,6 +3,8 @@ package question_test
 import (
 	"fmt"
 	"slices"
+	"strings"
+	"sync"
 	"testing"
 
 	"github.com/winnow-project/winnow/internal/testenv"
@@ -24,12 +26,37 @@ var (
 type testProject struct {
 	*testing.T
 	*project.Project
+	dir     string
+	notices *notices
+}
+
+type notices struct {
+	progress.Discard
+	mutex sync.Mutex
+	texts []string
+}
+
+func (n *notices) Notice(format string, args ...any) {
+	n.mutex.Lock()
+	defer n.mutex.Unlock()
+	n.texts = append(n.texts, fmt.Sprintf(format, args...))
+}
+
+// about counts the notices that have a word.
+func (n *notices) about(word string) int {
+	return len(slices.DeleteFunc(slices.Clone(n.texts), func(text string) bool { return !strings.Contains(text, word) }))
 }
 
 func openProject(t *testing.T, files map[string]string) testProject {
 	t.Helper()
-	proj, err := project.Open(testenv.WriteFiles(t, files), progress.Discard{})
-	p := testProject{t, proj}
+	return openFolder(t, testenv.WriteFiles(t, files))
+}
+
+func openFolder(t *testing.T, dir string) testProject {
+	t.Helper()
+	report := &notices{}
+	proj, err := project.Open(dir, report)
+	p := testProject{t, proj, dir, report}
 	p.must(err)
 	return p
 }

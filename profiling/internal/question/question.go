@@ -14,6 +14,7 @@ import (
 
 	"github.com/winnow-project/winnow/internal/suggest"
 	"github.com/winnow-project/winnow/profiling/funnel"
+	"github.com/winnow-project/winnow/profiling/internal/days"
 	"github.com/winnow-project/winnow/profiling/internal/events"
 	"github.com/winnow-project/winnow/profiling/internal/template"
 	"github.com/winnow-project/winnow/profiling/retention"
@@ -34,8 +35,9 @@ type Question struct {
 	Retention *retention.Retention `json:",omitempty"`
 
 	// At is the place of the definition.
-	At      config.Path    `json:"-"`
-	Queries events.Streams `json:"-"`
+	At       config.Path    `json:"-"`
+	Queries  events.Streams `json:"-"`
+	StatDate time.Time      `json:"-"`
 }
 
 // Options adjust a definition.
@@ -59,15 +61,15 @@ type binder struct {
 	*Question
 	definitions Definitions
 	name        string
-	statDate    time.Time
 	// firstDay and lastDay are nil where the range is open.
 	firstDay, lastDay *int64
 }
 
 func newBinder(d Definitions, section, name string, scope config.Scope, options Options) (b *binder, err error) {
-	b = &binder{Question: &Question{Timezone: d.Project.Location.String(), At: config.Key(section, name)}, definitions: d, name: name, statDate: d.Yesterday}
+	b = &binder{Question: &Question{Timezone: d.Project.Location.String(), At: config.Key(section, name)}, definitions: d, name: name}
+	b.StatDate = d.Yesterday
 	if !options.Day.IsZero() {
-		b.statDate, b.Day = options.Day, options.Day.Format(time.DateOnly)
+		b.StatDate, b.Day = options.Day, options.Day.Format(time.DateOnly)
 	}
 	b.Scope = config.Scope{Audience: cmp.Or(options.Audience, scope.Audience), By: cmp.Or(options.By, scope.By)}
 	if b.Scope.Entity, err = d.Entity(scope.Entity); err != nil {
@@ -86,7 +88,7 @@ func (b *binder) resolveDay(key, defined, option string) (text string, day *int6
 	if defined == "" && option == "" {
 		return "", nil, nil
 	}
-	date, err := template.ResolveDate(cmp.Or(option, defined), b.statDate)
+	date, err := template.ResolveDate(cmp.Or(option, defined), b.StatDate)
 	if err != nil && option != "" {
 		return "", nil, fmt.Errorf("%s: %w", key, err)
 	} else if err != nil {
@@ -100,7 +102,7 @@ func (b *binder) stream(at config.Path, declared config.Events) (int, error) {
 	if err != nil {
 		return 0, at.Errorf("%w", err)
 	}
-	bound, err := t.Bind(b.name, b.statDate, declared.Params)
+	bound, err := t.Bind(b.name, b.StatDate, declared.Params)
 	if err != nil {
 		return 0, at.Errorf("%w", err)
 	}
@@ -229,19 +231,40 @@ func (q *Question) DayNumber() (day int64, set bool) {
 	return events.DayNumber(date), err == nil
 }
 
+// end returns the project's zone, and the first time that is left out.
+func (q *Question) end() (zone *events.Zone, end int64, err error) {
+	if zone, err = events.NewZone(q.Timezone); err != nil {
+		return nil, 0, err
+	}
+	if day, set := q.DayNumber(); set {
+		return zone, zone.StartOf(day + 1), nil
+	}
+	if q.Retention != nil { // One event in the future would make every period up to today seem over.
+		return zone, zone.StartOf(zone.DayOf(time.Now().UnixMicro()) + 1), nil
+	}
+	return zone, math.MaxInt64, nil
+}
+
 // ReadEvents runs the scans, and leaves their events on a shelf.
 func (q *Question) ReadEvents(ctx context.Context, scanner events.Scanner, shelf events.Shelf) (written events.Written, err error) {
-	if scanner.Zone, err = events.NewZone(q.Timezone); err != nil {
+	if scanner.Zone, scanner.End, err = q.end(); err != nil {
 		return written, err
 	}
-	scanner.Writer, scanner.End = events.NewWriter(shelf, q.Streams), math.MaxInt64
-	if day, set := q.DayNumber(); set {
-		scanner.End = scanner.Zone.StartOf(day + 1)
-	} else if q.Retention != nil { // One event in the future would make every period up to today seem over.
-		scanner.End = scanner.Zone.StartOf(scanner.Zone.DayOf(time.Now().UnixMicro()) + 1)
-	}
+	scanner.Writer = events.NewWriter(shelf, q.Streams)
 	if err := scanner.Run(ctx, q.Scans); err != nil {
 		return written, err
 	}
 	return scanner.Writer.Close(ctx)
+}
+
+// KeptReader returns a reader of the question's events in kept days, given a function that opens a table by its number.
+func (q *Question) KeptReader(scans []events.KeptScan, open func(table int) (*days.Reader, error)) (r *events.KeptReader, err error) {
+	r = &events.KeptReader{Scans: scans, Streams: q.Streams, Tables: map[int]*days.Reader{}}
+	for _, scan := range scans {
+		if r.Tables[scan.Table], err = open(scan.Table); err != nil {
+			return nil, err
+		}
+	}
+	r.Zone, r.End, err = q.end()
+	return r, err
 }

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"maps"
 	"math/rand/v2"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -23,37 +25,45 @@ const (
 // world is a project of random events and definitions, with all that the twins need.
 type world struct {
 	testProject
+	partitions map[string][]row // by the name of their file
+	timeForm   string
 	events     map[string][]event
 	colours    map[string][]string // the members of the grouped tag, for the ids that have any
-	skipped    int                 // rows of the action a with no id or no time
+	skipped    map[string]int      // by action, the rows with no id or no time
 	funnels    []funnelTwin
 	retentions []retentionTwin
+}
+
+// row is a line of a source's file.
+type row struct {
+	id string
+	event
 }
 
 func pick[T any](random *rand.Rand, choices ...T) T { return choices[random.IntN(len(choices))] }
 
 // newWorld puts times on a grid of half hours, so that ties, midnights and the ends of windows are common.
 // A tidy world has integer ids, times with no zone and no empty cells, and so is read column by column.
-func newWorld(t *testing.T, seed uint64, zone, did string, tidy bool) *world {
+// A divided one has a file for every five days, and so uses kept days if its template allows.
+func newWorld(t *testing.T, seed uint64, zone, did string, tidy, divided bool) *world {
 	random := rand.New(rand.NewPCG(seed, 7))
 	location, err := time.LoadLocation(zone)
 	if err != nil {
 		t.Fatal(err)
 	}
-	w := &world{events: map[string][]event{}, colours: map[string][]string{}}
-	rows, colours := []string{",a,2024-03-01 00:00:00+00", "nobody,a,"}, "id,colour\n"
-	idForms, timeForm := []string{"%d", "%d", "00%d", "u%d", "-1%d", "1234567890123456789%d"}, time.DateTime+"-07:00"
-	if tidy {
-		rows, idForms, timeForm = nil, idForms[:1], time.DateTime
+	w := &world{partitions: map[string][]row{}, colours: map[string][]string{}}
+	rows, colours := []row{{"", event{"a", time.Date(2024, 3, 20, 0, 0, 0, 0, time.UTC)}}, {"nobody", event{action: "a"}}}, "id,colour\n"
+	idForms := []string{"%d", "%d", "00%d", "u%d", "-1%d", "1234567890123456789%d"}
+	if w.timeForm = time.DateTime + "-07:00"; tidy {
+		rows, idForms, w.timeForm = nil, idForms[:1], time.DateTime
 	}
-	w.skipped = len(rows)
 	for user := range randomUsers {
 		id := fmt.Sprintf(pick(random, idForms...), user)
 		spread := pick(random, 4, 100, 500, randomDays*48)
 		origin := time.Date(2024, 2, 25, 0, 30*random.IntN(randomDays*48-spread+1), 0, 0, time.UTC)
 		for range 1 + random.IntN(12) {
 			e := event{pick(random, "a", "a", "b", "c"), origin.Add(time.Duration(random.IntN(spread)) * 30 * time.Minute).In(location)}
-			w.events[id], rows = append(w.events[id], e), append(rows, id+","+e.action+","+e.at.Format(timeForm))
+			rows = append(rows, row{id, e})
 		}
 		for _, colour := range pick(random, nil, []string{"red"}, []string{"blue"}, []string{"red", "green"}) {
 			w.colours[id], colours = append(w.colours[id], colour), colours+id+","+colour+"\n"
@@ -61,10 +71,46 @@ func newWorld(t *testing.T, seed uint64, zone, did string, tidy bool) *world {
 	}
 	random.Shuffle(len(rows), func(i, j int) { rows[i], rows[j] = rows[j], rows[i] })
 	w.testProject = openProject(t, map[string]string{
-		"events.csv": "id,action,at\n" + strings.Join(rows, "\n") + "\n", "colours.csv": colours, "templates/did.sql": did,
+		"colours.csv": colours, "templates/did.sql": did,
 		"templates/colour.sql": "SELECT id AS xxid, colour AS p FROM colours", "winnow.yaml": "timezone: " + zone + w.define(random),
 	})
+	files := map[string][]row{}
+	for _, r := range rows {
+		name := "all.csv"
+		if divided {
+			name = fmt.Sprint(max(r.at.YearDay()/5, 14), ".csv")
+		}
+		files[name] = append(files[name], r)
+	}
+	for name, rows := range files {
+		w.setPartition(name, rows)
+	}
 	return w
+}
+
+// setPartition writes a file of events, or for no rows deletes it.
+func (w *world) setPartition(name string, rows []row) {
+	file, text := filepath.Join(w.dir, "events", name), "id,action,at\n"
+	for _, r := range rows {
+		if text += r.id + "," + r.action + ","; !r.at.IsZero() {
+			text += r.at.Format(w.timeForm)
+		}
+		text += "\n"
+	}
+	w.must(os.MkdirAll(filepath.Dir(file), 0o755))
+	w.must(os.WriteFile(file, []byte(text), 0o644))
+	if w.partitions[name] = rows; rows == nil {
+		delete(w.partitions, name)
+		w.must(os.Remove(file))
+	}
+	w.events, w.skipped = map[string][]event{}, map[string]int{}
+	for _, r := range slices.Concat(slices.Collect(maps.Values(w.partitions))...) {
+		if r.id == "" || r.at.IsZero() {
+			w.skipped[r.action]++
+		} else {
+			w.events[r.id] = append(w.events[r.id], r.event)
+		}
+	}
 }
 
 func (w *world) define(random *rand.Rand) string {
@@ -86,7 +132,7 @@ func (w *world) define(random *rand.Rand) string {
 	}
 	return `
 sources:
-  events: {path: events.csv, columns: {id: text}}
+  events: {path: events, columns: {id: text}}
   colours: {path: colours.csv, columns: {id: text}}
 runs: {partitions: 3}
 tags:
@@ -160,9 +206,14 @@ func (w *world) compareFunnel(runner pipelines.Runner, i int) {
 		got[group.Member] = describeSteps(group.Steps)
 	}
 	w.equal(fmt.Sprintf("%s with %+v", twin, options), got, want)
-	if slices.Contains(twin.actions, "a") {
-		w.equal("rows with no id or no time", report.Skipped, w.skipped)
+	events, skipped := 0, 0
+	for _, action := range slices.Compact(slices.Sorted(slices.Values(twin.actions))) {
+		skipped += w.skipped[action]
+		for _, own := range w.events {
+			events += len(slices.DeleteFunc(upTo(own, options.Date), func(e event) bool { return e.action != action }))
+		}
 	}
+	w.equal("events, and rows with no id or no time", []int64{report.Events, report.Skipped}, []int{events, skipped})
 }
 
 func (w *world) compareRetention(runner pipelines.Runner, i int) {
@@ -212,17 +263,23 @@ func TestAgainstTwins(t *testing.T) {
 		{"Asia/Beirut", didSQL + " LIMIT 100000", false, direct, []int{0, 1, 2, 3, 4, 5}},
 		{"Australia/Lord_Howe", "-- @per_entity\n" + didSQL, false, prism, []int{1, 2}},
 	} {
-		t.Run(c.zone, func(t *testing.T) {
-			w, tagged := newWorld(t, uint64(seed), c.zone, c.did, c.tidy), 0
-			run := w.run(c.runner, asOf)
-			for _, i := range c.questions {
-				w.compareFunnel(c.runner, i)
-				w.compareRetention(c.runner, i)
-				tagged += w.compareTags(run, i)
-			}
-			if tagged == 0 {
-				t.Error("the tags are empty, so nothing was compared")
-			}
-		})
+		for _, divided := range []bool{false, true} {
+			t.Run(fmt.Sprint(c.zone, ", divided ", divided), func(t *testing.T) {
+				kept := divided && !strings.Contains(c.did, "LIMIT")
+				w, tagged := newWorld(t, uint64(seed), c.zone, c.did, c.tidy, divided), 0
+				run := w.run(c.runner, asOf)
+				w.equal("whether the tags used kept days", w.tagsRunAsSQL(run) == 0 && len(w.keptFiles("")) > 0, kept)
+				w.must(os.RemoveAll(filepath.Join(w.dir, ".winnow", "runs", "days")))
+				for _, i := range c.questions {
+					w.compareFunnel(c.runner, i)
+					w.compareRetention(c.runner, i)
+					tagged += w.compareTags(run, i)
+				}
+				w.equal("whether the questions used kept days", w.notices.about("kept") == 0 && len(w.keptFiles("")) > 0, kept)
+				if tagged == 0 {
+					t.Error("the tags are empty, so nothing was compared")
+				}
+			})
+		}
 	}
 }

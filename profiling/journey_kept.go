@@ -1,0 +1,86 @@
+package profiling
+
+import (
+	"context"
+	"slices"
+
+	"github.com/winnow-project/winnow/internal/blob"
+	"github.com/winnow-project/winnow/profiling/internal/days"
+	"github.com/winnow-project/winnow/profiling/internal/events"
+)
+
+// keptEvents says how a job reads its events from kept days.
+// Its tasks are the watches, if there are any, and then the chores of each table.
+type keptEvents struct {
+	Scans  []events.KeptScan
+	Tables []keptTable
+
+	sqlTasks int // that the job has without kept days
+}
+
+func (j *JourneyJob) planKept(ctx context.Context, d *Definitions, workers int) (err error) {
+	k := &eventKeeper{Definitions: d, origins: newOrigins(j.Timezone, j.Sources), Options: Options{Day: j.StatDate, Splits: workers}}
+	defer k.close()
+	scans, refusal := k.add(ctx, j.Scope.Entity, j.Queries)
+	if refusal != nil {
+		return ctx.Err()
+	}
+	if k.folder, err = blob.Open(ctx, j.Shelf.URL); err != nil {
+		return err
+	}
+	if j.unused, err = k.plan(ctx); err != nil {
+		return err
+	}
+	j.Kept = &keptEvents{Scans: scans, Tables: k.tables, sqlTasks: j.Tasks}
+	j.Tasks = min(len(j.Watches), 1)
+	for _, table := range k.tables {
+		j.Tasks += len(table.Chores)
+	}
+	j.Tasks = max(j.Tasks, 1) // A stage with no input never starts.
+	return nil
+}
+
+// GiveUpKeptDays has the job read its sources instead, and reports whether that is a change. Kept days
+// only save work, so a job that has failed is then to be run again: it gives the answer, or names the real fault.
+func (j *JourneyJob) GiveUpKeptDays() bool {
+	if j.Kept == nil {
+		return false
+	}
+	j.Tasks, j.Kept, j.unused = j.Kept.sqlTasks, nil, nil
+	return true
+}
+
+func (j *JourneyJob) doChore(ctx context.Context, chore int) (Scanned, error) {
+	for number, table := range j.Kept.Tables {
+		if chore < len(table.Chores) {
+			layers, err := table.Chores[chore].Run(ctx, &table.Table, j.Sources)
+			return Scanned{scanned{Layers: map[int][]days.Layer{number: layers}}}, err
+		}
+		chore -= len(table.Chores)
+	}
+	return Scanned{}, nil
+}
+
+// visitKept returns what it has seen of a share's events.
+func (j *JourneyJob) visitKept(ctx context.Context, share JourneyShare, visit events.Visitor) (seen events.Written, err error) {
+	tables := make([]*days.Reader, len(j.Kept.Tables))
+	for number, table := range j.Kept.Tables {
+		if tables[number], err = days.Open(ctx, &table.Table, slices.Concat(table.Layers, share.All.Layers[number])); err != nil {
+			return seen, err
+		}
+		defer tables[number].Close()
+	}
+	reader, err := j.KeptReader(j.Kept.Scans, func(number int) (*days.Reader, error) { return tables[number], nil })
+	if err != nil {
+		return seen, err
+	}
+	err = reader.Visit(ctx, share.Number, events.Shares, visit)
+	return reader.Seen, err
+}
+
+// deleteUnused leaves to the next job what it cannot delete.
+func (j *JourneyJob) deleteUnused(ctx context.Context) {
+	if folder, err := blob.Open(ctx, j.Shelf.URL); err == nil {
+		_ = days.Delete(ctx, folder, j.unused)
+	}
+}
