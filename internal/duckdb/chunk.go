@@ -76,11 +76,34 @@ func (v *Vector) ClearNulls(items []uint64) {
 // IsText reports whether the column is VARCHAR.
 func (v *Vector) IsText() bool { return v.storage == capi.TypeVarchar }
 
-// DuckDB holds a string in 16 bytes: its length, then either the text, or its first four bytes and a pointer to it.
-type storedText struct {
+// StoredText is how DuckDB holds a string: its length, then either the text, or its first four bytes and a pointer to it.
+// Two that are Short and equal hold the same text.
+type StoredText struct {
+	_       [0]uint64 // for its alignment
 	length  uint32
 	inlined [12]byte
 }
+
+// Short reports whether the text lies in the value itself.
+func (t *StoredText) Short() bool { return int(t.length) <= len(t.inlined) }
+
+// Hash mixes the bits of a text that is Short. The upper ones are the best.
+func (t *StoredText) Hash() uint64 {
+	const spread = 0x9E3779B97F4A7C15
+	words := (*[2]uint64)(unsafe.Pointer(t))
+	return (words[0]*spread ^ words[1]) * spread
+}
+
+// Bytes returns the text.
+func (t *StoredText) Bytes() []byte {
+	if t.Short() {
+		return t.inlined[:t.length]
+	}
+	return unsafe.Slice(*(**byte)(unsafe.Pointer(&t.inlined[4])), t.length)
+}
+
+// Texts returns all rows of a VARCHAR column. Those that are NULL must not be read.
+func (v *Vector) Texts() []StoredText { return values[StoredText](v) }
 
 // Text returns a row of a VARCHAR or BLOB column, and nil for NULL.
 func (v *Vector) Text(row int) []byte {
@@ -90,11 +113,7 @@ func (v *Vector) Text(row int) []byte {
 	if v.IsNull(row) {
 		return nil
 	}
-	text := &values[storedText](v)[row]
-	if int(text.length) <= len(text.inlined) {
-		return text.inlined[:text.length]
-	}
-	return unsafe.Slice(*(**byte)(unsafe.Pointer(&text.inlined[4])), text.length)
+	return v.Texts()[row].Bytes()
 }
 
 // Int64s returns the column as integers that are ordered as its values are, or

@@ -1,8 +1,11 @@
 package days
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"hash/crc32"
+	"io"
 	"slices"
 	"strconv"
 
@@ -15,67 +18,80 @@ import (
 const (
 	// chunkRows is the most rows that a builder takes at once.
 	chunkRows = 2048
-	// pendingRows is about how many rows of all buckets wait to be encoded.
-	pendingRows = 128 << 10
+	// stagedRows is how many rows of all buckets are encoded together.
+	stagedRows = 256 << 10
 	// MaxBlockRows is the most rows of a Block.
-	MaxBlockRows = 2 * chunkRows
-	// bucketStride keeps the buckets' pending rows from competing for the same lines of the cache.
-	bucketStride = MaxBlockRows + 8
+	MaxBlockRows = 4096
+	// recentBits sizes a cache of a column's short texts.
+	recentBits = 10
 )
 
 var errFull = errors.New("one part of the source needs more memory than runs.memory allows")
 
-// builder gathers a layer in memory.
+// builder writes the rows of a layer. It holds only their different ids and texts.
 type builder struct {
 	table  *Table
 	memory int
 	ids    *ids.Dealer
-	texts  []*ids.Dealer // by column
+	texts  []*textColumn // by column
 
-	pending [][]int64 // by a block's column, bucketStride items for each bucket
-	counts  []int     // of pending rows, by bucket
-	blocks  [][][]byte
-	encoded int // bytes in all blocks
-	scratch []byte
+	out     io.Writer
+	written int64
+	extents [][]byte // by bucket, as its section lists them
+	sums    []uint32 // of those
 
+	stages   []stage  // by a block's column
+	buckets  []uint32 // of each staged row
+	counts   []uint32 // of the staged rows, by bucket
 	lastPart int64
-	batch    [ids.BlockRows]ids.ID
-	places   [chunkRows]uint32
-	targets  [chunkRows]int // where each row goes in pending
+	scratch  []byte
+
+	batch  [ids.BlockRows]ids.ID
+	places [chunkRows]uint32
 }
 
-func newBuilder(table *Table, memory int) *builder {
-	b := &builder{
-		table: table, memory: min(memory, ids.MaxDealerBytes), ids: ids.NewDealer(table.Buckets), texts: make([]*ids.Dealer, len(table.Columns)),
-		counts: make([]int, table.Buckets), blocks: make([][][]byte, table.Buckets),
+type textColumn struct {
+	*ids.Dealer
+	recent [1 << recentBits]struct {
+		text   duckdb.StoredText
+		number uint32
 	}
-	for range firstColumn + len(table.Columns) {
-		b.pending = append(b.pending, make([]int64, table.Buckets*bucketStride))
+}
+
+func newBuilder(table *Table, memory int, out io.Writer) *builder {
+	b := &builder{
+		table: table, memory: min(memory, ids.MaxDealerBytes), ids: ids.NewDealer(table.Buckets), texts: make([]*textColumn, len(table.Columns)),
+		out: out, extents: make([][]byte, table.Buckets), sums: make([]uint32, table.Buckets),
+		stages: make([]stage, firstColumn+len(table.Columns)), counts: make([]uint32, table.Buckets),
+	}
+	for i := range b.stages {
+		b.stages[i].reset()
 	}
 	for i, column := range table.Columns {
 		if column.Text {
-			b.texts[i] = ids.NewDealer(1)
+			b.texts[i] = &textColumn{Dealer: ids.NewDealer(1)}
 		}
 	}
 	return b
 }
 
-// begin finds room for rows whose ids are in places. It ends the blocks that are long enough, and sooner where a part
-// ends, as a block of one day can be judged as a whole.
-func (b *builder) begin(rows int, part int64) error {
-	enough := min(pendingRows/len(b.counts), chunkRows)
-	if part != b.lastPart {
-		enough, b.lastPart = enough/8, part
+// begin stages rows whose ids are in places. A part ends the blocks before it, if there are enough
+// rows for blocks of some size, as a block of one day can be judged as a whole.
+func (b *builder) begin(rows int, part int64, enough int) error {
+	if staged := len(b.buckets); staged+rows > stagedRows || part != b.lastPart && staged >= enough {
+		if err := b.flush(); err != nil {
+			return err
+		}
 	}
-	b.encode(max(enough, 1))
-	numbers := b.pending[idColumn]
+	b.lastPart, b.buckets = part, slices.Grow(b.buckets, rows)[:len(b.buckets)+rows]
+	numbers, buckets, counts := b.stages[idColumn].extend(rows), b.buckets[len(b.buckets)-rows:], b.counts
 	for row, place := range b.places[:rows] {
 		bucket, number := b.ids.Split(place)
-		target := int(bucket)*bucketStride + b.counts[bucket]
-		b.counts[bucket]++
-		b.targets[row], numbers[target] = target, int64(number)
+		buckets[row], numbers[row] = bucket, int64(number)
+		counts[bucket]++
 	}
-	size := b.encoded + b.ids.Size()
+	b.stages[idColumn].note(numbers)
+	size := b.ids.Size()
 	for _, texts := range b.texts {
 		if texts != nil {
 			size += texts.Size()
@@ -89,19 +105,17 @@ func (b *builder) begin(rows int, part int64) error {
 
 // put sets a column of the rows that were begun last.
 func (b *builder) put(column int, values []int64) {
-	pending, targets := b.pending[column], b.targets[:len(values)]
-	for row, value := range values {
-		pending[targets[row]] = value
-	}
+	copy(b.stages[column].extend(len(values)), values)
+	b.stages[column].note(values)
 }
 
-// putTexts is put for a column of text.
-func (b *builder) putTexts(column, rows int, fill func(batch []ids.ID, firstRow int)) {
-	b.deal(b.texts[column-firstColumn], rows, fill)
-	pending := b.pending[column]
+// putTexts is put for a column of text, whose numbers are in places.
+func (b *builder) putTexts(column, rows int) {
+	numbers := b.stages[column].extend(rows)
 	for row, number := range b.places[:rows] {
-		pending[b.targets[row]] = int64(number)
+		numbers[row] = int64(number)
 	}
+	b.stages[column].note(numbers)
 }
 
 // deal sets the places of rows, whose ids or texts fill gives a batch at a time.
@@ -113,63 +127,138 @@ func (b *builder) deal(dealer *ids.Dealer, rows int, fill func(batch []ids.ID, f
 	}
 }
 
-// encode makes a block of each bucket's pending rows, if there are enough.
-func (b *builder) encode(enough int) {
-	for bucket, rows := range b.counts {
-		if rows < enough {
-			continue
-		}
-		b.scratch = littleEndian.AppendUint32(b.scratch[:0], uint32(rows))
-		for _, values := range b.pending {
-			b.scratch = appendVector(b.scratch, values[bucket*bucketStride:][:rows])
-		}
-		b.blocks[bucket] = append(b.blocks[bucket], slices.Clone(b.scratch))
-		b.counts[bucket], b.encoded = 0, b.encoded+len(b.scratch)
+// flush sorts the staged rows by bucket, and writes an extent for each.
+func (b *builder) flush() error {
+	if len(b.buckets) == 0 {
+		return nil
 	}
+	ends, start := b.counts, uint32(0)
+	for bucket, count := range b.counts {
+		ends[bucket], start = start, start+count
+	}
+	places := b.buckets
+	for row, bucket := range b.buckets {
+		places[row] = ends[bucket]
+		ends[bucket]++
+	}
+	for i := range b.stages {
+		b.stages[i].encode(places)
+		b.stages[i].reset()
+	}
+	start = 0
+	for bucket, end := range ends {
+		if err := b.writeExtent(bucket, int(start), int(end)); err != nil {
+			return err
+		}
+		start = end
+	}
+	clear(b.counts)
+	b.buckets = b.buckets[:0]
+	return nil
+}
+
+func (b *builder) writeExtent(bucket, start, end int) error {
+	if start == end {
+		return nil
+	}
+	data := b.scratch[:0]
+	for ; start < end; start += MaxBlockRows {
+		rows := min(end-start, MaxBlockRows)
+		data = littleEndian.AppendUint32(data, uint32(rows))
+		for i := range b.stages {
+			s := &b.stages[i]
+			data = append(append(data, s.head...), s.codes[start*s.width:][:rows*s.width]...)
+		}
+	}
+	b.extents[bucket] = littleEndian.AppendUint32(littleEndian.AppendUint64(b.extents[bucket], uint64(b.written)), uint32(len(data)))
+	b.sums[bucket], b.scratch = crc32.Update(b.sums[bucket], castagnoli, data), data
+	return b.write(data)
+}
+
+func (b *builder) write(data []byte) error {
+	b.written += int64(len(data))
+	_, err := b.out.Write(data)
+	return err
 }
 
 // addChunk takes rows of the table's query, and the number of each one's part.
 func (b *builder) addChunk(chunk *duckdb.Chunk, parts []int64) error {
 	b.deal(b.ids, chunk.Rows, func(batch []ids.ID, first int) { readIDs(&chunk.Columns[idColumn], batch, first) })
-	if err := b.begin(chunk.Rows, parts[0]); err != nil {
+	if err := b.begin(chunk.Rows, parts[0], leastBlockRows*len(b.counts)); err != nil {
 		return err
 	}
 	b.put(partColumn, parts)
 	for i, column := range b.table.Columns {
 		vector := &chunk.Columns[firstColumn+i]
 		if column.Text && vector.IsText() {
-			b.putTexts(firstColumn+i, chunk.Rows, func(batch []ids.ID, first int) { readTexts(vector, batch, first) })
-		} else if column.Text || !b.putNumbers(firstColumn+i, vector) {
+			b.dealTexts(b.texts[i], vector)
+			b.putTexts(firstColumn+i, chunk.Rows)
+		} else if column.Text || !b.putNumbers(&b.stages[firstColumn+i], vector) {
 			return fmt.Errorf("%s has a value that cannot be kept", column.SQL)
 		}
 	}
 	return nil
 }
 
-func (b *builder) putNumbers(column int, vector *duckdb.Vector) (fits bool) {
+// leastBlockRows is the size below which a block costs more to set up than to read.
+const leastBlockRows = 512
+
+func (b *builder) putNumbers(s *stage, vector *duckdb.Vector) (fits bool) {
 	values := vector.Int64s()
-	if !vector.MayHaveNulls() {
-		b.put(column, values)
-		return values != nil && !slices.Contains(values, Null)
+	if values == nil {
+		return false
+	}
+	staged, hadNulls := s.extend(len(values)), s.lowest == Null
+	if copy(staged, values); !vector.MayHaveNulls() {
+		s.note(staged)
+		return s.lowest != Null || hadNulls && !slices.Contains(staged, Null)
 	}
 	for row, value := range values {
 		if vector.IsNull(row) {
-			value = Null
+			staged[row] = Null
 		} else if value == Null {
 			return false
 		}
-		b.pending[column][b.targets[row]] = value
 	}
-	return values != nil
+	s.note(staged)
+	return true
 }
 
-func readTexts(vector *duckdb.Vector, batch []ids.ID, first int) {
-	for i := range batch {
-		if batch[i] = (ids.ID{Text: vector.Text(first + i)}); len(batch[i].Text) > 0 {
-			continue
+// dealTexts sets the places of a column's rows. Most columns have a few short texts, which the cache knows.
+func (b *builder) dealTexts(column *textColumn, vector *duckdb.Vector) {
+	texts := vector.Texts()
+	for row := 0; row < len(texts); row++ {
+		text := &texts[row]
+		recent := &column.recent[text.Hash()>>(64-recentBits)]
+		switch {
+		case vector.IsNull(row):
+			b.places[row] = ids.NullDealt
+		case recent.text == *text && recent.number != ids.NullDealt:
+			b.places[row] = recent.number
+		default:
+			batch := b.batch[:min(ids.BlockRows, len(texts)-row)]
+			if text.Short() {
+				batch = batch[:min(missedRows, len(batch))]
+			}
+			readTexts(vector, batch, row)
+			if column.Deal(batch, b.places[row:]); text.Short() {
+				recent.text, recent.number = *text, b.places[row]
+			}
+			row += len(batch) - 1
 		}
-		if batch[i] = ids.Empty; vector.IsNull(first + i) {
+	}
+}
+
+// missedRows is how many texts are dealt from one that the cache lacks, as it may well lack the next ones too.
+const missedRows = 8
+
+func readTexts(vector *duckdb.Vector, batch []ids.ID, first int) {
+	texts := vector.Texts()[first:][:len(batch)]
+	for i := range batch {
+		if vector.IsNull(first + i) {
 			batch[i] = ids.Null
+		} else if batch[i] = (ids.ID{Text: texts[i].Bytes()}); len(batch[i].Text) == 0 {
+			batch[i] = ids.Empty
 		}
 	}
 }
@@ -196,22 +285,27 @@ func readIDs(vector *duckdb.Vector, batch []ids.ID, first int) {
 	}
 }
 
-// finish returns the layer's sections.
-func (b *builder) finish() (sections [][][]byte, err error) {
-	b.encode(1)
+// finish writes the layer's sections.
+func (b *builder) finish() (sections []section, err error) {
+	add := func(head, list []byte) {
+		sum := crc32.Update(crc32.Checksum(head, castagnoli), castagnoli, list)
+		sections = append(sections, section{b.written, int64(len(head) + len(list)), sum})
+		err = cmp.Or(err, b.write(head), b.write(list))
+	}
+	err = b.flush()
 	for bucket, list := range b.ids.Lists() {
-		if err := checkIDs(list); err != nil {
-			return nil, err
-		}
-		head := [][]byte{littleEndian.AppendUint32(nil, uint32(len(list))), list}
-		sections = append(sections, slices.Concat(head, b.blocks[bucket], [][]byte{make([]byte, padding)}))
+		head := littleEndian.AppendUint32(littleEndian.AppendUint32(nil, uint32(len(b.extents[bucket])/extentBytes)), b.sums[bucket])
+		add(append(head, b.extents[bucket]...), list)
+		err = cmp.Or(err, checkIDs(list))
 	}
 	for _, texts := range b.texts {
-		if sections = append(sections, nil); texts != nil {
-			sections[len(sections)-1] = texts.Lists()
+		if texts == nil {
+			add(nil, nil)
+		} else {
+			add(nil, texts.Lists()[0])
 		}
 	}
-	return sections, nil
+	return sections, err
 }
 
 // checkIDs leaves it to SQL to tell whether an id that a spreadsheet has damaged is in any tag.

@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"io"
 	"path"
 	"slices"
 	"time"
@@ -55,26 +56,29 @@ func (c Chore) Run(ctx context.Context, table *Table, sources map[string]*source
 }
 
 func (c Chore) build(ctx context.Context, table *Table, sources map[string]*source.Source) (Layer, error) {
-	b, h := newBuilder(table, c.Memory), header{Day: c.Day, Table: *table}
+	layer, h := Layer{Folder: c.Folder, Name: path.Join(c.Dir, rand.Text())}, &header{Day: c.Day, Table: *table}
 	for _, part := range c.Parts {
 		h.Parts = append(h.Parts, keptPart{part.Key, part.Bytes})
 	}
-	if err := c.scan(ctx, b, sources); err != nil {
-		return Layer{}, err
-	}
-	if err := c.absorb(ctx, b, &h); err != nil {
-		return Layer{}, err
-	}
-	layer := Layer{Folder: c.Folder, Name: path.Join(c.Dir, rand.Text())}
 	folder, err := blob.Open(ctx, c.Folder)
 	if err != nil {
 		return layer, err
 	}
-	sections, err := b.finish()
+	err = folder.Write(ctx, layer.Name+rowsSuffix, func(out io.Writer) (err error) {
+		b := newBuilder(table, c.Memory, out)
+		if err := c.scan(ctx, b, sources); err != nil {
+			return err
+		}
+		if err := c.absorb(ctx, b, h); err != nil {
+			return err
+		}
+		h.Sections, err = b.finish()
+		return err
+	})
 	if err != nil {
 		return layer, err
 	}
-	return layer, writeLayer(ctx, folder, layer.Name, h, sections)
+	return layer, writeHeader(ctx, folder, layer.Name, h)
 }
 
 func (c Chore) scan(ctx context.Context, b *builder, sources map[string]*source.Source) error {
@@ -196,7 +200,7 @@ func (a *absorber) copy(block *Block, rows []int) error {
 	for i, part := range parts {
 		parts[i] = a.parts[block.layer][part]
 	}
-	if err := a.begin(len(rows), parts[0]); err != nil {
+	if err := a.begin(len(rows), parts[0], leastBlockRows); err != nil {
 		return err
 	}
 	a.put(partColumn, parts)
@@ -206,11 +210,12 @@ func (a *absorber) copy(block *Block, rows []int) error {
 			a.put(firstColumn+column, values)
 			continue
 		}
-		a.putTexts(firstColumn+column, len(rows), func(batch []ids.ID, first int) {
+		a.deal(a.texts[column].Dealer, len(rows), func(batch []ids.ID, first int) {
 			for i := range batch {
 				batch[i] = textID(a.reader.Texts(column), values[first+i])
 			}
 		})
+		a.putTexts(firstColumn+column, len(rows))
 	}
 	return nil
 }

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"hash/crc32"
-	"io"
 	"regexp"
 	"time"
 
@@ -20,17 +19,23 @@ const Format = 1
 
 // A layer holds some parts of one table in two files, which never change.
 //
-//	NAME.rows  a section for each bucket, then one for each column
+//	NAME.rows  extents of blocks, then a section for each bucket, then one for each column
 //	NAME.json  the CRC-32C of the rest in 8 hexadecimal digits, then a header. It is written last.
 //
-// A bucket's section is the length of its list of ids (4 bytes, little-endian), that list, its blocks and the padding.
-// A block is its number of rows (4 bytes) and a vector for the ids' numbers, one for the parts' and one for each column.
+// An extent is some blocks of one bucket. A block is its number of rows (4 bytes, little-endian), and a vector for the
+// ids' numbers, one for the parts' and one for each column. A bucket's section is its number of extents (4), the CRC-32C
+// of them all (4), the offset (8) and length (4) of each, and then the list of its ids.
 // A column's section lists its texts, if it has any. Ids and texts are numbered by an ids.Dealer.
 const (
 	rowsSuffix   = ".rows"
 	headerSuffix = ".json"
 	countBytes   = 4
 	sumDigits    = 8
+
+	sumOffset     = countBytes
+	extentsOffset = sumOffset + 4
+	lengthOffset  = 8
+	extentBytes   = lengthOffset + 4
 )
 
 // ownNames matches the files of layers. A user may keep others in the same folder.
@@ -67,26 +72,8 @@ type Layer struct {
 	Skip []int `json:",omitempty"`
 }
 
-// writeLayer stores sections that each come in pieces.
-func writeLayer(ctx context.Context, folder blob.Folder, name string, h header, sections [][][]byte) error {
-	h.Format, h.Release, h.Sections = Format, version.Release, make([]section, len(sections))
-	err := folder.Write(ctx, name+rowsSuffix, func(w io.Writer) error {
-		var offset int64
-		for i, pieces := range sections {
-			s := section{Offset: offset}
-			for _, piece := range pieces {
-				if _, err := w.Write(piece); err != nil {
-					return err
-				}
-				s.Length, s.Sum = s.Length+int64(len(piece)), crc32.Update(s.Sum, castagnoli, piece)
-			}
-			h.Sections[i], offset = s, offset+s.Length
-		}
-		return nil
-	})
-	if err != nil {
-		return err
-	}
+func writeHeader(ctx context.Context, folder blob.Folder, name string, h *header) error {
+	h.Format, h.Release = Format, version.Release
 	data, err := json.Marshal(h)
 	if err != nil {
 		return err

@@ -156,6 +156,7 @@ type Bucket struct {
 	ids     ids.Dictionary
 	data    []byte
 	numbers []uint32 // of the rows of all blocks
+	vectors []Vector
 	renamed []uint32 // the numbers of one layer's ids
 	values  [MaxBlockRows]int64
 }
@@ -179,31 +180,51 @@ func (b *Bucket) ID(number uint32) ids.ID { return b.ids.At(number - FirstID) }
 
 // Read fills into with one of the table's buckets.
 func (r *Reader) Read(ctx context.Context, bucket int, into *Bucket) error {
-	size := 0
-	for _, l := range r.layers {
-		size += int(l.Sections[bucket].Length)
-	}
 	into.ids.Reset()
-	into.data, into.numbers, into.Blocks = slices.Grow(into.data[:0], size), into.numbers[:0], into.Blocks[:0]
-	room := into.data[:size]
+	into.data, into.numbers, into.vectors, into.Blocks = into.data[:0], into.numbers[:0], into.vectors[:0], into.Blocks[:0]
 	for i, l := range r.layers {
-		data := room[:l.Sections[bucket].Length]
-		if err := l.read(ctx, bucket, data); err != nil {
+		if err := into.read(ctx, i, l, bucket); err != nil {
 			return err
-		}
-		if room = room[len(data):]; !into.add(i, l, data) {
-			return l.damaged(ctx)
 		}
 	}
 	return ctx.Err()
 }
 
-// add takes a layer's section, and reports whether it is whole.
-func (b *Bucket) add(layer int, l *openLayer, data []byte) bool {
-	if len(data) < countBytes || int(littleEndian.Uint32(data)) > len(data)-countBytes {
-		return false
+// take returns room for some items at the end of a pool. What was taken before stays where it is.
+func take[T any](pool *[]T, count int) []T {
+	if cap(*pool)-len(*pool) < count {
+		*pool = make([]T, 0, 2*cap(*pool)+count)
 	}
-	list := data[countBytes:][:littleEndian.Uint32(data)]
+	*pool = (*pool)[:len(*pool)+count]
+	return (*pool)[len(*pool)-count:]
+}
+
+func (b *Bucket) read(ctx context.Context, layer int, l *openLayer, bucket int) error {
+	section := take(&b.data, int(l.Sections[bucket].Length))
+	if err := l.read(ctx, bucket, section); err != nil {
+		return err
+	}
+	end := extentsOffset + extentBytes*int(littleEndian.Uint32(section))
+	size, extents := 0, slices.Chunk(section[extentsOffset:end], extentBytes)
+	for extent := range extents {
+		size += int(littleEndian.Uint32(extent[lengthOffset:]))
+	}
+	blocks := take(&b.data, size)[:0]
+	for extent := range extents {
+		room := blocks[len(blocks):][:littleEndian.Uint32(extent[lengthOffset:])]
+		if _, err := l.file.ReadAt(room, int64(littleEndian.Uint64(extent))); err != nil {
+			return err
+		}
+		blocks = blocks[:len(blocks)+len(room)]
+	}
+	if crc32.Checksum(blocks, castagnoli) != littleEndian.Uint32(section[sumOffset:]) || !b.add(layer, l, section[end:], blocks) {
+		return l.damaged(ctx)
+	}
+	return nil
+}
+
+// add takes a layer's ids and blocks, and reports whether they are whole.
+func (b *Bucket) add(layer int, l *openLayer, list, data []byte) bool {
 	b.renamed = append(b.renamed[:0], []uint32{ids.NullDealt: NullID, ids.EmptyDealt: EmptyID}...)
 	err := ids.ReadList(list, func(batch []ids.ID) {
 		var numbers [ids.BlockRows]uint32
@@ -213,13 +234,13 @@ func (b *Bucket) add(layer int, l *openLayer, data []byte) bool {
 		}
 	})
 	vectors := make([]Vector, firstColumn+len(l.Table.Columns))
-	for data = data[countBytes+len(list):]; len(data) > padding; {
+	for len(data) > countBytes {
 		rows := int(littleEndian.Uint32(data))
 		data = data[countBytes:]
 		for i := range vectors {
 			vectors[i], data = readVector(data, rows)
 		}
-		if numbers := vectors[idColumn]; data == nil || rows > MaxBlockRows || numbers.Least < 0 || numbers.Most >= int64(len(b.renamed)) {
+		if data == nil || rows > MaxBlockRows {
 			return false
 		}
 		b.addBlock(layer, l, rows, vectors)
@@ -233,11 +254,7 @@ func (b *Bucket) addBlock(layer int, l *openLayer, rows int, vectors []Vector) {
 	if !slices.Contains(skipped, false) {
 		return
 	}
-	if cap(b.numbers)-len(b.numbers) < rows { // The earlier blocks keep the old slice.
-		b.numbers = make([]uint32, 0, 2*cap(b.numbers)+rows)
-	}
-	b.numbers = b.numbers[:len(b.numbers)+rows]
-	numbers, values, renamed := b.numbers[len(b.numbers)-rows:], b.values[:rows], b.renamed
+	numbers, values, renamed := take(&b.numbers, rows), b.values[:rows], b.renamed
 	vectors[idColumn].Decode(values)
 	for row, number := range values {
 		numbers[row] = renamed[number]
@@ -250,7 +267,7 @@ func (b *Bucket) addBlock(layer int, l *openLayer, rows int, vectors []Vector) {
 			}
 		}
 	}
-	block.IDs, block.Columns = numbers, make([]Vector, len(l.columns))
+	block.IDs, block.Columns = numbers, take(&b.vectors, len(l.columns))
 	for i, column := range l.columns {
 		block.Columns[i] = vectors[firstColumn+column]
 		block.Columns[i].places = l.places[i]

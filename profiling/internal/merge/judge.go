@@ -42,8 +42,9 @@ type Bench struct {
 	coded           [days.MaxCodes]int64
 	byCode          [days.MaxCodes]uint64
 	varying         []*columnTest
-	// zeros are slices of totals that hold only 0, as settling leaves them.
+	// These are a tally's spare cells. They hold only 0, as settling leaves them.
 	zeros [][]int64
+	few   []uint8
 }
 
 // Judge prepares the rule for a reader of a table that has its columns. The totals of a bucket take up to some memory.
@@ -94,7 +95,7 @@ func (j *Judge) Apply(bucket *days.Bucket, bench *Bench, verdict *Verdict) error
 	atOnce := max(j.memory/(bucket.Numbers()*mostBytesInMeasure*max(len(j.measures), 1)), 1)
 	for classes := range slices.Chunk(j.rule.Classes, atOnce) {
 		if err := j.group(bucket, bench, classes, verdict); err != nil {
-			bench.zeros = nil
+			bench.zeros, bench.few = nil, nil
 			return err
 		}
 	}

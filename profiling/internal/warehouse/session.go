@@ -148,7 +148,11 @@ func (s *Session) run(ctx context.Context, verb, sql string, visit func(*duckdb.
 	ctx, cancel := context.WithTimeoutCause(ctx, s.limits.Timeout,
 		fmt.Errorf("the query was stopped at its time limit of %s: narrow it, or raise runs.timeout (%w)", s.limits.Timeout, context.DeadlineExceeded))
 	defer cancel()
-	return s.explainText(queryError(s.db.StreamAhead(ctx, verb+sql, visit)), facts.Sources...)
+	stream := s.db.StreamAhead
+	if s.limits.Threads == 1 { // No core is free to fetch ahead.
+		stream = s.db.Stream
+	}
+	return s.explainText(queryError(stream(ctx, verb+sql, visit)), facts.Sources...)
 }
 
 // NoRowsError reports a query that needs a type which its source cannot show.
