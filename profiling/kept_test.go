@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/winnow-project/winnow/internal/duckdb"
+	"github.com/winnow-project/winnow/internal/testenv"
 	"github.com/winnow-project/winnow/profiling"
 	"github.com/winnow-project/winnow/profiling/expr"
 	"github.com/winnow-project/winnow/profiling/runs"
@@ -48,10 +49,11 @@ var (
 type history struct {
 	*testProject
 	dice
-	db     *duckdb.DB
-	layout string
-	day    time.Time
-	params map[string]map[string]string // by tag
+	db      *duckdb.DB
+	layout  string
+	day     time.Time
+	damaged bool
+	params  map[string]map[string]string // by tag
 }
 
 func (h *history) exec(format string, args ...any) {
@@ -189,7 +191,7 @@ func (h *history) check(after string) *runs.Run {
 		}
 	}
 	for name := range keptTemplates { // Or else the test would pass on SQL alone.
-		if reading := run.Readings[name]; reading.Whole != "" && after != "damage" {
+		if reading := run.Readings[name]; reading.Whole != "" && !(h.damaged && strings.Contains(reading.Whole, "damaged")) {
 			h.Fatalf("%s, after %s: %s was read whole, as %s", run.Day, after, name, reading.Whole)
 		}
 	}
@@ -215,6 +217,7 @@ func (h *history) mishaps() map[string]func() {
 			h.prune(1)
 		},
 		"damage": func() {
+			h.damaged = true
 			for _, path := range h.keptFiles() {
 				data := must(os.ReadFile(path))
 				if data[h.IntN(len(data))] ^= 1; h.IntN(2) == 0 {
@@ -295,11 +298,34 @@ func TestASumOfFloatsDoesNotDependOnItsParts(t *testing.T) {
 			partitions = append(partitions, "u,x\n"+strings.Join(some, ""))
 		}
 		p := newDays(t, "SELECT u AS xxid, sum(x::DOUBLE) AS p FROM e GROUP BY u", "{sums: {template: t}}", partitions...)
-		for _, member := range p.members(p.run(), "sums", "sums") {
-			id, sum, _ := strings.Cut(member, "=")
-			if want, _ := exact[must(strconv.Atoi(id))].Float64(); must(strconv.ParseFloat(sum, 64)) != want {
-				t.Errorf("in %d parts, %s is not %v", len(partitions), member, want)
+		for _, unmerged := range []bool{false, true} {
+			members := p.members(p.runWith(profiling.Options{Force: true, Unmerged: unmerged}), "sums", "sums")
+			for _, member := range members {
+				id, sum, _ := strings.Cut(member, "=")
+				if want, _ := exact[must(strconv.Atoi(id))].Float64(); must(strconv.ParseFloat(sum, 64)) != want || len(members) != len(exact) {
+					t.Errorf("in %d parts, unmerged %t: %s is not %v", len(partitions), unmerged, member, want)
+				}
 			}
+		}
+	}
+}
+
+// Refunds leave some customers with a total that is 0 but for rounding.
+func TestRealTotalsAreTheSameHoweverTheyAreComputed(t *testing.T) {
+	t.Parallel()
+	p := newProject(t, files{
+		"templates/t.sql": "SELECT CustomerID AS xxid FROM orders GROUP BY CustomerID HAVING sum(Quantity * UnitPrice) >= ${least}",
+		"winnow.yaml": fmt.Sprintf("sources: {orders: {path: %q, columns: {CustomerID: text}}}\ntags: {even: {template: t, params: {least: 0}}}",
+			testenv.Data(t, "online-retail", "by-day")),
+	})
+	kept := p.run()
+	if whole := kept.Readings["t"].Whole; whole != "" {
+		t.Fatal(whole)
+	}
+	want := p.members(kept, "even")
+	for range 2 {
+		if got := p.members(p.runWith(profiling.Options{Force: true, Unmerged: true}), "even"); !slices.Equal(got, want) {
+			t.Errorf("SQL gives %d customers, and kept days %d", len(got), len(want))
 		}
 	}
 }

@@ -4,13 +4,13 @@ import (
 	"bytes"
 	"fmt"
 	"math"
-	"math/big"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/winnow-project/winnow/internal/duckdb"
+	"github.com/winnow-project/winnow/internal/floatsum"
 	"github.com/winnow-project/winnow/internal/hugepage"
 	"github.com/winnow-project/winnow/profiling/internal/days"
 )
@@ -28,7 +28,7 @@ type tally struct {
 	counts []int64
 	// few takes its place for a count that matters only up to 255. It stops there, and so fits in the cache.
 	few []uint8
-	// A sum of floats is exact, and so the same in any order: it is the bits in totals, plus those in errors, plus its rare leftovers.
+	// The bits of a floatsum.Sum lie in totals and errors.
 	errors    []int64
 	leftovers map[int][]float64
 
@@ -150,42 +150,16 @@ func (t *tally) addFloats(rows, cells []int) {
 			continue
 		}
 		cell := cells[i]
-		sum, lost := addExactly(fromBits(t.totals[cell]), duckdb.FloatOfRank(t.values[row]))
-		lost, leftover := addExactly(fromBits(t.errors[cell]), lost)
-		t.totals[cell], t.errors[cell] = int64(math.Float64bits(sum)), int64(math.Float64bits(lost))
-		if leftover != 0 && isFinite(leftover) {
+		sum := t.floatsIn(cell)
+		if leftover := sum.Add(duckdb.FloatOfRank(t.values[row])); leftover != 0 {
 			t.leftovers[cell] = append(t.leftovers[cell], leftover)
 		}
+		t.totals[cell], t.errors[cell] = int64(math.Float64bits(sum.Total)), int64(math.Float64bits(sum.Lost))
 	}
 }
 
-func fromBits(bits int64) float64 { return math.Float64frombits(uint64(bits)) }
-
-func isFinite(x float64) bool { return math.Abs(x) <= math.MaxFloat64 }
-
-// addExactly returns a + b, and what rounding that has lost.
-func addExactly(a, b float64) (sum, lost float64) {
-	sum = a + b
-	fromB := sum - a
-	return sum, (a - (sum - fromB)) + (b - fromB)
-}
-
-// floatSum rounds a cell's exact sum, once.
-func (t *tally) floatSum(cell int) float64 {
-	const allFloatBits = 2200
-	sum, lost, leftovers := fromBits(t.totals[cell]), fromBits(t.errors[cell]), t.leftovers[cell]
-	if t.errors[cell] = 0; !isFinite(sum) || !isFinite(lost) {
-		return sum
-	}
-	if leftovers == nil {
-		return sum + lost
-	}
-	exact := big.NewFloat(sum).SetPrec(allFloatBits)
-	for _, term := range append(leftovers, lost) {
-		exact.Add(exact, big.NewFloat(term))
-	}
-	sum, _ = exact.Float64()
-	return sum
+func (t *tally) floatsIn(cell int) floatsum.Sum {
+	return floatsum.Sum{Total: math.Float64frombits(uint64(t.totals[cell])), Lost: math.Float64frombits(uint64(t.errors[cell]))}
 }
 
 // take returns the ranks of some cells' totals, as duckdb.Vector.Int64s would, and clears the cells.
@@ -223,7 +197,7 @@ func (t *tally) takeSum(cell int) int64 {
 		count, t.counts[cell] = t.counts[cell], 0
 	}
 	if t.Float {
-		sum = t.floatSum(cell)
+		sum, t.errors[cell] = t.floatsIn(cell).Round(t.leftovers[cell]), 0
 	}
 	switch {
 	case count == 0:
@@ -280,7 +254,7 @@ func (t *tally) spell(rank int64) (text []byte, err error) {
 
 func spellFloat(x float64) []byte {
 	switch size := math.Abs(x); {
-	case !isFinite(x):
+	case math.IsNaN(x) || math.IsInf(x, 0):
 		return []byte(strings.ToLower(strings.TrimPrefix(fmt.Sprint(x), "+")))
 	case size != 0 && size < 1e-4 || size >= 1e16:
 		return strconv.AppendFloat(nil, x, 'e', -1, 64)

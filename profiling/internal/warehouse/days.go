@@ -54,13 +54,8 @@ func (s *Session) spanDays(ctx context.Context, sql string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	for i, token := range tokens {
-		if token.Kind == sqltext.Space { // DuckDB counts places after it has replaced the spaces outside ASCII.
-			tokens[i].Text = " " + strings.Repeat("\n", strings.Count(token.Text, "\n"))
-		}
-	}
 	tokens = spanCases(tokens)
-	root, err := s.parse(ctx, tokens.String())
+	root, err := s.parseTokens(ctx, tokens)
 	if err != nil {
 		return "", err
 	}
@@ -71,6 +66,16 @@ func (s *Session) spanDays(ctx context.Context, sql string) (string, error) {
 		}
 	}
 	return tokens.String(), nil
+}
+
+// parseTokens returns a tree whose places are those in the tokens, whose spaces it makes plain.
+func (s *Session) parseTokens(ctx context.Context, tokens sqltext.Span) (any, error) {
+	for i, token := range tokens {
+		if token.Kind == sqltext.Space { // DuckDB counts places after it has replaced the spaces outside ASCII.
+			tokens[i].Text = " " + strings.Repeat("\n", strings.Count(token.Text, "\n"))
+		}
+	}
+	return s.parse(ctx, tokens.String())
 }
 
 // spanComparison returns a comparison with both its meanings, or "" if it has no day.

@@ -79,7 +79,7 @@ func Open(ctx context.Context, timezone string, limits Limits, sources map[strin
 	}
 	limits.Timeout = cmp.Or(limits.Timeout, DefaultTimeout)
 	s := &Session{db: db, limits: limits, spill: spill, sources: sources, creating: make(chan struct{}, 1)}
-	if err := s.confine(ctx, cmp.Or(timezone, "UTC")); err != nil {
+	if err := cmp.Or(db.ProvideExactSum(), s.confine(ctx, cmp.Or(timezone, "UTC"))); err != nil {
 		return nil, errors.Join(err, s.Close())
 	}
 	return s, nil
@@ -139,6 +139,11 @@ func (s *Session) run(ctx context.Context, verb, sql string, visit func(*duckdb.
 	if sqltext.MayHaveDays(sql) {
 		facts.macros = append(facts.macros, dayStartMacro, dayOfMacro, midnightMacro)
 		if sql, err = s.spanDays(ctx, sql); err != nil {
+			return err
+		}
+	}
+	if verb == "" { // The types stay, and a description keeps the names.
+		if sql, err = s.exactSums(ctx, sql); err != nil {
 			return err
 		}
 	}
