@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/winnow-project/winnow/profiling/internal/ids"
@@ -22,49 +21,28 @@ type collection struct {
 	job     *Job
 	session *warehouse.Session
 	task    *sqlTask
-	names   map[int]string
 	sets    map[string]*runs.Set
 	group   bool // the task is one grouped tag
 	ids     *ids.Collector
 }
 
-// collect tries one pass for all batches, then one query for each batch, then
-// one for each tag, which either gives the right members or names the tag at
-// fault. What a query has added before it fails is right, so it can stay.
+// collect tries one query for the batch, and then one for each tag, which either gives the right members or
+// names the tag at fault. What a query has added before it fails is right, so it can stay.
 func (c *collection) collect(ctx context.Context) error {
-	if b := c.task.Batches[0]; b.Part != nil {
-		return question.Collect(ctx, c.session, b.Part, c.ids)
+	if c.task.Part != nil {
+		return question.Collect(ctx, c.session, c.task.Part, c.ids)
 	}
-	arms, done := c.compile(ctx), map[int]bool{}
-	queries := []*merge.Query{merge.Share(ctx, c.session, arms)}
-	for _, arm := range arms {
-		queries = append(queries, arm.Query())
-	}
-	for _, query := range queries {
-		if query == nil || done[query.Arms[0].First] {
-			continue
-		}
-		err := c.run(ctx, query)
-		if ctx.Err() != nil {
+	if query := c.compile(ctx); query != nil {
+		switch err := c.run(ctx, query, c.task.Sets[0]); {
+		case err == nil || ctx.Err() != nil:
 			return cmp.Or(err, ctx.Err())
-		}
-		if errors.Is(err, context.DeadlineExceeded) && len(query.Arms) == 1 { // One at a time, they might take 64 times as long.
-			at := slices.IndexFunc(c.task.Batches, func(b setBatch) bool { return b.First == query.Arms[0].First })
-			if err = c.fail(ctx, fmt.Errorf("the scan that it shares: %w", err), c.task.Batches[at].Sets...); err != nil {
-				return err
-			}
-		}
-		for _, arm := range query.Arms {
-			done[arm.First] = err == nil
+		case errors.Is(err, context.DeadlineExceeded): // One at a time, they might take 64 times as long.
+			return c.fail(ctx, fmt.Errorf("the scan that it shares: %w", err), c.task.Sets...)
 		}
 	}
-	for _, batch := range c.task.Batches {
-		for i := 0; i < len(batch.Queries) && !done[batch.First]; i++ {
-			err := c.run(ctx, merge.Alone(batch.Queries[i].SQL, batch.First+i))
-			if err == nil {
-				continue
-			}
-			if err := c.fail(ctx, batch.Queries[i].Locate(err), batch.Sets[i]); err != nil {
+	for i, query := range c.task.Queries {
+		if err := c.run(ctx, merge.Alone(query.SQL, i), c.task.Sets[i]); err != nil {
+			if err := c.fail(ctx, query.Locate(err), c.task.Sets[i]); err != nil {
 				return err
 			}
 		}
@@ -72,31 +50,27 @@ func (c *collection) collect(ctx context.Context) error {
 	return nil
 }
 
-// compile returns the arms of the batches that can be merged.
-func (c *collection) compile(ctx context.Context) (arms []*merge.Arm) {
-	for _, batch := range c.task.Batches {
-		if batch.Scan == nil {
-			continue
-		}
-		// A merged query may bind where the template does not, such as with a column that is not grouped.
-		if _, err := c.session.Describe(ctx, batch.Queries[0].SQL); err != nil {
-			continue
-		}
-		if arm, err := batch.Scan.Compile(ctx, c.session, batch.First); err == nil {
-			arms = append(arms, arm)
-		}
+// compile returns nil if the batch cannot be merged.
+func (c *collection) compile(ctx context.Context) *merge.Query {
+	if c.task.Scan == nil {
+		return nil
 	}
-	return arms
+	// A merged query may bind where the template does not, such as with a column that is not grouped.
+	if _, err := c.session.Describe(ctx, c.task.Queries[0].SQL); err != nil {
+		return nil
+	}
+	query, _ := c.task.Scan.Compile(ctx, c.session)
+	return query
 }
 
 var groupBy = regexp.MustCompile(`(?i)\bGROUP\s+BY\b`)
 
-func (c *collection) run(ctx context.Context, query *merge.Query) error {
+// run takes the name of the query's first set.
+func (c *collection) run(ctx context.Context, query *merge.Query, name string) error {
 	columns, err := c.session.Describe(ctx, query.SQL)
 	if err != nil {
 		return err
 	}
-	name := c.names[query.Arms[0].First]
 	s, err := newSelection(columns, name, c.sets[name].Kind, c.group)
 	if err != nil {
 		return err
@@ -114,5 +88,5 @@ func (c *collection) run(ctx context.Context, query *merge.Query) error {
 	if len(s.filters) > 0 {
 		sql += " WHERE " + strings.Join(s.filters, " AND ")
 	}
-	return c.read(ctx, sql, query.Arms, len(s.columns))
+	return c.read(ctx, sql, query, len(s.columns))
 }

@@ -141,7 +141,7 @@ func (c *combiner) addFragment(ctx context.Context, fragment Fragment) error {
 	read := func(section int, decode func([]byte) error) error {
 		return sections.Read(ctx, c.folder, fragment.File, section, decode)
 	}
-	names, partitions := c.Tasks[fragment.Task].sets(), c.partitions(c.Entity)
+	names, partitions := c.Tasks[fragment.Task].Sets, c.partitions(c.Entity)
 	for _, name := range names {
 		c.define(name)
 	}

@@ -134,7 +134,7 @@ func (j *Job) addFragments(part Part) {
 			continue
 		}
 		j.Manifest.Queries += fragment.Queries
-		for number, name := range j.Tasks[fragment.Task].sets() {
+		for number, name := range j.Tasks[fragment.Task].Sets {
 			set := j.Manifest.Sets[name]
 			set.Output = fragment.Output
 			set.Dropped += fragment.Dropped[number]

@@ -75,7 +75,7 @@ func (c *collection) failAll(ctx context.Context, err error) error {
 	if _, blamed := errors.AsType[*faultError](err); blamed { // fail has declined it
 		return err
 	}
-	return c.fail(ctx, err, slices.Sorted(maps.Values(c.names))...)
+	return c.fail(ctx, err, c.task.Sets...)
 }
 
 // absence returns the gravest fault of a set that reads some sources.

@@ -47,44 +47,24 @@ type jobPlan struct {
 	RealMembers []expr.Ref `json:",omitempty"`
 }
 
-// sqlTask is work for one SQL session: a watch on a source's days, or batches of one entity's sets.
+// sqlTask is work for one SQL session: a watch on a source's days, a chore of kept days, or a batch.
 type sqlTask struct {
 	Watch *sourceWatch `json:",omitempty"`
 	Kept  *keptWork    `json:",omitempty"`
 
-	// Batches has several only if they might share a pass over their table.
-	Batches []setBatch
+	setBatch
 	// The task takes the ids whose hash is Split modulo Splits.
 	Split, Splits int
 }
 
-// setBatch is up to 64 sets of one template.
+// setBatch is up to 64 sets of one template. Set i is bit i of a mask.
 type setBatch struct {
 	Sets []string
-	// First is the number of the first set within the task. A batch's numbers lie within one mask.
-	First int
 	// Queries holds one query for each set, or else those of the set's funnel or retention table.
 	Queries []sqltext.Query
 	Scan    *merge.Scan `json:",omitempty"`
 	// Part is the encoded question.Part, if the set is a part of a funnel or a retention table.
 	Part []byte `json:",omitempty"`
-}
-
-// sets returns the task's sets by number.
-func (t *sqlTask) sets() map[int]string {
-	names := map[int]string{}
-	for _, batch := range t.Batches {
-		for i, name := range batch.Sets {
-			names[batch.First+i] = name
-		}
-	}
-	return names
-}
-
-// numbers returns one more than the number of the task's last set.
-func (t *sqlTask) numbers() int {
-	last := t.Batches[len(t.Batches)-1]
-	return last.First + len(last.Sets)
 }
 
 // entityWork is what each partition of an entity does after numbering the tasks' ids.
@@ -151,14 +131,14 @@ func (j *Job) entityOf(task int) string {
 	switch t := j.Tasks[task]; {
 	case t.Kept != nil:
 		return j.Tables[t.Kept.Table].Entity
-	case len(t.Batches) > 0:
+	case len(t.Sets) > 0:
 		return j.firstSet(task).Entity
 	}
 	return ""
 }
 
 // firstSet returns a set of a task, whose entity all its others have.
-func (j *Job) firstSet(task int) *runs.Set { return j.Manifest.Sets[j.Tasks[task].Batches[0].Sets[0]] }
+func (j *Job) firstSet(task int) *runs.Set { return j.Manifest.Sets[j.Tasks[task].Sets[0]] }
 
 func (j *Job) partitions(entity string) int { return len(j.Manifest.Entities[entity].Dictionary) }
 

@@ -49,7 +49,7 @@ func (p *planner) addKeptParts(ctx context.Context, pending []*recipe) (_ []*rec
 		if scans[r] != nil {
 			table, reading := p.job.Tables[scans[r][0].Table], p.reading(r)
 			reading.Source, reading.Parts, reading.Read = table.Source, table.Parts, table.Missing
-			p.addTask(1, p.batches([]*recipe{r})...)
+			p.addTask(1, p.batches([]*recipe{r})[0])
 			p.job.Tasks[len(p.job.Tasks)-1].Kept = &keptWork{Table: scans[r][0].Table, Events: scans[r], Template: p.templateName(r)}
 		}
 	}
@@ -63,7 +63,7 @@ func (c *combiner) addKeptPart(ctx context.Context, task *sqlTask) error {
 		return err
 	}
 	known, members := dictionary.Count(), roaring.New()
-	part, visit, err := question.OpenPart(task.Batches[0].Part, func(id ids.ID) { members.Add(dictionary.Add(id)) })
+	part, visit, err := question.OpenPart(task.Part, func(id ids.ID) { members.Add(dictionary.Add(id)) })
 	if err != nil {
 		return err
 	}
@@ -79,7 +79,7 @@ func (c *combiner) addKeptPart(ctx context.Context, task *sqlTask) error {
 	}
 	err = reader.Visit(ctx, c.Partition, c.partitions(c.Entity), visit)
 	if c.grew = c.grew || dictionary.Count() > known; err == nil {
-		c.define(task.Batches[0].Sets[0])[runs.Whole] = members
+		c.define(task.Sets[0])[runs.Whole] = members
 	}
 	return err
 }

@@ -229,7 +229,7 @@ func (j *judgment) add(verdict *merge.Verdict, numbers []uint32) {
 }
 
 func (c *combiner) addJudgment(j *judgment) {
-	names := c.Tasks[j.fragment.Task].sets()
+	names := c.Tasks[j.fragment.Task].Sets
 	for _, name := range names {
 		c.define(name)
 	}

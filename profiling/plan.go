@@ -32,8 +32,7 @@ type Options struct {
 	Unmerged bool
 	// Splits is how many tasks share a template that is declared per-entity.
 	Splits int
-	// Cores is how many tasks can run at once, or 0 if that is not known. Batches
-	// that would only wait for each other share a pass over their table.
+	// Cores is how many tasks can run at once in a process, or 0 for one a core.
 	Cores  int
 	Report progress.Reporter
 

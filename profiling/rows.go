@@ -14,38 +14,28 @@ import (
 // blocksInFlight is how far working out masks may run ahead of collecting them. More would leave the cache.
 const blocksInFlight = 8
 
-// block is a chunk's ids, and its masks for each arm.
+// block is a chunk's ids and masks.
 type block struct {
 	keys  []ids.Key
-	masks [][]uint64
+	masks []uint64
 }
 
 // rowReader hands the rows of one query to the collector. Working out their
 // masks and adding them take about as long as each other, so each has a goroutine.
 type rowReader struct {
 	*collection
-	arms     []*merge.Arm
-	extra    int            // the first of the query's extra columns
-	counters []*ids.Counter // for each arm that counts
-	dropped  map[int]uint64
-	missing  []int // the chunk's rows that have no id
+	query   *merge.Query
+	extra   int // the first of the query's extra columns
+	dropped [ids.MaskBits]uint64
+	missing []int // the chunk's rows that have no id
 
 	free, filled chan *block
 }
 
-func (c *collection) read(ctx context.Context, sql string, arms []*merge.Arm, extra int) error {
-	r := &rowReader{
-		collection: c, arms: arms, extra: extra, counters: make([]*ids.Counter, len(arms)), dropped: map[int]uint64{},
-		free: make(chan *block, blocksInFlight), filled: make(chan *block, blocksInFlight),
-	}
-	c.ids.DropCounters()
-	for i, arm := range arms {
-		if arm.Counts() {
-			r.counters[i] = c.ids.NewCounter(arm.Classes(), arm.CountLimit())
-		}
-	}
+func (c *collection) read(ctx context.Context, sql string, query *merge.Query, extra int) error {
+	r := &rowReader{collection: c, query: query, extra: extra, free: make(chan *block, blocksInFlight), filled: make(chan *block, blocksInFlight)}
 	for range blocksInFlight {
-		r.free <- &block{masks: make([][]uint64, len(arms))}
+		r.free <- &block{}
 	}
 	var adding sync.WaitGroup
 	adding.Go(r.addBlocks)
@@ -54,13 +44,10 @@ func (c *collection) read(ctx context.Context, sql string, arms []*merge.Arm, ex
 	if adding.Wait(); err != nil {
 		return err
 	}
-	for i, counter := range r.counters {
-		if counter != nil {
-			counter.Settle(arms[i].First, arms[i].NarrowByCount)
+	for tag, rows := range r.dropped {
+		if rows > 0 {
+			c.Dropped[tag] += rows
 		}
-	}
-	for number, rows := range r.dropped {
-		c.Dropped[number] += rows
 	}
 	return nil
 }
@@ -73,14 +60,12 @@ func (r *rowReader) readChunk(chunk *duckdb.Chunk) error {
 	b := <-r.free
 	b.keys, r.missing = slices.Grow(b.keys[:0], chunk.Rows)[:chunk.Rows], r.missing[:0]
 	readKeys(r.ids, &chunk.Columns[0], b.keys, func(row int) { b.keys[row], r.missing = 0, append(r.missing, row) })
-	for i, arm := range r.arms {
-		b.masks[i] = slices.Grow(b.masks[i][:0], chunk.Rows)[:chunk.Rows]
-		arm.Masks(chunk.Columns[r.extra:], b.masks[i])
-		r.dropMissing(arm, b.masks[i])
-	}
+	b.masks = slices.Grow(b.masks[:0], chunk.Rows)[:chunk.Rows]
+	r.query.Masks(chunk.Columns[r.extra:], b.masks)
+	r.dropMissing(b.masks)
 	if r.Output { // values are valid only now
 		defer func() { r.free <- b }()
-		return r.addValues(b.keys, b.masks[0], &chunk.Columns[1])
+		return r.addValues(b.keys, b.masks, &chunk.Columns[1])
 	}
 	r.filled <- b
 	return nil
@@ -88,44 +73,21 @@ func (r *rowReader) readChunk(chunk *duckdb.Chunk) error {
 
 func (r *rowReader) addBlocks() {
 	for b := range r.filled {
-		if len(r.arms) == 1 && r.arms[0].First == 0 && r.counters[0] == nil {
-			r.ids.Add(b.keys, b.masks[0])
-		} else {
-			r.addForEachArm(b)
-		}
+		r.ids.Add(b.keys, b.masks)
 		r.free <- b
 	}
 }
 
-func (r *rowReader) addForEachArm(b *block) {
-	for start := 0; start < len(b.keys); start += ids.BlockRows {
-		places := r.ids.Locate(b.keys[start:min(start+ids.BlockRows, len(b.keys))])
-		for i, masks := range b.masks {
-			if counter := r.counters[i]; counter != nil {
-				counter.Add(places, masks[start:])
-			} else {
-				r.ids.Or(r.arms[i].First, places, masks[start:])
-			}
-		}
-	}
-}
-
 // dropMissing counts a row with no id against each of its tags, and takes it out of them.
-func (r *rowReader) dropMissing(arm *merge.Arm, masks []uint64) {
-	var dropped [ids.MaskBits]uint64
+func (r *rowReader) dropMissing(masks []uint64) {
 	for _, row := range r.missing {
 		for mask := &masks[row]; *mask != 0; *mask &= *mask - 1 {
-			dropped[bits.TrailingZeros64(*mask)]++
-		}
-	}
-	for bit, rows := range dropped {
-		if rows > 0 {
-			r.dropped[arm.First+bit] += rows
+			r.dropped[bits.TrailingZeros64(*mask)]++
 		}
 	}
 }
 
-// addValues takes rows with a p. Their task has one batch, so its sets lie in the first word.
+// addValues takes rows with a p.
 func (r *rowReader) addValues(keys []ids.Key, masks []uint64, values *duckdb.Vector) error {
 	kept := 0
 	for row, mask := range masks {
@@ -133,7 +95,7 @@ func (r *rowReader) addValues(keys []ids.Key, masks []uint64, values *duckdb.Vec
 			continue
 		}
 		if !r.group {
-			r.ids.AddValue(keys[row], mask<<r.arms[0].First, values.Text(row))
+			r.ids.AddValue(keys[row], mask, values.Text(row))
 			continue
 		}
 		set, err := r.ids.Member(values.Text(row))

@@ -6,16 +6,12 @@ import (
 	"slices"
 
 	"github.com/winnow-project/winnow/profiling/expr"
-	"github.com/winnow-project/winnow/profiling/internal/ids"
 	"github.com/winnow-project/winnow/profiling/internal/merge"
 	"github.com/winnow-project/winnow/profiling/internal/source"
 	"github.com/winnow-project/winnow/profiling/internal/sqltext"
 	"github.com/winnow-project/winnow/profiling/internal/template"
 	"github.com/winnow-project/winnow/profiling/runs"
 )
-
-// maxSharingBatches bounds a task's memory: an id's record has up to a word for each batch's sets, and some for counts.
-const maxSharingBatches = 15
 
 // addTasks plans the watches on the sources and the queries of the pending recipes.
 func (p *planner) addTasks(ctx context.Context, watches []*sourceWatch, pending, reused []*recipe) error {
@@ -63,26 +59,11 @@ func (p *planner) familyOf(r *recipe) family {
 }
 
 func (p *planner) addBatches(pending []*recipe) {
-	type pass struct{ entity, from, id string }
-	var sharable []setBatch
 	for _, recipes := range grouped(pending, p.familyOf) {
-		splits := p.splits(recipes[0])
 		for _, batch := range p.batches(recipes) {
-			if splits == 1 && p.Cores > 0 && batch.Scan != nil && batch.Scan.ID != "" && p.countsQuickly(recipes[0]) {
-				sharable = append(sharable, batch)
-			} else {
-				p.addTask(splits, batch)
-			}
+			p.addTask(p.splits(recipes[0]), batch)
 		}
 	}
-	for _, batches := range grouped(sharable, func(b setBatch) pass { return pass{p.job.Manifest.Sets[b.Sets[0]].Entity, b.Scan.From, b.Scan.ID} }) {
-		passes := max(p.Cores/2, 1) // each keeps one core decoding and one collecting
-		for some := range slices.Chunk(batches, min((len(batches)+passes-1)/passes, maxSharingBatches)) {
-			p.addTask(1, some...)
-		}
-	}
-	// The largest tasks go first, so that the others fill the time beside them.
-	slices.SortStableFunc(p.job.Tasks, func(a, b sqlTask) int { return max(len(b.Batches), 1) - max(len(a.Batches), 1) })
 }
 
 // grouped gathers the items that have the same key, in order of first appearance.
@@ -107,10 +88,6 @@ func (p *planner) splits(r *recipe) int {
 		return max(p.Splits, 1)
 	}
 	return 1
-}
-
-func (p *planner) countsQuickly(r *recipe) bool {
-	return !slices.ContainsFunc(r.sources, func(name string) bool { return !p.job.Sources[name].CountsQuickly() })
 }
 
 // batches merges recipes of one template.
@@ -148,24 +125,14 @@ func queriesOf(bound []*template.Bound) []sqltext.Query {
 	return queries
 }
 
-func (p *planner) addTask(splits int, batches ...setBatch) {
+func (p *planner) addTask(splits int, batch setBatch) {
 	sets := p.job.Manifest.Sets
-	valueSection, next := p.work(sets[batches[0].Sets[0]].Entity).newSection(), 0
-	for i := range batches {
-		batch := &batches[i]
-		if room := ids.MaskBits - next%ids.MaskBits; len(batch.Sets) > room {
-			next += room
-		}
-		batch.First, next = next, next+len(batch.Sets)
-		for bit, name := range batch.Sets {
-			sets[name].ValueSection, sets[name].Bit = valueSection, bit
-		}
-	}
-	if next == 1 {
-		batches[0].Scan = nil // there is nothing to share it with
+	valueSection := p.work(sets[batch.Sets[0]].Entity).newSection()
+	for bit, name := range batch.Sets {
+		sets[name].ValueSection, sets[name].Bit = valueSection, bit
 	}
 	for split := range splits {
-		p.job.Tasks = append(p.job.Tasks, sqlTask{Batches: batches, Split: split, Splits: splits})
+		p.job.Tasks = append(p.job.Tasks, sqlTask{setBatch: batch, Split: split, Splits: splits})
 	}
 }
 

@@ -164,11 +164,11 @@ func TestEveryPlanAgreesWithPlainSQL(t *testing.T) {
 			}
 		}
 		compare("unmerged", profiling.Options{Unmerged: true})
-		compare("shared passes", profiling.Options{Cores: 2})
+		compare("merged", profiling.Options{Cores: 2})
 		p.edit("winnow.yaml", "partitions: 1", "partitions: 7")
 		compare("merged and split", profiling.Options{Splits: 3})
 		// Without this the test would pass if every merged query failed and its tags ran alone.
-		if queries["unmerged"] != len(want) || queries["merged and split"] > len(want)/2 || queries["shared passes"] > len(want)/3 {
+		if queries["unmerged"] != len(want) || queries["merged and split"] > len(want)/2 || queries["merged"] > len(want)/3 {
 			t.Errorf("seed %d: %d tags took these numbers of queries: %v", seed, len(want), queries)
 		}
 	}

@@ -67,7 +67,7 @@ func (w *Worker) Run(ctx context.Context, number int) (Fragment, error) {
 
 func (w *Worker) runSQL(ctx context.Context, number int) (Fragment, error) {
 	task, fragment := &w.Tasks[number], Fragment{Task: number, Dropped: map[int]uint64{}}
-	if task.Watch == nil && len(task.Batches) == 0 {
+	if task.Watch == nil && len(task.Sets) == 0 {
 		return fragment, nil
 	}
 	if err := w.open(ctx); err != nil {
@@ -83,8 +83,8 @@ func (w *Worker) runSQL(ctx context.Context, number int) (Fragment, error) {
 	}
 	set := w.firstSet(number)
 	c := &collection{
-		job: w.Job, Fragment: &fragment, session: w.session.Session, task: task, names: task.sets(),
-		sets: w.Manifest.Sets, group: set.Group, ids: ids.NewCollector(task.numbers(), w.partitions(set.Entity)),
+		job: w.Job, Fragment: &fragment, session: w.session.Session, task: task,
+		sets: w.Manifest.Sets, group: set.Group, ids: ids.NewCollector(w.partitions(set.Entity)),
 	}
 	if err := c.failAll(ctx, c.collect(ctx)); err != nil {
 		return fragment, err

@@ -92,11 +92,8 @@ func (s *Scanner) compile(ctx context.Context, scan Scan) *merge.Query {
 	if _, err := s.Session.Describe(ctx, scan.Queries[0].SQL); err != nil { // a shared query may bind where the template does not
 		return nil
 	}
-	arm, err := scan.Shared.Compile(ctx, s.Session, 0)
-	if err != nil {
-		return nil
-	}
-	return arm.Query()
+	query, _ := scan.Shared.Compile(ctx, s.Session)
+	return query
 }
 
 func (s *Scanner) runQuery(ctx context.Context, query *merge.Query, streams []int, filter string) error {
@@ -108,15 +105,14 @@ func (s *Scanner) runQuery(ctx context.Context, query *merge.Query, streams []in
 	if err != nil {
 		return err
 	}
-	arm := query.Arms[0]
 	selected := append([]string{columns.id, columns.time}, query.Extra...)
 	sql := "SELECT " + strings.Join(selected, ", ") + " FROM " + warehouse.Subquery(query.SQL) + filter
 	return s.Session.Scan(ctx, sql, func(chunk *duckdb.Chunk) error {
 		if s.rows += int64(chunk.Rows); len(s.masks) < chunk.Rows {
 			s.masks = make([]uint64, chunk.Rows)
 		}
-		arm.Masks(chunk.Columns[2:], s.masks[:chunk.Rows])
-		if err := s.addChunk(&chunk.Columns[0], &chunk.Columns[1], columns.zoneless, streams[arm.First:]); err != nil {
+		query.Masks(chunk.Columns[2:], s.masks[:chunk.Rows])
+		if err := s.addChunk(&chunk.Columns[0], &chunk.Columns[1], columns.zoneless, streams); err != nil {
 			return err
 		}
 		return s.Writer.Spill(ctx)

@@ -2,7 +2,6 @@ package ids
 
 import (
 	"fmt"
-	"slices"
 
 	"github.com/winnow-project/winnow/profiling/xxid"
 )
@@ -23,23 +22,17 @@ type Key = uint64
 // result by partition. Sets are numbered, and a mask names 64 of them at once.
 // Key and Keys may be called while another goroutine adds rows; nothing else is concurrent.
 type Collector struct {
-	texts Dictionary
-	// After its key, a record has setWords masks, the w-th for the sets from 64w, and then the counters' words.
-	records  records
-	setWords int
-	places   [BlockRows]int
-	loose    loose
+	texts   Dictionary
+	records records // of the first 64 sets
+	loose   loose
 
 	members   Dictionary
 	rareWords []records // the words after the first of a grouped tag, apart, as few ids are in each
 	values    [][]byte  // by partition, encoded rows that carry a value
 }
 
-// NewCollector returns an empty collector for the sets below a number, and for a number of partitions.
-func NewCollector(sets, partitions int) *Collector {
-	words := (sets + MaskBits - 1) / MaskBits
-	return &Collector{records: records{stride: 1 + words}, setWords: words, values: make([][]byte, partitions)}
-}
+// NewCollector returns an empty collector for a number of partitions.
+func NewCollector(partitions int) *Collector { return &Collector{values: make([][]byte, partitions)} }
 
 // Key returns the key of an id, which must not be empty.
 func (c *Collector) Key(text []byte) Key {
@@ -80,23 +73,6 @@ func (c *Collector) id(key Key) ID {
 	return c.texts.At(uint32(key))
 }
 
-// Locate returns the places of up to BlockRows keys, valid until the next call. An id that is only located is in no set.
-func (c *Collector) Locate(keys []Key) []int {
-	c.records.locate(keys, c.places[:])
-	return c.places[:len(keys)]
-}
-
-// Or puts the id at places[i] in set first+b for each bit b of masks[i]. Those sets must lie within one word.
-func (c *Collector) Or(first int, places []int, masks []uint64) {
-	if len(places) == 0 {
-		return
-	}
-	words, shift, masks := c.records.words[1+first/MaskBits:], uint(first)%MaskBits, masks[:len(places)]
-	for i, place := range places {
-		words[place] |= masks[i] << shift
-	}
-}
-
 // Member returns the set for one value of a grouped tag. Set 0 is the group
 // as a whole, and also stands for a row with no value.
 func (c *Collector) Member(value []byte) (set int, err error) {
@@ -124,11 +100,8 @@ func (c *Collector) AddMembers(keys []Key, sets []uint64) {
 	for i, set := range sets {
 		w, mask := int(set/MaskBits), uint64(1)<<(set%MaskBits)
 		if w > 0 {
-			for len(c.rareWords) <= w {
-				c.rareWords = append(c.rareWords, records{stride: 2})
-			}
-			c.rareWords[w].locate(keys[i:i+1], c.places[:])
-			c.rareWords[w].words[c.places[0]+1] |= mask
+			c.rareWords = append(c.rareWords, make([]records, max(w+1-len(c.rareWords), 0))...)
+			c.rareWords[w].add(keys[i:i+1], []uint64{mask})
 			mask = 0
 		}
 		sets[i] = mask | 1
@@ -147,16 +120,16 @@ func (c *Collector) AddValue(key Key, mask uint64, value []byte) {
 // The collector cannot be used afterwards.
 func (c *Collector) Finish() (masks, values [][]byte) {
 	masks = make([][]byte, len(c.values))
-	c.appendMasks(masks, 0, c.setWords, &c.records)
-	c.appendMasks(masks, 0, 1, c.loose.lists...)
+	c.appendMasks(masks, 0, &c.records)
+	c.appendMasks(masks, 0, c.loose.lists...)
 	for w := range c.rareWords {
-		c.appendMasks(masks, w, 1, &c.rareWords[w])
+		c.appendMasks(masks, w, &c.rareWords[w])
 	}
 	return masks, c.values
 }
 
-// appendMasks moves the first words of the tables' records to their partitions, leaving out the ids that are in no set.
-func (c *Collector) appendMasks(partitions [][]byte, firstWord, words int, tables ...*records) {
+// appendMasks moves the tables' records to their partitions, leaving out the ids that are in no set.
+func (c *Collector) appendMasks(partitions [][]byte, word int, tables ...*records) {
 	count := 0
 	for _, table := range tables {
 		count += table.used
@@ -166,15 +139,13 @@ func (c *Collector) appendMasks(partitions [][]byte, firstWord, words int, table
 	}
 	writers := make([]maskWriter, len(partitions))
 	for i := range writers {
-		writers[i] = newMaskWriter(partitions[i], firstWord, words, count/len(partitions))
+		writers[i] = newMaskWriter(partitions[i], word, count/len(partitions))
 	}
 	for _, table := range tables {
-		for block := range table.blocks() {
-			for _, place := range block {
-				if masks := table.words[place+1:][:words]; slices.Max(masks) != 0 {
-					id := c.id(^table.words[place])
-					writers[id.Partition(len(writers))].add(id, masks)
-				}
+		for _, record := range table.slots {
+			if record.mask != 0 {
+				id := c.id(^record.inverted)
+				writers[id.Partition(len(writers))].add(id, record.mask)
 			}
 		}
 		*table = records{}

@@ -1,9 +1,11 @@
 package ids
 
 import (
+	"bytes"
 	"fmt"
 	"maps"
 	"math/rand/v2"
+	"slices"
 	"testing"
 
 	"github.com/RoaringBitmap/roaring/v2"
@@ -31,7 +33,7 @@ func memberships(t *testing.T, c *Collector) map[membership]bool {
 	partitions, _ := c.Finish()
 	for _, masks := range partitions {
 		var dictionary Dictionary
-		var sets [2 * MaskBits]roaring.Bitmap
+		var sets [MaskBits]roaring.Bitmap
 		if err := dictionary.ReadMasks(masks, func(set int, members *roaring.Bitmap) { sets[set].Or(members) }); err != nil {
 			t.Fatal(err)
 		}
@@ -49,13 +51,12 @@ func memberships(t *testing.T, c *Collector) map[membership]bool {
 }
 
 func TestCollectorAgreesWithMaps(t *testing.T) {
-	const countedFirst, often = MaskBits + 5, 2
 	for seed := range uint64(4) {
-		random, c := rand.New(rand.NewPCG(seed, 0)), NewCollector(2*MaskBits, 1+2*int(seed))
-		counter, want, counts := c.NewCounter([]uint64{1, 2}, often), map[membership]bool{}, map[membership]int{}
+		random, c := rand.New(rand.NewPCG(seed, 0)), NewCollector(1+2*int(seed))
+		want := map[membership]bool{}
 		for range 60 {
 			rows := random.IntN(BlockRows)
-			keys, masks, classes := make([]Key, rows), make([]uint64, rows), make([]uint64, rows)
+			keys, masks := make([]Key, rows), make([]uint64, rows)
 			texts := make([][]byte, rows)
 			for i := range keys {
 				id := fmt.Sprintf([]string{"%d", "0%d", "%d000000000000000", "u%d"}[random.IntN(4)], random.IntN(1<<random.IntN(15)))
@@ -64,25 +65,10 @@ func TestCollectorAgreesWithMaps(t *testing.T) {
 					set := random.IntN(MaskBits)
 					masks[i], want[membership{id, set}] = masks[i]|1<<set, true
 				}
-				if class := random.IntN(3); class < 2 {
-					m := membership{id, countedFirst + class}
-					classes[i] = 1 << class
-					if counts[m]++; counts[m] >= often {
-						want[m] = true
-					}
-				}
 			}
 			c.Keys(keys, func(row int) []byte { return texts[row] }, nil)
 			c.Add(keys, masks)
-			counter.Add(c.Locate(keys), classes)
 		}
-		counter.Settle(countedFirst, func(masks []uint64, counts []int64) {
-			for i, count := range counts {
-				if count < often {
-					masks[i] = 0
-				}
-			}
-		})
 		if got := memberships(t, c); !maps.Equal(got, want) {
 			t.Errorf("seed %d: the %d memberships differ from the %d wanted", seed, len(got), len(want))
 		}
@@ -92,7 +78,7 @@ func TestCollectorAgreesWithMaps(t *testing.T) {
 func TestRowsAreListedOnlyWhileIDsSeldomRepeat(t *testing.T) {
 	const rows = 3 * listRows
 	for _, count := range []int{3, 5000, rows} {
-		c, want := NewCollector(MaskBits, 2), map[membership]bool{}
+		c, want := NewCollector(2), map[membership]bool{}
 		for row := range rows {
 			id, set := row%count*1000, row/listRows
 			c.Add([]Key{Key(id)}, []uint64{1 << set})
@@ -107,11 +93,46 @@ func TestRowsAreListedOnlyWhileIDsSeldomRepeat(t *testing.T) {
 	}
 }
 
+func TestDealerAgreesWithMaps(t *testing.T) {
+	const buckets = 5
+	random, dealer := rand.New(rand.NewPCG(1, 1)), NewDealer(buckets)
+	places, lists := map[string]uint32{}, make([][]string, buckets)
+	for range 400 {
+		batch, dealt := make([]ID, random.IntN(BlockRows+1)), make([]uint32, BlockRows)
+		for i := range batch {
+			text := bytes.Repeat([]byte{"\x001a"[random.IntN(3)]}, 1+random.IntN(1+random.IntN(80)))
+			text[random.IntN(len(text))] = byte('0' + random.IntN(12))
+			batch[i] = xxid.Parse(text)
+		}
+		dealer.Deal(batch, dealt)
+		for i, id := range batch {
+			bucket, number := dealer.Split(dealt[i])
+			if _, known := places[id.String()]; !known && int(number) == FirstDealt+len(lists[bucket]) {
+				places[id.String()], lists[bucket] = dealt[i], append(lists[bucket], id.String())
+			}
+			if place, known := places[id.String()]; !known || place != dealt[i] || int(bucket) != id.Partition(buckets) {
+				t.Fatalf("%q is number %d in bucket %d", id, number, bucket)
+			}
+		}
+	}
+	for bucket, list := range dealer.Lists() {
+		var got []string
+		err := ReadList(list, func(batch []ID) {
+			for _, id := range batch {
+				got = append(got, id.String())
+			}
+		})
+		if err != nil || !slices.Equal(got, lists[bucket]) {
+			t.Errorf("bucket %d lists %d of its %d ids: %v", bucket, len(got), len(lists[bucket]), err)
+		}
+	}
+}
+
 func FuzzDecode(f *testing.F) {
 	for _, id := range []string{"0", "007", "9223372036854775807", "9223372036854775808", "-1"} {
 		var d Dictionary
 		d.Add(xxid.Parse([]byte(id)))
-		c := NewCollector(1, 1)
+		c := NewCollector(1)
 		c.Add([]Key{c.Key([]byte(id))}, []uint64{1})
 		masks, _ := c.Finish()
 		f.Add(masks[0])

@@ -20,14 +20,14 @@ func (l *loose) pays() bool { return l.rows < listRows+l.sampled*sampleShare*3/2
 func (c *Collector) Add(keys []Key, masks []uint64) {
 	if !c.loose.pays() {
 		for start := 0; start < len(keys); start += BlockRows {
-			c.Or(0, c.Locate(keys[start:min(start+BlockRows, len(keys))]), masks[start:])
+			c.records.add(keys[start:min(start+BlockRows, len(keys))], masks[start:])
 		}
 		return
 	}
 	known := c.records.used
 	for i, key := range keys {
 		if key*dictionarySpread < 1<<64/sampleShare {
-			c.Or(0, c.Locate(keys[i:i+1]), masks[i:])
+			c.records.add(keys[i:i+1], masks[i:])
 		} else {
 			c.loose.add(key, masks[i])
 		}
@@ -37,10 +37,10 @@ func (c *Collector) Add(keys []Key, masks []uint64) {
 
 func (l *loose) add(key Key, mask uint64) {
 	if l.rows%listRows == 0 {
-		l.lists = append(l.lists, &records{words: make([]uint64, 0, 2*listRows), stride: 2})
+		l.lists = append(l.lists, &records{slots: make([]record, 0, listRows)})
 	}
 	list := l.lists[len(l.lists)-1]
-	list.words = append(list.words, ^key, mask)
+	list.slots = append(list.slots, record{^key, mask})
 	list.used++
 	l.rows++
 }

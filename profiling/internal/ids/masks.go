@@ -9,12 +9,11 @@ import (
 
 // A partition's masks pass from a collector to its dictionary as a series of lists. Integers are little-endian.
 //
-//	header  number of ids (4 bytes), first word (4), number of words (4)
-//	each id the id, and then 8 bytes for each word
+//	header  number of ids (4 bytes), which word of sets (4)
+//	each id the id, and then its mask (8 bytes)
 const (
-	firstWordOffset = 4
-	wordsOffset     = firstWordOffset + 4
-	listHeaderBytes = wordsOffset + 4
+	wordOffset      = 4
+	listHeaderBytes = wordOffset + 4
 	wordBytes       = MaskBits / 8
 
 	maxWords = MaxMembers/MaskBits + 1
@@ -26,21 +25,17 @@ type maskWriter struct {
 	count uint32
 }
 
-func newMaskWriter(data []byte, firstWord, words, expected int) maskWriter {
+func newMaskWriter(data []byte, word, expected int) maskWriter {
 	const typicalIDBytes = 8
-	w := maskWriter{data: slices.Grow(data, expected*(typicalIDBytes+words*wordBytes)), start: len(data)}
-	for _, field := range []int{0, firstWord, words} {
+	w := maskWriter{data: slices.Grow(data, expected*(typicalIDBytes+wordBytes)), start: len(data)}
+	for _, field := range []int{0, word} {
 		w.data = binary.LittleEndian.AppendUint32(w.data, uint32(field))
 	}
 	return w
 }
 
-func (w *maskWriter) add(id ID, masks []uint64) {
-	data := appendID(w.data, id)
-	for _, mask := range masks {
-		data = binary.LittleEndian.AppendUint64(data, mask)
-	}
-	w.data = data
+func (w *maskWriter) add(id ID, mask uint64) {
+	w.data = binary.LittleEndian.AppendUint64(appendID(w.data, id), mask)
 	w.count++
 }
 
@@ -52,29 +47,25 @@ func (w *maskWriter) finish() []byte {
 // ReadMasks adds the ids in one partition of a collector's masks to the dictionary, and calls
 // visit for each set that has a member. A set may come in several parts.
 func (d *Dictionary) ReadMasks(data []byte, visit func(set int, members *roaring.Bitmap)) error {
-	var words []Masks
+	var masks Masks
 	for in := (&decoder{data: data}); len(in.data) > 0; {
 		header := in.bytes(listHeaderBytes)
 		if in.err != nil {
 			return in.err
 		}
-		field := func(offset int) int { return int(binary.LittleEndian.Uint32(header[offset:])) }
-		first, width := field(firstWordOffset), field(wordsOffset)
-		if first+width > maxWords {
+		count, word := int(binary.LittleEndian.Uint32(header)), int(binary.LittleEndian.Uint32(header[wordOffset:]))
+		if word >= maxWords {
 			return ErrCorrupt
 		}
-		words = append(words, make([]Masks, max(width-len(words), 0))...)
-		if d.readList(in, field(0), words[:width]); in.err != nil {
+		if d.readList(in, count, &masks); in.err != nil {
 			return in.err
 		}
-		for w := range width {
-			words[w].Drain(func(bit int, members *roaring.Bitmap) { visit((first+w)*MaskBits+bit, members) })
-		}
+		masks.Drain(func(bit int, members *roaring.Bitmap) { visit(word*MaskBits+bit, members) })
 	}
 	return nil
 }
 
-func (d *Dictionary) readList(in *decoder, count int, words []Masks) {
+func (d *Dictionary) readList(in *decoder, count int, into *Masks) {
 	var block [BlockRows]ID
 	var masks [BlockRows][]byte
 	var numbers [BlockRows]uint32
@@ -82,16 +73,14 @@ func (d *Dictionary) readList(in *decoder, count int, words []Masks) {
 	for ; count > 0; count -= BlockRows {
 		size := min(count, BlockRows)
 		for i := range size {
-			block[i], masks[i] = in.id(), in.bytes(uint64(len(words)*wordBytes))
+			block[i], masks[i] = in.id(), in.bytes(wordBytes)
 		}
 		if in.err != nil {
 			return
 		}
 		d.AddAll(block[:size], numbers[:])
-		for w := range words {
-			for i, number := range numbers[:size] {
-				words[w].Add(number, binary.LittleEndian.Uint64(masks[i][w*wordBytes:]))
-			}
+		for i, number := range numbers[:size] {
+			into.Add(number, binary.LittleEndian.Uint64(masks[i]))
 		}
 	}
 }

@@ -13,9 +13,9 @@ import (
 	"github.com/winnow-project/winnow/profiling/internal/warehouse"
 )
 
-// Compile works out the batch's tests, with the help of the operands' types. If it
-// fails, or a query with its arm does, the tags are still right when run alone.
-func (scan Scan) Compile(ctx context.Context, session *warehouse.Session, first int) (*Arm, error) {
+// Compile works out the batch's query, with the help of the operands' types. If it
+// fails, or the query does, the tags are still right when run alone.
+func (scan Scan) Compile(ctx context.Context, session *warehouse.Session) (*Query, error) {
 	if !session.SameTree(ctx, scan.Written, scan.Understood) {
 		return nil, errors.New("DuckDB groups the conditions in another way")
 	}
@@ -46,7 +46,7 @@ func (scan Scan) Compile(ctx context.Context, session *warehouse.Session, first 
 			others = append(others, o.conditions...)
 		}
 	}
-	return scan.withKeys(operands).arm(first, ranked, others), nil
+	return scan.withKeys(operands).query(ranked, others), nil
 }
 
 func (scan Scan) isKey(o *operand) bool { return scan.GroupBy != "" && !o.inHaving }
@@ -61,36 +61,26 @@ func (scan Scan) withKeys(operands []*operand) Scan {
 	return scan
 }
 
-func (scan Scan) arm(first int, ranked []*operand, others []Condition) *Arm {
-	arm := &Arm{First: first, tags: ^uint64(0) >> (ids.MaskBits - scan.Tags), scan: scan}
-	counts := scan.Counts && len(others) == 0
-	if counts {
-		arm.scan.GroupBy = ""
-	}
+// query selects what the tags compare, from the rows that any of them may want.
+func (scan Scan) query(ranked []*operand, others []Condition) *Query {
+	query := &Query{tags: ^uint64(0) >> (ids.MaskBits - scan.Tags)}
+	var extra []string
 	for _, o := range ranked {
-		if counts && o.inHaving {
-			arm.counts = append(arm.counts, o.lookup(scan.Tags))
-			continue
-		}
-		arm.tests = append(arm.tests, test{sql: o.rankSQL, lookup: o.lookup(scan.Tags)})
+		extra, query.lookups = append(extra, o.rankSQL), append(query.lookups, o.lookup(scan.Tags))
 		for _, c := range o.conditions {
-			arm.enclose(c, o.envelope(c))
+			scan.require(c.InHaving, o.envelope(c))
 		}
 	}
 	for _, c := range others {
 		mask, anyTag := c.maskSQL()
-		arm.tests = append(arm.tests, test{sql: mask})
-		arm.enclose(c, anyTag)
+		extra, query.lookups = append(extra, mask), append(query.lookups, nil)
+		scan.require(c.InHaving, anyTag)
 	}
-	return arm
-}
-
-func (a *Arm) enclose(c Condition, envelope string) {
-	if c.InHaving {
-		a.scan.require(true, envelope)
-	} else {
-		a.envelopes = append(a.envelopes, envelope)
+	for i := range extra {
+		query.Extra = append(query.Extra, extraName(i))
 	}
+	query.SQL = scan.sql(extra)
+	return query
 }
 
 // operands gathers the comparisons by what they compare.

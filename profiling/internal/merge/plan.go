@@ -1,4 +1,4 @@
-// Package merge answers many tags of one template with one scan.
+// Package merge answers many tags of one template with one pass, over the rows of a [Query] or over kept days by a [Rule].
 //
 // The conditions in which the tags differ are taken out of the query, which
 // returns what they compare instead. A look-up then turns each row into a mask
@@ -25,10 +25,7 @@ type Scan struct {
 	Where, Having               []string // the conditions that all tags have in common
 	Conditions                  []Condition
 	Tags                        int
-	Counts                      bool // it groups by id alone, and HAVING only compares count(*)
-	// ID is the select item of a scan that returns nothing else and reads one table, so that it can Share a pass.
-	ID                  string
-	Written, Understood string // see shape.readings
+	Written, Understood         string // see shape.readings
 }
 
 // Condition is a place where the tags differ.
@@ -61,7 +58,7 @@ func Plan(tags []*template.Bound) []Batch {
 	for _, key := range keys {
 		for members := range slices.Chunk(alike[key], ids.MaskBits) {
 			batch := Batch{Tags: members}
-			if s != nil && (len(members) > 1 || s.sharableID() != nil) {
+			if s != nil && len(members) > 1 {
 				batch.Scan = s.scan(members)
 			}
 			batches = append(batches, batch)
@@ -98,14 +95,12 @@ func (s *shape) scan(tags []*template.Bound) *Scan {
 		From:    first.Render(s.from),
 		GroupBy: first.Render(s.groupBy),
 		Tags:    len(tags),
-		ID:      first.Render(s.sharableID()),
-		Counts:  s.countsRowsOfID(),
 	}
 	scan.Written, scan.Understood = s.readings(first)
 	for _, c := range s.conjuncts {
 		condition := c.condition(tags)
 		differs := slices.ContainsFunc(condition.SQL, func(sql string) bool { return sql != condition.SQL[0] })
-		if differs || c.inHaving && scan.Counts {
+		if differs {
 			scan.Conditions = append(scan.Conditions, condition)
 		} else {
 			scan.require(c.inHaving, condition.SQL[0])

@@ -165,45 +165,6 @@ func (s *shape) mentionsAlias(tokens sqltext.Span) bool {
 	})
 }
 
-// onlyID returns the select item of xxid, if the query returns nothing else but its tag.
-func (s *shape) onlyID() (id sqltext.Span) {
-	for i, item := range s.items {
-		if s.labelsTag(i) {
-			continue
-		}
-		if id != nil || nameOf(item.At(len(item)-1)) != "xxid" {
-			return nil
-		}
-		id = item
-	}
-	return id
-}
-
-// countsRowsOfID reports whether the query is `SELECT id ... GROUP BY id HAVING count(*) >= n`,
-// with any comparisons of that count. Counting is then quicker where the ids are collected anyway.
-func (s *shape) countsRowsOfID() bool {
-	id, _, _ := s.onlyID().Cut("AS")
-	if len(s.having) == 0 || spelling(id) != spelling(s.groupBy) || strings.Trim(spelling(id), "0123456789") == "" {
-		return false
-	}
-	return !slices.ContainsFunc(s.conjuncts, func(c conjunct) bool {
-		return c.inHaving && spelling(c.operand) != "count(*)" && spelling(c.operand) != "count(1)"
-	})
-}
-
-// sharableID returns onlyID for a query that passes on rows of one table, named without an alias.
-func (s *shape) sharableID() sqltext.Span {
-	for i, token := range s.from.Compact() {
-		if i%2 == 0 && nameOf(token) == "" || i%2 == 1 && !token.Is(".") {
-			return nil
-		}
-	}
-	if len(s.with.Trim()) > 0 || s.grouped() && !s.countsRowsOfID() {
-		return nil
-	}
-	return s.onlyID()
-}
-
 // spelling returns tokens without blanks and with words in lower case.
 func spelling(tokens sqltext.Span) string {
 	var text strings.Builder

@@ -90,10 +90,6 @@ func (f *Files) urls() []string {
 	return urls
 }
 
-func (f *Files) countsQuickly() bool {
-	return slices.ContainsFunc(f.Layout.Files, slowToScan) || !slices.ContainsFunc(f.Layout.Files, isText)
-}
-
 func (f *Files) relation(ctx context.Context, s *Session, name string) (result warehouse.Source, err error) {
 	scratch := f.Scratch
 	if _, missing := os.Stat(scratch); missing != nil || slices.ContainsFunc(f.urls(), blob.IsRemote) {

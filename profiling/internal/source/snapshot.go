@@ -87,8 +87,6 @@ func (s *Snapshot) resolve(ctx context.Context, d declaration, _ []filereader.Fi
 
 func (s *Snapshot) urls() []string { return []string{s.URL} }
 
-func (*Snapshot) countsQuickly() bool { return true }
-
 // relation has each range written as JSON Lines when the source is first used.
 func (s *Snapshot) relation(_ context.Context, session *Session, name string) (warehouse.Source, error) {
 	dir, err := session.tempFolder(name)

@@ -24,8 +24,6 @@ type kind interface {
 	resolve(ctx context.Context, d declaration, parts []filereader.File, report progress.Reporter) error
 	// urls returns what a worker must be able to reach.
 	urls() []string
-	// countsQuickly reports whether the rows can be counted without reading them.
-	countsQuickly() bool
 	// relation returns the rows as a query for a session, on any machine. Temporary files belong in the session's mirror.
 	relation(ctx context.Context, s *Session, name string) (warehouse.Source, error)
 }
@@ -107,9 +105,6 @@ func ResolveAll(ctx context.Context, project *config.Project, names []string, re
 
 // URLs returns what a worker reads for the source.
 func (s *Source) URLs() []string { return s.kind().urls() }
-
-// CountsQuickly reports whether the source's rows can be counted without reading them.
-func (s *Source) CountsQuickly() bool { return s.kind().countsQuickly() }
 
 // IsFolder reports whether a column's value is always that of its file's key=value folder.
 func (s *Source) IsFolder(column string) bool {
