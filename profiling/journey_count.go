@@ -40,9 +40,14 @@ func (t *tallies) group(member string) *tally {
 	return t.Groups[member]
 }
 
-func (t *tally) merge(other *tally) {
-	t.Funnel.Merge(&other.Funnel)
-	t.Retention.Merge(&other.Retention)
+func sumOf(parts []*tally) *tally {
+	sum, funnels := &tally{}, make([]*funnel.Tally, len(parts))
+	for i, part := range parts {
+		funnels[i] = &part.Funnel
+		sum.Retention.Merge(&part.Retention)
+	}
+	sum.Funnel.Merge(funnels...)
+	return sum
 }
 
 // counter counts an entity in the whole and in its groups.
@@ -123,18 +128,24 @@ func (j *JourneyJob) visitor(ctx context.Context, count counter) (events.Visitor
 }
 
 func (j *JourneyJob) addTallies(ctx context.Context, shares []JourneyShare) (*tallies, error) {
-	total := &tallies{Groups: map[string]*tally{}}
-	for _, share := range shares {
-		var counted tallies
-		err := j.Shelf.Read(ctx, share.tallyFile(), 0, func(data []byte) error { return gob.NewDecoder(bytes.NewReader(data)).Decode(&counted) })
-		if err != nil {
-			return nil, err
+	counted, err := inParallel(ctx, len(shares), func(ctx context.Context, i int) (t tallies, err error) {
+		err = j.Shelf.Read(ctx, shares[i].tallyFile(), 0, func(data []byte) error { return gob.NewDecoder(bytes.NewReader(data)).Decode(&t) })
+		return t, err
+	})
+	if err != nil {
+		return nil, err
+	}
+	total, groups := &tallies{Groups: map[string]*tally{}}, map[string][]*tally{}
+	var wholes []*tally
+	for _, t := range counted {
+		total.Seen, wholes = total.Seen.Plus(t.Seen), append(wholes, &t.Whole)
+		for member, group := range t.Groups {
+			groups[member] = append(groups[member], group)
 		}
-		total.Seen = total.Seen.Plus(counted.Seen)
-		total.Whole.merge(&counted.Whole)
-		for member, group := range counted.Groups {
-			total.group(member).merge(group)
-		}
+	}
+	total.Whole = *sumOf(wholes)
+	for member, parts := range groups {
+		total.Groups[member] = sumOf(parts)
 	}
 	return total, nil
 }

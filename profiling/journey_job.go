@@ -43,18 +43,15 @@ type journeyPlan struct {
 
 // Plan finds the sources that a question reads. The job keeps its
 // scratch files in the store, whose Lease must be held until it has ended.
-func (q *Question) Plan(ctx context.Context, d *Definitions, store *runs.Store, workers int, report progress.Reporter) (*JourneyJob, error) {
+func (q *Question) Plan(ctx context.Context, d *Definitions, store *runs.Store, workers int, report progress.Reporter) (_ *JourneyJob, err error) {
 	if from, to := q.Scope.From, q.Scope.To; to != "" && from > to {
 		return nil, fmt.Errorf("the date range runs backwards, from %s to %s", from, to)
 	}
-	parser, err := source.Parser(ctx, d.Project)
-	if err != nil {
-		return nil, err
-	}
-	defer parser.Close()
-	names, _, err := newInspector(parser).sourcesOf(ctx, q.bound.Queries)
-	if err != nil {
-		return nil, q.bound.At.Errorf("%w", err)
+	names, plain := d.sourcesOfForms(q.bound.Queries)
+	if !plain {
+		if names, err = q.inspect(ctx, d); err != nil {
+			return nil, err
+		}
 	}
 	job := &JourneyJob{ID: publish.NewID(), Tasks: max(workers, 1)}
 	job.Question, job.Limits = q.bound, source.Limits(d.Project)
@@ -68,7 +65,24 @@ func (q *Question) Plan(ctx context.Context, d *Definitions, store *runs.Store, 
 	if job.Sources, err = source.ResolveAll(ctx, d.Project, names, report); err != nil {
 		return nil, err
 	}
-	return job, job.planKept(ctx, d, workers)
+	if err = job.planKept(ctx, d, workers); err == nil && plain && job.Kept == nil {
+		_, err = q.inspect(ctx, d)
+	}
+	return job, err
+}
+
+// inspect returns the sources that the queries read, and refuses any that a session would not run.
+func (q *Question) inspect(ctx context.Context, d *Definitions) ([]string, error) {
+	parser, err := source.Parser(ctx, d.Project)
+	if err != nil {
+		return nil, err
+	}
+	defer parser.Close()
+	names, _, err := newInspector(parser).sourcesOf(ctx, q.bound.Queries)
+	if err != nil {
+		return nil, q.bound.At.Errorf("%w", err)
+	}
+	return names, nil
 }
 
 // KeepInProcess lets the stages pass events in memory. Call it only if all of them will run in this process.

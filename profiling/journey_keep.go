@@ -14,7 +14,11 @@ import (
 	"github.com/winnow-project/winnow/profiling/internal/source"
 )
 
-const journeyShelf = "journeys"
+const (
+	journeyShelf = "journeys"
+	// eventBuckets is more than tags need, as it is a bucket's rows, not just its ids, that should fit in the processor's cache.
+	eventBuckets = 256
+)
 
 // eventKeeper plans the use of kept days by funnels and retention tables.
 type eventKeeper struct {
@@ -54,6 +58,7 @@ func (k *eventKeeper) add(ctx context.Context, entity string, streams events.Str
 			return nil, err
 		}
 		origin.ID = scan.Rule.ID
+		origin.Buckets *= max(eventBuckets/origin.Buckets, 1)
 		scans, origins = append(scans, scan), append(origins, origin)
 	}
 	for i, origin := range origins {

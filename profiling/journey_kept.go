@@ -7,6 +7,7 @@ import (
 	"github.com/winnow-project/winnow/internal/blob"
 	"github.com/winnow-project/winnow/profiling/internal/days"
 	"github.com/winnow-project/winnow/profiling/internal/events"
+	"github.com/winnow-project/winnow/profiling/internal/merge"
 )
 
 // keptEvents says how a job reads its events from kept days.
@@ -16,6 +17,25 @@ type keptEvents struct {
 	Tables []keptTable
 
 	sqlTasks int // that the job has without kept days
+}
+
+// sourcesOfForms names the streams' sources if all have the form that kept days need.
+// That saves starting DuckDB only to parse them, which is a tenth of a later question's time.
+func (d *Definitions) sourcesOfForms(streams events.Streams) (names []string, plain bool) {
+	for _, alike := range streams.ByTemplate() {
+		form, err := merge.ParseEventForm(alike[0])
+		if err != nil {
+			return nil, false
+		}
+		for _, table := range form.Tables {
+			if _, declared := d.Project.Sources[table.Name]; !declared {
+				return nil, false
+			}
+			names = append(names, table.Name)
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names), true
 }
 
 func (j *JourneyJob) planKept(ctx context.Context, d *Definitions, workers int) (err error) {

@@ -41,13 +41,20 @@ func (t *Tally) extend(steps int) {
 	}
 }
 
-// Merge adds the tally of other entities.
-func (t *Tally) Merge(other *Tally) {
-	t.Started += other.Started
-	t.extend(len(other.Later))
-	for i, step := range other.Later {
-		t.Later[i].SincePrevious = append(t.Later[i].SincePrevious, step.SincePrevious...)
-		t.Later[i].SinceFirst = append(t.Later[i].SinceFirst, step.SinceFirst...)
+// Merge adds the tallies of other entities.
+func (t *Tally) Merge(others ...*Tally) {
+	for _, other := range others {
+		t.Started += other.Started
+		t.extend(len(other.Later))
+	}
+	for i, own := range t.Later {
+		sincePrevious, sinceFirst := [][]int64{own.SincePrevious}, [][]int64{own.SinceFirst}
+		for _, other := range others {
+			if i < len(other.Later) {
+				sincePrevious, sinceFirst = append(sincePrevious, other.Later[i].SincePrevious), append(sinceFirst, other.Later[i].SinceFirst)
+			}
+		}
+		t.Later[i] = Elapsed{slices.Concat(sincePrevious...), slices.Concat(sinceFirst...)}
 	}
 }
 

@@ -39,18 +39,21 @@ type History struct {
 // Walker finds entities' histories. It is not safe for concurrent use.
 type Walker struct {
 	*Retention
-	zone    *events.Zone
-	returns []int
-	days    [1 << 11]dayInPeriod // remembers the calendar's answers
+	zone      *events.Zone
+	returns   []int
+	stretches [1 << 12]stretch // remembers the calendar's answers
 }
 
-type dayInPeriod struct{ day, period int64 }
+// stretch is one of events.StretchOf. Its times are in period, and from next on in the one after.
+type stretch struct{ number, period, next int64 }
+
+func (s *stretch) periodOf(time int64) int64 { return s.period + 1 + (time-s.next)>>63 }
 
 // NewWalker returns a walker whose periods are those of a time zone.
 func (r *Retention) NewWalker(timezone string) (*Walker, error) {
 	zone, err := events.NewZone(timezone)
 	w := &Walker{Retention: r, zone: zone}
-	w.days[0].period = r.Of(0) // The other entries are for day 0 too, which is never looked for in them.
+	w.stretches[0].number = 1 // The other entries are for stretch 0, which is never looked for in them.
 	return w, err
 }
 
@@ -72,20 +75,36 @@ func (w *Walker) Walk(timeline [][]int64) (history History, found bool) {
 	w.returns = slices.Grow(w.returns[:0], len(times))
 	returns, count, last := w.returns[:len(times)], 0, -1
 	for _, time := range times { // Each period is written, and kept if it is new, with no branch to mispredict.
-		period := max(int(w.periodOf(time)-cohort), last)
+		known := w.stretchOf(time)
+		absolute := known.periodOf(time)
+		if known.number != events.StretchOf(time) {
+			absolute = w.periodOf(time)
+		}
+		period := max(int(absolute-cohort), last)
 		returns[count] = period
 		count, last = count+int(uint(last-period)>>(bits.UintSize-1)), period
 	}
 	return History{cohort, returns[:count]}, true
 }
 
+// stretchOf returns the entry that remembers a time's stretch, if any does.
+func (w *Walker) stretchOf(time int64) *stretch {
+	return &w.stretches[uint64(events.StretchOf(time))%uint64(len(w.stretches))]
+}
+
 func (w *Walker) periodOf(time int64) int64 {
-	day := w.zone.DayOf(time)
-	known := &w.days[uint64(day)%uint64(len(w.days))]
-	if known.day != day {
-		*known = dayInPeriod{day, w.Of(day)}
+	known, number := w.stretchOf(time), events.StretchOf(time)
+	if known.number != number {
+		day, next, steady := w.zone.DayAt(number)
+		if !steady {
+			return w.Of(w.zone.DayOf(time))
+		}
+		if w.Of(day+1) == w.Of(day) {
+			next += events.Day // That is after the stretch.
+		}
+		*known = stretch{number, w.Of(day), next}
 	}
-	return known.period
+	return known.periodOf(time)
 }
 
 // Returned reports whether a history counts in a period.

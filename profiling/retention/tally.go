@@ -53,14 +53,15 @@ func (r *Retention) Add(t *Tally, history History) (cells int) {
 	if r.Mode == OnOrAfter && len(returns) > 0 {
 		returns = returns[len(returns)-1:]
 	}
-	for _, period := range returns {
-		if r.Periods > 0 && period > r.Periods {
-			if r.Mode == On {
-				break
-			}
-			period = r.Periods
+	for len(returns) > 0 && r.Periods > 0 && returns[len(returns)-1] > r.Periods {
+		if returns = returns[:len(returns)-1]; r.Mode == OnOrAfter {
+			returns = []int{r.Periods}
 		}
-		cells += counts.extend(period + 1)
+	}
+	if len(returns) > 0 {
+		cells = counts.extend(returns[len(returns)-1] + 1)
+	}
+	for _, period := range returns {
 		counts.Periods[period]++
 	}
 	return cells

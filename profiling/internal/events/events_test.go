@@ -110,8 +110,8 @@ func FuzzReadBlocks(f *testing.F) {
 		if reader.readBlocks(data, []uint32{reader.entities.Add(xxid.Parse([]byte("a")))}) != nil {
 			return
 		}
-		if reader.group(reader.entities.Len() * reader.Streams); int(reader.ends[len(reader.ends)-1]) != len(reader.times) {
-			t.Errorf("the lists end at %v, and there are %d events", reader.ends, len(reader.times))
+		if reader.group(reader.entities.Len() * reader.Streams); int(reader.bounds[len(reader.bounds)-1]) != len(reader.times) {
+			t.Errorf("the lists end at %v, and there are %d events", reader.bounds, len(reader.times))
 		}
 	})
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"math"
 	"math/bits"
 	"slices"
 	"sync"
@@ -64,9 +63,8 @@ type keptBench struct {
 	grouper
 	merge.Bench
 	bucket days.Bucket
-	// With several tables, entities numbers the ids of all, and renamed gives those numbers for the bucket's.
+	// With several tables, entities numbers the ids of all.
 	entities ids.Dictionary
-	renamed  []uint32
 	values   [days.MaxBlockRows]int64
 }
 
@@ -88,13 +86,15 @@ func (r *KeptReader) Visit(ctx context.Context, share, shares int, visit Visitor
 		if err := r.load(ctx, bucket, judges); err != nil {
 			return err
 		}
-		entities, idOf := r.entities.Len(), r.entities.At
-		if len(r.Tables) == 1 {
-			entities, idOf = r.bucket.Numbers()-days.FirstID, func(entity uint32) ids.ID { return r.bucket.ID(days.FirstID + entity) }
+		numbers, idOf := r.bucket.Numbers(), r.bucket.ID
+		if len(r.Tables) > 1 {
+			numbers, idOf = days.FirstID+r.entities.Len(), func(number uint32) ids.ID { return r.entities.At(number - days.FirstID) }
 		}
-		if err := r.visit(entities, r.Streams, idOf, visit); err != nil {
+		seen, err := r.visit(days.FirstID, numbers, r.Streams, idOf, visit)
+		if err != nil {
 			return err
 		}
+		r.Seen = r.Seen.Plus(seen)
 	}
 	return nil
 }
@@ -106,12 +106,19 @@ func (r *KeptReader) load(ctx context.Context, bucket int, judges []*merge.Judge
 		if err := table.Read(ctx, bucket, &r.bucket); err != nil {
 			return err
 		}
-		r.rename()
+		if len(r.Tables) > 1 {
+			r.rename()
+		}
+		rows := 0
+		for _, block := range r.bucket.Blocks {
+			rows += len(block.IDs)
+		}
+		r.times, r.lists = slices.Grow(r.times, rows), slices.Grow(r.lists, rows)
 		for i, scan := range r.Scans {
 			if scan.Table != number {
 				continue
 			}
-			if err := r.addScan(&scan, judges[i]); err != nil {
+			if err := r.addScan(&scan, judges[i], bucket == 0); err != nil {
 				return err
 			}
 		}
@@ -119,19 +126,29 @@ func (r *KeptReader) load(ctx context.Context, bucket int, judges []*merge.Judge
 	return nil
 }
 
+// rename gives the bucket's rows the numbers that their ids have in all tables.
 func (r *KeptReader) rename() {
-	r.renamed = slices.Grow(r.renamed[:0], r.bucket.Numbers())[:r.bucket.Numbers()]
-	for number := uint32(days.FirstID); int(number) < len(r.renamed); number++ {
-		if r.renamed[number] = number - days.FirstID; len(r.Tables) > 1 {
-			r.renamed[number] = r.entities.Add(r.bucket.ID(number))
+	renamed := make([]uint32, r.bucket.Numbers())
+	for number := range uint32(len(renamed)) {
+		if renamed[number] = number; number >= days.FirstID {
+			renamed[number] = days.FirstID + r.entities.Add(r.bucket.ID(number))
+		}
+	}
+	for _, block := range r.bucket.Blocks {
+		for row, number := range block.IDs {
+			block.IDs[row] = renamed[number]
 		}
 	}
 }
 
 // addScan takes the blocks in order of time, which leaves little to sort.
-func (r *KeptReader) addScan(scan *KeptScan, judge *merge.Judge) error {
+func (r *KeptReader) addScan(scan *KeptScan, judge *merge.Judge, mayLackIDs bool) error {
 	column, blocks := slices.Index(r.Tables[scan.Table].Table().Columns, scan.Time), r.bucket.Blocks
 	slices.SortFunc(blocks, func(a, b days.Block) int { return cmp.Compare(a.Columns[column].Least, b.Columns[column].Least) })
+	var streams [ids.MaskBits + 1]uint32
+	for bit, stream := range scan.Streams {
+		streams[bit] = uint32(stream)
+	}
 	for i := range blocks {
 		masks, vector := judge.RowMasks(&blocks[i], &r.Bench), &blocks[i].Columns[column]
 		if len(masks) == 0 {
@@ -139,15 +156,17 @@ func (r *KeptReader) addScan(scan *KeptScan, judge *merge.Judge) error {
 		}
 		times, numbers := r.values[:len(masks)], blocks[i].IDs
 		vector.Decode(times)
-		isPlain := !vector.HasNulls && vector.Least >= earliestTime && vector.Most < min(r.End, endOfTime)-Day && slices.Min(numbers) >= days.FirstID
-		if !isPlain {
+		isPlain := !vector.HasNulls && vector.Least >= earliestTime && vector.Most < min(r.End, endOfTime)-Day
+		if !isPlain || mayLackIDs {
 			if err := r.sift(numbers, times, masks, scan.Zoneless); err != nil {
 				return err
 			}
 		} else if scan.Zoneless {
 			r.Zone.toInstants(times)
 		}
-		r.add(numbers, times, masks, scan.Streams)
+		for r.add(numbers, times, masks, &streams) {
+			dropFirstBits(masks)
+		}
 	}
 	return nil
 }
@@ -175,29 +194,29 @@ func (r *KeptReader) sift(numbers []uint32, times []int64, masks []uint64, zonel
 	return nil
 }
 
-// add takes an event for each bit of each mask. Each round takes one bit of each row, with no branch to mispredict.
-func (r *KeptReader) add(numbers []uint32, times []int64, masks []uint64, streams []int) {
-	var streamOf [ids.MaskBits + 1]uint32
-	for bit, stream := range streams {
-		streamOf[bit] = uint32(stream)
+// add takes an event for the first bit of each mask, and reports whether any has more.
+func (r *KeptReader) add(numbers []uint32, times []int64, masks []uint64, streams *[ids.MaskBits + 1]uint32) (more bool) {
+	start, end := len(r.times), len(r.times)+len(masks)
+	r.times, r.lists = slices.Grow(r.times, len(masks)), slices.Grow(r.lists, len(masks))
+	count, others := selectRows(r.times[start:end], r.lists[start:end], numbers, times, masks, streams, uint32(r.Streams))
+	r.times, r.lists = r.times[:start+count], r.lists[:start+count]
+	return others != 0
+}
+
+// selectRows writes each row, and keeps it if it has a stream, with no branch to mispredict.
+func selectRows(kept []int64, lists, numbers []uint32, times []int64, masks []uint64, streams *[ids.MaskBits + 1]uint32, width uint32) (count int, others uint64) {
+	lists, numbers, times = lists[:len(kept)], numbers[:len(masks)], times[:len(masks)]
+	for row, mask := range masks {
+		bit := bits.TrailingZeros64(mask)
+		kept[count], lists[count] = times[row], numbers[row]*width+streams[bit]
+		count += 1 - bit/ids.MaskBits
+		others |= mask & (mask - 1)
 	}
-	before := len(r.times)
-	for rest := true; rest; {
-		start, end := len(r.times), len(r.times)+len(masks)
-		r.times, r.lists = slices.Grow(r.times, len(masks))[:end], slices.Grow(r.lists, len(masks))[:end]
-		kept, lists, renamed, width := r.times[start:], r.lists[start:], r.renamed, uint32(r.Streams)
-		count, others := 0, uint64(0)
-		for row, mask := range masks {
-			kept[count], lists[count] = times[row], renamed[numbers[row]]*width+streamOf[bits.TrailingZeros64(mask)]
-			count += int((mask | -mask) >> 63)
-			masks[row] = mask & (mask - 1)
-			others |= mask & (mask - 1)
-		}
-		r.times, r.lists, rest = r.times[:start+count], r.lists[:start+count], others != 0
+	return count, others
+}
+
+func dropFirstBits(masks []uint64) {
+	for row, mask := range masks {
+		masks[row] = mask & (mask - 1)
 	}
-	latest := int64(math.MinInt64)
-	for _, time := range r.times[before:] {
-		latest = max(latest, time)
-	}
-	r.Seen = r.Seen.Plus(Written{Events: int64(len(r.times) - before), Latest: latest})
 }

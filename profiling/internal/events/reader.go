@@ -24,7 +24,7 @@ func (r *Reader) Visit(ctx context.Context, share int, visit Visitor) error {
 		if err := r.load(ctx, share, partition); err != nil {
 			return err
 		}
-		if err := r.visit(r.entities.Len(), r.Streams, r.entities.At, visit); err != nil {
+		if _, err := r.visit(0, r.entities.Len(), r.Streams, r.entities.At, visit); err != nil {
 			return err
 		}
 	}

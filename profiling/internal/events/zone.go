@@ -44,6 +44,16 @@ func (z *Zone) toInstants(readings []int64) {
 // DayOf returns the zone's day at an instant.
 func (z *Zone) DayOf(instant int64) int64 { return FloorDiv(instant+z.byInstant.get(instant), Day) }
 
+// StretchOf numbers stretches of 19 hours, which is less than a day.
+func StretchOf(instant int64) int64 { return instant >> stretchBits }
+
+// DayAt returns the day on which a stretch begins, and when the next day does. That holds only if the clocks are steady in it.
+func (z *Zone) DayAt(stretch int64) (day, next int64, steady bool) {
+	first, last := stretch<<stretchBits, (stretch+1)<<stretchBits-1
+	day, offset := z.DayOf(first), z.offsetAt(first)
+	return day, (day+1)*Day - offset, offset == z.offsetAt(last)
+}
+
 // StartOf returns the first instant of a day, which is not always at midnight.
 func (z *Zone) StartOf(day int64) int64 {
 	return spelling.StartOfDay(time.UnixMicro(day*Day).UTC(), z.location).UnixMicro()
