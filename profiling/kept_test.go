@@ -102,7 +102,7 @@ func (h *history) changeTag(name string) {
 timezone: America/New_York
 runs: {partitions: 3, path: runs}
 sources:
-  e: {path: e, date: none, decimal_mark: ".", columns: {u: text, price: "decimal(9,2)", x: double}}
+  e: {path: e, date: ts, decimal_mark: ".", columns: {u: text, price: "decimal(9,2)", x: double}}
   k: {path: k.csv}
 tags:
 `
@@ -190,12 +190,32 @@ func (h *history) check(after string) *runs.Run {
 			h.Fatalf("%s, after %s: %s %v has\n%v, want\n%v", run.Day, after, tag, h.params[tag], got, want)
 		}
 	}
+	h.checkWatch(run)
 	for name := range keptTemplates { // Or else the test would pass on SQL alone.
 		if reading := run.Readings[name]; reading.Whole != "" && !(h.damaged && strings.Contains(reading.Whole, "damaged")) {
 			h.Fatalf("%s, after %s: %s was read whole, as %s", run.Day, after, name, reading.Whole)
 		}
 	}
 	return run
+}
+
+// checkWatch compares the run's rows by day, most of which it has taken from the run before.
+func (h *history) checkWatch(run *runs.Run) {
+	h.Helper()
+	want, got := map[string]int64{}, maps.Clone(run.Sources["e"].Days["ts"])
+	query := "SELECT ts::DATE::VARCHAR, count(*) FROM e WHERE ts::DATE <= '" + run.Day + "' GROUP BY ALL"
+	err := h.db.Stream(h.Context(), query, func(chunk *duckdb.Chunk) error {
+		for row, rows := range chunk.Columns[1].Int64s() {
+			want[string(chunk.Columns[0].Text(row))] = rows
+		}
+		return nil
+	})
+	if maps.DeleteFunc(got, func(_ string, rows int64) bool { return rows == 0 }); err != nil || !maps.Equal(got, want) {
+		h.Fatalf("%s: the rows by day are\n%v, want\n%v: %v", run.Day, got, want, err)
+	}
+	if h.layout != "csv" && run.Sources["e"].Spans["ts"] == nil {
+		h.Errorf("%s: the parts' days are not recorded", run.Day)
+	}
 }
 
 func (p *testProject) keptFiles() []string {
@@ -352,6 +372,24 @@ func TestWhatKeptDaysCannotAnswerRunsAsSQL(t *testing.T) {
 		if whole := run.Readings["t"].Whole; !strings.Contains(whole, c.reason) {
 			t.Errorf("%s is read whole as %q", template, whole)
 		}
+	}
+}
+
+func TestALayerThatOutgrowsItsMemoryIsDivided(t *testing.T) {
+	t.Parallel()
+	const days, idsADay = 4, 30_000
+	p := newDays(t, "SELECT repeat(u, 40) AS xxid FROM e GROUP BY 1 HAVING count(*) >= ${v}", "{a: {template: t, params: {v: 1}}}")
+	p.edit("winnow.yaml", "path: runs", "path: runs, memory: 100MB")
+	for day := range days {
+		var rows strings.Builder
+		for id := range idsADay {
+			fmt.Fprintf(&rows, "u%d-%d\n", day, id)
+		}
+		p.write(fmt.Sprintf("e/day=%d/rows.csv", day), "u\n"+rows.String())
+	}
+	run := p.runWith(profiling.Options{Cores: 1})
+	if layers := len(p.keptFiles()) / 2; run.Sets["a"].Count != days*idsADay || layers < 2 || run.Readings["t"].Whole != "" {
+		t.Errorf("%d layers gave %d ids, by %+v", layers, run.Sets["a"].Count, run.Readings["t"])
 	}
 }
 

@@ -37,7 +37,7 @@ func (p *planner) addTasks(ctx context.Context, watches []*sourceWatch, pending,
 		return err
 	}
 	for _, watch := range watches {
-		watch.Known = p.knownDays(watch.Source)
+		watch.Known = p.knownDays(watch)
 		p.job.Tasks = append(p.job.Tasks, sqlTask{Watch: watch})
 	}
 	p.addBatches(pending)

@@ -101,6 +101,7 @@ func (p *planner) watches(recipes []*recipe) (watches []*sourceWatch, err error)
 			return nil, sourceFault(name, err)
 		}
 		watched.record(p.job.Manifest)
+		recorded.Spans = earlier.Spans
 	}
 	return watches, nil
 }
@@ -121,23 +122,48 @@ func daysOf(recorded *runs.Source) map[string]source.Days {
 	return counts
 }
 
-// knownDays returns the base run's counts of a resolved source, without the days that changed files may have rows of.
-func (p *planner) knownDays(name string) map[string]source.Days {
-	earlier := p.countedEarlier(name)
+// knownDays returns the base run's counts of a resolved source, without the days that changed parts may have rows of.
+func (p *planner) knownDays(w *sourceWatch) map[string]source.Days {
+	resolved, recorded := p.job.Sources[w.Source], p.job.Manifest.Sources[w.Source]
+	recorded.Spans = map[string]map[string][2]string{}
+	for _, column := range w.Columns {
+		if spans := resolved.Spans(column); spans != nil {
+			recorded.Spans[strings.ToLower(column)] = spans
+		}
+	}
+	earlier := p.countedEarlier(w.Source)
 	if earlier == nil {
 		return nil
 	}
-	known := daysOf(earlier)
-	for _, path := range p.job.Manifest.Sources[name].Touched(earlier) {
-		for column := range known {
-			if day := folderDay(path, column); day != "" && p.job.Sources[name].IsFolder(column) {
-				delete(known[column], day)
+	known, touched := daysOf(earlier), recorded.Touched(earlier)
+	for column, days := range known {
+		if now, then := recorded.Spans[strings.ToLower(column)], earlier.Spans[strings.ToLower(column)]; now != nil && then != nil {
+			forgetDays(days, now, then)
+			forgetDays(days, then, now)
+			continue
+		}
+		for _, path := range touched {
+			if day := folderDay(path, column); day != "" && resolved.IsFolder(column) {
+				delete(days, day)
 			} else {
-				delete(known, column)
+				clear(days)
 			}
 		}
 	}
 	return known
+}
+
+// forgetDays deletes the days of the parts that are not among others, and those beside them, as a zone may move a row by a day.
+func forgetDays(days source.Days, parts, others map[string][2]string) {
+	for key, span := range parts {
+		if _, stays := others[key]; stays {
+			continue
+		}
+		maps.DeleteFunc(days, func(text string, _ int64) bool {
+			day, err := time.Parse(time.DateOnly, text)
+			return err != nil || span[0] <= day.AddDate(0, 0, 1).Format(time.DateOnly) && day.AddDate(0, 0, -1).Format(time.DateOnly) <= span[1]
+		})
+	}
 }
 
 // folderDay returns the day of a file's folder column=DAY, or "".

@@ -15,6 +15,8 @@ type Source struct {
 	// Days counts the rows of recent days by date column, and Counted is a digest of how that was done.
 	Days    map[string]map[string]int64 `json:"days,omitempty"`
 	Counted string                      `json:"counted,omitempty"`
+	// Spans holds the first and last day of each part of the source, by date column in lower case and by the part's key.
+	Spans map[string]map[string][2]string `json:"spans,omitempty"`
 	// Flags are signs that rows are missing.
 	Flags []string `json:"flags,omitempty"`
 }

@@ -24,6 +24,7 @@ type RowGroup struct {
 	Rows   int64  `json:"rows"`
 	Bytes  int64  `json:"bytes"`
 	Digest string `json:"digest"`
+	Spans  Spans  `json:"spans,omitempty"`
 }
 
 // The first query describes the types. The second gives each group's rows and bytes, and how they are to be read.
@@ -47,9 +48,13 @@ func (f *FileLayout) findGroups(ctx context.Context) {
 	}
 }
 
+func openForMetadata() (*duckdb.DB, error) {
+	return duckdb.Open(map[string]string{"threads": "1", "temp_directory": ""})
+}
+
 // describeGroups leaves each group's description in its Digest.
 func describeGroups(ctx context.Context, path string) (groups []RowGroup, starts []int64, err error) {
-	db, err := duckdb.Open(map[string]string{"threads": "1", "temp_directory": ""})
+	db, err := openForMetadata()
 	if err != nil {
 		return nil, nil, err
 	}

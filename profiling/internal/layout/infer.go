@@ -57,6 +57,7 @@ type FileLayout struct {
 	Notices  []string     `json:"notices,omitempty"`
 	// Groups is set for a Parquet file that was its source's only one.
 	Groups []RowGroup `json:"groups,omitempty"`
+	Spans  Spans      `json:"spans,omitempty"`
 }
 
 // FileColumn is a column of one file.
@@ -100,6 +101,7 @@ func Infer(ctx context.Context, files []filereader.File, source Source, previous
 	if len(files) == 1 && len(changed) == 1 {
 		layout.Files[0].findGroups(ctx)
 	}
+	layout.findSpans(ctx, changed)
 	columns, err := layout.resolve()
 	if err != nil {
 		return nil, err

@@ -23,6 +23,8 @@ type Part struct {
 	Bytes int64
 	// The positions of its rows lie from Start up to End. That of a row in a whole file is the file's place in the layout.
 	Start, End int64
+
+	spans Spans
 }
 
 // KeyOf returns a digest of plain data.
@@ -52,12 +54,12 @@ func (l *Layout) Parts() (parts []Part, err error) {
 		scan := file.scan(s, columns, false)
 		reading := KeyOf(layoutVersion, l.Source, scan.selected, scan.before, scan.after, file.Partitions())
 		if !l.IsDivided() {
-			parts = append(parts, Part{KeyOf(reading, file.File), file.Size, int64(i), int64(i) + 1})
+			parts = append(parts, Part{KeyOf(reading, file.File), file.Size, int64(i), int64(i) + 1, file.Spans})
 			continue
 		}
 		start, repeats := int64(0), map[string]int{}
 		for _, group := range file.Groups {
-			parts = append(parts, Part{KeyOf(reading, group, repeats[group.Digest]), group.Bytes, start, start + group.Rows})
+			parts = append(parts, Part{KeyOf(reading, group.Digest, group.Rows, repeats[group.Digest]), group.Bytes, start, start + group.Rows, group.Spans})
 			start += group.Rows
 			repeats[group.Digest]++
 		}

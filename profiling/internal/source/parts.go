@@ -30,6 +30,20 @@ func (s *Source) Parts() []Part {
 	return parts
 }
 
+// Spans returns, by each part's key, the first and last day that it may have in a column, give or take a day for the time zone.
+// It is nil unless the files tell that of some part.
+func (s *Source) Spans(column string) map[string][2]string {
+	spans, told := map[string][2]string{}, false
+	for _, part := range s.Parts() {
+		spans[part.Key] = s.Files.Layout.SpanOf(part, column)
+		told = told || spans[part.Key] != s.Files.Layout.SpanOf(Part{}, column)
+	}
+	if !told || s.cleans(column) {
+		return nil
+	}
+	return spans
+}
+
 // BytesOf returns the size of some parts in their source.
 func BytesOf(parts []Part) (sum int64) {
 	for _, part := range parts {

@@ -106,13 +106,17 @@ func ResolveAll(ctx context.Context, project *config.Project, names []string, re
 // URLs returns what a worker reads for the source.
 func (s *Source) URLs() []string { return s.kind().urls() }
 
-// IsFolder reports whether a column's value is always that of its file's key=value folder.
-func (s *Source) IsFolder(column string) bool {
+func (s *Source) cleans(column string) bool {
 	for cleaned := range s.Clean {
 		if strings.EqualFold(cleaned, column) {
-			return false
+			return true
 		}
 	}
+	return false
+}
+
+// IsFolder reports whether a column's value is always that of its file's key=value folder.
+func (s *Source) IsFolder(column string) bool {
 	isOwn := func(own layout.FileColumn) bool { return !own.Folder && strings.EqualFold(own.Name, column) }
-	return s.Files != nil && !slices.ContainsFunc(s.Files.Layout.Files, func(file layout.FileLayout) bool { return slices.ContainsFunc(file.Columns, isOwn) })
+	return s.Files != nil && !s.cleans(column) && !slices.ContainsFunc(s.Files.Layout.Files, func(file layout.FileLayout) bool { return slices.ContainsFunc(file.Columns, isOwn) })
 }
