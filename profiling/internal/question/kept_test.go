@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/winnow-project/winnow/profiling"
+	"github.com/winnow-project/winnow/profiling/runs"
 	"github.com/winnow-project/winnow/project"
 )
 
@@ -25,7 +26,7 @@ func (p testProject) keptFiles(suffix string) []string {
 func (w *world) tagsRunAsSQL(run *project.AudienceRun) (count int) {
 	for i := range w.funnels {
 		for _, name := range []string{"funnel f", "retention r"} {
-			if run.Readings[fmt.Sprint(name, i)].Whole != "" {
+			if reading := run.Readings[fmt.Sprint(name, i)]; reading != nil && reading.Whole != "" {
 				count++
 			}
 		}
@@ -42,6 +43,7 @@ func (w *world) compareAll(tagsFirst bool, questions ...int) {
 				w.compareTags(run, i)
 			}
 			w.equal("tags that ran as SQL", w.tagsRunAsSQL(run), 0)
+			w.equal("parts", run.Readings["funnel f0"].Parts, len(w.partitions))
 			continue
 		}
 		for _, i := range questions {
@@ -173,5 +175,28 @@ func TestOddTimeInKeptDaysIsNamed(t *testing.T) {
 		if !strings.Contains(fmt.Sprint(err), "id 7 has a time outside") {
 			t.Errorf("the error is %v", err)
 		}
+	}
+}
+
+func TestTagsSurviveDamageToKeptDays(t *testing.T) {
+	w := newWorld(t, 5, "Europe/London", didSQL, false, true)
+	w.compareFunnel(direct, 0)
+	kept := w.keptFiles(".rows")
+	w.equal("layers", len(kept), 1)
+
+	run, err := w.Audiences.Run(w.Context(), direct, profiling.Options{Day: time.Date(2024, 4, 5, 0, 0, 0, 0, time.UTC), Tags: []string{"f0_tag", "r0_tag"}})
+	w.must(err)
+	w.compareTags(run, 0)
+	w.equal("a run of some tags", run.Readings["funnel f0"], &runs.Reading{Source: "events", Parts: len(w.partitions)})
+	w.equal("layers after it", w.keptFiles(".rows"), kept)
+
+	data, err := os.ReadFile(kept[0])
+	w.must(err)
+	data[len(data)/4]++
+	w.must(os.WriteFile(kept[0], data, 0o644))
+	run = w.run(direct, asOf)
+	w.equal("whether tags ran as SQL", w.tagsRunAsSQL(run) > 0, true)
+	for i := range w.funnels {
+		w.compareTags(run, i)
 	}
 }
