@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/dustin/go-humanize"
+	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
 
 	"github.com/winnow-project/winnow/internal/filereader"
@@ -13,20 +14,12 @@ import (
 	"github.com/winnow-project/winnow/schema/spelling"
 )
 
-// tableCommands holds the constructor of each command of the table group.
-var tableCommands = []func(*invocation) *cobra.Command{
-	newTableLoadCommand, newTableExportCommand, newTableBackupCommand, newTableRestoreCommand,
-	newTableGetCommand, newTablePutCommand, newTableDeleteCommand, newTableScanCommand,
-	newTableLogCommand, newTableHoldsCommand, newTableDeriveCommand,
-	newTableFollowCommand, newTableStatusCommand, newTableResyncCommand,
-}
-
 func newTableCommand(c *invocation) *cobra.Command {
-	group := newGroup("table", "Load, read, write and export tables")
-	for _, newCommand := range tableCommands {
-		group.AddCommand(newCommand(c))
-	}
-	return group
+	return newGroup("table", "Load, read, write and export tables",
+		newTableLoadCommand(c), newTableExportCommand(c), newTableBackupCommand(c), newTableRestoreCommand(c),
+		newTableGetCommand(c), newTablePutCommand(c), newTableDeleteCommand(c), newTableScanCommand(c),
+		newTableLogCommand(c), newTableHoldsCommand(c), newTableDeriveCommand(c),
+		newTableFollowCommand(c), newTableStatusCommand(c), newTableResyncCommand(c))
 }
 
 func newTableLoadCommand(c *invocation) *cobra.Command {
@@ -91,12 +84,7 @@ func printLoaded(w io.Writer, loaded *project.Loaded, replace bool) {
 }
 
 // counted puts a number before a noun whose plural ends in s.
-func counted(n int64, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return humanize.Comma(n) + " " + noun
-}
+func counted(n int64, noun string) string { return english.Plural(int(n), noun, noun+"s") }
 
 func newTableExportCommand(c *invocation) *cobra.Command {
 	var to string

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/winnow-project/winnow/index/shard"
+	"github.com/winnow-project/winnow/internal/minheap"
 	"github.com/winnow-project/winnow/schema"
 	"github.com/winnow-project/winnow/schema/pb"
 )
@@ -129,7 +130,7 @@ func (p *Package) Documents() iter.Seq2[Document, error] { return inIDOrder(p, p
 func inIDOrder[T any](p *Package, fetch func(*shard.Fetcher, Place) (T, error)) iter.Seq2[T, error] {
 	return func(yield func(T, error) bool) {
 		// A cursor with no id yet sorts first, and so is advanced before any document is yielded.
-		cursors := make(minHeap[*cursor], len(p.shards))
+		cursors := make(minheap.Of[*cursor], len(p.shards))
 		for i := range cursors {
 			cursors[i] = &cursor{place: Place{Shard: i, Doc: shard.End}}
 		}

@@ -10,6 +10,7 @@ import (
 	"strconv"
 
 	"github.com/winnow-project/winnow/index/shard"
+	"github.com/winnow-project/winnow/internal/minheap"
 	"github.com/winnow-project/winnow/schema/pb"
 )
 
@@ -68,7 +69,7 @@ func mostFrequent(ctx context.Context, counted []*shardCounts, limit int) ([]val
 			return nil, err
 		}
 	}
-	cursors := minHeap[*shardCounts](counted)
+	cursors := minheap.Of[*shardCounts](counted)
 	heap.Init(&cursors)
 
 	best := leaders{limit: limit}

@@ -3,7 +3,7 @@ package project
 import (
 	"context"
 	"slices"
-	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/winnow-project/winnow/indexer/derive"
@@ -44,9 +44,8 @@ type deriveLoop struct {
 	index, kind string
 	interval    time.Duration
 
-	mutex             sync.Mutex
-	derivers          []*derive.Deriver
-	computed, refused int64
+	derivers          atomic.Value // Of []*derive.Deriver.
+	computed, refused atomic.Int64
 }
 
 func (l *deriveLoop) run(ctx context.Context) error {
@@ -66,9 +65,7 @@ func (l *deriveLoop) follow(ctx context.Context, t *table.Table) error {
 		return err
 	}
 	derivers = slices.DeleteFunc(derivers, func(d *derive.Deriver) bool { return d.Kind() != l.kind })
-	l.mutex.Lock()
-	l.derivers = derivers
-	l.mutex.Unlock()
+	l.derivers.Store(derivers)
 
 	planned, cancel := context.WithTimeout(ctx, replanInterval)
 	defer cancel()
@@ -100,23 +97,19 @@ func (l *deriveLoop) follow(ctx context.Context, t *table.Table) error {
 }
 
 func (l *deriveLoop) count(counts derive.Counts) {
-	l.mutex.Lock()
-	defer l.mutex.Unlock()
-	l.computed += counts.Computed
-	l.refused += counts.Refused
+	l.computed.Add(counts.Computed)
+	l.refused.Add(counts.Refused)
 }
 
 func (l *deriveLoop) gauges(ctx context.Context) []Gauge {
-	l.mutex.Lock()
-	derivers, computed, refused := l.derivers, l.computed, l.refused
-	l.mutex.Unlock()
+	derivers, _ := l.derivers.Load().([]*derive.Deriver)
 	if len(derivers) == 0 {
 		return nil
 	}
 	labels := map[string]string{"index": l.index, "kind": l.kind}
 	gauges := []Gauge{
-		{Name: "winnow_derived_rows_total", Help: "Rows that were tokenized or embedded.", Labels: labels, Value: float64(computed)},
-		{Name: "winnow_derive_refused_rows_total", Help: "Rows whose text the endpoint refused.", Labels: labels, Value: float64(refused)},
+		{Name: "winnow_derived_rows_total", Help: "Rows that were tokenized or embedded.", Labels: labels, Value: float64(l.computed.Load())},
+		{Name: "winnow_derive_refused_rows_total", Help: "Rows whose text the endpoint refused.", Labels: labels, Value: float64(l.refused.Load())},
 	}
 	var changes, scans float64
 	err := l.indexes.tables.With(ctx, l.indexes.config.Indexes[l.index].Table, func(t *table.Table) error {

@@ -15,12 +15,9 @@ func (s *Tables) openKvrocks(ctx context.Context, table string) (store.Store, er
 		return nil, err
 	}
 	declared := s.config.Tables[table].Kvrocks
-	password, err := source.Secret(declared.PasswordEnv, "the Kvrocks password")
-	if err != nil {
-		return nil, fmt.Errorf("table %s: %w", table, err)
-	}
-	tls, err := source.TLS(declared.TLS, s.config.Resolve)
-	if err != nil {
+	password, passwordErr := source.Secret(declared.PasswordEnv, "the Kvrocks password")
+	tls, tlsErr := source.TLS(declared.TLS, s.config.Resolve)
+	if err := cmp.Or(passwordErr, tlsErr); err != nil {
 		return nil, fmt.Errorf("table %s: %w", table, err)
 	}
 	opened, err := kvrocks.Open(ctx, kvrocks.Options{

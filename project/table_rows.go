@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"math"
 	"strings"
 	"time"
 
@@ -66,23 +67,15 @@ func describeRow(t *table.Table, row table.Row) (Row, error) {
 }
 
 // GetRow returns a row of a table.
-func (s *Tables) GetRow(ctx context.Context, name, id string) (row Row, err error) {
-	err = s.With(ctx, name, func(t *table.Table) error {
-		parsed, err := t.Schema.IDKind.Parse(id)
-		if err != nil {
-			return err
-		}
-		rows, err := t.Get(ctx, parsed)
-		if err != nil {
-			return err
-		}
-		if !rows[0].Exists() {
-			return fmt.Errorf("table %s, id %q: %w", name, id, ErrNoRow)
-		}
-		row, err = describeRow(t, rows[0])
-		return err
-	})
-	return row, err
+func (s *Tables) GetRow(ctx context.Context, name, id string) (Row, error) {
+	page, err := s.GetRows(ctx, name, []string{id}, math.MaxInt)
+	if err != nil {
+		return Row{}, err
+	}
+	if len(page.Rows) == 0 {
+		return Row{}, fmt.Errorf("table %s, id %q: %w", name, id, ErrNoRow)
+	}
+	return page.Rows[0], nil
 }
 
 // RowRange selects the rows with From <= id < To. An empty bound is open, and a zero Limit is none.
@@ -111,45 +104,25 @@ func (s *Tables) ScanRows(ctx context.Context, name string, rows RowRange, visit
 }
 
 // PutRow sets the fields of a JSON object, which holds the row's id. See table.Mutation for ifVersion.
-func (s *Tables) PutRow(ctx context.Context, name string, object []byte, ifVersion *uint64) (written Written, err error) {
-	err = s.With(ctx, name, func(t *table.Table) error {
-		mutation, unknown, err := t.UpsertJSON(nil, object)
-		if err != nil {
-			return err
-		}
-		if len(unknown) > 0 {
-			s.report.Notice("Left out, as the schema has no such field: %s.", quoteAll(unknown))
-		}
-		written, err = writeRow(ctx, t, mutation, ifVersion)
-		written.UnknownColumns = unknown
-		return err
-	})
-	return written, err
+func (s *Tables) PutRow(ctx context.Context, name string, object []byte, ifVersion *uint64) (Written, error) {
+	return s.writeRow(ctx, name, RowWrite{Put: object, IfVersion: ifVersion})
 }
 
 // DeleteRow deletes a row. Even if there is none, it leaves a tombstone against older loads.
-func (s *Tables) DeleteRow(ctx context.Context, name, id string, ifVersion *uint64) (written Written, err error) {
-	err = s.With(ctx, name, func(t *table.Table) error {
-		parsed, err := t.Schema.IDKind.Parse(id)
-		if err == nil {
-			written, err = writeRow(ctx, t, table.Mutation{ID: parsed, Delete: true}, ifVersion)
-		}
-		return err
-	})
-	return written, err
+func (s *Tables) DeleteRow(ctx context.Context, name, id string, ifVersion *uint64) (Written, error) {
+	return s.writeRow(ctx, name, RowWrite{ID: RowID(id), Delete: true, IfVersion: ifVersion})
 }
 
-func writeRow(ctx context.Context, t *table.Table, mutation table.Mutation, ifVersion *uint64) (Written, error) {
-	mutation.IfVersion = ifVersion
-	outcomes, err := t.Write(ctx, table.Batch{Mutations: []table.Mutation{mutation}})
-	if err != nil {
-		return Written{}, err
+func (s *Tables) writeRow(ctx context.Context, name string, write RowWrite) (Written, error) {
+	results, err := s.WriteRows(ctx, name, []RowWrite{write})
+	result := results[0]
+	if len(result.UnknownColumns) > 0 {
+		s.report.Notice("Left out, as the schema has no such field: %s.", quoteAll(result.UnknownColumns))
 	}
-	written := Written{ID: t.Schema.IDKind.Format(mutation.ID), Version: outcomes[0].Version, Changed: outcomes[0].Changed}
-	if outcomes[0].Conflict {
-		err = fmt.Errorf("table %s, id %q: %w: %d, not %d", t.Schema.Name, written.ID, ErrVersionConflict, written.Version, *ifVersion)
+	if err == nil && result.Conflict {
+		err = fmt.Errorf("table %s, id %q: %w: %d, not %d", name, result.ID, ErrVersionConflict, result.Version, *write.IfVersion)
 	}
-	return written, err
+	return result.Written, err
 }
 
 // quoteAll lists the first few of some names from a user's data.

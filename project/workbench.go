@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/winnow-project/winnow/internal/refs"
 	"github.com/winnow-project/winnow/internal/scratch"
 	"github.com/winnow-project/winnow/profiling"
 	"github.com/winnow-project/winnow/progress"
@@ -40,10 +41,9 @@ type Workbench struct {
 
 // sharedSession is closed by its last user, of whom the workbench is one while the session is current.
 type sharedSession struct {
-	*profiling.Session
-	key   string
-	users int
-	idle  *time.Timer
+	*refs.Counted[*profiling.Session]
+	key  string
+	idle *time.Timer
 }
 
 // NewWorkbench returns a workbench, which must be closed.
@@ -61,13 +61,7 @@ func (w *Workbench) retire(session *sharedSession) {
 	if session != nil && session == w.session {
 		w.session = nil
 		session.idle.Stop()
-		session.leave()
-	}
-}
-
-func (s *sharedSession) leave() {
-	if s.users--; s.users == 0 {
-		_ = s.Close() // It holds only temporary files.
+		_ = session.Release() // It holds only temporary files.
 	}
 }
 
@@ -93,12 +87,8 @@ func (w *Workbench) withSession(ctx context.Context, p *Project, use func(contex
 	if err != nil {
 		return err
 	}
-	defer func() {
-		w.mutex.Lock()
-		defer w.mutex.Unlock()
-		session.leave()
-	}()
-	if err := p.WithinLimit(ctx, func(ctx context.Context) error { return use(ctx, session.Session) }); err != nil {
+	defer func() { _ = session.Release() }()
+	if err := p.WithinLimit(ctx, func(ctx context.Context) error { return use(ctx, session.Value) }); err != nil {
 		return errors.Join(err, p.Config.Locate(faults))
 	}
 	return nil
@@ -114,7 +104,7 @@ func (w *Workbench) joinSession(ctx context.Context, sources profiling.Sources, 
 		if err != nil {
 			return nil, err
 		}
-		session := &sharedSession{Session: opened, key: key, users: 1}
+		session := &sharedSession{Counted: refs.New(opened), key: key}
 		session.idle = time.AfterFunc(sessionIdleTime, func() {
 			w.mutex.Lock()
 			defer w.mutex.Unlock()
@@ -123,6 +113,6 @@ func (w *Workbench) joinSession(ctx context.Context, sources profiling.Sources, 
 		w.session = session
 	}
 	w.session.idle.Reset(sessionIdleTime)
-	w.session.users++
+	w.session.Hold()
 	return w.session, nil
 }

@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/winnow-project/winnow/internal/minheap"
 	"github.com/winnow-project/winnow/sstio/internal/rocks"
 )
 
@@ -36,7 +37,7 @@ type scanner struct {
 	ctx     context.Context
 	span    rocks.Span
 	waiting []run // Sorted by first key.
-	active  runHeap
+	active  minheap.Of[*run]
 	pairs   int
 }
 
@@ -106,19 +107,7 @@ func (s *scanner) close() {
 	}
 }
 
-type runHeap []*run
-
-func (h *runHeap) Len() int { return len(*h) }
-func (h *runHeap) Less(i, j int) bool {
-	return bytes.Compare((*h)[i].cursor.Key, (*h)[j].cursor.Key) < 0
-}
-func (h *runHeap) Swap(i, j int) { (*h)[i], (*h)[j] = (*h)[j], (*h)[i] }
-func (h *runHeap) Push(x any)    { *h = append(*h, x.(*run)) }
-func (h *runHeap) Pop() any {
-	last := (*h)[len(*h)-1]
-	*h = (*h)[:len(*h)-1]
-	return last
-}
+func (r *run) Before(other *run) bool { return bytes.Compare(r.cursor.Key, other.cursor.Key) < 0 }
 
 // successor returns the least key above all keys that start with prefix, or nil if there is none.
 func successor(prefix []byte) []byte {

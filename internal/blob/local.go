@@ -120,7 +120,7 @@ func (f localFolder) Stage(_ context.Context, name string, fill func(path string
 func replace(target, temporary string, fill func(path string) error) error {
 	err := fill(temporary)
 	if err == nil {
-		err = syncPath(temporary)
+		err = SyncPath(temporary)
 	}
 	if err == nil {
 		err = os.Rename(temporary, target)
@@ -132,7 +132,7 @@ func replace(target, temporary string, fill func(path string) error) error {
 		}
 		return err
 	}
-	return syncPath(filepath.Dir(target))
+	return SyncPath(filepath.Dir(target))
 }
 
 func (f localFolder) Update(ctx context.Context, name string, change func([]byte) ([]byte, error)) (err error) {
@@ -173,10 +173,11 @@ func makeDurableDir(dir string) error {
 	if err := os.Mkdir(dir, 0o755); err != nil && !errors.Is(err, fs.ErrExist) {
 		return err
 	}
-	return syncPath(filepath.Dir(dir))
+	return SyncPath(filepath.Dir(dir))
 }
 
-func syncPath(path string) error {
+// SyncPath makes a local file durable, or the entries of a folder.
+func SyncPath(path string) error {
 	file, err := os.Open(path)
 	if err != nil {
 		return err

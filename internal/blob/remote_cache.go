@@ -115,7 +115,7 @@ func (f remoteFolder) fetch(ctx context.Context, name, version, entry, local str
 	if got != version {
 		return errConflict
 	}
-	if err := errors.Join(syncPath(part), os.MkdirAll(filepath.Dir(local), 0o700)); err != nil {
+	if err := errors.Join(SyncPath(part), os.MkdirAll(filepath.Dir(local), 0o700)); err != nil {
 		return err
 	}
 	return os.Rename(part, local)

@@ -34,21 +34,16 @@ func ParseClock(text string) (hour, minute int, err error) {
 
 // CheckConsole validates the console and schedule sections.
 func (p *Project) CheckConsole() error {
-	var problems []error
-	if p.Console.PreviewTimeout < 0 {
-		problems = append(problems, Key("console", "preview_timeout").Errorf("give a positive duration, such as 30s"))
-	}
-	if _, _, err := ParseClock(p.Schedule.Audiences); err != nil && p.Schedule.Audiences != "" {
-		problems = append(problems, Key("schedule", "audiences").Errorf("%w", err))
-	}
+	var m mistakes
+	m.unless(p.Console.PreviewTimeout >= 0, Key("console", "preview_timeout"), "give a positive duration, such as 30s")
+	_, _, err := ParseClock(p.Schedule.Audiences)
+	m.unless(err == nil || p.Schedule.Audiences == "", Key("schedule", "audiences"), "%w", err)
 	for _, name := range slices.Sorted(maps.Keys(p.Schedule.Indexes)) {
 		_, err := Lookup("index", p.Indexes, name)
 		if err == nil {
 			_, _, err = ParseClock(p.Schedule.Indexes[name])
 		}
-		if err != nil {
-			problems = append(problems, Key("schedule", "indexes", name).Errorf("%w", err))
-		}
+		m.unless(err == nil, Key("schedule", "indexes", name), "%w", err)
 	}
-	return errors.Join(problems...)
+	return errors.Join(m...)
 }

@@ -35,41 +35,32 @@ const MaxDimensions = 16 << 10
 
 var variableName = regexp.MustCompile(`^[A-Z_][A-Z0-9_]*$`)
 
-// check's errors repeat no value, since a key may have been pasted into the wrong place.
-func (e Embedding) check(at Path) error {
-	var problems []error
-	if u, err := url.Parse(e.URL); err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
-		problems = append(problems, at.Key("url").Errorf("give the API's base URL, such as http://127.0.0.1:8080/v1"))
-	} else if u.User != nil {
-		problems = append(problems, at.Key("url").Errorf("a URL must hold no credentials: name a variable with key_env"))
-	}
-	if e.Model == "" {
-		problems = append(problems, at.Errorf("an embedding needs a model, such as model: text-embedding-3-small"))
-	}
-	if e.KeyEnv != "" && !variableName.MatchString(e.KeyEnv) {
-		problems = append(problems, at.Key("key_env").Errorf("give the name of an environment variable, such as OPENAI_API_KEY, and not the key"))
-	}
-	for _, number := range []struct {
-		key         string
-		value, most int
-	}{
-		{"dimensions", int(e.Dimensions), MaxDimensions}, {"max_characters", int(e.MaxCharacters), 1 << 20},
-		{"batch", e.Batch, 2048}, {"concurrency", e.Concurrency, 64}, {"attempts", e.Attempts, 100},
-	} {
-		if number.value < 0 || number.value > number.most {
-			problems = append(problems, at.Key(number.key).Errorf("give a number from 1 to %d", number.most))
-		}
-	}
-	if e.Timeout < 0 {
-		problems = append(problems, at.Key("timeout").Errorf("give a time above 0, such as 30s"))
-	}
-	return errors.Join(problems...)
+// embedding repeats no value, since a key may have been pasted into the wrong place.
+func (m *mistakes) embedding(at Path, e Embedding) {
+	u, err := url.Parse(e.URL)
+	isHTTP := err == nil && u.Host != "" && (u.Scheme == "http" || u.Scheme == "https")
+	m.unless(isHTTP, at.Key("url"), "give the API's base URL, such as http://127.0.0.1:8080/v1")
+	m.unless(!isHTTP || u.User == nil, at.Key("url"), "a URL must hold no credentials: name a variable with key_env")
+	m.unless(e.Model != "", at, "an embedding needs a model, such as model: text-embedding-3-small")
+	m.unless(e.KeyEnv == "" || variableName.MatchString(e.KeyEnv), at.Key("key_env"),
+		"give the name of an environment variable, such as OPENAI_API_KEY, and not the key")
+	m.upTo(at.Key("dimensions"), int(e.Dimensions), MaxDimensions)
+	m.upTo(at.Key("max_characters"), int(e.MaxCharacters), 1<<20)
+	m.upTo(at.Key("batch"), e.Batch, 2048)
+	m.upTo(at.Key("concurrency"), e.Concurrency, 64)
+	m.upTo(at.Key("attempts"), e.Attempts, 100)
+	m.unless(e.Timeout >= 0, at.Key("timeout"), "give a time above 0, such as 30s")
+}
+
+// upTo allows 0, which stands for the default.
+func (m *mistakes) upTo(at Path, value, most int) {
+	m.unless(value >= 0 && value <= most, at, "give a number from 1 to %d", most)
 }
 
 func (p *Project) checkEmbeddings() error {
-	var problems []error
+	var m mistakes
 	for _, name := range slices.Sorted(maps.Keys(p.Embeddings)) {
-		problems = append(problems, p.Embeddings[name].check(Key("embeddings", name)))
+		m.embedding(Key("embeddings", name), p.Embeddings[name])
 	}
-	return errors.Join(problems...)
+	return errors.Join(m...)
 }

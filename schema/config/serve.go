@@ -36,24 +36,16 @@ const DefaultKeptExports = 2
 
 // CheckServe validates the serve section.
 func (p *Project) CheckServe() error {
-	var problems []error
-	if tls := p.Serve.TLS; tls != nil && (tls.Certificate == "" || tls.Key == "") {
-		problems = append(problems, Key("serve", "tls").Errorf("give both a certificate and a key"))
-	}
+	var m mistakes
+	tls := p.Serve.TLS
+	m.unless(tls == nil || tls.Certificate != "" && tls.Key != "", Key("serve", "tls"), "give both a certificate and a key")
 	for _, name := range slices.Sorted(maps.Keys(p.Serve.Exports)) {
 		export, at := p.Serve.Exports[name], Key("serve", "exports", name)
-		if _, err := Lookup("table", p.Tables, name); err != nil {
-			problems = append(problems, at.Errorf("%w", err))
-		}
-		if export.To == "" {
-			problems = append(problems, at.Errorf("say where the snapshots go, such as `to: snapshots`"))
-		}
-		if export.Every < time.Second {
-			problems = append(problems, at.Key("every").Errorf("give an interval of a second or more, such as 30m or 24h"))
-		}
-		if export.Keep < 0 {
-			problems = append(problems, at.Key("keep").Errorf("keep at least one snapshot"))
-		}
+		_, err := Lookup("table", p.Tables, name)
+		m.unless(err == nil, at, "%w", err)
+		m.unless(export.To != "", at, "say where the snapshots go, such as `to: snapshots`")
+		m.unless(export.Every >= time.Second, at.Key("every"), "give an interval of a second or more, such as 30m or 24h")
+		m.unless(export.Keep >= 0, at.Key("keep"), "keep at least one snapshot")
 	}
-	return p.Locate(errors.Join(problems...))
+	return p.Locate(errors.Join(m...))
 }

@@ -30,8 +30,6 @@ func (p *Project) CheckStore(table string) error {
 	}
 	m.connection(at, k.TLS)
 	m.unless(k.Name == "" || validName.MatchString(k.Name), at.Key("name"), "a name has only letters, digits, _, . and -")
-	if k.Partitions < 0 || k.Partitions > MaxKvrocksPartitions {
-		m = append(m, at.Key("partitions").Errorf("choose from 1 to %d", MaxKvrocksPartitions))
-	}
+	m.unless(k.Partitions >= 0 && k.Partitions <= MaxKvrocksPartitions, at.Key("partitions"), "choose from 1 to %d", MaxKvrocksPartitions)
 	return errors.Join(m...)
 }

@@ -55,7 +55,9 @@ func Rows(s beam.Scope, url string, table *schema.Table, families ...string) bea
 			families = append(families, family.Name)
 		}
 	}
-	return beam.ParDo(s, &readFn{Table: encodeTable(table), Families: families}, Ranges(s, url, table))
+	spec, err := proto.Marshal(table.Spec)
+	mustConstruct(err)
+	return beam.ParDo(s, &readFn{Table: spec, Families: families}, Ranges(s, url, table))
 }
 
 type readFn struct {
@@ -66,7 +68,11 @@ type readFn struct {
 }
 
 func (fn *readFn) Setup() (err error) {
-	fn.table, err = decodeTable(fn.Table)
+	spec := &pb.Table{}
+	if err := proto.Unmarshal(fn.Table, spec); err != nil {
+		return err
+	}
+	fn.table, err = schema.FromSpec(spec)
 	return err
 }
 
@@ -79,20 +85,6 @@ func (fn *readFn) ProcessElement(ctx context.Context, encoded []byte, emit func(
 		emit(fn.table.IDKind.Format(row.ID), slices.Clone(row.Message()))
 		return nil
 	})
-}
-
-func encodeTable(table *schema.Table) []byte {
-	encoded, err := proto.Marshal(table.Spec)
-	mustConstruct(err)
-	return encoded
-}
-
-func decodeTable(encoded []byte) (*schema.Table, error) {
-	spec := &pb.Table{}
-	if err := proto.Unmarshal(encoded, spec); err != nil {
-		return nil, err
-	}
-	return schema.FromSpec(spec)
 }
 
 // mustConstruct follows Beam, whose transforms panic on errors while a pipeline is being built.

@@ -7,6 +7,8 @@ import (
 	"os"
 	"time"
 	"unicode/utf8"
+
+	"github.com/winnow-project/winnow/internal/blob"
 )
 
 // maxDeadLetterBytes is the size at which the dead-letter file takes the place of the one before it.
@@ -60,13 +62,5 @@ func (s *Session) setAside(letters []DeadLetter) error {
 		return err
 	}
 	_, err = file.Write(lines.Bytes())
-	return errors.Join(err, file.Sync(), file.Close(), syncFolder(s.Dir))
-}
-
-func syncFolder(path string) error {
-	folder, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	return errors.Join(folder.Sync(), folder.Close())
+	return errors.Join(err, file.Sync(), file.Close(), blob.SyncPath(s.Dir))
 }

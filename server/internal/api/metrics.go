@@ -49,20 +49,6 @@ func (m *metrics) observeRequest(route string, status int, took time.Duration) {
 	m.requests.WithLabelValues(route, strconv.Itoa(status)).Observe(took.Seconds())
 }
 
-var (
-	problemsGauge    = prometheus.NewDesc("winnow_problems", "Things that are failing now; /v1/status names them.", nil, nil)
-	keptChangesGauge = prometheus.NewDesc("winnow_table_kept_changes", "Length of the change log.", []string{"table"}, nil)
-	documentsGauge   = indexGauge("documents", "Live documents.")
-	shardsGauge      = indexGauge("shards", "Shards, those of deltas included.")
-	bytesGauge       = indexGauge("bytes", "Size of the shards.")
-	lagChangesGauge  = indexGauge("lag_changes", "Changes that searches do not show yet.")
-	lagSecondsGauge  = indexGauge("lag_seconds", "Age of the oldest change that searches do not show yet.")
-)
-
-func indexGauge(name, help string) *prometheus.Desc {
-	return prometheus.NewDesc("winnow_index_"+name, help, []string{"index"}, nil)
-}
-
 // statusCollector reads the status at each scrape, so that lag grows even while deltas are stuck.
 type statusCollector struct{ server *Server }
 
@@ -72,28 +58,29 @@ func (statusCollector) Describe(chan<- *prometheus.Desc) {}
 func (c statusCollector) Collect(to chan<- prometheus.Metric) {
 	ctx, cancel := context.WithTimeout(context.Background(), scrapeTimeout)
 	defer cancel()
-	send := func(gauge *prometheus.Desc, value float64, labels ...string) {
-		to <- prometheus.MustNewConstMetric(gauge, prometheus.GaugeValue, value, labels...)
-	}
-	for _, gauge := range c.server.loopGauges(ctx) {
+	send := func(name, help string, labels map[string]string, value float64) {
 		kind := prometheus.GaugeValue
-		if strings.HasSuffix(gauge.Name, "_total") {
+		if strings.HasSuffix(name, "_total") {
 			kind = prometheus.CounterValue
 		}
-		to <- prometheus.MustNewConstMetric(prometheus.NewDesc(gauge.Name, gauge.Help, nil, gauge.Labels), kind, gauge.Value)
+		to <- prometheus.MustNewConstMetric(prometheus.NewDesc(name, help, nil, labels), kind, value)
+	}
+	for _, gauge := range c.server.loopGauges(ctx) {
+		send(gauge.Name, gauge.Help, gauge.Labels, gauge.Value)
 	}
 	status := c.server.Status(ctx)
-	send(problemsGauge, float64(len(status.Problems)))
+	send("winnow_problems", "Things that are failing now; /v1/status names them.", nil, float64(len(status.Problems)))
 	for _, t := range status.Tables {
-		send(keptChangesGauge, float64(t.KeptChanges), t.Name)
+		send("winnow_table_kept_changes", "Length of the change log.", map[string]string{"table": t.Name}, float64(t.KeptChanges))
 	}
 	for _, i := range status.Indexes {
-		send(documentsGauge, float64(i.Documents), i.Name)
-		send(shardsGauge, float64(i.Shards), i.Name)
-		send(bytesGauge, float64(i.Bytes), i.Name)
+		labels := map[string]string{"index": i.Name}
+		send("winnow_index_documents", "Live documents.", labels, float64(i.Documents))
+		send("winnow_index_shards", "Shards, those of deltas included.", labels, float64(i.Shards))
+		send("winnow_index_bytes", "Size of the shards.", labels, float64(i.Bytes))
 		if i.Lag != nil {
-			send(lagChangesGauge, float64(i.Lag.Changes), i.Name)
-			send(lagSecondsGauge, i.Lag.Seconds, i.Name)
+			send("winnow_index_lag_changes", "Changes that searches do not show yet.", labels, float64(i.Lag.Changes))
+			send("winnow_index_lag_seconds", "Age of the oldest change that searches do not show yet.", labels, i.Lag.Seconds)
 		}
 	}
 }

@@ -1,6 +1,7 @@
 package api
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -30,9 +31,9 @@ func withTable[T any](s *Server, r *http.Request, use func(p *project.Project, t
 	return use(p, name)
 }
 
-func (s *Server) rowsByID(r *http.Request, ids ...string) (*project.RowPage, error) {
-	return withTable(s, r, func(p *project.Project, table string) (*project.RowPage, error) {
-		return p.Tables.GetRows(r.Context(), table, ids, maxPageBytes)
+func (s *Server) namedRow(r *http.Request) (project.Row, error) {
+	return withTable(s, r, func(p *project.Project, table string) (project.Row, error) {
+		return p.Tables.GetRow(r.Context(), table, r.PathValue("id"))
 	})
 }
 
@@ -40,22 +41,19 @@ func (s *Server) getRow(w http.ResponseWriter, r *http.Request) error {
 	if err := parametersOf(r).finish(); err != nil {
 		return err
 	}
-	page, err := s.rowsByID(r, r.PathValue("id"))
+	row, err := s.namedRow(r)
 	if err != nil {
 		return err
 	}
-	if len(page.Rows) == 0 {
-		return fmt.Errorf("table %s, id %q: %w", r.PathValue("table"), r.PathValue("id"), project.ErrNoRow)
-	}
-	tag := entityTag(page.Rows[0].Version)
+	tag := entityTag(row.Version)
 	if w.Header().Set("ETag", tag); r.Header.Get("If-None-Match") == tag {
 		w.WriteHeader(http.StatusNotModified)
 		return nil
 	}
-	return WriteJSON(w, http.StatusOK, page.Rows[0])
+	return WriteJSON(w, http.StatusOK, row)
 }
 
-func (s *Server) listRows(w http.ResponseWriter, r *http.Request) (err error) {
+func (s *Server) listRows(w http.ResponseWriter, r *http.Request) error {
 	p := parametersOf(r)
 	ids := p.list("id")
 	rows := project.RowRange{From: p.text("from"), To: p.text("to"), Limit: int64(p.number("limit", defaultPageRows))}
@@ -68,14 +66,12 @@ func (s *Server) listRows(w http.ResponseWriter, r *http.Request) (err error) {
 	if err := p.finish(); err != nil {
 		return err
 	}
-	var page *project.RowPage
-	if len(ids) > 0 {
-		page, err = s.rowsByID(r, ids...)
-	} else {
-		page, err = withTable(s, r, func(proj *project.Project, table string) (*project.RowPage, error) {
-			return proj.Tables.PageRows(r.Context(), table, rows, maxPageBytes)
-		})
-	}
+	page, err := withTable(s, r, func(proj *project.Project, table string) (*project.RowPage, error) {
+		if len(ids) > 0 {
+			return proj.Tables.GetRows(r.Context(), table, ids, maxPageBytes)
+		}
+		return proj.Tables.PageRows(r.Context(), table, rows, maxPageBytes)
+	})
 	if err != nil {
 		return err
 	}
@@ -179,14 +175,11 @@ func (s *Server) expectedVersion(r *http.Request) (*uint64, error) {
 	case match == "" && noneMatch == "*":
 		return new(uint64(0)), nil
 	case match == "*" && noneMatch == "":
-		page, err := s.rowsByID(r, r.PathValue("id"))
-		if err != nil {
-			return nil, err
-		}
-		if len(page.Rows) == 0 {
+		row, err := s.namedRow(r)
+		if errors.Is(err, project.ErrNoRow) {
 			return nil, Errorf(http.StatusPreconditionFailed, "id %q: %w", r.PathValue("id"), project.ErrNoRow)
 		}
-		return &page.Rows[0].Version, nil
+		return &row.Version, err
 	}
 	version, err := strconv.ParseUint(strings.Trim(match, `"`), 10, 64)
 	if err != nil || noneMatch != "" {

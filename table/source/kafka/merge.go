@@ -5,6 +5,8 @@ import (
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/winnow-project/winnow/internal/minheap"
 )
 
 const (
@@ -18,7 +20,7 @@ const (
 // Adding partitions moves keys, so that one row's older and newer messages can lie in different partitions.
 type merger struct {
 	queues []*queue // by partition
-	ready  queueHeap
+	ready  minheap.Of[*queue]
 	// awaited counts the empty queues whose partitions have more. Any of those could be the oldest.
 	awaited int
 }
@@ -114,15 +116,10 @@ func (m *merger) throttle() (pause, resume []int32) {
 	return pause, resume
 }
 
-// queueHeap orders the queues that have messages by the first. At equal times the older partition leads.
-type queueHeap []*queue
-
-func (h queueHeap) Len() int      { return len(h) }
-func (h queueHeap) Swap(i, j int) { h[i], h[j] = h[j], h[i] }
-
-func (h queueHeap) Less(i, j int) bool {
-	a, b := orderOf(h[i].messages[0]), orderOf(h[j].messages[0])
-	return a < b || a == b && h[i].partition < h[j].partition
+// Before orders the queues that have messages by the first. At equal times the older partition leads.
+func (q *queue) Before(other *queue) bool {
+	a, b := orderOf(q.messages[0]), orderOf(other.messages[0])
+	return a < b || a == b && q.partition < other.partition
 }
 
 // orderOf lets the end of a transaction go at once: its time is the broker's, and would hold up older messages behind it.
@@ -131,15 +128,4 @@ func orderOf(message *kgo.Record) int64 {
 		return -1
 	}
 	return message.Timestamp.UnixMilli()
-}
-
-func (h *queueHeap) Push(item any) {
-	q, _ := item.(*queue)
-	*h = append(*h, q)
-}
-
-func (h *queueHeap) Pop() any {
-	last := (*h)[len(*h)-1]
-	*h = (*h)[:len(*h)-1]
-	return last
 }
