@@ -10,15 +10,11 @@ import (
 )
 
 func newCheckCommand(c *invocation) *cobra.Command {
-	return &cobra.Command{
-		Use:   "check",
-		Short: "Validate the project without running it",
-		Args:  cobra.NoArgs,
-		RunE: c.withProject(func(ctx context.Context, p *project.Project, _ []string) error {
+	return c.projectCommand("check", "Validate the project without running it",
+		func(ctx context.Context, p *project.Project, _ []string) error {
 			if err := p.Check(ctx); err != nil {
 				return err
 			}
 			return c.print(map[string]bool{"ok": true}, func(w io.Writer) { line(w, "The project is valid.") })
-		}),
-	}
+		})
 }

@@ -43,11 +43,8 @@ func (c *invocation) withPackages(from *string, run func(context.Context, *proje
 
 func newIndexBuildCommand(c *invocation) *cobra.Command {
 	var options project.BuildOptions
-	command := &cobra.Command{
-		Use:   "build INDEX",
-		Short: "Build and publish a new version from a snapshot",
-		Args:  cobra.ExactArgs(1),
-		RunE: c.withProject(func(ctx context.Context, p *project.Project, args []string) error {
+	command := c.projectCommand("build INDEX", "Build and publish a new version from a snapshot",
+		func(ctx context.Context, p *project.Project, args []string) error {
 			built, err := p.Indexes.Build(ctx, args[0], options)
 			if err != nil {
 				return err
@@ -56,8 +53,7 @@ func newIndexBuildCommand(c *invocation) *cobra.Command {
 				c.report.Notice("Left out %s", plain(rejection))
 			}
 			return c.print(built, func(w io.Writer) { printBuilt(w, args[0], built) })
-		}),
-	}
+		})
 	flags := command.Flags()
 	flags.StringVar(&options.Snapshot, "snapshot", "", "read the snapshot at this `URL` (default: export the table first)")
 	flags.StringVar(&options.Out, "out", "", "publish to this folder, gs:// or s3:// `URL`")
@@ -102,11 +98,8 @@ func describeSize(s indexer.Summary) string {
 
 func newIndexUpdateCommand(c *invocation) *cobra.Command {
 	var from string
-	command := &cobra.Command{
-		Use:   "update INDEX",
-		Short: "Publish a delta from the table's change log",
-		Args:  cobra.ExactArgs(1),
-		RunE: c.withProject(func(ctx context.Context, p *project.Project, args []string) error {
+	command := c.projectCommand("update INDEX", "Publish a delta from the table's change log",
+		func(ctx context.Context, p *project.Project, args []string) error {
 			update, err := p.Indexes.Update(ctx, args[0], from)
 			if err != nil {
 				return err
@@ -117,8 +110,7 @@ func newIndexUpdateCommand(c *invocation) *cobra.Command {
 				printDerived(w, update.Derived)
 				line(w, "Version %s has %s.", update.Version, describeSize(update.Summary))
 			})
-		}),
-	}
+		})
 	addFromFlag(command, &from)
 	return command
 }

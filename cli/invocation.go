@@ -49,6 +49,15 @@ func (c *invocation) withProject(run func(ctx context.Context, p *project.Projec
 	}
 }
 
+// projectCommand makes a command that needs the project, and takes exactly the arguments that its usage names before any flag.
+func (c *invocation) projectCommand(usage, short string, run func(ctx context.Context, p *project.Project, args []string) error) *cobra.Command {
+	command := &cobra.Command{Use: usage, Short: short, Args: cobra.NoArgs, RunE: c.withProject(run)}
+	if named, _, _ := strings.Cut(usage, " --"); strings.Contains(named, " ") {
+		command.Args = cobra.ExactArgs(strings.Count(named, " "))
+	}
+	return command
+}
+
 // print writes result as JSON under --json, and otherwise calls text. Tabs in text's output align columns.
 func (c *invocation) print(result any, text func(w io.Writer)) error {
 	if c.json {

@@ -40,11 +40,8 @@ func (c *invocation) serve(ctx context.Context, p *project.Project, address stri
 
 func newTokenCommand(c *invocation) *cobra.Command {
 	var write bool
-	command := &cobra.Command{
-		Use:   "token",
-		Short: "Print the read-only token, or the write token",
-		Args:  cobra.NoArgs,
-		RunE: c.withProject(func(_ context.Context, p *project.Project, _ []string) error {
+	command := c.projectCommand("token", "Print the read-only token, or the write token",
+		func(_ context.Context, p *project.Project, _ []string) error {
 			token, writeToken, err := server.Tokens(p)
 			if err != nil {
 				return err
@@ -53,8 +50,7 @@ func newTokenCommand(c *invocation) *cobra.Command {
 				token = writeToken
 			}
 			return c.print(map[string]string{"token": token}, func(w io.Writer) { line(w, "%s", token) })
-		}),
-	}
+		})
 	command.Flags().BoolVar(&write, "write", false, "print the token that may also write")
 	return command
 }

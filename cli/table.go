@@ -88,11 +88,8 @@ func counted(n int64, noun string) string { return english.Plural(int(n), noun, 
 
 func newTableExportCommand(c *invocation) *cobra.Command {
 	var to string
-	command := &cobra.Command{
-		Use:   "export TABLE --to URL",
-		Short: "Write a consistent SST snapshot to a folder, gs:// or s3://",
-		Args:  cobra.ExactArgs(1),
-		RunE: c.withProject(func(ctx context.Context, p *project.Project, args []string) error {
+	command := c.projectCommand("export TABLE --to URL", "Write a consistent SST snapshot to a folder, gs:// or s3://",
+		func(ctx context.Context, p *project.Project, args []string) error {
 			if to == "" {
 				return usageErrorf("--to needs a folder or a URL")
 			}
@@ -107,8 +104,7 @@ func newTableExportCommand(c *invocation) *cobra.Command {
 			return c.print(result, func(w io.Writer) {
 				line(w, "Exported %s (%s) to %s", counted(snapshot.Rows(), "row"), humanize.Bytes(uint64(snapshot.Size())), snapshot.URL)
 			})
-		}),
-	}
+		})
 	command.Flags().StringVar(&to, "to", "", "the snapshot's folder or `URL`; an earlier export there is replaced")
 	cobra.CheckErr(command.MarkFlagRequired("to"))
 	return command

@@ -22,11 +22,8 @@ func newTableBackupCommand(c *invocation) *cobra.Command {
 }
 
 func newTableRestoreCommand(c *invocation) *cobra.Command {
-	return &cobra.Command{
-		Use:   "restore TABLE FILE",
-		Short: "Fill a new table from a backup, even under another schema or in another store",
-		Args:  cobra.ExactArgs(2),
-		RunE: c.withProject(func(ctx context.Context, p *project.Project, args []string) error {
+	return c.projectCommand("restore TABLE FILE", "Fill a new table from a backup, even under another schema or in another store",
+		func(ctx context.Context, p *project.Project, args []string) error {
 			restored, err := p.Tables.Restore(ctx, args[0], args[1])
 			if err != nil {
 				return err
@@ -34,6 +31,5 @@ func newTableRestoreCommand(c *invocation) *cobra.Command {
 			return c.print(restored, func(w io.Writer) {
 				line(w, "Restored %s and %s into %s.", counted(restored.Rows, "row"), counted(restored.Deleted, "deletion"), args[0])
 			})
-		}),
-	}
+		})
 }

@@ -17,11 +17,8 @@ import (
 
 func newTableDeriveCommand(c *invocation) *cobra.Command {
 	var options project.DeriveOptions
-	command := &cobra.Command{
-		Use:   "derive TABLE",
-		Short: "Compute the tokens and vectors that the table's indexes lack",
-		Args:  cobra.ExactArgs(1),
-		RunE: c.withProject(func(ctx context.Context, p *project.Project, args []string) error {
+	command := c.projectCommand("derive TABLE", "Compute the tokens and vectors that the table's indexes lack",
+		func(ctx context.Context, p *project.Project, args []string) error {
 			result, err := p.Indexes.DeriveTable(ctx, args[0], options)
 			if err != nil {
 				return err
@@ -38,8 +35,7 @@ func newTableDeriveCommand(c *invocation) *cobra.Command {
 				err = errors.New("some vectors are missing")
 			}
 			return err
-		}),
-	}
+		})
 	command.Flags().BoolVar(&options.All, "all", false, "check every row instead of following the change log, and so retry refused texts")
 	command.Flags().BoolVar(&options.Prune, "prune", false, "also remove the cells that no index and no kept version uses")
 	return command

@@ -12,29 +12,22 @@ import (
 
 func newTableLogCommand(c *invocation) *cobra.Command {
 	var from table.Position
-	command := &cobra.Command{
-		Use:   "log TABLE",
-		Short: "Print change messages as JSON Lines",
-		Args:  cobra.ExactArgs(1),
-		RunE: c.withProject(func(ctx context.Context, p *project.Project, args []string) error {
+	command := c.projectCommand("log TABLE", "Print change messages as JSON Lines",
+		func(ctx context.Context, p *project.Project, args []string) error {
 			end, err := p.Tables.ReadChanges(ctx, args[0], from, func(message table.ChangeMessage) error { return c.printJSON(message) })
 			if err == nil {
 				c.report.Notice("To go on from here: --from %s", end)
 			}
 			return err
-		}),
-	}
+		})
 	command.Flags().TextVar(&from, "from", table.Position{}, "start at this `position`, such as an export's (default: the oldest kept)")
 	return command
 }
 
 func newTableHoldsCommand(c *invocation) *cobra.Command {
 	var release []string
-	command := &cobra.Command{
-		Use:   "holds TABLE",
-		Short: "List the consumers and snapshots for which the change log is kept",
-		Args:  cobra.ExactArgs(1),
-		RunE: c.withProject(func(ctx context.Context, p *project.Project, args []string) error {
+	command := c.projectCommand("holds TABLE", "List the consumers and snapshots for which the change log is kept",
+		func(ctx context.Context, p *project.Project, args []string) error {
 			holds, err := p.Tables.Holds(ctx, args[0], release)
 			if err != nil {
 				return err
@@ -50,8 +43,7 @@ func newTableHoldsCommand(c *invocation) *cobra.Command {
 					}
 				}
 			})
-		}),
-	}
+		})
 	command.Flags().StringArrayVar(&release, "release", nil, "first give up the hold with this `name`")
 	return command
 }

@@ -12,11 +12,8 @@ import (
 
 func newTableGetCommand(c *invocation) *cobra.Command {
 	var withMeta bool
-	command := &cobra.Command{
-		Use:   "get TABLE ID",
-		Short: "Print a row's fields as one JSON object",
-		Args:  cobra.ExactArgs(2),
-		RunE: c.withProject(func(ctx context.Context, p *project.Project, args []string) error {
+	command := c.projectCommand("get TABLE ID", "Print a row's fields as one JSON object",
+		func(ctx context.Context, p *project.Project, args []string) error {
 			row, err := p.Tables.GetRow(ctx, args[0], args[1])
 			if err != nil {
 				return err
@@ -25,20 +22,15 @@ func newTableGetCommand(c *invocation) *cobra.Command {
 				return c.printJSON(row)
 			}
 			return c.printJSON(row.Fields)
-		}),
-	}
+		})
 	command.Flags().BoolVar(&withMeta, "meta", false, "also print the row's version, and where each cell came from")
 	return command
 }
 
 func newTablePutCommand(c *invocation) *cobra.Command {
 	var ifVersion *uint64
-	command := &cobra.Command{
-		Use:     "put TABLE JSON",
-		Short:   "Set some fields of a row; null clears one",
-		Example: `  winnow table put video '{"aid": 170001, "stat": {"view": 1200}}'`,
-		Args:    cobra.ExactArgs(2),
-		RunE: c.withProject(func(ctx context.Context, p *project.Project, args []string) error {
+	command := c.projectCommand("put TABLE JSON", "Set some fields of a row; null clears one",
+		func(ctx context.Context, p *project.Project, args []string) error {
 			written, err := p.Tables.PutRow(ctx, args[0], []byte(args[1]), ifVersion)
 			if err != nil {
 				return err
@@ -53,19 +45,16 @@ func newTablePutCommand(c *invocation) *cobra.Command {
 					line(w, "Row %s is unchanged, at version %d.", plain(written.ID), written.Version)
 				}
 			})
-		}),
-	}
+		})
+	command.Example = `  winnow table put video '{"aid": 170001, "stat": {"view": 1200}}'`
 	addIfVersionFlag(command, &ifVersion)
 	return command
 }
 
 func newTableDeleteCommand(c *invocation) *cobra.Command {
 	var ifVersion *uint64
-	command := &cobra.Command{
-		Use:   "delete TABLE ID",
-		Short: "Delete a row, and keep older loads from bringing it back",
-		Args:  cobra.ExactArgs(2),
-		RunE: c.withProject(func(ctx context.Context, p *project.Project, args []string) error {
+	command := c.projectCommand("delete TABLE ID", "Delete a row, and keep older loads from bringing it back",
+		func(ctx context.Context, p *project.Project, args []string) error {
 			written, err := p.Tables.DeleteRow(ctx, args[0], args[1], ifVersion)
 			if err != nil {
 				return err
@@ -77,8 +66,7 @@ func newTableDeleteCommand(c *invocation) *cobra.Command {
 					line(w, "There is no row %s. Older loads will not add it.", plain(written.ID))
 				}
 			})
-		}),
-	}
+		})
 	addIfVersionFlag(command, &ifVersion)
 	return command
 }
@@ -93,11 +81,8 @@ func addIfVersionFlag(command *cobra.Command, version **uint64) {
 
 func newTableScanCommand(c *invocation) *cobra.Command {
 	var rows project.RowRange
-	command := &cobra.Command{
-		Use:   "scan TABLE",
-		Short: "Print rows in id order, as JSON Lines",
-		Args:  cobra.ExactArgs(1),
-		RunE: c.withProject(func(ctx context.Context, p *project.Project, args []string) error {
+	command := c.projectCommand("scan TABLE", "Print rows in id order, as JSON Lines",
+		func(ctx context.Context, p *project.Project, args []string) error {
 			if rows.Limit < 0 {
 				return usageErrorf("--limit cannot be negative")
 			}
@@ -105,8 +90,7 @@ func newTableScanCommand(c *invocation) *cobra.Command {
 				_, _ = c.out.Write(fields) // The next write repeats any error.
 				return c.out.WriteByte('\n')
 			})
-		}),
-	}
+		})
 	command.Flags().StringVar(&rows.From, "from", "", "start at this `id`")
 	command.Flags().StringVar(&rows.To, "to", "", "stop before this `id`")
 	command.Flags().Int64Var(&rows.Limit, "limit", 0, "print at most `N` rows (default: all)")
