@@ -4,11 +4,13 @@ const PROPERTIES = new Set(["value", "checked"]);
 
 /**
  * Makes an element from "tag.class.class", an optional object of attributes, and children.
- * An attribute named onEVENT is a listener, and `vars` sets CSS variables.
+ * An attribute named onEVENT is a listener, and `vars` sets CSS variables. A button submits only if its type says so.
  */
 export function h(spec, ...content) {
   const [tag, ...classes] = spec.split(".");
-  return build(document.createElement(tag), classes, content);
+  const element = document.createElement(tag);
+  if (tag === "button") element.type = "button";
+  return build(element, classes, content);
 }
 
 export function svg(spec, ...content) {

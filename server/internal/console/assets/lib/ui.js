@@ -6,8 +6,13 @@ const TOAST_TIME = 4000;
 
 export function header(title, { back, lead, actions } = {}) {
   return h(
-    "header.page",
-    h("div", back && h("a.back", { href: href(back.toLowerCase()) }, back), h("h1", title), lead && h("p.lead", lead)),
+    "header.page.row.apart.bottom",
+    h(
+      "div",
+      back && h("a.back.hint", { href: href(back.toLowerCase()) }, back),
+      h("h1", title),
+      lead && h("p.lead", lead),
+    ),
     h("div.row", actions),
   );
 }
@@ -15,6 +20,9 @@ export function header(title, { back, lead, actions } = {}) {
 export const card = (title, ...content) => h("section.card.stack", title && h("h2", title), content);
 
 export const badge = (text, tone = "plain", title = undefined) => h(`span.badge.${tone}`, { title }, text);
+
+export const removableChip = (text, onclick) =>
+  h("button.chip", { "aria-label": `Remove ${text}`, onclick }, text, " ×");
 
 export const hint = (...content) => h("p.hint", content);
 
@@ -28,7 +36,7 @@ const prose = (text) =>
 export const empty = (title, text, action) => h("div.empty", h("h2", title), prose(text), action);
 
 export function notice(tone, message, ...actions) {
-  return h(`div.notice.${tone}`, { role: tone === "error" && "alert" }, prose(message), actions);
+  return h(`div.row.notice.${tone}`, { role: tone === "error" && "alert" }, prose(message), actions);
 }
 
 /** Shows an error, or the view that it brings if there is more to do than read it. */
@@ -53,6 +61,9 @@ export function field(label, control, help) {
   return h("div.field", h("label", { for: input.id }, label), control, help && h("small", { id: helpId }, help));
 }
 
+/** The attributes of a box for names and ids, which the browser must neither complete nor correct. */
+export const VERBATIM = { autocomplete: "off", spellcheck: "false" };
+
 export const checkbox = (label, attributes) => h("label.check", h("input", { type: "checkbox", ...attributes }), label);
 
 /** Makes a drop-down from texts or [value, label] pairs. A value that is not among them is added, so that it is never lost. */
@@ -68,7 +79,7 @@ export function select(options, { value, ...attributes } = {}) {
 
 /** Makes a button that is busy until its action ends, and shows any error in `errors`. It keeps the focus meanwhile. */
 export function action(spec, label, errors, work, attributes = {}) {
-  const button = h(spec, { type: "button", ...attributes }, label);
+  const button = h(spec, attributes, label);
   button.addEventListener("click", async (event) => {
     event.preventDefault();
     if (button.ariaBusy === "true" || button.form?.reportValidity() === false) return;
@@ -139,11 +150,7 @@ export function table(headings, rows) {
 /** Makes the controls that turn a list's pages, if it has several. */
 export function pager({ offset, size, total, turnTo }) {
   const turn = (label, first) =>
-    h(
-      "button",
-      { type: "button", "data-key": label, disabled: first < 0 || first >= total, onclick: () => turnTo(first) },
-      label,
-    );
+    h("button", { "data-key": label, disabled: first < 0 || first >= total, onclick: () => turnTo(first) }, label);
   const position = h(
     "span.hint",
     { role: "status" },
@@ -153,13 +160,13 @@ export function pager({ offset, size, total, turnTo }) {
 }
 
 export const stat = (label, value, note) =>
-  h("div.stat", h("span", label), h("strong", value), note && h("small", note));
+  h("div.stat", h("span.hint", label), h("strong", value), note && h("small", note));
 
 /** Asks in a modal dialog, and resolves to whether the work was done. An error keeps the dialog open. */
 export function ask({ title, content, confirm, danger, work }) {
   const errors = h("div");
   const titleId = newId();
-  const cancel = h("button", { type: "button", autofocus: danger, onclick: () => dialog.close() }, "Cancel");
+  const cancel = h("button", { autofocus: danger, onclick: () => dialog.close() }, "Cancel");
   const submit = action(
     `button.${danger ? "danger" : "primary"}`,
     confirm,
@@ -188,7 +195,7 @@ export function tabs(panels) {
   const labels = Object.keys(panels);
   let open = 0;
   const buttons = labels.map((label, i) =>
-    h("button", { type: "button", role: "tab", id: newId(), "aria-controls": panel.id, onclick: () => show(i) }, label),
+    h("button", { role: "tab", id: newId(), "aria-controls": panel.id, onclick: () => show(i) }, label),
   );
   function show(chosen) {
     open = chosen;
@@ -205,7 +212,7 @@ export function tabs(panels) {
     show((open + step) % labels.length);
     buttons[open].focus();
   }
-  return Object.assign(h("section.card.stack", h("div", { role: "tablist", onkeydown }, buttons), panel), {
+  return Object.assign(h("section.card.stack", h("div.row", { role: "tablist", onkeydown }, buttons), panel), {
     refresh: () => show(open),
     goTo(label) {
       show(labels.indexOf(label));

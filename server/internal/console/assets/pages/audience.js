@@ -50,7 +50,7 @@ export async function audiencePage(page) {
   const unfinished = notice(
     "info",
     "The expression is not finished, so the builder waits.",
-    h("button", { type: "button", onclick: () => write(built) }, "Undo my typing"),
+    h("button", { onclick: () => write(built) }, "Undo my typing"),
   );
   unfinished.hidden = true;
   const tree = builder({ query: () => ({ entity, exclude: definition.name }), onchange: write });

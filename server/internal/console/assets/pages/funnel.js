@@ -12,11 +12,11 @@ function chart({ name: funnel, steps }, offerTag) {
     const title = `Tag the ${number(count)} who ${who} ${step}`;
     const onclick = () =>
       offerTag({ title, suggestion: slug(`${funnel} ${key} ${step}`), read: () => ({ keys: { [key]: step }, count }) });
-    return ifWriter(h("button.link", { type: "button", title, onclick }, label));
+    return ifWriter(h("button.link", { title, onclick }, label));
   }
   const passage = (before, { count, since_previous: times }) =>
     h(
-      "div.passage",
+      "div.passage.row.apart.hint",
       h(
         "span",
         h("b", percent(count, before.count)),

@@ -12,7 +12,7 @@ const AUDIENCES_SHOWN = 8;
 function step(page, title, text, state, done) {
   return h(
     "li",
-    h(`a.card.step${done ? ".done" : ""}`, { href: href(page) }, h("h2", title), h("p", text), h("b", state)),
+    h(`a.card.stack.step${done ? ".done" : ""}`, { href: href(page) }, h("h2", title), hint(text), h("b", state)),
   );
 }
 

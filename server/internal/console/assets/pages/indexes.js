@@ -2,23 +2,9 @@ import { call } from "../lib/api.js";
 import { h, href } from "../lib/dom.js";
 import { bytes, counted, moment, number, span } from "../lib/format.js";
 import { onProject } from "../lib/project.js";
-import {
-  ask,
-  badge,
-  card,
-  checkbox,
-  empty,
-  header,
-  hint,
-  ifWriter,
-  live,
-  notice,
-  stat,
-  table,
-  tabs,
-} from "../lib/ui.js";
+import { badge, card, checkbox, empty, header, hint, ifWriter, live, notice, stat, table, tabs } from "../lib/ui.js";
 import { bar } from "../parts/charts.js";
-import { followJob, runningJobs, startJob } from "../parts/jobs.js";
+import { confirmJob, runningJobs } from "../parts/jobs.js";
 import { searchPanel } from "../parts/search.js";
 
 const LEAD = "Search packages: a full build, with the changes since on top of it.";
@@ -89,10 +75,10 @@ function drawBuild({ version, stages, rows, indexed, filtered, withheld, rejecte
   ];
 }
 
-function versionsPanel(page, name, confirmJob) {
+function versionsPanel(page, name, errors) {
   let chosen;
   const rollBack = (version) =>
-    confirmJob("roll-back", () => ({ name, version }), {
+    confirmJob(page, errors, "roll-back", () => ({ name, version }), {
       title: `Roll ${name} back to ${version}?`,
       content: h("p", "Searches return to that build until the next one. Edits and deletions made since are kept."),
       confirm: "Roll back",
@@ -109,11 +95,7 @@ function versionsPanel(page, name, confirmJob) {
       return [
         h(
           "div.row.tight",
-          h(
-            "button.link",
-            { type: "button", title: "Show its build", "data-key": version, onclick },
-            h("code", version),
-          ),
+          h("button.link", { title: "Show its build", "data-key": version, onclick }, h("code", version)),
           current && badge("current", "good"),
         ),
         moment(snapshot_time),
@@ -124,7 +106,7 @@ function versionsPanel(page, name, confirmJob) {
           ifWriter(
             h(
               "button.link",
-              { type: "button", "data-key": `back to ${version}`, onclick: () => rollBack(version) },
+              { "data-key": `back to ${version}`, onclick: () => rollBack(version) },
               "Roll back to this",
             ),
           ),
@@ -142,20 +124,13 @@ export async function indexPage(page) {
   let fields = await call("index-fields", { name }, page.signal);
   const errors = h("div");
 
-  async function confirmJob(job, request, dialog) {
-    let id;
-    async function work() {
-      id = await startJob(job, request());
-    }
-    if (await ask({ ...dialog, work })) await followJob(page, id, errors);
-  }
   function build() {
     const shrink = checkbox("Publish even if more than half of the documents are gone", { name: "allow-shrink" });
     const content = [
       h("p", "This indexes the whole table anew. Searches use the current version until it is done."),
       shrink,
     ];
-    return confirmJob("build", () => ({ name, allow_shrink: shrink.control.checked }), {
+    return confirmJob(page, errors, "build", () => ({ name, allow_shrink: shrink.control.checked }), {
       title: `Build ${name}?`,
       content,
       confirm: "Start the build",
@@ -166,7 +141,7 @@ export async function indexPage(page) {
     page.remember(page.params);
   }
   const opensOnVersions = page.params.tab === "versions";
-  const versions = versionsPanel(page, name, confirmJob);
+  const versions = versionsPanel(page, name, errors);
   let search = searchPanel(page, name, fields, remember);
   const showing = (tab, panel) => {
     remember({ tab });
@@ -209,6 +184,6 @@ export async function indexPage(page) {
   });
   await summary.refresh();
   onProject("poll", summary.refresh, page.signal);
-  const actions = ifWriter(h("button.primary", { type: "button", onclick: build }, "Build"));
+  const actions = ifWriter(h("button.primary", { onclick: build }, "Build"));
   return [header(name, { back: "Indexes", actions }), errors, runningJobs(page, `index ${name}`), summary, details];
 }

@@ -81,7 +81,6 @@ function funnelParts(templates, stored, form) {
       h(
         "button.icon",
         {
-          type: "button",
           title: label,
           "aria-label": `${label}: step ${i + 1}`,
           "data-key": symbol + step.key,
@@ -115,12 +114,7 @@ function funnelParts(templates, stored, form) {
         ["first", "Only the first event of step 1"],
       ]),
     ],
-    events: card(
-      "Steps",
-      hint(EVENTS_HINT),
-      list,
-      h("div.row", h("button", { type: "button", onclick: addStep }, "Add a step")),
-    ),
+    events: card("Steps", hint(EVENTS_HINT), list, h("div.row", h("button", { onclick: addStep }, "Add a step"))),
     more: () => ({ renamed: renamed() }),
     read: () => ({ steps: steps.map(({ own, events }) => ({ ...own.read(), ...events.read() })) }),
   };

@@ -1,7 +1,7 @@
 import { call } from "../lib/api.js";
 import { debounce, h } from "../lib/dom.js";
 import { number } from "../lib/format.js";
-import { badge, card, empty, field, header, hint, live, notice, searchBox, table } from "../lib/ui.js";
+import { badge, card, empty, field, header, hint, live, notice, searchBox, table, VERBATIM } from "../lib/ui.js";
 import { linkTo } from "../parts/definition.js";
 import { picker } from "../parts/picker.js";
 import { newerData, origin, runPrompt, tied } from "../parts/tied.js";
@@ -27,8 +27,7 @@ function drawReason(node) {
 function membershipTable(page, { memberships, outdated, deleted }, explain) {
   const [edited, gone] = [new Set(outdated), new Set(deleted)];
   const sorted = memberships.toSorted((a, b) => a.kind.localeCompare(b.kind));
-  const why = (name) =>
-    h("button.link", { type: "button", "aria-label": `Why in ${name}?`, onclick: () => explain(name) }, "Why?");
+  const why = (name) => h("button.link", { "aria-label": `Why in ${name}?`, onclick: () => explain(name) }, "Why?");
   function drawRow({ name, kind, entity, values }) {
     if (gone.has(name))
       return [
@@ -94,10 +93,9 @@ function drawExplanation(reply) {
 
 export function lookupPage(page) {
   const idInput = h("input", {
+    ...VERBATIM,
     name: "id",
     required: true,
-    autocomplete: "off",
-    spellcheck: "false",
     autofocus: !page.params.id,
     value: page.params.id,
   });

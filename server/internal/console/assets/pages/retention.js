@@ -76,7 +76,7 @@ function heatMap(report, shown, { unit, skipped, turnTo }, offerTag) {
       const title = `${number(count)} of ${number(cohort.size)} in ${report.period} ${period}${open ? ", which is not over" : ""}`;
       const onclick = () => tagCell(report, shown.member, cohort, period, offerTag);
       const content = project.can_write
-        ? h("button", { type: "button", title, tabindex: row + period ? -1 : 0, onclick }, text)
+        ? h("button", { title, tabindex: row + period ? -1 : 0, onclick }, text)
         : h("span", { title }, text);
       return cell(count / cohort.size, content, open);
     }),
@@ -86,8 +86,7 @@ function heatMap(report, shown, { unit, skipped, turnTo }, offerTag) {
     number(sizeOf(shown)),
     ...averageCells(shown.average, cell),
   ];
-  const turn = (label, to, disabled) =>
-    h("button", { type: "button", "data-key": label, disabled, onclick: () => turnTo(to) }, label);
+  const turn = (label, to, disabled) => h("button", { "data-key": label, disabled, onclick: () => turnTo(to) }, label);
   return [
     shown.cohorts.length > COHORTS_SHOWN &&
       h(

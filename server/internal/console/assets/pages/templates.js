@@ -62,7 +62,7 @@ export async function templatesPage(page) {
 function sourcesPanel(page, editor) {
   const inSQL = (name) => (/^[\p{L}_][\p{L}\d_]*$/u.test(name) ? name : `"${name.replaceAll('"', '""')}"`);
   const word = (spec, text, label, note, how = "insert") =>
-    h(spec, { type: "button", tabindex: -1, onclick: () => editor[how](text) }, h("span", label), h("small", note));
+    h(spec, { tabindex: -1, onclick: () => editor[how](text) }, h("span", label), h("small", note));
   function onkeydown(event) {
     const words = [...event.currentTarget.querySelectorAll("button")];
     const next = words[words.indexOf(event.target) + { ArrowDown: 1, ArrowUp: -1 }[event.key]];
@@ -177,10 +177,7 @@ export async function templatePage(page) {
     if (!line) return false;
     editor.markLine(line);
     const message = error.message.replace(/templates\/[^/\n]*?\.sql:(\d+):/, "Line $1:");
-    fill(
-      faults,
-      failure({ message }, h("button", { type: "button", onclick: () => editor.goToLine(line) }, `Go to line ${line}`)),
-    );
+    fill(faults, failure({ message }, h("button", { onclick: () => editor.goToLine(line) }, `Go to line ${line}`)));
     return true;
   }
 
@@ -209,7 +206,7 @@ export async function templatePage(page) {
     previewed = JSON.stringify(wanted);
     preview.refresh();
   }
-  const stop = h("button", { type: "button", hidden: true, onclick: () => setPreviewed(null) }, "Stop");
+  const stop = h("button", { hidden: true, onclick: () => setPreviewed(null) }, "Stop");
   const preview = tied(page, {
     once: true,
     read: () => (JSON.stringify(previewRequest()) === previewed ? previewRequest() : null),

@@ -67,7 +67,7 @@ export function builder({ query, onchange }) {
   function drawRow(node, parent, subject) {
     const name = node.name ?? (node.operands ? "this group" : "the empty place");
     const control = (spec, key, label, attributes) =>
-      h(spec, { type: "button", "data-key": `${key}-${node.key}`, ...attributes }, label);
+      h(spec, { "data-key": `${key}-${node.key}`, ...attributes }, label);
     const negate = () => change(() => Object.assign(node, { negated: !node.negated }));
     function remove() {
       const place = parent.operands.indexOf(node);
@@ -113,7 +113,7 @@ export function builder({ query, onchange }) {
       button.replaceWith(replacement);
       replacement.input.focus();
     }
-    const button = h("button.name", { type: "button", title: "Replace", "data-key": key, onclick }, node.name);
+    const button = h("button.name", { title: "Replace", "data-key": key, onclick }, node.name);
     return button;
   }
 
@@ -147,7 +147,7 @@ export function builder({ query, onchange }) {
     const adding = h(
       "li",
       h("span.joiner"),
-      h("div.row.adding", add, h("button.quiet", { type: "button", onclick: addGroup }, "Add a group")),
+      h("div.row.adding", add, h("button.quiet", { onclick: addGroup }, "Add a group")),
     );
     return h(`div.group.${node.op}`, { role: "group" }, drawRow(node, parent, operator), h("ul", items, adding));
   }

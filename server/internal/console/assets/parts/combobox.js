@@ -1,6 +1,7 @@
 // A text box with suggestions.
 import { fill, h, newId } from "../lib/dom.js";
 import { number } from "../lib/format.js";
+import { VERBATIM } from "../lib/ui.js";
 
 /**
  * find(text, signal, show) resolves to {options, more}, and may show some early. An option is {text, note, count},
@@ -24,8 +25,7 @@ export function combobox({ label, placeholder = label, find, onpick, keep, free,
     "aria-expanded": "false",
     "aria-autocomplete": "list",
     "data-key": key,
-    autocomplete: "off",
-    spellcheck: "false",
+    ...VERBATIM,
     name,
     placeholder,
     value,

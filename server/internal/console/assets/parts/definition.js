@@ -2,6 +2,7 @@
 import { call } from "../lib/api.js";
 import { h, href } from "../lib/dom.js";
 import { number } from "../lib/format.js";
+import { VERBATIM } from "../lib/ui.js";
 
 const MAX_USERS_SHOWN = 12;
 
@@ -17,15 +18,7 @@ export const KINDS = {
 export const linkTo = ({ kind, name }) => h("a.name", { href: href(KINDS[kind].page, { name }) }, name);
 
 export const nameInput = (value = "") =>
-  h("input", {
-    name: "name",
-    required: true,
-    maxlength: 64,
-    autocomplete: "off",
-    spellcheck: "false",
-    autofocus: true,
-    value,
-  });
+  h("input", { ...VERBATIM, name: "name", required: true, maxlength: 64, autofocus: true, value });
 
 /** Reads the definition that a page names. With no name it is a new one, or a copy of the one named by `copy`. */
 export async function openDefinition(page, kind) {

@@ -59,13 +59,7 @@ export function downloadPanel(page, { ask, name, day, entity, flags }, choices) 
   });
   const recount = debounce(list.refresh);
   function update() {
-    Object.assign(choices, {
-      only: only.value,
-      format: format.value,
-      holdout: holdout.value,
-      salt: salt.value,
-      arm: arm.value,
-    });
+    for (const control of [only, format, holdout, salt, arm]) choices[control.name] = control.value;
     for (const element of experiment) element.hidden = !Number(holdout.value);
     list.stop();
     list.ariaBusy = "true";

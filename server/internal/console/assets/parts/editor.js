@@ -151,7 +151,7 @@ export function editorFrame(page, definition, { read, more, onSaved, onRefused, 
   }
 
   function conflict(theirs) {
-    const button = (label, onclick) => h("button", { type: "button", onclick }, label);
+    const button = (label, onclick) => h("button", { onclick }, label);
     return h(
       "div.card.stack",
       notice(
@@ -178,7 +178,7 @@ export function editorFrame(page, definition, { read, more, onSaved, onRefused, 
     saveButton.click();
     overruled = undefined;
   }
-  const quiet = (label, work) => h("button.quiet", { type: "button", onclick: () => work(page, definition) }, label);
+  const quiet = (label, work) => h("button.quiet", { onclick: () => work(page, definition) }, label);
   const buttons = ifWriter(
     unsaved,
     definition.name && [

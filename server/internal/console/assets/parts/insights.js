@@ -146,7 +146,7 @@ export function insights(page, { read, prompt, prepare, onSizes, save }) {
   function published(panel) {
     if (!subject.draft) return panel(page, subject, choices.download);
     if (subject.unsaved) {
-      const button = h("button.primary", { type: "button", onclick: save }, "Save first");
+      const button = h("button.primary", { onclick: save }, "Save first");
       return notice("info", "Lists come only from what is saved, and this tag has changes that are not.", button);
     }
     return runPrompt(
@@ -161,7 +161,7 @@ export function insights(page, { read, prompt, prepare, onSizes, save }) {
     Download: () => published(downloadPanel),
   });
   details.hidden = true;
-  const downloadButton = h("button", { type: "button", onclick: () => details.goTo("Download") }, "Download…");
+  const downloadButton = h("button", { onclick: () => details.goTo("Download") }, "Download…");
 
   async function draw(reply, ask, signal) {
     const { name, expression, unsaved } = read();

@@ -63,6 +63,15 @@ export async function followJob(page, id, errors) {
   else toast(`${job.title} ${job.status === "cancelled" ? "was cancelled" : "is done"}.`);
 }
 
+/** Asks in a dialog, and if the user agrees, starts a job with what request returns by then, and follows it. */
+export async function confirmJob(page, errors, route, request, dialog) {
+  let id;
+  async function work() {
+    id = await startJob(route, request());
+  }
+  if (await ask({ ...dialog, work })) await followJob(page, id, errors);
+}
+
 const describeChange = ({ entered, left }) => `${number(entered)} entered and ${number(left)} left`;
 
 const describeReceipt = (receipt) =>
@@ -101,8 +110,7 @@ export async function reviewDelivery(page, name, errors) {
   if (plan.status === "failed") return fill(errors, drawOutcome(page, { deliveries: [plan] }, errors));
   const flagged = plan.status === "refused";
   const what = send === "changes" ? "who entered and left" : "everyone in";
-  let id;
-  const asking = ask({
+  confirmJob(page, errors, "deliver", () => ({ name, run, allow_change: flagged }), {
     title: `Send ${name} now?`,
     content: [
       h("p.value", `This sends ${what} `, h("code", audience), " to ", h("code", to), "."),
@@ -111,9 +119,5 @@ export async function reviewDelivery(page, name, errors) {
     ],
     confirm: flagged ? "Send anyway" : "Send",
     danger: flagged,
-    async work() {
-      id = await startJob("deliver", { name, run, allow_change: flagged });
-    },
-  });
-  asking.then((agreed) => agreed && followJob(page, id, errors)).catch((error) => fill(errors, failure(error)));
+  }).catch((error) => fill(errors, failure(error)));
 }

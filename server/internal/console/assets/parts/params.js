@@ -3,7 +3,7 @@ import { call } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
 import { counted } from "../lib/format.js";
 import { project } from "../lib/project.js";
-import { field, hint, select } from "../lib/ui.js";
+import { field, hint, select, VERBATIM } from "../lib/ui.js";
 import { combobox } from "./combobox.js";
 
 const VALUES_SHOWN = 8;
@@ -61,7 +61,7 @@ function typeCheck(input, typeOf) {
     fill(
       element,
       wrong && `“${wrong}” is not ${noun}.`,
-      meant && form.test(meant) && h("button.link", { type: "button", onclick: mend }, `Use ${meant}`),
+      meant && form.test(meant) && h("button.link", { onclick: mend }, `Use ${meant}`),
     );
   }
   input.addEventListener("input", check);
@@ -92,12 +92,7 @@ function paramField(template, param, original) {
   const control =
     suggests && !isList
       ? valueBox(template, param, { ...attributes, label: param.name, keep: true })
-      : h(isList ? "textarea" : "input", {
-          ...attributes,
-          rows: isList && 4,
-          autocomplete: "off",
-          spellcheck: "false",
-        });
+      : h(isList ? "textarea" : "input", { ...VERBATIM, ...attributes, rows: isList && 4 });
   const input = control.input ?? control;
   function addLine(text) {
     input.value = [...new Set([...input.value.split("\n"), text])].filter((line) => line.trim()).join("\n");

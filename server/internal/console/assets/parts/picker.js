@@ -2,6 +2,7 @@
 import { call } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
 import { number } from "../lib/format.js";
+import { removableChip } from "../lib/ui.js";
 import { combobox } from "./combobox.js";
 
 const SHOWN = 8;
@@ -65,17 +66,7 @@ export function multiPicker({ chosen, limit = Infinity, onchange, ...options }) 
     box.input.focus();
     onchange(names);
   }
-  const chip = (name) =>
-    h(
-      "button.chip",
-      {
-        type: "button",
-        "aria-label": `Remove ${name}`,
-        onclick: () => change(names.filter((other) => other !== name)),
-      },
-      name,
-      " ×",
-    );
+  const chip = (name) => removableChip(name, () => change(names.filter((other) => other !== name)));
   const box = picker({ ...options, onpick: (name) => change([...names, name]) });
   show(chosen);
   return { box, chips };

@@ -2,7 +2,7 @@
 import { search } from "../lib/api.js";
 import { debounce, h, refill } from "../lib/dom.js";
 import { counted, moment, number } from "../lib/format.js";
-import { empty, hint, live, notice, pager, searchBox, select } from "../lib/ui.js";
+import { empty, hint, live, notice, pager, removableChip, searchBox, select } from "../lib/ui.js";
 
 const PAGE_SIZE = 10;
 const MAX_HITS = 10_000;
@@ -71,13 +71,7 @@ function drawFacet({ field, values }, chosen, toggle) {
   const buttons = values.map(({ value, count, filter }) =>
     h(
       "button",
-      {
-        type: "button",
-        title: value,
-        "data-key": filter,
-        "aria-pressed": String(chosen.has(filter)),
-        onclick: () => toggle(filter),
-      },
+      { title: value, "data-key": filter, "aria-pressed": String(chosen.has(filter)), onclick: () => toggle(filter) },
       h("span", value),
       h("span.count", number(count)),
     ),
@@ -116,8 +110,7 @@ export function searchPanel(page, name, fields, remember) {
   const order = choice("Order", [["", "Best match"], ...orders], params.order);
   // These are outside the results, so that a filter that the index refuses can still be removed.
   const chips = h("div.row");
-  const drawChip = (filter) =>
-    h("button.chip", { type: "button", "aria-label": `Remove ${filter}`, onclick: () => toggle(filter) }, filter, " ×");
+  const drawChip = (filter) => removableChip(filter, () => toggle(filter));
   const request = () => ({
     ...wanted(text.value, match.value, vector),
     filter: [...chosen].join(" "),

@@ -56,8 +56,7 @@ export function tied(page, { read, load, draw, idle, alongside = [], onOutdated,
 
   function withRemedy(error) {
     const { message, remedy, day } = error;
-    const reopen = () =>
-      h("button", { type: "button", onclick: () => page.replace(page.hash) }, "Show it as it is now");
+    const reopen = () => h("button", { onclick: () => page.replace(page.hash) }, "Show it as it is now");
     if (remedy === "reopen") error.view = notice("warning", message, reopen());
     if (remedy === "run") error.view = runPrompt(page, message, { day, onDone: day && refresh });
     return error;
