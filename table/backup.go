@@ -72,14 +72,12 @@ func (t *Table) Backup(ctx context.Context, to io.Writer) error {
 		return err
 	}
 	e := t.newEditor()
-	err = t.withView(ctx, func(view store.View) error {
-		return scanView(ctx, view, nil, nil, func(stored store.Row) error {
-			row, err := e.backupRow(stored)
-			if err != nil || row.Tombstone == nil && row.Cells == nil {
-				return err
-			}
-			return lines.Encode(row)
-		})
+	err = t.scanStored(ctx, nil, nil, func(stored store.Row) error {
+		row, err := e.backupRow(stored)
+		if err != nil || row.Tombstone == nil && row.Cells == nil {
+			return err
+		}
+		return lines.Encode(row)
 	})
 	if err != nil {
 		return err

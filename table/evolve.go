@@ -61,12 +61,8 @@ func (t *Table) evolve(ctx context.Context, stored []byte, now schema.Shape) err
 		return err
 	}
 	if changes := old.Misreadings(now); len(changes) > 0 {
-		return t.withView(ctx, func(view store.View) error {
-			if rows, err := view.Scan(ctx, nil, nil, 1); err != nil || len(rows) == 0 {
-				return err // a table that was never written takes any schema
-			}
-			return &SchemaError{Table: t.Schema.Name, Changes: changes}
-		})
+		// A table that was never written takes any schema.
+		return t.scanStored(ctx, nil, nil, func(store.Row) error { return &SchemaError{Table: t.Schema.Name, Changes: changes} })
 	}
 	now.Inherit(old.Shape)
 	return nil

@@ -13,13 +13,11 @@ import (
 func (t *Table) KnownIDs(ctx context.Context) iter.Seq2[schema.ID, error] {
 	return func(yield func(schema.ID, error) bool) {
 		errStopped := errors.New("stopped")
-		err := t.withView(ctx, func(view store.View) error {
-			return scanView(ctx, view, nil, nil, func(stored store.Row) error {
-				if !yield(t.id(stored.Key), nil) {
-					return errStopped
-				}
-				return nil
-			})
+		err := t.scanStored(ctx, nil, nil, func(stored store.Row) error {
+			if !yield(t.id(stored.Key), nil) {
+				return errStopped
+			}
+			return nil
 		})
 		if err != nil && !errors.Is(err, errStopped) {
 			yield(nil, err)

@@ -168,18 +168,16 @@ func (t *Table) scan(ctx context.Context, from, to schema.ID, reuseCells bool) i
 	return func(yield func(Row, error) bool) {
 		var room []Cell
 		errStopped := errors.New("stopped")
-		err := t.withView(ctx, func(view store.View) error {
-			// An id sorts just before its key, so it serves as a bound.
-			return scanView(ctx, view, from, to, func(stored store.Row) error {
-				row, err := t.visible(stored, room)
-				if reuseCells {
-					room = row.Cells
-				}
-				if err == nil && row.Exists() && !yield(row, nil) {
-					return errStopped
-				}
-				return err
-			})
+		// An id sorts just before its key, so it serves as a bound.
+		err := t.scanStored(ctx, from, to, func(stored store.Row) error {
+			row, err := t.visible(stored, room)
+			if reuseCells {
+				room = row.Cells
+			}
+			if err == nil && row.Exists() && !yield(row, nil) {
+				return errStopped
+			}
+			return err
 		})
 		if err != nil && !errors.Is(err, errStopped) {
 			yield(Row{}, err)
@@ -194,6 +192,10 @@ func (t *Table) withView(ctx context.Context, use func(store.View) error) (err e
 	}
 	defer func() { err = errors.Join(err, view.Close()) }()
 	return use(view)
+}
+
+func (t *Table) scanStored(ctx context.Context, from, to []byte, visit func(store.Row) error) error {
+	return t.withView(ctx, func(view store.View) error { return scanView(ctx, view, from, to, visit) })
 }
 
 func scanView(ctx context.Context, view store.View, from, to []byte, visit func(store.Row) error) error {

@@ -58,10 +58,7 @@ func (t *Table) checkRestorable(ctx context.Context) error {
 	if begun, err := t.mark(ctx, restoringMark); err != nil || begun != nil {
 		return err
 	}
-	return t.withView(ctx, func(view store.View) error {
-		if rows, err := view.Scan(ctx, nil, nil, 1); err != nil || len(rows) == 0 {
-			return err
-		}
+	return t.scanStored(ctx, nil, nil, func(store.Row) error {
 		return fmt.Errorf("table %s has been written to, and a backup is restored only into a new table", t.Schema.Name)
 	})
 }

@@ -35,22 +35,20 @@ func (t *Table) CellsOf(ctx context.Context, source Source, visit func(id schema
 	}
 	e := t.newEditor()
 	var cells []schema.Meta
-	return t.withView(ctx, func(view store.View) error {
-		return scanView(ctx, view, nil, nil, func(stored store.Row) error {
-			if err := e.begin(stored); err != nil {
-				return err
+	return t.scanStored(ctx, nil, nil, func(stored store.Row) error {
+		if err := e.begin(stored); err != nil {
+			return err
+		}
+		cells = cells[:0]
+		for i := range e.cells {
+			if a.owns[i] && e.cells[i].live() {
+				cells = append(cells, e.cells[i].meta)
 			}
-			cells = cells[:0]
-			for i := range e.cells {
-				if a.owns[i] && e.cells[i].live() {
-					cells = append(cells, e.cells[i].meta)
-				}
-			}
-			if len(cells) == 0 {
-				return nil
-			}
-			return visit(t.id(stored.Key), cells)
-		})
+		}
+		if len(cells) == 0 {
+			return nil
+		}
+		return visit(t.id(stored.Key), cells)
 	})
 }
 

@@ -19,19 +19,15 @@ func ComputeAudiences(s beam.Scope, job profiling.Handle, tasks int) {
 // audienceWorkers gives all bundles of a job in this process one worker, and so one SQL session and its memory limit.
 var audienceWorkers refs.Pool[profiling.Handle, *profiling.Worker]
 
-func holdAudienceWorker(ctx context.Context, encoded []byte) (worker *profiling.Worker, release func() error, err error) {
-	handle, err := decode[profiling.Handle](encoded)
-	if err != nil {
-		return nil, nil, err
-	}
+func holdAudienceWorker(ctx context.Context, handle profiling.Handle) (worker *profiling.Worker, release func() error, err error) {
 	return audienceWorkers.Hold(ctx, handle, func() (*profiling.Worker, error) {
 		job, err := handle.Load(ctx)
 		return &profiling.Worker{Job: job}, err
 	})
 }
 
-func openTagTasks(ctx context.Context, job []byte) (*stageWorker, error) {
-	worker, release, err := holdAudienceWorker(ctx, job)
+func openTagTasks(ctx context.Context, handle profiling.Handle) (*stageWorker, error) {
+	worker, release, err := holdAudienceWorker(ctx, handle)
 	if err != nil {
 		return nil, err
 	}
@@ -53,8 +49,8 @@ func dealPartitions(ctx context.Context, handle profiling.Handle, fragments []pr
 	return encodeEach(shares)
 }
 
-func openPartitions(ctx context.Context, job []byte) (*stageWorker, error) {
-	worker, release, err := holdAudienceWorker(ctx, job)
+func openPartitions(ctx context.Context, handle profiling.Handle) (*stageWorker, error) {
+	worker, release, err := holdAudienceWorker(ctx, handle)
 	if err != nil {
 		return nil, err
 	}

@@ -29,11 +29,7 @@ func (fn *emptyIndexFn) ProcessElement(ctx context.Context, _ []byte) error {
 	return userError(fn.Job.WriteManifest(ctx, nil))
 }
 
-func openShards(ctx context.Context, encoded []byte) (*stageWorker, error) {
-	job, err := decode[indexer.Job](encoded)
-	if err != nil {
-		return nil, err
-	}
+func openShards(ctx context.Context, job indexer.Job) (*stageWorker, error) {
 	worker, err := indexer.NewWorker(ctx, job)
 	if err != nil {
 		return nil, err

@@ -15,11 +15,7 @@ func FollowJourneys(s beam.Scope, job *profiling.JourneyJob) {
 	runStage(s, "WalkTimelines", job, beam.Reshuffle(s, shares))
 }
 
-func openScans(_ context.Context, encoded []byte) (*stageWorker, error) {
-	job, err := decode[*profiling.JourneyJob](encoded)
-	if err != nil {
-		return nil, err
-	}
+func openScans(_ context.Context, job *profiling.JourneyJob) (*stageWorker, error) {
 	return &stageWorker{work: working(job.ID, func(ctx context.Context, task int) (any, counts, error) {
 		written, err := job.Scan(ctx, task)
 		return written, counts{"events": written.Count()}, err
@@ -30,11 +26,7 @@ func dealTimelines(_ context.Context, job *profiling.JourneyJob, tasks []profili
 	return encodeEach(job.Shares(tasks))
 }
 
-func openTimelines(_ context.Context, encoded []byte) (*stageWorker, error) {
-	job, err := decode[*profiling.JourneyJob](encoded)
-	if err != nil {
-		return nil, err
-	}
+func openTimelines(_ context.Context, job *profiling.JourneyJob) (*stageWorker, error) {
 	return &stageWorker{work: working(job.ID, func(ctx context.Context, share profiling.JourneyShare) (any, counts, error) {
 		return share, nil, job.Count(ctx, share)
 	})}, nil

@@ -22,11 +22,11 @@ type stage struct {
 
 // stages lets a worker process find a stage by the name that runners show.
 var stages = map[string]stage{
-	"BuildShards":   {openShards, gathering(writeManifest)},
-	"RunTagTasks":   {openTagTasks, gathering(dealPartitions)},
-	"CombineSets":   {openPartitions, gathering(commitRun)},
-	"ScanEvents":    {openScans, gathering(dealTimelines)},
-	"WalkTimelines": {openTimelines, gathering(commitAnswer)},
+	"BuildShards":   {opening(openShards), gathering(writeManifest)},
+	"RunTagTasks":   {opening(openTagTasks), gathering(dealPartitions)},
+	"CombineSets":   {opening(openPartitions), gathering(commitRun)},
+	"ScanEvents":    {opening(openScans), gathering(dealTimelines)},
+	"WalkTimelines": {opening(openTimelines), gathering(commitAnswer)},
 }
 
 // stageWorker works on a stage's elements, any number at once. An element may be worked on more than once.
@@ -123,6 +123,17 @@ func (fn *gatherFn) ProcessElement(ctx context.Context, _ string, take func(*[]b
 		emit(element)
 	}
 	return userError(err)
+}
+
+// opening adapts a typed function to a stage's open.
+func opening[Job any](open func(context.Context, Job) (*stageWorker, error)) func(context.Context, []byte) (*stageWorker, error) {
+	return func(ctx context.Context, encoded []byte) (*stageWorker, error) {
+		job, err := decode[Job](encoded)
+		if err != nil {
+			return nil, err
+		}
+		return open(ctx, job)
+	}
 }
 
 // gathering adapts a typed function to a stage's gather.

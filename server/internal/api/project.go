@@ -84,10 +84,8 @@ func (s *Server) adopt(ctx context.Context, p *project.Project, settings string,
 func (s *Server) Reload(ctx context.Context) error {
 	s.project.mutex.Lock()
 	defer s.project.mutex.Unlock()
-	select {
-	case <-s.stopping:
+	if s.stopping.Err() != nil {
 		return nil
-	default:
 	}
 	s.project.stamp = s.Project().FileStamp()
 	s.project.failed = time.Time{}

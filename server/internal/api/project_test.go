@@ -95,7 +95,7 @@ func TestShutdownFinishesRequests(t *testing.T) {
 	s := servertest.Start(t, newProject(t, ""), func(s *api.Server) error {
 		s.Handle("POST /slow", api.Write, func(w http.ResponseWriter, r *http.Request) error {
 			close(entered)
-			<-s.Stopping()
+			<-s.Stopping().Done()
 			written, err := s.Project().Tables.PutRow(r.Context(), "video", []byte(`{"id": 1, "views": 1}`), nil)
 			return errors.Join(err, api.WriteJSON(w, http.StatusOK, written))
 		})

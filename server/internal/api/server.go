@@ -39,7 +39,8 @@ type Server struct {
 	sessions   sessions
 	metrics    *metrics
 	background *supervisor.Supervisor
-	stopping   chan struct{}
+	stopping   context.Context
+	stop       context.CancelFunc
 
 	current   atomic.Pointer[project.Project]
 	project   loadedProject
@@ -65,8 +66,8 @@ func New(p *project.Project) (*Server, error) {
 		mux:        http.NewServeMux(),
 		routes:     map[string]Scope{},
 		tokens:     tokens,
-		stopping:   make(chan struct{}),
 	}
+	s.stopping, s.stop = context.WithCancel(context.Background())
 	s.current.Store(p)
 	s.metrics = newMetrics(s)
 	s.background = supervisor.New(p.Report, func(name string) { s.metrics.jobFailures.WithLabelValues(name).Inc() })
@@ -148,7 +149,7 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener, ready func())
 	case <-ctx.Done():
 	case err = <-failed:
 	}
-	close(s.stopping)
+	s.stop()
 	grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), shutdownGrace)
 	defer cancel()
 	if web.Shutdown(grace) != nil {
@@ -159,8 +160,8 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener, ready func())
 	return errors.Join(err, s.closeProject())
 }
 
-// Stopping is closed when shutdown begins. A handler that streams without end must return then.
-func (s *Server) Stopping() <-chan struct{} { return s.stopping }
+// Stopping ends when shutdown begins. A handler that streams without end must return then.
+func (s *Server) Stopping() context.Context { return s.stopping }
 
 type noticeWriter struct{ report progress.Reporter }
 

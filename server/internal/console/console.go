@@ -99,8 +99,9 @@ func route[Request any](c *console, name string, need api.Scope, answer func(con
 		if err := api.ReadJSON(r, &request); err != nil {
 			return err
 		}
-		ctx, cancel := c.untilStopping(context.WithValue(r.Context(), canWriteKey{}, api.ScopeOf(r) == api.Write))
+		ctx, cancel := context.WithCancel(context.WithValue(r.Context(), canWriteKey{}, api.ScopeOf(r) == api.Write))
 		defer cancel()
+		defer context.AfterFunc(c.server.Stopping(), cancel)() // A long query must not hold up the server's shutdown.
 		result, err := answer(ctx, c.server.Project(), request)
 		if err != nil {
 			return refuse(w, err)
@@ -150,19 +151,6 @@ func workRoute[Request any](c *console, name string, need api.Scope, answer func
 }
 
 type canWriteKey struct{}
-
-// untilStopping keeps a long query from holding up the server's shutdown.
-func (c *console) untilStopping(ctx context.Context) (context.Context, context.CancelFunc) {
-	ctx, cancel := context.WithCancel(ctx)
-	go func() {
-		select {
-		case <-c.server.Stopping():
-			cancel()
-		case <-ctx.Done():
-		}
-	}()
-	return ctx, cancel
-}
 
 // inTurn runs a query once fewer than maxQueries others are running.
 func inTurn[On, Request any](c *console, answer func(context.Context, On, Request) (any, error)) func(context.Context, On, Request) (any, error) {
