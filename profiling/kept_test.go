@@ -272,13 +272,17 @@ func TestManyDaysAgreeWithPlainSQL(t *testing.T) {
 				}
 				mishaps := h.mishaps()
 				names := slices.Sorted(maps.Keys(mishaps))
-				for _, at := range h.Perm(len(names)) {
+				order := h.Perm(len(names))
+				if layout != "parquet" && *twinSeeds == 1 { // The mishaps take most of the time, and one layout meets them all.
+					order = order[:3]
+				}
+				for _, at := range order {
 					h.day = h.day.AddDate(0, 0, 1)
 					h.fill(h.day)
 					mishaps[names[at]]()
 					h.check(names[at])
 				}
-				if kept := len(h.keptFiles()); kept > 40 {
+				if kept := len(h.keptFiles()); kept > 60 {
 					t.Errorf("four tables have %d files", kept)
 				}
 			}

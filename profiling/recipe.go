@@ -2,8 +2,6 @@ package profiling
 
 import (
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
 	"encoding/json"
 	"errors"
 	"iter"
@@ -11,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/winnow-project/winnow/profiling/internal/layout"
 	"github.com/winnow-project/winnow/profiling/internal/question"
 	"github.com/winnow-project/winnow/profiling/internal/source"
 	"github.com/winnow-project/winnow/profiling/internal/sqltext"
@@ -176,8 +175,4 @@ func sourceDefinition(declared config.Source) config.Source {
 	return declared
 }
 
-func digest(parts ...any) string {
-	hash := sha256.New()
-	_ = json.NewEncoder(hash).Encode(parts) // they are plain data, and a hash takes any bytes
-	return hex.EncodeToString(hash.Sum(nil)[:16])
-}
+func digest(parts ...any) string { return layout.KeyOf(parts...) }
