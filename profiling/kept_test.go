@@ -383,7 +383,7 @@ func TestALayerThatOutgrowsItsMemoryIsDivided(t *testing.T) {
 	t.Parallel()
 	const days, idsADay = 4, 30_000
 	p := newDays(t, "SELECT repeat(u, 40) AS xxid FROM e GROUP BY 1 HAVING count(*) >= ${v}", "{a: {template: t, params: {v: 1}}}")
-	p.edit("winnow.yaml", "path: runs", "path: runs, memory: 100MB")
+	p.edit("winnow.yaml", "path: runs", "path: runs, memory: 160MB")
 	for day := range days {
 		var rows strings.Builder
 		for id := range idsADay {

@@ -94,7 +94,7 @@ func Allow(ctx context.Context, session *warehouse.Session, limits warehouse.Lim
 	memory, err := session.Memory(ctx)
 	share := memory / atOnce
 	limits.Memory = fmt.Sprint(max(share/3, min(memory, leastForDuckDB)), "B")
-	return Allowance{limits, share / 3}, err // The last third is for what the collector of garbage has yet to free.
+	return Allowance{limits, share / 5}, err // The rest is for the rows on their way, and for garbage that is yet to be collected.
 }
 
 // candidate is a layer that has some of a source's parts.
