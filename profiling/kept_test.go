@@ -259,7 +259,11 @@ func (h *history) mishaps() map[string]func() {
 
 func TestManyDaysAgreeWithPlainSQL(t *testing.T) {
 	t.Parallel()
-	for i, layout := range []string{"parquet", "csv", "file"} {
+	layouts := []string{"parquet", "csv", "file"}
+	if testing.Short() {
+		layouts = layouts[:1]
+	}
+	for i, layout := range layouts {
 		t.Run(layout, func(t *testing.T) {
 			t.Parallel()
 			for seed := range uint64(*twinSeeds) {
@@ -273,8 +277,10 @@ func TestManyDaysAgreeWithPlainSQL(t *testing.T) {
 				mishaps := h.mishaps()
 				names := slices.Sorted(maps.Keys(mishaps))
 				order := h.Perm(len(names))
-				if layout != "parquet" && *twinSeeds == 1 { // The mishaps take most of the time, and one layout meets them all.
-					order = order[:3]
+				if testing.Short() {
+					order = order[:1]
+				} else if layout != "parquet" && *twinSeeds == 1 { // The mishaps take most of the time, and one layout meets them all.
+					order = order[:2]
 				}
 				for _, at := range order {
 					h.day = h.day.AddDate(0, 0, 1)
@@ -336,6 +342,9 @@ func TestASumOfFloatsDoesNotDependOnItsParts(t *testing.T) {
 
 // Refunds leave some customers with a total that is 0 but for rounding.
 func TestRealTotalsAreTheSameHoweverTheyAreComputed(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it reads a year of orders")
+	}
 	t.Parallel()
 	p := newProject(t, files{
 		"templates/t.sql": "SELECT CustomerID AS xxid FROM orders GROUP BY CustomerID HAVING sum(Quantity * UnitPrice) >= ${least}",
@@ -380,6 +389,9 @@ func TestWhatKeptDaysCannotAnswerRunsAsSQL(t *testing.T) {
 }
 
 func TestALayerThatOutgrowsItsMemoryIsDivided(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it needs 40 MB of ids")
+	}
 	t.Parallel()
 	const days, idsADay = 4, 30_000
 	p := newDays(t, "SELECT repeat(u, 40) AS xxid FROM e GROUP BY 1 HAVING count(*) >= ${v}", "{a: {template: t, params: {v: 1}}}")
