@@ -114,10 +114,12 @@ func (d *Dealer) home(s dealt) int {
 	return int((high ^ low) * collectorSpread >> (d.shift & 63))
 }
 
+// nextSlot goes through the rest of the home's cache line before any other, and in the end through all slots.
+func nextSlot(at, home int) int { return ((at ^ home) + 1) ^ home }
+
 // probe returns the first slot from at that is empty or has the key. A long text there may still be another.
-func (d *Dealer) probe(at int, key dealt) int {
-	for compared := key.compared(); ; at++ {
-		at &= len(d.slots) - 1
+func (d *Dealer) probe(at, home int, key dealt) int {
+	for compared := key.compared(); ; at = nextSlot(at, home) {
 		if s := &d.slots[at]; (s.low^key.low)&compared|uint64(s.high^key.high) == 0 || s.high == 0 {
 			return at
 		}
@@ -125,9 +127,10 @@ func (d *Dealer) probe(at int, key dealt) int {
 }
 
 func (d *Dealer) vacancy(key dealt) *dealt {
-	at := d.home(key)
+	home := d.home(key)
+	at := home
 	for d.slots[at].high != 0 {
-		at = (at + 1) & (len(d.slots) - 1)
+		at = nextSlot(at, home)
 	}
 	return &d.slots[at]
 }
@@ -158,9 +161,9 @@ func (d *Dealer) Deal(batch []ID, places []uint32) {
 	d.warm(keys[:len(batch)], homes[:len(batch)], kinds >= longKind)
 	for i := range batch {
 		key := keys[i]
-		at := d.probe(homes[i], key)
+		at := d.probe(homes[i], homes[i], key)
 		for key.isLong() && d.slots[at].high != 0 && !d.holds(d.slots[at], batch[i].Text) {
-			at = d.probe(at+1, key)
+			at = d.probe(nextSlot(at, homes[i]), homes[i], key)
 		}
 		if d.slots[at].high == 0 {
 			d.slots[at] = d.add(batch[i], key)
@@ -170,17 +173,17 @@ func (d *Dealer) Deal(batch []ID, places []uint32) {
 }
 
 // warm loads what Deal will read. With no branch on what it loads, the processor waits for many misses at once.
-// It may move a home on, up to the key's slot.
 func (d *Dealer) warm(keys []dealt, homes []int, long bool) {
 	slots, sum := d.slots, uint32(0)
 	for _, at := range homes {
 		sum += slots[at].place
 	}
 	if last := len(d.log) - 1; long && last >= 0 {
+		var found [BlockRows]int
 		for i, key := range keys {
-			homes[i] = d.probe(homes[i], key)
+			found[i] = d.probe(homes[i], homes[i], key)
 		}
-		for _, at := range homes {
+		for _, at := range found[:len(keys)] {
 			offset := int(slots[at].low >> 32)
 			sum += uint32(d.log[min(offset, last)]) + uint32(d.log[min(offset+int(slots[at].high&longLength), last)])
 		}
