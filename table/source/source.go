@@ -20,8 +20,6 @@ import (
 	"github.com/winnow-project/winnow/table"
 )
 
-var restartBackoff = retry.Backoff{First: 200 * time.Millisecond, Longest: 7 * time.Second}
-
 const (
 	// pollInterval is how soon a stream notices a resync, or that what it waits for has happened.
 	pollInterval = 500 * time.Millisecond
@@ -109,29 +107,8 @@ func (s *Stream) path(suffix string) string {
 // ScratchDir is where the running driver may keep temporary files.
 func (s *Stream) ScratchDir() string { return s.path(".tmp") }
 
-// Follow runs the stream until ctx ends, when it returns nil, or until a StopError. It waits out other failures.
-func (s *Stream) Follow(ctx context.Context) error {
-	var told string
-	for failures := 1; ; failures++ {
-		started := time.Now()
-		err := s.Run(ctx, false)
-		if err == nil || Stops(err) {
-			return err
-		}
-		if time.Since(started) > 3*restartBackoff.Longest {
-			failures, told = 1, ""
-		}
-		if err.Error() != told {
-			told = err.Error()
-			s.Notice("%v. Trying again.", err)
-		}
-		if retry.Sleep(ctx, restartBackoff.After(failures)) != nil {
-			return nil
-		}
-	}
-}
-
-// Run is Follow up to the first failure of any kind. With once, it also returns when the stream has caught up.
+// Run runs the stream until it fails, or until ctx ends, when it returns nil. With once, it also returns when the stream
+// has caught up. Unless the failure [Stops] it, running it again goes on from its place.
 func (s *Stream) Run(ctx context.Context, once bool) error {
 	unlock, err := s.lock(ctx)
 	if err == nil {

@@ -75,7 +75,7 @@ func TestAFullDeadLetterFileReplacesTheOneBefore(t *testing.T) {
 	}
 }
 
-func TestFollowRetriesResyncsAndStops(t *testing.T) {
+func TestAStreamResumesResyncsAndStops(t *testing.T) {
 	runs := 0
 	stream := newStream(t, scripted{threeLines, func(ctx context.Context, session *source.Session) error {
 		resumed := testtable.Must(session.Resume(new(int)))
@@ -93,7 +93,10 @@ func TestFollowRetriesResyncsAndStops(t *testing.T) {
 		}
 		return source.Stopf("resumed %v in generation %d", resumed, session.Generation)
 	}})
-	err := stream.Follow(t.Context())
+	if err := stream.Run(t.Context(), false); err == nil || source.Stops(err) {
+		t.Errorf("a lost connection gave %v", err)
+	}
+	err := stream.Run(t.Context(), false)
 	if status := testtable.Must(stream.Status(t.Context())); status.State != source.Stopped || status.Error != "resumed false in generation 1" {
 		t.Errorf("%v: %+v", err, status)
 	}

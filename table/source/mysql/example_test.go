@@ -21,7 +21,7 @@ func Example() {
 		{"server": "server_id 1", "table": "shop.videos", "file": "binlog.000007", "offset": 1234, "fields": {"id": "id", "title": "title"}}}`)}))
 
 	fmt.Println(testtable.Must(stream.Status(ctx)).Position)
-	fmt.Println(stream.Follow(ctx))
+	fmt.Println(stream.Run(ctx, false))
 	// Output:
 	// binlog.000007:1234
 	// the environment variable EXAMPLE_PASSWORD is not set; put the password of user winnow in it
