@@ -157,7 +157,8 @@ func (s suite) workerError(t *testing.T) {
 	p := newProject(t, s.storage(t), s.settings(t, winnowWorkers(t)))
 	p.write("templates/top.sql", "SELECT customer AS xxid FROM orders WHERE CAST(country AS INTEGER) > 0")
 	p.wantFailure(p.start(audienceRun(s.name)...), "top.sql", "Could not convert")
-	p.wantUnpublished("runs")
+	p.run("audience", "count", "big_spender")
+	p.wantFailure(p.start("audience", "count", "target"), "top")
 
 	// These workers have another store than the launcher's, under the same bucket name.
 	settings := s.settings(t, winnowWorkers(t))
