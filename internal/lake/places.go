@@ -32,20 +32,20 @@ func CheckLocal(files []string) error {
 	return nil
 }
 
-// resolve follows the links in a file's path. It does so once for each folder.
-func resolve(file string, realFolders map[string]string) (string, error) {
-	if _, err := os.Readlink(file); err == nil {
-		return filepath.EvalSymlinks(file)
+// resolve follows the links in an absolute path. It looks at each folder once.
+func resolve(path string, realFolders map[string]string) (string, error) {
+	folder := filepath.Dir(path)
+	if _, err := os.Readlink(path); err == nil || folder == path {
+		return filepath.EvalSymlinks(path)
 	}
-	folder, name := filepath.Split(file)
 	if realFolders[folder] == "" {
-		resolved, err := filepath.EvalSymlinks(folder)
+		resolved, err := resolve(folder, realFolders)
 		if err != nil {
 			return "", err
 		}
 		realFolders[folder] = resolved
 	}
-	return filepath.Join(realFolders[folder], name), nil
+	return filepath.Join(realFolders[folder], filepath.Base(path)), nil
 }
 
 func localNames(folder string) ([]string, error) {
