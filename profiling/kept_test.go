@@ -192,7 +192,7 @@ func (h *history) check(after string) *runs.Run {
 	}
 	h.checkWatch(run)
 	for name := range keptTemplates { // Or else the test would pass on SQL alone.
-		if reading := run.Readings[name]; reading.Whole != "" && !(h.damaged && strings.Contains(reading.Whole, "damaged")) {
+		if reading := run.Readings[name]; reading.Whole != "" && (!h.damaged || !strings.Contains(reading.Whole, "damaged")) {
 			h.Fatalf("%s, after %s: %s was read whole, as %s", run.Day, after, name, reading.Whole)
 		}
 	}
@@ -385,6 +385,33 @@ func TestWhatKeptDaysCannotAnswerRunsAsSQL(t *testing.T) {
 		if whole := run.Readings["t"].Whole; !strings.Contains(whole, c.reason) {
 			t.Errorf("%s is read whole as %q", template, whole)
 		}
+	}
+}
+
+func TestTooManyConditionsOrTooLargeAJoinRunAsSQL(t *testing.T) {
+	t.Parallel()
+	for count, reason := range map[int]string{16: "", 17: "more than 16 conditions"} {
+		var tags []string
+		for i := range count {
+			tags = append(tags, fmt.Sprintf("t%d: {template: t, params: {v: %d}}", i, i))
+		}
+		p := newDays(t, "SELECT u AS xxid FROM e WHERE u = ${v} OR n = ${v}", "{"+strings.Join(tags, ", ")+"}", "u,n\n1,2\n", "u,n\n2,3\n")
+		run := p.run()
+		p.want(run, "t2", "1 2")
+		if whole := run.Readings["t"].Whole; !strings.Contains(whole, reason) || (whole == "") != (reason == "") {
+			t.Errorf("%d tags are read whole as %q", count, whole)
+		}
+	}
+	if testing.Short() {
+		return
+	}
+	p := newDays(t, "SELECT u AS xxid FROM e JOIN large USING (n)", "{a: {template: t}}", "u,n\n1,2\n", "u,n\n2,3\n")
+	p.edit("winnow.yaml", "sources: {", "sources: {large: {path: large.csv}, ")
+	p.write("large.csv", "n,note\n"+strings.Repeat("3,"+strings.Repeat("x", 1<<10)+"\n", 64<<10))
+	run := p.run()
+	p.want(run, "a", "2")
+	if whole := run.Readings["t"].Whole; !strings.Contains(whole, "not a small table") {
+		t.Errorf("a join to over 64 MiB is read whole as %q", whole)
 	}
 }
 
