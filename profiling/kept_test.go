@@ -405,9 +405,10 @@ func TestTooManyConditionsOrTooLargeAJoinRunAsSQL(t *testing.T) {
 	if testing.Short() {
 		return
 	}
-	p := newDays(t, "SELECT u AS xxid FROM e JOIN large USING (n)", "{a: {template: t}}", "u,n\n1,2\n", "u,n\n2,3\n")
+	note := strings.Repeat("x", 1<<10) + "\n"
+	p := newDays(t, "SELECT u AS xxid FROM e JOIN large USING (n)", "{a: {template: t}}", "u,n,note\n"+strings.Repeat("1,2,"+note, 65<<10), "u,n,note\n2,3,x\n")
 	p.edit("winnow.yaml", "sources: {", "sources: {large: {path: large.csv}, ")
-	p.write("large.csv", "n,note\n"+strings.Repeat("3,"+strings.Repeat("x", 1<<10)+"\n", 64<<10))
+	p.write("large.csv", "n,note\n"+strings.Repeat("3,"+note, 64<<10))
 	run := p.run()
 	p.want(run, "a", "2")
 	if whole := run.Readings["t"].Whole; !strings.Contains(whole, "not a small table") {
