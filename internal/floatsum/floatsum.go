@@ -9,13 +9,16 @@ import (
 // Sum is a total and what rounding has lost of it. With the leftovers that Add returns, they add up to the exact sum.
 type Sum struct{ Total, Lost float64 }
 
-// Add returns a leftover other than 0 only if the terms are more than about 30 digits apart.
+// Add returns a leftover other than 0 only if the terms are more than about 30 digits apart, or the total would overflow.
 func (s *Sum) Add(x float64) (leftover float64) {
-	s.Total, x = add(s.Total, x)
-	if !isFinite(x) { // The total is infinite or NaN, and stays so.
-		return 0
+	total, lost := add(s.Total, x)
+	switch {
+	case isFinite(lost):
+		s.Lost, leftover = add(s.Lost, lost)
+	case isFinite(x) && isFinite(s.Total): // A later term may undo the overflow.
+		return x
 	}
-	s.Lost, leftover = add(s.Lost, x)
+	s.Total = total
 	return leftover
 }
 
@@ -31,6 +34,9 @@ func isFinite(x float64) bool { return math.Abs(x) <= math.MaxFloat64 }
 // Round returns the float that is nearest to the exact sum.
 func (s Sum) Round(leftovers []float64) float64 {
 	const allFloatBits = 2200
+	if math.IsNaN(s.Total) { // Its sign, which DuckDB prints, depends on the order of the terms.
+		return math.NaN()
+	}
 	if len(leftovers) == 0 || !isFinite(s.Total) {
 		return s.Total + s.Lost
 	}

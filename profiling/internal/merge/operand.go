@@ -128,7 +128,7 @@ const convertedAtOnce = 256
 
 // conversionSQL returns one row with each value converted, or NULL if it does not
 // convert exactly. Where a comparison would convert the operand instead, from
-// text or into a time zone, different operands can equal one value.
+// text, into a time zone or into a float, different operands can equal one value.
 // Text must need no rounding: in BETWEEN and IN it takes the type of the other values, which may be finer.
 // The ORDER BY refuses a value such as 2 * count(*), which is no constant though it names no column.
 func conversionSQL(values []string, typ string) string {
@@ -141,6 +141,8 @@ func conversionSQL(values []string, typ string) string {
 		converted, finerType(typ))
 	if typ == "VARCHAR" {
 		fits = "false"
+	} else if typ != "DOUBLE" {
+		fits += " AND typeof(COLUMNS(*)) NOT IN ('FLOAT', 'DOUBLE')"
 	}
 	return fmt.Sprintf("SELECT CASE WHEN %[1]s = COLUMNS(*) AND (typeof(COLUMNS(*)) = '%[2]s' OR %[3]s) THEN %[1]s END FROM (SELECT %[4]s FROM (SELECT 1 AS %[5]s) ORDER BY %[5]s)",
 		converted, typ, fits, strings.Join(columns, ", "), extraName(len(values)))

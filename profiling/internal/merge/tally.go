@@ -203,7 +203,9 @@ func (t *tally) takeSum(cell int) int64 {
 	case count == 0:
 		return days.Null
 	case t.Float && t.Function == "avg":
-		return duckdb.RankOfFloat(sum / float64(count))
+		mean := sum / float64(count)
+		t.inDoubt = t.inDoubt || mean == 0 && sum < 0 // A rank loses the sign of zero.
+		return duckdb.RankOfFloat(mean)
 	case t.Float:
 		return duckdb.RankOfFloat(sum)
 	case t.Function == "avg":
