@@ -24,8 +24,8 @@ func (p *planner) addTasks(ctx context.Context, watches []*sourceWatch, pending,
 	}
 	slices.Sort(needed)
 	needed = slices.Compact(needed)
-	resolved, err := inParallel(ctx, len(needed), func(ctx context.Context, i int) (*source.Source, error) {
-		return p.resolve(ctx, needed[i])
+	resolved, err := inParallel(ctx, len(needed), func(_ context.Context, i int) (*source.Source, error) {
+		return p.resolve(ctx, needed[i]) // The result is remembered, so another source's fault must not cancel it.
 	})
 	if err != nil {
 		return err
