@@ -129,7 +129,6 @@ func (w *workload) consoleRoutes() (routes []route) {
 		{"schedule", "", "{}"},
 		{"deliveries", "", "{}"},
 		{"run", "sync", "{}"},
-		{"deliver", "sync", `{"name": "warehouse"}`},
 		{"build", "sync", index},
 		{"roll-back", "sync", index},
 	} {
@@ -147,6 +146,11 @@ func (w *workload) consoleRoutes() (routes []route) {
 			var opened struct{ Revision string }
 			_ = json.Unmarshal(definition, &opened) // The question would be refused.
 			return consolePath + "journey", fmt.Appendf(nil, `{%s, "revision": %q}`, funnel, opened.Revision)
+		}},
+		route{name: "`deliver`", method: http.MethodPost, floor: "sync", startsJob: true, first: &consoleCall{"delivery-plan", `{"name": "warehouse"}`}, request: func(plan []byte) (string, []byte) {
+			var planned struct{ Run string }
+			_ = json.Unmarshal(plan, &planned) // The delivery would be refused.
+			return consolePath + "deliver", fmt.Appendf(nil, `{"name": "warehouse", "run": %q}`, planned.Run)
 		}},
 		route{name: "`cancel`", method: http.MethodPost, first: &consoleCall{"run", "{}"}, request: func(job []byte) (string, []byte) {
 			return consolePath + "cancel", job
