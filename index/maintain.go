@@ -30,18 +30,6 @@ func (p *Package) IDs(shard int, docs *roaring.Bitmap) (ids []schema.ID, err err
 	return ids, nil
 }
 
-// Find returns those of a shard's documents, deleted or not, that have one of the ids.
-func (p *Package) Find(shard int, ids []schema.ID) (docs *roaring.Bitmap, err error) {
-	s, docs := p.shards[shard], roaring.New()
-	defer s.Recover(&err)
-	for _, id := range ids {
-		if doc, found := s.Find(id); found {
-			docs.Add(doc)
-		}
-	}
-	return docs, nil
-}
-
 // Written yields the live documents in id order as their shards were given them, but for text that is not
 // stored. Each is valid until the next.
 func (p *Package) Written() iter.Seq2[*shard.Document, error] {

@@ -15,8 +15,8 @@ import (
 
 // A manifest file is a pb.IndexManifest followed by its u64 XXH3, little-endian.
 const (
-	// ManifestFormat is the newest manifest format. Format 2 adds steps and synonyms.
-	ManifestFormat = 2
+	// ManifestFormat is the newest manifest format. Format 2 adds steps and synonyms, and 3 amendments.
+	ManifestFormat = 3
 
 	manifestChecksumSize = 8
 )

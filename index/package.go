@@ -5,11 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"slices"
 	"sync"
 	"time"
 
-	"github.com/RoaringBitmap/roaring/v2"
 	"google.golang.org/protobuf/proto"
 
 	"github.com/winnow-project/winnow/index/analysis"
@@ -18,7 +16,6 @@ import (
 	"github.com/winnow-project/winnow/index/internal/rank"
 	"github.com/winnow-project/winnow/index/internal/synonyms"
 	"github.com/winnow-project/winnow/index/shard"
-	"github.com/winnow-project/winnow/internal/refs"
 	"github.com/winnow-project/winnow/schema"
 	"github.com/winnow-project/winnow/schema/catalog"
 	"github.com/winnow-project/winnow/schema/pb"
@@ -56,15 +53,6 @@ type setting struct {
 	// textFields are grouped by analyzer.
 	textFields [][]int
 	shelf      *lexicon.Shelf
-}
-
-// liveShard is a shard as one manifest lists it. Packages that list it alike share it, and all share its file.
-type liveShard struct {
-	*shard.Reader
-	file    *refs.Counted[File]
-	listed  *pb.ShardFile
-	deleted *roaring.Bitmap
-	view    *live.Shard
 }
 
 // Open opens the current package in a local folder, such as one that `winnow index build --out` wrote.
@@ -169,48 +157,10 @@ func settingFor(config *pb.IndexConfig, idName string, idKind schema.IDKind) (s 
 	return s, nil
 }
 
-func (p *Package) openShard(listed *pb.ShardFile, shared []*liveShard) (*liveShard, error) {
-	i := slices.IndexFunc(shared, func(s *liveShard) bool {
-		return s.listed.Name == listed.Name && s.listed.Checksum == listed.Checksum
-	})
-	if i >= 0 && proto.Equal(shared[i].listed, listed) {
-		shared[i].file.Hold()
-		return shared[i], nil
-	}
-	place := p.storage.Locate(listed.Name)
-	s := &liveShard{listed: listed, deleted: roaring.New()}
-	if len(listed.Deleted) > 0 {
-		err := s.deleted.UnmarshalBinary(listed.Deleted)
-		if err == nil {
-			err = s.deleted.Validate()
-		}
-		if err != nil {
-			return nil, fmt.Errorf("the deletions of shard %s are damaged: %w", place, err)
-		}
-	}
-	if !s.deleted.IsEmpty() && int64(s.deleted.Maximum()) >= listed.Documents {
-		return nil, fmt.Errorf("the deletions of shard %s list a document that it lacks", place)
-	}
-	if i >= 0 {
-		s.Reader, s.file, s.view = shared[i].Reader, shared[i].file.Hold(), shared[i].view.With(s.deleted)
-		return s, nil
-	}
-	file, err := p.storage.Open(listed.Name)
-	if err != nil {
-		return nil, &shard.CorruptError{File: place, Cause: err}
-	}
-	reader, err := shard.Open(place, file, listed, p.config)
-	if err != nil {
-		return nil, errors.Join(err, file.Close())
-	}
-	s.Reader, s.file, s.view = reader, refs.New(file), live.New(reader, s.deleted)
-	return s, nil
-}
-
 // Close releases the package's files. Results that it returned stay valid.
 func (p *Package) Close() (err error) {
 	for _, s := range p.shards {
-		err = errors.Join(err, s.file.Release())
+		err = errors.Join(err, s.release())
 	}
 	p.shards, p.corpus = nil, nil
 	return err

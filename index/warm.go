@@ -11,7 +11,7 @@ import (
 func (p *Package) Warm(ctx context.Context, known *Package) error {
 	var faults []error
 	for _, s := range p.shards {
-		if known == nil || !slices.ContainsFunc(known.shards, func(other *liveShard) bool { return other.Reader == s.Reader }) {
+		if known == nil || !slices.ContainsFunc(known.shards, func(other *liveShard) bool { return other.file == s.file && other.columns == s.columns }) {
 			faults = append(faults, s.Verify(), ctx.Err())
 		}
 	}

@@ -27,8 +27,11 @@ const (
 
 var errNoMore = errors.New("no more rows")
 
-// encodeRows looks up rows, whose ids are in order, and writes the shards of those that have documents.
-func (p *pending) encodeRows(ctx context.Context, files *fileNamer, ids []schema.ID, dimensions []int32) ([]*pb.ShardFile, *pb.BuildStats, error) {
+// encodeRows looks up rows, whose ids are in order, and writes the shards of those that have documents,
+// but for the documents that amend takes. It may be nil.
+func (p *pending) encodeRows(ctx context.Context, files *fileNamer, ids []schema.ID, dimensions []int32, amend func(*shard.Document) (bool, error)) (
+	[]*pb.ShardFile, *pb.BuildStats, error,
+) {
 	if len(ids) == 0 {
 		return nil, &pb.BuildStats{}, nil
 	}
@@ -51,6 +54,7 @@ func (p *pending) encodeRows(ctx context.Context, files *fileNamer, ids []schema
 			e.cells[i].Payload, e.cells[i].Present = cell.Payload, present
 			size += len(cell.Payload)
 		}
+		e.amend = amend
 		return size, e.add(row.ID)
 	})
 }

@@ -40,6 +40,8 @@ type encoder struct {
 	writer *shard.Writer
 	// cells is the caller's buffer for a row, in the order of the plan's families.
 	cells []mapping.Cell
+	// amend, if set, is offered each document first. One that it takes is neither written nor counted as indexed.
+	amend func(*shard.Document) (taken bool, err error)
 
 	stats      *pb.BuildStats
 	dimensions []int32
@@ -52,6 +54,7 @@ type encoder struct {
 // start begins a shard. Vectors must have these dimensions, by field, or where none is given those of the first.
 func (e *encoder) start(out io.Writer, dimensions []int32) {
 	e.writer.Start(out)
+	e.amend = nil
 	e.stats, e.dimensions = &pb.BuildStats{}, make([]int32, len(e.plan.Config.Fields))
 	copy(e.dimensions, dimensions)
 	e.started, e.lapped, e.reading, e.mapping, e.analyzing = time.Now(), 0, 0, 0, 0
@@ -76,8 +79,13 @@ func (e *encoder) add(id schema.ID) error {
 	if err != nil {
 		return e.leaveOut(err)
 	}
-	e.stats.Indexed++
 	e.stats.MissingVectors += e.mapper.MissingVectors()
+	if e.amend != nil {
+		if taken, err := e.amend(document); taken || err != nil {
+			return err
+		}
+	}
+	e.stats.Indexed++
 	err = e.writer.Add(document)
 	e.analyzing += e.lap()
 	return err

@@ -23,7 +23,7 @@ func (c *catalogue) keptAfter(wait time.Duration) int {
 func TestDailyBuildsLevelOff(t *testing.T) {
 	c := newCatalogue(t, 4)
 	for day := 1; day <= 8; day++ {
-		c.put(fmt.Sprintf(`{"id": 1, "views": %d}`, 100+day))
+		c.put(fmt.Sprintf(`{"id": 1, "title": "day %d"}`, day))
 		c.update()
 		c.put(fmt.Sprintf(`{"id": 2, "views": %d}`, 200+day))
 		c.build()

@@ -117,7 +117,7 @@ func (f *follower) step(ctx context.Context) error {
 		if m.err != nil {
 			return m.err
 		}
-		if err := f.finishMerge(m.merge); err != nil {
+		if err := f.finishMerge(ctx, m.merge); err != nil {
 			return err
 		}
 	}

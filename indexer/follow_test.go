@@ -64,11 +64,11 @@ func testEditsDuringAMerge(t *testing.T, edits []string) {
 	c.eventually("a merge wrote its shard", func() bool { return written.Err() != nil })
 	c.delete(1)
 	c.delete(6) // The first source now has no document left.
-	c.put(`{"id": 2, "title": "horse"}`)
+	c.put(`{"id": 2, "title": "horse"}`, `{"id": 3, "views": 99}`)
 	await()
 	resume()
 	c.eventually("the merge was published", func() bool { return len(await().Shards) <= 3 })
-	c.equal("zebras", c.hits("zebra"), "3 7 8")
+	c.equal("zebras", c.hits("zebra"), "7 8 3")
 	c.checkAgainstFreshBuild()
 }
 

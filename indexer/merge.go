@@ -53,7 +53,7 @@ func (p *pending) runMerge(ctx context.Context, m *merge, files *fileNamer) (err
 			return err
 		}
 	}
-	m.merged, _, err = p.encodeRows(ctx, files, schema.SortIDs(ids), m.dimensions)
+	m.merged, _, err = p.encodeRows(ctx, files, schema.SortIDs(ids), m.dimensions, nil)
 	return err
 }
 
@@ -62,13 +62,20 @@ func appendLiveIDs(ids []schema.ID, p *index.Package, shard int) ([]schema.ID, e
 	return append(ids, live...), err
 }
 
-// finishMerge puts the merged shards in place of their sources, without the documents that deltas
-// have replaced or deleted since it began.
-func (p *pending) finishMerge(m *merge) (err error) {
-	var shards []*pb.ShardFile
-	for _, listed := range p.Manifest.Shards {
-		if !slices.Contains(m.names, listed.Name) {
-			shards = append(shards, listed)
+// finishMerge puts the merged shards in place of their sources. Of the rows that deltas have looked up since it began,
+// those whose documents stayed in the sources are looked up once more, for their amendments.
+func (p *pending) finishMerge(ctx context.Context, m *merge) (err error) {
+	isSource := func(listed *pb.ShardFile) bool { return slices.Contains(m.names, listed.Name) }
+	var stayed, left []schema.ID
+	for _, id := range schema.SortIDs(m.changed) {
+		place, found, err := p.Locate(id)
+		switch {
+		case err != nil:
+			return err
+		case found && isSource(p.Manifest.Shards[place.Shard]):
+			stayed = append(stayed, id)
+		default:
+			left = append(left, id)
 		}
 	}
 	merged, err := p.With(&pb.IndexManifest{Config: p.Manifest.Config, Shards: m.merged})
@@ -76,16 +83,20 @@ func (p *pending) finishMerge(m *merge) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, merged.Close()) }()
-	for i, listed := range m.merged {
-		replaced, err := merged.Find(i, m.changed)
-		if err == nil {
-			shards, err = appendWithDeleted(shards, listed, replaced)
-		}
-		if err != nil {
-			return err
-		}
+	revision, err := merged.Revise(left)
+	if err != nil {
+		return err
 	}
-	return p.revise(shards, p.Manifest.RejectedRows, PositionOf(p.Manifest))
+	shards, err := revision.Shards()
+	if err != nil {
+		return err
+	}
+	others := slices.DeleteFunc(slices.Clone(p.Manifest.Shards), isSource)
+	if err := p.revise(append(others, shards...), p.Manifest.RejectedRows, PositionOf(p.Manifest)); err != nil || len(stayed) == 0 {
+		return err
+	}
+	_, err = p.applyRows(ctx, stayed, PositionOf(p.Manifest))
+	return err
 }
 
 func (p *pending) mergeNow(ctx context.Context, chosen []int) error {
@@ -96,7 +107,7 @@ func (p *pending) mergeNow(ctx context.Context, chosen []int) error {
 	if err != nil {
 		return err
 	}
-	return p.finishMerge(m)
+	return p.finishMerge(ctx, m)
 }
 
 // mergeAll merges until no tier is full.

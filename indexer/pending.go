@@ -3,21 +3,31 @@ package indexer
 import (
 	"context"
 	"fmt"
+	"io"
+	"slices"
 	"strings"
 
-	"github.com/RoaringBitmap/roaring/v2"
-	"google.golang.org/protobuf/proto"
+	"golang.org/x/sync/errgroup"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"github.com/winnow-project/winnow/index"
 	"github.com/winnow-project/winnow/internal/publish"
+	"github.com/winnow-project/winnow/schema"
 	"github.com/winnow-project/winnow/schema/pb"
 	"github.com/winnow-project/winnow/sstio"
 	"github.com/winnow-project/winnow/table"
 )
 
-// maxDeltaChanges bounds the memory of one step. A longer backlog takes several.
-const maxDeltaChanges = sstio.DefaultRangeRows
+const (
+	// maxDeltaChanges bounds the memory of one step. A longer backlog takes several.
+	maxDeltaChanges = sstio.DefaultRangeRows
+
+	// A shard gets a new columns file once a field has more amendments than the minimum, and than one in so many documents.
+	minFiledAmendments    = 256
+	documentsPerAmendment = 64
+	columnWriters         = 4
+	columnsSuffix         = ".columns"
+)
 
 // pending is a package that is being changed, and that readers will see once its manifest is saved and listed.
 type pending struct {
@@ -106,47 +116,71 @@ func (p *pending) applyChanges(ctx context.Context, running ...*merge) error {
 	for _, m := range running {
 		m.changed = append(m.changed, ids...)
 	}
-	added, stats, err := p.encodeRows(ctx, p.files, ids, p.Dimensions())
+	p.unvouched = true
+	stats, err := p.applyRows(ctx, ids, next)
 	if err != nil {
 		return err
 	}
 	addStats(&p.stats, stats)
+	return p.fileAmendments(ctx)
+}
+
+// applyRows makes the documents with some ids, which are in order, what their rows now give, and moves the package to a position.
+func (p *pending) applyRows(ctx context.Context, ids []schema.ID, position table.Position) (*pb.BuildStats, error) {
+	revision, err := p.Revise(ids)
+	if err != nil {
+		return nil, err
+	}
+	added, stats, err := p.encodeRows(ctx, p.files, ids, p.Dimensions(), revision.Amend)
+	if err != nil {
+		return nil, err
+	}
+	stats.Indexed = stats.Rows - stats.Withheld - stats.Filtered - stats.Rejected // The amended documents too.
 	if stats.Rejected > 0 {
 		p.repository.Report.Notice("Index %s leaves out %d changed rows that cannot be indexed:\n  %s",
 			p.Manifest.Config.Name, stats.Rejected, strings.Join(stats.Rejections, "\n  "))
 	}
-	var shards []*pb.ShardFile
-	for i, listed := range p.Manifest.Shards {
-		replaced, err := p.Find(i, ids)
-		if err == nil {
-			shards, err = appendWithDeleted(shards, listed, roaring.Or(p.Deleted(i), replaced))
-		}
-		if err != nil {
-			return err
-		}
+	shards, err := revision.Shards()
+	if err != nil {
+		return nil, err
 	}
-	p.unvouched = true
 	rejected := reviseRejected(p.Manifest.RejectedRows, p.encoders.plan.Table.IDKind, ids, stats.RejectedRows)
-	return p.revise(append(shards, added...), rejected, next)
+	return stats, p.revise(append(shards, added...), rejected, position)
 }
 
-// appendWithDeleted lists a shard with these deleted documents, unless that leaves none.
-func appendWithDeleted(shards []*pb.ShardFile, listed *pb.ShardFile, deleted *roaring.Bitmap) (_ []*pb.ShardFile, err error) {
-	if deleted.GetCardinality() == uint64(listed.Documents) {
-		return shards, nil
+// fileAmendments moves amendments out of the manifest, which every delta writes, for the shards that have many.
+func (p *pending) fileAmendments(ctx context.Context) error {
+	shards := slices.Clone(p.Manifest.Shards)
+	var group errgroup.Group
+	group.SetLimit(columnWriters)
+	for i, listed := range p.Manifest.Shards {
+		most := max(minFiledAmendments, int(listed.Documents/documentsPerAmendment))
+		if !slices.ContainsFunc(listed.Amendments, func(field *pb.Amendments) bool { return len(field.Places) > most }) {
+			continue
+		}
+		name := p.files.next(deltasDir, columnsSuffix)
+		group.Go(func() error {
+			return p.repository.folder.Write(ctx, name, func(out io.Writer) (err error) {
+				shards[i], err = p.WriteColumns(i, name, out)
+				return err
+			})
+		})
 	}
-	if !deleted.IsEmpty() {
-		listed = proto.CloneOf(listed)
-		listed.Deleted, err = deleted.ToBytes()
+	if err := group.Wait(); err != nil || slices.Equal(shards, p.Manifest.Shards) {
+		return err
 	}
-	return append(shards, listed), err
+	return p.revise(shards, p.Manifest.RejectedRows, PositionOf(p.Manifest))
 }
 
 // revise moves the package on to other shards, other rejected rows and another position.
 func (p *pending) revise(shards []*pb.ShardFile, rejected []*pb.RejectedRow, position table.Position) error {
 	old := p.Manifest
+	format := old.Format
+	if slices.ContainsFunc(shards, func(listed *pb.ShardFile) bool { return len(listed.Amendments) > 0 }) {
+		format = index.ManifestFormat
+	}
 	return p.adopt(&pb.IndexManifest{
-		Format: old.Format, Id: old.Id, Config: old.Config, Source: old.Source, Stats: old.Stats, Synonyms: old.Synonyms,
+		Format: format, Id: old.Id, Config: old.Config, Source: old.Source, Stats: old.Stats, Synonyms: old.Synonyms,
 		Revision: old.Revision + 1, Shards: shards, RejectedRows: rejected, Position: []byte(position.String()),
 	})
 }

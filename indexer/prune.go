@@ -17,7 +17,7 @@ import (
 )
 
 // ownNames matches a full build's shard and its result, a delta or a manifest, and a file of a build's own export.
-var ownNames = regexp.MustCompile(`^([0-9a-f]{32}\.(shard|result)|` + publish.IDPattern + `(-(\d+|built)\.(shard|pb)|/[^/]+))$`)
+var ownNames = regexp.MustCompile(`^([0-9a-f]{32}\.(shard|result)|` + publish.IDPattern + `(-(\d+|built)\.(shard|columns|pb)|/[^/]+))$`)
 
 // Prune keeps the current version and the newest keep, removes the rest with their files, and lets t's
 // change log be trimmed past them. t is nil if there is no table.
@@ -109,6 +109,9 @@ func (r *Repository) prune(ctx context.Context, keep func(*catalog.Catalog) []ca
 		manifest, err := r.readManifest(ctx, v.Manifest)
 		for _, listed := range manifest.GetShards() {
 			files = append(files, listed.Name, strings.TrimSuffix(listed.Name, shardSuffix)+resultSuffix)
+			if listed.Columns != nil {
+				files = append(files, listed.Columns.Name)
+			}
 		}
 		return files, err
 	}})

@@ -139,7 +139,7 @@ func Summarize(manifest *pb.IndexManifest) Summary {
 		deleted := roaring.New()
 		_ = deleted.UnmarshalBinary(listed.Deleted) // Fails only if there are none: the manifest has a checksum.
 		s.Documents += listed.Documents - int64(deleted.GetCardinality())
-		s.Bytes += listed.Size
+		s.Bytes += listed.Size + listed.Columns.GetSize()
 		if listed.Delta {
 			s.Deltas++
 		}

@@ -112,7 +112,7 @@ func (w *Worker) BuildRange(ctx context.Context, rows sstio.Range, task progress
 			return nil, err
 		}
 	}
-	result.Range, result.FirstId, result.LastId, result.TextHashes = int32(rows.Index()), rows.First(), rows.Last(), nil
+	result.Range, result.FirstId, result.LastId = int32(rows.Index()), rows.First(), rows.Last()
 	w.passOver(result.Stats)
 	return result, w.checkRejections(result.Stats)
 }
@@ -135,7 +135,7 @@ func (w *Worker) write(ctx context.Context, stem string, rows sstio.Range, task 
 		e.start(out, nil)
 		if earlier := w.openEarlier(ctx, rows); earlier != nil {
 			defer earlier.close()
-			e.writer.Reuse(earlier.reader, earlier.result.TextHashes)
+			e.writer.Reuse(earlier.reader)
 		}
 		if err = w.read(ctx, e, rows, task); err == nil {
 			result, err = e.finish()
@@ -145,7 +145,7 @@ func (w *Worker) write(ctx context.Context, stem string, rows sstio.Range, task 
 	if err != nil {
 		return nil, err
 	}
-	result.Shard.Name, result.TextHashes = stem+shardSuffix, e.writer.TextHashes()
+	result.Shard.Name = stem + shardSuffix
 	data, err := proto.Marshal(result)
 	if err == nil {
 		err = blob.WriteFile(ctx, w.repository.folder, stem+resultSuffix, data)

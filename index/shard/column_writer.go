@@ -11,26 +11,37 @@ import (
 func (w *fileWriter) packed(values []uint64) *pb.PackedSection { return w.packedAtLeast(0, values) }
 
 func (w *fileWriter) packedAtLeast(leastWidth uint, values []uint64) *pb.PackedSection {
-	s := &pb.PackedSection{Count: int64(len(values))}
+	return w.array(pack(leastWidth, values))
+}
+
+func (w *fileWriter) array(p *Packed) *pb.PackedSection {
+	bits := w.section(p.bits[:bitpack.Size(p.count, p.width)])
+	return &pb.PackedSection{Bits: bits, Count: int64(p.count), Base: p.base, Step: p.step, Width: uint32(p.width), Max: p.max}
+}
+
+// pack overwrites values.
+func pack(leastWidth uint, values []uint64) *Packed {
+	p := &Packed{count: len(values)}
 	if len(values) > 0 {
-		s.Base, s.Max = slices.Min(values), slices.Max(values)
+		p.base, p.max = slices.Min(values), slices.Max(values)
 	}
 	// Times in whole seconds, say, share a divisor that need not be stored.
-	for i := 0; i < len(values) && s.Step != 1; i++ {
-		for rest := values[i] - s.Base; rest != 0; {
-			s.Step, rest = rest, s.Step%rest
+	for i := 0; i < len(values) && p.step != 1; i++ {
+		for rest := values[i] - p.base; rest != 0; {
+			p.step, rest = rest, p.step%rest
 		}
 	}
-	s.Step = max(s.Step, 1)
+	p.step = max(p.step, 1)
 	for i := range values {
-		values[i] -= s.Base
-		if s.Step > 1 {
-			values[i] /= s.Step
+		values[i] -= p.base
+		if p.step > 1 {
+			values[i] /= p.step
 		}
 	}
-	width := max(bitpack.Width((s.Max-s.Base)/s.Step), leastWidth)
-	s.Width, s.Bits = uint32(width), w.section(bitpack.Append(nil, values, width))
-	return s
+	p.width = max(bitpack.Width((p.max-p.base)/p.step), leastWidth)
+	size := bitpack.Size(p.count, p.width) + slack
+	p.bits = bitpack.Append(make([]byte, 0, size), values, p.width)[:size]
+	return p
 }
 
 // spans records how many values each document has.

@@ -122,7 +122,7 @@ func (r *Reader) storedBlock(doc uint32) (compressed []byte, first, end uint32) 
 
 // AppendValues appends a document's values from the field's column.
 func (f *Field) AppendValues(values *Values, doc uint32) {
-	column := f.Column()
+	column := f.filed()
 	for i, end := column.Span(doc); i < end; i++ {
 		switch f.Config.Type {
 		case pb.IndexField_KEYWORD:
@@ -133,7 +133,7 @@ func (f *Field) AppendValues(values *Values, doc uint32) {
 				values.Vector = append(values.Vector, math.Float32frombits(binary.LittleEndian.Uint32(floats[at:])))
 			}
 		default:
-			values.Numbers = append(values.Numbers, Number(column.Values.At(i)))
+			values.Numbers = append(values.Numbers, f.number(column, i))
 		}
 	}
 }

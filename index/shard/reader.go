@@ -15,6 +15,8 @@ import (
 // Reader reads one shard, and is safe for concurrent use. Defer Recover around any call but Open and Verify.
 type Reader struct {
 	file       *file
+	columns    *Columns // Nil unless the shard is amended and has such a file.
+	config     *pb.IndexConfig
 	contents   *pb.ShardContents
 	fields     []*Field
 	storedText []int
@@ -22,6 +24,7 @@ type Reader struct {
 	intIDs                       func() *Packed
 	textIDs                      func() *Dictionary
 	blockDocuments, blockOffsets func() *Packed
+	textHashes                   func() []byte
 }
 
 // Field is one field of one shard. Its parts are loaded on first use.
@@ -38,6 +41,9 @@ type Field struct {
 
 	file     *file
 	sections *pb.FieldSections
+	// filed is Column without the latest amendments, which are nil if there are none.
+	filed  func() *Column
+	latest *pb.Amendments
 	// These copies from sections save a hot path two pointers.
 	postingsAt, filterAt, filterSize int64
 	unions                           unionCache
@@ -60,13 +66,15 @@ func Open(name string, source io.ReaderAt, listed *pb.ShardFile, config *pb.Inde
 		return sync.OnceValue(func() *Dictionary { return f.dictionary(s) })
 	}
 	r := &Reader{
-		file: f, contents: contents, storedText: storedTextFields(config),
+		file: f, config: config, contents: contents, storedText: storedTextFields(config),
 		intIDs: lazyPacked(contents.IntIds, f.documents), textIDs: lazyDictionary(contents.TextIds),
 		blockDocuments: lazyPacked(contents.BlockDocuments, 0), blockOffsets: lazyPacked(contents.BlockOffsets, 0),
 	}
+	r.textHashes = sync.OnceValue(r.loadTextHashes)
 	for i, sections := range contents.Fields {
 		field := &Field{Config: config.Fields[i], Terms: lazyDictionary(sections.Terms), Lengths: lazyPacked(sections.Lengths, f.documents), file: f, sections: sections}
 		field.Column, field.postingsAt = sync.OnceValue(field.loadColumn), sections.Postings.GetOffset()
+		field.filed = field.Column
 		field.filterAt, field.filterSize = sections.TermFilter.GetOffset(), sections.TermFilter.GetLength()
 		field.Codes = sync.OnceValue(func() *codes.Codes { return r.loadCodes(field) })
 		r.fields = append(r.fields, field)
@@ -76,7 +84,12 @@ func Open(name string, source io.ReaderAt, listed *pb.ShardFile, config *pb.Inde
 
 // Verify checks every byte of the shard.
 func (r *Reader) Verify() error {
-	return r.Read(func() { r.file.load(0, int64(len(r.file.data)-slack)) })
+	return r.Read(func() {
+		r.file.load(0, int64(len(r.file.data)-slack))
+		if r.columns != nil {
+			r.columns.file.load(0, int64(len(r.columns.file.data)-slack))
+		}
+	})
 }
 
 // Documents returns the number of documents.

@@ -10,18 +10,34 @@ import (
 	"github.com/winnow-project/winnow/schema/pb"
 )
 
-const textHashSize = 8
+// A named section has a hash of each document's texts, by which a rebuild or a delta knows that they have not changed.
+const (
+	textHashesSection = "text-hashes"
+	textHashSize      = 8
+)
 
-// TextHashes returns a hash of each document's texts, valid until the next Start. A later shard needs them to Reuse this one.
-func (w *Writer) TextHashes() []byte { return w.reuse.hashes }
+func (r *Reader) loadTextHashes() []byte {
+	hashes, found := r.Section(textHashesSection)
+	Require(!found || len(hashes) == int(r.Documents())*textHashSize, "the hashes of its texts are malformed")
+	return hashes
+}
+
+func (r *Reader) textHash(doc uint32) (hash uint64, known bool) {
+	hashes := r.textHashes()
+	if hashes == nil {
+		return 0, false
+	}
+	return binary.LittleEndian.Uint64(hashes[int(doc)*textHashSize:]), true
+}
 
 // Reuse lets the shard that was just started take terms and stored text from an earlier one, for the documents
 // whose texts are still the same. The bytes come out as they would without it. earlier must have the same config,
 // have passed Verify, and stay open until Finish.
-func (w *Writer) Reuse(earlier *Reader, textHashes []byte) {
-	if documents := int(earlier.Documents()); len(textHashes) == documents*textHashSize {
+func (w *Writer) Reuse(earlier *Reader) {
+	hashes, _ := earlier.Section(textHashesSection)
+	if documents := int(earlier.Documents()); len(hashes) == documents*textHashSize {
 		r := &w.reuse
-		r.earlier, r.earlierHashes = earlier, textHashes
+		r.earlier, r.earlierHashes = earlier, hashes
 		for doc := range resize(&r.renumbered, documents) {
 			r.renumbered[doc] = End
 		}

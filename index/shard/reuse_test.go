@@ -40,18 +40,18 @@ func twoStates(seed uint64, count int, ids schema.IDKind, chance rates) (earlier
 }
 
 // reopen encodes documents, and returns what Reuse takes.
-func reopen(t testing.TB, w *Writer, documents []Document) (*Reader, []byte) {
+func reopen(t testing.TB, w *Writer, documents []Document) *Reader {
 	data, listed := encode(t, w, documents)
 	r, err := Open("earlier", bytes.NewReader(data), listed, w.config)
 	if err != nil {
 		t.Fatal(err)
 	}
-	return r, slices.Clone(w.TextHashes())
+	return r
 }
 
-func encodeReusing(t testing.TB, w *Writer, out io.Writer, documents []Document, earlier *Reader, hashes []byte) {
+func encodeReusing(t testing.TB, w *Writer, out io.Writer, documents []Document, earlier *Reader) {
 	w.Start(out)
-	w.Reuse(earlier, hashes)
+	w.Reuse(earlier)
 	for i := range documents {
 		if err := w.Add(&documents[i]); err != nil {
 			t.Fatal(err)
@@ -77,11 +77,10 @@ func TestReusingAnEarlierShardChangesNoByte(t *testing.T) {
 				seed++
 				earlier, later, keptTexts := twoStates(seed, count, ids, chance)
 				want, _ := encode(t, w, later)
-				wantHashes := slices.Clone(w.TextHashes())
-				r, hashes := reopen(t, w, earlier)
+				r := reopen(t, w, earlier)
 				var got bytes.Buffer
-				encodeReusing(t, w, &got, later, r, hashes)
-				if !bytes.Equal(got.Bytes(), want) || !bytes.Equal(w.TextHashes(), wantHashes) || w.Origins.Reused != keptTexts {
+				encodeReusing(t, w, &got, later, r)
+				if !bytes.Equal(got.Bytes(), want) || w.Origins.Reused != keptTexts {
 					t.Fatalf("seed %d, %d documents, %+v: %d bytes for %d; %+v for %d kept texts", seed, count, chance, got.Len(), len(want), w.Origins, keptTexts)
 				}
 			}
@@ -112,8 +111,8 @@ func TestTextsThatMoveBetweenValuesOrFieldsAreChanges(t *testing.T) {
 func TestMostStoredBlocksOutliveAFewChanges(t *testing.T) {
 	w := newTestWriter(t, schema.IntIDs)
 	earlier, later, _ := twoStates(1, 10_000, schema.IntIDs, rates{0.001, 0.001, 0.001})
-	r, hashes := reopen(t, w, earlier)
-	encodeReusing(t, w, io.Discard, later, r, hashes)
+	r := reopen(t, w, earlier)
+	encodeReusing(t, w, io.Discard, later, r)
 	firsts, copied := w.stored.firsts, 0
 	for i, end := range firsts[1:] {
 		if w.reuse.storedBlock(int(firsts[i]), int(end-firsts[i])) != nil {
@@ -129,8 +128,8 @@ func TestMostStoredBlocksOutliveAFewChanges(t *testing.T) {
 func BenchmarkWriterWithOnePercentEdited(b *testing.B) {
 	w := newTestWriter(b, schema.IntIDs)
 	earlier, later, _ := twoStates(1, 50_000, schema.IntIDs, rates{edited: 0.01})
-	r, hashes := reopen(b, w, earlier)
+	r := reopen(b, w, earlier)
 	for b.Loop() {
-		encodeReusing(b, w, io.Discard, later, r, hashes)
+		encodeReusing(b, w, io.Discard, later, r)
 	}
 }

@@ -140,6 +140,7 @@ func (w *Writer) Finish() (_ *pb.ShardFile, err error) {
 	for _, field := range w.fields {
 		contents.Fields = append(contents.Fields, field.write(&w.out, &w.scratch))
 	}
+	w.AddSection(textHashesSection, w.reuse.hashes)
 	contents.Named = w.writeNamed()
 	return w.out.finish(contents)
 }

@@ -730,7 +730,11 @@ type ShardFile struct {
 	Deleted []byte `protobuf:"bytes,5,opt,name=deleted,proto3" json:"deleted,omitempty"`
 	Delta   bool   `protobuf:"varint,6,opt,name=delta,proto3" json:"delta,omitempty"`
 	// Of a delta's shard: the size, before compression, of what it was made from.
-	RowBytes      int64 `protobuf:"varint,7,opt,name=row_bytes,json=rowBytes,proto3" json:"row_bytes,omitempty"`
+	RowBytes int64 `protobuf:"varint,7,opt,name=row_bytes,json=rowBytes,proto3" json:"row_bytes,omitempty"`
+	// A file with the values of some number fields, which stand in for the shard's own. It has a name, a size and a checksum.
+	Columns *ShardFile `protobuf:"bytes,8,opt,name=columns,proto3" json:"columns,omitempty"`
+	// By field, up to the last that has any. They stand in for the values in both files.
+	Amendments    []*Amendments `protobuf:"bytes,9,rep,name=amendments,proto3" json:"amendments,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -814,6 +818,74 @@ func (x *ShardFile) GetRowBytes() int64 {
 	return 0
 }
 
+func (x *ShardFile) GetColumns() *ShardFile {
+	if x != nil {
+		return x.Columns
+	}
+	return nil
+}
+
+func (x *ShardFile) GetAmendments() []*Amendments {
+	if x != nil {
+		return x.Amendments
+	}
+	return nil
+}
+
+// The numbers of one field that have changed in documents that stay in their shard.
+type Amendments struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Ascending places in the field's column.
+	Places        []uint32 `protobuf:"fixed32,1,rep,packed,name=places,proto3" json:"places,omitempty"`
+	Values        []uint64 `protobuf:"fixed64,2,rep,packed,name=values,proto3" json:"values,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Amendments) Reset() {
+	*x = Amendments{}
+	mi := &file_index_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Amendments) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Amendments) ProtoMessage() {}
+
+func (x *Amendments) ProtoReflect() protoreflect.Message {
+	mi := &file_index_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Amendments.ProtoReflect.Descriptor instead.
+func (*Amendments) Descriptor() ([]byte, []int) {
+	return file_index_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *Amendments) GetPlaces() []uint32 {
+	if x != nil {
+		return x.Places
+	}
+	return nil
+}
+
+func (x *Amendments) GetValues() []uint64 {
+	if x != nil {
+		return x.Values
+	}
+	return nil
+}
+
 type BuildStats struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// rows = withheld + filtered + rejected + indexed.
@@ -846,7 +918,7 @@ type BuildStats struct {
 
 func (x *BuildStats) Reset() {
 	*x = BuildStats{}
-	mi := &file_index_proto_msgTypes[8]
+	mi := &file_index_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -858,7 +930,7 @@ func (x *BuildStats) String() string {
 func (*BuildStats) ProtoMessage() {}
 
 func (x *BuildStats) ProtoReflect() protoreflect.Message {
-	mi := &file_index_proto_msgTypes[8]
+	mi := &file_index_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -871,7 +943,7 @@ func (x *BuildStats) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use BuildStats.ProtoReflect.Descriptor instead.
 func (*BuildStats) Descriptor() ([]byte, []int) {
-	return file_index_proto_rawDescGZIP(), []int{8}
+	return file_index_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *BuildStats) GetRows() int64 {
@@ -981,17 +1053,15 @@ type RangeResult struct {
 	// By field; 0 where the shard has no vector.
 	Dimensions []int32 `protobuf:"varint,4,rep,packed,name=dimensions,proto3" json:"dimensions,omitempty"`
 	// Of the range's rows, as in a key.
-	FirstId []byte `protobuf:"bytes,5,opt,name=first_id,json=firstId,proto3" json:"first_id,omitempty"`
-	LastId  []byte `protobuf:"bytes,6,opt,name=last_id,json=lastId,proto3" json:"last_id,omitempty"`
-	// Only in the stored copy: what shard.Writer.Reuse needs to tell which documents' texts have changed.
-	TextHashes    []byte `protobuf:"bytes,7,opt,name=text_hashes,json=textHashes,proto3" json:"text_hashes,omitempty"`
+	FirstId       []byte `protobuf:"bytes,5,opt,name=first_id,json=firstId,proto3" json:"first_id,omitempty"`
+	LastId        []byte `protobuf:"bytes,6,opt,name=last_id,json=lastId,proto3" json:"last_id,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *RangeResult) Reset() {
 	*x = RangeResult{}
-	mi := &file_index_proto_msgTypes[9]
+	mi := &file_index_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1003,7 +1073,7 @@ func (x *RangeResult) String() string {
 func (*RangeResult) ProtoMessage() {}
 
 func (x *RangeResult) ProtoReflect() protoreflect.Message {
-	mi := &file_index_proto_msgTypes[9]
+	mi := &file_index_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1016,7 +1086,7 @@ func (x *RangeResult) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RangeResult.ProtoReflect.Descriptor instead.
 func (*RangeResult) Descriptor() ([]byte, []int) {
-	return file_index_proto_rawDescGZIP(), []int{9}
+	return file_index_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *RangeResult) GetRange() int32 {
@@ -1061,13 +1131,6 @@ func (x *RangeResult) GetLastId() []byte {
 	return nil
 }
 
-func (x *RangeResult) GetTextHashes() []byte {
-	if x != nil {
-		return x.TextHashes
-	}
-	return nil
-}
-
 // The shards of the last full build, for the next to take unchanged texts from.
 type LastBuild struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1081,7 +1144,7 @@ type LastBuild struct {
 
 func (x *LastBuild) Reset() {
 	*x = LastBuild{}
-	mi := &file_index_proto_msgTypes[10]
+	mi := &file_index_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1093,7 +1156,7 @@ func (x *LastBuild) String() string {
 func (*LastBuild) ProtoMessage() {}
 
 func (x *LastBuild) ProtoReflect() protoreflect.Message {
-	mi := &file_index_proto_msgTypes[10]
+	mi := &file_index_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1106,7 +1169,7 @@ func (x *LastBuild) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LastBuild.ProtoReflect.Descriptor instead.
 func (*LastBuild) Descriptor() ([]byte, []int) {
-	return file_index_proto_rawDescGZIP(), []int{10}
+	return file_index_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *LastBuild) GetRecipe() []byte {
@@ -1194,7 +1257,7 @@ const file_index_proto_rawDesc = "" +
 	"\x03url\x18\x01 \x01(\tR\x03url\x12\x0e\n" +
 	"\x02id\x18\x02 \x01(\tR\x02id\x12.\n" +
 	"\x04time\x18\x03 \x01(\v2\x1a.google.protobuf.TimestampR\x04time\x12\x1a\n" +
-	"\bposition\x18\x04 \x01(\fR\bposition\"\xba\x01\n" +
+	"\bposition\x18\x04 \x01(\fR\bposition\"\x9b\x02\n" +
 	"\tShardFile\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n" +
 	"\x04size\x18\x02 \x01(\x03R\x04size\x12\x1a\n" +
@@ -1202,7 +1265,15 @@ const file_index_proto_rawDesc = "" +
 	"\tdocuments\x18\x04 \x01(\x03R\tdocuments\x12\x18\n" +
 	"\adeleted\x18\x05 \x01(\fR\adeleted\x12\x14\n" +
 	"\x05delta\x18\x06 \x01(\bR\x05delta\x12\x1b\n" +
-	"\trow_bytes\x18\a \x01(\x03R\browBytes\"\xca\x04\n" +
+	"\trow_bytes\x18\a \x01(\x03R\browBytes\x12+\n" +
+	"\acolumns\x18\b \x01(\v2\x11.winnow.ShardFileR\acolumns\x122\n" +
+	"\n" +
+	"amendments\x18\t \x03(\v2\x12.winnow.AmendmentsR\n" +
+	"amendments\"<\n" +
+	"\n" +
+	"Amendments\x12\x16\n" +
+	"\x06places\x18\x01 \x03(\aR\x06places\x12\x16\n" +
+	"\x06values\x18\x02 \x03(\x06R\x06values\"\xca\x04\n" +
 	"\n" +
 	"BuildStats\x12\x12\n" +
 	"\x04rows\x18\x01 \x01(\x03R\x04rows\x12\x1a\n" +
@@ -1226,7 +1297,7 @@ const file_index_proto_rawDesc = "" +
 	"passedOver\x1a=\n" +
 	"\x0fStageNanosEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01\"\xeb\x01\n" +
+	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01\"\xd0\x01\n" +
 	"\vRangeResult\x12\x14\n" +
 	"\x05range\x18\x01 \x01(\x05R\x05range\x12'\n" +
 	"\x05shard\x18\x02 \x01(\v2\x11.winnow.ShardFileR\x05shard\x12(\n" +
@@ -1235,9 +1306,7 @@ const file_index_proto_rawDesc = "" +
 	"dimensions\x18\x04 \x03(\x05R\n" +
 	"dimensions\x12\x19\n" +
 	"\bfirst_id\x18\x05 \x01(\fR\afirstId\x12\x17\n" +
-	"\alast_id\x18\x06 \x01(\fR\x06lastId\x12\x1f\n" +
-	"\vtext_hashes\x18\a \x01(\fR\n" +
-	"textHashes\"P\n" +
+	"\alast_id\x18\x06 \x01(\fR\x06lastIdJ\x04\b\a\x10\b\"P\n" +
 	"\tLastBuild\x12\x16\n" +
 	"\x06recipe\x18\x01 \x01(\fR\x06recipe\x12+\n" +
 	"\x06ranges\x18\x02 \x03(\v2\x13.winnow.RangeResultR\x06rangesB,Z*github.com/winnow-project/winnow/schema/pbb\x06proto3"
@@ -1255,7 +1324,7 @@ func file_index_proto_rawDescGZIP() []byte {
 }
 
 var file_index_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_index_proto_msgTypes = make([]protoimpl.MessageInfo, 12)
+var file_index_proto_msgTypes = make([]protoimpl.MessageInfo, 13)
 var file_index_proto_goTypes = []any{
 	(IndexField_Type)(0),          // 0: winnow.IndexField.Type
 	(*IndexManifest)(nil),         // 1: winnow.IndexManifest
@@ -1266,36 +1335,39 @@ var file_index_proto_goTypes = []any{
 	(*Embedding)(nil),             // 6: winnow.Embedding
 	(*IndexSource)(nil),           // 7: winnow.IndexSource
 	(*ShardFile)(nil),             // 8: winnow.ShardFile
-	(*BuildStats)(nil),            // 9: winnow.BuildStats
-	(*RangeResult)(nil),           // 10: winnow.RangeResult
-	(*LastBuild)(nil),             // 11: winnow.LastBuild
-	nil,                           // 12: winnow.BuildStats.StageNanosEntry
-	(*timestamppb.Timestamp)(nil), // 13: google.protobuf.Timestamp
-	(*Table)(nil),                 // 14: winnow.Table
+	(*Amendments)(nil),            // 9: winnow.Amendments
+	(*BuildStats)(nil),            // 10: winnow.BuildStats
+	(*RangeResult)(nil),           // 11: winnow.RangeResult
+	(*LastBuild)(nil),             // 12: winnow.LastBuild
+	nil,                           // 13: winnow.BuildStats.StageNanosEntry
+	(*timestamppb.Timestamp)(nil), // 14: google.protobuf.Timestamp
+	(*Table)(nil),                 // 15: winnow.Table
 }
 var file_index_proto_depIdxs = []int32{
 	3,  // 0: winnow.IndexManifest.config:type_name -> winnow.IndexConfig
 	8,  // 1: winnow.IndexManifest.shards:type_name -> winnow.ShardFile
 	7,  // 2: winnow.IndexManifest.source:type_name -> winnow.IndexSource
-	13, // 3: winnow.IndexManifest.updated:type_name -> google.protobuf.Timestamp
-	9,  // 4: winnow.IndexManifest.stats:type_name -> winnow.BuildStats
+	14, // 3: winnow.IndexManifest.updated:type_name -> google.protobuf.Timestamp
+	10, // 4: winnow.IndexManifest.stats:type_name -> winnow.BuildStats
 	2,  // 5: winnow.IndexManifest.rejected_rows:type_name -> winnow.RejectedRow
-	14, // 6: winnow.IndexConfig.table:type_name -> winnow.Table
+	15, // 6: winnow.IndexConfig.table:type_name -> winnow.Table
 	5,  // 7: winnow.IndexConfig.fields:type_name -> winnow.IndexField
 	4,  // 8: winnow.IndexConfig.steps:type_name -> winnow.IndexStep
 	0,  // 9: winnow.IndexField.type:type_name -> winnow.IndexField.Type
 	6,  // 10: winnow.IndexField.embedding:type_name -> winnow.Embedding
-	13, // 11: winnow.IndexSource.time:type_name -> google.protobuf.Timestamp
-	12, // 12: winnow.BuildStats.stage_nanos:type_name -> winnow.BuildStats.StageNanosEntry
-	2,  // 13: winnow.BuildStats.rejected_rows:type_name -> winnow.RejectedRow
-	8,  // 14: winnow.RangeResult.shard:type_name -> winnow.ShardFile
-	9,  // 15: winnow.RangeResult.stats:type_name -> winnow.BuildStats
-	10, // 16: winnow.LastBuild.ranges:type_name -> winnow.RangeResult
-	17, // [17:17] is the sub-list for method output_type
-	17, // [17:17] is the sub-list for method input_type
-	17, // [17:17] is the sub-list for extension type_name
-	17, // [17:17] is the sub-list for extension extendee
-	0,  // [0:17] is the sub-list for field type_name
+	14, // 11: winnow.IndexSource.time:type_name -> google.protobuf.Timestamp
+	8,  // 12: winnow.ShardFile.columns:type_name -> winnow.ShardFile
+	9,  // 13: winnow.ShardFile.amendments:type_name -> winnow.Amendments
+	13, // 14: winnow.BuildStats.stage_nanos:type_name -> winnow.BuildStats.StageNanosEntry
+	2,  // 15: winnow.BuildStats.rejected_rows:type_name -> winnow.RejectedRow
+	8,  // 16: winnow.RangeResult.shard:type_name -> winnow.ShardFile
+	10, // 17: winnow.RangeResult.stats:type_name -> winnow.BuildStats
+	11, // 18: winnow.LastBuild.ranges:type_name -> winnow.RangeResult
+	19, // [19:19] is the sub-list for method output_type
+	19, // [19:19] is the sub-list for method input_type
+	19, // [19:19] is the sub-list for extension type_name
+	19, // [19:19] is the sub-list for extension extendee
+	0,  // [0:19] is the sub-list for field type_name
 }
 
 func init() { file_index_proto_init() }
@@ -1310,7 +1382,7 @@ func file_index_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_index_proto_rawDesc), len(file_index_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   12,
+			NumMessages:   13,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

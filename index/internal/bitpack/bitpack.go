@@ -59,3 +59,10 @@ func At(packed []byte, width uint, i int) uint64 {
 	bit := uint(i) * width
 	return binary.LittleEndian.Uint64(packed[bit>>3:]) >> (bit & 7) & (1<<width - 1)
 }
+
+// Set replaces value i by one that fits in width bits.
+func Set(packed []byte, width uint, i int, value uint64) {
+	bit := uint(i) * width
+	word, mask := packed[bit>>3:], uint64(1)<<width-1
+	binary.LittleEndian.PutUint64(word, binary.LittleEndian.Uint64(word)&^(mask<<(bit&7))|value<<(bit&7))
+}

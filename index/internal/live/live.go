@@ -61,9 +61,14 @@ func New(reader *shard.Reader, deleted *roaring.Bitmap) *Shard {
 	return s
 }
 
-// With returns a view with other deletions. It continues the history if they include those of s.
-func (s *Shard) With(deleted *roaring.Bitmap) *Shard {
-	next := New(s.Reader, deleted)
+// With returns a view of the same file with other amendments and deletions. It continues the history if they include those of s.
+func (s *Shard) With(reader *shard.Reader, deleted *roaring.Bitmap) *Shard {
+	if deleted == s.deleted {
+		next := *s
+		next.Reader = reader
+		return &next
+	}
+	next := New(reader, deleted)
 	next.Derived = s.Derived
 	added := roaring.AndNot(deleted, s.deleted).ToArray()
 	h := s.history
