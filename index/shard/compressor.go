@@ -1,67 +1,125 @@
 package shard
 
 import (
+	"bytes"
 	"sync"
 
 	"github.com/klauspost/compress/zstd"
+
+	"github.com/winnow-project/winnow/index/internal/pieces"
 )
 
-// A batch is large enough that zstd's tables and the term table seldom push each other out of the caches.
-const compressBatchBytes = 512 << 10
+const (
+	// A batch is large enough that the encoders' tables and the term table seldom push each other out of the caches.
+	// The first is the sample for the table of pieces, which would not pay for its own room in a smaller shard.
+	compressBatchBytes = 1 << 20
+	// A larger block has a long document. A hit reads most of it anyway, and zstd packs it better.
+	maxCodedBlockBytes = 2 * maxStoredBlockBytes
+)
 
-// compressor writes blocks as zstd frames, in order. It compresses one batch while the next is being filled,
+// compressor writes blocks in order, coded or as zstd frames. It compresses one batch while the next is being filled,
 // so that a core which has no shard of its own takes a share of this one.
 type compressor struct {
 	encoder          *zstd.Encoder
+	coder            *blockCoder
+	fields           int
+	reuse            *reuse
 	filling, working *batch
 	running          sync.WaitGroup
-	// offsets has the start of each frame that was written, and the end of the last.
+	// offsets has the start of each block that was written, and the end of the last.
 	offsets []uint64
+
+	// The first batch settles the table, which is empty if no block is coded, and with it whether blocks can be copied.
+	settled, copies bool
+	table           pieces.Table
 }
 
 type batch struct {
-	plain, frames []byte
+	plain, packed []byte
 	blocks        []batchBlock
 }
 
 type batchBlock struct {
-	plainEnd int
-	// frame is set from the start for a block that an earlier shard has. It may then be mapped memory, which
+	plainStart, plainEnd int
+	// packed is set from the start for a block that an earlier shard has. It may then be mapped memory, which
 	// the background must not read: the shard can be abandoned and the earlier one closed at any time.
-	frame []byte
+	packed []byte
 }
 
-func newCompressor() (*compressor, error) {
+func newCompressor(fields int, reuse *reuse) (*compressor, error) {
 	encoder, err := zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithEncoderConcurrency(1),
 		zstd.WithEncoderCRC(false), zstd.WithAllLitEntropyCompression(true))
-	return &compressor{encoder: encoder, filling: &batch{}, working: &batch{}}, err
+	return &compressor{encoder: encoder, fields: fields, reuse: reuse, filling: &batch{}, working: &batch{}}, err
 }
 
 func (b *batch) reset() {
 	clear(b.blocks)
-	*b = batch{plain: b.plain[:0], frames: b.frames[:0], blocks: b.blocks[:0]}
+	*b = batch{plain: b.plain[:0], packed: b.packed[:0], blocks: b.blocks[:0]}
 }
 
 func (c *compressor) reset() {
 	c.running.Wait()
 	c.filling.reset()
 	c.working.reset()
-	c.offsets = append(c.offsets[:0], 0)
+	c.offsets, c.settled, c.copies, c.table = append(c.offsets[:0], 0), false, false, nil
 }
 
-func (c *compressor) add(out *fileWriter, block []byte) {
+// add takes a block. earlier is nil, or what the earlier shard made of the same block, and must stay valid until flush.
+func (c *compressor) add(out *fileWriter, earlier []byte, plain func() []byte) {
 	b := c.filling
-	b.plain = append(b.plain, block...)
-	b.blocks = append(b.blocks, batchBlock{plainEnd: len(b.plain)})
+	block := batchBlock{plainStart: len(b.plain)}
+	if c.copies || !c.settled {
+		block.packed = earlier
+	}
+	if block.packed == nil || !c.settled {
+		b.plain = append(b.plain, plain()...)
+	}
+	block.plainEnd = len(b.plain)
+	b.blocks = append(b.blocks, block)
 	if len(b.plain) >= compressBatchBytes {
+		c.settle()
 		c.swap(out)
 		c.running.Go(func() { c.compress(b) })
 	}
 }
 
-// addFrame takes a block that is compressed already, and must stay valid until flush.
-func (c *compressor) addFrame(frame []byte) {
-	c.filling.blocks = append(c.filling.blocks, batchBlock{frame: frame})
+// settle must see the first batch before it is compressed.
+func (c *compressor) settle() {
+	if c.settled {
+		return
+	}
+	if len(c.filling.plain) >= compressBatchBytes {
+		c.table = c.learn(c.filling)
+	}
+	c.settled, c.copies = true, c.reuse.earlier != nil && bytes.Equal(c.table, c.reuse.earlier.pieces())
+	for i := 0; i < len(c.filling.blocks) && !c.copies; i++ {
+		c.filling.blocks[i].packed = nil
+	}
+}
+
+// learn returns no table for a text that zstd makes much smaller, as it does one that repeats whole sentences.
+func (c *compressor) learn(b *batch) pieces.Table {
+	const framedOneIn, allowedGrowth = 4, 1.08
+	if c.coder == nil {
+		c.coder = &blockCoder{fields: c.fields}
+	}
+	c.coder.Reset()
+	var sampled, overhead, framed, frames int
+	for i, block := range b.blocks {
+		plain := b.plain[block.plainStart:block.plainEnd]
+		if len(plain) > maxCodedBlockBytes {
+			continue
+		}
+		sampled, overhead = sampled+len(plain), overhead+c.coder.sample(plain)
+		if i%framedOneIn == 0 {
+			framed, frames = framed+len(plain), frames+len(c.encoder.EncodeAll(plain, b.packed))
+		}
+	}
+	table, expected := c.coder.Learn()
+	if framed == 0 || float64(expected+overhead)/float64(sampled) > allowedGrowth*float64(frames)/float64(framed) {
+		return nil
+	}
+	return table
 }
 
 // swap writes the batch that was at work, and makes it the one to fill.
@@ -69,7 +127,7 @@ func (c *compressor) swap(out *fileWriter) {
 	c.running.Wait()
 	done := c.working
 	for _, block := range done.blocks {
-		out.write(block.frame)
+		out.write(block.packed)
 		c.offsets = append(c.offsets, uint64(out.offset))
 	}
 	done.reset()
@@ -77,17 +135,27 @@ func (c *compressor) swap(out *fileWriter) {
 }
 
 func (c *compressor) compress(b *batch) {
-	start := 0
 	for i := range b.blocks {
-		if block, before := &b.blocks[i], len(b.frames); block.frame == nil {
-			b.frames = c.encoder.EncodeAll(b.plain[start:block.plainEnd], b.frames)
-			block.frame, start = b.frames[before:], block.plainEnd
+		if block, before := &b.blocks[i], len(b.packed); block.packed == nil {
+			b.packed = c.appendPacked(b.packed, b.plain[block.plainStart:block.plainEnd])
+			block.packed = b.packed[before:]
 		}
 	}
 }
 
+// appendPacked leaves to zstd a block that the table does not suit, such as one in another language than the sample.
+func (c *compressor) appendPacked(dst, plain []byte) []byte {
+	if len(c.table) > 0 && len(plain) <= maxCodedBlockBytes {
+		if coded := c.coder.appendCoded(dst, plain); 3*(len(coded)-len(dst)) <= 2*len(plain) {
+			return coded
+		}
+	}
+	return c.encoder.EncodeAll(plain, dst)
+}
+
 // flush writes every block that was added.
 func (c *compressor) flush(out *fileWriter) {
+	c.settle()
 	c.swap(out)
 	c.compress(c.working)
 	c.swap(out)

@@ -8,11 +8,12 @@ import (
 
 	"github.com/klauspost/compress/zstd"
 
+	"github.com/winnow-project/winnow/index/internal/pieces"
 	"github.com/winnow-project/winnow/schema/fb"
 	"github.com/winnow-project/winnow/schema/pb"
 )
 
-// Stored text is in blocks, each a zstd frame of one fb.Documents.
+// Stored text is in blocks. Each is coded, as documents_coded.go describes, or is a zstd frame of one fb.Documents.
 const (
 	maxBlockBytes = 1 << 30
 	badText       = "a block of stored text is malformed"
@@ -39,12 +40,15 @@ type Fetcher struct {
 	reader     *Reader
 	first, end uint32 // The documents of the block.
 	buffer     []byte
-	block      *fb.Documents
-	text       []byte
-	values     int
-	// Where document next has its first length and its first byte.
-	next          uint32
-	value, textAt int
+
+	// For a coded block. codes is nil for another.
+	table  pieces.Table
+	codes  []byte
+	starts []int
+
+	// For a frame, which has been read up to document next.
+	plain plainBlock
+	next  uint32
 }
 
 // Fetch returns a document's id and stored fields, valid until the next call.
@@ -70,46 +74,73 @@ func (f *Fetcher) fetchText(r *Reader, doc uint32) {
 	if f.reader != r || doc < f.first || doc >= f.end {
 		f.loadBlock(r, doc)
 	}
+	if f.codes != nil {
+		f.fetchCoded(r, doc)
+		return
+	}
 	if doc < f.next {
-		f.next, f.value, f.textAt = f.first, 0, 0
+		f.next, f.plain.count, f.plain.value, f.plain.textAt = f.first, 0, 0, 0
 	}
 	for ; f.next <= doc; f.next++ {
-		for i, field := range r.storedText {
-			for range f.block.Counts(int(f.next-f.first)*len(r.storedText) + i) {
-				Require(f.value < f.values, badText)
-				end := f.textAt + int(f.block.Lengths(f.value))
-				Require(end <= len(f.text), badText)
-				if values := &f.document.Fields[field]; f.next == doc {
-					values.Texts = append(values.Texts, f.text[f.textAt:end])
-				}
-				f.value, f.textAt = f.value+1, end
-			}
+		for _, field := range r.storedText {
+			values := &f.document.Fields[field]
+			values.Texts = f.plain.appendField(values.Texts[:0])
 		}
 	}
 }
 
 func (f *Fetcher) loadBlock(r *Reader, doc uint32) {
-	f.reader = nil
-	compressed, first, end := r.storedBlock(doc)
+	f.reader, f.codes = nil, nil
+	block, first, end := r.storedBlock(doc)
+	Require(doc < end && len(block) > 0, badText)
+	if block[0] == codedBlock {
+		f.loadCoded(r, block, int(end-first))
+	} else {
+		f.loadFrame(r, block, int(end-first))
+	}
+	f.reader, f.first, f.end, f.next = r, first, end, End
+}
+
+func (f *Fetcher) loadFrame(r *Reader, frame []byte, documents int) {
 	decoder, err := blockDecoder()
 	if err == nil {
-		f.buffer, err = decoder.DecodeAll(compressed, f.buffer[:0])
+		f.buffer, err = decoder.DecodeAll(frame, f.buffer[:0])
 	}
 	if err != nil {
 		r.file.fail(err)
 	}
-	Require(doc < end && f.parseBlock() == int(end-first)*len(r.storedText), badText)
-	f.reader, f.first, f.end, f.next = r, first, end, End
+	Require(f.plain.parse(f.buffer) == documents*len(r.storedText), badText)
 }
 
-// parseBlock returns the number of counts. FlatBuffers panics where an offset leads outside the buffer, and has no
+// plainBlock reads an fb.Documents, one field of one document after another.
+type plainBlock struct {
+	documents *fb.Documents
+	text      []byte
+	values    int
+	// Where the next field has its count, its first length and its first byte.
+	count, value, textAt int
+}
+
+// parse returns the number of counts. FlatBuffers panics where an offset leads outside the buffer, and has no
 // other check, so this reads the end of each vector.
-func (f *Fetcher) parseBlock() (counts int) {
-	defer func() { Require(recover() == nil && max(counts, f.values) <= len(f.buffer)/4, badText) }()
-	f.block = fb.GetRootAsDocuments(f.buffer, 0)
-	f.text, f.values, counts = f.block.TextBytes(), f.block.LengthsLength(), f.block.CountsLength()
-	_, _ = f.block.Counts(max(counts-1, 0)), f.block.Lengths(max(f.values-1, 0))
+func (b *plainBlock) parse(data []byte) (counts int) {
+	defer func() { Require(recover() == nil && max(counts, b.values) <= len(data)/4, badText) }()
+	b.documents = fb.GetRootAsDocuments(data, 0)
+	b.text, b.values, counts = b.documents.TextBytes(), b.documents.LengthsLength(), b.documents.CountsLength()
+	_, _ = b.documents.Counts(max(counts-1, 0)), b.documents.Lengths(max(b.values-1, 0))
 	return counts
+}
+
+func (b *plainBlock) appendField(texts [][]byte) [][]byte {
+	for range b.documents.Counts(b.count) {
+		Require(b.value < b.values, badText)
+		end := b.textAt + int(b.documents.Lengths(b.value))
+		Require(end <= len(b.text), badText)
+		texts = append(texts, b.text[b.textAt:end])
+		b.value, b.textAt = b.value+1, end
+	}
+	b.count++
+	return texts
 }
 
 // storedBlock returns the block that has a document's text, and the documents that it is for.

@@ -10,7 +10,7 @@ import (
 	"github.com/winnow-project/winnow/schema/pb"
 )
 
-// A larger block compresses better. But a hit pays for decompressing the whole of it, and a changed text for
+// A larger frame compresses better. But a hit pays for decompressing the whole of it, and a changed text for
 // compressing it again. Between these sizes a block ends at the document whose id has the least hash, so that
 // it ends there again when the texts before it have changed, and a rebuild can copy it.
 const (
@@ -38,8 +38,9 @@ type pendingDocument struct {
 }
 
 func newDocumentsWriter(config *pb.IndexConfig, reuse *reuse) (*documentsWriter, error) {
-	blocks, err := newCompressor()
-	return &documentsWriter{fields: storedTextFields(config), reuse: reuse, builder: flatbuffers.NewBuilder(0), blocks: blocks}, err
+	fields := storedTextFields(config)
+	blocks, err := newCompressor(len(fields), reuse)
+	return &documentsWriter{fields: fields, reuse: reuse, builder: flatbuffers.NewBuilder(0), blocks: blocks}, err
 }
 
 func (w *documentsWriter) reset() {
@@ -85,11 +86,9 @@ func (w *documentsWriter) flush(out *fileWriter, documents int) {
 		counts, lengths, text = counts+document.counts, lengths+document.lengths, text+document.text
 	}
 	first := w.firsts[len(w.firsts)-1]
-	if frame := w.reuse.storedBlock(int(first), documents); frame != nil {
-		w.blocks.addFrame(frame)
-	} else {
-		w.blocks.add(out, w.encode(w.counts[:counts], w.lengths[:lengths], w.text[:text]))
-	}
+	w.blocks.add(out, w.reuse.storedBlock(int(first), documents), func() []byte {
+		return w.encode(w.counts[:counts], w.lengths[:lengths], w.text[:text])
+	})
 	w.firsts = append(w.firsts, first+uint64(documents))
 	w.counts, w.lengths, w.text = dropFront(w.counts, counts), dropFront(w.lengths, lengths), dropFront(w.text, text)
 	w.pending = dropFront(w.pending, documents)
@@ -122,5 +121,8 @@ func (w *documentsWriter) write(out *fileWriter, contents *pb.ShardContents) {
 	}
 	w.blocks.flush(out)
 	contents.Blocks = out.since(0)
+	if len(w.blocks.table) > 0 {
+		contents.Pieces = out.section(w.blocks.table)
+	}
 	contents.BlockDocuments, contents.BlockOffsets = out.packed(w.firsts), out.packed(w.blocks.offsets)
 }

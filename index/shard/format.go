@@ -23,8 +23,8 @@ import (
 //
 // and numbers are little-endian. dictionary.go, filter.go, postings.go, column.go and documents.go describe their sections.
 const (
-	// Format is the newest shard format.
-	Format = 1
+	// Format is the newest shard format. Format 2 added coded blocks of stored text.
+	Format = 2
 
 	magic = "WNSH"
 

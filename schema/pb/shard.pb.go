@@ -35,7 +35,9 @@ type ShardContents struct {
 	BlockDocuments *PackedSection `protobuf:"bytes,6,opt,name=block_documents,json=blockDocuments,proto3" json:"block_documents,omitempty"`
 	BlockOffsets   *PackedSection `protobuf:"bytes,7,opt,name=block_offsets,json=blockOffsets,proto3" json:"block_offsets,omitempty"`
 	// Optional sections, which a reader can do without and ignores unless it knows their names. Adding one needs no new format.
-	Named         map[string]*Section `protobuf:"bytes,8,rep,name=named,proto3" json:"named,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	Named map[string]*Section `protobuf:"bytes,8,rep,name=named,proto3" json:"named,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// The table for the coded blocks of stored text, if there are any. Since format 2.
+	Pieces        *Section `protobuf:"bytes,9,opt,name=pieces,proto3" json:"pieces,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -122,6 +124,13 @@ func (x *ShardContents) GetBlockOffsets() *PackedSection {
 func (x *ShardContents) GetNamed() map[string]*Section {
 	if x != nil {
 		return x.Named
+	}
+	return nil
+}
+
+func (x *ShardContents) GetPieces() *Section {
+	if x != nil {
+		return x.Pieces
 	}
 	return nil
 }
@@ -447,7 +456,7 @@ var File_shard_proto protoreflect.FileDescriptor
 
 const file_shard_proto_rawDesc = "" +
 	"\n" +
-	"\vshard.proto\x12\x06winnow\"\xea\x03\n" +
+	"\vshard.proto\x12\x06winnow\"\x93\x04\n" +
 	"\rShardContents\x12\x1c\n" +
 	"\tdocuments\x18\x01 \x01(\x03R\tdocuments\x12.\n" +
 	"\aint_ids\x18\x02 \x01(\v2\x15.winnow.PackedSectionR\x06intIds\x124\n" +
@@ -456,7 +465,8 @@ const file_shard_proto_rawDesc = "" +
 	"\x06blocks\x18\x05 \x01(\v2\x0f.winnow.SectionR\x06blocks\x12>\n" +
 	"\x0fblock_documents\x18\x06 \x01(\v2\x15.winnow.PackedSectionR\x0eblockDocuments\x12:\n" +
 	"\rblock_offsets\x18\a \x01(\v2\x15.winnow.PackedSectionR\fblockOffsets\x126\n" +
-	"\x05named\x18\b \x03(\v2 .winnow.ShardContents.NamedEntryR\x05named\x1aI\n" +
+	"\x05named\x18\b \x03(\v2 .winnow.ShardContents.NamedEntryR\x05named\x12'\n" +
+	"\x06pieces\x18\t \x01(\v2\x0f.winnow.SectionR\x06pieces\x1aI\n" +
 	"\n" +
 	"NamedEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12%\n" +
@@ -520,22 +530,23 @@ var file_shard_proto_depIdxs = []int32{
 	3,  // 4: winnow.ShardContents.block_documents:type_name -> winnow.PackedSection
 	3,  // 5: winnow.ShardContents.block_offsets:type_name -> winnow.PackedSection
 	5,  // 6: winnow.ShardContents.named:type_name -> winnow.ShardContents.NamedEntry
-	4,  // 7: winnow.FieldSections.terms:type_name -> winnow.DictionarySection
-	2,  // 8: winnow.FieldSections.postings:type_name -> winnow.Section
-	3,  // 9: winnow.FieldSections.lengths:type_name -> winnow.PackedSection
-	3,  // 10: winnow.FieldSections.starts:type_name -> winnow.PackedSection
-	3,  // 11: winnow.FieldSections.values:type_name -> winnow.PackedSection
-	2,  // 12: winnow.FieldSections.vectors:type_name -> winnow.Section
-	2,  // 13: winnow.FieldSections.term_filter:type_name -> winnow.Section
-	2,  // 14: winnow.PackedSection.bits:type_name -> winnow.Section
-	2,  // 15: winnow.DictionarySection.blocks:type_name -> winnow.Section
-	2,  // 16: winnow.DictionarySection.index:type_name -> winnow.Section
-	2,  // 17: winnow.ShardContents.NamedEntry.value:type_name -> winnow.Section
-	18, // [18:18] is the sub-list for method output_type
-	18, // [18:18] is the sub-list for method input_type
-	18, // [18:18] is the sub-list for extension type_name
-	18, // [18:18] is the sub-list for extension extendee
-	0,  // [0:18] is the sub-list for field type_name
+	2,  // 7: winnow.ShardContents.pieces:type_name -> winnow.Section
+	4,  // 8: winnow.FieldSections.terms:type_name -> winnow.DictionarySection
+	2,  // 9: winnow.FieldSections.postings:type_name -> winnow.Section
+	3,  // 10: winnow.FieldSections.lengths:type_name -> winnow.PackedSection
+	3,  // 11: winnow.FieldSections.starts:type_name -> winnow.PackedSection
+	3,  // 12: winnow.FieldSections.values:type_name -> winnow.PackedSection
+	2,  // 13: winnow.FieldSections.vectors:type_name -> winnow.Section
+	2,  // 14: winnow.FieldSections.term_filter:type_name -> winnow.Section
+	2,  // 15: winnow.PackedSection.bits:type_name -> winnow.Section
+	2,  // 16: winnow.DictionarySection.blocks:type_name -> winnow.Section
+	2,  // 17: winnow.DictionarySection.index:type_name -> winnow.Section
+	2,  // 18: winnow.ShardContents.NamedEntry.value:type_name -> winnow.Section
+	19, // [19:19] is the sub-list for method output_type
+	19, // [19:19] is the sub-list for method input_type
+	19, // [19:19] is the sub-list for extension type_name
+	19, // [19:19] is the sub-list for extension extendee
+	0,  // [0:19] is the sub-list for field type_name
 }
 
 func init() { file_shard_proto_init() }
