@@ -21,10 +21,11 @@ import (
 
 // A benchmark is one run, as its flags describe it.
 type benchmark struct {
-	engines                    []string
-	size, queries              int
-	least                      time.Duration
-	bodies, prepareOnly, reuse bool
+	engines            []string
+	size, queries      int
+	least              time.Duration
+	bodies, chinese    bool
+	prepareOnly, reuse bool
 }
 
 func main() { measure.Main(parseFlags, (*benchmark).run) }
@@ -36,6 +37,7 @@ func parseFlags() (*benchmark, error) {
 	flag.IntVar(&b.queries, "queries", 200, "queries of each kind")
 	flag.DurationVar(&b.least, "warm", 20*time.Second, "time to warm up each server, with other queries")
 	flag.BoolVar(&b.bodies, "bodies", false, "index a body of 300 bytes beside each title; Meilisearch takes long over those")
+	flag.BoolVar(&b.chinese, "chinese", false, "take the Chinese corpus")
 	flag.BoolVar(&b.prepareOnly, "prepare", false, "only build the indexes")
 	flag.BoolVar(&b.reuse, "reuse", false, "search Winnow's package of an earlier run; the peers' indexes are always kept")
 	flag.Parse()
@@ -52,13 +54,17 @@ func parseFlags() (*benchmark, error) {
 }
 
 func (b *benchmark) catalogue() (*visitors.Catalogue, error) {
-	generator, err := corpus.NewGenerator(corpus.English, os.Getenv("WINNOW_TESTDATA"))
-	if err != nil {
-		return nil, err
-	}
-	c := &visitors.Catalogue{Name: fmt.Sprint("titles", b.size), Items: make([]visitors.Item, b.size)}
+	c := &visitors.Catalogue{Name: fmt.Sprint("titles", b.size), Chinese: b.chinese, Items: make([]visitors.Item, b.size)}
 	if b.bodies {
 		c.Name = fmt.Sprint("bodies", b.size)
+	}
+	language := corpus.English
+	if b.chinese {
+		language, c.Name = corpus.Chinese, "chinese"+c.Name
+	}
+	generator, err := corpus.NewGenerator(language, os.Getenv("WINNOW_TESTDATA"))
+	if err != nil {
+		return nil, err
 	}
 	for i := range c.Items {
 		document := generator.Document(i)
@@ -76,6 +82,9 @@ type workload struct{ queries, keystrokes []string }
 func (b *benchmark) workload(c *visitors.Catalogue, kinds []visitors.Kind, seed uint64) (w workload) {
 	const longest, typedShare = 40, 4
 	for _, kind := range kinds {
+		if kind.Name == visitors.PinyinKind { // The peers find nothing for those.
+			continue
+		}
 		for i, q := range c.Queries(kind, b.queries, seed) {
 			w.queries = append(w.queries, q.Typed)
 			if kind.Name != "Typo" || i%typedShare != 0 {
@@ -95,7 +104,7 @@ func (b *benchmark) run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	kinds, err := visitors.EnglishKinds(ctx)
+	kinds, err := c.Kinds(ctx)
 	if err != nil {
 		return err
 	}

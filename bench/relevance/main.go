@@ -94,12 +94,7 @@ func (b *benchmark) newTrial(ctx context.Context, name string) (*trial, error) {
 	if err != nil {
 		return nil, err
 	}
-	var kinds []visitors.Kind
-	if c.Chinese {
-		kinds, err = chineseKinds(c)
-	} else {
-		kinds, err = visitors.EnglishKinds(ctx)
-	}
+	kinds, err := c.Kinds(ctx)
 	t := &trial{Catalogue: c}
 	for _, kind := range kinds {
 		if queries := c.Queries(kind, b.queries, b.seed); len(queries) > 0 {
@@ -204,7 +199,7 @@ func (t *trial) row(engine string, known answers) []string {
 			ranks += t.ReciprocalRank(q, known[q.Typed])
 		}
 		mean := ranks / float64(len(queries))
-		if cells = append(cells, fmt.Sprintf("%.3f", mean)); t.kinds[i] != pinyinKind {
+		if cells = append(cells, fmt.Sprintf("%.3f", mean)); t.kinds[i] != visitors.PinyinKind {
 			sum, kinds = sum+mean, kinds+1
 		}
 	}

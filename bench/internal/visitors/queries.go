@@ -32,8 +32,11 @@ func pick[T any](random *rand.Rand, choices []T) (chosen T) {
 
 var extraWords = strings.Fields("movie film watch online free full trailer review cast download buy cheap new best dvd sale")
 
-// EnglishKinds returns the six kinds. Their misspellings are those that codespell has collected.
-func EnglishKinds(ctx context.Context) ([]Kind, error) {
+// Kinds returns those of the catalogue's language. The English misspellings are those that codespell has collected.
+func (c *Catalogue) Kinds(ctx context.Context) ([]Kind, error) {
+	if c.Chinese {
+		return c.chineseKinds()
+	}
 	misspellings, err := readMisspellings(ctx)
 	misspell := func(text string, random *rand.Rand) string {
 		words := strings.Fields(text)

@@ -1,4 +1,4 @@
-package main
+package visitors
 
 import (
 	"math/rand/v2"
@@ -6,16 +6,15 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/winnow-project/winnow/bench/internal/visitors"
 	"github.com/winnow-project/winnow/index/analysis"
 )
 
-// pinyinKind is reported beside the mean and not in it, since the peers need plug-ins for it.
-const pinyinKind = "Pinyin"
+// PinyinKind is reported beside the mean and not in it, since the peers need plug-ins for it.
+const PinyinKind = "Pinyin"
 
 // chineseKinds returns the counterparts of the English kinds. A typo is another character with the same reading, as an input
 // method offers them: it is drawn from the catalogue's titles, so that common ones come more often.
-func chineseKinds(c *visitors.Catalogue) ([]visitors.Kind, error) {
+func (c *Catalogue) chineseKinds() ([]Kind, error) {
 	table, err := os.ReadFile("index/analysis/internal/dictionary/simplified.txt")
 	traditional := map[rune]rune{}
 	for line := range strings.Lines(string(table)) {
@@ -30,7 +29,7 @@ func chineseKinds(c *visitors.Catalogue) ([]visitors.Kind, error) {
 			}
 		}
 	}
-	return []visitors.Kind{
+	return []Kind{
 		{Name: "Exact", Type: func(text string, _ *rand.Rand) string { return text }},
 		{Name: "Typo", Type: func(text string, random *rand.Rand) string {
 			characters := []rune(text)
@@ -56,8 +55,8 @@ func chineseKinds(c *visitors.Catalogue) ([]visitors.Kind, error) {
 			characters := []rune(text)
 			return string(slices.Insert(characters, 1+random.IntN(len(characters)-1), ' '))
 		}},
-		{Name: "Extra word", Type: visitors.AddWord(strings.Fields("视频 我要看 完整版 在线观看 高清 免费 下载 最新"), "")},
-		{Name: pinyinKind, Type: func(text string, _ *rand.Rand) (pinyin string) {
+		{Name: "Extra word", Type: AddWord(strings.Fields("视频 我要看 完整版 在线观看 高清 免费 下载 最新"), "")},
+		{Name: PinyinKind, Type: func(text string, _ *rand.Rand) (pinyin string) {
 			for _, r := range text {
 				readings := analysis.Readings(r)
 				if len(readings) != 1 {
