@@ -42,6 +42,7 @@ func (q *planned) prepare(*parser) Query { return q }
 type forgiver struct {
 	*search
 	planned
+	survey     *rank.Survey
 	candidates map[Place]*candidate
 	// matches counts those that meet the need, as a top does.
 	matches int64
@@ -66,7 +67,7 @@ func (s *search) forgive(ctx context.Context) error {
 		return nil
 	}
 	text := all[at].(Text)
-	s.forgiver = &forgiver{search: s}
+	s.forgiver = &forgiver{search: s, survey: s.corpus.NewSurvey(ctx)}
 	all[at], s.root = &s.forgiver.planned, And(all)
 	othersScore := slices.ContainsFunc(all[:at], scores) || slices.ContainsFunc(all[at+1:], scores)
 	if err := s.forgiver.settle(ctx, text, othersScore); err != nil {
@@ -129,7 +130,7 @@ func (f *forgiver) loosen(ctx context.Context, text Text) error {
 }
 
 func (f *forgiver) plan(ctx context.Context, text Text, first *forgive.Evidence) (err error) {
-	index := &forgive.Index{Corpus: f.corpus, Lexicon: f.lexicon, Synonyms: f.synonyms()}
+	index := &forgive.Index{Survey: f.survey, Lexicon: f.lexicon, Synonyms: f.synonyms()}
 	for i := range f.config.Fields {
 		if f.analyzers[i] != nil && (text.Field == "" || i == f.fieldNamed(text.Field)) {
 			index.Fields = append(index.Fields, forgive.Field{Number: i, Boost: f.weightOf(i), Analyzer: f.analyzers[i]})
@@ -199,9 +200,9 @@ func (f *forgiver) gather(ctx context.Context, need forgive.Need, least float64)
 	}
 	f.matches = t.matches
 	found = slices.DeleteFunc(found, func(r *ranked) bool { return f.candidates[r.Place] != nil })
-	evidence, err := f.examine(ctx, found)
+	evidence, err := f.examine(found)
 	for i := 0; i < len(found) && err == nil; i++ {
-		c, s := &candidate{Evidence: evidence[forgive.Place(found[i].Place)], ranked: found[i]}, f.shards[found[i].Shard]
+		c, s := &candidate{Evidence: &evidence[i], ranked: found[i]}, f.shards[found[i].Shard]
 		err = s.Read(func() { c.factor = t.boosts.factor(s, c.Doc) })
 		c.fit = c.score/c.factor + c.Fit
 		if f.candidates[c.Place] = c; f.best == nil || compareFits(c, f.best) < 0 {
@@ -215,12 +216,14 @@ func compareFits(x, y *candidate) int {
 	return cmp.Or(cmp.Compare(y.fit, x.fit), slices.Compare(x.id, y.id))
 }
 
-func (f *forgiver) examine(ctx context.Context, matches []*ranked) (map[forgive.Place]*forgive.Evidence, error) {
+// examine sorts some matches by their places, and returns the evidence of each.
+func (f *forgiver) examine(matches []*ranked) ([]forgive.Evidence, error) {
+	slices.SortFunc(matches, func(x, y *ranked) int { return cmp.Or(cmp.Compare(x.Shard, y.Shard), cmp.Compare(x.Doc, y.Doc)) })
 	places := make([]forgive.Place, len(matches))
 	for i, r := range matches {
 		places[i] = forgive.Place(r.Place)
 	}
-	return f.Examine(ctx, places)
+	return f.Examine(places)
 }
 
 // rescore keeps the candidates that match, with their final fits.

@@ -1,7 +1,6 @@
 package index
 
 import (
-	"context"
 	"slices"
 	"strings"
 
@@ -10,20 +9,27 @@ import (
 )
 
 // evidenceFor returns that of each of some matches.
-func (f *forgiver) evidenceFor(ctx context.Context, matches []*ranked) ([]*forgive.Evidence, error) {
-	others, err := f.examine(ctx, slices.DeleteFunc(slices.Clone(matches), func(r *ranked) bool { return f.candidates[r.Place] != nil }))
+func (f *forgiver) evidenceFor(matches []*ranked) ([]*forgive.Evidence, error) {
+	others := slices.DeleteFunc(slices.Clone(matches), func(r *ranked) bool { return f.candidates[r.Place] != nil })
+	found, err := f.examine(others)
+	examined := make(map[Place]*forgive.Evidence, len(found))
+	for i := range found {
+		examined[others[i].Place] = &found[i]
+	}
 	evidence := make([]*forgive.Evidence, len(matches))
 	for i, r := range matches {
-		if evidence[i] = others[forgive.Place(r.Place)]; evidence[i] == nil {
-			evidence[i] = f.candidates[r.Place].Evidence
+		if c := f.candidates[r.Place]; c != nil {
+			evidence[i] = c.Evidence
+		} else {
+			evidence[i] = examined[r.Place]
 		}
 	}
 	return evidence, err
 }
 
 // report says what was forgiven of each hit, and of the best match. It keeps the hits' evidence for their highlights.
-func (f *forgiver) report(ctx context.Context, result *Result, page []*ranked) (err error) {
-	if f.onPage, err = f.evidenceFor(ctx, page); err != nil {
+func (f *forgiver) report(result *Result, page []*ranked) (err error) {
+	if f.onPage, err = f.evidenceFor(page); err != nil {
 		return err
 	}
 	for i, evidence := range f.onPage {

@@ -140,11 +140,11 @@ func (x *explainer) addConditions(e *Explanation, place Place) error {
 		switch q := condition.(type) {
 		case Optional:
 		case *planned:
-			evidence, err := q.Examine(x.ctx, []forgive.Place{forgive.Place(place)})
+			evidence, err := q.Examine([]forgive.Place{forgive.Place(place)})
 			if err != nil {
 				return err
 			}
-			e.Conditions = append(e.Conditions, q.conditionsFor(evidence[forgive.Place(place)])...)
+			e.Conditions = append(e.Conditions, q.conditionsFor(&evidence[0])...)
 		default:
 			e.Conditions = append(e.Conditions, Condition{x.describeQuery(q), met})
 		}

@@ -268,7 +268,7 @@ func (s *search) result(ctx context.Context) (result *Result, err error) {
 		}
 	}
 	if s.forgiver != nil {
-		if err := s.forgiver.report(ctx, result, best); err != nil {
+		if err := s.forgiver.report(result, best); err != nil {
 			return nil, err
 		}
 	}

@@ -73,7 +73,6 @@ type unionScratch struct {
 
 var unionScratches = sync.Pool{New: func() any { return new(unionScratch) }}
 
-// unite encodes the members' occurrences as the writer would one term's, so that a union is read like any term.
 func (f *Field) unite(members iter.Seq2[Term, uint32]) Term {
 	s := unionScratches.Get().(*unionScratch)
 	defer unionScratches.Put(s)
@@ -83,18 +82,35 @@ func (f *Field) unite(members iter.Seq2[Term, uint32]) Term {
 		s.docs = s.postings.AppendDocs(s.docs[:0], 0, End)
 		s.found = s.postings.AppendOccurrences(s.found, s.docs, offset, &s.hits)
 	}
-	if len(s.found) == 0 {
+	s.sortFound()
+	return s.encode(f, slices.Compact(s.found))
+}
+
+// TermAt returns a term with some ascending occurrences, as Postings.AppendOccurrences gives them. It has no ordinal.
+func (f *Field) TermAt(occurrences []uint64) Term {
+	s := unionScratches.Get().(*unionScratch)
+	defer unionScratches.Put(s)
+	return s.encode(f, occurrences)
+}
+
+// encode does as the writer would with one term's occurrences, so that they are read like any term.
+func (s *unionScratch) encode(f *Field, occurrences []uint64) Term {
+	if len(occurrences) == 0 {
 		return Term{}
 	}
-	s.sortFound()
-	lengths := f.Lengths()
-	s.occurrences, s.lengths = s.occurrences[:0], sized(s.lengths, lengths.Len())
-	for _, found := range slices.Compact(s.found) {
+	s.occurrences = s.occurrences[:0]
+	for _, found := range occurrences {
 		s.occurrences = append(s.occurrences, occurrence(found))
-		s.lengths[found>>32] = uint32(lengths.At(int(found >> 32)))
 	}
-	var documents int
-	s.encoded, documents = s.encoder.append(s.encoded[:0], s.occurrences, s.lengths)
+	documents := s.encoder.group(s.occurrences)
+	if lengths := f.Lengths(); documents > BlockSize { // A single block has no bound.
+		s.lengths, s.docs = sized(s.lengths, lengths.Len()), sized(s.docs, documents)
+		lengths.Gather(s.docs, s.encoder.docs[:documents])
+		for i, length := range s.docs {
+			s.lengths[s.encoder.docs[i]] = length
+		}
+	}
+	s.encoded = s.encoder.appendGrouped(s.encoded[:0], documents, s.lengths)
 	postings := slices.Concat(s.encoded, make([]byte, slack))
 	return Term{Documents: uint32(documents), length: int64(len(s.encoded)), union: &postings}
 }

@@ -33,7 +33,7 @@ func (p *planner) addCharacters(from, to int) {
 func (p *planner) addRun(f field, form Form) int64 {
 	terms := f.Analyzer.Query(p.join(form.From, form.To), analysis.MatchPhrase)
 	if len(terms) == 1 { // It is a bigram, which addTerms has added.
-		return p.count(f, terms[0].Text)[0]
+		return p.count(f, terms[0].Text)
 	}
 	return p.add(f, form, terms...)
 }
@@ -56,7 +56,7 @@ func (p *planner) addTerms(f field, from, to int) {
 		switch {
 		case f.Analyzer.Name() != analysis.Chinese && !f.bulky:
 			form.Kind, form.quality = Marks, marksQuality
-			p.addBest(f, propose(form, p.lexicon(f, true).Under(analysis.Bare(term.Text)), isWhole))
+			p.addBest(f, propose(nil, form, p.lexicon(f, true).Under(analysis.Bare(term.Text)), isWhole))
 		case f.Analyzer.Name() == analysis.Chinese && term.Width() > 1 && form.To-form.From < to-from && !p.Sentence && (p.first != nil || p.isRare(documents)):
 			form.quality = recutQuality
 			p.addRun(f, form)

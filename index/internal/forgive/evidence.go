@@ -1,7 +1,6 @@
 package forgive
 
 import (
-	"context"
 	"math"
 	"slices"
 
@@ -33,7 +32,6 @@ type Evidence struct {
 
 	// doubts has each word's least.
 	doubts []Doubt
-	hits   []hit
 }
 
 // A hit is an occurrence of a form.
@@ -61,30 +59,49 @@ const (
 	pairGain     = 0.15 // The same, in a sentence.
 )
 
-// Examine returns the evidence of each of some documents.
-func (p *Plan) Examine(ctx context.Context, places []Place) (map[Place]*Evidence, error) {
-	found := make(map[Place]*Evidence, len(places))
-	for _, place := range places {
-		found[place] = &Evidence{Best: make([]*Form, len(p.Words)), doubts: make([]Doubt, len(p.Words))}
-	}
-	alternatives := make([]rank.Alternative, len(p.Forms))
-	for i := range p.Forms {
-		alternatives[i] = p.Forms[i].Alternative
-	}
-	err := p.index.Occurrences(ctx, alternatives, ByShard(places), func(o rank.Occurrence) {
-		e, form := found[Place{o.Shard, o.Doc}], &p.Forms[o.Alternative]
-		if len(e.Forms) == 0 || e.Forms[len(e.Forms)-1] != o.Alternative {
-			e.Forms = append(e.Forms, o.Alternative)
+// Examine returns the evidence of each of some documents, which are in order of shard and then of number.
+func (p *Plan) Examine(places []Place) ([]Evidence, error) {
+	evidence, words := make([]Evidence, len(places)), len(p.Words)
+	best, doubts := make([]*Form, len(places)*words), make([]Doubt, len(places)*words)
+	j := judge{Plan: p, words: make([]wordInField, words), forms: make([]int, 0, len(places)*words)}
+	var docs []uint32
+	var buffer []rank.Occurrence
+	for first := 0; first < len(places); first += len(docs) {
+		docs = docs[:0]
+		for i := first; i < len(places) && places[i].Shard == places[first].Shard; i++ {
+			docs = append(docs, places[i].Doc)
 		}
-		if len(e.hits) < maxHits || e.hits[len(e.hits)-maxHits].Form != form {
-			e.hits = append(e.hits, hit{Form: form, position: int(o.Position), length: int(o.Length)})
+		found, err := p.index.AppendOccurrences(buffer[:0], p.alternatives, places[first].Shard, docs)
+		if buffer = found; err != nil {
+			return nil, err
 		}
-	})
-	j := judge{Plan: p, words: make([]wordInField, len(p.Words))}
-	for _, e := range found {
-		j.judge(e)
+		for i, doc := range docs {
+			e, own := &evidence[first+i], 0
+			for own < len(found) && found[own].Doc == doc {
+				own++
+			}
+			e.Best, e.doubts, best, doubts = best[:words], doubts[:words], best[words:], doubts[words:]
+			j.read(e, found[:own])
+			j.judge(e)
+			found = found[own:]
+		}
 	}
-	return found, err
+	return evidence, nil
+}
+
+// read takes the occurrences in one document.
+func (j *judge) read(e *Evidence, occurrences []rank.Occurrence) {
+	first := len(j.forms)
+	j.hits = j.hits[:0]
+	for i, o := range occurrences {
+		if i == 0 || occurrences[i-1].Alternative != o.Alternative {
+			j.forms = append(j.forms, o.Alternative)
+		}
+		if i < maxHits || occurrences[i-maxHits].Alternative != o.Alternative {
+			j.hits = append(j.hits, hit{Form: &j.Forms[o.Alternative], position: int(o.Position), length: int(o.Length)})
+		}
+	}
+	e.Forms = slices.Clip(j.forms[first:])
 }
 
 // LacksWords reports whether a document has no form of some word that says much.
@@ -112,6 +129,9 @@ func ByShard(places []Place) map[int][]uint32 {
 type judge struct {
 	*Plan
 	words []wordInField
+	// hits are those of the document at hand, and forms is the memory of each Evidence.Forms.
+	hits  []hit
+	forms []int
 }
 
 type wordInField struct {
@@ -141,22 +161,22 @@ func (j *judge) judge(e *Evidence) {
 	anywhere := j.share(func(wordInField) float64 { return 1 })
 	strongest := j.index.strongest().Boost
 	for _, f := range j.index.Fields {
-		first := slices.IndexFunc(e.hits, func(h hit) bool { return h.Field == f.Number })
+		first := slices.IndexFunc(j.hits, func(h hit) bool { return h.Field == f.Number })
 		if first < 0 {
 			continue
 		}
 		end := first
-		for end < len(e.hits) && e.hits[end].Field == f.Number {
+		for end < len(j.hits) && j.hits[end].Field == f.Number {
 			end++
 		}
-		if fit := j.fitIn(e, e.hits[first:end], f.Boost, strongest); fit > e.Fit || first == 0 && e.Fit == 0 {
-			e.Fit, e.Field, e.InLongText = fit, f.Number, e.hits[first].length > longText
+		if fit := j.fitIn(e, j.hits[first:end], f.Boost, strongest); fit > e.Fit || first == 0 && e.Fit == 0 {
+			e.Fit, e.Field, e.InLongText = fit, f.Number, j.hits[first].length > longText
 		}
 	}
 	if !j.Sentence {
 		e.Fit += strongest * anywhereGain * math.Pow(anywhere, 4)
 	}
-	e.Fit, e.hits = j.Scale*e.Fit, nil
+	e.Fit *= j.Scale
 }
 
 // share is the mean of something over the words, by their weights and the qualities of their forms. A stop word

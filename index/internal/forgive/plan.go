@@ -23,7 +23,7 @@ const MaxWords = 100
 
 // Index is what a planner knows of a package.
 type Index struct {
-	*rank.Corpus
+	*rank.Survey
 	// Fields are the text fields to search.
 	Fields   []Field
 	Lexicon  func(context.Context, lexicon.Subject) (lexicon.Lexicon, error)
@@ -73,7 +73,8 @@ type Form struct {
 
 	doubt Doubt
 	// quality is 1 for what was typed, and less for the rest.
-	quality   float64
+	quality float64
+	// documents counts those of a phrase only up to phraseCount.
 	documents int64
 	// terms is about how much the form adds to the length of a field.
 	terms float64
@@ -110,6 +111,8 @@ type Plan struct {
 	Scale float64
 
 	index *Index
+	// alternatives are those of the forms.
+	alternatives []rank.Alternative
 }
 
 // NewPlan plans for a text of 1 to MaxWords words. A first plan, with no evidence, takes the words that documents have to be
@@ -128,6 +131,10 @@ func NewPlan(ctx context.Context, index *Index, text string, first *Evidence) (*
 	p.weighWords()
 	p.weighForms()
 	p.findScale()
+	p.alternatives = make([]rank.Alternative, len(p.Forms))
+	for i := range p.Forms {
+		p.alternatives[i] = p.Forms[i].Alternative
+	}
 	return p.Plan, nil
 }
 

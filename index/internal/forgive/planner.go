@@ -21,8 +21,8 @@ const (
 	// A word is rare, and so may be a mistake, in fewer than fewDocuments or one in rareShare.
 	fewDocuments, rareShare = 3, 5000
 
-	// Of the terms that a lexicon proposes for one purpose, the first maxCounted that are live are compared, and maxKept kept.
-	maxCounted, maxKept = 128, 16
+	// Of the terms that a lexicon proposes for one purpose, the best maxKept are kept.
+	maxKept = 16
 	// phraseCount is how far the documents with a phrase are counted.
 	phraseCount = 200
 
@@ -53,7 +53,7 @@ type field struct {
 
 func (p *planner) readWords() error {
 	for _, f := range p.index.Fields {
-		documents, length, err := p.index.Totals(p.ctx, f.Number)
+		documents, length, err := p.index.Totals(f.Number)
 		if err != nil {
 			return err
 		}
@@ -151,33 +151,31 @@ func (p *planner) lexicon(f field, cjk bool) (l lexicon.Lexicon) {
 	return l
 }
 
-func (p *planner) count(f field, texts ...string) (counts []int64) {
-	if p.err == nil && len(texts) > 0 {
-		counts, p.err = p.index.DocumentsWith(p.ctx, f.Number, texts)
+// find returns nothing after an error.
+func (p *planner) find(f field, terms ...analysis.QueryTerm) (found *rank.Found) {
+	if p.err == nil && len(terms) > 0 {
+		found, p.err = p.index.Find(f.Number, terms)
 	}
-	if p.err != nil {
-		return make([]int64, len(texts))
+	if p.err != nil || found == nil {
+		return &rank.Found{}
 	}
-	return counts
+	return found
+}
+
+func (p *planner) count(f field, term string) int64 {
+	return p.find(f, analysis.QueryTerm{Text: term}).Documents
 }
 
 // add adds a form with some terms if a document has them, and returns how many do.
 func (p *planner) add(f field, form Form, terms ...analysis.QueryTerm) int64 {
-	switch {
-	case p.err != nil || len(terms) == 0:
-	case len(terms) == 1 && !terms[0].Prefix && len(terms[0].Variants) == 0:
-		form.documents = p.count(f, terms[0].Text)[0]
-	default:
-		form.documents, p.err = p.index.Count(p.ctx, f.Number, terms, phraseCount)
+	found := p.find(f, terms...)
+	if form.documents = found.Documents; form.documents == 0 {
+		return 0
 	}
-	if form.documents > 0 {
-		p.keep(f, form, terms)
+	if len(terms) > 1 {
+		form.documents = min(form.documents, phraseCount)
 	}
-	return form.documents
-}
-
-func (p *planner) keep(f field, form Form, terms []analysis.QueryTerm) {
-	form.Alternative = rank.Alternative{Field: f.Number, Terms: terms}
+	form.Alternative = rank.Alternative{Field: f.Number, Terms: terms, Found: found}
 	if form.terms = cmp.Or(form.terms, float64(len(terms))); isCJK(terms[0].Text) {
 		// A dictionary gives about two terms for three characters, and bigrams one for each.
 		if form.terms = float64(form.width()); f.Analyzer.Name() == analysis.Chinese {
@@ -185,64 +183,100 @@ func (p *planner) keep(f field, form Form, terms []analysis.QueryTerm) {
 		}
 	}
 	p.Forms = append(p.Forms, form)
+	return form.documents
 }
 
 // A proposal is a form of one term that may or may not be live.
 type proposal struct {
 	*Form
-	text      string
+	text string
+	// documents is the most that could have the term, until they are counted.
 	documents int64
 }
 
-func propose(form Form, terms iter.Seq[lexicon.Term], wanted func(lexicon.Term) bool) (proposals []proposal) {
+func offer(form *Form, term lexicon.Term) proposal {
+	return proposal{form, term.Text, int64(term.Documents)}
+}
+
+// propose appends the wanted ones of some terms.
+func propose(proposals []proposal, form Form, terms iter.Seq[lexicon.Term], wanted func(lexicon.Term) bool) []proposal {
+	var shared *Form
 	for term := range terms {
-		if wanted(term) {
-			proposals = append(proposals, proposal{Form: &form, text: term.Text})
+		if !wanted(term) {
+			continue
 		}
+		if shared == nil {
+			shared = new(form)
+		}
+		proposals = append(proposals, offer(shared, term))
 	}
 	return proposals
 }
 
 func isWhole(term lexicon.Term) bool { return !term.Piece }
 
-// addBest adds the best of proposals for the same words, but for those that the words have already.
+func compareProposals(x, y proposal) int {
+	switch {
+	case x.quality != y.quality:
+		return cmp.Compare(y.quality, x.quality)
+	case x.documents != y.documents:
+		return cmp.Compare(y.documents, x.documents)
+	}
+	return cmp.Or(cmp.Compare(len(x.text), len(y.text)), cmp.Compare(x.text, y.text))
+}
+
+// addBest adds the best of proposals for the same words, but for those that the words have already. It counts them
+// in the order of their bounds, until no other can be among the best.
 func (p *planner) addBest(f field, proposals []proposal) {
-	if len(proposals) == 0 {
-		return
-	}
-	seen := map[string]bool{}
-	for _, form := range p.Forms {
-		if form.Field == f.Number && form.From == proposals[0].From && form.To == proposals[0].To && len(form.Terms) == 1 && !form.Terms[0].Prefix {
-			seen[form.Terms[0].Text] = true
-		}
-	}
-	order := make([]*proposal, len(proposals))
-	for i := range proposals {
-		order[i] = &proposals[i]
-	}
-	slices.SortFunc(order, func(x, y *proposal) int {
-		return cmp.Or(cmp.Compare(y.quality, x.quality), cmp.Compare(len(x.text), len(y.text)), cmp.Compare(x.text, y.text), cmp.Compare(x.doubt, y.doubt))
-	})
-	var live []*proposal
-	for _, next := range order {
-		if len(live) == maxCounted || p.err != nil {
+	var best []proposal
+	for _, next := range distinct(proposals) {
+		if len(best) == maxKept && compareProposals(best[maxKept-1], next) < 0 || p.err != nil {
 			break
 		}
-		if !seen[next.text] {
-			seen[next.text] = true
-			if next.documents = p.count(f, next.text)[0]; next.documents > 0 {
-				live = append(live, next)
-			}
+		if p.has(f, next) {
+			continue
+		}
+		if next.documents = p.count(f, next.text); next.documents > 0 {
+			at, _ := slices.BinarySearchFunc(best, next, compareProposals)
+			best = slices.Insert(best, at, next)
+			best = best[:min(len(best), maxKept)]
 		}
 	}
-	slices.SortStableFunc(live, func(x, y *proposal) int {
-		return cmp.Or(cmp.Compare(y.quality, x.quality), cmp.Compare(y.documents, x.documents))
-	})
-	for _, best := range live[:min(len(live), maxKept)] {
-		form := *best.Form
-		form.documents = best.documents
-		p.keep(f, form, []analysis.QueryTerm{{Text: best.text}})
+	for _, kept := range best {
+		p.add(f, *kept.Form, analysis.QueryTerm{Text: kept.text})
 	}
+}
+
+// distinct leaves the best proposal of each term, with the sum of their bounds, and sorts those.
+func distinct(proposals []proposal) []proposal {
+	slices.SortFunc(proposals, func(x, y proposal) int {
+		if order := strings.Compare(x.text, y.text); order != 0 {
+			return order
+		}
+		return cmp.Or(cmp.Compare(y.quality, x.quality), cmp.Compare(x.doubt, y.doubt))
+	})
+	kept := proposals[:0]
+	for _, next := range proposals {
+		if last := len(kept) - 1; last >= 0 && kept[last].text == next.text {
+			kept[last].documents += next.documents
+		} else {
+			kept = append(kept, next)
+		}
+	}
+	slices.SortFunc(kept, compareProposals)
+	return kept
+}
+
+// has reports whether the words of a proposal have its term as a form.
+func (p *planner) has(f field, proposed proposal) bool {
+	for i := range p.Forms {
+		form := &p.Forms[i]
+		if form.From == proposed.From && form.To == proposed.To && form.Field == f.Number &&
+			len(form.Terms) == 1 && !form.Terms[0].Prefix && form.Terms[0].Text == proposed.text {
+			return true
+		}
+	}
+	return false
 }
 
 // refine returns a word's term, or "" for a stop word.

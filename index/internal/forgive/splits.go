@@ -82,7 +82,7 @@ func (s *splitter) isPart(start, end int) bool {
 	known, asked := s.known[part]
 	if !asked {
 		term := s.field.refine(part)
-		known = term == "" && s.rare || term != "" && s.count(s.field, term)[0] > 0
+		known = term == "" && s.rare || term != "" && s.count(s.field, term) > 0
 		s.known[part] = known
 	}
 	return known

@@ -1,7 +1,6 @@
 package forgive
 
 import (
-	"bytes"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -63,42 +62,52 @@ func (p *planner) corrections(f field, at, most int, rare bool) (proposals []pro
 	if limit == 0 {
 		return nil
 	}
-	speller := lexicon.NewSpeller(bare)
-	var tails lexicon.Tails
+	c := corrector{field: f, speller: lexicon.NewSpeller(bare)}
 	if rare { // A common word is no misspelling of a word that may not even exist.
-		tails = speller.Tails(f.Analyzer.Endings())
+		c.endings, c.tails = c.speller.Endings(f.Analyzer.Endings(), limit)
 	}
-	p.lexicon(f, false).Near(speller, limit, func(near lexicon.Near) {
+	var forms [len(typoQuality)]Form
+	for typos := range forms {
+		forms[typos] = Form{From: at, To: at + 1, Kind: Typo, doubt: max(Doubt(typos), doubtful), quality: typoQuality[typos]}
+	}
+	p.lexicon(f, false).Near(c.speller, c.tails, limit, func(near lexicon.Near) {
 		if len(bare)-len(near.Key) > longestEnding+limit {
 			return
 		}
-		if typos := f.typosIn(speller, &tails, near); typos <= near.Limit {
-			form := Form{From: at, To: at + 1, Kind: Typo, doubt: max(Doubt(typos), doubtful), quality: typoQuality[typos]}
-			proposals = append(proposals, proposal{Form: &form, text: near.Text})
+		if typos := c.typosIn(&near); typos <= near.Limit {
+			proposals = append(proposals, offer(&forms[typos], near.Term))
 		}
 	})
 	return proposals
 }
 
-// typosIn returns the fewest typos between a word and the term, or a word whose stem that is.
-func (f field) typosIn(speller *lexicon.Speller, tails *lexicon.Tails, near lexicon.Near) int {
+// A corrector compares one word with terms.
+type corrector struct {
+	field
+	speller *lexicon.Speller
+	// endings are those that the word may have, and tails says where.
+	endings []lexicon.Ending
+	tails   lexicon.Tails
+}
+
+// typosIn returns the fewest typos between the word and a term, or a word whose stem that is.
+func (c *corrector) typosIn(near *lexicon.Near) int {
 	last := near.Key[near.Last:]
-	fewest := speller.Typos(speller.Read(near.Before, last))
-	endings := f.Analyzer.Endings()
-	if len(endings) == 0 || near.Last == 0 {
+	fewest := c.speller.Typos(c.speller.Read(near.Before, last))
+	if len(c.endings) == 0 || near.Last == 0 {
 		return fewest
 	}
-	for _, link := range [...]string{last, "", last + last} {
-		linked := speller.Read(near.Before, link)
-		if !tails.Allow(linked, min(near.Limit, fewest-1)) {
-			continue
-		}
-		for _, ending := range endings {
-			typos := speller.Typos(speller.Read(linked, ending))
-			if typos < fewest && typos <= near.Limit && f.refine(near.Key[:near.Last]+link+ending) == near.Key {
-				fewest = typos
+	linked := near.Before
+	for repeats := range 3 { // Of the last letter.
+		for i := 0; i < len(c.endings) && c.tails.Allow(&linked, min(near.Limit, fewest-1)); i++ {
+			if ending := &c.endings[i]; ending.Allow(&linked, min(near.Limit, fewest-1)) {
+				typos := c.speller.Typos(c.speller.Read(linked, ending.Text))
+				if typos < fewest && typos <= near.Limit && c.refine(near.Key[:near.Last]+strings.Repeat(last, repeats)+ending.Text) == near.Key {
+					fewest = typos
+				}
 			}
 		}
+		linked = c.speller.Read(linked, last)
 	}
 	return fewest
 }
@@ -128,48 +137,12 @@ func (p *planner) addSoundAlikes(f field, at int) {
 	if strings.ContainsFunc(bare, func(r rune) bool { return r < 'a' || r > 'z' }) {
 		return
 	}
-	own := consonants(nil, f.refine(bare))
-	if len(own) < 2 || len(own) < alone && len(p.Words) == 1 {
+	stem := f.refine(bare)
+	if heard := len(lexicon.Consonants(nil, stem)); heard < 2 || heard < alone && len(p.Words) == 1 {
 		return
 	}
-	var buffer []byte
 	form := Form{From: at, To: at + 1, Kind: Typo, doubt: farFetched, quality: soundAlikeQuality}
-	p.addBest(f, propose(form, p.lexicon(f, false).StartingWith(bare[:1]), func(term lexicon.Term) bool {
-		if term.Piece || max(len(term.Key)-len(bare), len(bare)-len(term.Key)) > lengthGap {
-			return false
-		}
-		buffer = consonants(buffer[:0], term.Key)
-		return bytes.Equal(buffer, own)
+	p.addBest(f, propose(nil, form, p.lexicon(f, false).SoundingLike(stem), func(term lexicon.Term) bool {
+		return !term.Piece && max(len(term.Key)-len(bare), len(bare)-len(term.Key)) <= lengthGap
 	}))
-}
-
-// consonants appends those that are heard in an English word, with one letter for those that sound alike.
-func consonants(heard []byte, word string) []byte {
-	for i := range len(word) {
-		letter, beforeH := word[i], strings.HasPrefix(word[i+1:], "h")
-		switch letter {
-		case 'a', 'e', 'i', 'o', 'u', 'y', 'h', 'w':
-			continue
-		case 'c', 'q':
-			if letter = 'k'; i+1 < len(word) && strings.IndexByte("eiy", word[i+1]) >= 0 {
-				letter = 's'
-			}
-		case 'z':
-			letter = 's'
-		case 'j':
-			letter = 'g'
-		case 'g':
-			if beforeH && i > 0 {
-				continue
-			}
-		case 'p':
-			if beforeH {
-				letter = 'f'
-			}
-		}
-		if len(heard) == 0 || heard[len(heard)-1] != letter {
-			heard = append(heard, letter)
-		}
-	}
-	return heard
 }

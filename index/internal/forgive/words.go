@@ -90,7 +90,7 @@ func (p *planner) addAsTyped(f field, at int) (documents int64) {
 }
 
 func (p *planner) hasSigned(word Word) bool {
-	return slices.ContainsFunc(p.fields, func(f field) bool { return p.count(f, word.Signed)[0] > 0 })
+	return slices.ContainsFunc(p.fields, func(f field) bool { return p.count(f, word.Signed) > 0 })
 }
 
 // keys returns what a word may be filed under. Marks can change what a stemmer does.
@@ -107,10 +107,10 @@ func (f field) keys(word string) []string {
 func (p *planner) spellings(f field, form Form, word string, wanted func(lexicon.Term) bool) (proposals []proposal) {
 	own := f.refine(word)
 	for _, key := range f.keys(word) {
-		proposals = append(proposals, propose(form, p.lexicon(f, false).Under(key), func(term lexicon.Term) bool {
+		proposals = propose(proposals, form, p.lexicon(f, false).Under(key), func(term lexicon.Term) bool {
 			// A plain term that is not the word's own is the stem of another word.
 			return wanted(term) && (term.Text != term.Key || term.Text == own || term.Text == f.refine(analysis.Bare(word)))
-		})...)
+		})
 	}
 	return proposals
 }
@@ -130,7 +130,7 @@ func (p *planner) addCompletions(f field, at int) {
 	}
 	var proposals []proposal
 	if long := len(bare) >= bulkyLetters; long || !united {
-		proposals = propose(form, p.lexicon(f, false).StartingWith(bare), func(term lexicon.Term) bool {
+		proposals = propose(nil, form, p.lexicon(f, false).StartingWith(bare), func(term lexicon.Term) bool {
 			return (!term.Piece || long && term.Key != bare) && (!united || !strings.HasPrefix(term.Text, typed))
 		})
 	}
@@ -139,12 +139,12 @@ func (p *planner) addCompletions(f field, at int) {
 	for end := max(len(bare)-longestEnding, 2); end < len(bare); end++ {
 		for _, ending := range f.Analyzer.Endings() {
 			if len(ending) > len(bare)-end && strings.HasPrefix(ending, bare[end:]) {
-				proposals = append(proposals, propose(form, p.lexicon(f, false).Under(f.refine(bare[:end]+ending)), isWhole)...)
+				proposals = propose(proposals, form, p.lexicon(f, false).Under(f.refine(bare[:end]+ending)), isWhole)
 			}
 		}
 	}
 	if end := len(bare) - 1; end > 1 && bare[end] == bare[end-1] && f.Analyzer.Refines() { // As runn has.
-		proposals = append(proposals, propose(form, p.lexicon(f, false).Under(bare[:end]), isWhole)...)
+		proposals = propose(proposals, form, p.lexicon(f, false).Under(bare[:end]), isWhole)
 	}
 	p.addBest(f, proposals)
 }
@@ -153,7 +153,7 @@ func (p *planner) addCompletions(f field, at int) {
 func (p *planner) hasMany(f field, prefix string) bool {
 	live := map[string]bool{}
 	for term := range p.lexicon(f, false).StartingWith(analysis.Bare(prefix)) {
-		if strings.HasPrefix(term.Text, prefix) && p.count(f, term.Text)[0] > 0 {
+		if strings.HasPrefix(term.Text, prefix) && p.count(f, term.Text) > 0 {
 			if live[term.Text] = true; len(live) > maxKept/2 {
 				return true
 			}
@@ -176,9 +176,9 @@ func (p *planner) addJoined(f field, from int) {
 		open := p.unfinished && to == len(p.Words) && len(bare) >= unfinishedLetters
 		if open || hasDigit(p.Words[to-1].Text) && !hasDigit(p.Words[to-2].Text) {
 			form.quality *= unfinishedQuality
-			proposals = append(proposals, propose(form, p.lexicon(f, false).StartingWith(bare), func(term lexicon.Term) bool {
+			proposals = propose(proposals, form, p.lexicon(f, false).StartingWith(bare), func(term lexicon.Term) bool {
 				return open || !hasDigit(term.Key[len(bare):min(len(bare)+1, len(term.Key))]) // mate60pro, but not mate600
-			})...)
+			})
 		}
 		p.addBest(f, proposals)
 	}
@@ -206,9 +206,9 @@ func (p *planner) addParts(f field, at int) {
 		rest := utf8.RuneCountInString(term.Key) - letters
 		switch afterArticle := rest == 2 && strings.HasPrefix(term.Key, "ال"); {
 		case last && (letters >= plausibleWord && rest >= plausibleRest || afterArticle):
-			proposals = append(proposals, proposal{Form: &likely, text: term.Text})
+			proposals = append(proposals, offer(&likely, term))
 		case rest >= leastRest:
-			proposals = append(proposals, proposal{Form: &unlikely, text: term.Text})
+			proposals = append(proposals, offer(&unlikely, term))
 		}
 	}
 	if letters >= shortest && !hasDigit(stem) {

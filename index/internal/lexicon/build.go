@@ -2,6 +2,8 @@ package lexicon
 
 import (
 	"context"
+	"maps"
+	"math"
 	"slices"
 	"strings"
 	"sync"
@@ -60,22 +62,29 @@ func (s *Shelf) Lexicon(ctx context.Context, subject Subject, shards []Shard) (L
 	}
 	// A search that is stopped leaves what it has read for the next.
 	defer func() { kept.lexicon = lexicon }()
+	// The first shards are many and alike. They are merged less eagerly, and at last into one segment.
+	first, ratio := len(lexicon) == 0, 8
+	if first {
+		ratio = 2
+	}
 	for _, s := range shards {
 		if err := ctx.Err(); err != nil {
 			return nil, err
 		}
 		if missing[s.Checksum] {
-			if err := s.Read(func() { lexicon = lexicon.with(readSegment(s, subject), shards) }); err != nil {
+			if err := s.Read(func() { lexicon = lexicon.with(readSegment(s, subject), ratio, shards) }); err != nil {
 				return nil, err
 			}
 		}
 	}
+	if last := len(lexicon) - 1; first && last > 0 {
+		lexicon = lexicon[:last].with(lexicon[last], math.MaxInt32, shards)
+	}
 	return lexicon, nil
 }
 
-// with adds a segment, and merges so that each is much larger than the next.
-func (l Lexicon) with(added *segment, current []Shard) Lexicon {
-	const ratio = 8
+// with adds a segment, and merges so that each is over so many times as large as the next.
+func (l Lexicon) with(added *segment, ratio int, current []Shard) Lexicon {
 	for ; len(l) > 0 && len(l[len(l)-1].ends) <= ratio*len(added.ends)+ratio; l = l[:len(l)-1] {
 		added = merge(l[len(l)-1], added)
 		added.shards = slices.DeleteFunc(added.shards, func(checksum uint64) bool {
@@ -87,21 +96,21 @@ func (l Lexicon) with(added *segment, current []Shard) Lexicon {
 
 // segmentWriter takes entries in order.
 type segmentWriter struct {
-	entries strings.Builder
-	ends    []uint32
+	entries         strings.Builder
+	ends, documents []uint32
 }
 
-func (w *segmentWriter) add(entry string) {
+func (w *segmentWriter) add(entry string, documents uint32) {
 	w.entries.WriteString(entry)
-	w.ends = append(w.ends, uint32(w.entries.Len()))
+	w.ends, w.documents = append(w.ends, uint32(w.entries.Len())), append(w.documents, documents)
 }
 
 func (w *segmentWriter) finish(shards ...uint64) *segment {
-	return &segment{entries: w.entries.String(), ends: w.ends, shards: shards}
+	return &segment{entries: w.entries.String(), ends: w.ends, documents: w.documents, shards: shards}
 }
 
 func merge(x, y *segment) *segment {
-	w := segmentWriter{ends: make([]uint32, 0, len(x.ends)+len(y.ends))}
+	w := segmentWriter{ends: make([]uint32, 0, len(x.ends)+len(y.ends)), documents: make([]uint32, 0, len(x.ends)+len(y.ends))}
 	w.entries.Grow(len(x.entries) + len(y.entries))
 	for i, j := 0, 0; i < len(x.ends) || j < len(y.ends); {
 		order := -1
@@ -110,14 +119,16 @@ func merge(x, y *segment) *segment {
 		} else if j < len(y.ends) {
 			order = strings.Compare(x.entry(i), y.entry(j))
 		}
-		if order > 0 {
-			w.add(y.entry(j))
-		} else {
-			w.add(x.entry(i))
+		switch {
+		case order < 0:
+			w.add(x.entry(i), x.documents[i])
 			i++
-		}
-		if order >= 0 {
+		case order > 0:
+			w.add(y.entry(j), y.documents[j])
 			j++
+		default:
+			w.add(x.entry(i), uint32(min(uint64(x.documents[i])+uint64(y.documents[j]), math.MaxUint32)))
+			i, j = i+1, j+1
 		}
 	}
 	return w.finish(slices.Concat(x.shards, y.shards)...)
@@ -126,44 +137,43 @@ func merge(x, y *segment) *segment {
 // The dictionary is in order, and nearly all terms are their own keys. Only the other entries need sorting.
 func readSegment(s Shard, subject Subject) *segment {
 	var plain, rest segmentWriter
-	var others []string
-	eachTerm(s.Field(subject.Field).Terms(), subject.CJK, func(term []byte) {
+	others := map[string]uint32{}
+	eachTerm(s.Field(subject.Field).Terms(), subject.CJK, func(term []byte, documents uint32) {
 		if isPlain(term) {
 			plain.entries.Write(term)
-			plain.add("")
+			plain.add("", documents)
 			return
 		}
 		text := string(term)
 		if key := analysis.Bare(text); key == text {
-			plain.add(text)
+			plain.add(text, documents)
 		} else if key != "" {
-			others = append(others, key+beforeTerm+text)
+			others[key+beforeTerm+text] = documents
 		}
 		for _, piece := range Pieces(text) {
-			others = append(others, piece+beforeWhole+text)
+			others[piece+beforeWhole+text] = documents
 		}
 	})
-	slices.Sort(others)
-	for _, entry := range slices.Compact(others) {
-		rest.add(entry)
+	for _, entry := range slices.Sorted(maps.Keys(others)) {
+		rest.add(entry, others[entry])
 	}
 	return merge(plain.finish(s.Checksum), rest.finish())
 }
 
 // eachTerm leaves out the terms that start with =, which are no words.
-func eachTerm(terms *shard.Dictionary, cjk bool, visit func([]byte)) {
+func eachTerm(terms *shard.Dictionary, cjk bool, visit func(term []byte, documents uint32)) {
 	const firstCJK, firstHan, afterHan = "\u1100", "\u3400", "\ua000"
 	ranges := [][2]string{{"", "="}, {">", firstHan}, {afterHan, "\xff"}}
 	if cjk {
 		ranges = [][2]string{{firstCJK, "\xff"}}
 	}
 	for _, r := range ranges {
-		for term := range terms.From([]byte(r[0])) {
+		for term, entry := range terms.From([]byte(r[0])) {
 			if string(term) >= r[1] {
 				break
 			}
 			if first, _ := utf8.DecodeRune(term); analysis.IsCJK(first) == cjk {
-				visit(term)
+				visit(term, entry.Documents)
 			}
 		}
 	}

@@ -91,9 +91,19 @@ func TestExpansionsAgreeWithTwin(t *testing.T) {
 	if len(lexicon) < 2 || len(lexicon) >= len(shards) {
 		t.Fatalf("%d shards give %d segments, want some merged and some not", len(shards), len(lexicon))
 	}
+	var documents int
+	for term := range lexicon.Under("c") {
+		if term.Text == "c" {
+			documents += int(term.Documents)
+		}
+	}
+	if documents != len(shards) {
+		t.Errorf("a term of every shard has %d documents, want %d", documents, len(shards))
+	}
 	check := func(what, word string, found iter.Seq[Term], wanted func(Term) bool) {
 		got, want := map[Term]bool{}, maps.Clone(all)
 		for term := range found {
+			term.Documents = 0
 			got[term] = true
 		}
 		if maps.DeleteFunc(want, func(term Term, _ bool) bool { return !wanted(term) }); !maps.Equal(got, want) {
@@ -107,9 +117,12 @@ func TestExpansionsAgreeWithTwin(t *testing.T) {
 		if len(word) >= MinSuffix {
 			check("ending with", word, lexicon.EndingWith(word), func(term Term) bool { return term.Key != word && strings.HasSuffix(term.Key, word) })
 		}
+		check("sounding like", word, lexicon.SoundingLike(word), func(term Term) bool {
+			return term.Key[0] == word[0] && bytes.Equal(Consonants(nil, term.Key), Consonants(nil, word))
+		})
 		var near []Term
 		speller := NewSpeller(word)
-		lexicon.Near(speller, limit, func(n Near) {
+		lexicon.Near(speller, Tails{}, limit, func(n Near) {
 			if speller.Typos(speller.Read(n.Before, n.Key[n.Last:])) <= n.Limit {
 				near = append(near, n.Term)
 			}
@@ -119,6 +132,24 @@ func TestExpansionsAgreeWithTwin(t *testing.T) {
 			typos := typosBetween(key, typed)
 			return !term.Piece && (typos <= 1 || typos <= limit && key[0] == typed[0])
 		})
+		// A term with an ending in place of its last letter, after it, or after two of it, is visited too.
+		endings, stems := []string{"ab", "d"}, map[string]bool{}
+		_, tails := speller.Endings(endings, limit)
+		lexicon.Near(speller, tails, limit, func(n Near) { stems[n.Text] = true })
+		for term := range all {
+			key, typed := []rune(term.Key), []rune(word)
+			if last := len(key) - 1; !term.Piece && key[0] == typed[0] && last > 0 && !stems[term.Text] && random.IntN(4) == 0 {
+				starts := []string{term.Key, term.Key + string(key[last])}
+				if key[last] == 'e' {
+					starts = append(starts, string(key[:last]))
+				}
+				for i := range len(starts) * len(endings) {
+					if whole := starts[i/len(endings)] + endings[i%len(endings)]; typosBetween([]rune(whole), typed) <= limit {
+						t.Fatalf("%s is near %s, but %s is not visited", word, whole, term.Text)
+					}
+				}
+			}
+		}
 	}
 }
 
@@ -128,7 +159,7 @@ func TestTailsAllowEveryEndingThatFits(t *testing.T) {
 	for range 20_000 {
 		word, stem, limit := randomWord(random), randomWord(random), random.IntN(MaxTypos+1)
 		speller := NewSpeller(word)
-		if tails := speller.Tails(endings); tails.Allow(speller.Read(speller.Start(), stem), limit) {
+		if _, tails := speller.Endings(endings, limit); tails.Allow(new(speller.Read(speller.Start(), stem)), limit) {
 			continue
 		}
 		refused++

@@ -11,6 +11,7 @@ import (
 type Alternative struct {
 	Field int
 	Terms []analysis.QueryTerm
+	Found *Found
 	// Weight takes the place of its rarity in BM25. It is above zero.
 	Weight float64
 }
@@ -19,7 +20,9 @@ type Alternative struct {
 func (e *Evaluator) Choice(alternatives []Alternative) []Matcher {
 	choice, matchers := &leaf{field: alternatives[0].Field}, make([]Matcher, len(alternatives))
 	for i, a := range alternatives {
-		l := e.newLeaf(a.Field, a.Terms)
+		l := e.newLeaf(a.Field, []analysis.QueryTerm{{}})
+		l.terms[0].adopt(a.Found)
+		l.query = a.Terms
 		l.givenWeight, choice.givenWeight = a.Weight, max(choice.givenWeight, a.Weight)
 		choice.choices, matchers[i] = append(choice.choices, l), l.Matcher
 	}

@@ -1,120 +1,175 @@
 package rank
 
 import (
+	"cmp"
 	"context"
+	"encoding/binary"
 	"math/bits"
 	"slices"
+
+	"github.com/zeebo/xxh3"
 
 	"github.com/winnow-project/winnow/index/analysis"
 	"github.com/winnow-project/winnow/index/internal/live"
 	"github.com/winnow-project/winnow/index/shard"
 )
 
-// These answer the questions of a query's planner. Each answer is about live documents alone.
+// A Survey answers the questions of one search's planner, about live documents alone. It looks for nothing twice,
+// and the search then reads what it found.
+type Survey struct {
+	corpus *Corpus
+	ctx    context.Context
+	known  map[subject]*Found
+}
+
+// A subject is a term, or the hash of anything else, in a field.
+type subject struct {
+	field int
+	term  string
+	other xxh3.Uint128
+}
+
+// Found is a term, a set of terms or a phrase, with the postings that each shard has for it.
+type Found struct {
+	Documents int64
+	entries   []shard.Term
+}
+
+var nowhere = &Found{}
+
+// NewSurvey reads nothing yet.
+func (c *Corpus) NewSurvey(ctx context.Context) *Survey {
+	const usualSubjects = 48
+	return &Survey{c, ctx, make(map[subject]*Found, usualSubjects)}
+}
 
 // Totals returns how many documents have terms in a text field, and the sum of their lengths.
-func (c *Corpus) Totals(ctx context.Context, field int) (documents, length int64, err error) {
-	totals, err := c.totalsOf(ctx, field)
+func (s *Survey) Totals(field int) (documents, length int64, err error) {
+	totals, err := s.corpus.totalsOf(s.ctx, field)
 	return totals.documents, totals.length, err
 }
 
-// DocumentsWith returns how many documents have each of some terms in a field.
-func (c *Corpus) DocumentsWith(ctx context.Context, field int, texts []string) ([]int64, error) {
-	e := c.NewEvaluator(ctx)
+func (s *Survey) findTerm(field int, text string) (*Found, error) {
+	if found := s.known[subject{field: field, term: text}]; found != nil {
+		return found, nil
+	}
+	e, found := s.corpus.NewEvaluator(s.ctx), nowhere
 	defer e.Close()
-	counts := make([]int64, len(texts))
-	e.variantEntries = slices.Grow(e.variantEntries[:0], groupSize)[:groupSize]
-	entries := e.variantEntries
-	for i, text := range texts {
-		e.variantTexts = append(e.variantTexts[:0], text...)
-		for first := 0; first < len(c.shards); first += groupSize {
-			var present shardSet
-			err := c.shards[first].Read(func() { present = e.lookUpIn(first/groupSize, field, e.variantTexts, entries) })
-			for ; present != 0 && err == nil; present &= present - 1 {
-				at := bits.TrailingZeros32(present)
-				s := c.shards[first+at]
-				err = s.Read(func() { counts[i] += s.DocumentsWith(field, entries[at], &e.counting) })
-			}
-			if err != nil {
-				return nil, err
+	e.variantTexts, e.lookups = append(e.variantTexts[:0], text...), e.lookups[:0]
+	err := e.shards[0].Read(func() {
+		for first := 0; first < len(e.shards); first += groupSize {
+			all, fields := e.shardsOf(first/groupSize), e.byField[field]
+			for rest := all &^ shard.Lacking(fields[first:], all, e.variantTexts); rest != 0; rest &= rest - 1 {
+				if found == nowhere {
+					found = &Found{entries: make([]shard.Term, len(e.shards))}
+				}
+				at := first + bits.TrailingZeros32(rest)
+				e.lookups = append(e.lookups, shard.Lookup{Field: fields[at], Text: e.variantTexts, Term: &found.entries[at]})
 			}
 		}
-	}
-	return counts, ctx.Err()
-}
-
-// lookUpIn returns the shards of a group that may have a term, and sets their entries.
-func (e *Evaluator) lookUpIn(group, field int, text []byte, entries []shard.Term) shardSet {
-	fields := e.byField[field][group*groupSize:]
-	present := e.shardsOf(group) &^ shard.Lacking(fields, e.shardsOf(group), text)
-	e.lookups = e.lookups[:0]
-	for rest := present; rest != 0; rest &= rest - 1 {
-		at := bits.TrailingZeros32(rest)
-		e.lookups = append(e.lookups, shard.Lookup{Field: fields[at], Text: text, Term: &entries[at]})
-	}
-	shard.LookupAll(e.lookups)
+		shard.LookupAll(e.lookups)
+	})
 	clear(e.lookups)
-	return present
+	s.known[subject{field: field, term: text}] = found
+	return found, cmp.Or(err, e.count(field, found))
 }
 
-// Count returns how many documents have a set of terms, or a phrase. It counts those of a phrase only up to a limit.
-func (c *Corpus) Count(ctx context.Context, field int, terms []analysis.QueryTerm, limit int64) (int64, error) {
-	e := c.NewEvaluator(ctx)
-	defer e.Close()
-	e.AddClause(e.Terms(field, terms, len(terms) == 1))
-	if len(terms) == 1 {
-		return e.AtLeast()
+func (e *Evaluator) count(field int, found *Found) (err error) {
+	for at := 0; at < len(found.entries) && err == nil; at++ {
+		if entry, in := found.entries[at], e.shards[at]; in.HasDeletions() {
+			err = in.Read(func() { found.Documents += in.DocumentsWith(field, entry, &e.counting) })
+		} else {
+			found.Documents += int64(entry.Documents)
+		}
 	}
-	n := &counter{limit: limit}
-	err := e.Run(n)
-	return min(n.matches, limit), err
+	return cmp.Or(err, e.ctx.Err())
 }
 
-type counter struct{ matches, limit int64 }
+// Find finds a term, a set of terms or a phrase.
+func (s *Survey) Find(field int, terms []analysis.QueryTerm) (*Found, error) {
+	if len(terms) == 1 && !terms[0].Prefix && len(terms[0].Variants) == 0 {
+		return s.findTerm(field, terms[0].Text)
+	}
+	e := s.corpus.NewEvaluator(s.ctx)
+	defer e.Close()
+	l := e.newLeaf(field, terms)
+	var description []byte
+	for _, t := range e.terms[:len(terms)] {
+		description = binary.AppendUvarint(append(append(description, t.text...), t.set[:]...), uint64(t.Position))
+	}
+	about := subject{field: field, other: xxh3.Hash128(description)}
+	if found := s.known[about]; found != nil {
+		return found, nil
+	}
+	for _, t := range e.terms[:e.termsUsed] {
+		if found := s.known[subject{field: field, term: t.Text}]; found != nil && !t.isUnion() {
+			t.adopt(found)
+		}
+	}
+	found := &Found{entries: make([]shard.Term, len(e.shards))}
+	s.known[about] = found
+	if l.phrase != nil {
+		return found, e.findPhrase(l, found)
+	}
+	err := e.eachShard(e.ctx, func(at int, _ *live.Shard) { found.entries[at] = *l.terms[0].entryIn(at) })
+	return found, cmp.Or(err, e.count(field, found))
+}
 
-func (n *counter) Goal(int) Goal       { return Goal{Counted: true, Done: n.matches >= n.limit} }
-func (n *counter) Collect(batch Batch) { n.matches += int64(batch.Matches) }
+// findPhrase gives a phrase postings of its own, so that all later passes read it as they do a term.
+func (e *Evaluator) findPhrase(l *leaf, found *Found) error {
+	e.root.add(l.Matcher)
+	return e.eachHopeful(func() error {
+		if err := e.ctx.Err(); err != nil {
+			return err
+		}
+		return e.shard.Read(func() {
+			docs := l.phrase.inSequence(e.shard.Keep(l.phrase.allOf.scan(0, e.shard.Documents())), nil)
+			starts := e.occurrences[0]
+			for i := range starts {
+				starts[i] -= uint64(l.phrase.last)
+			}
+			found.entries[e.at] = e.shard.Field(l.field).TermAt(starts)
+			found.Documents += int64(len(docs))
+			e.give(docs)
+		})
+	})
+}
+
+// adopt spares a term its look-ups.
+func (t *term) adopt(found *Found) {
+	clear(t.entries[copy(t.entries, found.entries):])
+	for group := 0; group*groupSize < len(t.entries); group++ {
+		t.learn(group, t.e.shardsOf(group))
+	}
+}
 
 // An Occurrence is where an alternative starts.
 type Occurrence struct {
 	Alternative   int
-	Shard         int
 	Doc, Position uint32
 	// Length is the number of terms that the document has in the field.
 	Length uint32
 }
 
-// Occurrences visits the occurrences of alternatives in some documents, which are listed by shard and ascending.
-func (c *Corpus) Occurrences(ctx context.Context, alternatives []Alternative, docs map[int][]uint32, visit func(Occurrence)) error {
-	e := c.NewEvaluator(ctx)
+// AppendOccurrences appends those of some alternatives in ascending documents of a shard, by document and then by alternative.
+func (s *Survey) AppendOccurrences(dst []Occurrence, alternatives []Alternative, at int, docs []uint32) ([]Occurrence, error) {
+	e, first := s.corpus.NewEvaluator(s.ctx), len(dst)
 	defer e.Close()
-	leaves := make([]*leaf, len(alternatives))
-	for i, a := range alternatives {
-		leaves[i] = e.newLeaf(a.Field, a.Terms)
-	}
-	return c.eachShard(ctx, func(at int, s *live.Shard) {
-		e.at, e.shard = at, s
-		for i := 0; i < len(leaves) && len(docs[at]) > 0; i++ {
-			for _, start := range e.startsOf(leaves[i], docs[at]) {
+	err := e.shards[at].Read(func() {
+		for i := range alternatives {
+			a := &alternatives[i]
+			if a.Found.entries[at].Documents == 0 {
+				continue
+			}
+			field := e.byField[a.Field][at]
+			field.Postings(&e.farPostings, a.Found.entries[at])
+			e.occurrences[0] = e.farPostings.AppendOccurrences(e.occurrences[0][:0], docs, 0, &e.probed)
+			for _, start := range e.occurrences[0] {
 				doc := uint32(start >> 32)
-				visit(Occurrence{i, at, doc, uint32(start), uint32(s.Field(leaves[i].field).Lengths().At(int(doc)))})
+				dst = append(dst, Occurrence{i, doc, uint32(start), uint32(field.Lengths().At(int(doc)))})
 			}
 		}
 	})
-}
-
-// startsOf returns occurrences, which are valid until the evaluator next reads positions.
-func (e *Evaluator) startsOf(l *leaf, docs []uint32) []uint64 {
-	if l.cost() == 0 {
-		return nil
-	}
-	if l.phrase == nil {
-		e.occurrences[0] = l.terms[0].open().AppendOccurrences(e.occurrences[0][:0], docs, 0, &e.probed)
-		return e.occurrences[0]
-	}
-	e.give(l.phrase.keep(e.clone(docs)))
-	for i := range e.occurrences[0] {
-		e.occurrences[0][i] -= uint64(l.phrase.last)
-	}
-	return e.occurrences[0]
+	slices.SortStableFunc(dst[first:], func(x, y Occurrence) int { return cmp.Compare(x.Doc, y.Doc) })
+	return dst, cmp.Or(err, e.ctx.Err())
 }

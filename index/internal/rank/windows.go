@@ -55,11 +55,17 @@ type Batch struct {
 // Run gives the collector the matches. It may be called again.
 func (e *Evaluator) Run(collector Collector) error {
 	window := firstWindow
+	return e.eachHopeful(func() error { return e.runShard(collector, &window) })
+}
+
+// eachHopeful makes each shard that may have a match the current one.
+func (e *Evaluator) eachHopeful(visit func() error) error {
 	for first := 0; first < len(e.shards); first += groupSize {
 		hopeful, err := e.screen(first / groupSize)
 		for ; hopeful != 0 && err == nil; hopeful &= hopeful - 1 {
 			e.at = first + bits.TrailingZeros32(hopeful)
-			err = e.runShard(collector, &window)
+			e.shard = e.shards[e.at]
+			err = visit()
 		}
 		if err != nil {
 			return err
@@ -92,7 +98,6 @@ func (b both) Goal(shard int) Goal {
 }
 
 func (e *Evaluator) runShard(collector Collector, window *int) (err error) {
-	e.shard = e.shards[e.at]
 	defer e.shard.Recover(&err)
 	documents := int(e.shard.Documents())
 	// Each window visits every term, so a long query takes longer ones.
