@@ -212,7 +212,7 @@ func (in *ingest) Commit(_ context.Context, marks map[string][]byte) error {
 		if err := s.db.IngestExternalFile(append(paths, logFile), options); err != nil {
 			return s.fail(err)
 		}
-		s.lastIngest = s.commits.Add(1)
+		s.countWriteOfAnyRow()
 		s.ingested.Store(true)
 		s.publish(state)
 		return nil

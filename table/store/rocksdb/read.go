@@ -14,8 +14,15 @@ import (
 	"github.com/winnow-project/winnow/table/store"
 )
 
-// minPartKeys is how many keys are worth an iterator and a goroutine of their own.
-const minPartKeys = 512
+const (
+	// minPartKeys is how many keys are worth an iterator and a goroutine of their own.
+	minPartKeys = 512
+	// A read of minWalkKeys or more walks from each row to the next, until it has had to seek maxSeeksAhead more than
+	// it reached that way. It tries again after scatteredKeys.
+	minWalkKeys   = 64
+	maxSeeksAhead = 4
+	scatteredKeys = 256
+)
 
 // cursor is a RocksDB iterator that remembers its key, to save calls into C.
 type cursor struct {
@@ -26,6 +33,9 @@ type cursor struct {
 func (c *cursor) seek(key []byte) { c.it.Seek(key); c.load() }
 func (c *cursor) next()           { c.it.Next(); c.load() }
 func (c *cursor) value() []byte   { return c.it.ValueSlice().Data() }
+
+// failed must be asked before a seek, which would forget the error.
+func (c *cursor) failed() bool { return c.key == nil && c.it.Err() != nil }
 
 func (c *cursor) load() {
 	c.key = nil
@@ -39,6 +49,19 @@ func (s *Store) iterate(snapshot *grocksdb.Snapshot, end []byte, walk func(*curs
 	options := grocksdb.NewDefaultReadOptions()
 	defer options.Destroy()
 	options.SetIterateUpperBound(end)
+	return s.iterateWith(options, snapshot, walk)
+}
+
+// iterateRows gives walk a cursor that seeks ROW ':', and ends with that row.
+func (s *Store) iterateRows(snapshot *grocksdb.Snapshot, walk func(*cursor) error) error {
+	options := grocksdb.NewDefaultReadOptions()
+	defer options.Destroy()
+	options.SetPrefixSameAsStart(true)
+	options.SetFillCache(false) // A block would seldom serve twice, and one that is freed at once leaves warm memory for the next.
+	return s.iterateWith(options, snapshot, walk)
+}
+
+func (s *Store) iterateWith(options *grocksdb.ReadOptions, snapshot *grocksdb.Snapshot, walk func(*cursor) error) error {
 	if snapshot != nil {
 		options.SetSnapshot(snapshot)
 		options.SetFillCache(false) // a scan would evict what the live writes need
@@ -55,51 +78,81 @@ func (s *Store) iterate(snapshot *grocksdb.Snapshot, end []byte, walk func(*curs
 	return nil
 }
 
-// read visits the keys in order, so that a run of neighbours or of absent rows costs one seek.
-func (s *Store) read(snapshot *grocksdb.Snapshot, keys [][]byte) ([]store.Row, error) {
-	stamp := s.commits.Load() // before the iterator, which then sees at least that commit
-	rows := make([]store.Row, len(keys))
-	order := make([]int, len(keys))
-	for i := range order {
-		order[i] = i
-	}
-	slices.SortFunc(order, func(a, b int) int { return bytes.Compare(keys[a], keys[b]) })
+// read fills in the cells of the rows at some places. It visits their keys in order, so that a run of neighbours or of absent rows costs one seek.
+func (s *Store) read(snapshot *grocksdb.Snapshot, rows []store.Row, places []int) error {
+	slices.SortFunc(places, func(a, b int) int { return bytes.Compare(rows[a].Key, rows[b].Key) })
 	// A stream's one writer would spend most of its time seeking. Those who read views have a worker on each core already.
-	parts := min(len(keys)/minPartKeys, runtime.GOMAXPROCS(0))
+	parts := min(len(places)/minPartKeys, runtime.GOMAXPROCS(0))
 	if snapshot != nil || parts < 2 {
-		return rows, s.readInOrder(snapshot, keys, order, stamp, rows)
+		return s.readInOrder(snapshot, rows, places)
 	}
 	var group errgroup.Group
-	for part := range slices.Chunk(order, (len(order)+parts-1)/parts) {
-		group.Go(func() error { return s.readInOrder(nil, keys, part, stamp, rows) })
+	for part := range slices.Chunk(places, (len(places)+parts-1)/parts) {
+		group.Go(func() error { return s.readInOrder(nil, rows, part) })
 	}
-	return rows, group.Wait()
+	return group.Wait()
 }
 
-func (s *Store) readInOrder(snapshot *grocksdb.Snapshot, keys [][]byte, order []int, stamp uint64, rows []store.Row) error {
-	return s.iterate(snapshot, []byte(systemPrefix), func(c *cursor) error {
-		copier := rowCopier{cursor: c}
-		for n, i := range order {
-			key := keys[i]
-			if c.key == nil && c.it.Err() != nil {
-				break // a seek would forget the error
+// readInOrder walks among rows that lie close together, and seeks each of the others with the filters' help.
+func (s *Store) readInOrder(snapshot *grocksdb.Snapshot, rows []store.Row, places []int) (err error) {
+	var copier rowCopier
+	walk := func(c *cursor) error {
+		copier.cursor = c
+		var previous []byte
+		for ahead := 0; len(places) > 0 && ahead < maxSeeksAhead && !c.failed(); places = places[1:] {
+			row := &rows[places[0]]
+			if previous == nil || c.key != nil && bytes.Compare(c.key, row.Key) < 0 || bytes.Equal(row.Key, previous) {
+				c.seek(row.Key)
+				ahead++
+			} else {
+				ahead = max(ahead-1, -minWalkKeys)
 			}
-			if n == 0 || c.key != nil && bytes.Compare(c.key, key) < 0 || bytes.Equal(key, keys[order[n-1]]) {
-				c.seek(key)
-			}
-			rows[i] = store.Row{Key: key, Cells: copier.cellsOf(key), Stamp: stamp}
+			row.Cells, previous = copier.cellsOf(row.Key), row.Key
 		}
 		return nil
-	})
+	}
+	seekEach := func(c *cursor) error {
+		copier.cursor = c
+		var prefix []byte
+		for left := scatteredKeys; len(places) > 0 && left > 0 && !c.failed(); places, left = places[1:], left-1 {
+			row := &rows[places[0]]
+			prefix = appendCellKey(prefix[:0], row.Key, "")
+			c.seek(prefix)
+			row.Cells = copier.cellsOf(row.Key)
+		}
+		return nil
+	}
+	for len(places) > 0 && err == nil {
+		if len(places) >= minWalkKeys {
+			err = s.iterate(snapshot, []byte(systemPrefix), walk)
+		}
+		if len(places) > 0 && err == nil {
+			err = s.iterateRows(snapshot, seekEach)
+		}
+	}
+	return err
+}
+
+// emptyRows must come before the look-up, which then sees at least the commit that their stamp counts.
+func (s *Store) emptyRows(keys [][]byte) []store.Row {
+	rows, stamp := make([]store.Row, len(keys)), s.commits.Load()
+	for i, key := range keys {
+		rows[i] = store.Row{Key: key, Stamp: stamp}
+	}
+	return rows
 }
 
 // Read implements store.Store.
-func (s *Store) Read(_ context.Context, keys [][]byte) (rows []store.Row, err error) {
-	err = s.use(func() error {
-		rows, err = s.read(nil, keys)
+func (s *Store) Read(_ context.Context, keys [][]byte) ([]store.Row, error) {
+	rows := s.emptyRows(keys)
+	return rows, s.use(func() error {
+		missing := s.recent.fill(rows)
+		err := s.read(nil, rows, missing)
+		if err == nil {
+			s.recent.keep(rows, missing)
+		}
 		return err
 	})
-	return rows, err
 }
 
 // Marks implements store.Store.
@@ -154,12 +207,12 @@ func (v *view) use(ctx context.Context, call func() error) error {
 	})
 }
 
-func (v *view) Read(ctx context.Context, keys [][]byte) (rows []store.Row, err error) {
-	err = v.use(ctx, func() error {
-		rows, err = v.store.read(v.snapshot, keys)
-		return err
-	})
-	return rows, err
+func (v *view) Read(ctx context.Context, keys [][]byte) ([]store.Row, error) {
+	rows, places := v.store.emptyRows(keys), make([]int, len(keys))
+	for i := range places {
+		places[i] = i
+	}
+	return rows, v.use(ctx, func() error { return v.store.read(v.snapshot, rows, places) })
 }
 
 func (v *view) Scan(ctx context.Context, from, to []byte, limit int) (rows []store.Row, err error) {

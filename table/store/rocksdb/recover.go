@@ -146,8 +146,8 @@ func (s *Store) reopen() {
 	s.closeDatabase()
 	s.reopened.Add(1)
 	// The write that failed may be in the write-ahead log, so every row that was read before is in doubt.
-	s.lastIngest = s.commits.Add(1)
-	s.options.SetCreateIfMissing(false)
+	s.countWriteOfAnyRow()
+	s.dbOptions.SetCreateIfMissing(false)
 	if err := s.openDatabase(); err != nil {
 		_ = s.fail(err) // Callers read Fault.
 		s.closeDatabase()

@@ -19,7 +19,6 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
-	"hash/maphash"
 	"os"
 	"path/filepath"
 	"strings"
@@ -55,19 +54,20 @@ const databaseOptions = "compression=kLZ4Compression;" +
 	"write_buffer_size=64M;max_background_jobs=2;bytes_per_sync=1M;" +
 	"max_open_files=512;max_file_opening_threads=2;keep_log_file_num=2;info_log_level=WARN_LEVEL;" +
 	"stats_dump_period_sec=0;stats_persist_period_sec=0;allow_fallocate=false;" +
-	"block_based_table_factory={block_size=8K;block_cache=64M}"
+	"block_based_table_factory.block_size=8K;block_based_table_factory.block_cache=8M"
 
 // ErrLocked is returned by Open while another process, or another Store, owns the database.
 var ErrLocked = errors.New("the table is in use by another process")
 
 // Store implements store.Store and store.Ingester.
 type Store struct {
-	dir     string
-	id      string
-	owner   *flock.Flock
-	db      *grocksdb.DB // nil after a failed attempt to open it again
-	options *grocksdb.Options
-	durable *grocksdb.WriteOptions
+	dir   string
+	id    string
+	owner *flock.Flock
+	db    *grocksdb.DB // nil after a failed attempt to open it again
+	// options is for the files of an ingest, which mostly land in the last level. dbOptions adds the filters.
+	options, dbOptions *grocksdb.Options
+	durable            *grocksdb.WriteOptions
 
 	// Calls into RocksDB hold alive for reading, so that Close and reopen cannot free it under them.
 	alive     sync.RWMutex
@@ -75,6 +75,7 @@ type Store struct {
 	closeOnce sync.Once
 	views     sync.Map // of the open *view, for Close to release
 
+	recent    *recentRows
 	requests  chan *writeRequest
 	writeLock semaphore
 	ingesting semaphore
@@ -85,9 +86,6 @@ type Store struct {
 	reopened  atomic.Uint64         // how often the database has been opened again
 
 	// Guarded by writeLock.
-	seed       maphash.Seed
-	lastWrite  []uint64        // for each hash of a row key, the commit that last wrote it
-	lastIngest uint64          // the commit that may have written any row
 	written    map[string]bool // during an ingest, the rows written in its current round
 	nextReopen time.Time       // the database is not opened again before this
 }
@@ -104,8 +102,7 @@ func Open(dir string) (*Store, error) {
 		requests:  make(chan *writeRequest),
 		writeLock: make(semaphore, 1),
 		ingesting: make(semaphore, 1),
-		seed:      maphash.MakeSeed(),
-		lastWrite: make([]uint64, stampBuckets),
+		recent:    newRecentRows(),
 	}
 	s.log.Store(&logState{replaced: make(chan struct{})})
 	locked, err := s.owner.TryLock()
@@ -135,13 +132,16 @@ func (s *Store) open() error {
 	s.options = options
 	s.durable = grocksdb.NewDefaultWriteOptions()
 	s.durable.SetSync(true)
+	if s.dbOptions, err = grocksdb.GetOptionsFromString(rowPrefix(), databaseOptions+";"+filterOptions); err != nil {
+		return err
+	}
 	// RocksDB would take a database that has lost its CURRENT file for a new one, and empty it.
-	s.options.SetCreateIfMissing(s.countFiles(".sst")+s.countFiles(".log") == 0)
+	s.dbOptions.SetCreateIfMissing(s.countFiles(".sst")+s.countFiles(".log") == 0)
 	return s.openDatabase()
 }
 
 func (s *Store) openDatabase() (err error) {
-	if s.db, err = grocksdb.OpenDb(s.options, s.databaseDir()); err != nil {
+	if s.db, err = grocksdb.OpenDb(s.dbOptions, s.databaseDir()); err != nil {
 		return err
 	}
 	header := map[string][]byte{}
@@ -290,6 +290,9 @@ func (s *Store) release() error {
 	if s.options != nil {
 		s.durable.Destroy()
 		s.options.Destroy()
+	}
+	if s.dbOptions != nil {
+		s.dbOptions.Destroy()
 	}
 	return s.owner.Unlock()
 }

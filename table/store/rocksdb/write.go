@@ -2,7 +2,6 @@ package rocksdb
 
 import (
 	"context"
-	"hash/maphash"
 	"time"
 
 	"github.com/linxGnu/grocksdb"
@@ -11,10 +10,6 @@ import (
 )
 
 const (
-	// stampBuckets sizes the table that detects conflicts without reading rows again. Rows that
-	// share a bucket conflict needlessly, which costs a retry.
-	stampBuckets = 1 << 18
-
 	// maxGroupUpdates stops a commit from taking on more writers.
 	maxGroupUpdates = 16 << 10
 
@@ -102,8 +97,10 @@ func (s *Store) commit(group []*writeRequest) error {
 		}
 	}
 	var key []byte
+	var admitted []*store.Update
 	for _, request := range group {
 		for _, update := range s.admit(request, commit) {
+			admitted = append(admitted, update)
 			for _, cell := range update.Cells {
 				key = appendCellKey(key[:0], update.Key, cell.Family)
 				putOrDelete(batch, key, cell.Value)
@@ -122,12 +119,12 @@ func (s *Store) commit(group []*writeRequest) error {
 	if batch.Count() == 0 {
 		return nil
 	}
-	// Even a failed commit is counted, or the rows that it claimed would be refused for ever.
-	err := s.db.Write(s.durable, batch)
-	s.commits.Store(commit)
-	if err != nil {
+	if err := s.db.Write(s.durable, batch); err != nil {
+		s.countWriteOfAnyRow() // or the rows that it claimed would be refused for ever
 		return s.fail(err)
 	}
+	s.recent.apply(admitted)
+	s.commits.Store(commit)
 	s.publish(state)
 	return nil
 }
@@ -137,14 +134,14 @@ func (s *Store) admit(request *writeRequest, commit uint64) []*store.Update {
 	admitted := make([]*store.Update, 0, len(request.batch.Updates))
 	for i := range request.batch.Updates {
 		update := &request.batch.Updates[i]
-		if max(*s.lastWriteOf(update.Key), s.lastIngest) > update.Stamp {
+		if s.recent.writtenSince(s.recent.bucket(update.Key), update.Stamp) {
 			request.refused = append(request.refused, i)
 		} else if len(update.Cells) > 0 {
 			admitted = append(admitted, update)
 		}
 	}
 	for _, update := range admitted {
-		*s.lastWriteOf(update.Key) = commit
+		s.recent.lastWrite[s.recent.bucket(update.Key)].Store(commit)
 		if s.written != nil {
 			s.written[string(update.Key)] = true
 		}
@@ -152,8 +149,10 @@ func (s *Store) admit(request *writeRequest, commit uint64) []*store.Update {
 	return admitted
 }
 
-func (s *Store) lastWriteOf(key []byte) *uint64 {
-	return &s.lastWrite[maphash.Bytes(s.seed, key)%stampBuckets]
+// countWriteOfAnyRow counts a commit that did not go through commit. The caller holds the write lock.
+func (s *Store) countWriteOfAnyRow() {
+	s.recent.forget(s.commits.Load() + 1)
+	s.commits.Add(1)
 }
 
 func appendCellKey(dst, row []byte, family string) []byte {
