@@ -190,6 +190,8 @@ func (e *Evaluator) worthScanning(cost int) bool {
 
 // boundLeaves returns the sum of the bounds. Where nothing is pruned, loose ones do.
 func (e *Evaluator) boundLeaves(from, to uint32, tight bool) (total int64) {
+	const muchDearer = 8
+	dearest := 0
 	for _, l := range e.leaves {
 		l.postings = l.cost()
 		switch {
@@ -201,6 +203,20 @@ func (e *Evaluator) boundLeaves(from, to uint32, tight bool) (total int64) {
 			l.bound = 0
 		}
 		total += l.bound
+		dearest = max(dearest, l.postings)
+	}
+	// A phrase's words are often in a field that seldom has the phrase, such as a title. Its bound would then keep a much dearer leaf
+	// from skipping anything, so it is found out.
+	for _, l := range e.leaves {
+		if tight && l.phrase != nil && l.bound > 0 && l.postings*muchDearer <= dearest {
+			found := e.scanScored(l, from, to, 0)
+			total, l.bound = total-l.bound, 0
+			if len(found.scores) > 0 {
+				l.bound = int64(slices.Max(found.scores)) + 1
+			}
+			total += l.bound
+			e.release(found)
+		}
 	}
 	return total
 }
