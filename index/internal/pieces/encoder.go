@@ -16,14 +16,15 @@ const slotBits = 17
 
 func (p piece) slot() uint64 { return uint64(p) * 0x9E3779B97F4A7C15 >> (64 - slotBits) }
 
-// load returns the first eight bytes of a text, with zeros for those that it lacks.
-func load(text []byte) uint64 {
-	if len(text) >= maxSize {
-		return binary.LittleEndian.Uint64(text)
+// load returns eight bytes of a text, with zeros for those that it lacks.
+func load(text []byte, at int) (w uint64) {
+	if at+maxSize <= len(text) {
+		return binary.LittleEndian.Uint64(text[at : at+maxSize])
 	}
-	var padded [maxSize]byte
-	copy(padded[:], text)
-	return binary.LittleEndian.Uint64(padded[:])
+	for i, b := range text[at:] {
+		w |= uint64(b) << (8 * i & 63)
+	}
+	return w
 }
 
 // cut returns the piece that some bytes start with. The bytes from '0' up to 0xE0 go on a piece.
@@ -49,10 +50,10 @@ func (e *Encoder) Reset() { e.counts = make(map[piece]int32, 2*maxPieces) }
 
 // Sample adds a text to the sample.
 func (e *Encoder) Sample(text []byte) {
-	for len(text) > 0 {
-		p, size := cut(load(text))
+	for read := 0; read < len(text); {
+		p, size := cut(load(text, read))
 		e.counts[p]++
-		text = text[size:]
+		read += size
 	}
 }
 
@@ -89,17 +90,16 @@ func (e *Encoder) Encode(dst, text []byte) []byte {
 	at := len(dst)
 	dst = slices.Grow(dst, 2*len(text)+maxSize)
 	dst = dst[:cap(dst)]
-	for len(text) > 0 {
-		p, size := cut(load(text))
-		text = text[size:]
+	for read := 0; read < len(text); {
+		p, size := cut(load(text, read))
+		read += size
 		place := int(e.places[p.slot()])
 		if e.pieces[place] != p {
 			dst[at] = byte(firstLiteral + size - 1)
-			binary.LittleEndian.PutUint64(dst[at+1:], uint64(p))
+			binary.LittleEndian.PutUint64(dst[at+1:at+1+maxSize], uint64(p))
 			at += 1 + size
 			continue
 		}
-		// The size of a code cannot be predicted, so it is chosen without a branch.
 		later := place - oneByteCodes
 		short := later >> 63
 		code := (firstOneByte+place)&short | (firstTwoByte+later>>8|later<<8)&^short

@@ -33,26 +33,26 @@ type Table []byte
 
 // Decode appends the text that codes start with, and returns the codes from its mark on. Those are empty if they are malformed.
 func (t Table) Decode(dst, codes []byte) (text, rest []byte) {
-	for len(codes) > 1 && codes[0] >= Marks {
-		first := int(codes[0])
+	at := 0
+	for at+1 < len(codes) && codes[at] >= Marks {
+		first := int(codes[at])
 		if first < firstOneByte {
-			end := min(first-firstLiteral+2, len(codes))
-			dst, codes = append(dst, codes[1:end]...), codes[end:]
+			end := min(at+first-firstLiteral+2, len(codes))
+			dst, at = append(dst, codes[at+1:end]...), end
 			continue
 		}
-		place, length := first-firstOneByte, 1
-		if first >= firstTwoByte {
-			place, length = oneByteCodes+(first-firstTwoByte)<<8+int(codes[1]), 2
-		}
+		// The size of a code cannot be predicted, so it is found without a branch.
+		short := (first - firstTwoByte) >> 63
+		place := (first-firstOneByte)&short | (oneByteCodes+(first-firstTwoByte)<<8+int(codes[at+1]))&^short
 		if (place+1)*maxSize > len(t) {
 			return dst, nil
 		}
-		p := piece(binary.LittleEndian.Uint64(t[place*maxSize:]))
+		p := piece(binary.LittleEndian.Uint64(t[place*maxSize : (place+1)*maxSize]))
 		dst = binary.LittleEndian.AppendUint64(dst, uint64(p))[:len(dst)+p.size()]
-		codes = codes[length:]
+		at += 2 + short
 	}
-	if len(codes) == 0 || codes[0] >= Marks {
+	if at == len(codes) || codes[at] >= Marks {
 		return dst, nil
 	}
-	return dst, codes
+	return dst, codes[at:]
 }

@@ -11,7 +11,7 @@ import (
 func TestTextIsCutAtWordsAndWideCharacters(t *testing.T) {
 	var got []string
 	for text := []byte("the characters, 你好ok слово\x00\xE4"); len(text) > 0; {
-		_, size := cut(load(text))
+		_, size := cut(load(text, 0))
 		got, text = append(got, string(text[:size])), text[size:]
 	}
 	if want := []string{"the", " charact", "ers", ",", " ", "你", "好", "ok", " сло\xD0", "\xB2о", "\x00", "\xE4"}; !slices.Equal(got, want) {
