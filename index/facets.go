@@ -40,6 +40,8 @@ type facet struct {
 
 	countsValues bool
 	// The shard at hand is counted by keyword ordinal or by number, and then packed into counted.
+	// With keywords, ordinals counts all the shards by those numbers.
+	keywords *keywordNumbers
 	ordinals []int32
 	numbers  map[uint64]int32
 	counted  []*shardCounts
@@ -98,7 +100,10 @@ func (s *search) parseFacet(a Facet) (f *facet, err error) {
 	if a.Stats {
 		f.summary = newSummary(f.kind)
 	}
-	return f, nil
+	if f.kind == pb.IndexField_KEYWORD {
+		f.keywords, err = s.numberKeywords(f.field)
+	}
+	return f, err
 }
 
 func (p *Package) newCensus(ctx context.Context, facets []*facet) *census {
@@ -112,13 +117,13 @@ func (c *census) Goal(int) rank.Goal { return rank.Goal{Counted: true, Done: c.r
 func (c *census) Collect(batch rank.Batch) {
 	c.matches += int64(len(batch.Docs))
 	if batch.Shard != c.shard {
-		c.finishShard()
+		c.finishShard(false)
 		c.shard = batch.Shard
 	}
 	for _, f := range c.facets {
 		field := c.p.shards[batch.Shard].Field(f.field)
 		if f.countsValues {
-			f.countValues(field, batch.Docs)
+			f.countValues(field, batch)
 		}
 		if f.histogram != nil {
 			f.histogram.add(field.Column(), batch.Docs)
@@ -133,22 +138,16 @@ func (c *census) Collect(batch rank.Batch) {
 	}
 }
 
-func (f *facet) countValues(field *shard.Field, docs []uint32) {
+func (f *facet) countValues(field *shard.Field, batch rank.Batch) {
 	column := field.Column()
-	if f.kind == pb.IndexField_KEYWORD && len(f.ordinals) == 0 {
-		f.ordinals = append(f.ordinals, make([]int32, field.Terms().Len())...)
-	}
-	counts := f.ordinals
+	f.admitted = f.admitted[:0]
 	if f.kind == pb.IndexField_KEYWORD && column.Single() {
-		f.admitted = append(f.admitted[:0], docs...)
+		f.admitted = append(f.admitted, batch.Docs...)
 		column.Values.Gather(f.admitted, f.admitted)
-		for _, ordinal := range f.admitted {
-			shard.Require(int(ordinal) < len(counts), badKeyword)
-			counts[ordinal]++
-		}
+		f.countOrdinals(field, batch.Shard, f.admitted)
 		return
 	}
-	for _, doc := range docs {
+	for _, doc := range batch.Docs {
 		f.values = f.values[:0]
 		for i, end := column.Span(doc); i < end; i++ {
 			f.values = append(f.values, column.Values.At(i))
@@ -159,24 +158,50 @@ func (f *facet) countValues(field *shard.Field, docs []uint32) {
 		}
 		for _, value := range f.values {
 			if f.kind == pb.IndexField_KEYWORD {
-				shard.Require(value < uint64(len(counts)), badKeyword)
-				counts[value]++
+				f.admitted = append(f.admitted, uint32(value))
 			} else {
 				f.numbers[value]++
 			}
 		}
 	}
+	if f.kind == pb.IndexField_KEYWORD {
+		f.countOrdinals(field, batch.Shard, f.admitted)
+	}
+}
+
+// countOrdinals overwrites the ordinals.
+func (f *facet) countOrdinals(field *shard.Field, at int, ordinals []uint32) {
+	size := field.Terms().Len()
+	if f.keywords != nil {
+		size = len(f.keywords.texts)
+		numbers := f.keywords.byShard[at]
+		for i, ordinal := range ordinals {
+			shard.Require(int(ordinal) < len(numbers), badKeyword)
+			ordinals[i] = numbers[ordinal]
+		}
+	}
+	if len(f.ordinals) == 0 {
+		f.ordinals = append(f.ordinals, make([]int32, size)...)
+	}
+	counts := f.ordinals
+	for _, ordinal := range ordinals {
+		shard.Require(int(ordinal) < len(counts), badKeyword)
+		counts[ordinal]++
+	}
 }
 
 // finishShard packs the counts of the shard at hand.
-func (c *census) finishShard() {
+func (c *census) finishShard(last bool) {
 	for _, f := range c.facets {
+		if f.keywords != nil && !last {
+			continue
+		}
 		var packed []byte
-		var last uint64
+		var previous uint64
 		add := func(value uint64, count int32) {
-			packed = binary.AppendUvarint(packed, value-last)
+			packed = binary.AppendUvarint(packed, value-previous)
 			packed = binary.AppendUvarint(packed, uint64(count))
-			last = value
+			previous = value
 		}
 		for ordinal, count := range f.ordinals {
 			if count > 0 {
@@ -191,14 +216,14 @@ func (c *census) finishShard() {
 		f.ordinals = f.ordinals[:0]
 		clear(f.numbers)
 		if len(packed) > 0 {
-			f.counted = append(f.counted, &shardCounts{shard: c.p.shards[c.shard], field: f.field, packed: packed})
+			f.counted = append(f.counted, &shardCounts{shard: c.p.shards[c.shard], field: f.field, keywords: f.keywords, packed: packed})
 			c.room -= len(packed)
 		}
 	}
 }
 
 func (c *census) results() (results []FacetCounts, err error) {
-	c.finishShard()
+	c.finishShard(true)
 	if c.room < 0 {
 		return nil, requestErrorf("the matches have too many different values to count in %d MiB: narrow the search, or ask for fewer facets", maxCountBytes>>20)
 	}

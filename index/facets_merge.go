@@ -20,6 +20,8 @@ import (
 type shardCounts struct {
 	shard *liveShard
 	field int
+	// keywords is nil unless the counts are of all shards, by those numbers.
+	keywords *keywordNumbers
 	// packed has two varints for each value yet to come: its distance from the one before, and its count.
 	packed []byte
 	terms  shard.TermReader
@@ -36,7 +38,9 @@ func (c *shardCounts) advance() (err error) {
 	count, countSize := binary.Uvarint(c.packed[size:])
 	c.packed = c.packed[size+countSize:]
 	c.value, c.count = c.value+distance, int64(count)
-	if field := c.shard.Field(c.field); field.Config.Type == pb.IndexField_KEYWORD {
+	if c.keywords != nil {
+		c.key = c.keywords.texts[c.value]
+	} else if field := c.shard.Field(c.field); field.Config.Type == pb.IndexField_KEYWORD {
 		c.key = c.terms.Text(field.Terms(), uint32(c.value))
 	} else {
 		c.key = binary.BigEndian.AppendUint64(c.key[:0], c.value)

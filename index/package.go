@@ -35,6 +35,8 @@ type Package struct {
 	corpus *rank.Corpus
 	// lexicons has a lexicon.Lexicon for each lexicon.Subject that a search has needed.
 	lexicons *sync.Map
+	// keywords has the *keywordNumbers of each field that a facet has counted.
+	keywords *sync.Map
 	synonyms func() *synonyms.Table
 	// forced has the filters of a confined view.
 	forced []forced
@@ -113,7 +115,7 @@ func OpenManifest(storage Storage, manifest *pb.IndexManifest) (*Package, error)
 
 // With opens another manifest of the same storage, sharing the shards that p has open.
 func (p *Package) With(manifest *pb.IndexManifest) (next *Package, err error) {
-	next = &Package{Manifest: manifest, storage: p.storage, setting: p.setting, lexicons: &sync.Map{}}
+	next = &Package{Manifest: manifest, storage: p.storage, setting: p.setting, lexicons: &sync.Map{}, keywords: &sync.Map{}}
 	shared := p.shards
 	if p.setting == nil || !proto.Equal(p.config, manifest.Config) {
 		if next.setting, err = newSetting(manifest.Config); err != nil {
