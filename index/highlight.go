@@ -109,7 +109,7 @@ func cutSnippet(value int, text string, spans, run []analysis.Span) Snippet {
 
 // partsOf cuts a passage of a text at the ends of its matches.
 func partsOf(text string, start, end int, spans []analysis.Span) (parts []Part) {
-	at := start
+	at, parts := start, make([]Part, 0, min(2*len(spans)+1, 16))
 	add := func(to int, match bool) {
 		if to = min(to, end); to > at {
 			parts, at = append(parts, Part{Text: text[at:to], Match: match}), to

@@ -1,6 +1,7 @@
 package analysis
 
 import (
+	"bytes"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -26,9 +27,7 @@ func (a *Analyzer) Analyze(text string) []Term {
 
 // analyze leaves the text's tokens in t. Given some starts, it returns only the terms of the words that have one.
 func (a *Analyzer) analyze(t *Tokenizer, text string, starts []string) (terms []Term) {
-	t.folder.tracing = true
-	tokens := t.Split([]byte(text))
-	t.folder.tracing = false
+	tokens := t.splitTraced(text)
 	if starts == nil {
 		terms = make([]Term, 0, len(tokens.Items))
 	}
@@ -60,6 +59,14 @@ func (a *Analyzer) analyze(t *Tokenizer, text string, starts []string) (terms []
 	return terms
 }
 
+// splitTraced is Split, after which the folder knows where each byte came from.
+func (t *Tokenizer) splitTraced(text string) *Tokens {
+	t.folder.tracing = true
+	tokens := t.Split([]byte(text))
+	t.folder.tracing = false
+	return tokens
+}
+
 func hasStart(word []byte, starts []string) bool {
 	for _, start := range starts {
 		if word[0] == start[0] && len(word) >= len(start) && string(word[:len(start)]) == start {
@@ -69,11 +76,11 @@ func hasStart(word []byte, starts []string) bool {
 	return false
 }
 
-// startsOf returns how the words that match a query must start, so that the others need no stemming, or nil if it cannot tell.
-func (a *Analyzer) startsOf(query []QueryTerm) (starts []string) {
+// startsOf appends how the words that match a query must start, so that the others need no stemming. It returns nil if it cannot tell.
+func (a *Analyzer) startsOf(starts []string, query []QueryTerm) []string {
 	// The English stemmer changes at most the last two letters of what it keeps, as from dying to die.
 	const mostTerms, changedLetters = 32, 2
-	if len(query) > mostTerms || a.Refines() && a.name != English {
+	if len(query) == 0 || len(query) > mostTerms || a.Refines() && a.name != English {
 		return nil
 	}
 	for _, q := range query {
@@ -93,7 +100,61 @@ func (a *Analyzer) startsOf(query []QueryTerm) (starts []string) {
 func (a *Analyzer) Highlight(text string, query []QueryTerm, mode Mode) []Span {
 	t := a.borrowTokenizer()
 	defer a.idle.Put(t)
-	terms := a.analyze(t, text, a.startsOf(query))
+	starts := a.startsOf(make([]string, 0, 8), query)
+	if starts != nil && (mode != MatchPhrase || len(query) == 1 && query[0].Position == 0) {
+		return a.highlightWords(t, text, query, starts)
+	}
+	return a.highlightTerms(t, text, query, mode, starts)
+}
+
+// highlightWords is highlightTerms for a few terms that each match one token, wherever it is.
+func (a *Analyzer) highlightWords(t *Tokenizer, text string, query []QueryTerm, starts []string) (spans []Span) {
+	var isFirst [256]bool
+	for _, start := range starts {
+		isFirst[start[0]] = true
+	}
+	tokens := t.splitTraced(text)
+	for _, token := range tokens.Items {
+		if !isFirst[tokens.Text[token.Start]] || !hasStart(tokens.surface(token), starts) {
+			continue
+		}
+		term := a.termOf(t, tokens.surface(token))
+		for i := range query {
+			q, end := &query[i], token.End
+			if string(term) != q.Text && (!q.Prefix || !bytes.HasPrefix(term, []byte(q.Text))) {
+				continue
+			}
+			if cjkSize(tokens.Text, int(token.Start)) > 0 {
+				end = token.Start + uint32(len(q.Text))
+			}
+			if spans == nil {
+				spans = make([]Span, 0, 4)
+			}
+			spans = append(spans, t.folder.sourceOf(token.Start, end))
+		}
+	}
+	return MergeSpans(spans)
+}
+
+// termOf is Refine, or empty for a word that is not indexed. The texts of one page repeat the same few words.
+func (a *Analyzer) termOf(t *Tokenizer, word []byte) []byte {
+	const mostStems = 64
+	if !a.Refines() {
+		return word
+	}
+	term, known := t.stems[string(word)]
+	if !known {
+		if len(t.stems) == mostStems {
+			clear(t.stems)
+		}
+		term, _ = a.Refine(nil, word)
+		t.stems[string(word)] = term
+	}
+	return term
+}
+
+func (a *Analyzer) highlightTerms(t *Tokenizer, text string, query []QueryTerm, mode Mode, starts []string) []Span {
+	terms := a.analyze(t, text, starts)
 	if len(terms) == 0 {
 		return nil
 	}

@@ -82,7 +82,7 @@ func (a *Analyzer) borrowTokenizer() *Tokenizer {
 		return t
 	}
 	t := a.NewTokenizer()
-	t.loneVariants = map[rune][]Variant{}
+	t.loneVariants, t.stems = map[rune][]Variant{}, map[string][]byte{}
 	return t
 }
 

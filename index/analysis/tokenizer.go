@@ -40,6 +40,8 @@ type Tokenizer struct {
 
 	// loneVariants lets the repeats of a character in one query share its variants, which may be thousands.
 	loneVariants map[rune][]Variant
+	// stems has the terms of the last words that may have needed highlighting.
+	stems map[string][]byte
 }
 
 // NewTokenizer returns a tokenizer, after loading the analyzer's dictionary if this is its first.
