@@ -43,6 +43,9 @@ const (
 	// maxSummedWidth keeps the sum of a block within 32 bits.
 	maxSummedWidth = 25
 
+	// blocksPrefetch is how far ahead blocks are fetched. Most lists end before the processor would start to.
+	blocksPrefetch = 768
+
 	badPostings = "the postings of a term are malformed"
 )
 
@@ -95,6 +98,7 @@ func (f *Field) Postings(p *Postings, term Term) {
 		p.skips = p.read(start, skipsSize)
 		blocksSize := int64(p.skipField(p.blocks-1, skipDocsEndAt))
 		p.data = p.read(start+skipsSize, blocksSize)
+		simd.Prefetch(p.data, blocksPrefetch)
 		if p.positionsAt = blocksSize; p.file != nil {
 			p.positionsAt += start + skipsSize
 		}
@@ -162,6 +166,7 @@ func (p *Postings) unpack(block int) {
 	}
 	Require(start+blockHeaderSize <= len(p.data) && previous+1 <= p.limit, badPostings)
 	data := p.data[start:]
+	simd.Prefetch(data[min(blocksPrefetch, len(data)):], 192)
 	widths := uint(binary.LittleEndian.Uint16(data))
 	docWidth := widths & widthMask
 	p.frequencyWidth, p.positionWidth = widths>>widthBits&widthMask, widths>>(2*widthBits)&widthMask

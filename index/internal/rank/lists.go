@@ -2,6 +2,8 @@ package rank
 
 import (
 	"slices"
+
+	"github.com/winnow-project/winnow/index/internal/simd"
 )
 
 // take returns an empty buffer, for give to take back.
@@ -93,7 +95,7 @@ func (e *Evaluator) unite(first int) []uint32 {
 	}
 	slices.SortFunc(lists, func(a, b list) int { return len(b.docs) - len(a.docs) })
 	for last := len(lists) - 1; last > 0; last-- {
-		merged, at := e.union(lists[last].docs, lists[last-1].docs), last-1
+		merged, at := e.union(lists[last-1].docs, lists[last].docs), last-1
 		for ; at > 0 && len(lists[at-1].docs) < len(merged); at-- {
 			lists[at] = lists[at-1]
 		}
@@ -104,7 +106,7 @@ func (e *Evaluator) unite(first int) []uint32 {
 
 // union replaces two taken buffers with one.
 func (e *Evaluator) union(x, y []uint32) []uint32 {
-	merged := merge(e.takeSized(len(x)+len(y)), x, y)
+	merged := simd.Merge(e.takeSized(len(x)+len(y)), x, y)
 	e.give(x)
 	e.give(y)
 	return merged
@@ -117,16 +119,6 @@ func (e *Evaluator) push(l list) {
 	} else {
 		e.stack = append(e.stack, l)
 	}
-}
-
-func merge(dst, x, y []uint32) []uint32 {
-	var i, j, n int
-	for ; i < len(x) && j < len(y); n++ {
-		left, right := x[i], y[j]
-		dst[n] = min(left, right)
-		i, j = i+bit(left <= right), j+bit(right <= left)
-	}
-	return append(append(dst[:n], x[i:]...), y[j:]...)
 }
 
 func mergeScored(dst, x, y list) list {

@@ -98,6 +98,23 @@ func locate(block *Block, count int, targets []uint32, from int, which, places [
 	return next, found
 }
 
+// Merge sets dst, which has room for both, to the union of two ascending lists of values below 2³¹, and returns it.
+// It is quickest if y is the shorter.
+func Merge(dst, x, y []uint32) []uint32 {
+	i, j, n := fastMerge(dst[:len(x)+len(y)], x, y)
+	return dst[:n+merge(dst[n:], x[i:], y[j:])]
+}
+
+func merge(dst, x, y []uint32) (n int) {
+	var i, j int
+	for ; i < len(x) && j < len(y); n++ {
+		left, right := x[i], y[j]
+		dst[n] = min(left, right)
+		i, j = i+int((left-right-1)>>31), j+int((right-left-1)>>31)
+	}
+	return len(append(append(dst[:n], x[i:]...), y[j:]...))
+}
+
 // Curve is BM25 for one term: Weight × frequency / (frequency + Base + Slope × length).
 type Curve struct{ Weight, Base, Slope float32 }
 

@@ -7,9 +7,13 @@ import (
 )
 
 // The functions here check all that the assembly takes on trust, so that no file can lead it outside a slice.
-var hasAVX2 = cpu.X86.HasAVX2 && cpu.X86.HasBMI1
+var (
+	hasAVX2 = cpu.X86.HasAVX2 && cpu.X86.HasBMI1
+	hasVBMI = hasAVX2 && cpu.X86.HasBMI2 && cpu.X86.HasAVX512BW && cpu.X86.HasAVX512VBMI
+)
 
 const (
+	wideLanes = 2 * lanes
 	// maxWidth is the widest value that a 4-byte load holds at any bit offset.
 	maxWidth = 25
 	// maxGatherBytes keeps bit offsets within 32 bits.
@@ -36,6 +40,24 @@ var spreads = func() (all [maxWidth + 1]spread) {
 	return all
 }()
 
+// wideSpread is a spread for sixteen values, which are loaded at once.
+type wideSpread struct {
+	bytes  [4 * wideLanes]byte
+	shifts [wideLanes]uint32
+}
+
+var wideSpreads = func() (all [maxWidth + 1]wideSpread) {
+	for width := range all {
+		for lane := range wideLanes {
+			all[width].shifts[lane] = uint32(lane * width % 8)
+			for i := range 4 {
+				all[width].bytes[4*lane+i] = byte(lane*width/8 + i)
+			}
+		}
+	}
+	return all
+}()
+
 // groupsToUnpack returns 0 where the assembly cannot be used.
 func groupsToUnpack(dst *Block, count int, packed []byte, width uint) int {
 	groups := (len(dst[:count]) + lanes - 1) / lanes
@@ -46,6 +68,10 @@ func groupsToUnpack(dst *Block, count int, packed []byte, width uint) int {
 }
 
 func fastUnpackSums(dst *Block, count int, packed []byte, width uint, previous uint32) bool {
+	if groups := (len(dst[:count]) + wideLanes - 1) / wideLanes; hasVBMI && count > 0 && width <= maxWidth && len(packed) >= (groups-1)*2*int(width)+4*wideLanes {
+		unpackSumsAVX512(dst, groups, &packed[0], width, &wideSpreads[width], previous)
+		return true
+	}
 	groups := groupsToUnpack(dst, count, packed, width)
 	if groups > 0 {
 		unpackSumsAVX2(dst, groups, &packed[0], width, &spreads[width], previous)
@@ -95,7 +121,18 @@ func fastLocate(block *Block, count int, targets []uint32, from int, which, plac
 	if !hasAVX2 || count == 0 || len(which) == 0 {
 		return locate(block, count, targets, from, which, places)
 	}
+	// Sixteen at once take as long as about five one by one.
+	if fifth := from + 4; hasVBMI && fifth < len(targets) && targets[fifth] <= block[count-1] {
+		return locateAVX512(block, count, &targets[0], from, len(targets), &which[0], &places[0])
+	}
 	return locateAVX2(block, count, &targets[0], from, len(targets), &which[0], &places[0])
+}
+
+func fastMerge(dst, x, y []uint32) (i, j, n int) {
+	if !hasVBMI || len(x) < wideLanes || len(y) == 0 {
+		return 0, 0, 0
+	}
+	return mergeAVX512(&dst[0], &x[0], len(x)-wideLanes, &y[0], len(y))
 }
 
 func fastScore(c *Curve, lengths, frequencies []uint32) int {
@@ -132,6 +169,15 @@ func keepAVX2(indexes *uint32, groups int, packed *byte, lastOffset, width, leas
 
 //go:noescape
 func locateAVX2(block *Block, count int, targets *uint32, from, end int, which, places *uint32) (next, found int)
+
+//go:noescape
+func unpackSumsAVX512(dst *Block, groups int, packed *byte, width uint, s *wideSpread, previous uint32)
+
+//go:noescape
+func locateAVX512(block *Block, count int, targets *uint32, from, end int, which, places *uint32) (next, found int)
+
+//go:noescape
+func mergeAVX512(dst, x *uint32, lastX int, y *uint32, endY int) (i, j, n int)
 
 //go:noescape
 func scoreAVX2(c *Curve, lengths, frequencies *uint32, groups int)

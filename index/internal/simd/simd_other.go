@@ -26,3 +26,5 @@ func fastSums([]int32, []int8, []byte, int, []uint32) bool { return false }
 
 // Prefetch starts to bring up to limit bytes of data into the cache.
 func Prefetch([]byte, int) {}
+
+func fastMerge(_, _, _ []uint32) (i, j, n int) { return 0, 0, 0 }

@@ -119,3 +119,15 @@ func TestProductsHaveThePortableBits(t *testing.T) {
 		}
 	}
 }
+
+func TestMergeGivesTheUnion(t *testing.T) {
+	random := rand.New(rand.NewPCG(6, 1))
+	for range 5000 {
+		x, y := ascending(random, random.IntN(150), 1+random.IntN(9)), ascending(random, random.IntN(50), 1+random.IntN(60))
+		want := slices.Compact(slices.Sorted(slices.Values(slices.Concat(x, y))))
+		dst := make([]uint32, len(x)+len(y)+1)
+		if got := Merge(dst[:len(dst)-1], x, y); !slices.Equal(got, want) || dst[len(dst)-1] != 0 {
+			t.Fatalf("%v and %v: got %v", x, y, dst)
+		}
+	}
+}
