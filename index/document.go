@@ -89,6 +89,12 @@ func (s *setting) fieldValue(field *pb.IndexField, values *shard.Values) any {
 	if len(values.Vector) > 0 {
 		return slices.Clone(values.Vector)
 	}
+	if !field.Repeated && len(values.Texts) > 0 {
+		return string(values.Texts[0])
+	}
+	if !field.Repeated && len(values.Numbers) > 0 {
+		return numberValue(field.Type, values.Numbers[0], s.location)
+	}
 	var list []any
 	for _, text := range values.Texts {
 		list = append(list, string(text))
@@ -96,14 +102,10 @@ func (s *setting) fieldValue(field *pb.IndexField, values *shard.Values) any {
 	for _, number := range values.Numbers {
 		list = append(list, numberValue(field.Type, number, s.location))
 	}
-	switch {
-	case len(list) == 0:
+	if len(list) == 0 {
 		return nil
-	case field.Repeated:
-		return list
-	default:
-		return list[0]
 	}
+	return list
 }
 
 func numberValue(kind pb.IndexField_Type, number shard.Number, zone *time.Location) any {

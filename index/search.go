@@ -240,6 +240,9 @@ func (s *search) collect(ctx context.Context, t *top, c *census) error {
 func (s *search) result(ctx context.Context) (result *Result, err error) {
 	r := s.request
 	result = &Result{Total: min(s.top.matches, CountUpTo), TotalExact: s.top.matches <= CountUpTo, Notices: s.notices}
+	if !r.IDsOnly {
+		s.top.prefetch()
+	}
 	if s.census != nil {
 		result.Total, result.TotalExact = s.census.matches, true
 		if result.Facets, err = s.census.results(); err != nil || s.countsOnly != "" {

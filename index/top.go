@@ -177,6 +177,15 @@ func (t *top) sink(i int) {
 	}
 }
 
+// prefetch readies the documents of an ordinary page. Damage is left for reading them to find.
+func (t *top) prefetch() {
+	const most = 32
+	for i := 0; i < len(t.heap) && len(t.heap) <= most; i++ {
+		s := t.p.shards[t.heap[i].Shard]
+		_ = s.Read(func() { s.Prefetch(t.heap[i].Doc) })
+	}
+}
+
 // best returns the matches in order, with their ids read.
 func (t *top) best() ([]*ranked, error) {
 	for _, r := range t.heap {

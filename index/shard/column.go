@@ -30,6 +30,8 @@ func (p *Packed) At(i int) uint64 {
 	return p.base + p.step*bitpack.At(p.bits, p.width, i)
 }
 
+func (p *Packed) prefetch(i int) { simd.Prefetch(p.bits[min(i*int(p.width)/8, len(p.bits)):], 1) }
+
 // Gather sets dst[i] to value at[i], for values that fit 32 bits.
 func (p *Packed) Gather(dst, at []uint32) {
 	simd.Gather(dst, at, p.bits, p.width, uint32(p.base), uint32(p.step))

@@ -9,6 +9,7 @@ import (
 	"github.com/klauspost/compress/zstd"
 
 	"github.com/winnow-project/winnow/index/internal/pieces"
+	"github.com/winnow-project/winnow/index/internal/simd"
 	"github.com/winnow-project/winnow/schema/fb"
 	"github.com/winnow-project/winnow/schema/pb"
 )
@@ -49,6 +50,25 @@ type Fetcher struct {
 	// For a frame, which has been read up to document next.
 	plain plainBlock
 	next  uint32
+}
+
+// Prefetch starts to bring what Fetch reads into the processor's cache, so that the waits for several documents overlap.
+func (r *Reader) Prefetch(doc uint32) {
+	if r.contents.TextIds == nil {
+		r.intIDs().prefetch(int(doc))
+	}
+	for _, field := range r.fields {
+		if kind := field.Config.Type; field.Config.Stored && kind != pb.IndexField_TEXT && kind != pb.IndexField_VECTOR {
+			field.filed().Values.prefetch(int(doc))
+		}
+	}
+	if len(r.storedText) > 0 {
+		block, first, end := r.storedBlock(doc)
+		const reach = 384
+		likely := len(block) * int(doc-first) / int(max(end-first, doc-first+1))
+		simd.Prefetch(block, 64)
+		simd.Prefetch(block[max(likely-reach/2, 0):], 2*reach)
+	}
 }
 
 // Fetch returns a document's id and stored fields, valid until the next call.

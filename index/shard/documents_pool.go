@@ -5,15 +5,23 @@ import "sync"
 // maxPooledBytes leaves the block of a huge document to the garbage collector.
 const maxPooledBytes = 256 << 10
 
-var blockBuffers = sync.Pool{New: func() any { return new([]byte) }}
+type fetcherBuffers struct {
+	text   []byte
+	starts []int
+}
 
-// Borrow gives a new fetcher the buffer of an earlier one. That would otherwise be most of what a search allocates.
-func (f *Fetcher) Borrow() { f.buffer = *blockBuffers.Get().(*[]byte) }
+var idleBuffers = sync.Pool{New: func() any { return new(fetcherBuffers) }}
 
-// Release gives the buffer back. What the fetcher returned is no longer valid.
+// Borrow gives a new fetcher the buffers of an earlier one. Those would otherwise be much of what a search allocates.
+func (f *Fetcher) Borrow() {
+	idle := idleBuffers.Get().(*fetcherBuffers)
+	f.buffer, f.starts = idle.text, idle.starts
+}
+
+// Release gives the buffers back. What the fetcher returned is no longer valid.
 func (f *Fetcher) Release() {
 	if cap(f.buffer) <= maxPooledBytes {
-		blockBuffers.Put(new(f.buffer))
+		idleBuffers.Put(&fetcherBuffers{f.buffer, f.starts})
 	}
 	*f = Fetcher{}
 }
