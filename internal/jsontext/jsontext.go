@@ -3,6 +3,7 @@
 package jsontext
 
 import (
+	"encoding/binary"
 	"encoding/json"
 	"math"
 	"strconv"
@@ -24,6 +25,10 @@ func AppendString(dst, text []byte) []byte {
 	dst = append(dst, '"')
 	copied := 0
 	for at := 0; at < len(text); {
+		if at+8 <= len(text) && allPlain(binary.LittleEndian.Uint64(text[at:at+8])) {
+			at += 8
+			continue
+		}
 		c := text[at]
 		if c >= ' ' && c < utf8.RuneSelf && c != '"' && c != '\\' {
 			at++
@@ -47,6 +52,12 @@ func AppendString(dst, text []byte) []byte {
 		at += size
 	}
 	return append(append(dst, text[copied:]...), '"')
+}
+
+// allPlain reports whether eight bytes are ASCII that needs no escape. Only such a byte keeps its high bit clear in every term.
+func allPlain(word uint64) bool {
+	const each = 0x0101010101010101
+	return (word|(word-' '*each)|(word^'"'*each-each)|(word^'\\'*each-each))&(0x80*each) == 0
 }
 
 // AppendFloat appends a number of 32 or 64 bits. It fails for NaN and the infinities.

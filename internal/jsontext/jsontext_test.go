@@ -24,7 +24,7 @@ func TestValuesAreWrittenAsTheLibraryWritesThem(t *testing.T) {
 	for range 5000 {
 		var text []byte
 		for range random.IntN(4) {
-			text = append(text, []string{"", "a<&", "原🐱", "\u2028", "\u2029", "\ufffd"}[random.IntN(6)]...)
+			text = append(text, []string{"", "a<& and more words", "原🐱", "\u2028", "\u2029", "\ufffd"}[random.IntN(6)]...)
 			text = append(text, []byte{byte(random.Uint32())}[:random.IntN(2)]...)
 		}
 		check(string(text), jsontext.AppendString([]byte("["), text), nil)

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"strconv"
 
 	"github.com/dustin/go-humanize"
 	quickjson "github.com/goccy/go-json"
@@ -99,9 +100,14 @@ func writeMarshalled(w http.ResponseWriter, status int, value any, marshal func(
 	if err != nil {
 		return err
 	}
+	return writeBody(w, status, append(body, '\n'))
+}
+
+func writeBody(w http.ResponseWriter, status int, body []byte) error {
 	w.Header().Set("Content-Type", "application/json")
+	w.Header().Set("Content-Length", strconv.Itoa(len(body))) // Chunks would take one more packet.
 	w.WriteHeader(status)
-	_, err = w.Write(append(body, '\n'))
+	_, err := w.Write(body)
 	return err
 }
 

@@ -52,7 +52,7 @@ func (s *Server) search(w http.ResponseWriter, r *http.Request, request index.Re
 	if err != nil {
 		return err
 	}
-	return WriteJSON(w, http.StatusOK, answer)
+	return writePage(w, answer)
 }
 
 func (s *Server) searchPackage(ctx context.Context, p *index.Package, request index.Request) (answer *project.SearchResult, err error) {

@@ -9,6 +9,7 @@ import (
 	"log"
 	"net"
 	"net/http"
+	"runtime"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -137,6 +138,9 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener, ready func())
 	if err := s.openProject(ctx); err != nil {
 		return err
 	}
+	// Searches keep little, so the collector would run every few hundred of them. It counts this, which is never touched.
+	const heapFloor = 32 << 20
+	defer runtime.KeepAlive(make([]byte, heapFloor))
 	stopJobs := s.background.Start(ctx, s.jobs)
 
 	web := &http.Server{
