@@ -94,6 +94,16 @@ func (b *Build) timeStage(stage string, started time.Time) {
 	addStage(b.stats, stage, time.Since(started))
 }
 
+// Survey runs what a capture needs before Plan, such as pipelines.PlanRanges, and counts its time as planning.
+func (b *Build) Survey(config *pb.IndexConfig, survey func(*schema.Table) error) error {
+	defer b.timeStage(StagePlan, time.Now())
+	described, err := schema.FromSpec(config.Table)
+	if err != nil {
+		return err
+	}
+	return survey(described)
+}
+
 // Plan cuts the snapshot into ranges and describes the job of building them.
 func (b *Build) Plan(ctx context.Context, snapshot *sstio.Snapshot, config *pb.IndexConfig) (Job, []sstio.Range, error) {
 	started := time.Now()

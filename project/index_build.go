@@ -12,6 +12,7 @@ import (
 	"github.com/winnow-project/winnow/index/mapping"
 	"github.com/winnow-project/winnow/indexer"
 	"github.com/winnow-project/winnow/pipelines"
+	"github.com/winnow-project/winnow/schema"
 	"github.com/winnow-project/winnow/schema/catalog"
 	"github.com/winnow-project/winnow/schema/pb"
 	"github.com/winnow-project/winnow/sstio"
@@ -20,7 +21,7 @@ import (
 
 // BuildOptions adjusts a full build.
 type BuildOptions struct {
-	// Snapshot is what to read. If it is empty, the table is exported first.
+	// Snapshot is what to read. If it is empty, the table is read.
 	Snapshot string
 	// Out is where to publish, instead of the project's folder for the index.
 	Out         string
@@ -98,6 +99,10 @@ func (s *Indexes) Build(ctx context.Context, name string, options BuildOptions) 
 	}
 
 	snapshot, derived, err := s.snapshotToBuild(ctx, build, exports, config, options.Snapshot)
+	if err != nil {
+		return nil, err
+	}
+	err = build.Survey(config, func(t *schema.Table) error { return pipelines.PlanRanges(ctx, runner, snapshot, t, repository.URL()) })
 	if err != nil {
 		return nil, err
 	}
@@ -183,7 +188,7 @@ func (s *Indexes) snapshotToBuild(ctx context.Context, build *indexer.Build, exp
 	}
 	err = s.tables.With(ctx, tableName, func(t *table.Table) (err error) {
 		if derived, err = s.deriveForBuild(ctx, t, config); err == nil {
-			snapshot, err = build.Export(ctx, exports, func(url string) (*sstio.Snapshot, error) { return s.tables.Export(ctx, tableName, url) })
+			snapshot, err = build.Export(ctx, exports, func(url string) (*sstio.Snapshot, error) { return t.Capture(ctx, url, s.report) })
 		}
 		return err
 	})

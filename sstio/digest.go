@@ -2,12 +2,11 @@ package sstio
 
 import (
 	"encoding/binary"
-	"maps"
 	"slices"
+	"strings"
 
 	"github.com/zeebo/xxh3"
 
-	"github.com/winnow-project/winnow/schema"
 	"github.com/winnow-project/winnow/schema/pb"
 )
 
@@ -29,11 +28,15 @@ func (d *digest) bytes() []byte {
 	return binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(nil, d.Hi), d.Lo)
 }
 
-// A tally sums up the rows of one range.
+func parseDigest(data []byte) digest {
+	return digest{Hi: binary.BigEndian.Uint64(data), Lo: binary.BigEndian.Uint64(data[8:])}
+}
+
+// A tally sums up consecutive rows.
 type tally struct {
-	rows     int64
-	ids      digest
-	families []familyTally // By family number.
+	rows, payloadBytes int64
+	ids                digest
+	families           []familyTally // By family number.
 }
 
 type familyTally struct {
@@ -41,41 +44,59 @@ type familyTally struct {
 	digest              digest
 }
 
+func (t *tally) reset() { *t = tally{families: t.families[:0]} }
+
 func (t *tally) add(row *Row) {
 	id := hashID(row.ID)
-	t.addID(id)
+	t.addRows(1, row.payloadBytes, id)
 	for _, c := range row.cells {
-		t.addCell(c.family, len(c.payload), hashCell(id, c.payload))
+		t.addCells(int(c.family), familyTally{1, int64(len(c.payload)), hashCell(id, c.payload)})
 	}
 }
 
-func (t *tally) addID(id digest) {
-	t.rows++
-	t.ids.add(id)
+func (t *tally) merge(other *tally) {
+	t.addRows(other.rows, other.payloadBytes, other.ids)
+	for family, cells := range other.families {
+		t.addCells(family, cells)
+	}
 }
 
-func (t *tally) addCell(family int32, size int, hash digest) {
-	for int(family) >= len(t.families) {
+func (t *tally) addRows(rows, payloadBytes int64, ids digest) {
+	t.rows += rows
+	t.payloadBytes += payloadBytes
+	t.ids.add(ids)
+}
+
+func (t *tally) addCells(family int, more familyTally) {
+	for family >= len(t.families) {
 		t.families = append(t.families, familyTally{})
 	}
 	f := &t.families[family]
-	f.cells++
-	f.payloadBytes += int64(size)
-	f.digest.add(hash)
+	f.cells += more.cells
+	f.payloadBytes += more.payloadBytes
+	f.digest.add(more.digest)
 }
 
 func (t *tally) summary(first, last []byte, families *familyNames) *pb.SnapshotRange {
-	r := &pb.SnapshotRange{FirstId: slices.Clone(first), LastId: slices.Clone(last), Rows: t.rows, IdDigest: t.ids.bytes()}
-	for _, name := range slices.Sorted(maps.Keys(families.numbers)) {
-		number := int(families.numbers[name])
-		if number >= len(t.families) || t.families[number].cells == 0 {
-			continue
-		}
-		f := t.families[number]
-		r.Families = append(r.Families, &pb.SnapshotFamily{Name: name, Cells: f.cells, PayloadBytes: f.payloadBytes, Digest: f.digest.bytes()})
-		if !schema.IsDerived(name) {
-			r.PayloadBytes += f.payloadBytes
+	r := &pb.SnapshotRange{FirstId: slices.Clone(first), LastId: slices.Clone(last), Rows: t.rows, PayloadBytes: t.payloadBytes, IdDigest: t.ids.bytes()}
+	for number, f := range t.families {
+		if f.cells > 0 {
+			r.Families = append(r.Families, &pb.SnapshotFamily{Name: families.known[number].name, Cells: f.cells, PayloadBytes: f.payloadBytes, Digest: f.digest.bytes()})
 		}
 	}
+	slices.SortFunc(r.Families, func(a, b *pb.SnapshotFamily) int { return strings.Compare(a.Name, b.Name) })
 	return r
+}
+
+// join sums up neighbouring summaries.
+func join(pieces []*pb.SnapshotRange) *pb.SnapshotRange {
+	var sum tally
+	families := newFamilyNames()
+	for _, piece := range pieces {
+		sum.addRows(piece.Rows, piece.PayloadBytes, parseDigest(piece.IdDigest))
+		for _, f := range piece.Families {
+			sum.addCells(int(families.number(f.Name)), familyTally{f.Cells, f.PayloadBytes, parseDigest(f.Digest)})
+		}
+	}
+	return sum.summary(pieces[0].FirstId, pieces[len(pieces)-1].LastId, families)
 }

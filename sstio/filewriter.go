@@ -8,6 +8,9 @@ import (
 	"hash/crc32"
 	"io"
 	"os"
+	"runtime"
+	"slices"
+	"sync"
 
 	"golang.org/x/sync/errgroup"
 
@@ -16,58 +19,47 @@ import (
 	"github.com/winnow-project/winnow/sstio/internal/rocks"
 )
 
-const (
-	// fileBytes is a quarter of a range, so a worker fetches little that it does not read.
-	fileBytes = 16 << 20
-	// concurrentFiles keeps a core busy while other files are being synced or uploaded.
-	concurrentFiles = 3
-)
+// fileBytes is a quarter of a range, so a worker fetches little that it does not read.
+const fileBytes = 16 << 20
 
-// A fileWriter turns full batches into SST files in the background.
+// A fileWriter turns batches into SST files in the background. It is safe for concurrent use.
 type fileWriter struct {
-	batch      rocks.Batch // Being filled.
-	lastKey    []byte      // In the batch.
 	batchBytes int
 
 	ctx    context.Context
 	group  *errgroup.Group
 	folder blob.Folder
 	id     string
-	files  []*pb.SnapshotFile
-	spare  chan rocks.Batch
+	spare  sync.Pool // Of *rocks.Batch.
+
+	mutex sync.Mutex
+	files []*pb.SnapshotFile
 }
 
 func newFileWriter(ctx context.Context, folder blob.Folder, id string) *fileWriter {
-	w := &fileWriter{batchBytes: fileBytes, folder: folder, id: id, spare: make(chan rocks.Batch, concurrentFiles+1)}
-	w.batch = w.newBatch()
+	w := &fileWriter{batchBytes: fileBytes, folder: folder, id: id}
 	w.group, w.ctx = errgroup.WithContext(ctx)
-	w.group.SetLimit(concurrentFiles)
+	w.group.SetLimit(runtime.GOMAXPROCS(0) + 1) // The cores stay busy while a file is being synced or uploaded.
 	return w
 }
 
 // newBatch has room for the row that fills it to run over.
 func (w *fileWriter) newBatch() rocks.Batch {
+	if spare, ok := w.spare.Get().(*rocks.Batch); ok {
+		return (*spare)[:0]
+	}
 	return make(rocks.Batch, 0, w.batchBytes+w.batchBytes/16)
 }
 
-// flush hands the batch over and starts another.
-func (w *fileWriter) flush() error {
-	w.startFile()
-	select {
-	case w.batch = <-w.spare:
-	default:
-		w.batch = w.newBatch()
-	}
-	return context.Cause(w.ctx)
-}
-
-func (w *fileWriter) startFile() {
-	full := w.batch
+// start takes a batch that is not empty, and returns the error of any earlier file.
+func (w *fileWriter) start(full rocks.Batch, lastKey []byte) error {
 	firstKey, _, _ := full.First()
-	file := &pb.SnapshotFile{Name: exportedFileName(w.id, len(w.files)), FirstKey: bytes.Clone(firstKey), LastKey: bytes.Clone(w.lastKey)}
+	w.mutex.Lock()
+	file := &pb.SnapshotFile{Name: exportedFileName(w.id, len(w.files)), FirstKey: bytes.Clone(firstKey), LastKey: bytes.Clone(lastKey)}
 	w.files = append(w.files, file)
+	w.mutex.Unlock()
 	w.group.Go(func() error {
-		defer func() { w.spare <- full[:0] }()
+		defer w.spare.Put(&full)
 		err := w.folder.Stage(w.ctx, file.Name, func(path string) (err error) {
 			// Compression pays only across a network: locally, plain blocks are faster to write and to read.
 			if err = full.WriteFile(path, blob.IsRemote(w.folder.URL())); err == nil {
@@ -80,12 +72,11 @@ func (w *fileWriter) startFile() {
 		}
 		return nil
 	})
+	return context.Cause(w.ctx)
 }
 
 func (w *fileWriter) finish() ([]*pb.SnapshotFile, error) {
-	if len(w.batch) > 0 {
-		w.startFile()
-	}
+	slices.SortFunc(w.files, byFirstKey)
 	return w.files, w.group.Wait()
 }
 

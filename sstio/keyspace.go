@@ -21,7 +21,7 @@ type keyspace struct {
 	folder       blob.Folder
 	kind         Kind
 	columnFamily string
-	files        []*pb.SnapshotFile // Sorted by first key, except in a checkpoint.
+	files        []*pb.SnapshotFile // Sorted by first key, except in a checkpoint. Those of a capture are newest first.
 }
 
 // keyspaces returns every column family of the snapshot.
@@ -31,7 +31,7 @@ func (s *Snapshot) keyspaces(ctx context.Context) ([]keyspace, error) {
 		spaces = append(spaces, keyspace{s.folder, s.Kind, columnFamily, files})
 	}
 	switch s.Kind {
-	case Export:
+	case Export, Capture:
 		add(rocks.DefaultColumnFamily, s.files)
 	case Checkpoint:
 		names, err := s.examineCheckpoint(ctx)
@@ -101,18 +101,20 @@ func startsBeforeEnd(file *pb.SnapshotFile, span rocks.Span) bool {
 
 // scan calls visit for each pair of span, and stops at its first error.
 func (k keyspace) scan(ctx context.Context, span rocks.Span, visit func(*scanner) error) error {
-	s := &scanner{ctx: ctx, span: span}
+	s := &scanner{ctx: ctx, span: span, layered: k.kind == Capture}
 	defer s.close()
 	if k.kind == Checkpoint {
 		s.waiting = []run{{url: k.folder.URL(), open: func() (openSource, error) {
 			return openDatabase(ctx, k.folder, k.files, k.columnFamily)
 		}}}
 	} else {
-		for _, file := range k.within(span).files {
-			s.waiting = append(s.waiting, run{url: blob.Join(k.folder.URL(), file.Name), first: file.FirstKey, open: func() (openSource, error) {
+		for age, file := range k.within(span).files {
+			s.waiting = append(s.waiting, run{url: blob.Join(k.folder.URL(), file.Name), first: file.FirstKey, age: age, open: func() (openSource, error) {
 				return openSST(ctx, k.folder, file)
 			}})
 		}
+		slices.SortStableFunc(s.waiting, func(a, b run) int { return bytes.Compare(a.first, b.first) })
+		s.span.Versions = s.layered
 	}
 	for s.next() {
 		if err := visit(s); err != nil {

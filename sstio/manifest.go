@@ -1,14 +1,19 @@
 package sstio
 
 import (
+	"bytes"
+	"crypto/rand"
 	"encoding/binary"
+	"encoding/hex"
 	"fmt"
 	"hash/crc32"
 	"regexp"
+	"time"
 
 	"google.golang.org/protobuf/proto"
 
 	"github.com/winnow-project/winnow/internal/version"
+	"github.com/winnow-project/winnow/schema"
 	"github.com/winnow-project/winnow/schema/pb"
 )
 
@@ -18,6 +23,8 @@ import (
 const (
 	// ManifestName is the file that makes a folder an exported snapshot.
 	ManifestName = "winnow-snapshot.pb"
+	// planName holds a capture's ranges, in the same form.
+	planName = "winnow-plan.pb"
 
 	manifestFormat = 1
 )
@@ -30,6 +37,20 @@ var exportedName = regexp.MustCompile(`^winnow-[0-9a-f]{16}-[0-9]{6,}\.sst$`)
 
 func exportedFileName(id string, number int) string {
 	return fmt.Sprintf("winnow-%s-%06d.sst", id, number)
+}
+
+func newManifest(table *schema.Table, origin Origin) *pb.SnapshotManifest {
+	if origin.Time.IsZero() {
+		origin.Time = time.Now()
+	}
+	var id [8]byte
+	_, _ = rand.Read(id[:]) // It cannot fail.
+	budget := budgetOf(table)
+	return &pb.SnapshotManifest{
+		FormatVersion: manifestFormat, Id: hex.EncodeToString(id[:]), Table: table.Spec,
+		Position: bytes.Clone(origin.Position), TimeUnixNano: origin.Time.UnixNano(),
+		MaxRangeRows: budget.rows, MaxRangeBytes: budget.bytes,
+	}
 }
 
 func encodeManifest(manifest *pb.SnapshotManifest) ([]byte, error) {

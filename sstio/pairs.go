@@ -77,7 +77,7 @@ func (s *Snapshot) ColumnFamilies(ctx context.Context) ([]ColumnFamily, error) {
 	return counts, nil
 }
 
-// Schema returns an export's table as it was then, and nil for a foreign snapshot.
+// Schema returns an export's table as it was then, and nil for any other snapshot.
 func (s *Snapshot) Schema() (*schema.Table, error) {
 	if s.Kind != Export {
 		return nil, nil

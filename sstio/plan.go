@@ -14,19 +14,23 @@ import (
 
 // Plan cuts the snapshot's rows into ranges, in id order. The boundaries depend
 // only on the rows' ids and payload sizes and on the table's range_rows. An export
-// has them in its manifest; any other snapshot is read through once.
+// has them in its manifest, and a capture from [SavePlan]. A foreign snapshot is read through once.
 func (s *Snapshot) Plan(ctx context.Context, table *schema.Table) ([]Range, error) {
 	reader, err := s.rowReader(ctx, table)
 	if err != nil {
 		return nil, err
 	}
-	summaries := s.manifest.GetRanges()
-	if want := budgetOf(table); want != (budget{s.manifest.GetMaxRangeRows(), s.manifest.GetMaxRangeBytes()}) {
-		counter := planner{budget: want, families: reader.families}
-		if err := reader.read(ctx, nil, nil, func(row *Row) error { counter.add(row); return nil }); err != nil {
+	saved, err := s.savedPlan(ctx)
+	if err != nil {
+		return nil, err
+	}
+	summaries := saved.GetRanges()
+	if want := budgetOf(table); want != (budget{saved.GetMaxRangeRows(), saved.GetMaxRangeBytes()}) {
+		pieces, err := reader.survey(ctx, reader.spans(nil, nil))
+		if err != nil {
 			return nil, err
 		}
-		summaries = counter.finish()
+		summaries = want.plan(pieces)
 	}
 	ranges := make([]Range, len(summaries))
 	var rows int64
@@ -38,10 +42,10 @@ func (s *Snapshot) Plan(ctx context.Context, table *schema.Table) ([]Range, erro
 			Index: int64(i), Range: summary,
 		}
 	}
-	if s.Kind != Export {
+	if s.Kind.foreign() {
 		return ranges, s.checkFound(reader, rows)
 	}
-	if rows != s.Rows() {
+	if s.Kind == Export && rows != s.Rows() {
 		return nil, corruptf(s.URL, "the files hold %d rows but the manifest counts %d", rows, s.Rows())
 	}
 	return ranges, nil
@@ -53,7 +57,7 @@ func (s *Snapshot) rowReader(ctx context.Context, table *schema.Table) (*rowRead
 	if err != nil {
 		return nil, err
 	}
-	if s.Kind == Export {
+	if !s.Kind.foreign() {
 		reader.space = spaces[0]
 		return reader, s.checkTable(table)
 	}
@@ -73,7 +77,7 @@ func (s *Snapshot) checkTable(table *schema.Table) error {
 		return fmt.Errorf("%s is a snapshot of table %s, not of table %s", s.URL, s.Table, table.Name)
 	}
 	exported, err := s.Schema()
-	if err != nil {
+	if err != nil || exported == nil {
 		return err
 	}
 	if exported.IDKind != table.IDKind {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"math"
 	"math/bits"
+	"slices"
 
 	"github.com/winnow-project/winnow/schema"
 	"github.com/winnow-project/winnow/schema/pb"
@@ -27,129 +28,112 @@ func budgetOf(table *schema.Table) budget {
 	return budget{rows: cmp.Or(table.Spec.RangeRows, DefaultRangeRows), bytes: MaxRangeBytes}
 }
 
-// A planner cuts a stream of rows into ranges, holding one budget's worth of
-// ids and hashes.
+func (b budget) holds(rows, bytes int64) bool { return rows <= b.rows && bytes <= b.bytes }
+
+// plan joins pieces, which are in id order, into ranges.
 //
-// When the pending rows overflow the budget, it cuts between the two neighbours
-// whose ids share the fewest leading bits, among the cuts that leave the range
-// at least a quarter full. Such round ids stay boundaries when rows come and go
-// around them, so a change moves only the boundaries near it.
-type planner struct {
+// Where the rows that are left overflow the budget, it cuts between the two neighbours whose ids share the fewest
+// leading bits, among the cuts that leave the range at least a quarter full. Such round ids stay boundaries when
+// rows come and go around them, so a change moves only the boundaries near it.
+func (b budget) plan(pieces []*pb.SnapshotRange) (ranges []*pb.SnapshotRange) {
+	for len(pieces) > 0 {
+		taken := b.bestCut(pieces)
+		ranges, pieces = append(ranges, join(pieces[:taken])), pieces[taken:]
+	}
+	return ranges
+}
+
+// bestCut returns how many pieces the next range takes.
+func (b budget) bestCut(pieces []*pb.SnapshotRange) int {
+	best, fewestBits := 0, math.MaxInt
+	rows, size := pieces[0].Rows, pieces[0].PayloadBytes
+	for n := 1; n < len(pieces); n++ {
+		fullEnough := rows*minFillDivisor >= b.rows || size*minFillDivisor >= b.bytes
+		if shared := sharedBits(pieces[n-1].LastId, pieces[n].FirstId); fullEnough && shared <= fewestBits {
+			best, fewestBits = n, shared
+		}
+		if rows, size = rows+pieces[n].Rows, size+pieces[n].PayloadBytes; !b.holds(rows, size) {
+			return cmp.Or(best, n)
+		}
+	}
+	return len(pieces)
+}
+
+// A surveyor sums up a stretch of rows as a few pieces, inside which no range can end. Stretches can therefore be
+// surveyed at once and anywhere, and the ranges do not depend on where the stretches meet.
+//
+// Take the ids as a binary trie. A range ends at the highest fork among rows that fill three quarters of the budget.
+// So it never ends within a subtree that fills at most half, and the largest such subtrees are the pieces. A subtree
+// that has the stretch's first or last row may go on outside it, and is left in parts.
+type surveyor struct {
 	budget   budget
 	families *familyNames
-	ranges   []*pb.SnapshotRange
+	pieces   []*pb.SnapshotRange
 
-	// Pending rows, with their ids and cells end to end.
-	rows         []pendingRow
-	ids          []byte
-	cells        cellQueue
-	payloadBytes int64
+	// open holds whole subtrees, each of which awaits its right sibling. Their forks go ever deeper.
+	open     []subtree
+	previous []byte
 }
 
-type pendingRow struct {
-	hash         digest
-	payloadBytes int64
-	idSize       int32
-	cells        int32
-	sharedBits   int32 // With the previous row's id.
-}
-
-type pendingCell struct {
-	hash   digest
-	family int32
-	size   uint32
-}
-
-// A cellQueue is in blocks that it reuses. With many families it holds millions of cells, which one array would copy as it grew.
-type cellQueue struct {
-	blocks     []*[queueBlock]pendingCell
-	head, tail int
-}
-
-const queueBlock = 1024
-
-func (q *cellQueue) push(cell pendingCell) {
-	if q.tail == len(q.blocks)*queueBlock {
-		q.blocks = append(q.blocks, new([queueBlock]pendingCell))
-	}
-	q.blocks[q.tail/queueBlock][q.tail%queueBlock] = cell
-	q.tail++
-}
-
-func (q *cellQueue) pop() pendingCell {
-	cell := q.blocks[0][q.head]
-	if q.head++; q.head == queueBlock {
-		q.blocks, q.head, q.tail = append(q.blocks[1:], q.blocks[0]), 0, q.tail-queueBlock
-	}
-	return cell
+type subtree struct {
+	tally
+	first, last []byte
+	// fork is how many bits its first id shares with the id before.
+	fork int
 }
 
 // add takes a row whose id is greater than all before it.
-func (p *planner) add(row *Row) {
-	pending := pendingRow{hash: hashID(row.ID), payloadBytes: row.payloadBytes, idSize: int32(len(row.ID)), cells: int32(len(row.cells))}
-	if n := len(p.rows); n > 0 {
-		pending.sharedBits = sharedBits(p.ids[len(p.ids)-int(p.rows[n-1].idSize):], row.ID)
-	}
-	p.rows = append(p.rows, pending)
-	p.ids = append(p.ids, row.ID...)
-	for _, c := range row.cells {
-		p.cells.push(pendingCell{hashCell(pending.hash, c.payload), c.family, uint32(len(c.payload))})
-	}
-	p.payloadBytes += row.payloadBytes
-	for len(p.rows) > 1 && (int64(len(p.rows)) > p.budget.rows || p.payloadBytes > p.budget.bytes) {
-		p.emit(p.bestCut())
-	}
-}
-
-func (p *planner) finish() []*pb.SnapshotRange {
-	if len(p.rows) > 0 {
-		p.emit(len(p.rows))
-	}
-	return p.ranges
-}
-
-// bestCut returns how many pending rows the next range takes. All but the last
-// of them fit the budget together, or the cut would have come a row earlier.
-func (p *planner) bestCut() int {
-	best, fewestBits := len(p.rows)-1, int32(math.MaxInt32)
-	var size int64
-	for n := 1; n < len(p.rows); n++ {
-		size += p.rows[n-1].payloadBytes
-		fullEnough := int64(n)*minFillDivisor >= p.budget.rows || size*minFillDivisor >= p.budget.bytes
-		if fullEnough && p.rows[n].sharedBits <= fewestBits {
-			best, fewestBits = n, p.rows[n].sharedBits
+func (s *surveyor) add(row *Row) {
+	fork := sharedBits(s.previous, row.ID)
+	for len(s.open) > 0 && s.open[len(s.open)-1].fork > fork {
+		if !s.joinSiblings() {
+			s.closeAll()
 		}
 	}
-	return best
+	s.open = slices.Grow(s.open, 1)[:len(s.open)+1] // It keeps the buffers of the subtree that was there.
+	leaf := &s.open[len(s.open)-1]
+	leaf.first, leaf.last, leaf.fork = append(leaf.first[:0], row.ID...), append(leaf.last[:0], row.ID...), fork
+	leaf.reset()
+	leaf.add(row)
+	if s.previous = append(s.previous[:0], row.ID...); len(s.pieces) == 0 {
+		s.closeAll()
+	}
 }
 
-// emit turns the first n pending rows into a range.
-func (p *planner) emit(n int) {
-	var sum tally
-	var idBytes, cells int
-	for _, row := range p.rows[:n] {
-		sum.addID(row.hash)
-		idBytes += int(row.idSize)
-		cells += int(row.cells)
-		p.payloadBytes -= row.payloadBytes
+// joinSiblings makes one subtree of the last two, unless that would be too large.
+func (s *surveyor) joinSiblings() bool {
+	if len(s.open) < 2 {
+		return false
 	}
-	for range cells {
-		cell := p.cells.pop()
-		sum.addCell(cell.family, int(cell.size), cell.hash)
+	left, right := &s.open[len(s.open)-2], &s.open[len(s.open)-1]
+	if !s.budget.holds(2*(left.rows+right.rows), 2*(left.payloadBytes+right.payloadBytes)) {
+		return false
 	}
-	first, last := p.ids[:p.rows[0].idSize], p.ids[idBytes-int(p.rows[n-1].idSize):idBytes]
-	p.ranges = append(p.ranges, sum.summary(first, last, p.families))
-	p.rows, p.ids = dropFront(p.rows, n), dropFront(p.ids, idBytes)
+	left.merge(&right.tally)
+	left.last, right.last = right.last, left.last
+	s.open = s.open[:len(s.open)-1]
+	return true
 }
 
-func dropFront[T any](s []T, n int) []T { return s[:copy(s, s[n:])] }
+func (s *surveyor) closeAll() {
+	for i := range s.open {
+		tree := &s.open[i]
+		s.pieces = append(s.pieces, tree.summary(tree.first, tree.last, s.families))
+	}
+	s.open = s.open[:0]
+}
 
-func sharedBits(a, b []byte) int32 {
+func (s *surveyor) finish() []*pb.SnapshotRange {
+	s.closeAll()
+	return s.pieces
+}
+
+func sharedBits(a, b []byte) int {
 	n := min(len(a), len(b))
 	for i := range n {
 		if a[i] != b[i] {
-			return int32(8*i + bits.LeadingZeros8(a[i]^b[i]))
+			return 8*i + bits.LeadingZeros8(a[i]^b[i])
 		}
 	}
-	return int32(8 * n)
+	return 8 * n
 }

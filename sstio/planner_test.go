@@ -8,6 +8,8 @@ import (
 	"slices"
 	"testing"
 
+	"google.golang.org/protobuf/proto"
+
 	"github.com/winnow-project/winnow/schema"
 	"github.com/winnow-project/winnow/schema/pb"
 )
@@ -37,15 +39,47 @@ func sortedIDs(shape string, n int) []schema.ID {
 	return slices.CompactFunc(ids, func(a, b schema.ID) bool { return bytes.Equal(a, b) })
 }
 
-func planIDs(t *testing.T, limit budget, ids []schema.ID, payloadBytes func(i int) int64) []*pb.SnapshotRange {
-	p := planner{budget: limit, families: newFamilyNames()}
-	for i, id := range ids {
-		p.add(&Row{ID: id, payloadBytes: payloadBytes(i)})
-		if int64(len(p.rows)) > limit.rows {
-			t.Fatalf("the planner holds %d rows", len(p.rows))
+func planIDs(limit budget, ids []schema.ID, payloadBytes func(i int) int64) []*pb.SnapshotRange {
+	return limit.plan(surveyIDs(limit, ids, 0, len(ids), payloadBytes))
+}
+
+func surveyIDs(limit budget, ids []schema.ID, from, to int, payloadBytes func(i int) int64) []*pb.SnapshotRange {
+	s := surveyor{budget: limit, families: newFamilyNames()}
+	s.families.number("even")
+	s.families.number("odd")
+	for i := from; i < to; i++ {
+		s.add(&Row{ID: ids[i], payloadBytes: payloadBytes(i), cells: []cell{{int32(i % 2), ids[i]}}})
+	}
+	return s.finish()
+}
+
+// The twin has a piece for each row, and so may cut anywhere.
+func TestRangesDoNotDependOnWhereStretchesMeet(t *testing.T) {
+	random := rand.New(rand.NewPCG(5, 6))
+	for shape := range idShapes {
+		ids := sortedIDs(shape, 3000)
+		sizes := make([]int64, len(ids))
+		for i := range sizes {
+			sizes[i] = int64(math.Pow(random.Float64(), -1.2))
+		}
+		size := func(i int) int64 { return sizes[i] }
+		for _, limit := range []budget{{1, 1e9}, {2, 1e9}, {3, 50}, {7, 1e9}, {100, 700}, {256, 1e9}, {1e9, 3000}} {
+			var rows, pieces []*pb.SnapshotRange
+			for i := range ids {
+				rows = append(rows, surveyIDs(limit, ids, i, i+1, size)...)
+			}
+			for from, to := 0, 0; from < len(ids); from = to {
+				to = min(len(ids), from+1+random.IntN(900))
+				pieces = append(pieces, surveyIDs(limit, ids, from, to, size)...)
+			}
+			if !slices.EqualFunc(limit.plan(rows), limit.plan(pieces), func(a, b *pb.SnapshotRange) bool { return proto.Equal(a, b) }) {
+				t.Errorf("%s: the ranges differ under %v", shape, limit)
+			}
+			if limit.rows == 256 && len(pieces) > len(ids)/8 {
+				t.Errorf("%s: %d pieces for %d rows", shape, len(pieces), len(ids))
+			}
 		}
 	}
-	return p.finish()
 }
 
 func noPayload(int) int64 { return 0 }
@@ -63,7 +97,7 @@ func TestRangesAreBalancedAndCoverEveryRow(t *testing.T) {
 			return int64(10 + i/30_000*(i%2000))
 		}
 		next := 0
-		for _, r := range planIDs(t, limit, ids, size) {
+		for _, r := range planIDs(limit, ids, size) {
 			wantEqual(t, []schema.ID{ids[next], ids[next+int(r.Rows)-1]}, []schema.ID{r.FirstId, r.LastId})
 			var total int64
 			for range r.Rows {
@@ -86,14 +120,14 @@ func TestBoundariesFarFromAChangeStay(t *testing.T) {
 	for shape := range idShapes {
 		ids, random := sortedIDs(shape, 30_000), rand.New(rand.NewPCG(3, 4))
 		before := map[string]bool{}
-		for _, r := range planIDs(t, limit, ids, noPayload) {
+		for _, r := range planIDs(limit, ids, noPayload) {
 			before[string(r.IdDigest)] = true
 		}
 		const trials = 20
 		changed := 0
 		for range trials {
 			start := random.IntN(len(ids) / 2)
-			for _, r := range planIDs(t, limit, slices.Delete(slices.Clone(ids), start, start+1+random.IntN(300)), noPayload) {
+			for _, r := range planIDs(limit, slices.Delete(slices.Clone(ids), start, start+1+random.IntN(300)), noPayload) {
 				if !before[string(r.IdDigest)] {
 					changed++
 				}
@@ -110,7 +144,7 @@ func TestDerivedCellsDoNotCountTowardsTheBudget(t *testing.T) {
 	table, cells := testTable(t, nil), numberedRows(20)
 	plan := func() (firstIDs []schema.ID) {
 		w := startExport(t, t.TempDir(), table, nil, fileBytes)
-		w.planner.budget.bytes = 100
+		w.own.surveyor.budget.bytes = 100
 		for _, key := range cells.keys() {
 			must(t, w.Add([]byte(key), []byte(cells[key])))
 		}
@@ -127,24 +161,4 @@ func TestDerivedCellsDoNotCountTowardsTheBudget(t *testing.T) {
 		cells[intKey(id, "~vector")] = liveCell(string(make([]byte, 500)))
 	}
 	wantEqual(t, without, plan())
-}
-
-func TestCellQueueKeepsOrderAndReusesBlocks(t *testing.T) {
-	random := rand.New(rand.NewPCG(1, 2))
-	var queue cellQueue
-	var pushed, popped uint32
-	for range 200 {
-		for target := popped + random.Uint32N(3*queueBlock); pushed < target; pushed++ {
-			queue.push(pendingCell{size: pushed})
-		}
-		for range random.Uint32N(pushed - popped + 1) {
-			if got := queue.pop().size; got != popped {
-				t.Fatalf("got cell %d, want %d", got, popped)
-			}
-			popped++
-		}
-	}
-	if len(queue.blocks) > 4 {
-		t.Errorf("the queue has %d blocks", len(queue.blocks))
-	}
 }

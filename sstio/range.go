@@ -92,9 +92,9 @@ func (r Range) Read(ctx context.Context, table *schema.Table, families []string,
 	if err != nil {
 		return err
 	}
-	// An export's files never change, and RocksDB checks each block. Foreign
+	// The files of an export or a capture never change, and RocksDB checks each block. Foreign
 	// files may have changed since the plan, so their rows are hashed again.
-	foreign := Kind(r.task.Kind) != Export
+	foreign := Kind(r.task.Kind).foreign()
 	reader := rowReader{
 		table: table, space: keyspace{folder, Kind(r.task.Kind), r.task.ColumnFamily, r.task.Files}, idWidths: r.task.IdWidths,
 		families: newFamilyNames(), keepAll: foreign,
@@ -104,7 +104,7 @@ func (r Range) Read(ctx context.Context, table *schema.Table, families []string,
 	}
 	var rows, payloadBytes int64
 	var found tally
-	err = reader.read(ctx, want.FirstId, want.LastId, func(row *Row) error {
+	err = reader.read(ctx, reader.spans(want.FirstId, want.LastId), func(row *Row) error {
 		rows++
 		payloadBytes += row.payloadBytes
 		if foreign {

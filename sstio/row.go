@@ -18,6 +18,7 @@ type Row struct {
 	others       []byte // Any other payloads.
 	payloadBytes int64  // Of all cells that are not derived, kept or not.
 	exists       bool   // Derived cells alone make no row.
+	deleted      bool   // It has a tombstone.
 }
 
 type cell struct {
@@ -47,7 +48,17 @@ func (r *Row) Message() []byte { return r.message }
 func (r *Row) reset(id []byte) {
 	r.ID = append(r.ID[:0], id...)
 	r.cells, r.message, r.others = r.cells[:0], r.message[:0], r.others[:0]
-	r.payloadBytes, r.exists = 0, false
+	r.payloadBytes, r.exists, r.deleted = 0, false, false
+}
+
+// shows takes the metadata of the row's next cell in a store, and reports whether readers see that cell.
+func (r *Row) shows(family, meta []byte) (bool, error) {
+	deleted, err := schema.IsDeleted(meta)
+	if string(family) == schema.TombstoneFamily {
+		r.deleted = deleted
+		return false, err
+	}
+	return err == nil && !deleted && !r.deleted, err
 }
 
 // count notes a cell without keeping it.
@@ -93,10 +104,18 @@ func (f *familyNames) lookUp(name []byte) (number int32, derived bool, err error
 		if len(f.known) == maxFamilies {
 			return 0, false, fmt.Errorf("keys name more than %d families", maxFamilies)
 		}
-		number = int32(len(f.known))
-		f.numbers[string(name)] = number
-		f.known = append(f.known, knownFamily{name: string(name), derived: schema.IsDerived(string(name))})
+		number = f.number(string(name))
 	}
 	f.known[f.last].next, f.last = number, number
 	return number, f.known[number].derived, nil
+}
+
+func (f *familyNames) number(name string) int32 {
+	number, known := f.numbers[name]
+	if !known {
+		number = int32(len(f.known))
+		f.numbers[name] = number
+		f.known = append(f.known, knownFamily{name: name, derived: schema.IsDerived(name)})
+	}
+	return number
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/winnow-project/winnow/schema"
+	"github.com/winnow-project/winnow/schema/pb"
 	"github.com/winnow-project/winnow/sstio/internal/rocks"
 )
 
@@ -19,18 +20,22 @@ type rowReader struct {
 	families  *familyNames
 	requested int32
 	keepAll   bool
+	// declared is how many families are numbered once the table's are. A capture may still hold others, which are not read.
+	declared int32
 
 	row Row
 }
 
 // usesLayout reports whether the pairs are whole rows. An export holds cells, whatever its table was loaded from.
-func (r *rowReader) usesLayout() bool { return r.table.Spec.Layout != nil && r.space.kind != Export }
+func (r *rowReader) usesLayout() bool { return r.table.Spec.Layout != nil && r.space.kind.foreign() }
 
 // spans returns the keys of the rows from first to last, in id order. Nil ids mean all rows.
 func (r *rowReader) spans(first, last schema.ID) []rocks.Span {
 	switch kind := r.table.IDKind; {
 	case r.usesLayout():
 		return layoutSpans(r.table.Spec.Layout, r.idWidths, first, last)
+	case first == nil && r.space.kind == Capture:
+		return []rocks.Span{{Upper: []byte(storeKeys)}}
 	case first == nil:
 		return []rocks.Span{{}}
 	default:
@@ -38,11 +43,27 @@ func (r *rowReader) spans(first, last schema.ID) []rocks.Span {
 	}
 }
 
-func (r *rowReader) read(ctx context.Context, first, last schema.ID, visit func(*Row) error) error {
+func (r *rowReader) survey(ctx context.Context, spans []rocks.Span) ([]*pb.SnapshotRange, error) {
+	s := surveyor{budget: budgetOf(r.table), families: r.families}
+	err := r.read(ctx, spans, func(row *Row) error {
+		s.add(row)
+		return nil
+	})
+	return s.finish(), err
+}
+
+func (r *rowReader) read(ctx context.Context, spans []rocks.Span, visit func(*Row) error) error {
 	if r.usesLayout() {
-		return r.readLayout(ctx, r.spans(first, last), visit)
+		return r.readLayout(ctx, spans, visit)
 	}
-	err := r.space.scan(ctx, r.spans(first, last)[0], func(pair *scanner) error {
+	captured := r.space.kind == Capture
+	if captured {
+		for _, family := range r.table.Families {
+			r.families.number(family.Name)
+		}
+		r.declared = int32(len(r.families.known))
+	}
+	err := r.space.scan(ctx, spans[0], func(pair *scanner) error {
 		id, family, err := r.table.IDKind.SplitKey(pair.key)
 		if err != nil {
 			return pair.malformedf("%w; if the database has one key per row, give table %s a layout", err, r.table.Name)
@@ -56,11 +77,15 @@ func (r *rowReader) read(ctx context.Context, first, last schema.ID, visit func(
 			}
 			r.row.reset(id)
 		}
-		if len(family) == 0 {
+		if len(family) == 0 && !captured {
 			return pair.malformedf("the key has no family; to read one of Winnow's own tables, export it")
 		}
-		_, payload, err := schema.SplitCell(pair.value)
-		if err == nil {
+		meta, payload, err := schema.SplitCell(pair.value)
+		shown := err == nil
+		if shown && captured {
+			shown, err = r.row.shows(family, meta)
+		}
+		if shown {
 			err = r.addCell(family, payload)
 		}
 		if err != nil {
@@ -83,7 +108,7 @@ func (r *rowReader) finishRow(visit func(*Row) error) error {
 
 func (r *rowReader) addCell(family, payload []byte) error {
 	number, derived, err := r.families.lookUp(family)
-	if err != nil {
+	if err != nil || r.declared > 0 && number >= r.declared && !derived {
 		return err
 	}
 	r.row.count(derived, payload)

@@ -17,6 +17,7 @@ const pairsPerContextCheck = 4096
 type run struct {
 	url   string
 	first []byte // No key is smaller.
+	age   int    // In a capture, the younger of two runs has the newer version of a key.
 	open  func() (openSource, error)
 
 	source openSource
@@ -39,9 +40,28 @@ type scanner struct {
 	waiting []run // Sorted by first key.
 	active  minheap.Of[*run]
 	pairs   int
+
+	// layered is set if the runs hold every version of a key, newest first, and an empty value for a removal.
+	layered  bool
+	previous []byte
 }
 
 func (s *scanner) next() bool {
+	if !s.layered {
+		return s.step() && s.isOnlyVersion()
+	}
+	for s.step() {
+		if bytes.Equal(s.key, s.previous) {
+			continue
+		}
+		if s.previous = append(s.previous[:0], s.key...); len(s.value) > 0 {
+			return true
+		}
+	}
+	return false
+}
+
+func (s *scanner) step() bool {
 	if s.pairs%pairsPerContextCheck == 0 && s.err == nil {
 		s.err = s.ctx.Err()
 	}
@@ -58,6 +78,10 @@ func (s *scanner) next() bool {
 		return false
 	}
 	s.key, s.value = s.active[0].cursor.Key, s.active[0].cursor.Value
+	return true
+}
+
+func (s *scanner) isOnlyVersion() bool {
 	// A second run at the same key would be a child of the heap's root.
 	for _, other := range s.active[1:min(len(s.active), 3)] {
 		if bytes.Equal(other.cursor.Key, s.key) {
@@ -107,7 +131,10 @@ func (s *scanner) close() {
 	}
 }
 
-func (r *run) Before(other *run) bool { return bytes.Compare(r.cursor.Key, other.cursor.Key) < 0 }
+func (r *run) Before(other *run) bool {
+	order := bytes.Compare(r.cursor.Key, other.cursor.Key)
+	return order < 0 || order == 0 && r.age < other.age
+}
 
 // successor returns the least key above all keys that start with prefix, or nil if there is none.
 func successor(prefix []byte) []byte {

@@ -25,12 +25,15 @@ import (
 // Kind says how a snapshot is stored.
 type Kind string
 
-// The kinds of snapshot. All but Export are foreign: their cell metadata is opaque.
+// The kinds of snapshot. Files and Checkpoint are foreign: their cell metadata is opaque.
 const (
 	Export     Kind = "export"     // SST files and a Winnow manifest.
 	Files      Kind = "files"      // One SST file, or a folder of them.
 	Checkpoint Kind = "checkpoint" // A RocksDB database folder.
+	Capture    Kind = "capture"    // The files of a table's own store. See NewCapture.
 )
+
+func (k Kind) foreign() bool { return k != Export && k != Capture }
 
 // A Snapshot is a list of files. It holds nothing open.
 type Snapshot struct {
@@ -48,7 +51,7 @@ type Snapshot struct {
 
 	folder   blob.Folder
 	files    []*pb.SnapshotFile
-	manifest *pb.SnapshotManifest // Nil if foreign.
+	manifest *pb.SnapshotManifest // Nil unless it is an export.
 }
 
 // Open finds the snapshot at a path or URL, which names a folder or a single SST file.

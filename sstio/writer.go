@@ -2,13 +2,14 @@ package sstio
 
 import (
 	"bytes"
+	"cmp"
 	"context"
-	"crypto/rand"
-	"encoding/hex"
 	"errors"
 	"fmt"
 	"io/fs"
+	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/winnow-project/winnow/internal/blob"
@@ -25,27 +26,23 @@ type Origin struct {
 }
 
 // A Writer exports a snapshot. Until Commit, readers of the folder see the
-// snapshot that was there before. It is not safe for concurrent use.
+// snapshot that was there before. Only NewPart is safe for concurrent use.
 type Writer struct {
 	ctx      context.Context
 	table    *schema.Table
 	folder   blob.Folder
 	manifest *pb.SnapshotManifest
 	files    *fileWriter
-	planner  planner
 
 	replaced     []byte // The manifest that was there at the start.
 	replacedRows int64
 	obsolete     []string // The files of earlier exports, finished or not.
 	// keepFiles is set once the manifest may have been written.
 	keepFiles bool
-	err       error
 
-	lastKey    []byte
-	row        Row
-	rowStart   int // In the current batch.
-	rowLastKey []byte
-	rowDeleted bool
+	own   *Part // Takes what Add is given.
+	mutex sync.Mutex
+	parts []*Part
 }
 
 // NewWriter starts an export to a folder that is new, empty or holds an earlier export of the table.
@@ -54,30 +51,18 @@ func NewWriter(ctx context.Context, url string, table *schema.Table, origin Orig
 	if err != nil {
 		return nil, err
 	}
-	if origin.Time.IsZero() {
-		origin.Time = time.Now()
-	}
-	var id [8]byte
-	_, _ = rand.Read(id[:]) // It cannot fail.
-	budget := budgetOf(table)
-	w := &Writer{
-		ctx: ctx, table: table, folder: folder, planner: planner{budget: budget, families: newFamilyNames()},
-		manifest: &pb.SnapshotManifest{
-			FormatVersion: manifestFormat, Id: hex.EncodeToString(id[:]), Table: table.Spec,
-			Position: bytes.Clone(origin.Position), TimeUnixNano: origin.Time.UnixNano(),
-			MaxRangeRows: budget.rows, MaxRangeBytes: budget.bytes,
-		},
-	}
+	w := &Writer{ctx: ctx, table: table, folder: folder, manifest: newManifest(table, origin)}
 	if err := w.surveyFolder(); err != nil {
 		return nil, err
 	}
 	w.files = newFileWriter(ctx, folder, w.manifest.Id)
+	w.own = w.NewPart()
 	return w, nil
 }
 
-// IsExportFile reports whether an export, finished or not, writes a file of this name in its folder.
+// IsExportFile reports whether an export or a capture, finished or not, writes a file of this name in its folder.
 func IsExportFile(name string) bool {
-	return name == ManifestName || exportedName.MatchString(name) || strings.HasPrefix(name, blob.TemporaryPrefix)
+	return name == ManifestName || name == planName || exportedName.MatchString(name) || strings.HasPrefix(name, blob.TemporaryPrefix)
 }
 
 // surveyFolder notes what Commit will replace. The files of an export that is
@@ -110,82 +95,27 @@ func (w *Writer) surveyFolder() (err error) {
 
 // Add takes the next of the table's cells, in key order, and copies it. Deleted
 // cells and rows are left out of the snapshot. After an error, Commit fails.
-func (w *Writer) Add(key, value []byte) error {
-	if w.err != nil {
-		return w.err
-	}
-	if err := w.add(key, value); err != nil && w.err == nil {
-		w.err = fmt.Errorf("table %s: at key %s: %w", w.table.Name, quoteKey(key), err)
-	}
-	return w.err
-}
-
-func (w *Writer) add(key, value []byte) error {
-	if bytes.Compare(key, w.lastKey) <= 0 {
-		return fmt.Errorf("out of order after key %s", quoteKey(w.lastKey))
-	}
-	w.lastKey = append(w.lastKey[:0], key...)
-	id, family, err := w.table.IDKind.SplitKey(key)
-	if err != nil {
-		return err
-	}
-	if !bytes.Equal(id, w.row.ID) {
-		w.finishRow()
-		w.row.reset(id)
-		if err := w.table.IDKind.Check(id); err != nil {
-			return err
-		}
-	}
-	meta, payload, err := schema.SplitCell(value)
-	if err != nil {
-		return err
-	}
-	deleted, err := schema.IsDeleted(meta)
-	if string(family) == schema.TombstoneFamily {
-		w.rowDeleted = deleted
-		return err
-	}
-	if err != nil || deleted || w.rowDeleted {
-		return err
-	}
-	number, derived, err := w.planner.families.lookUp(family)
-	w.row.count(derived, payload)
-	var stored []byte
-	w.rowLastKey, stored = w.files.batch.Add(key, value)
-	w.row.cells = append(w.row.cells, cell{number, stored[len(value)-len(payload):]})
-	return err
-}
-
-func (w *Writer) finishRow() {
-	if w.row.exists {
-		w.planner.add(&w.row)
-		w.files.lastKey = w.rowLastKey
-	} else {
-		w.files.batch = w.files.batch[:w.rowStart]
-	}
-	if len(w.files.batch) >= w.files.batchBytes {
-		w.err = w.files.flush()
-	}
-	w.rowStart, w.rowDeleted = len(w.files.batch), false
-}
+func (w *Writer) Add(key, value []byte) error { return w.own.Add(key, value) }
 
 // Commit writes the manifest, and then removes the snapshot that it replaces. It
 // fails if another export to the folder has committed since this one started.
-func (w *Writer) Commit() (*Snapshot, error) {
-	if w.err == nil {
-		w.finishRow()
+func (w *Writer) Commit() (_ *Snapshot, err error) {
+	defer func() { w.own.err = cmp.Or(err, errWriterClosed) }()
+	var pieces []*pb.SnapshotRange
+	for _, part := range w.parts {
+		if err := part.Finish(); err != nil {
+			return nil, err
+		}
+		pieces = append(pieces, part.surveyor.finish()...)
 	}
-	if w.err == nil {
-		w.manifest.Ranges = w.planner.finish()
-		w.manifest.Files, w.err = w.files.finish()
+	if w.manifest.Files, err = w.files.finish(); err != nil {
+		return nil, err
 	}
-	if w.err == nil {
-		w.err = w.writeManifest()
+	slices.SortFunc(pieces, byFirstID)
+	w.manifest.Ranges = w.own.surveyor.budget.plan(pieces)
+	if err := w.writeManifest(); err != nil {
+		return nil, err
 	}
-	if w.err != nil {
-		return nil, w.err
-	}
-	w.err = errWriterClosed
 	for _, name := range w.obsolete {
 		_ = w.folder.Delete(w.ctx, name) // Readers ignore it, and the next export tries again.
 	}
@@ -215,7 +145,7 @@ func (w *Writer) writeManifest() error {
 
 // Close removes the files of an export that was not committed.
 func (w *Writer) Close() error {
-	w.err = errWriterClosed
+	w.own.err = errWriterClosed
 	if w.keepFiles {
 		return nil
 	}

@@ -1,8 +1,10 @@
 package table
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"runtime"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -20,33 +22,73 @@ const SnapshotHoldPrefix = "snapshot/"
 // Export writes a consistent snapshot of the rows, with their derived cells, to the folder at url.
 // The snapshot's Position is the text of a log position: see store.ParsePosition.
 func (t *Table) Export(ctx context.Context, url string, report progress.Reporter) (snapshot *sstio.Snapshot, err error) {
+	err = t.withView(ctx, func(view store.View) (err error) {
+		snapshot, err = t.snapshotAt(ctx, url, view.Position(), func(origin sstio.Origin) (*sstio.Snapshot, error) {
+			return t.writeSnapshot(ctx, view, url, origin, report)
+		})
+		return err
+	})
+	return snapshot, err
+}
+
+// Capture is Export for one build, into an empty folder. Where the store has files, it takes those and reads no
+// row: see [sstio.NewCapture]. The snapshot may then show writes from after its position, as an export of Kvrocks may.
+func (t *Table) Capture(ctx context.Context, url string, report progress.Reporter) (*sstio.Snapshot, error) {
+	keeper, ok := t.store.(store.FileKeeper)
+	if !ok {
+		return t.Export(ctx, url, report)
+	}
+	_, end, err := t.store.Bounds(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return t.snapshotAt(ctx, url, end, func(origin sstio.Origin) (*sstio.Snapshot, error) {
+		kept, held, err := keeper.Files(ctx)
+		if err != nil {
+			return nil, err
+		}
+		files := make([]sstio.StoreFile, len(kept))
+		for i, file := range kept {
+			files[i] = sstio.StoreFile(file)
+		}
+		task := report.Start("Exporting", 0, progress.Bytes)
+		defer task.Done()
+		snapshot, err := sstio.NewCapture(ctx, url, t.Schema, origin, files, task)
+		return snapshot, errors.Join(err, held.Close())
+	})
+}
+
+// snapshotAt holds the log at a position for the snapshot that write makes, and vouches for that.
+func (t *Table) snapshotAt(ctx context.Context, url string, position Position, write func(sstio.Origin) (*sstio.Snapshot, error)) (_ *sstio.Snapshot, err error) {
 	hold := SnapshotHoldPrefix + url
 	holds, err := t.Holds(ctx, hold)
 	if err != nil {
 		return nil, err
 	}
-	err = t.withView(ctx, func(view store.View) (err error) {
-		// The hold of a snapshot that is being replaced is earlier, and stays until that one is gone.
-		if _, replacing := holds[hold]; !replacing {
-			if err := t.Hold(ctx, hold, view.Position()); err != nil {
-				return err
+	// The hold of a snapshot that is being replaced is earlier, and stays until that one is gone.
+	if _, replacing := holds[hold]; !replacing {
+		if err := t.Hold(ctx, hold, position); err != nil {
+			return nil, err
+		}
+		defer func() {
+			if err != nil {
+				err = errors.Join(err, t.Release(context.WithoutCancel(ctx), hold))
 			}
-			defer func() {
-				if err != nil {
-					err = errors.Join(err, t.Release(context.WithoutCancel(ctx), hold))
-				}
-			}()
-		}
-		if snapshot, err = t.writeSnapshot(ctx, view, url, report); err != nil {
-			return err
-		}
-		return errors.Join(t.Vouch(ctx, snapshot.ID), t.Hold(ctx, hold, view.Position()))
-	})
-	return snapshot, err
+		}()
+	}
+	snapshot, err := write(sstio.Origin{Position: []byte(position.String()), Time: time.Now()})
+	if err != nil {
+		return nil, err
+	}
+	return snapshot, errors.Join(t.Vouch(ctx, snapshot.ID), t.Hold(ctx, hold, position))
 }
 
-func (t *Table) writeSnapshot(ctx context.Context, view store.View, url string, report progress.Reporter) (_ *sstio.Snapshot, err error) {
-	writer, err := sstio.NewWriter(ctx, url, t.Schema, sstio.Origin{Position: []byte(view.Position().String()), Time: time.Now()})
+// rowsBeforeSharing keeps the parts of an export, and so its files, from being small.
+const rowsBeforeSharing = 8 * pageRows
+
+// writeSnapshot has a scan on each core. Nothing tells how the ids are spread, so a scan gives the upper half of its keys to any core that is idle.
+func (t *Table) writeSnapshot(ctx context.Context, view store.View, url string, origin sstio.Origin, report progress.Reporter) (_ *sstio.Snapshot, err error) {
+	writer, err := sstio.NewWriter(ctx, url, t.Schema, origin)
 	if err != nil {
 		return nil, err
 	}
@@ -54,38 +96,54 @@ func (t *Table) writeSnapshot(ctx context.Context, view store.View, url string, 
 	task := report.Start("Exporting", 0, progress.Rows)
 	defer task.Done()
 
-	pages := make(chan []store.Row, 2)
 	group, running := errgroup.WithContext(ctx)
-	group.Go(func() error {
-		defer close(pages)
-		for from := []byte(nil); ; {
-			rows, err := view.Scan(running, from, nil, pageRows)
+	group.SetLimit(min(runtime.GOMAXPROCS(0), maxLoadWorkers))
+	var scan func(from, to []byte) error
+	scan = func(from, to []byte) error {
+		part := writer.NewPart()
+		for scanned := 0; ; {
+			rows, err := view.Scan(running, from, to, pageRows)
+			if err == nil {
+				err = t.exportRows(part, rows)
+			}
 			if err != nil || len(rows) == 0 {
-				return err
-			}
-			from = store.After(rows[len(rows)-1].Key)
-			if err := send(running, pages, rows); err != nil {
-				return err
-			}
-		}
-	})
-	group.Go(func() error {
-		for rows := range pages {
-			if err := t.exportRows(writer, rows); err != nil {
-				return err
+				return cmp.Or(err, part.Finish())
 			}
 			task.Add(int64(len(rows)))
+			last := rows[len(rows)-1].Key
+			from, scanned = store.After(last), scanned+len(rows)
+			middle, end := boundBetween(last, to), to
+			if middle != nil && scanned >= rowsBeforeSharing && group.TryGo(func() error { return scan(middle, end) }) {
+				to = middle
+			}
 		}
-		return nil
-	})
+	}
+	group.Go(func() error { return scan(nil, []byte{0xFF}) })
 	if err := group.Wait(); err != nil {
 		return nil, err
 	}
 	return writer.Commit()
 }
 
-// exportRows passes on the cells of the schema's families. The writer drops those that are deleted.
-func (t *Table) exportRows(writer *sstio.Writer, rows []store.Row) error {
+// boundBetween returns a bound about halfway from a row's key to a greater bound, or nil. No key is a proper
+// prefix of it, so it falls among no row's cells.
+func boundBetween(key, bound []byte) []byte {
+	below := false // The bytes so far are less than the bound's.
+	for i, low := range key {
+		high := 0x100
+		if !below {
+			high = int(bound[i])
+		}
+		if high-int(low) >= 2 {
+			return append(key[:i:i], byte((int(low)+high)/2))
+		}
+		below = below || high > int(low)
+	}
+	return nil
+}
+
+// exportRows passes on the cells of the schema's families. The part drops those that are deleted.
+func (t *Table) exportRows(part *sstio.Part, rows []store.Row) error {
 	var key []byte
 	for _, row := range rows {
 		key = t.Schema.IDKind.AppendKey(key[:0], t.id(row.Key), schema.TombstoneFamily)
@@ -95,7 +153,7 @@ func (t *Table) exportRows(writer *sstio.Writer, rows []store.Row) error {
 				continue
 			}
 			key = append(key[:prefix], cell.Family...)
-			if err := writer.Add(key, cell.Value); err != nil {
+			if err := part.Add(key, cell.Value); err != nil {
 				return err
 			}
 		}

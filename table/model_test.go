@@ -11,7 +11,6 @@ import (
 	"time"
 
 	"github.com/winnow-project/winnow/progress"
-	"github.com/winnow-project/winnow/sstio"
 	"github.com/winnow-project/winnow/table"
 )
 
@@ -191,24 +190,9 @@ func (r *modelRun) bulkLoad() {
 }
 
 func (r *modelRun) export(dir string) {
-	ctx := r.t.Context()
-	snapshot, err := r.Export(ctx, dir, progress.Discard{})
+	snapshot, err := r.Export(r.t.Context(), dir, progress.Discard{})
 	check(r.t, err)
-	equal(r.t, string(snapshot.Position), r.end().String())
-	ranges, err := snapshot.Plan(ctx, r.Schema)
-	check(r.t, err)
-	exported, stored := map[string]string{}, map[string]string{}
-	for _, part := range ranges {
-		check(r.t, part.Read(ctx, r.Schema, []string{"stat", "text"}, func(row *sstio.Row) error {
-			exported[string(row.ID)] = string(row.Message())
-			return nil
-		}))
-	}
-	for row, err := range r.Scan(ctx, nil, nil) {
-		check(r.t, err)
-		stored[string(row.ID)] = string(row.Message())
-	}
-	equal(r.t, exported, stored)
+	equal(r.t, r.wantRows(r.capture()), r.wantRows(snapshot))
 }
 
 // compare checks the rows, and that the log since the step began names exactly what differs.

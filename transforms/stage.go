@@ -22,6 +22,7 @@ type stage struct {
 
 // stages lets a worker process find a stage by the name that runners show.
 var stages = map[string]stage{
+	"SurveyRows":    {opening(openSurveys), gathering(savePlan)},
 	"BuildShards":   {opening(openShards), gathering(writeManifest)},
 	"RunTagTasks":   {opening(openTagTasks), gathering(dealPartitions)},
 	"CombineSets":   {opening(openPartitions), gathering(commitRun)},

@@ -17,6 +17,8 @@ type Span struct {
 	Lower   []byte // Inclusive.
 	Upper   []byte // Exclusive; empty for no limit.
 	KeySize int    // If not zero, only keys of this many bytes.
+	// Versions selects every version of a key in a file, newest first, with an empty value for a deletion.
+	Versions bool
 }
 
 // A Cursor yields the live pairs of a span in key order.
@@ -35,7 +37,7 @@ type Cursor struct {
 // Scan returns a cursor that stands before the first pair of span.
 func (s *Source) Scan(span Span) *Cursor {
 	c := C.winnow_open_cursor(s.c, chars(span.Lower), C.size_t(len(span.Lower)),
-		chars(span.Upper), C.size_t(len(span.Upper)), C.size_t(span.KeySize))
+		chars(span.Upper), C.size_t(len(span.Upper)), C.size_t(span.KeySize), C.bool(span.Versions))
 	return &Cursor{c: c, buffer: make([]byte, bufferSize)}
 }
 

@@ -29,7 +29,7 @@ namespace {
 
 // An internal key is the user's key, a type byte and a 7-byte sequence number.
 constexpr size_t kTrailerSize = 8;
-constexpr char kTypeValue = 0x01, kTypeBlobIndex = 0x11;
+constexpr char kTypeDeletion = 0x00, kTypeValue = 0x01, kTypeBlobIndex = 0x11;
 constexpr char kNewestValueTrailer[] = "\x01\xff\xff\xff\xff\xff\xff\xff";
 
 constexpr int kStepsBeforeSeek = 16;  // A seek costs about this many steps.
@@ -109,8 +109,8 @@ bool is_external(const rocksdb::TableProperties& table) {
 }  // namespace
 
 struct winnow_cursor {
-  winnow_cursor(winnow_source* source, std::string lower, std::string upper, size_t key_size)
-      : source_(source), lower_(std::move(lower)), upper_(std::move(upper)), upper_bound_(upper_), key_size_(key_size) {}
+  winnow_cursor(winnow_source* source, std::string lower, std::string upper, size_t key_size, bool versions)
+      : source_(source), lower_(std::move(lower)), upper_(std::move(upper)), upper_bound_(upper_), key_size_(key_size), versions_(versions) {}
 
   // Returns the current pair, or false at the end of the span or on an error.
   bool peek(Slice* key, Slice* value) {
@@ -123,7 +123,7 @@ struct winnow_cursor {
       }
       if (key_size_ == 0 || key->size() == key_size_) {
         *value = iterator_->value();
-        wide_ = raw_ ? key->data()[key->size()] != kTypeValue : has_named_columns();
+        wide_ = raw_ ? !is_plain(key->data()[key->size()]) : has_named_columns();
         return !wide_;
       }
       skip(*key, steps);
@@ -146,7 +146,7 @@ struct winnow_cursor {
     } else {
       // With one version of each key and nothing to hide, a third of the work can go.
       auto table = source_->file->GetTableProperties();
-      raw_ = is_external(*table) && table->num_deletions == 0 && table->num_merge_operands == 0;
+      raw_ = versions_ || (is_external(*table) && table->num_deletions == 0 && table->num_merge_operands == 0);
       iterator_.reset(raw_ ? source_->file->NewTableIterator().release() : source_->file->NewIterator(options));
     }
     seek(lower_);
@@ -162,6 +162,8 @@ struct winnow_cursor {
     seek(after);
   }
 
+  static bool is_plain(char type) { return type == kTypeValue || type == kTypeDeletion; }
+
   bool has_named_columns() const {
     const auto& columns = iterator_->columns();
     return !columns.empty() && !columns.back().name().empty();
@@ -171,6 +173,7 @@ struct winnow_cursor {
   std::string lower_, upper_;
   Slice upper_bound_;
   size_t key_size_;
+  bool versions_;
   std::unique_ptr<rocksdb::Iterator> iterator_;  // Made by the first peek, whose errors can be reported.
   bool raw_ = false;                             // The iterator yields internal keys and has no bound.
   bool wide_ = false;
@@ -246,8 +249,8 @@ void winnow_describe(const char* dir, winnow_bytes* column_families, winnow_byte
 }
 
 winnow_cursor* winnow_open_cursor(winnow_source* source, const char* lower, size_t lower_size,
-                                  const char* upper, size_t upper_size, size_t key_size) {
-  return new winnow_cursor(source, {lower, lower + lower_size}, {upper, upper + upper_size}, key_size);
+                                  const char* upper, size_t upper_size, size_t key_size, bool versions) {
+  return new winnow_cursor(source, {lower, lower + lower_size}, {upper, upper + upper_size}, key_size, versions);
 }
 
 void winnow_close_cursor(winnow_cursor* cursor) { delete cursor; }

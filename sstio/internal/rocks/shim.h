@@ -6,6 +6,7 @@
 #ifndef WINNOW_SHIM_H
 #define WINNOW_SHIM_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -42,9 +43,10 @@ int winnow_file_uses_blobs(winnow_source* source, char** error);
 void winnow_describe(const char* dir, winnow_bytes* column_families, winnow_bytes* files, char** error);
 
 // Scans the keys from lower up to but not including upper. An empty upper is no
-// limit. A key_size other than zero selects the keys of that size.
+// limit. A key_size other than zero selects the keys of that size. With
+// versions, a file yields all that it holds, and a deletion has an empty value.
 winnow_cursor* winnow_open_cursor(winnow_source* source, const char* lower, size_t lower_size,
-                                  const char* upper, size_t upper_size, size_t key_size);
+                                  const char* upper, size_t upper_size, size_t key_size, bool versions);
 void winnow_close_cursor(winnow_cursor* cursor);
 
 // Copies as many pairs as fit and returns the bytes used. If the next pair is

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"net"
 	"net/rpc"
@@ -24,9 +25,10 @@ var ErrOwnerGone = errors.New("the process that holds the table has stopped; run
 // ErrOwnerSilent takes the place of ErrOwnerGone if the client ended the connection, after ten seconds with no sign of life.
 var ErrOwnerSilent = errors.New("the process that holds the table does not answer")
 
-// Client is a store that another process owns. It implements store.Store and store.Ingester.
+// Client is a store that another process owns. It implements store.Store, store.Ingester and store.FileKeeper.
 type Client struct {
 	rpc *rpc.Client
+	dir string
 	// watched ends when the client is closed, or with ErrOwnerSilent.
 	watched context.Context
 	end     context.CancelCauseFunc
@@ -63,6 +65,7 @@ func Dial(ctx context.Context, dir string) (*Client, error) {
 		return nil, fmt.Errorf("reach the process that holds the table: %w", err)
 	}
 	c := newClient(conn)
+	c.dir = dir
 	reply, err := c.call(ctx, Request{Op: opHello})
 	switch {
 	case err == nil && reply.Version == protocolVersion:
@@ -172,6 +175,18 @@ func (c *Client) Ingest(ctx context.Context) (store.Ingest, error) {
 		return nil, err
 	}
 	return remoteIngest{remoteHandle{c, reply.Handle}}, nil
+}
+
+// Files implements store.FileKeeper.
+func (c *Client) Files(ctx context.Context) ([]store.File, io.Closer, error) {
+	reply, err := c.call(ctx, Request{Op: opFiles})
+	if err != nil {
+		return nil, nil, err
+	}
+	for i, file := range reply.Files {
+		reply.Files[i].Path = filepath.Join(c.dir, file.Path)
+	}
+	return reply.Files, remoteHandle{c, reply.Handle}, nil
 }
 
 // Close disconnects. The owner's store stays open.

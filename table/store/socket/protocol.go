@@ -14,7 +14,7 @@ import (
 )
 
 const (
-	protocolVersion = 1
+	protocolVersion = 2
 	socketName      = "socket"
 
 	// maxSocketPath is the longest address that both Linux and macOS accept.
@@ -43,6 +43,7 @@ const (
 	opNextRound
 	opCommit
 	opRelease
+	opFiles
 )
 
 // Request is one call on the wire. Each operation uses the fields that its method has.
@@ -65,6 +66,7 @@ type Reply struct {
 	Rows        []store.Row
 	Keys        [][]byte
 	Refused     []int
+	Files       []store.File // with paths from the socket's folder, which each process may see elsewhere
 	Marks       map[string][]byte
 	Changes     []store.Change
 	First       store.Position

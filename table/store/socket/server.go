@@ -19,6 +19,7 @@ import (
 type Owned interface {
 	store.Store
 	store.Ingester
+	store.FileKeeper
 }
 
 // Server offers a store until it is closed.
@@ -51,7 +52,7 @@ func Offer(dir string, owned Owned) (*Server, error) {
 			conn, err := s.listener.Accept()
 			switch {
 			case err == nil:
-				s.running.Go(func() { serve(ctx, conn, owned) })
+				s.running.Go(func() { serve(ctx, conn, owned, dir) })
 			case errors.Is(err, net.ErrClosed):
 				return
 			default:
@@ -85,6 +86,7 @@ type session struct {
 	ctx   context.Context
 	end   context.CancelFunc
 	owned Owned
+	dir   string
 
 	mu       sync.Mutex
 	handles  map[int]handle
@@ -98,8 +100,8 @@ type handle struct {
 	release context.CancelFunc
 }
 
-func serve(ctx context.Context, conn net.Conn, owned Owned) {
-	s := &session{heardConn: &heardConn{Conn: conn}, owned: owned, handles: map[int]handle{}}
+func serve(ctx context.Context, conn net.Conn, owned Owned, dir string) {
+	s := &session{heardConn: &heardConn{Conn: conn}, owned: owned, dir: dir, handles: map[int]handle{}}
 	s.ctx, s.end = context.WithCancel(ctx)
 	context.AfterFunc(s.ctx, func() { _ = conn.Close() })
 	server := rpc.NewServer()
@@ -184,10 +186,26 @@ func (s *session) callStore(request *Request, reply *Reply) (err error) {
 		if ingest, err = s.owned.Ingest(s.ctx); err == nil {
 			reply.Handle = s.hold(ingest)
 		}
+	case opFiles:
+		err = s.holdFiles(reply)
 	default:
 		err = fmt.Errorf("unknown operation %d", request.Op)
 	}
 	return err
+}
+
+func (s *session) holdFiles(reply *Reply) error {
+	files, held, err := s.owned.Files(s.ctx)
+	if err != nil {
+		return err
+	}
+	for i := range files {
+		if files[i].Path, err = filepath.Rel(s.dir, files[i].Path); err != nil {
+			return errors.Join(err, held.Close())
+		}
+	}
+	reply.Handle, reply.Files = s.hold(held), files
+	return nil
 }
 
 func (s *session) callHandle(request *Request, reply *Reply) (err error) {

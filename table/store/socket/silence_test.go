@@ -39,7 +39,7 @@ func (l *openLoad) Close() error {
 func connect(t *testing.T) (net.Conn, *openLoad) {
 	near, far := net.Pipe()
 	load := &openLoad{closed: make(chan struct{})}
-	go serve(t.Context(), far, slowStore{load: load})
+	go serve(t.Context(), far, slowStore{load: load}, "")
 	return near, load
 }
 
