@@ -46,10 +46,14 @@ type encoder struct {
 	stats      *pb.BuildStats
 	dimensions []int32
 
-	started                     time.Time
-	lapped                      time.Duration
+	started time.Time
+	lapped  time.Duration
+	// Of the rows that were timed.
 	reading, mapping, analyzing time.Duration
 }
+
+// Reading the clock three times a row took a fiftieth of a build, so only one row in timedRows is timed.
+const timedRows = 16
 
 // start begins a shard. Vectors must have these dimensions, by field, or where none is given those of the first.
 func (e *encoder) start(out io.Writer, dimensions []int32) {
@@ -69,13 +73,20 @@ func (e *encoder) lap() time.Duration {
 
 // add encodes the row in cells, whose id is greater than the last, or counts why it has no document.
 func (e *encoder) add(id schema.ID) error {
-	e.reading += e.lap()
 	e.stats.Rows++
+	timed := e.stats.Rows%timedRows == 1
+	if timed {
+		e.lap()
+	} else if e.stats.Rows%timedRows == 2 {
+		e.reading += e.lap()
+	}
 	document, err := e.mapper.Map(id, e.cells)
 	if err == nil {
 		err = e.checkDimensions(document)
 	}
-	e.mapping += e.lap()
+	if timed {
+		e.mapping += e.lap()
+	}
 	if err != nil {
 		return e.leaveOut(err)
 	}
@@ -86,8 +97,9 @@ func (e *encoder) add(id schema.ID) error {
 		}
 	}
 	e.stats.Indexed++
-	err = e.writer.Add(document)
-	e.analyzing += e.lap()
+	if err = e.writer.Add(document); timed {
+		e.analyzing += e.lap()
+	}
 	return err
 }
 
@@ -125,12 +137,14 @@ func (e *encoder) leaveOut(reason error) error {
 }
 
 func (e *encoder) finish() (*pb.RangeResult, error) {
-	e.reading += e.lap()
+	e.lap()
+	scale := float64(e.lapped) / float64(max(e.reading+e.mapping+e.analyzing, 1))
+	whole := func(timed time.Duration) int64 { return int64(scale * float64(timed)) }
 	file, err := e.writer.Finish()
 	origins := e.writer.Origins
 	e.stats.TokenizedTexts, e.stats.CachedTexts, e.stats.ReusedTexts = origins.Tokenized, origins.Cached, origins.Reused
 	e.stats.StageNanos = map[string]int64{
-		StageRead: int64(e.reading), StageMap: int64(e.mapping), StageAnalyze: int64(e.analyzing), StageEncode: int64(e.lap()),
+		StageRead: whole(e.reading), StageMap: whole(e.mapping), StageAnalyze: whole(e.analyzing), StageEncode: int64(e.lap()),
 	}
 	return &pb.RangeResult{Shard: file, Stats: e.stats, Dimensions: e.dimensions}, err
 }

@@ -1,7 +1,9 @@
 package pipelines
 
 import (
+	"cmp"
 	"context"
+	"slices"
 
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
 
@@ -41,5 +43,7 @@ func BuildIndex(ctx context.Context, runner Runner, job indexer.Job, snapshot *s
 	if runner.Report != nil {
 		defer transforms.Watch(job.ID, runner.Report.Start("Building", rows, progress.Rows))()
 	}
+	// With the small ranges last, the cores finish together.
+	ranges = slices.SortedStableFunc(slices.Values(ranges), func(a, b sstio.Range) int { return cmp.Compare(b.PayloadBytes(), a.PayloadBytes()) })
 	return Run(ctx, runner, func(s beam.Scope) { transforms.BuildIndex(s, job, sstbeam.Planned(s, ranges)) }, job.Out, snapshot.URL)
 }

@@ -105,9 +105,8 @@ func TestSegmentationAgainstTreebank(t *testing.T) {
 		offset := 0
 		for _, run := range strings.FieldsFunc(text, notHan) {
 			offset += strings.Index(text[offset:], run)
-			tokenizer.Split([]byte(run))
-			characters := []rune(run)
-			steps := tokenizer.dictionary.Segment(&tokenizer.lattice, tokenizer.characters)
+			characters, folded := []rune(run), tokenizer.Split([]byte(run)).Text
+			steps := tokenizer.dictionary.Segment(&tokenizer.lattice, []rune(string(folded[:len(folded)-padding])))
 			for i := 0; i < len(steps); i += int(steps[i].Best) {
 				size := len(string(characters[i : i+int(steps[i].Best)]))
 				segmented++

@@ -33,10 +33,8 @@ type Tokenizer struct {
 	tokens     Tokens
 	dictionary *dictionary.Dictionary // nil for bigrams
 
-	// The run of CJK characters being segmented.
-	characters []rune
-	offsets    []uint32
-	lattice    dictionary.Lattice
+	runs    runs
+	lattice dictionary.Lattice
 
 	// loneVariants lets the repeats of a character in one query share its variants, which may be thousands.
 	loneVariants map[rune][]Variant
@@ -77,11 +75,12 @@ func (t *Tokenizer) Split(text []byte) *Tokens {
 		case info&cjk == 0:
 			i = t.splitWithLibrary(i)
 		case t.dictionary != nil:
-			i = t.splitWithDictionary(i)
+			i = t.readRun(i)
 		default:
 			i = t.splitBigrams(i, size)
 		}
 	}
+	t.segmentRuns()
 	return &t.tokens
 }
 

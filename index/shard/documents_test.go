@@ -50,7 +50,7 @@ func TestStoredTextIsCodedWhereThatIsAsSmall(t *testing.T) {
 			return proseWord(random, doc)
 		}), true, false},
 	} {
-		r, _ := reopen(t, newTestWriter(t, schema.IntIDs), c.documents)
+		r := reopen(t, newTestWriter(t, schema.IntIDs), c.documents)
 		first, _, _ := r.storedBlock(0)
 		last, _, _ := r.storedBlock(r.Documents() - 1)
 		if (first[0] == codedBlock) != c.firstCoded || (last[0] == codedBlock) != c.lastCoded {
@@ -67,13 +67,13 @@ func TestStoredTextIsCodedWhereThatIsAsSmall(t *testing.T) {
 
 func TestCodedBlocksAreCopiedWhileTheTableStays(t *testing.T) {
 	w, earlier := newTestWriter(t, schema.IntIDs), writtenBy(8000, proseWord)
-	r, hashes := reopen(t, w, earlier)
+	r := reopen(t, w, earlier)
 	for edited, copies := range map[int]bool{10: false, 7500: true} {
 		later := slices.Clone(earlier)
 		later[edited].Fields = []Values{textAt: {Texts: [][]byte{[]byte("new words")}}, vectorAt: {}}
 		want, _ := encode(t, w, later)
 		var got bytes.Buffer
-		encodeReusing(t, w, &got, later, r, hashes)
+		encodeReusing(t, w, &got, later, r)
 		if !bytes.Equal(got.Bytes(), want) || w.stored.blocks.copies != copies {
 			t.Errorf("after an edit of %d: %d bytes for %d, copying: %v", edited, got.Len(), len(want), w.stored.blocks.copies)
 		}
@@ -81,7 +81,7 @@ func TestCodedBlocksAreCopiedWhileTheTableStays(t *testing.T) {
 }
 
 func FuzzCodedBlock(f *testing.F) {
-	r, _ := reopen(f, newTestWriter(f, schema.IntIDs), nil)
+	r := reopen(f, newTestWriter(f, schema.IntIDs), nil)
 	f.Add([]byte("\x00\x01\x06\x02\x03a\x01\x03b\x00"), uint8(2))
 	f.Fuzz(func(_ *testing.T, block []byte, documents uint8) {
 		fetcher := Fetcher{document: Document{Fields: make([]Values, 1)}}

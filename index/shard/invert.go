@@ -25,7 +25,8 @@ const (
 // invertScratch is the memory that a shard's fields take turns to use.
 type invertScratch struct {
 	terms, spareTerms []sortedTerm
-	next              []uint32
+	next, ends        []uint32
+	text              [sortKeySize]byte
 	occurrences       []occurrence
 	encoder           postingsEncoder
 	sink              termSink
@@ -60,10 +61,10 @@ func (v *inverter) write(out *fileWriter, scratch *invertScratch, sections *pb.F
 	occurrences, ends := v.sortOccurrences(terms, scratch)
 	sink := scratch.sink.start(out)
 	var from uint32
-	for _, term := range terms {
-		to := ends[term.number]
+	for i, term := range terms {
+		to := ends[i]
 		postings, documents := scratch.encoder.append(sink.postings, occurrences[from:to], v.lengths)
-		sink.add(v.terms.at(term.number), documents, postings)
+		sink.add(v.terms.textOf(term, &scratch.text), documents, postings)
 		from = to
 	}
 	sink.finish(sections)
@@ -104,7 +105,7 @@ func (s *termSink) finish(sections *pb.FieldSections) {
 	sections.TermFilter = s.out.section(buildFilter(&s.filter, s.hashes))
 }
 
-// sortOccurrences groups the tokens by term, in the order of terms, and returns where each term's end.
+// sortOccurrences groups the tokens by term, in the order of terms, and returns where those of each end.
 func (v *inverter) sortOccurrences(terms []sortedTerm, scratch *invertScratch) (occurrences []occurrence, ends []uint32) {
 	next := resize(&scratch.next, len(terms))
 	clear(next)
@@ -114,8 +115,10 @@ func (v *inverter) sortOccurrences(terms []sortedTerm, scratch *invertScratch) (
 		}
 	}
 	var total uint32
-	for _, term := range terms {
+	ends = resize(&scratch.ends, len(terms))
+	for i, term := range terms {
 		next[term.number], total = total, total+next[term.number]
+		ends[i] = total
 	}
 	occurrences = resize(&scratch.occurrences, int(total))
 	chunks := v.chunks
@@ -130,7 +133,7 @@ func (v *inverter) sortOccurrences(terms []sortedTerm, scratch *invertScratch) (
 			chunk, left = chunk[n:], left-n
 		}
 	}
-	return occurrences, next
+	return occurrences, ends
 }
 
 func scatter(occurrences []occurrence, next []uint32, tokens []token, doc occurrence) {

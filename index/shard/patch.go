@@ -16,6 +16,7 @@ type earlierField struct {
 
 // keep takes the place of add for a document whose postings are in the earlier field.
 func (w *textWriter) keep(values *Values, earlier earlierField) {
+	w.settle()
 	w.earlier, w.lengths = earlier, append(w.lengths, 0)
 	w.origins.Reused += int64(len(values.Texts))
 }
@@ -34,8 +35,7 @@ func (w *textWriter) writePatched(out *fileWriter, scratch *invertScratch, secti
 	p.earlier, p.lengths, p.sink = w.earlier, w.lengths, scratch.sink.start(out)
 	var from uint32
 	takeAdded := func() (taken []occurrence) {
-		to := ends[added[0].number]
-		taken, added, from = occurrences[from:to], added[1:], to
+		taken, added, from, ends = occurrences[from:ends[0]], added[1:], ends[0], ends[1:]
 		return taken
 	}
 	for text, term := range w.earlier.Terms().From(nil) {

@@ -2,12 +2,22 @@ package shard
 
 import (
 	"bytes"
+	"encoding/binary"
 	"slices"
 )
 
 type sortedTerm struct {
-	key    uint64
-	number uint32
+	key            uint64
+	number, length uint32
+}
+
+// textOf takes a short term from its key, which saves two cache misses.
+func (t *termTable) textOf(term sortedTerm, buffer *[sortKeySize]byte) []byte {
+	if term.length > sortKeySize {
+		return t.at(term.number)
+	}
+	binary.BigEndian.PutUint64(buffer[:], term.key)
+	return buffer[:term.length]
 }
 
 const minRadixSort = 256
@@ -16,7 +26,8 @@ const minRadixSort = 256
 func (t *termTable) sorted(scratch *invertScratch) []sortedTerm {
 	terms, spare := resize(&scratch.terms, t.len()), resize(&scratch.spareTerms, t.len())
 	for i := range terms {
-		terms[i] = sortedTerm{key: sortKey(t.at(uint32(i))), number: uint32(i)}
+		text := t.at(uint32(i))
+		terms[i] = sortedTerm{key: sortKey(text), number: uint32(i), length: uint32(len(text))}
 	}
 	byText := func(a, b sortedTerm) int { return bytes.Compare(t.at(a.number), t.at(b.number)) }
 	if len(terms) < minRadixSort {

@@ -3,8 +3,10 @@ package shard
 import (
 	"iter"
 	"math"
+	"unsafe"
 
 	"github.com/winnow-project/winnow/index/analysis"
+	"github.com/winnow-project/winnow/index/internal/simd"
 	"github.com/winnow-project/winnow/schema/pb"
 )
 
@@ -22,10 +24,14 @@ type textWriter struct {
 	// surfaces maps tokens to their term's number, so that each is stemmed once a shard. It is the table
 	// of terms itself where the analyzer has no stems.
 	surfaces *termTable
-	keys     []uint64
-	refined  []byte
-	touched  uint64
-	origins  *Origins
+	// waiting is the last text, if its tokens have yet to be looked up. The table outgrows the caches, so their
+	// slots are fetched while the rest of the document is being encoded.
+	waiting       *analysis.Tokens
+	keys          []termKey
+	homes, missed []uint32
+	position      uint32 // Of the next text in its document.
+	refined       []byte
+	origins       *Origins
 	// earlier is this field of an earlier shard, if some documents are kept from one.
 	earlier earlierField
 }
@@ -41,15 +47,17 @@ func newTextWriter(analyzer *analysis.Analyzer, origins *Origins) *textWriter {
 
 func (w *textWriter) reset() {
 	w.inverter.reset()
-	w.earlier = earlierField{}
+	w.earlier, w.waiting = earlierField{}, nil
 	if w.surfaces != &w.terms {
 		w.surfaces.reset()
 	}
 }
 
 func (w *textWriter) add(values *Values) error {
-	var length, position uint32
+	w.settle()
+	w.lengths, w.position = append(w.lengths, 0), 0
 	for i, text := range values.Texts {
+		w.settle()
 		var tokens *analysis.Tokens
 		if i < len(values.Tokens) && len(values.Tokens[i]) > 0 {
 			tokens, _ = w.tokenizer.Restore(text, values.Tokens[i]) // A cache that does not fit is split again.
@@ -60,77 +68,112 @@ func (w *textWriter) add(values *Values) error {
 		} else {
 			w.origins.Cached++
 		}
-		kept := w.addTokens(tokens, position)
-		if kept == 0 {
-			kept = w.addTerms(w.analyzer.Remnants(tokens), position)
-		}
-		if tokens.HasSigns() { // Few have, and iterating allocates.
-			kept += w.addTerms(w.analyzer.Signed(tokens), position)
-		}
-		length += kept
-		position += tokens.Positions + ValueGap
+		w.waiting = tokens
+		keyTokens(resize(&w.keys, len(tokens.Items)), resize(&w.homes, len(tokens.Items)), tokens, w.surfaces.shift)
+		simd.PrefetchAt(unsafe.Pointer(&w.surfaces.slots[0]), unsafe.Sizeof(termSlot{}), w.homes)
 	}
-	w.lengths = append(w.lengths, length)
 	return nil
 }
 
-// addTokens returns how many tokens it kept.
-func (w *textWriter) addTokens(tokens *analysis.Tokens, firstPosition uint32) uint32 {
-	table, text := w.surfaces, tokens.Text
-	// The table outgrows the caches. Touching every token's slot first, with no branch on the outcome, overlaps the misses.
-	keys := resize(&w.keys, len(tokens.Items))
-	var touched uint64
-	for i, item := range tokens.Items {
-		keys[i] = termKey(text, item.Start, item.End)
+// settle adds the waiting text to the last document.
+func (w *textWriter) settle() {
+	tokens := w.waiting
+	if tokens == nil {
+		return
 	}
-	for _, key := range keys {
-		touched += table.slots[table.home(key)].key
+	kept := w.addTokens(tokens)
+	if kept == 0 {
+		kept = w.addTerms(w.analyzer.Remnants(tokens), w.position)
 	}
-	w.touched = touched
+	if tokens.HasSigns() { // Few have, and iterating allocates.
+		kept += w.addTerms(w.analyzer.Signed(tokens), w.position)
+	}
+	w.lengths[len(w.lengths)-1] += kept
+	w.waiting, w.position = nil, w.position+tokens.Positions+ValueGap
+}
 
-	chunk := w.reserve(len(keys))
-	out := (*chunk)[len(*chunk):][:len(keys)]
-	kept := 0
-	for i, item := range tokens.Items {
-		key := keys[i]
-		slot := &table.slots[table.home(key)]
-		if slot.key != key || key >= hashedKey {
-			slot = w.intern(key, text[item.Start:item.End])
-		}
-		out[kept] = token{term: slot.value, position: firstPosition + item.Position}
-		kept += int((uint64(slot.value) - stopWord) >> 63)
+// A termKey is what inlineKey gives, and the token's position.
+type termKey struct {
+	head           uint64
+	tail, position uint32
+}
+
+func keyTokens(keys []termKey, homes []uint32, tokens *analysis.Tokens, shift uint) {
+	items, text := tokens.Items, tokens.Text
+	keys, homes = keys[:len(items)], homes[:len(items)]
+	for i, item := range items {
+		head, tail := inlineKey((*[maxInlineBytes]byte)(text[item.Start:int(item.Start)+maxInlineBytes]), item.End-item.Start)
+		keys[i], homes[i] = termKey{head, tail, item.Position}, uint32(homeOf(head, tail, shift))
 	}
-	*chunk = (*chunk)[:len(*chunk)+kept]
-	return uint32(kept)
+}
+
+// addTokens returns how many tokens it kept.
+func (w *textWriter) addTokens(tokens *analysis.Tokens) uint32 {
+	items, chunk := tokens.Items, w.reserve(len(tokens.Items))
+	out := (*chunk)[len(*chunk):][:len(items)]
+	for _, i := range w.findAtHome(out) {
+		out[i].term = w.intern(w.keys[i], tokens.Text[items[i].Start:items[i].End])
+	}
+	if w.surfaces != &w.terms {
+		out = dropStopWords(out)
+	}
+	*chunk = (*chunk)[:len(*chunk)+len(out)]
+	return uint32(len(out))
+}
+
+// findAtHome gives each token the term in its home slot, and returns those for which that is wrong. It has no branch to mispredict.
+func (w *textWriter) findAtHome(out []token) []uint32 {
+	slots, homes, missed := w.surfaces.slots, w.homes[:len(out)], resize(&w.missed, len(out))
+	count, first := 0, w.position
+	for i, key := range w.keys[:len(out)] {
+		slot := &slots[homes[i]]
+		out[i], missed[count] = token{slot.value, first + key.position}, uint32(i)
+		count += bit(slot.head^key.head|uint64(slot.tail^key.tail) != 0)
+	}
+	return missed[:count]
+}
+
+func dropStopWords(tokens []token) []token {
+	kept := 0
+	for _, t := range tokens {
+		tokens[kept] = t
+		kept += bit(t.term != stopWord)
+	}
+	return tokens[:kept]
 }
 
 func (w *textWriter) addTerms(terms iter.Seq2[analysis.Token, []byte], firstPosition uint32) (added uint32) {
 	for item, term := range terms {
 		slot, _ := w.terms.intern(term)
 		chunk := w.reserve(1)
-		*chunk = append(*chunk, token{term: slot.number, position: firstPosition + item.Position})
+		*chunk = append(*chunk, token{term: slot.value, position: firstPosition + item.Position})
 		added++
 	}
 	return added
 }
 
-func (w *textWriter) intern(key uint64, surface []byte) *termSlot {
-	slot, added := w.surfaces.internKeyed(key, surface)
-	if !added {
-		return slot
-	}
-	if w.surfaces == &w.terms {
-		slot.value = slot.number
-	} else if term, keep := w.analyzer.Refine(w.refined[:0], surface); keep {
-		termSlot, _ := w.terms.intern(term)
-		slot.value, w.refined = termSlot.number, term
+// intern returns a token's term.
+func (w *textWriter) intern(key termKey, surface []byte) uint32 {
+	var slot *termSlot
+	var added bool
+	if len(surface) <= maxInlineBytes {
+		slot, added = w.surfaces.internKeyed(key.head, key.tail, surface)
 	} else {
-		slot.value = stopWord
+		slot, added = w.surfaces.intern(surface)
 	}
-	return slot
+	if !added || w.surfaces == &w.terms {
+		return slot.value
+	}
+	slot.value = stopWord
+	if term, keep := w.analyzer.Refine(w.refined[:0], surface); keep {
+		termSlot, _ := w.terms.intern(term)
+		slot.value, w.refined = termSlot.value, term
+	}
+	return slot.value
 }
 
 func (w *textWriter) write(out *fileWriter, scratch *invertScratch) *pb.FieldSections {
+	w.settle()
 	sections := &pb.FieldSections{}
 	if w.earlier.Field != nil {
 		w.writePatched(out, scratch, sections)
@@ -168,11 +211,11 @@ func (w *keywordWriter) add(values *Values) error {
 		if added {
 			w.seenIn = append(w.seenIn, 0)
 		}
-		if w.seenIn[slot.number] != stamp {
-			w.seenIn[slot.number] = stamp
-			*chunk = append(*chunk, token{term: slot.number})
+		if w.seenIn[slot.value] != stamp {
+			w.seenIn[slot.value] = stamp
+			*chunk = append(*chunk, token{term: slot.value})
 		}
-		w.column.values = append(w.column.values, uint64(slot.number))
+		w.column.values = append(w.column.values, uint64(slot.value))
 	}
 	w.column.spans.add(len(values.Texts))
 	w.lengths = append(w.lengths, uint32(len(*chunk)-before))

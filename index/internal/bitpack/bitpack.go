@@ -38,11 +38,20 @@ func Append[T uint32 | uint64](dst []byte, values []T, width uint) []byte {
 		}
 		return dst[:at+size]
 	}
-	// Fewer than 8 bits are pending before each value, so it always fits beside them.
+	// Fewer than 8 bits are pending before each value, or each four narrow ones, so those always fit beside them.
 	var pending uint64
 	var used uint
 	out := dst[at:]
 	next := 0
+	for ; width <= maxShiftedWidth/4 && len(values) >= 4; values = values[4:] {
+		low, high := uint64(values[0])|uint64(values[1])<<(width&63), uint64(values[2])|uint64(values[3])<<(width&63)
+		pending |= (low | high<<(2*width&63)) << (used & 63)
+		used += 4 * width
+		binary.LittleEndian.PutUint64(out[next:next+8], pending)
+		next += int(used >> 3)
+		pending >>= used & 56
+		used &= 7
+	}
 	for _, value := range values {
 		pending |= uint64(value) << (used & 63)
 		used += width

@@ -28,6 +28,7 @@ const (
 	MaxUserWords = 2_000_000
 
 	costDigits  = 2
+	commonCost  = 0x64         // which a third of the words are below
 	unknownCost = math.MaxInt8 // of a character that is not listed
 
 	// characterLimit is above every CJK character.
@@ -42,8 +43,10 @@ type Dictionary struct {
 	// The trie's first level is indexed by character. Deeper nodes are in an open-addressed table.
 	characters [characterLimit]character
 	nodes      []node
-	shift      uint   // takes a hash to a slot
-	userList   string // in the form of wordList
+	// pairs is a Bloom filter of the prefixes of two characters. It stays in the cache, and spares most other pairs a miss.
+	pairs    [1 << pairFilterBits]uint64
+	shift    uint   // takes a hash to a slot
+	userList string // in the form of wordList
 
 	placementsByCharacter sync.Map
 }
@@ -53,20 +56,36 @@ type character struct {
 	function bool
 }
 
-// A node is a prefix of two or more characters: from the top, 40 bits of key, 16 bits that filter the
-// characters that may follow, and its cost, which is zero unless the prefix is a word.
+// A node is a prefix of two or more characters: from the top, 40 bits of key, 4 bits that filter the prefixes
+// which belong in its slot and are further on, 12 bits that filter the characters that may follow, and its cost,
+// which is zero unless the prefix is a word.
 //
 // The key is a hash of the whole prefix, so the lookups of a walk do not wait for one another.
 type node uint64
 
 const (
-	costBits, filterBits = 8, 16
-	keyShift             = costBits + filterBits
+	costBits, filterBits, displacedBits = 8, 12, 4
+	keyShift                            = costBits + filterBits + displacedBits
 )
 
 func (n node) cost() int8 { return int8(n) }
 
-func filterBit(r rune) node { return 1 << (costBits + r&(filterBits-1)) }
+func (n node) holds(hash uint64) bool { return (uint64(n)^hash<<keyShift)>>keyShift == 0 }
+
+func filterBit(r rune) node { return 1 << costBits << (uint32(r) % filterBits & 15) }
+
+func displacedBit(hash uint64) node {
+	return 1 << (costBits + filterBits) << (hash >> 32 % displacedBits)
+}
+
+const pairFilterBits = 14
+
+// pairBits returns a word of the filter of pairs, and the bits of a pair in it.
+func (d *Dictionary) pairBits(hash uint64) (word *uint64, mask uint64) {
+	return &d.pairs[hash>>(64-pairFilterBits)], 1<<(hash>>44&63) | 1<<(hash>>38&63)
+}
+
+func (d *Dictionary) home(hash uint64) uint64 { return hash >> (d.shift & 63) }
 
 // extend returns the hash of a prefix followed by r. The hash of one character is the character.
 func extend(hash uint64, r rune) uint64 {
@@ -75,9 +94,9 @@ func extend(hash uint64, r rune) uint64 {
 
 // find returns the slot that holds a prefix, or the empty one where it would go.
 func (d *Dictionary) find(hash uint64) *node {
-	for slot := hash >> (d.shift & 63); ; slot++ {
+	for slot := d.home(hash); ; slot++ {
 		n := &d.nodes[slot&uint64(len(d.nodes)-1)]
-		if *n == 0 || uint64(*n)>>keyShift == hash<<keyShift>>keyShift {
+		if *n == 0 || n.holds(hash) {
 			return n
 		}
 	}
@@ -98,11 +117,17 @@ func Load(userWords []string) *Dictionary {
 func build(userList string) *Dictionary {
 	sizeBits := bits.Len(uint(prefixCount+utf8.RuneCountInString(userList)) * 3 / 2)
 	d := &Dictionary{nodes: hugepage.Make[node](1 << sizeBits), shift: uint(64 - sizeBits), userList: userList}
-	for _, list := range d.lists() {
-		for line := range strings.Lines(list) {
-			d.insert(parseLine(line))
+	for _, common := range []bool{true, false} { // A word that comes first has its own slot.
+		for line := range strings.Lines(wordList) {
+			if word, cost := parseLine(line); cost < commonCost == common {
+				d.insert(word, cost)
+			}
 		}
 	}
+	for line := range strings.Lines(userList) {
+		d.insert(parseLine(line))
+	}
+	d.characters[Gap].function = true
 	for _, r := range functionCharacters {
 		d.characters[r].function = true
 	}
@@ -127,11 +152,18 @@ func (d *Dictionary) insert(word string, cost int8) {
 		return
 	}
 	hash, n := uint64(first), new(node)
-	for _, r := range word[size:] {
+	for at, r := range word[size:] {
 		*n |= filterBit(r)
 		hash = extend(hash, r)
+		if at == 0 {
+			word, mask := d.pairBits(hash)
+			*word |= mask
+		}
 		n = d.find(hash)
 		*n |= node(hash << keyShift)
+		if home := &d.nodes[d.home(hash)]; home != n {
+			*home |= displacedBit(hash)
+		}
 	}
 	*n = *n>>costBits<<costBits | node(uint8(cost))
 }
