@@ -4,12 +4,15 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"runtime"
 	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
 
 	"github.com/RoaringBitmap/roaring/v2"
+	"golang.org/x/sync/errgroup"
+	"google.golang.org/protobuf/proto"
 
 	"github.com/winnow-project/winnow/index"
 	"github.com/winnow-project/winnow/schema/pb"
@@ -53,15 +56,23 @@ func Sample(ctx context.Context, storage index.Storage, first *pb.IndexManifest,
 	if err != nil {
 		return nil, err
 	}
+	alike := proto.Equal(first.Config, next.Manifest.Config) && first.Synonyms == next.Manifest.Synonyms
 	for _, field := range first.Config.Fields {
 		if field.Type != pb.IndexField_TEXT {
 			continue
 		}
 		sample := FieldSample{Field: field.Name, Retyped: isRetyped(field, next.Manifest.Config)}
-		for _, pair := range pairs {
-			if err := sample.ask(ctx, [2]*index.Package{part, next}, field, pair); err != nil {
-				return nil, err
-			}
+		answers := make([]answer, len(pairs))
+		var group errgroup.Group
+		group.SetLimit(runtime.GOMAXPROCS(0))
+		for i, pair := range pairs {
+			group.Go(func() error { return answers[i].ask(ctx, [2]*index.Package{part, next}, field, pair, alike) })
+		}
+		if err := group.Wait(); err != nil {
+			return nil, err
+		}
+		for _, a := range answers {
+			sample.count(a)
 		}
 		if len(sample.blanks) >= manyBlanks {
 			sample.Asked, sample.Lost = sample.Asked+len(sample.blanks), sample.Lost+len(sample.blanks)
@@ -126,34 +137,47 @@ func isRetyped(field *pb.IndexField, next *pb.IndexConfig) bool {
 	return slices.ContainsFunc(next.Fields, hasName) && !slices.ContainsFunc(next.Fields, takesItsPlace)
 }
 
-func (s *FieldSample) ask(ctx context.Context, sides [2]*index.Package, field *pb.IndexField, pair [2]*index.Document) error {
+// An answer says which of the two packages find a document by its first words.
+type answer struct {
+	query Query
+	found [2]bool
+	blank bool // The second package has no such text.
+}
+
+// ask spares the first package a query that the second answers from the same text, if the two are set up alike.
+func (a *answer) ask(ctx context.Context, sides [2]*index.Package, field *pb.IndexField, pair [2]*index.Document, alike bool) error {
 	before, storedBefore := storedText(sides[0], field, pair[0])
 	after, storedAfter := storedText(sides[1], field, pair[1])
 	if !storedBefore {
 		before = after
 	}
-	query := Query{Text: firstWords(before), Plain: true, Grades: map[string]float64{pair[0].ID: 1}}
-	if query.Text == "" || storedAfter && after != "" && after != before {
+	a.query, a.blank = Query{Text: firstWords(before), Plain: true, Grades: map[string]float64{pair[0].ID: 1}}, storedAfter && after == ""
+	if a.query.Text == "" || storedAfter && after != "" && after != before {
 		return nil
 	}
-	var found [2]bool
-	for i, side := range sides {
-		result, err := side.Search(ctx, index.Request{Query: query.Text, Plain: true, Match: index.MatchAll, FilterTree: index.IDs{pair[0].ID}, IDsOnly: true})
+	for i, side := range slices.Backward(sides[:]) {
+		if a.found[i] = a.found[1] && alike && after == before; a.found[i] {
+			break
+		}
+		result, err := side.Search(ctx, index.Request{Query: a.query.Text, Plain: true, Match: index.MatchAll, FilterTree: index.IDs{pair[0].ID}, IDsOnly: true})
 		if err != nil {
 			return err
 		}
-		found[i] = result.Total > 0
-	}
-	switch {
-	case !found[0]:
-	case found[1] && !s.Retyped:
-		s.Asked, s.Queries = s.Asked+1, append(s.Queries, query)
-	case storedAfter && after == "":
-		s.blanks = append(s.blanks, query)
-	default:
-		s.Asked, s.Lost, s.Queries = s.Asked+1, s.Lost+1, slices.Insert(s.Queries, 0, query)
+		a.found[i] = result.Total > 0
 	}
 	return nil
+}
+
+func (s *FieldSample) count(a answer) {
+	switch {
+	case !a.found[0]:
+	case a.found[1] && !s.Retyped:
+		s.Asked, s.Queries = s.Asked+1, append(s.Queries, a.query)
+	case a.blank:
+		s.blanks = append(s.blanks, a.query)
+	default:
+		s.Asked, s.Lost, s.Queries = s.Asked+1, s.Lost+1, slices.Insert(s.Queries, 0, a.query)
+	}
 }
 
 // storedText returns a document's first text from the same source as a field, and whether the package stores that source.
