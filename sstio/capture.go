@@ -13,10 +13,10 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/winnow-project/winnow/internal/blob"
+	"github.com/winnow-project/winnow/internal/rocks"
 	"github.com/winnow-project/winnow/progress"
 	"github.com/winnow-project/winnow/schema"
 	"github.com/winnow-project/winnow/schema/pb"
-	"github.com/winnow-project/winnow/sstio/internal/rocks"
 )
 
 // storeKeys starts the keys of a store that are not cells.

@@ -8,9 +8,9 @@ import (
 	"slices"
 
 	"github.com/winnow-project/winnow/internal/blob"
+	"github.com/winnow-project/winnow/internal/rocks"
 	"github.com/winnow-project/winnow/internal/scratch"
 	"github.com/winnow-project/winnow/schema/pb"
-	"github.com/winnow-project/winnow/sstio/internal/rocks"
 )
 
 // databaseFile matches the files that RocksDB reads from a database folder.

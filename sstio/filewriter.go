@@ -15,8 +15,8 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/winnow-project/winnow/internal/blob"
+	"github.com/winnow-project/winnow/internal/rocks"
 	"github.com/winnow-project/winnow/schema/pb"
-	"github.com/winnow-project/winnow/sstio/internal/rocks"
 )
 
 // fileBytes is a quarter of a range, so a worker fetches little that it does not read.
@@ -25,6 +25,7 @@ const fileBytes = 16 << 20
 // A fileWriter turns batches into SST files in the background. It is safe for concurrent use.
 type fileWriter struct {
 	batchBytes int
+	format     rocks.Format
 
 	ctx    context.Context
 	group  *errgroup.Group
@@ -37,7 +38,11 @@ type fileWriter struct {
 }
 
 func newFileWriter(ctx context.Context, folder blob.Folder, id string) *fileWriter {
-	w := &fileWriter{batchBytes: fileBytes, folder: folder, id: id}
+	w := &fileWriter{batchBytes: fileBytes, format: rocks.Format{BlockBytes: 64 << 10}, folder: folder, id: id} // Large blocks suit scans.
+	// Compression pays only across a network: locally, plain blocks are faster to write and to read.
+	if blob.IsRemote(folder.URL()) {
+		w.format.Acceleration = 1
+	}
 	w.group, w.ctx = errgroup.WithContext(ctx)
 	w.group.SetLimit(runtime.GOMAXPROCS(0) + 1) // The cores stay busy while a file is being synced or uploaded.
 	return w
@@ -61,8 +66,7 @@ func (w *fileWriter) start(full rocks.Batch, lastKey []byte) error {
 	w.group.Go(func() error {
 		defer w.spare.Put(&full)
 		err := w.folder.Stage(w.ctx, file.Name, func(path string) (err error) {
-			// Compression pays only across a network: locally, plain blocks are faster to write and to read.
-			if err = full.WriteFile(path, blob.IsRemote(w.folder.URL())); err == nil {
+			if err = rocks.WriteFile(path, w.format, func(write func(rocks.Batch) error) error { return write(full) }); err == nil {
 				file.Size, file.Crc32C, err = checksumFile(path)
 			}
 			return err

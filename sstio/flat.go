@@ -11,8 +11,8 @@ import (
 	"strings"
 
 	"github.com/winnow-project/winnow/internal/blob"
+	"github.com/winnow-project/winnow/internal/rocks"
 	"github.com/winnow-project/winnow/schema/pb"
-	"github.com/winnow-project/winnow/sstio/internal/rocks"
 )
 
 const byteOrder = "leveldb.BytewiseComparator"

@@ -11,9 +11,9 @@ import (
 	"sort"
 
 	"github.com/winnow-project/winnow/internal/blob"
+	"github.com/winnow-project/winnow/internal/rocks"
 	"github.com/winnow-project/winnow/internal/suggest"
 	"github.com/winnow-project/winnow/schema/pb"
-	"github.com/winnow-project/winnow/sstio/internal/rocks"
 )
 
 // A keyspace is one column family of a snapshot: a sorted set of pairs.

@@ -10,9 +10,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/winnow-project/winnow/internal/rocks"
 	"github.com/winnow-project/winnow/schema"
 	"github.com/winnow-project/winnow/schema/pb"
-	"github.com/winnow-project/winnow/sstio/internal/rocks"
 )
 
 // A layout's key is its prefix and then the id. Big-endian and text ids sort as

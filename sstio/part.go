@@ -4,8 +4,8 @@ import (
 	"bytes"
 	"fmt"
 
+	"github.com/winnow-project/winnow/internal/rocks"
 	"github.com/winnow-project/winnow/schema"
-	"github.com/winnow-project/winnow/sstio/internal/rocks"
 )
 
 // A Part writes a run of an export's rows, among which no other part has any. Each goroutine needs its own.

@@ -7,9 +7,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/winnow-project/winnow/internal/rocks"
 	"github.com/winnow-project/winnow/schema"
 	"github.com/winnow-project/winnow/schema/pb"
-	"github.com/winnow-project/winnow/sstio/internal/rocks"
 )
 
 // Plan cuts the snapshot's rows into ranges, in id order. The boundaries depend

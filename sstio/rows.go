@@ -5,9 +5,9 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/winnow-project/winnow/internal/rocks"
 	"github.com/winnow-project/winnow/schema"
 	"github.com/winnow-project/winnow/schema/pb"
-	"github.com/winnow-project/winnow/sstio/internal/rocks"
 )
 
 // A rowReader joins the pairs of a keyspace into rows.

@@ -7,7 +7,7 @@ import (
 	"fmt"
 
 	"github.com/winnow-project/winnow/internal/minheap"
-	"github.com/winnow-project/winnow/sstio/internal/rocks"
+	"github.com/winnow-project/winnow/internal/rocks"
 )
 
 // pairsPerContextCheck keeps cancellation prompt and off the hot path.

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
+	"sync"
 
 	"github.com/winnow-project/winnow/schema/record"
 )
@@ -28,8 +29,17 @@ func (r *reader) readJSON(ctx context.Context) error {
 	return r.newJSONWalker().readValues(ctx)
 }
 
+// A spareBlock is the memory of a batch of lines that was recycled.
+type spareBlock struct {
+	text []byte
+	rows []record.Row
+}
+
+var spareBlocks sync.Pool
+
 func (r *reader) readJSONLines(ctx context.Context) error {
 	var rest []byte
+	lastRows := 0
 	blockBytes := int(min(BatchBytes, r.file.Size+headSize))
 	if len(r.in.head) < headSize { // the whole text
 		blockBytes = len(r.in.head) + 1
@@ -38,7 +48,12 @@ func (r *reader) readJSONLines(ctx context.Context) error {
 		if len(rest) > MaxRowBytes {
 			return r.errorAt(line, errRowTooLong)
 		}
-		block := make([]byte, len(rest)+blockBytes)
+		spare, _ := spareBlocks.Get().(*spareBlock)
+		if spare == nil || cap(spare.text) < len(rest)+blockBytes {
+			spare = &spareBlock{text: make([]byte, len(rest)+blockBytes+blockBytes/16), rows: make([]record.Row, 0, lastRows+lastRows/8)}
+		}
+		block := spare.text[:len(rest)+blockBytes]
+		r.batch.Rows = spare.rows[:0]
 		size := copy(block, rest)
 		var err error
 		for size < len(block) && err == nil {
@@ -62,10 +77,11 @@ func (r *reader) readJSONLines(ctx context.Context) error {
 		} else if err != nil {
 			return r.errorAt(line, err)
 		}
+		rest, spare.rows, lastRows = append(rest[:0], block[end:size]...), r.batch.Rows, len(r.batch.Rows)
+		r.batch.Recycle = func() { spareBlocks.Put(spare) }
 		if err := r.flush(ctx, r.in.offset()); err != nil {
 			return err
 		}
-		rest = block[end:size]
 	}
 }
 

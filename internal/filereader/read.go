@@ -237,11 +237,14 @@ func (r *reader) flush(ctx context.Context, offset int64) error {
 		return placedError{err}
 	}
 	if len(r.batch.Rows) == 0 && offset == r.reported {
+		r.batch.Recycle = nil
 		return nil
 	}
 	batch := r.batch
 	batch.Bytes, r.reported = offset-r.reported, offset
-	r.batch.Rows = make([]record.Row, 0, len(batch.Rows)+len(batch.Rows)/8)
+	if r.batch.Rows, r.batch.Recycle = nil, nil; batch.Recycle == nil {
+		r.batch.Rows = make([]record.Row, 0, len(batch.Rows)+len(batch.Rows)/8)
+	}
 	if err := r.yield(&batch); err != nil {
 		return placedError{err}
 	}

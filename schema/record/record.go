@@ -60,6 +60,8 @@ type Batch struct {
 	NullText []string
 	// Bytes is this batch's share of the stored file's size.
 	Bytes int64
+	// Recycle, unless nil, may be called once nothing refers to the rows any more. It saves memory being allocated for a later batch.
+	Recycle func()
 }
 
 // Place names row i for a message.

@@ -84,11 +84,15 @@ func convertBatch(batch *record.Batch, converter *patch.Converter, rows *table.C
 		if err == nil {
 			err = rows.Add(p)
 		} else if _, bad := errors.AsType[*record.Error](err); bad {
+			batch.Recycle = nil // The error may refer to the row.
 			err = rows.Reject(err, batch.Text(i))
 		}
 		if err != nil {
 			return err
 		}
+	}
+	if batch.Recycle != nil {
+		batch.Recycle()
 	}
 	return nil
 }

@@ -34,9 +34,7 @@ constexpr char kNewestValueTrailer[] = "\x01\xff\xff\xff\xff\xff\xff\xff";
 
 constexpr int kStepsBeforeSeek = 16;  // A seek costs about this many steps.
 
-// For writing. Large blocks suit scans. Format 6, which RocksDB has read since
-// 8.6, is the oldest whose footer has a checksum.
-constexpr size_t kBlockSize = 64 << 10;
+// For writing. Format 6, which RocksDB has read since 8.6, is the oldest whose footer has a checksum.
 constexpr uint32_t kFormatVersion = 6;
 
 // Keeps RocksDB from writing a LOG file into its input.
@@ -67,10 +65,10 @@ winnow_bytes copy(const Slice& bytes) {
   return {data, bytes.size()};
 }
 
-rocksdb::Options default_options() {
+rocksdb::Options default_options(size_t block_size = 4096) {
   rocksdb::BlockBasedTableOptions table;
   table.no_block_cache = true;
-  table.block_size = kBlockSize;
+  table.block_size = block_size;
   table.format_version = kFormatVersion;
   rocksdb::Options options;
   options.table_factory.reset(rocksdb::NewBlockBasedTableFactory(table));
@@ -277,21 +275,39 @@ size_t winnow_fill(winnow_cursor* cursor, char* buffer, size_t capacity, size_t*
   });
 }
 
-void winnow_write_file(const char* path, const char* pairs, size_t size, int compress, char** error) {
-  guarded(error, [&] {
-    rocksdb::Options options = default_options();
-    options.compression = compress ? rocksdb::kLZ4Compression : rocksdb::kNoCompression;
+struct winnow_writer : rocksdb::SstFileWriter {
+  using SstFileWriter::SstFileWriter;
+};
+
+winnow_writer* winnow_open_writer(const char* path, size_t block_size, int acceleration, char** error) {
+  return guarded(error, [&] {
+    rocksdb::Options options = default_options(block_size);
+    options.compression = acceleration ? rocksdb::kLZ4Compression : rocksdb::kNoCompression;
+    options.compression_opts.level = -acceleration;
     options.db_host_id.clear();
+    rocksdb::EnvOptions file;
+    file.bytes_per_sync = 1 << 20;  // The final sync then has little to wait for.
     // By default the writer evicts the file, which a build is about to read.
-    rocksdb::SstFileWriter writer(rocksdb::EnvOptions(), options, nullptr, /*invalidate_page_cache=*/false);
-    check(writer.Open(path));
+    auto writer = std::make_unique<winnow_writer>(file, options, nullptr, /*invalidate_page_cache=*/false);
+    check(writer->Open(path));
+    return writer.release();
+  });
+}
+
+void winnow_write(winnow_writer* writer, const char* pairs, size_t size, char** error) {
+  guarded(error, [&] {
     for (const char* end = pairs + size; pairs < end;) {
       uint32_t sizes[2];
       memcpy(sizes, pairs, sizeof sizes);
       Slice key(pairs + sizeof sizes, sizes[0]), value(key.data() + key.size(), sizes[1]);
-      check(writer.Put(key, value));
+      check(value.empty() ? writer->Delete(key) : writer->Put(key, value));
       pairs = value.data() + value.size();
     }
-    check(writer.Finish());
   });
 }
+
+void winnow_finish(winnow_writer* writer, char** error) {
+  guarded(error, [&] { check(writer->Finish()); });
+}
+
+void winnow_close_writer(winnow_writer* writer) { delete writer; }

@@ -16,6 +16,7 @@ extern "C" {
 
 typedef struct winnow_source winnow_source;
 typedef struct winnow_cursor winnow_cursor;
+typedef struct winnow_writer winnow_writer;
 
 // Bytes in memory that the caller frees.
 typedef struct {
@@ -54,8 +55,12 @@ void winnow_close_cursor(winnow_cursor* cursor);
 // after the pairs before it.
 size_t winnow_fill(winnow_cursor* cursor, char* buffer, size_t capacity, size_t* needed, char** error);
 
-// Writes sorted pairs as an SST file, with LZ4 if compress is set.
-void winnow_write_file(const char* path, const char* pairs, size_t size, int compress, char** error);
+// Writes an SST file, from pairs that come in order. An empty value is a deletion.
+// The blocks are compressed with LZ4 at this acceleration, unless that is zero.
+winnow_writer* winnow_open_writer(const char* path, size_t block_size, int acceleration, char** error);
+void winnow_write(winnow_writer* writer, const char* pairs, size_t size, char** error);
+void winnow_finish(winnow_writer* writer, char** error);
+void winnow_close_writer(winnow_writer* writer);
 
 #ifdef __cplusplus
 }

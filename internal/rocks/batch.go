@@ -37,15 +37,31 @@ func (b Batch) First() (key, value []byte, rest Batch) {
 	return b[pairHeaderSize:keyEnd:keyEnd], b[keyEnd:valueEnd:valueEnd], b[valueEnd:]
 }
 
-// WriteFile writes a sorted batch as an SST file.
-func (b Batch) WriteFile(path string, compress bool) error {
+// A Format says how to write a file.
+type Format struct {
+	BlockBytes int
+	// Acceleration is LZ4's, from 1 for the smallest file. With 0, blocks are not compressed.
+	Acceleration int
+}
+
+// WriteFile writes an SST file of the batches that fill gives to write, in key order. An empty value is a deletion.
+func WriteFile(path string, format Format, fill func(write func(Batch) error) error) error {
 	cPath := C.CString(path)
 	defer C.free(unsafe.Pointer(cPath))
-	var cCompress C.int
-	if compress {
-		cCompress = 1
-	}
 	var cErr *C.char
-	C.winnow_write_file(cPath, chars(b), C.size_t(len(b)), cCompress, &cErr)
+	writer := C.winnow_open_writer(cPath, C.size_t(format.BlockBytes), C.int(format.Acceleration), &cErr)
+	if writer == nil {
+		return takeError(cErr)
+	}
+	defer C.winnow_close_writer(writer)
+	err := fill(func(b Batch) error {
+		var cErr *C.char
+		C.winnow_write(writer, chars(b), C.size_t(len(b)), &cErr)
+		return takeError(cErr)
+	})
+	if err != nil {
+		return err
+	}
+	C.winnow_finish(writer, &cErr)
 	return takeError(cErr)
 }
