@@ -1,10 +1,12 @@
-//! Builds an index from a corpus's blocks file.
+//! Builds an index from a corpus's blocks file, or from its JSON Lines.
 
+use std::borrow::Cow;
 use std::fs::File;
-use std::io::{ErrorKind, Read};
+use std::io::{BufRead, BufReader, ErrorKind, Read};
 use std::path::Path;
 use std::sync::Mutex;
 
+use serde::Deserialize;
 use serde_json::{Value, json};
 use tantivy::index::SegmentMeta;
 use tantivy::indexer::{AddOperation, IndexWriterOptions, NoMergePolicy, SegmentWriter};
@@ -54,13 +56,19 @@ pub fn build(case: &str, dir: &Path, blocks: &Path) -> Result<Value> {
     report(&index)
 }
 
-/// Adds the documents of a blocks file, on every core.
+/// Adds the documents of a blocks file or a .jsonl file, on every core.
 pub fn add_blocks(index: &Index, writer: &IndexWriter, blocks: &Path) -> Result<()> {
     let budget = setting("PEER_BUFFER_MB", 256)? << 20;
-    let input = Mutex::new(File::open(blocks)?);
+    let input = Mutex::new(BufReader::new(File::open(blocks)?));
+    let form: Form = if blocks.extension().is_some_and(|extension| extension == "jsonl") {
+        (read_lines, take_line)
+    } else {
+        (read_block, take_document)
+    };
     let threads = std::thread::available_parallelism()?.get();
     std::thread::scope(|scope| -> Result<()> {
-        let workers: Vec<_> = (0..threads).map(|_| scope.spawn(|| write_segments(index, &input, budget))).collect();
+        let workers: Vec<_> =
+            (0..threads).map(|_| scope.spawn(|| write_segments(index, &input, form, budget))).collect();
         for worker in workers {
             for segment in worker.join().map_err(|_| "an indexing thread panicked")?? {
                 writer.add_segment(segment)?;
@@ -92,19 +100,24 @@ pub fn report(index: &Index) -> Result<Value> {
     Ok(json!({"indexed": segments.iter().map(SegmentMeta::num_docs).sum::<u32>(), "segments": segments.len()}))
 }
 
+pub type Input = Mutex<BufReader<File>>;
+
+/// How to read the next block of a file, and how to take a document from a block.
+type Form = (fn(&Input, &mut Vec<u8>) -> Result<bool>, fn(&mut &[u8]) -> Result<TantivyDocument>);
+
 /// Indexes blocks until the input ends. Each thread reads for itself, which spares the queue of `IndexWriter`.
-fn write_segments(index: &Index, input: &Mutex<File>, budget: usize) -> Result<Vec<SegmentMeta>> {
+fn write_segments(index: &Index, input: &Input, (read, take): Form, budget: usize) -> Result<Vec<SegmentMeta>> {
     let mut segments = Vec::new();
     let mut block = Vec::new();
-    while read_block(input, &mut block)? {
+    while read(input, &mut block)? {
         let segment = index.new_segment();
         let mut writer = SegmentWriter::for_segment(budget, segment.clone())?;
         loop {
             let mut rest = &block[..];
             while !rest.is_empty() {
-                writer.add_document(AddOperation { opstamp: 0, document: take_document(&mut rest)? })?;
+                writer.add_document(AddOperation { opstamp: 0, document: take(&mut rest)? })?;
             }
-            if writer.mem_usage() >= budget || !read_block(input, &mut block)? {
+            if writer.mem_usage() >= budget || !read(input, &mut block)? {
                 break;
             }
         }
@@ -116,7 +129,7 @@ fn write_segments(index: &Index, input: &Mutex<File>, budget: usize) -> Result<V
     Ok(segments)
 }
 
-pub fn read_block(input: &Mutex<File>, block: &mut Vec<u8>) -> Result<bool> {
+pub fn read_block(input: &Input, block: &mut Vec<u8>) -> Result<bool> {
     let mut file = input.lock().map_err(|_| "an indexing thread panicked")?;
     let mut length = [0; 4];
     match file.read_exact(&mut length) {
@@ -145,4 +158,42 @@ pub fn take_document(rest: &mut &[u8]) -> Result<TantivyDocument> {
 
 fn take<const N: usize>(rest: &mut &[u8]) -> Result<[u8; N]> {
     Ok(rest.split_off(..N).ok_or("a block is cut short")?.try_into()?)
+}
+
+/// Reads about as many whole lines as a block has documents.
+fn read_lines(input: &Input, block: &mut Vec<u8>) -> Result<bool> {
+    let mut file = input.lock().map_err(|_| "an indexing thread panicked")?;
+    block.clear();
+    file.by_ref().take(256 << 10).read_to_end(block)?;
+    file.read_until(b'\n', block)?;
+    Ok(!block.is_empty())
+}
+
+/// A line's texts are borrowed unless they have escapes. This is quicker than Tantivy's own `parse_json`.
+#[derive(Deserialize)]
+struct Line<'a> {
+    id: i64,
+    views: i64,
+    published: i64,
+    score: f64,
+    #[serde(borrow)]
+    category: Cow<'a, str>,
+    #[serde(borrow)]
+    title: Cow<'a, str>,
+    #[serde(borrow)]
+    body: Cow<'a, str>,
+}
+
+fn take_line(rest: &mut &[u8]) -> Result<TantivyDocument> {
+    let start = *rest;
+    let line: Line = sonic_rs::from_slice(&start[..rest.skip_until(b'\n')?])?;
+    let mut document = TantivyDocument::new();
+    document.add_i64(ID, line.id);
+    document.add_i64(VIEWS, line.views);
+    document.add_date(PUBLISHED, DateTime::from_timestamp_secs(line.published));
+    document.add_f64(SCORE, line.score);
+    document.add_text(CATEGORY, line.category);
+    document.add_text(TITLE, line.title);
+    document.add_text(BODY, line.body);
+    Ok(document)
 }

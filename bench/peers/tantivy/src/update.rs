@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 use std::fs::File;
+use std::io::BufReader;
 use std::path::Path;
 use std::sync::{Arc, Mutex};
 
@@ -40,7 +41,7 @@ pub fn apply(case: &str, dir: &Path, changes: [&Path; 2]) -> Result<Value> {
 fn read_ids(changes: [&Path; 2]) -> Result<HashSet<i64>> {
     let (mut ids, mut block) = (HashSet::new(), Vec::new());
     for blocks in changes {
-        let input = Mutex::new(File::open(blocks)?);
+        let input = Mutex::new(BufReader::new(File::open(blocks)?));
         while read_block(&input, &mut block)? {
             let mut rest = &block[..];
             while !rest.is_empty() {
