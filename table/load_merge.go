@@ -91,7 +91,10 @@ func (l *load) merge(ctx context.Context, newSink func() rowSink) (total LoadRes
 
 // cut divides the sorted input into chunks that together cover every possible key.
 func (l *load) cut(ctx context.Context, free <-chan *chunk, filled chan<- *chunk) error {
-	size := int(min(max(l.sorted.Size()/int64(8*l.workers), 1<<20), loadBufferBytes))
+	// Small chunks keep every worker busy and take little memory, but each becomes a file.
+	const fewFiles, modestBytes = 128, 8 << 20
+	largest := min(max(l.sorted.Size()/fewFiles, modestBytes), loadBufferBytes)
+	size := int(min(max(l.sorted.Size()/int64(8*l.workers), 1<<20), largest))
 	reader := l.sorted.NewReader()
 	for from := []byte(nil); ; {
 		var c *chunk

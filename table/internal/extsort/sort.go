@@ -81,11 +81,12 @@ type Writer struct {
 	records []byte
 	entries []entry
 	output  []byte
+	touched byte
 }
 
 type entry struct {
-	prefix uint64
-	at     int
+	prefix  uint64
+	at, end uint32
 }
 
 // NewWriter returns a writer, which must be flushed before the records are read.
@@ -107,8 +108,21 @@ func (w *Writer) Add(key []byte, sequence uint64, value []byte) error {
 	b = binary.LittleEndian.AppendUint32(b, uint32(len(value)))
 	b = binary.BigEndian.AppendUint64(append(b, key...), sequence)
 	w.records = append(b, value...)
-	w.entries = append(w.entries, entry{record(w.records[at:]).prefix(), at})
+	w.entries = append(w.entries, entry{record(w.records[at:]).prefix(), uint32(at), uint32(len(w.records))})
 	return nil
+}
+
+const touchedRecords, touchedLines, cacheLine = 32, 8, 64
+
+// touch brings the starts of records into the cache. In one loop with no branch on their bytes, the misses overlap.
+func (w *Writer) touch(entries []entry) {
+	var sum byte
+	for _, e := range entries {
+		for line := range uint32(touchedLines) {
+			sum += w.records[min(e.at+line*cacheLine, e.end-1)]
+		}
+	}
+	w.touched = sum
 }
 
 // Flush writes the buffered records as a run.
@@ -130,6 +144,9 @@ func (w *Writer) Flush() error {
 
 	var run []block
 	for i, e := range w.entries {
+		if i%touchedRecords == 0 {
+			w.touch(w.entries[i:min(i+touchedRecords, len(w.entries))])
+		}
 		r := record(w.records[e.at:])
 		if len(run) == 0 || run[len(run)-1].size >= blockSize {
 			run = append(run, block{firstKey: bytes.Clone(r.key()), offset: offset + int64(len(w.output))})

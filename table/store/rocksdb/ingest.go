@@ -75,8 +75,11 @@ func (in *ingest) Stage(ctx context.Context, updates []store.Update) error {
 	if err := ctx.Err(); err != nil || !slices.ContainsFunc(updates, func(u store.Update) bool { return len(u.Cells) > 0 }) {
 		return err
 	}
+	var spooled []byte
+	var changes uint64
 	path, err := in.writeFile(func(put putFunc) error {
 		var key []byte
+		var builder blockBuilder
 		for i := range updates {
 			for _, cell := range updates[i].Cells {
 				key = appendCellKey(key[:0], updates[i].Key, cell.Family)
@@ -84,21 +87,16 @@ func (in *ingest) Stage(ctx context.Context, updates []store.Update) error {
 					return err
 				}
 			}
+			if builder.add(&updates[i]); builder.full() || (i == len(updates)-1 && builder.count > 0) {
+				changes += builder.count
+				block := builder.finish(time.Time{})
+				spooled = append(binary.BigEndian.AppendUint32(spooled, uint32(len(block))), block...)
+			}
 		}
 		return nil
 	})
 	if err != nil {
 		return err
-	}
-	var spooled []byte
-	var builder blockBuilder
-	var changes uint64
-	for i := range updates {
-		if builder.add(&updates[i]); builder.full() || (i == len(updates)-1 && builder.count > 0) {
-			changes += builder.count
-			block := builder.finish(time.Time{})
-			spooled = append(binary.BigEndian.AppendUint32(spooled, uint32(len(block))), block...)
-		}
 	}
 	in.mu.Lock()
 	defer in.mu.Unlock()
