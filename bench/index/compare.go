@@ -32,16 +32,23 @@ func (b *benchmark) compare(ctx context.Context, c corpus.Case, size int) error 
 		}
 		winnow = &steps
 	}
-	var peerSteps []step
+	var peerSteps, parsingSteps []step
 	for _, peer := range b.peers {
+		if peer.Name == "tantivy" {
+			result, err := b.measurePeer(ctx, peer, c, documents, documents.JSONLines, b.limit)
+			if err != nil {
+				return err
+			}
+			parsingSteps = append(parsingSteps, result)
+		}
 		fastest, _ := best(peerSteps)
-		result, err := b.measurePeer(ctx, peer, c, documents, b.limitFor(peer.Name, fastest))
+		result, err := b.measurePeer(ctx, peer, c, documents, documents.Blocks, b.limitFor(peer.Name, fastest))
 		if err != nil {
 			return err
 		}
 		peerSteps = append(peerSteps, result)
 	}
-	fmt.Printf("### %s\n\n%s\n", title, comparison(size, winnow, peerSteps))
+	fmt.Printf("### %s\n\n%s\n", title, comparison(size, winnow, peerSteps, parsingSteps))
 	return nil
 }
 
@@ -71,8 +78,8 @@ func leastAboveZero[T ~int64](a, b T) T {
 	return min(a, b)
 }
 
-// comparison renders the results. Winnow may be nil.
-func comparison(documents int, winnow *winnowSteps, peerSteps []step) string {
+// comparison renders the results. Winnow may be nil. Its whole path from JSON Lines is compared with the peers that parse those.
+func comparison(documents int, winnow *winnowSteps, peerSteps, parsingSteps []step) string {
 	fastest, smallest := best(peerSteps)
 	table := measure.NewTable("", "Wall", "CPU", "Peak memory", "Size", "Documents/s", "Speed / fastest peer", "Size / smallest peer")
 	add := func(s step, isIndex bool) {
@@ -91,13 +98,17 @@ func comparison(documents int, winnow *winnowSteps, peerSteps []step) string {
 	for _, s := range peerSteps {
 		add(s, true)
 	}
+	fastest, _ = best(parsingSteps)
+	for _, s := range parsingSteps {
+		add(s, true)
+	}
 	if winnow == nil {
 		return table.String()
 	}
 	add(winnow.load, false)
+	add(winnow.fromTable, false)
+	add(step{"winnow from JSON Lines: load + build", measure.Total(winnow.load.Result, winnow.fromTable.Result), winnow.fromTable.size}, true)
 	add(winnow.export, false)
-	total := measure.Total(winnow.load.Result, winnow.export.Result, winnow.build.Result)
-	add(step{"winnow load + export + build", total, winnow.build.size}, true)
 	return fmt.Sprintf("%s\nThe load read %s of JSON Lines at %s/s.\n", table,
 		measure.Megabytes(winnow.inputBytes), measure.Megabytes(int64(float64(winnow.inputBytes)/winnow.load.Wall.Seconds())))
 }

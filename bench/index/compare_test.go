@@ -17,8 +17,8 @@ func took(name string, seconds time.Duration, megabytes int64) step {
 func TestRatiosUseOnlyPeersThatFinished(t *testing.T) {
 	stopped := took("stopped", 1, 1)
 	stopped.Stopped = true
-	winnow := &winnowSteps{load: took("load", 5, 1), export: took("export", 1, 1), build: took("build", 2, 110)}
-	text := comparison(1000, winnow, []step{took("fast", 4, 200), took("small", 8, 100), stopped})
+	winnow := &winnowSteps{load: took("load", 5, 1), fromTable: took("table", 3, 110), export: took("export", 1, 1), build: took("build", 2, 110)}
+	text := comparison(1000, winnow, []step{took("fast", 4, 200), took("small", 8, 100), stopped}, []step{took("parsing", 6, 200)})
 
 	got := map[string]string{}
 	for line := range strings.Lines(text) {
@@ -27,12 +27,12 @@ func TestRatiosUseOnlyPeersThatFinished(t *testing.T) {
 		}
 	}
 	for name, want := range map[string]string{
-		"build":                        "2.00 s 2.00x 1.10x",
-		"fast":                         "4.00 s 1.00x 2.00x",
-		"small":                        "8.00 s 0.50x 1.00x",
-		"stopped":                      "stopped after 1 s",
-		"load":                         "5.00 s",
-		"winnow load + export + build": "8.00 s 0.50x 1.10x",
+		"build":                                "2.00 s 2.00x 1.10x",
+		"fast":                                 "4.00 s 1.00x 2.00x",
+		"small":                                "8.00 s 0.50x 1.00x",
+		"stopped":                              "stopped after 1 s",
+		"load":                                 "5.00 s",
+		"winnow from JSON Lines: load + build": "8.00 s 0.75x 1.10x",
 	} {
 		if diff := cmp.Diff(want, got[name]); diff != "" {
 			t.Errorf("%s: %s", name, diff)

@@ -81,24 +81,29 @@ func warm(path string) (int64, error) {
 	return size, errors.Join(err, file.Close())
 }
 
-func (b *benchmark) measurePeer(ctx context.Context, peer peers.Peer, c corpus.Case, documents corpus.Corpus, limit time.Duration) (step, error) {
-	if _, err := warm(documents.Blocks); err != nil {
+// measurePeer gives a peer the corpus's blocks file, or its JSON Lines.
+func (b *benchmark) measurePeer(ctx context.Context, peer peers.Peer, c corpus.Case, documents corpus.Corpus, input string, limit time.Duration) (step, error) {
+	if _, err := warm(input); err != nil {
 		return step{}, err
 	}
-	dir := filepath.Join(b.scratch, "peer")
+	dir, name := filepath.Join(b.scratch, "peer"), peer.Name
+	if input == documents.JSONLines {
+		name += " from JSON Lines"
+	}
 	return b.measure(job{
-		name:      peer.Name,
-		command:   func() *exec.Cmd { return peer.Command(ctx, b.cores, "index", c.Name, dir, documents.Blocks) },
+		name:      name,
+		command:   func() *exec.Cmd { return peer.Command(ctx, b.cores, "index", c.Name, dir, input) },
 		output:    dir,
 		documents: documents.Size,
 		limit:     limit,
 	})
 }
 
-// winnowSteps are Winnow's way from a file to a package.
+// winnowSteps are Winnow's way from a file to a package, and its way through a snapshot.
 type winnowSteps struct {
-	load, export, build step
-	inputBytes          int64
+	load, fromTable step
+	export, build   step
+	inputBytes      int64
 }
 
 func (b *benchmark) measureWinnow(ctx context.Context, c corpus.Case, documents corpus.Corpus) (steps winnowSteps, err error) {
@@ -115,6 +120,15 @@ func (b *benchmark) measureWinnow(ctx context.Context, c corpus.Case, documents 
 		output:  stateDir(project),
 	})
 	if err != nil {
+		return steps, err
+	}
+	steps.fromTable, err = b.measure(job{
+		name:      "winnow index build, from the table",
+		command:   b.winnowCommand(ctx, b.cores, project, "index", "build", corpus.Index, "--json"),
+		output:    filepath.Join(stateDir(project), "indexes"),
+		documents: documents.Size,
+	})
+	if err = errors.Join(err, os.RemoveAll(filepath.Join(stateDir(project), "indexes"))); err != nil {
 		return steps, err
 	}
 	steps.export, err = b.measure(job{
@@ -136,7 +150,7 @@ func (b *benchmark) measureBuild(ctx context.Context, c corpus.Case, documents, 
 		return step{}, err
 	}
 	return b.measure(job{
-		name: "winnow index build",
+		name: "winnow index build, from a snapshot",
 		command: b.winnowCommand(ctx, cores, project,
 			"index", "build", corpus.Index, "--snapshot", b.snapshotDir(), "--workers", strconv.Itoa(cores), "--json"),
 		output:    stateDir(project),

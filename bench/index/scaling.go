@@ -45,7 +45,7 @@ func (b *benchmark) scale(ctx context.Context, c corpus.Case) error {
 		)...)
 	}
 	small, large := runs[0], runs[1]
-	for _, pair := range [][2]step{{small.load, large.load}, {small.export, large.export}, {small.build, large.build}} {
+	for _, pair := range [][2]step{{small.load, large.load}, {small.fromTable, large.fromTable}, {small.export, large.export}, {small.build, large.build}} {
 		add(pair[0], step{}, sizes[0], b.cores)
 		add(pair[1], pair[0], sizes[1], b.cores)
 	}

@@ -113,8 +113,8 @@ func (b *benchmark) run(ctx context.Context) (err error) {
 	}
 	first := median(func(d *day) measure.Result { return d.first })
 	cold := median(func(d *day) measure.Result { return d.cold })
-	add("Winnow", "first build, with export", first, measure.Result{})
-	add("Winnow", "rebuild, with export", median(func(d *day) measure.Result { return d.rebuild }), first)
+	add("Winnow", "first build", first, measure.Result{})
+	add("Winnow", "rebuild", median(func(d *day) measure.Result { return d.rebuild }), first)
 	add("Winnow", "load the changes into the table", median(func(d *day) measure.Result { return d.load }), measure.Result{})
 	add("Winnow", "or a delta: index update", median(func(d *day) measure.Result { return d.update }), first)
 	add("Winnow", "cold build from a snapshot", cold, measure.Result{})
@@ -124,8 +124,8 @@ func (b *benchmark) run(ctx context.Context) (err error) {
 		if err != nil {
 			return err
 		}
-		add("Winnow, cache_tokens", "first build, with derive and export", d.first, measure.Result{})
-		add("Winnow, cache_tokens", "rebuild, with derive and export", d.rebuild, d.first)
+		add("Winnow, cache_tokens", "first build, with derive", d.first, measure.Result{})
+		add("Winnow, cache_tokens", "rebuild, with derive", d.rebuild, d.first)
 	}
 	for _, peer := range b.peers {
 		full, update, err := b.measurePeer(ctx, peer)
