@@ -125,9 +125,14 @@ func (l *load) cut(ctx context.Context, free <-chan *chunk, filled chan<- *chunk
 }
 
 func (l *load) mergeChunk(ctx context.Context, view store.View, c *chunk, sink rowSink) (err error) {
-	if l.Replace {
+	switch _, readsAfresh := sink.(*rowWriter); {
+	case l.Replace:
 		err = joinByScan(ctx, view, c, sink)
-	} else {
+	case readsAfresh:
+		for i := 0; i < len(c.rows) && err == nil; i++ {
+			err = sink.add(ctx, c.rows[i], store.Row{})
+		}
+	default:
 		err = joinByKey(ctx, view.Read, c.rows, sink)
 	}
 	if err != nil {
