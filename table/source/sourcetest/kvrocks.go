@@ -39,7 +39,7 @@ func StartKvrocks(program, dir string, count int, settings ...string) (nodes []*
 	for i, address := range addresses {
 		host, port, _ := net.SplitHostPort(address)
 		node := &Kvrocks{Address: address, Process: Process{dir: filepath.Join(dir, port), command: []string{program, "-c", "kvrocks.conf"}}}
-		node.ready = func() error { return node.Do("ping") }
+		node.ready = node.ping
 		lines := append([]string{"bind " + host, "port " + port, "dir " + node.dir, "workers 2", "requirepass " + KvrocksPassword}, settings...)
 		if count > 1 {
 			lines = append(lines, "cluster-enabled yes")
@@ -54,6 +54,15 @@ func StartKvrocks(program, dir string, count int, settings ...string) (nodes []*
 		}
 	}
 	return nodes, err
+}
+
+// ping dials first, since the client would log each refused connection.
+func (k *Kvrocks) ping() error {
+	connection, err := net.Dial("tcp", k.Address)
+	if err != nil {
+		return err
+	}
+	return errors.Join(connection.Close(), k.Do("ping"))
 }
 
 // Do runs one command on the node.

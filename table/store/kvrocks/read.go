@@ -9,11 +9,21 @@ import (
 	"strings"
 
 	"github.com/redis/go-redis/v9"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/winnow-project/winnow/table/store"
 )
 
-const stampSize = 8
+const (
+	stampSize = 8
+
+	// fieldsPerSeek is about how many fields a node can pass on in the time that it takes to find one row.
+	fieldsPerSeek    = 16
+	minRangeRows     = 16
+	firstRangeFields = 64
+	rangeGrowth      = 8
+	maxRangeFields   = 4096
+)
 
 // parseRows relies on the order of fields: no key is a prefix of another, so a row's stamp comes just before its cells.
 func (s *Store) parseRows(fields []redis.KeyValue) (rows []store.Row, err error) {
@@ -35,26 +45,68 @@ func (s *Store) parseRows(fields []redis.KeyValue) (rows []store.Row, err error)
 
 // Read implements store.Store.
 func (s *Store) Read(ctx context.Context, keys [][]byte) ([]store.Row, error) {
-	spans := make([]span, len(keys))
+	rows, wanted := make([]store.Row, len(keys)), make([][]*store.Row, s.Partitions)
 	for i, key := range keys {
-		spans[i] = span{hash: s.partitionKey(s.partitionOf(key), "rows"), from: string(key), to: string(store.After(key))}
+		partition := s.partitionOf(key)
+		rows[i].Key, wanted[partition] = bytes.Clone(key), append(wanted[partition], &rows[i])
+	}
+	var reading errgroup.Group
+	for partition, rows := range wanted {
+		if len(rows) > 0 {
+			reading.Go(func() error { return s.readPartition(ctx, s.partitionKey(partition, "rows"), rows) })
+		}
+	}
+	return rows, reading.Wait()
+}
+
+// readPartition fills in rows. It reads them in ever longer ranges while they lie close together, as those of a load do, and the rest one by one.
+func (s *Store) readPartition(ctx context.Context, hash string, rows []*store.Row) error {
+	slices.SortFunc(rows, func(a, b *store.Row) int { return bytes.Compare(a.Key, b.Key) })
+	for fields := firstRangeFields; len(rows) >= minRangeRows; fields = min(rangeGrowth*fields, maxRangeFields) {
+		filled, err := s.readRange(ctx, hash, rows, fields)
+		if err != nil {
+			return err
+		}
+		if rows = rows[filled:]; filled*fieldsPerSeek < fields {
+			break
+		}
+	}
+	spans := make([]span, len(rows))
+	for i, row := range rows {
+		spans[i] = span{hash: hash, from: string(row.Key), to: string(store.After(row.Key))}
 	}
 	found, err := s.readSpans(ctx, spans)
+	for i := 0; i < len(rows) && err == nil; i++ {
+		var parsed []store.Row
+		if parsed, err = s.parseRows(found[i]); len(parsed) > 0 {
+			*rows[i] = parsed[0]
+		}
+	}
+	return err
+}
+
+// readRange reads some fields from the first of rows on, and returns how many of the rows that fills in.
+func (s *Store) readRange(ctx context.Context, hash string, rows []*store.Row, fields int) (filled int, err error) {
+	stored, unread, err := s.readPage(ctx, span{hash: hash, from: string(rows[0].Key), to: string(store.After(rows[len(rows)-1].Key)), limit: fields})
+	for ; err == nil && filled < len(rows) && (unread == nil || bytes.Compare(rows[filled].Key, unread) < 0); filled++ {
+		row := rows[filled]
+		if i, found := slices.BinarySearchFunc(stored, row.Key, func(r store.Row, key []byte) int { return bytes.Compare(r.Key, key) }); found {
+			*row = stored[i]
+		}
+	}
+	return filled, err
+}
+
+// readPage returns the rows of a span that has a limit. If more fields may follow, unread is the key of its last row.
+func (s *Store) readPage(ctx context.Context, page span) (rows []store.Row, unread []byte, err error) {
+	found, err := s.readSpans(ctx, []span{page})
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	rows := make([]store.Row, len(keys))
-	for i, key := range keys {
-		parsed, err := s.parseRows(found[i])
-		if err != nil {
-			return nil, err
-		}
-		rows[i].Key = bytes.Clone(key)
-		if len(parsed) > 0 {
-			rows[i] = parsed[0]
-		}
+	if rows, err = s.parseRows(found[0]); err == nil && len(found[0]) == page.limit {
+		unread = rows[len(rows)-1].Key
 	}
-	return rows, nil
+	return rows, unread, err
 }
 
 // view reads the rows as they are now, which is at or after its position.
@@ -86,27 +138,24 @@ func (v view) Scan(ctx context.Context, from, to []byte, limit int) ([]store.Row
 // scanPartitions reads some fields of each partition, and returns the rows before unread: the least key of which
 // more may follow. That is nil if every partition was read to the end.
 func (v view) scanPartitions(ctx context.Context, from, to []byte, fields int) (rows []store.Row, unread []byte, err error) {
-	spans := make([]span, v.Partitions)
-	for partition := range spans {
-		spans[partition] = span{hash: v.partitionKey(partition, "rows"), from: string(from), to: string(to), limit: fields}
+	pages, unreadOf := make([][]store.Row, v.Partitions), make([][]byte, v.Partitions)
+	var reading errgroup.Group
+	for partition := range pages {
+		reading.Go(func() (err error) {
+			page := span{hash: v.partitionKey(partition, "rows"), from: string(from), to: string(to), limit: fields}
+			pages[partition], unreadOf[partition], err = v.readPage(ctx, page)
+			return err
+		})
 	}
-	found, err := v.readSpans(ctx, spans)
-	if err != nil {
+	if err := reading.Wait(); err != nil {
 		return nil, nil, err
 	}
-	for _, page := range found {
-		parsed, err := v.parseRows(page)
-		if err != nil {
-			return nil, nil, err
-		}
-		rows = append(rows, parsed...)
-		if len(page) == fields {
-			if last := parsed[len(parsed)-1].Key; unread == nil || bytes.Compare(last, unread) < 0 {
-				unread = last
-			}
+	for _, last := range unreadOf {
+		if last != nil && (unread == nil || bytes.Compare(last, unread) < 0) {
+			unread = last
 		}
 	}
-	rows = slices.DeleteFunc(rows, func(row store.Row) bool {
+	rows = slices.DeleteFunc(slices.Concat(pages...), func(row store.Row) bool {
 		return len(row.Cells) == 0 || unread != nil && bytes.Compare(row.Key, unread) >= 0
 	})
 	slices.SortFunc(rows, func(a, b store.Row) int { return bytes.Compare(a.Key, b.Key) })

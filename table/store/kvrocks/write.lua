@@ -11,16 +11,24 @@ local function add(list, first, second)
 end
 
 -- Lua passes only a few thousand arguments at once.
-local function call(command, hash, list)
+local function call(command, hash, list, answers)
   for from = 1, #list, 1000 do
-    redis.call(command, hash, unpack(list, from, math.min(from + 999, #list)))
+    local answer = redis.call(command, hash, unpack(list, from, math.min(from + 999, #list)))
+    for i = 1, answers and #answer or 0 do answers[from + i - 1] = answer[i] end
   end
 end
 
-local at, place = 2, 0
-while at <= #ARGV do
-  local key, read, change, last = ARGV[at], ARGV[at + 1], ARGV[at + 2], at + 3 + 2 * tonumber(ARGV[at + 3])
-  local current = redis.call('HGET', rows, key) or ''
+local starts, keys, stamps = {2}, {}, {}
+while starts[#starts] <= #ARGV do
+  local at = starts[#starts]
+  add(keys, ARGV[at])
+  add(starts, at + 4 + 2 * tonumber(ARGV[at + 3]))
+end
+call('HMGET', rows, keys, stamps)
+
+for place, key in ipairs(keys) do
+  local at, last = starts[place], starts[place + 1] - 1
+  local read, change, current = ARGV[at + 1], ARGV[at + 2], stamps[place] or ''
   if current == read then
     add(cells, key, stamp)
     for i = at + 4, last, 2 do
@@ -31,9 +39,8 @@ while at <= #ARGV do
       offset = offset + 1
     end
   elseif current ~= stamp then -- Or else the client lost the answer to this very write, and sent it again.
-    add(refused, place)
+    add(refused, place - 1)
   end
-  at, place = last + 1, place + 1
 end
 
 call('HSET', rows, cells)

@@ -23,6 +23,35 @@ func readsWhatWasWritten(f *fixture) {
 	f.equal(rows[1].Key, key(3))
 }
 
+// readsManyRows reads rows that lie close together, and then far apart. Every third is absent.
+func readsManyRows(f *fixture) {
+	const rows = 18_000
+	cells := func(n int) string { return []string{"", fmt.Sprint("a=", n), fmt.Sprintf("a=%d b=x c=y", n)}[n%3] }
+	var batch store.Batch
+	for n := range rows {
+		if cells(n) != "" {
+			batch.Updates = append(batch.Updates, update(n, 0, cells(n)))
+		}
+	}
+	refused, err := f.store.Write(f.t.Context(), batch)
+	f.check(err)
+	f.equal(refused, "[]")
+	var numbers []int
+	var keys [][]byte
+	for n := rows + 50; n >= 0; n -= 1 + n/5000*10 {
+		numbers, keys = append(numbers, n, n), append(keys, key(n), key(n))
+	}
+	read, err := f.store.Read(f.t.Context(), keys)
+	f.check(err)
+	for i, n := range numbers {
+		if f.equal(read[i].Key, key(n)); n < rows {
+			f.equal(format(read[i]), cells(n))
+		} else {
+			f.equal(format(read[i]), "")
+		}
+	}
+}
+
 func refusesStaleUpdates(f *fixture) {
 	f.put(1, "a=old")
 	stale, absent := f.read(1), f.read(2)

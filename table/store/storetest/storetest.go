@@ -18,6 +18,7 @@ type Opener func() (store.Store, error)
 func Run(t *testing.T, fresh func(*testing.T) Opener) {
 	for name, test := range map[string]func(*fixture){
 		"ReadsWhatWasWritten":        readsWhatWasWritten,
+		"ReadsManyRows":              readsManyRows,
 		"RefusesStaleUpdates":        refusesStaleUpdates,
 		"RacingWritersLoseNothing":   racingWritersLoseNothing,
 		"ScansInOrder":               scansInOrder,
