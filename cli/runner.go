@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"fmt"
+	"net"
 	"os"
 	"strings"
 
@@ -19,9 +20,10 @@ func addRunnerFlags(command *cobra.Command, runner *pipelines.Runner) {
 	_ = command.RegisterFlagCompletionFunc("runner", cobra.FixedCompletions(pipelines.RunnerNames, cobra.ShellCompDirectiveNoFileComp))
 }
 
-// startedByRunner recognizes the command lines with which Beam's boot program, and Flink or Spark, start a worker.
+// startedByRunner recognizes the command lines with which Beam's boot program, and Flink or Spark, start a worker,
+// and that of a worker pool.
 func startedByRunner(args []string) bool {
-	return len(args) > 0 && (args[0] == "--worker=true" || strings.HasPrefix(args[0], "--id="))
+	return len(args) > 0 && (args[0] == "--worker=true" || strings.HasPrefix(args[0], "--id=") || strings.HasPrefix(args[0], "--worker_pool"))
 }
 
 func runWorker(ctx context.Context, args []string) int {
@@ -32,8 +34,11 @@ func runWorker(ctx context.Context, args []string) int {
 	flags.StringVar(&worker.ProvisionEndpoint, "provision_endpoint", "", "")
 	flags.StringVar(&worker.LoggingEndpoint, "logging_endpoint", "", "")
 	flags.StringVar(&worker.ControlEndpoint, "control_endpoint", "", "")
+	isPool, address := flags.Bool("worker_pool", false, ""), flags.String("listen", ":50000", "")
 	err := flags.Parse(args)
-	if err == nil {
+	if err == nil && *isPool {
+		err = servePool(ctx, *address)
+	} else if err == nil {
 		err = worker.Serve(ctx)
 	}
 	if err != nil && ctx.Err() == nil {
@@ -41,4 +46,13 @@ func runWorker(ctx context.Context, args []string) int {
 		return exitFailure
 	}
 	return 0
+}
+
+func servePool(ctx context.Context, address string) error {
+	listener, err := net.Listen("tcp", address)
+	if err != nil {
+		return err
+	}
+	fmt.Fprintln(os.Stderr, "The worker pool listens on", listener.Addr())
+	return pipelines.ServePool(ctx, listener, os.Stderr)
 }
