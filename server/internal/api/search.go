@@ -52,7 +52,8 @@ func (s *Server) search(w http.ResponseWriter, r *http.Request, request index.Re
 	if err != nil {
 		return err
 	}
-	return writePage(w, answer)
+	defer giveTurn()
+	return writePage(w, r, answer)
 }
 
 func (s *Server) searchPackage(ctx context.Context, p *index.Package, request index.Request) (answer *project.SearchResult, err error) {

@@ -23,14 +23,14 @@ type pageWriter struct {
 
 var pageWriters = sync.Pool{New: func() any { return new(pageWriter) }}
 
-func writePage(w http.ResponseWriter, answer *project.SearchResult) error {
+func writePage(w http.ResponseWriter, r *http.Request, answer *project.SearchResult) error {
 	const maxPooledBytes = 1 << 20
 	p, _ := pageWriters.Get().(*pageWriter)
 	p.page(*answer)
 	if p.err != nil {
 		return p.err
 	}
-	err := writeBody(w, http.StatusOK, p.body)
+	err := writeAtOnce(w, r, p.body)
 	if cap(p.body) <= maxPooledBytes {
 		pageWriters.Put(p)
 	}

@@ -3,6 +3,7 @@ package api
 import (
 	"encoding/json"
 	"math"
+	"net/http"
 	"net/http/httptest"
 	"reflect"
 	"testing"
@@ -34,12 +35,12 @@ func TestAPageIsWrittenAsTheLibraryWritesIt(t *testing.T) {
 		answer := &project.SearchResult{Version: "null", Result: &index.Result{Total: 9, Hits: hits, Next: text, Facets: []index.FacetCounts{{Field: "null"}}}}
 		want, _ := json.Marshal(answer)
 		got := httptest.NewRecorder()
-		if err := writePage(got, answer); err != nil || got.Body.String() != string(want)+"\n" {
+		if err := writePage(got, &http.Request{}, answer); err != nil || got.Body.String() != string(want)+"\n" {
 			t.Errorf("got  %s\nwant %s%v", got.Body, want, err)
 		}
 	}
 	unwritable := &index.Result{Hits: []index.Hit{{Fields: index.Fields{"f": math.NaN()}}}}
-	if got := httptest.NewRecorder(); writePage(got, &project.SearchResult{Result: unwritable}) == nil || got.Body.Len() > 0 {
+	if got := httptest.NewRecorder(); writePage(got, &http.Request{}, &project.SearchResult{Result: unwritable}) == nil || got.Body.Len() > 0 {
 		t.Errorf("NaN was sent as %s", got.Body)
 	}
 }

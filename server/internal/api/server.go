@@ -145,6 +145,7 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener, ready func())
 
 	web := &http.Server{
 		Handler:           s,
+		ConnContext:       withSocket,
 		MaxHeaderBytes:    maxHeaderBytes,
 		ReadHeaderTimeout: headerTimeout,
 		ReadTimeout:       bodyTimeout,
