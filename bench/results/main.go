@@ -14,10 +14,7 @@ import (
 	"os"
 	"slices"
 	"strings"
-	"sync/atomic"
 	"time"
-
-	"golang.org/x/sync/errgroup"
 
 	"github.com/winnow-project/winnow/bench/internal/corpus"
 	"github.com/winnow-project/winnow/bench/internal/measure"
@@ -105,19 +102,19 @@ func (b *benchmark) time(ctx context.Context, e engine, queries []string) (cells
 	if b.prepareOnly {
 		return nil, nil
 	}
-	bodies := make([][]byte, len(queries))
+	requests := make([][]byte, len(queries))
 	for i, query := range queries {
-		if bodies[i], err = json.Marshal(e.page(query)); err != nil {
+		if requests[i], err = server.RawPost(e.path, e.page(query)); err != nil {
 			return nil, err
 		}
 	}
 	// The server warms up on one half of the queries, and is timed on the other.
-	warming, timed := bodies[:len(bodies)/2], bodies[len(bodies)/2:]
-	if _, err := b.load(ctx, server, e.path, warming, b.warm); err != nil {
+	half := len(queries) / 2
+	if _, err := b.load(ctx, server, requests[:half], b.warm); err != nil {
 		return nil, err
 	}
 	start := time.Now()
-	times, err := b.load(ctx, server, e.path, timed, b.timed)
+	times, err := b.load(ctx, server, requests[half:], b.timed)
 	if err != nil {
 		return nil, err
 	}
@@ -126,38 +123,16 @@ func (b *benchmark) time(ctx context.Context, e engine, queries []string) (cells
 	percentile := func(n int) string { return fmt.Sprintf("%.2f ms", times[len(times)*n/100].Seconds()*1000) }
 	cells = []string{fmt.Sprintf("%.0f", rate), percentile(50), percentile(99)}
 	log.Printf("%s: %s", e.name, strings.Join(cells, ", "))
-	matches, err := meanMatches(ctx, server, e, timed[:500])
+	matches, err := meanMatches(ctx, server, e, queries[half:][:500])
 	return append(cells, fmt.Sprint(matches)), err
 }
 
-// load keeps every connection busy for a while, and returns the time of each request.
-func (b *benchmark) load(ctx context.Context, server *servers.Server, path string, bodies [][]byte, duration time.Duration) ([]time.Duration, error) {
-	var sent atomic.Int64
-	times, end := make([][]time.Duration, b.connections), time.Now().Add(duration)
-	group, ctx := errgroup.WithContext(ctx)
-	for i := range times {
-		group.Go(func() error {
-			connection, err := server.Connect()
-			if err != nil {
-				return err
-			}
-			for start := time.Now(); err == nil && ctx.Err() == nil && start.Before(end); start = time.Now() {
-				_, err = connection.Post(path, bodies[int(sent.Add(1))%len(bodies)])
-				times[i] = append(times[i], time.Since(start))
-			}
-			return errors.Join(err, ctx.Err(), connection.Close())
-		})
-	}
-	err := group.Wait()
-	return slices.Concat(times...), err
-}
-
 // meanMatches shows whether the engines count about as many documents, which their analyzers decide.
-func meanMatches(ctx context.Context, server *servers.Server, e engine, bodies [][]byte) (int, error) {
+func meanMatches(ctx context.Context, server *servers.Server, e engine, queries []string) (int, error) {
 	sum := 0
-	for _, body := range bodies {
+	for _, query := range queries {
 		var reply json.RawMessage
-		if err := server.Call(ctx, http.MethodPost, e.path, json.RawMessage(body), &reply); err != nil {
+		if err := server.Call(ctx, http.MethodPost, e.path, e.page(query), &reply); err != nil {
 			return 0, err
 		}
 		total, err := e.total(reply)
@@ -166,5 +141,5 @@ func meanMatches(ctx context.Context, server *servers.Server, e engine, bodies [
 		}
 		sum += total
 	}
-	return sum / len(bodies), nil
+	return sum / len(queries), nil
 }
