@@ -35,7 +35,25 @@ func (p *planner) addRun(f field, form Form) int64 {
 	if len(terms) == 1 { // It is a bigram, which addTerms has added.
 		return p.count(f, terms[0].Text)
 	}
+	if f.Analyzer.Name() == analysis.Chinese && !f.bulky {
+		for i := range terms {
+			terms[i].Variants = f.variantsInTitles(terms[i], i == 0 || i == len(terms)-1)
+		}
+	}
 	return p.add(f, form, terms...)
+}
+
+// variantsInTitles returns those of a character in a run. Hundreds of words may stick out at an end. So that is found in the
+// union of all the words with the character, which serves any run and is kept.
+func (f field) variantsInTitles(character analysis.QueryTerm, isEnd bool) []analysis.Variant {
+	variants := character.Variants
+	if isEnd && len(variants) > 0 {
+		variants = f.Analyzer.Query(character.Text, analysis.MatchPhrase)[0].Variants
+	}
+	for i := range variants {
+		variants[i].Outside = isEnd
+	}
+	return variants
 }
 
 // addTerms adds the words or the bigrams of a run.

@@ -118,7 +118,8 @@ type Plan struct {
 // NewPlan plans for a text of 1 to MaxWords words. A first plan, with no evidence, takes the words that documents have to be
 // spelled right. A second takes the best evidence for the first, and suspects the words that it lacks, the rarest that it has, and all rare ones.
 func NewPlan(ctx context.Context, index *Index, text string, first *Evidence) (*Plan, error) {
-	p := &planner{Plan: &Plan{Text: text, index: index}, ctx: ctx, first: first}
+	const usualForms = 16
+	p := &planner{Plan: &Plan{Text: text, index: index, Forms: make([]Form, 0, usualForms)}, ctx: ctx, first: first}
 	if err := p.readWords(); err != nil {
 		return nil, err
 	}

@@ -163,18 +163,29 @@ func (p *planner) find(f field, terms ...analysis.QueryTerm) (found *rank.Found)
 }
 
 func (p *planner) count(f field, term string) int64 {
-	return p.find(f, analysis.QueryTerm{Text: term}).Documents
+	var found *rank.Found
+	if p.err == nil {
+		found, p.err = p.index.Term(f.Number, term)
+	}
+	if p.err != nil {
+		return 0
+	}
+	return found.Documents
 }
 
 // add adds a form with some terms if a document has them, and returns how many do.
 func (p *planner) add(f field, form Form, terms ...analysis.QueryTerm) int64 {
 	found := p.find(f, terms...)
-	if form.documents = found.Documents; form.documents == 0 {
-		return 0
-	}
-	if len(terms) > 1 {
+	if form.documents = found.Documents; len(terms) > 1 {
 		form.documents = min(form.documents, phraseCount)
 	}
+	if form.documents > 0 {
+		p.keep(f, form, found, terms)
+	}
+	return form.documents
+}
+
+func (p *planner) keep(f field, form Form, found *rank.Found, terms []analysis.QueryTerm) {
 	form.Alternative = rank.Alternative{Field: f.Number, Terms: terms, Found: found}
 	if form.terms = cmp.Or(form.terms, float64(len(terms))); isCJK(terms[0].Text) {
 		// A dictionary gives about two terms for three characters, and bigrams one for each.
@@ -183,7 +194,6 @@ func (p *planner) add(f field, form Form, terms ...analysis.QueryTerm) int64 {
 		}
 	}
 	p.Forms = append(p.Forms, form)
-	return form.documents
 }
 
 // A proposal is a form of one term that may or may not be live.

@@ -163,9 +163,10 @@ func (p *planner) addPhrase(f field, form Form, sounds []sound) int64 {
 	mayGoOn := f.Analyzer.Name() == analysis.Chinese || len(sounds) == 1
 	for start := range sounds {
 		for _, term := range termsWith(known, sounds[start:], mayGoOn) {
-			for at := start; at < min(start+utf8.RuneCountInString(term.Key), len(sounds)); at++ {
-				// Outside spares the search a look-up of every variant in every shard.
-				terms[at].Variants = append(terms[at].Variants, analysis.Variant{Text: term.Text, Offset: uint32(at - start), Outside: true})
+			length := utf8.RuneCountInString(term.Key)
+			for at := start; at < min(start+length, len(sounds)); at++ {
+				outside := start == len(sounds)-1 && length > 1
+				terms[at].Variants = append(terms[at].Variants, analysis.Variant{Text: term.Text, Offset: uint32(at - start), Outside: outside})
 			}
 		}
 		if len(terms[start].Variants) == 0 || p.ctx.Err() != nil {
@@ -177,7 +178,7 @@ func (p *planner) addPhrase(f field, form Form, sounds []sound) int64 {
 	return p.add(f, form, terms...)
 }
 
-// termsWith returns the terms whose characters have the first few of some sounds. If mayGoOn, a term may be longer than those.
+// termsWith returns the terms whose characters have the first few of some sounds, the shortest first. If mayGoOn, a term may be longer than those.
 func termsWith(known lexicon.Lexicon, sounds []sound, mayGoOn bool) (terms []lexicon.Term) {
 	for _, syllable := range sounds[0] {
 		for _, first := range analysis.CharactersRead(syllable) {
@@ -188,8 +189,8 @@ func termsWith(known lexicon.Lexicon, sounds []sound, mayGoOn bool) (terms []lex
 			}
 		}
 	}
-	slices.SortFunc(terms, func(x, y lexicon.Term) int { return cmp.Compare(x.Text, y.Text) })
-	return slices.Compact(terms)
+	slices.SortFunc(terms, func(x, y lexicon.Term) int { return cmp.Or(len(x.Key)-len(y.Key), strings.Compare(x.Text, y.Text)) })
+	return slices.CompactFunc(terms, func(x, y lexicon.Term) bool { return x.Text == y.Text })
 }
 
 func hasSounds(characters string, sounds []sound, mayGoOn bool) bool {

@@ -25,10 +25,14 @@ type splitter struct {
 	known map[string]bool
 }
 
-// addSplits adds the phrases that the word runs together, as spiderman does spider man.
-func (p *planner) addSplits(f field, at int, rare bool) {
+// addSplits adds the phrases that the word runs together, as spiderman does spider man. Only a mistaken word has more than two parts.
+func (p *planner) addSplits(f field, at int, rare, mistaken bool) {
 	s := splitter{p, f, p.Words[at].Text, rare, map[string]bool{}}
-	for _, parts := range s.splits() {
+	splits := s.inTwo()
+	if len(splits) == 0 && mistaken {
+		splits = s.inMore()
+	}
+	for _, parts := range splits {
 		form := Form{From: at, To: at + 1, Kind: Split, Spelling: strings.Join(parts, " "), quality: joinedQuality}
 		terms := f.Analyzer.Query(form.Spelling, analysis.MatchPhrase)
 		if len(terms) < len(parts) { // Nothing shows that the stop words are there.
@@ -41,40 +45,52 @@ func (p *planner) addSplits(f field, at int, rare bool) {
 	}
 }
 
-// splits returns the ways with the fewest parts.
-func (s *splitter) splits() (found [][]string) {
+// inTwo asks about the longer part first, which is seldom a word.
+func (s *splitter) inTwo() (found [][]string) {
+	end := len(s.word)
+	for at := end - 1; at > 0 && len(found) < maxSplits; at-- {
+		if utf8.RuneStart(s.word[at]) && (2*at > end || s.isPart(at, end)) && s.isPart(0, at) && s.isPart(at, end) {
+			found = append(found, []string{s.part(0, at), s.part(at, end)})
+		}
+	}
+	return found
+}
+
+// inMore returns the ways with the fewest parts.
+func (s *splitter) inMore() (found [][]string) {
 	type way struct {
 		parts []string
 		end   int
 	}
 	ways := []way{{}}
-	for count := 1; count <= maxSplitParts && len(found) == 0; count++ {
+	for parts := 2; parts <= maxSplitParts && len(found) == 0; parts++ {
 		var longer []way
-		ending := map[int]int{} // How many of longer end at each byte.
+		ending := make([]int, len(s.word)) // How many of longer end at each byte.
 		for _, w := range ways {
-			for end := len(s.word); end > w.end; end-- {
-				if end == len(s.word) && count == 1 || ending[end] == maxSplits || !s.isPart(w.end, end) {
-					continue
-				}
-				ending[end]++
-				parts := append(slices.Clip(w.parts), strings.Trim(s.word[w.end:end], ".'"))
-				if end == len(s.word) {
-					found = append(found, parts)
-				} else {
-					longer = append(longer, way{parts, end})
+			for end := len(s.word) - 1; end > w.end; end-- {
+				if ending[end] < maxSplits && s.isPart(w.end, end) {
+					ending[end]++
+					longer = append(longer, way{append(slices.Clip(w.parts), s.part(w.end, end)), end})
 				}
 			}
 		}
 		ways = longer
+		for _, w := range ways {
+			if len(found) < maxSplits && s.isPart(w.end, len(s.word)) {
+				found = append(found, append(slices.Clip(w.parts), s.part(w.end, len(s.word))))
+			}
+		}
 	}
 	return found
 }
+
+func (s *splitter) part(start, end int) string { return strings.Trim(s.word[start:end], ".'") }
 
 func (s *splitter) isPart(start, end int) bool {
 	if end < len(s.word) && !utf8.RuneStart(s.word[end]) {
 		return false
 	}
-	part := strings.Trim(s.word[start:end], ".'")
+	part := s.part(start, end)
 	natural := s.isBreak(start) && s.isBreak(end)
 	if part == "" || !natural && (hasDigit(part) || !s.rare && utf8.RuneCountInString(part) < surePart) {
 		return false

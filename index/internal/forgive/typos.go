@@ -43,8 +43,8 @@ func typosAllowed(bare string) int {
 }
 
 // addTypos adds the terms within some typos. It takes how many documents have the word as it was typed.
-func (p *planner) addTypos(f field, at, most int, documents int64) {
-	if !p.isRare(documents) {
+func (p *planner) addTypos(f field, at, most int, documents int64, mistaken bool) {
+	if !mistaken || !p.isRare(documents) {
 		most = 1
 	}
 	first := len(p.Forms)

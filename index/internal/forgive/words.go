@@ -8,6 +8,7 @@ import (
 
 	"github.com/winnow-project/winnow/index/analysis"
 	"github.com/winnow-project/winnow/index/internal/lexicon"
+	"github.com/winnow-project/winnow/index/internal/rank"
 )
 
 // The qualities of forms.
@@ -31,14 +32,16 @@ func (p *planner) addWord(at int) {
 		return
 	}
 	suspect := !word.stop && p.suspects(at, at+1, documents)
+	// A word that several documents have, and the best one too, is not far from what was meant.
+	mistaken := suspect && (documents < fewDocuments || p.first.Best[at] == nil)
 	for _, f := range p.fields {
 		if p.unfinished && at == len(p.Words)-1 {
 			p.addCompletions(f, at)
 		}
 		p.addJoined(f, at)
 		if !word.stop && (suspect || !p.Sentence) {
-			p.addParts(f, at)
-			p.addSplits(f, at, p.isRare(documents))
+			p.addParts(f, at, suspect || len(p.Words) == 1)
+			p.addSplits(f, at, p.isRare(documents), mistaken)
 			p.addPinyin(f, at, p.isRare(documents))
 		}
 	}
@@ -47,7 +50,7 @@ func (p *planner) addWord(at int) {
 	for typos := 1; suspect && typos <= lexicon.MaxTypos && (!hasty || !p.isExplained(at)); typos++ {
 		for _, f := range p.fields {
 			if hasty || typos == lexicon.MaxTypos {
-				p.addTypos(f, at, typos, documents)
+				p.addTypos(f, at, typos, documents, mistaken)
 			}
 			if typos == lexicon.MaxTypos && documents < fewDocuments && !p.Sentence {
 				p.addSoundAlikes(f, at)
@@ -93,23 +96,21 @@ func (p *planner) hasSigned(word Word) bool {
 	return slices.ContainsFunc(p.fields, func(f field) bool { return p.count(f, word.Signed) > 0 })
 }
 
-// keys returns what a word may be filed under. Marks can change what a stemmer does.
-func (f field) keys(word string) []string {
-	bare := analysis.Bare(word)
-	keys := []string{bare, f.refine(bare)}
-	if bare != word {
-		keys = append(keys, analysis.Bare(f.refine(word)))
-	}
-	return slices.DeleteFunc(slices.Compact(keys), func(key string) bool { return key == "" })
-}
-
-// spellings proposes the terms that are filed under a word.
+// spellings proposes the terms that are filed under a word. Marks can change what a stemmer does.
 func (p *planner) spellings(f field, form Form, word string, wanted func(lexicon.Term) bool) (proposals []proposal) {
-	own := f.refine(word)
-	for _, key := range f.keys(word) {
+	bare, own := analysis.Bare(word), f.refine(word)
+	stem := own
+	if bare != word {
+		stem = f.refine(bare)
+	}
+	keys := [...]string{bare, stem, analysis.Bare(own)}
+	for i, key := range keys {
+		if key == "" || slices.Contains(keys[:i], key) {
+			continue
+		}
 		proposals = propose(proposals, form, p.lexicon(f, false).Under(key), func(term lexicon.Term) bool {
 			// A plain term that is not the word's own is the stem of another word.
-			return wanted(term) && (term.Text != term.Key || term.Text == own || term.Text == f.refine(analysis.Bare(word)))
+			return wanted(term) && (term.Text != term.Key || term.Text == own || term.Text == stem)
 		})
 	}
 	return proposals
@@ -126,7 +127,7 @@ func (p *planner) addCompletions(f field, at int) {
 	form := Form{From: at, To: at + 1, Kind: Unfinished, quality: unfinishedQuality}
 	united := !f.bulky && p.hasMany(f, typed)
 	if united {
-		p.add(f, form, analysis.QueryTerm{Text: typed, Prefix: true})
+		p.addUnited(f, form, typed)
 	}
 	var proposals []proposal
 	if long := len(bare) >= bulkyLetters; long || !united {
@@ -147,6 +148,20 @@ func (p *planner) addCompletions(f field, at int) {
 		proposals = propose(proposals, form, p.lexicon(f, false).Under(bare[:end]), isWhole)
 	}
 	p.addBest(f, proposals)
+}
+
+// addUnited adds all the completions as one form. The word itself is mostly the commonest by far, and has a form of its own.
+func (p *planner) addUnited(f field, form Form, typed string) {
+	prefix := []analysis.QueryTerm{{Text: typed, Prefix: true}}
+	if f.refine(typed) != typed || p.err != nil {
+		p.add(f, form, prefix...)
+		return
+	}
+	var longer *rank.Found
+	if longer, p.err = p.index.Longer(f.Number, typed); p.err == nil {
+		form.documents = min(longer.Documents+p.count(f, typed), f.documents)
+		p.keep(f, form, longer, prefix)
+	}
 }
 
 // hasMany reports whether more live terms start with a prefix than could be kept one by one.
@@ -187,7 +202,8 @@ func (p *planner) addJoined(f field, from int) {
 func hasDigit(text string) bool { return strings.ContainsFunc(text, unicode.IsDigit) }
 
 // addParts adds the terms of which the word is a part, as olive is of d'olive and schuhe of wanderschuhe.
-func (p *planner) addParts(f field, at int) {
+// Doubtful compounds are added only if it looks far.
+func (p *planner) addParts(f field, at int, far bool) {
 	// By the letters of the word and of the rest of a term, a compound is plausible, or doubtful.
 	const plausibleWord, plausibleRest, doubtfulWord, doubtfulRest = 5, 4, 4, 3
 	typed := p.Words[at].Text
@@ -207,9 +223,12 @@ func (p *planner) addParts(f field, at int) {
 		switch afterArticle := rest == 2 && strings.HasPrefix(term.Key, "ال"); {
 		case last && (letters >= plausibleWord && rest >= plausibleRest || afterArticle):
 			proposals = append(proposals, offer(&likely, term))
-		case rest >= leastRest:
+		case far && rest >= leastRest:
 			proposals = append(proposals, offer(&unlikely, term))
 		}
+	}
+	if !far && leastRest == doubtfulRest {
+		shortest = plausibleWord
 	}
 	if letters >= shortest && !hasDigit(stem) {
 		// A stemmer may take more from a word at the end of a longer one.
@@ -221,7 +240,7 @@ func (p *planner) addParts(f field, at int) {
 				}
 			}
 		}
-		if open := p.unfinished && at == len(p.Words)-1; letters >= plausibleWord && !open {
+		if open := p.unfinished && at == len(p.Words)-1; far && letters >= plausibleWord && !open {
 			for term := range p.lexicon(f, false).StartingWith(stem) {
 				compound(term, false)
 			}

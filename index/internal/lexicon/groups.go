@@ -68,6 +68,9 @@ func (l Lexicon) EndingWith(suffix string) iter.Seq[Term] {
 	return func(yield func(Term) bool) {
 		for _, s := range l {
 			for _, i := range s.byTail.like(s, tail, suffix) {
+				if !strings.Contains(s.entry(int(i)), suffix) {
+					continue
+				}
 				if term := s.term(int(i)); len(term.Key) > len(suffix) && strings.HasSuffix(term.Key, suffix) && !yield(term) {
 					return
 				}

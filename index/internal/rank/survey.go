@@ -49,7 +49,8 @@ func (s *Survey) Totals(field int) (documents, length int64, err error) {
 	return totals.documents, totals.length, err
 }
 
-func (s *Survey) findTerm(field int, text string) (*Found, error) {
+// Term finds one term.
+func (s *Survey) Term(field int, text string) (*Found, error) {
 	if found := s.known[subject{field: field, term: text}]; found != nil {
 		return found, nil
 	}
@@ -88,13 +89,27 @@ func (e *Evaluator) count(field int, found *Found) (err error) {
 // Find finds a term, a set of terms or a phrase.
 func (s *Survey) Find(field int, terms []analysis.QueryTerm) (*Found, error) {
 	if len(terms) == 1 && !terms[0].Prefix && len(terms[0].Variants) == 0 {
-		return s.findTerm(field, terms[0].Text)
+		return s.Term(field, terms[0].Text)
 	}
 	e := s.corpus.NewEvaluator(s.ctx)
 	defer e.Close()
-	l := e.newLeaf(field, terms)
+	return s.findLeaf(e, e.newLeaf(field, terms))
+}
+
+// Longer finds the terms that start with a prefix and go on.
+func (s *Survey) Longer(field int, prefix string) (*Found, error) {
+	e := s.corpus.NewEvaluator(s.ctx)
+	defer e.Close()
+	l := e.newLeaf(field, []analysis.QueryTerm{{Text: prefix, Prefix: true}})
+	l.terms[0].onlyLonger, l.terms[0].set = true, xxh3.HashString128(prefix+"\x00").Bytes()
+	return s.findLeaf(e, l)
+}
+
+// findLeaf takes an evaluator's only leaf.
+func (s *Survey) findLeaf(e *Evaluator, l *leaf) (*Found, error) {
+	field := l.field
 	var description []byte
-	for _, t := range e.terms[:len(terms)] {
+	for _, t := range e.terms[:len(l.query)] {
 		description = binary.AppendUvarint(append(append(description, t.text...), t.set[:]...), uint64(t.Position))
 	}
 	about := subject{field: field, other: xxh3.Hash128(description)}

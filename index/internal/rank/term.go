@@ -20,6 +20,8 @@ type term struct {
 	analysis.QueryTerm
 	text []byte
 	set  shard.UnionKey // Zero for a single index term.
+	// onlyLonger leaves a prefix itself out of its set.
+	onlyLonger bool
 
 	// phrase, unless nil, is the phrase that the term is part of.
 	phrase *phrase
@@ -48,7 +50,7 @@ func (e *Evaluator) newTerm(field int, q analysis.QueryTerm) *term {
 	e.termsUsed++
 	t.field, t.QueryTerm, t.text, t.set = field, q, append(t.text[:0], q.Text...), shard.UnionKey{}
 	t.entries, t.documents, t.openIn = slices.Grow(t.entries[:0], len(e.shards))[:len(e.shards)], 0, -1
-	t.phrase, t.groups = nil, append(t.groups[:0], make([]groupState, len(e.shards)/groupSize+1)...)
+	t.onlyLonger, t.phrase, t.groups = false, nil, append(t.groups[:0], make([]groupState, len(e.shards)/groupSize+1)...)
 	if q.Prefix || len(q.Variants) > 0 {
 		members := append(e.variantTexts[:0], q.Text...)
 		for _, variant := range q.Variants {
@@ -171,7 +173,7 @@ func (t *term) members(field *shard.Field) iter.Seq2[shard.Term, uint32] {
 	}
 	return func(yield func(shard.Term, uint32) bool) {
 		for text, member := range field.Terms().From(t.text) {
-			if !bytes.HasPrefix(text, t.text) || !yield(member, 0) {
+			if !bytes.HasPrefix(text, t.text) || (len(text) > len(t.text) || !t.onlyLonger) && !yield(member, 0) {
 				return
 			}
 		}
