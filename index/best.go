@@ -42,7 +42,7 @@ func (q *planned) prepare(*parser) Query { return q }
 type forgiver struct {
 	*search
 	planned
-	survey     *rank.Survey
+	index      *forgive.Index
 	candidates map[Place]*candidate
 	// matches counts those that meet the need, as a top does.
 	matches int64
@@ -67,7 +67,7 @@ func (s *search) forgive(ctx context.Context) error {
 		return nil
 	}
 	text := all[at].(Text)
-	s.forgiver = &forgiver{search: s, survey: s.corpus.NewSurvey(ctx)}
+	s.forgiver = &forgiver{search: s, index: s.indexFor(ctx, text)}
 	all[at], s.root = &s.forgiver.planned, And(all)
 	othersScore := slices.ContainsFunc(all[:at], scores) || slices.ContainsFunc(all[at+1:], scores)
 	if err := s.forgiver.settle(ctx, text, othersScore); err != nil {
@@ -129,15 +129,19 @@ func (f *forgiver) loosen(ctx context.Context, text Text) error {
 	return f.gather(ctx, f.WordsOf(f.best.Evidence), 0)
 }
 
-func (f *forgiver) plan(ctx context.Context, text Text, first *forgive.Evidence) (err error) {
-	index := &forgive.Index{Survey: f.survey, Lexicon: f.lexicon, Synonyms: f.synonyms()}
-	for i := range f.config.Fields {
-		if f.analyzers[i] != nil && (text.Field == "" || i == f.fieldNamed(text.Field)) {
-			index.Fields = append(index.Fields, forgive.Field{Number: i, Boost: f.weightOf(i), Analyzer: f.analyzers[i]})
+func (s *search) indexFor(ctx context.Context, text Text) *forgive.Index {
+	index := &forgive.Index{Survey: s.corpus.NewSurvey(ctx), Lexicon: s.lexicon, Synonyms: s.synonyms()}
+	for i := range s.config.Fields {
+		if s.analyzers[i] != nil && (text.Field == "" || i == s.fieldNamed(text.Field)) {
+			index.Fields = append(index.Fields, forgive.Field{Number: i, Boost: s.weightOf(i), Analyzer: s.analyzers[i]})
 		}
 	}
-	f.Plan, err = forgive.NewPlan(ctx, index, text.Words, first)
-	f.candidates, f.best = map[Place]*candidate{}, nil
+	return index
+}
+
+func (f *forgiver) plan(ctx context.Context, text Text, first *forgive.Evidence) (err error) {
+	f.Plan, err = forgive.NewPlan(ctx, f.index, text.Words, first)
+	f.candidates, f.best = make(map[Place]*candidate, candidates), nil
 	return err
 }
 
@@ -201,8 +205,10 @@ func (f *forgiver) gather(ctx context.Context, need forgive.Need, least float64)
 	f.matches = t.matches
 	found = slices.DeleteFunc(found, func(r *ranked) bool { return f.candidates[r.Place] != nil })
 	evidence, err := f.examine(found)
+	added := make([]candidate, len(found))
 	for i := 0; i < len(found) && err == nil; i++ {
-		c, s := &candidate{Evidence: &evidence[i], ranked: found[i]}, f.shards[found[i].Shard]
+		c, s := &added[i], f.shards[found[i].Shard]
+		c.Evidence, c.ranked = &evidence[i], found[i]
 		err = s.Read(func() { c.factor = t.boosts.factor(s, c.Doc) })
 		c.fit = c.score/c.factor + c.Fit
 		if f.candidates[c.Place] = c; f.best == nil || compareFits(c, f.best) < 0 {
@@ -213,7 +219,10 @@ func (f *forgiver) gather(ctx context.Context, need forgive.Need, least float64)
 }
 
 func compareFits(x, y *candidate) int {
-	return cmp.Or(cmp.Compare(y.fit, x.fit), slices.Compare(x.id, y.id))
+	if x.fit == y.fit {
+		return slices.Compare(x.id, y.id)
+	}
+	return cmp.Compare(y.fit, x.fit)
 }
 
 // examine sorts some matches by their places, and returns the evidence of each.
@@ -321,13 +330,9 @@ func (f *forgiver) offerCandidates(t *top) (enough bool, err error) {
 
 // matcher makes the forms score, and returns the conditions of a match that are not clauses already.
 func (q *planned) matcher(e *rank.Evaluator) []rank.Matcher {
-	var forms []rank.Matcher
+	forms := make([]rank.Matcher, 0, len(q.Forms))
 	for _, choice := range q.Choices() {
-		alternatives := make([]rank.Alternative, len(choice))
-		for i := range choice {
-			alternatives[i] = choice[i].Alternative
-		}
-		forms = append(forms, e.Choice(alternatives)...)
+		forms = e.AppendChoice(forms, q.Alternatives[len(forms):][:len(choice)])
 	}
 	needed := make([]rank.Matcher, len(q.need))
 	for i, some := range q.need {

@@ -16,10 +16,12 @@ func (p *planner) addCharacters(from, to int) {
 	run, length := p.join(from, to), to-from
 	var inARow int64
 	for _, f := range p.fields {
-		p.addTerms(f, from, to)
 		if length > 1 && length <= maxRun && !p.Sentence {
 			inARow = max(inARow, p.addRun(f, Form{From: from, To: to, quality: recutQuality}))
 		}
+	}
+	for _, f := range p.fields {
+		p.addTerms(f, from, to, inARow == 0 || p.first != nil)
 	}
 	const shortName = 3
 	if length > 1 && length <= maxRun && !p.Sentence && (inARow == 0 || (p.first != nil || length <= shortName) && p.suspects(from, to, inARow)) {
@@ -32,32 +34,25 @@ func (p *planner) addCharacters(from, to int) {
 // addRun adds characters that are in a row, however a document's words are cut.
 func (p *planner) addRun(f field, form Form) int64 {
 	terms := f.Analyzer.Query(p.join(form.From, form.To), analysis.MatchPhrase)
-	if len(terms) == 1 { // It is a bigram, which addTerms has added.
+	if len(terms) == 1 { // It is a bigram, which addTerms adds.
 		return p.count(f, terms[0].Text)
 	}
-	if f.Analyzer.Name() == analysis.Chinese && !f.bulky {
-		for i := range terms {
-			terms[i].Variants = f.variantsInTitles(terms[i], i == 0 || i == len(terms)-1)
+	for i := 0; i < len(terms) && !f.bulky; i++ {
+		// Hundreds of words may stick out at an end. A pair has only ends, and so takes all the words with each
+		// character, whose union serves any pair.
+		isPair := len(terms) == 2 && len(terms[i].Variants) > 0
+		if isPair {
+			terms[i].Variants = f.Analyzer.Query(terms[i].Text, analysis.MatchPhrase)[0].Variants
+		}
+		for k := 0; k < len(terms[i].Variants) && (isPair || i > 0 && i < len(terms)-1); k++ {
+			terms[i].Variants[k].Outside = isPair
 		}
 	}
 	return p.add(f, form, terms...)
 }
 
-// variantsInTitles returns those of a character in a run. Hundreds of words may stick out at an end. So that is found in the
-// union of all the words with the character, which serves any run and is kept.
-func (f field) variantsInTitles(character analysis.QueryTerm, isEnd bool) []analysis.Variant {
-	variants := character.Variants
-	if isEnd && len(variants) > 0 {
-		variants = f.Analyzer.Query(character.Text, analysis.MatchPhrase)[0].Variants
-	}
-	for i := range variants {
-		variants[i].Outside = isEnd
-	}
-	return variants
-}
-
-// addTerms adds the words or the bigrams of a run.
-func (p *planner) addTerms(f field, from, to int) {
+// addTerms adds the words or the bigrams of a run. With recut, a word is also looked for across the cuts of documents.
+func (p *planner) addTerms(f field, from, to int, recut bool) {
 	mode := analysis.MatchAll
 	if p.Sentence {
 		mode = analysis.MatchAny
@@ -75,7 +70,7 @@ func (p *planner) addTerms(f field, from, to int) {
 		case f.Analyzer.Name() != analysis.Chinese && !f.bulky:
 			form.Kind, form.quality = Marks, marksQuality
 			p.addBest(f, propose(nil, form, p.lexicon(f, true).Under(analysis.Bare(term.Text)), isWhole))
-		case f.Analyzer.Name() == analysis.Chinese && term.Width() > 1 && form.To-form.From < to-from && !p.Sentence && (p.first != nil || p.isRare(documents)):
+		case recut && f.Analyzer.Name() == analysis.Chinese && term.Width() > 1 && form.To-form.From < to-from && !p.Sentence && (p.isRare(documents) || p.lacks(form.From, form.To)):
 			form.quality = recutQuality
 			p.addRun(f, form)
 		}

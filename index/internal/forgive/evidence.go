@@ -71,7 +71,7 @@ func (p *Plan) Examine(places []Place) ([]Evidence, error) {
 		for i := first; i < len(places) && places[i].Shard == places[first].Shard; i++ {
 			docs = append(docs, places[i].Doc)
 		}
-		found, err := p.index.AppendOccurrences(buffer[:0], p.alternatives, places[first].Shard, docs)
+		found, err := p.index.AppendOccurrences(buffer[:0], p.Alternatives, places[first].Shard, docs)
 		if buffer = found; err != nil {
 			return nil, err
 		}

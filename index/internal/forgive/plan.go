@@ -21,13 +21,27 @@ import (
 // MaxWords is the most words that a plan takes.
 const MaxWords = 100
 
-// Index is what a planner knows of a package.
+// Index is what the planners of one search know of a package.
 type Index struct {
 	*rank.Survey
 	// Fields are the text fields to search.
 	Fields   []Field
 	Lexicon  func(context.Context, lexicon.Subject) (lexicon.Lexicon, error)
 	Synonyms *synonyms.Table
+
+	// stems has the terms of the words that any plan has tried, by the analyzer's name.
+	stems map[string]map[string]string
+}
+
+func (x *Index) stemsOf(analyzer *analysis.Analyzer) map[string]string {
+	const usualStems = 48
+	if x.stems == nil {
+		x.stems = map[string]map[string]string{}
+	}
+	if x.stems[analyzer.Name()] == nil && analyzer.Refines() {
+		x.stems[analyzer.Name()] = make(map[string]string, usualStems)
+	}
+	return x.stems[analyzer.Name()]
 }
 
 // Field is a text field.
@@ -105,14 +119,14 @@ type Plan struct {
 	Words []Word
 	// Forms are in order of field, then of words.
 	Forms []Form
+	// Alternatives has that of each form.
+	Alternatives []rank.Alternative
 	// Sentence reports so many words that no document is expected to have them all.
 	Sentence bool
 	// Scale is about the most that BM25 gives the words in a field with a boost of 1.
 	Scale float64
 
 	index *Index
-	// alternatives are those of the forms.
-	alternatives []rank.Alternative
 }
 
 // NewPlan plans for a text of 1 to MaxWords words. A first plan, with no evidence, takes the words that documents have to be
@@ -132,9 +146,9 @@ func NewPlan(ctx context.Context, index *Index, text string, first *Evidence) (*
 	p.weighWords()
 	p.weighForms()
 	p.findScale()
-	p.alternatives = make([]rank.Alternative, len(p.Forms))
+	p.Alternatives = make([]rank.Alternative, len(p.Forms))
 	for i := range p.Forms {
-		p.alternatives[i] = p.Forms[i].Alternative
+		p.Alternatives[i] = p.Forms[i].Alternative
 	}
 	return p.Plan, nil
 }

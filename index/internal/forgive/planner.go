@@ -49,6 +49,7 @@ type field struct {
 	Field
 	documents int64
 	bulky     bool
+	stems     map[string]string
 }
 
 func (p *planner) readWords() error {
@@ -58,7 +59,7 @@ func (p *planner) readWords() error {
 			return err
 		}
 		if documents > 0 {
-			p.fields = append(p.fields, field{f, documents, length > bulkyTerms && length > shortValue*documents})
+			p.fields = append(p.fields, field{f, documents, length > bulkyTerms && length > shortValue*documents, p.index.stemsOf(f.Analyzer)})
 			p.documents = max(p.documents, documents)
 		}
 	}
@@ -137,7 +138,12 @@ func (p *planner) suspects(from, to int, documents int64) bool {
 	isRarer := func(other *Form) bool {
 		return other != nil && other.documents < p.first.Best[from].documents && !p.Words[other.From].stop
 	}
-	return p.isRare(documents) || slices.Contains(p.first.Best[from:to], nil) || !slices.ContainsFunc(p.first.Best, isRarer)
+	return p.isRare(documents) || p.lacks(from, to) || !slices.ContainsFunc(p.first.Best, isRarer)
+}
+
+// lacks reports whether the best document of a first plan lacks one of some words.
+func (p *planner) lacks(from, to int) bool {
+	return p.first != nil && slices.Contains(p.first.Best[from:to], nil)
 }
 
 func (p *planner) isRare(documents int64) bool {
@@ -152,14 +158,25 @@ func (p *planner) lexicon(f field, cjk bool) (l lexicon.Lexicon) {
 }
 
 // find returns nothing after an error.
-func (p *planner) find(f field, terms ...analysis.QueryTerm) (found *rank.Found) {
+func (p *planner) find(f field, kind Kind, terms ...analysis.QueryTerm) (found *rank.Found) {
 	if p.err == nil && len(terms) > 0 {
-		found, p.err = p.index.Find(f.Number, terms)
+		found, p.err = p.index.Find(f.Number, terms, f.outside(kind, terms))
 	}
 	if p.err != nil || found == nil {
 		return &rank.Found{}
 	}
 	return found
+}
+
+// outside keeps a search by sound to documents that have some words of the phrase, and not just single characters.
+func (f field) outside(kind Kind, terms []analysis.QueryTerm) rank.Outside {
+	switch bySound := kind == Pinyin || kind == Homophone; {
+	case bySound && len(terms) >= rank.Window:
+		return rank.Seldom
+	case bySound || len(terms) == 2 && !f.bulky:
+		return rank.United
+	}
+	return rank.Probed
 }
 
 func (p *planner) count(f field, term string) int64 {
@@ -175,7 +192,7 @@ func (p *planner) count(f field, term string) int64 {
 
 // add adds a form with some terms if a document has them, and returns how many do.
 func (p *planner) add(f field, form Form, terms ...analysis.QueryTerm) int64 {
-	found := p.find(f, terms...)
+	found := p.find(f, form.Kind, terms...)
 	if form.documents = found.Documents; len(terms) > 1 {
 		form.documents = min(form.documents, phraseCount)
 	}
@@ -291,6 +308,15 @@ func (p *planner) has(f field, proposed proposal) bool {
 
 // refine returns a word's term, or "" for a stop word.
 func (f field) refine(word string) string {
-	term, _ := f.Analyzer.Refine(nil, []byte(word))
-	return string(term)
+	if !f.Analyzer.Refines() {
+		return word
+	}
+	term, known := f.stems[word]
+	if !known {
+		var buffer [32]byte
+		stem, _ := f.Analyzer.Refine(buffer[:0], []byte(word))
+		term = string(stem)
+		f.stems[word] = term
+	}
+	return term
 }

@@ -1,7 +1,6 @@
 package forgive
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -146,51 +145,72 @@ func (p *planner) addHomophones(f field, run string, form Form, documents int64)
 // within a word of the dictionary, the rest of it has to do.
 func (p *planner) addSounds(f field, form Form, sounds []sound) int64 {
 	const mostSkipped, fewestLeft = 2, 3
-	documents := p.addPhrase(f, form, sounds)
-	for skipped := 1; documents == 0 && skipped <= min(mostSkipped, len(sounds)-fewestLeft) && f.Analyzer.Name() == analysis.Chinese; skipped++ {
+	if len(sounds) > 2*maxRun || slices.ContainsFunc(sounds, func(s sound) bool { return len(s) == 0 }) {
+		return 0
+	}
+	// The last character of a bigram index is in the bigram before it. Otherwise a word may go on after the phrase.
+	hasWords, last, known := f.Analyzer.Name() == analysis.Chinese, len(sounds)-1, p.lexicon(f, true)
+	starting := make([][]lexicon.Term, len(sounds))
+	for start := 0; start < len(sounds) && p.ctx.Err() == nil; start++ {
+		starting[start] = termsWith(known, sounds[start:], hasWords && start < last || last == 0)
+	}
+	documents, skips := p.add(f, form, phraseOf(starting)...), min(mostSkipped, max(len(sounds)-fewestLeft, 0))
+	if documents > 0 || !hasWords || last == 0 {
+		return documents
+	}
+	// Every other way needs the middle. Thousands of words may start with the last sound, so those are the last resort.
+	if last-skips > 1 && p.find(f, form.Kind, phraseOf(starting[skips:last])...).Documents == 0 {
+		return 0
+	}
+	starting[last] = termsWith(known, sounds[last:], true)
+	for skipped := 0; documents == 0 && skipped <= skips; skipped++ {
+		documents = p.add(f, form, phraseOf(starting[skipped:])...)
 		form.quality, form.doubt = form.quality*unfinishedQuality, doubtful
-		documents = p.addPhrase(f, form, sounds[skipped:])
 	}
 	return documents
 }
 
-func (p *planner) addPhrase(f field, form Form, sounds []sound) int64 {
-	if len(sounds) > 2*maxRun || slices.ContainsFunc(sounds, func(s sound) bool { return len(s) == 0 }) {
-		return 0
-	}
-	terms, known := make([]analysis.QueryTerm, len(sounds)), p.lexicon(f, true)
-	// The last character of a bigram index is in the bigram before it. Otherwise a word may go on after the phrase.
-	mayGoOn := f.Analyzer.Name() == analysis.Chinese || len(sounds) == 1
-	for start := range sounds {
-		for _, term := range termsWith(known, sounds[start:], mayGoOn) {
+// phraseOf takes the terms that may start at each character. Single characters, and whatever starts at the last one, are the same
+// in any phrase with that sound, and are marked as Outside.
+func phraseOf(starting [][]lexicon.Term) []analysis.QueryTerm {
+	phrase := make([]analysis.QueryTerm, len(starting))
+	for start, terms := range starting {
+		for _, term := range terms {
 			length := utf8.RuneCountInString(term.Key)
-			for at := start; at < min(start+length, len(sounds)); at++ {
-				outside := start == len(sounds)-1 && length > 1
-				terms[at].Variants = append(terms[at].Variants, analysis.Variant{Text: term.Text, Offset: uint32(at - start), Outside: outside})
+			for at := start; at < min(start+length, len(phrase)); at++ {
+				variant := analysis.Variant{Text: term.Text, Offset: uint32(at - start), Outside: length == 1 || start == len(phrase)-1}
+				phrase[at].Variants = append(phrase[at].Variants, variant)
 			}
 		}
-		if len(terms[start].Variants) == 0 || p.ctx.Err() != nil {
-			return 0
+		if len(phrase[start].Variants) == 0 {
+			return nil
 		}
-		first, _ := utf8.DecodeRuneInString(terms[start].Variants[0].Text)
-		terms[start].Text, terms[start].Position = string(first), uint32(start)
+		first, _ := utf8.DecodeRuneInString(phrase[start].Variants[0].Text)
+		phrase[start].Text, phrase[start].Position = string(first), uint32(start)
 	}
-	return p.add(f, form, terms...)
+	return phrase
 }
 
-// termsWith returns the terms whose characters have the first few of some sounds, the shortest first. If mayGoOn, a term may be longer than those.
-func termsWith(known lexicon.Lexicon, sounds []sound, mayGoOn bool) (terms []lexicon.Term) {
+// termsWith returns the terms whose characters have the first few of some sounds, with single characters last.
+// If mayGoOn, a term may be longer than the sounds.
+func termsWith(known lexicon.Lexicon, sounds []sound, mayGoOn bool) []lexicon.Term {
+	var words, singles []lexicon.Term
 	for _, syllable := range sounds[0] {
 		for _, first := range analysis.CharactersRead(syllable) {
-			for term := range known.StartingWith(string(first)) {
-				if hasSounds(term.Key[utf8.RuneLen(first):], sounds[1:], mayGoOn) {
-					terms = append(terms, term)
+			terms := known.StartingWith
+			if len(sounds) == 1 && !mayGoOn {
+				terms = known.Under
+			}
+			for term := range terms(string(first)) {
+				if rest := term.Key[utf8.RuneLen(first):]; rest == "" {
+					singles = append(singles, term)
+				} else if hasSounds(rest, sounds[1:], mayGoOn) {
+					words = append(words, term)
 				}
 			}
 		}
 	}
-	slices.SortFunc(terms, func(x, y lexicon.Term) int { return cmp.Or(len(x.Key)-len(y.Key), strings.Compare(x.Text, y.Text)) })
-	return slices.CompactFunc(terms, func(x, y lexicon.Term) bool { return x.Text == y.Text })
+	return append(words, singles...)
 }
 
 func hasSounds(characters string, sounds []sound, mayGoOn bool) bool {

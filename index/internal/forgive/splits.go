@@ -7,6 +7,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/winnow-project/winnow/index/analysis"
+	"github.com/winnow-project/winnow/index/internal/lexicon"
 )
 
 const (
@@ -22,12 +23,12 @@ type splitter struct {
 	field field
 	word  string
 	rare  bool
-	known map[string]bool
+	known lexicon.Lexicon
 }
 
 // addSplits adds the phrases that the word runs together, as spiderman does spider man. Only a mistaken word has more than two parts.
 func (p *planner) addSplits(f field, at int, rare, mistaken bool) {
-	s := splitter{p, f, p.Words[at].Text, rare, map[string]bool{}}
+	s := splitter{p, f, p.Words[at].Text, rare, p.lexicon(f, false)}
 	splits := s.inTwo()
 	if len(splits) == 0 && mistaken {
 		splits = s.inMore()
@@ -95,13 +96,11 @@ func (s *splitter) isPart(start, end int) bool {
 	if part == "" || !natural && (hasDigit(part) || !s.rare && utf8.RuneCountInString(part) < surePart) {
 		return false
 	}
-	known, asked := s.known[part]
-	if !asked {
-		term := s.field.refine(part)
-		known = term == "" && s.rare || term != "" && s.count(s.field, term) > 0
-		s.known[part] = known
+	term := s.field.refine(part)
+	if term == "" {
+		return s.rare
 	}
-	return known
+	return s.known.MayHave(analysis.Bare(term)) && s.count(s.field, term) > 0
 }
 
 // isBreak reports whether a byte is at an end of the word, between a letter and a digit, or after punctuation that follows a letter.

@@ -33,7 +33,7 @@ func (p *planner) addWord(at int) {
 	}
 	suspect := !word.stop && p.suspects(at, at+1, documents)
 	// A word that several documents have, and the best one too, is not far from what was meant.
-	mistaken := suspect && (documents < fewDocuments || p.first.Best[at] == nil)
+	mistaken := suspect && (documents < fewDocuments || p.lacks(at, at+1))
 	for _, f := range p.fields {
 		if p.unfinished && at == len(p.Words)-1 {
 			p.addCompletions(f, at)

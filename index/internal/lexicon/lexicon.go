@@ -6,9 +6,12 @@ package lexicon
 
 import (
 	"iter"
+	"slices"
 	"sort"
 	"strings"
 	"sync"
+
+	"github.com/zeebo/xxh3"
 )
 
 // A Lexicon is immutable, and may yield a term more than once.
@@ -31,6 +34,8 @@ type segment struct {
 	// shards are the checksums of those whose terms it has.
 	shards []uint64
 
+	filtered        sync.Once
+	filter          []uint64
 	branches        sync.Once
 	trie            []node
 	byTail, bySound grouping
@@ -63,6 +68,29 @@ func (s *segment) seek(key string) int {
 	return sort.Search(len(s.ends), func(i int) bool { return s.entry(i) >= key })
 }
 
+// mayHave asks a Bloom filter of the keys, since most that a planner tries are no words.
+func (s *segment) mayHave(key string) bool {
+	const keysPerWord = 4
+	place := func(key string) (word *uint64, mask uint64) {
+		hash := xxh3.HashString(key)
+		return &s.filter[hash>>32*uint64(len(s.filter))>>32], 1<<(hash&63) | 1<<(hash>>6&63) | 1<<(hash>>12&63)
+	}
+	s.filtered.Do(func() {
+		s.filter = make([]uint64, len(s.ends)/keysPerWord+1)
+		for i := range s.ends {
+			word, mask := place(s.term(i).Key)
+			*word |= mask
+		}
+	})
+	word, mask := place(key)
+	return *word&mask == mask
+}
+
+// MayHave is true of every key that a term has, and of few others.
+func (l Lexicon) MayHave(key string) bool {
+	return slices.ContainsFunc(l, func(s *segment) bool { return s.mayHave(key) })
+}
+
 // Empty reports whether there are no terms.
 func (l Lexicon) Empty() bool {
 	for range l.StartingWith("") {
@@ -88,6 +116,9 @@ func (l Lexicon) StartingWith(prefix string) iter.Seq[Term] {
 func (l Lexicon) Under(key string) iter.Seq[Term] {
 	return func(yield func(Term) bool) {
 		for _, s := range l {
+			if !s.mayHave(key) {
+				continue
+			}
 			for i := s.seek(key); i < len(s.ends) && strings.HasPrefix(s.entry(i), key) && len(s.term(i).Key) == len(key); i++ {
 				if !yield(s.term(i)) {
 					return

@@ -1,7 +1,8 @@
 package lexicon
 
 import (
-	"strings"
+	"math"
+	"math/bits"
 	"unicode/utf8"
 )
 
@@ -11,7 +12,11 @@ type node struct {
 	letter rune
 	// entry is its first, and child the place of its first child.
 	entry, child uint32
+	// next has the letterBit of each letter that follows.
+	next uint32
 }
+
+func letterBit(letter rune) uint32 { return 1 << (letter & 31) }
 
 // fewEntries have no nodes below their common one. Reading them is as quick, and most of the trie is saved.
 const fewEntries = 4
@@ -22,13 +27,13 @@ func (s *segment) buildTrie() {
 	for n := 0; n < len(nodes); n++ {
 		nodes[n].child = uint32(len(nodes))
 		first, own := nodes[n].entry, spans[n]
-		if n > 0 && own.end-first <= fewEntries {
-			continue
-		}
-		previous := rune(-1)
+		previous, branches := rune(-1), n == 0 || own.end-first > fewEntries
 		for i := first; i < own.end; i++ {
 			letter, size := utf8.DecodeRuneInString(s.entry(int(i))[own.depth:])
 			if size == 0 || letter <= rune(beforeWhole[0]) {
+				continue
+			}
+			if nodes[n].next |= letterBit(letter); !branches {
 				continue
 			}
 			if letter != previous {
@@ -41,11 +46,7 @@ func (s *segment) buildTrie() {
 }
 
 // stemEnds are the letters that a stemmer may put at the end of a term, as in hope for hoping and happi for happy.
-const stemEnds = "ei"
-
-func isStemEnd(letter rune) bool {
-	return letter < utf8.RuneSelf && strings.IndexByte(stemEnds, byte(letter)) >= 0
-}
+const stemEnds = 1<<('e'&31) | 1<<('i'&31)
 
 // A Near is a term whose key is within Limit typos of a word, or may be with an ending.
 type Near struct {
@@ -94,24 +95,33 @@ func (w *walk) enter(n, end uint32, depth int, before *Reading) {
 	if child < childrenEnd {
 		ownEnd = w.trie[child].entry
 	}
-	alive := state.Within(w.limit)
+	next := own.next & w.letters(&state)
 	if own.entry < ownEnd {
-		if fits := w.fits(before, &state, own.letter); fits || alive && child == childrenEnd {
+		if fits := w.fits(before, &state, own.letter); fits || next != 0 && child == childrenEnd {
 			for i := own.entry; i < ownEnd; i++ {
 				w.read(int(i), below, fits, before, &state)
 			}
 		}
 	}
-	if !alive {
-		return
-	}
-	// With no typo to spare, only a few letters of the word can follow.
-	wanted, spare := state.within[w.limit]<<1|state.halfway[w.limit]>>1, state.Within(w.limit-1)
-	for mayEnd := w.tails.Allow(&state, w.limit); child < childrenEnd; child++ {
-		if letter := w.trie[child].letter; spare || w.speller.places(letter)&wanted != 0 || mayEnd && isStemEnd(letter) {
+	for ; next != 0 && child < childrenEnd; child++ {
+		if letterBit(w.trie[child].letter)&next != 0 {
 			w.enter(child, w.endOf(child, childrenEnd, end), below, &state)
 		}
 	}
+}
+
+// letters returns the bits of those that may follow a state. With no typo to spare, those are a few of the word's.
+func (w *walk) letters(state *Reading) (next uint32) {
+	if state.Within(w.limit - 1) {
+		return math.MaxUint32
+	}
+	if w.tails.Allow(state, w.limit) {
+		next = stemEnds
+	}
+	for places := (state.within[w.limit] | state.halfway[w.limit]>>2) & (w.speller.all() >> 1); places != 0; places &= places - 1 {
+		next |= letterBit(w.speller.word[bits.TrailingZeros64(places)])
+	}
+	return next
 }
 
 // read goes on with one entry, after so many bytes of it. It takes whether a key that ends there fits.
@@ -126,7 +136,8 @@ func (w *walk) read(i, depth int, fits bool, before, state *Reading) {
 		w.speller.step(&next, letter)
 		ends := size == len(rest) || rest[size] <= beforeWhole[0]
 		w.read(i, depth+size, ends && w.fits(state, &next, letter), state, &next)
-	} else if term := w.term(i); fits && !term.Piece {
+	} else if fits && letter != rune(beforeWhole[0]) {
+		term := w.term(i)
 		_, size = utf8.DecodeLastRuneInString(term.Key)
 		w.visit(Near{term, *before, depth - size, w.limit})
 	}
@@ -135,7 +146,7 @@ func (w *walk) read(i, depth int, fits bool, before, state *Reading) {
 // fits reports whether a key could be near, by the states around its last letter. An ending may drop or double that.
 func (w *walk) fits(before, after *Reading, last rune) bool {
 	if !after.Within(w.limit) {
-		return isStemEnd(last) && w.tails.Allow(before, w.limit)
+		return (last == 'e' || last == 'i') && w.tails.Allow(before, w.limit)
 	}
 	if after.within[w.limit]>>len(w.speller.word) != 0 || w.tails.Allow(before, w.limit) || w.tails.Allow(after, w.limit) {
 		return true

@@ -39,7 +39,12 @@ type farWord struct {
 func (e *Evaluator) newCharacter(union *term, words map[string]*term) *character {
 	c := &character{union: union, farIn: -1, anyNear: anyOf{e: e}}
 	for i, variant := range union.Variants {
-		if variant.Outside && len(union.Variants) > fewVariants {
+		if variant.Outside && e.outside == United {
+			far := e.newTerm(union.field, analysis.QueryTerm{Variants: union.Variants[i:]})
+			c.near, c.anyNear.parts = append(c.near, word{term: far}), append(c.anyNear.parts, far)
+			break
+		}
+		if variant.Outside && (len(union.Variants) > fewVariants || e.outside == Seldom) {
 			c.far = union.Variants[i:]
 			break
 		}

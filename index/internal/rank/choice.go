@@ -16,21 +16,21 @@ type Alternative struct {
 	Weight float64
 }
 
-// Choice adds to each score the best of some alternatives in one field, and returns a matcher for each.
-func (e *Evaluator) Choice(alternatives []Alternative) []Matcher {
-	choice, matchers := &leaf{field: alternatives[0].Field}, make([]Matcher, len(alternatives))
+// AppendChoice adds to each score the best of some alternatives in one field, and appends a matcher for each.
+func (e *Evaluator) AppendChoice(dst []Matcher, alternatives []Alternative) []Matcher {
+	choices, greatest := make([]*leaf, len(alternatives)), 0.0
 	for i, a := range alternatives {
-		l := e.newLeaf(a.Field, []analysis.QueryTerm{{}})
-		l.terms[0].adopt(a.Found)
-		l.query = a.Terms
-		l.givenWeight, choice.givenWeight = a.Weight, max(choice.givenWeight, a.Weight)
-		choice.choices, matchers[i] = append(choice.choices, l), l.Matcher
+		t := e.newTerm(a.Field, analysis.QueryTerm{})
+		t.adopt(a.Found)
+		t.leaf = leaf{Matcher: t, field: a.Field, query: a.Terms, terms: e.terms[e.termsUsed-1 : e.termsUsed], givenWeight: a.Weight}
+		choices[i], greatest, dst = &t.leaf, max(greatest, a.Weight), append(dst, t)
 	}
-	if choice.Matcher = (&anyOf{e: e, parts: matchers}); len(alternatives) == 1 {
-		choice = choice.choices[0]
+	choice := choices[0]
+	if len(choices) > 1 {
+		choice = &leaf{Matcher: &anyOf{e: e, parts: dst[len(dst)-len(choices):]}, field: choice.field, choices: choices, givenWeight: greatest}
 	}
 	e.leaves = append(e.leaves, choice)
-	return matchers
+	return dst
 }
 
 // scanChoices is scanScored for a choice.

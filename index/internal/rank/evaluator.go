@@ -47,6 +47,7 @@ type plan struct {
 	unit float64
 	// weights, unless nil, take the place of the fields' boosts.
 	weights []float64
+	outside Outside
 
 	// The shard at hand, and its number.
 	shard *live.Shard

@@ -31,7 +31,7 @@ func (e *Evaluator) makePhrase(l *leaf) {
 	words := map[string]*term{}
 	for _, t := range all {
 		p.last, t.phrase = max(p.last, t.Position), p
-		if len(t.Variants) > 0 && !t.Variants[0].Outside {
+		if len(t.Variants) > 0 {
 			c := e.newCharacter(t, words)
 			l.characters = append(l.characters, c)
 			p.add(c)

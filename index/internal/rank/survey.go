@@ -86,13 +86,29 @@ func (e *Evaluator) count(field int, found *Found) (err error) {
 	return cmp.Or(err, e.ctx.Err())
 }
 
+// Outside says how to look for the Outside variants of a phrase's characters.
+type Outside int
+
+const (
+	// Probed asks each about the documents that the other variants leave undecided.
+	Probed Outside = iota
+	// United reads a character's as one union. That pays if other phrases have the same ones, and find it ready.
+	United
+	// Seldom is Probed, and leaves out the documents that need them for Window characters in a row. Few are then left to probe.
+	Seldom
+)
+
+// Window is the fewest characters of a phrase that is found by Seldom.
+const Window = 4
+
 // Find finds a term, a set of terms or a phrase.
-func (s *Survey) Find(field int, terms []analysis.QueryTerm) (*Found, error) {
+func (s *Survey) Find(field int, terms []analysis.QueryTerm, outside Outside) (*Found, error) {
 	if len(terms) == 1 && !terms[0].Prefix && len(terms[0].Variants) == 0 {
 		return s.Term(field, terms[0].Text)
 	}
 	e := s.corpus.NewEvaluator(s.ctx)
 	defer e.Close()
+	e.outside = outside
 	return s.findLeaf(e, e.newLeaf(field, terms))
 }
 
@@ -132,13 +148,20 @@ func (s *Survey) findLeaf(e *Evaluator, l *leaf) (*Found, error) {
 
 // findPhrase gives a phrase postings of its own, so that all later passes read it as they do a term.
 func (e *Evaluator) findPhrase(l *leaf, found *Found) error {
-	e.root.add(l.Matcher)
+	candidates := &l.phrase.allOf
+	if e.outside == Seldom {
+		candidates = &allOf{e: e}
+		for first := 0; first+Window <= len(l.characters); first++ {
+			candidates.add(e.anyWordOf(l.characters[first:][:Window]))
+		}
+	}
+	e.root.add(candidates)
 	return e.eachHopeful(func() error {
 		if err := e.ctx.Err(); err != nil {
 			return err
 		}
 		return e.shard.Read(func() {
-			docs := l.phrase.inSequence(e.shard.Keep(l.phrase.allOf.scan(0, e.shard.Documents())), nil)
+			docs := l.phrase.inSequence(e.shard.Keep(candidates.scan(0, e.shard.Documents())), nil)
 			starts := e.occurrences[0]
 			for i := range starts {
 				starts[i] -= uint64(l.phrase.last)
@@ -148,6 +171,18 @@ func (e *Evaluator) findPhrase(l *leaf, found *Found) error {
 			e.give(docs)
 		})
 	})
+}
+
+func (e *Evaluator) anyWordOf(characters []*character) Matcher {
+	words := &anyOf{e: e}
+	for _, c := range characters {
+		for _, word := range c.anyNear.parts {
+			if !slices.Contains(words.parts, word) {
+				words.parts = append(words.parts, word)
+			}
+		}
+	}
+	return words
 }
 
 // adopt spares a term its look-ups.

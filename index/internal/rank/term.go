@@ -25,6 +25,8 @@ type term struct {
 
 	// phrase, unless nil, is the phrase that the term is part of.
 	phrase *phrase
+	// leaf is the memory of an alternative.
+	leaf leaf
 
 	entries []shard.Term // By shard.
 	groups  []groupState
