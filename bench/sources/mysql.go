@@ -53,6 +53,9 @@ func (b *benchmark) mysql(dir string) error {
 		err = copied.compare("MySQL, first copy", b.rows, newVideo(b.rows), func() error { return selectAll(server) })
 	}
 	if err == nil {
+		err = os.RemoveAll(copied.dir)
+	}
+	if err == nil {
 		read, err = logged(server, conn, b.updates, b.updateRows)
 	}
 	if err != nil {
