@@ -111,6 +111,21 @@ func withAmendments(earlier []*pb.Amendments, later []shard.Amendment) []*pb.Ame
 	return all
 }
 
+// NeedsColumns reports whether a shard's amendments should move to a columns file: because every delta would write many of
+// them in its manifest, or because they would cost searches too much.
+func (p *Package) NeedsColumns(shard int) (bool, error) {
+	const minAmendments, documentsPerAmendment = 256, 64
+	s := p.shards[shard]
+	most := int(s.Documents()) / documentsPerAmendment
+	if slices.ContainsFunc(s.listed.Amendments, func(field *pb.Amendments) bool { return len(field.Places) > max(most, minAmendments) }) {
+		return true, nil
+	}
+	if most < minAmendments {
+		return false, nil
+	}
+	return s.Outgrown()
+}
+
 // WriteColumns writes a shard's amended columns whole, and returns how to list the shard once they are stored under name.
 func (p *Package) WriteColumns(shard int, name string, out io.Writer) (*pb.ShardFile, error) {
 	columns, err := p.shards[shard].WriteColumns(out)

@@ -89,3 +89,19 @@ func TestDamagedColumnsAreReported(t *testing.T) {
 		}
 	}
 }
+
+func TestValuesThatKeepFallingOrRisingSeldomRewriteAColumn(t *testing.T) {
+	c := newCatalogue(t, 17_000, "range_rows: 2048", "range_rows: 131072")
+	for _, step := range []int{-3000, 30_000} {
+		files := map[string]bool{}
+		for round := 1; round <= 20; round++ {
+			c.count(1, func(int) int { return step * round })
+			c.update()
+			files[c.packageAt("").Manifest.Shards[0].Columns.GetName()] = true
+		}
+		if files[""] || len(files) > 5 {
+			t.Errorf("steps of %d led to the files %v", step, files)
+		}
+		c.checkAgainstFreshBuild()
+	}
+}

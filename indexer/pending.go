@@ -2,6 +2,7 @@ package indexer
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -22,11 +23,8 @@ const (
 	// maxDeltaChanges bounds the memory of one step. A longer backlog takes several.
 	maxDeltaChanges = sstio.DefaultRangeRows
 
-	// A shard gets a new columns file once a field has more amendments than the minimum, and than one in so many documents.
-	minFiledAmendments    = 256
-	documentsPerAmendment = 64
-	columnWriters         = 4
-	columnsSuffix         = ".columns"
+	columnWriters = 4
+	columnsSuffix = ".columns"
 )
 
 // pending is a package that is being changed, and that readers will see once its manifest is saved and listed.
@@ -148,14 +146,15 @@ func (p *pending) applyRows(ctx context.Context, ids []schema.ID, position table
 	return stats, p.revise(append(shards, added...), rejected, position)
 }
 
-// fileAmendments moves amendments out of the manifest, which every delta writes, for the shards that have many.
+// fileAmendments writes a columns file for each shard that needs one.
 func (p *pending) fileAmendments(ctx context.Context) error {
 	shards := slices.Clone(p.Manifest.Shards)
 	var group errgroup.Group
 	group.SetLimit(columnWriters)
-	for i, listed := range p.Manifest.Shards {
-		most := max(minFiledAmendments, int(listed.Documents/documentsPerAmendment))
-		if !slices.ContainsFunc(listed.Amendments, func(field *pb.Amendments) bool { return len(field.Places) > most }) {
+	for i := range shards {
+		if needed, err := p.NeedsColumns(i); err != nil {
+			return errors.Join(err, group.Wait())
+		} else if !needed {
 			continue
 		}
 		name := p.files.next(deltasDir, columnsSuffix)

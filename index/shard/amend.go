@@ -132,18 +132,8 @@ func (p *Packed) with(amendments *pb.Amendments) *Packed {
 		return p
 	}
 	Require(int(slices.Max(amendments.Places)) < p.count, "an amendment leads outside its column")
-	misfit := func(value uint64) bool {
-		return value < p.base || (value-p.base)%p.step != 0 || bitpack.Width((value-p.base)/p.step) > p.width
-	}
-	if slices.ContainsFunc(amendments.Values, misfit) {
-		values := make([]uint64, p.count)
-		for i := range values {
-			values[i] = p.At(i)
-		}
-		for i, place := range amendments.Places {
-			values[place] = amendments.Values[i]
-		}
-		return pack(min(p.width, 1), values)
+	if !p.holds(amendments.Values) {
+		return p.repacked(amendments)
 	}
 	next := *p
 	next.bits, next.max = slices.Clone(p.bits), max(p.max, slices.Max(amendments.Values))
@@ -151,6 +141,36 @@ func (p *Packed) with(amendments *pb.Amendments) *Packed {
 		bitpack.Set(next.bits, p.width, int(place), (amendments.Values[i]-p.base)/p.step)
 	}
 	return &next
+}
+
+// holds reports whether values can be written with the array's base, step and width.
+func (p *Packed) holds(values []uint64) bool {
+	return !slices.ContainsFunc(values, func(value uint64) bool {
+		return value < p.base || (value-p.base)%p.step != 0 || bitpack.Width((value-p.base)/p.step) > p.width
+	})
+}
+
+func (p *Packed) repacked(amendments *pb.Amendments) *Packed {
+	values := make([]uint64, p.count, p.count+1)
+	for i := range values {
+		values[i] = p.At(i)
+	}
+	for i, place := range amendments.Places {
+		values[place] = amendments.Values[i]
+	}
+	// Values that keep rising double their room with each bit. One more value, which is then dropped, does that for those that keep falling.
+	if least := slices.Min(values); least < p.base {
+		values = append(values, least-min(least, slices.Max(values)-least))
+	}
+	next := pack(min(p.width, 1), values)
+	next.count = p.count
+	return next
+}
+
+// Outgrown reports whether an amendment does not fit its column, so that a search which needs the column must pack it anew.
+func (r *Reader) Outgrown() (outgrown bool, err error) {
+	defer r.Recover(&err)
+	return slices.ContainsFunc(r.fields, func(f *Field) bool { return f.latest != nil && !f.filed().Values.holds(f.latest.Values) }), nil
 }
 
 // WriteColumns writes the columns file that stands for the shard's amendments and its earlier such file, and describes it but for its name.
