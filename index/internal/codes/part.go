@@ -4,6 +4,8 @@ import (
 	"math"
 	"math/bits"
 	"slices"
+
+	"github.com/winnow-project/winnow/index/internal/simd"
 )
 
 const (
@@ -100,19 +102,16 @@ func (p *Part) Scan(bar float64) {
 
 // sift turns sums into estimates, and keeps the candidates among them.
 func (p *Part) sift(slots []uint32, sums []int32, bar float32) {
-	s, records, cosines := p.search, p.codes.records, p.cosines
-	size, step, smallSum, widest := recordSize(len(s.small)), s.step, s.smallSum, s.margin(0)
+	s, size := p.search, recordSize(len(p.search.small))
+	var estimates [chunk]float32
 	bar -= roundingError
-	for i, slot := range slots {
-		factors := (*[factorsSize]byte)(records[(int(slot)+1)*size-factorsSize:])[:]
-		cosine, across := cosines[min(int(wordAt(factors, clusterAt)), len(cosines)-1)], floatAt(factors, acrossAt)
-		bySigns := float32(step * float32(2*sums[i]-smallSum))
-		estimate := float32(cosine*floatAt(factors, alongAt)) + float32(across*bySigns)
-		if estimate+float32(across*widest) < bar {
-			continue
-		}
-		if ceiling := estimate + float32(across*s.margin(cosine)); ceiling >= bar {
-			s.candidates = append(s.candidates, Candidate{uint32(p.Shard), wordAt(factors, documentAt), ceiling + roundingError, estimate})
+	likely := simd.Estimates(estimates[:len(slots)], sums, slots, p.codes.records, size, p.cosines, &simd.Scales{Step: s.step, Sum: s.smallSum, Margin: s.margin(0), Bar: bar})
+	for ; likely != 0; likely &= likely - 1 {
+		i := bits.TrailingZeros64(likely)
+		factors := p.codes.records[(int(slots[i])+1)*size-factorsSize:]
+		cosine := p.cosines[min(int(wordAt(factors, clusterAt)), len(p.cosines)-1)]
+		if ceiling := estimates[i] + float32(floatAt(factors, acrossAt)*s.margin(cosine)); ceiling >= bar {
+			s.candidates = append(s.candidates, Candidate{uint32(p.Shard), wordAt(factors, documentAt), ceiling + roundingError, estimates[i]})
 		}
 	}
 }

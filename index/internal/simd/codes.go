@@ -1,6 +1,9 @@
 package simd
 
-import "math/bits"
+import (
+	"encoding/binary"
+	"math/bits"
+)
 
 const (
 	// GroupSize is how many dimensions the loops over codes take at a time. Vectors are padded to a multiple of it.
@@ -67,4 +70,34 @@ func (w *Weights) sums(dst []int32, records []byte, size int, slots []uint32) {
 		}
 		dst[i] = sum
 	}
+}
+
+// Scales turn the Sums of weights, which add up to Sum and count Step each, into estimates of cosines.
+type Scales struct {
+	Step        float32
+	Sum         int32
+	Margin, Bar float32
+}
+
+// factorsSize is that of the end of a record, which starts with float32 along, float32 across and u32 cluster.
+const factorsSize = 16
+
+// Estimates sets dst[i], for up to 64 slots, to along × cosines[cluster] + across × Step × (2 × sums[i] - Sum). It returns a
+// bit for each that across × Margin would not leave below Bar. A slot or a cluster beyond the last stands for that.
+func Estimates(dst []float32, sums []int32, slots []uint32, records []byte, size int, cosines []float32, s *Scales) (likely uint64) {
+	done, likely := fastEstimates(dst[:len(slots)], sums[:len(slots)], slots, records, size, cosines, s)
+	return likely | estimates(dst[done:], sums[done:], slots[done:], records, size, cosines, s)<<done
+}
+
+func estimates(dst []float32, sums []int32, slots []uint32, records []byte, size int, cosines []float32, s *Scales) (likely uint64) {
+	last := len(records)/size - 1
+	for i, slot := range slots {
+		factors := records[(min(int(slot), last)+1)*size-factorsSize:][:factorsSize]
+		cosine, across := cosines[min(int(binary.LittleEndian.Uint32(factors[8:])), len(cosines)-1)], floatAt(factors, 1)
+		dst[i] = float32(cosine*floatAt(factors, 0)) + float32(across*float32(s.Step*float32(2*sums[i]-s.Sum)))
+		if dst[i]+float32(across*s.Margin) >= s.Bar {
+			likely |= 1 << i
+		}
+	}
+	return likely
 }

@@ -28,6 +28,17 @@ func fastSums(dst []int32, weights []int8, records []byte, size int, slots []uin
 	return true
 }
 
+func fastEstimates(dst []float32, sums []int32, slots []uint32, records []byte, size int, cosines []float32, s *Scales) (done int, likely uint64) {
+	if !hasAVX2 || len(dst) < lanes || size < factorsSize || len(records) < size {
+		return 0, 0
+	}
+	done = len(dst) &^ (lanes - 1)
+	return done, estimatesAVX2(&dst[0], &sums[0], &slots[0], done, &records[size-factorsSize], size, len(records)/size-1, &cosines[0], uint32(len(cosines)-1), s)
+}
+
+//go:noescape
+func estimatesAVX2(dst *float32, sums *int32, slots *uint32, count int, factors *byte, size, lastRecord int, cosines *float32, lastCluster uint32, s *Scales) uint64
+
 //go:noescape
 func dotsAVX2(dst *int32, fours int, query *int16, width int, rows *byte)
 

@@ -1,3 +1,4 @@
+#include "go_asm.h"
 #include "textflag.h"
 
 // ADD_PRODUCTS adds sixteen products of the query in Y4 with the bytes at row to the lanes of sum.
@@ -218,5 +219,66 @@ group:
 	ADDQ          $16, R11
 	DECQ          BX
 	JNZ           four
+	VZEROUPPER
+	RET
+
+// TWO_FACTORS puts the factors of the slot at an offset from R11 in x, and those of the fourth after it in the upper half of y.
+#define TWO_FACTORS(offset, x, y) RECORD(offset, AX); RECORD((offset+16), DX); VMOVUPS (AX), x; VINSERTF128 $1, (DX), y, y
+
+TEXT ·estimatesAVX2(SB), NOSPLIT, $0-88
+	MOVQ         dst+0(FP), DI
+	MOVQ         sums+8(FP), SI
+	MOVQ         slots+16(FP), R11
+	MOVQ         factors+32(FP), R8
+	MOVQ         size+40(FP), R9
+	MOVQ         lastRecord+48(FP), R10
+	MOVQ         cosines+56(FP), R12
+	MOVL         lastCluster+64(FP), AX
+	VMOVD        AX, X8
+	VPBROADCASTD X8, Y8
+	MOVQ         s+72(FP), AX
+	VBROADCASTSS Scales_Step(AX), Y9
+	VPBROADCASTD Scales_Sum(AX), Y10
+	VBROADCASTSS Scales_Margin(AX), Y11
+	VBROADCASTSS Scales_Bar(AX), Y12
+	XORL         CX, CX
+	XORL         BX, BX
+
+eight:
+	TWO_FACTORS(0, X0, Y0)
+	TWO_FACTORS(4, X1, Y1)
+	TWO_FACTORS(8, X2, Y2)
+	TWO_FACTORS(12, X3, Y3)
+	VUNPCKLPS  Y1, Y0, Y4
+	VUNPCKLPS  Y3, Y2, Y5
+	VUNPCKHPS  Y1, Y0, Y0
+	VUNPCKHPS  Y3, Y2, Y2
+	VUNPCKLPD  Y2, Y0, Y2         // The clusters.
+	VUNPCKLPD  Y5, Y4, Y0         // Along.
+	VUNPCKHPD  Y5, Y4, Y1         // Across.
+	VPMINUD    Y8, Y2, Y2
+	VPCMPEQD   Y3, Y3, Y3
+	VPXOR      Y4, Y4, Y4
+	VGATHERDPS Y3, (R12)(Y2*4), Y4
+	VMULPS     Y4, Y0, Y0
+	VMOVDQU    (SI)(CX*4), Y2
+	VPADDD     Y2, Y2, Y2
+	VPSUBD     Y10, Y2, Y2
+	VCVTDQ2PS  Y2, Y2
+	VMULPS     Y9, Y2, Y2
+	VMULPS     Y1, Y2, Y2
+	VADDPS     Y2, Y0, Y0
+	VMOVUPS    Y0, (DI)(CX*4)
+	VMULPS     Y11, Y1, Y1
+	VADDPS     Y1, Y0, Y0
+	VCMPPS     $0x1d, Y12, Y0, Y0 // At least.
+	VMOVMSKPS  Y0, AX
+	SHLQ       CX, AX
+	ORQ        AX, BX
+	ADDQ       $32, R11
+	ADDQ       $8, CX
+	CMPQ       CX, count+24(FP)
+	JLT        eight
+	MOVQ       BX, ret+80(FP)
 	VZEROUPPER
 	RET

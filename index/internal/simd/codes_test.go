@@ -1,6 +1,7 @@
 package simd
 
 import (
+	"encoding/binary"
 	"math/rand/v2"
 	"slices"
 	"testing"
@@ -62,6 +63,28 @@ func TestAllFormsOfSumsAddTheWeightsOfSetBits(t *testing.T) {
 			if sums(got, records, size, slots); !slices.Equal(got, want) {
 				t.Errorf("%d groups: %v, want %v", groups, got, want)
 			}
+		}
+	}
+}
+
+func TestEstimatesHaveThePortableBits(t *testing.T) {
+	random := rand.New(rand.NewPCG(7, 1))
+	const size, count = 32, 50
+	var records []byte
+	for range count {
+		records, _ = binary.Append(append(records, make([]byte, size-factorsSize)...), binary.LittleEndian, []float32{random.Float32(), random.Float32()})
+		records = binary.LittleEndian.AppendUint64(records, random.Uint64N(4))
+	}
+	cosines, scales := []float32{0.1, -0.7, 0.9}, &Scales{Step: 0.01, Sum: 7, Margin: 0.3, Bar: 0.4}
+	for length := range 65 {
+		sums, slots := make([]int32, length), make([]uint32, length)
+		for i := range length {
+			sums[i], slots[i] = random.Int32N(100)-50, random.Uint32N(count+2)
+		}
+		var got, want [64]float32
+		likely := Estimates(got[:], sums, slots, records, size, cosines, scales)
+		if wantLikely := estimates(want[:], sums, slots, records, size, cosines, scales); got != want || likely != wantLikely {
+			t.Fatalf("got %b and %v, want %b and %v", likely, got, wantLikely, want)
 		}
 	}
 }

@@ -28,3 +28,7 @@ func fastSums([]int32, []int8, []byte, int, []uint32) bool { return false }
 func Prefetch([]byte, int) {}
 
 func fastMerge(_, _, _ []uint32) (i, j, n int) { return 0, 0, 0 }
+
+func fastEstimates([]float32, []int32, []uint32, []byte, int, []float32, *Scales) (done int, likely uint64) {
+	return 0, 0
+}
