@@ -93,3 +93,15 @@ func FuzzCodedBlock(f *testing.F) {
 		})
 	})
 }
+
+func TestACodedBlockOfFormat2IsRead(t *testing.T) {
+	r := reopen(t, newTestWriter(t, schema.IntIDs), nil)
+	fetcher := Fetcher{document: Document{Fields: make([]Values, 1)}}
+	fetcher.loadCoded(r, []byte("\x00\x01\x09"+"\x02"+"\x0b\xbf\x01\x01\x04a!\x0b\x00"), 2)
+	fetcher.table = slices.Concat([]byte("你\x00\x00\x00\x00\x00"), make([]byte, 180*8), []byte(" charact"))
+	fetcher.fetchCoded(r, 0)
+	fetcher.fetchCoded(r, 1)
+	if got := fmt.Sprintf("%q", fetcher.document.Fields[0].Texts); got != `["你 charact" "a!你"]` {
+		t.Errorf("got %s", got)
+	}
+}
