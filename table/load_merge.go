@@ -54,7 +54,8 @@ func (l *load) merge(ctx context.Context, newSink func() rowSink) (total LoadRes
 	task := l.Report.Start("Writing", l.read.Rows, progress.Rows)
 	defer task.Done()
 	err = l.table.withView(ctx, func(view store.View) error {
-		filled, free := make(chan *chunk), make(chan *chunk, l.workers+1)
+		mergers := l.workers + 2 // The cores stay busy while some wait for their files to be synced.
+		filled, free := make(chan *chunk), make(chan *chunk, mergers+1)
 		for range cap(free) {
 			free <- &chunk{}
 		}
@@ -64,7 +65,7 @@ func (l *load) merge(ctx context.Context, newSink func() rowSink) (total LoadRes
 			return l.cut(running, free, filled)
 		})
 		var totals sync.Mutex
-		for range l.workers {
+		for range mergers {
 			group.Go(func() error {
 				sink := newSink()
 				for c := range filled {

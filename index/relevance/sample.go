@@ -15,6 +15,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/winnow-project/winnow/index"
+	"github.com/winnow-project/winnow/schema"
 	"github.com/winnow-project/winnow/schema/pb"
 )
 
@@ -45,7 +46,7 @@ type FieldSample struct {
 func (s FieldSample) Fails() bool { return 2*s.Lost > s.Asked }
 
 // Sample takes the first words of some texts of one package, and looks whether they still find their documents in the next, at any
-// rank. It passes over documents that are gone and texts that were edited. It opens only a few of the first package's shards.
+// rank. It passes over documents that are gone and texts that were edited. It searches only a few shards of each package.
 func Sample(ctx context.Context, storage index.Storage, first *pb.IndexManifest, next *index.Package) (samples []FieldSample, err error) {
 	part, err := index.OpenManifest(storage, someShards(first))
 	if err != nil {
@@ -56,6 +57,11 @@ func Sample(ctx context.Context, storage index.Storage, first *pb.IndexManifest,
 	if err != nil {
 		return nil, err
 	}
+	near, err := shardsHolding(next, pairs)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { err = errors.Join(err, near.Close()) }()
 	alike := proto.Equal(first.Config, next.Manifest.Config) && first.Synonyms == next.Manifest.Synonyms
 	for _, field := range first.Config.Fields {
 		if field.Type != pb.IndexField_TEXT {
@@ -66,7 +72,7 @@ func Sample(ctx context.Context, storage index.Storage, first *pb.IndexManifest,
 		var group errgroup.Group
 		group.SetLimit(runtime.GOMAXPROCS(0))
 		for i, pair := range pairs {
-			group.Go(func() error { return answers[i].ask(ctx, [2]*index.Package{part, next}, field, pair, alike) })
+			group.Go(func() error { return answers[i].ask(ctx, [2]*index.Package{part, near}, field, pair, alike) })
 		}
 		if err := group.Wait(); err != nil {
 			return nil, err
@@ -127,6 +133,29 @@ func samplePairs(part, next *index.Package) (pairs [][2]*index.Document, err err
 		}
 	}
 	return pairs, nil
+}
+
+// shardsHolding opens the part of a package that has the pairs' second documents. Whether one matches does not depend on the rest.
+func shardsHolding(next *index.Package, pairs [][2]*index.Document) (*index.Package, error) {
+	table, err := schema.FromSpec(next.Manifest.Config.Table)
+	if err != nil {
+		return nil, err
+	}
+	part := &pb.IndexManifest{Config: next.Manifest.Config, Synonyms: next.Manifest.Synonyms}
+	for _, pair := range pairs {
+		id, err := table.IDKind.Parse(pair[1].ID)
+		if err != nil {
+			return nil, err
+		}
+		place, _, err := next.Locate(id)
+		if err != nil {
+			return nil, err
+		}
+		if listed := next.Manifest.Shards[place.Shard]; !slices.Contains(part.Shards, listed) {
+			part.Shards = append(part.Shards, listed)
+		}
+	}
+	return next.With(part)
 }
 
 func isRetyped(field *pb.IndexField, next *pb.IndexConfig) bool {
