@@ -3,9 +3,12 @@ package table_test
 import (
 	"fmt"
 	"math/rand/v2"
+	"os"
 	"strings"
 	"testing"
 
+	"github.com/winnow-project/winnow/internal/blob"
+	"github.com/winnow-project/winnow/internal/blob/blobtest"
 	"github.com/winnow-project/winnow/progress"
 	"github.com/winnow-project/winnow/schema/pb"
 	"github.com/winnow-project/winnow/sstio"
@@ -13,9 +16,9 @@ import (
 )
 
 // capture takes a snapshot as a build does, and surveys it.
-func (f *fixture) capture() *sstio.Snapshot {
+func (f *fixture) capture(url string) *sstio.Snapshot {
 	ctx := f.t.Context()
-	snapshot, err := f.Capture(ctx, f.t.TempDir(), progress.Discard{})
+	snapshot, err := f.Capture(ctx, url, progress.Discard{})
 	check(f.t, err)
 	var pieces []*pb.SnapshotRange
 	for _, stretch := range snapshot.Stretches(f.Schema) {
@@ -66,7 +69,7 @@ func TestALargeTableGivesTheSameRangesExportedInPartsAndCaptured(t *testing.T) {
 		for i := range 50 {
 			f.put(`{"id": `+format+`, "views": 2}`, 7000*i+i%2)
 		}
-		captured := f.capture()
+		captured := f.capture(t.TempDir())
 		if stretches := len(captured.Stretches(described)); stretches < 2 {
 			t.Errorf("%d stretches", stretches)
 		}
@@ -76,12 +79,28 @@ func TestALargeTableGivesTheSameRangesExportedInPartsAndCaptured(t *testing.T) {
 	}
 }
 
+func TestACaptureInABucketOutlivesTheStoresFiles(t *testing.T) {
+	f := newFixture(t, throughSocket)
+	f.load(table.LoadOptions{}, `{"id": 1, "title": "old"}`, `{"id": 2, "title": "gone"}`, `{"id": 3, "views": 3}`)
+	f.write(table.Source{}, f.upsert(`{"id": 1, "title": "new"}`), deletion(2))
+	captured := f.capture(blob.Join(blobtest.GCS(t), "capture"))
+	want := f.wantRows(captured)
+	f.close()
+	check(t, os.RemoveAll(f.dir))
+	ranges, err := captured.Plan(t.Context(), f.Schema)
+	check(t, err)
+	equal(t, len(ranges), len(want))
+	rows := 0
+	check(t, ranges[0].Read(t.Context(), f.Schema, nil, func(*sstio.Row) error { rows++; return nil }))
+	equal(t, rows, 2)
+}
+
 func TestACaptureLeavesOutAFamilyThatTheTableHasLost(t *testing.T) {
 	f := newFixture(t, embedded)
 	f.put(`{"id": 1, "title": "kept", "views": 1}`)
 	f.put(`{"id": 2, "views": 2}`)
 	check(t, f.reopen(compile(t, "int64 id = 1; string title = 2; string note = 3;", map[string][]string{"text": {"title", "note"}})))
-	ranges, err := f.capture().Plan(t.Context(), f.Schema)
+	ranges, err := f.capture(t.TempDir()).Plan(t.Context(), f.Schema)
 	check(t, err)
 	equal(t, ranges[0].Rows(), 1)
 	equal(t, ranges[0].Families(), []sstio.Family{{Name: "text", Cells: 1, PayloadBytes: 6}})

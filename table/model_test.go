@@ -192,7 +192,7 @@ func (r *modelRun) bulkLoad() {
 func (r *modelRun) export(dir string) {
 	snapshot, err := r.Export(r.t.Context(), dir, progress.Discard{})
 	check(r.t, err)
-	equal(r.t, r.wantRows(r.capture()), r.wantRows(snapshot))
+	equal(r.t, r.wantRows(r.capture(r.t.TempDir())), r.wantRows(snapshot))
 }
 
 // compare checks the rows, and that the log since the step began names exactly what differs.

@@ -23,7 +23,7 @@ func TestLinesSurviveTheRecyclingOfTheirBlocks(t *testing.T) {
 		if id == 3000 { // It spans several blocks.
 			repeats = filereader.BatchBytes / 2
 		}
-		fmt.Fprintf(&lines, `{"id":%d,"text":"%s"}`+"\n", id+1, strings.Repeat(fmt.Sprint(id, " "), repeats+1))
+		fmt.Fprintf(&lines, `{"id":"%d","text":"%s"}`+"\n", id+1, strings.Repeat(fmt.Sprint(id, " "), repeats+1))
 	}
 	dir := testenv.WriteFiles(t, map[string]string{
 		"row.proto": `syntax = "proto3"; message Row { int32 id = 1; string text = 2; }`, "rows.jsonl": lines.String(),
