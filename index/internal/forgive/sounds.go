@@ -154,25 +154,25 @@ func (p *planner) addSounds(f field, form Form, sounds []sound) int64 {
 	for start := 0; start < len(sounds) && p.ctx.Err() == nil; start++ {
 		starting[start] = termsWith(known, sounds[start:], hasWords && start < last || last == 0)
 	}
-	documents, skips := p.add(f, form, phraseOf(starting)...), min(mostSkipped, max(len(sounds)-fewestLeft, 0))
+	documents, skips := p.add(f, form, phraseOf(starting, 0)...), min(mostSkipped, max(len(sounds)-fewestLeft, 0))
 	if documents > 0 || !hasWords || last == 0 {
 		return documents
 	}
 	// Every other way needs the middle. Thousands of words may start with the last sound, so those are the last resort.
-	if last-skips > 1 && p.find(f, form.Kind, phraseOf(starting[skips:last])...).Documents == 0 {
+	if last-skips > 1 && p.find(f, form.Kind, phraseOf(starting[:last], skips)...).Documents == 0 {
 		return 0
 	}
 	starting[last] = termsWith(known, sounds[last:], true)
 	for skipped := 0; documents == 0 && skipped <= skips; skipped++ {
-		documents = p.add(f, form, phraseOf(starting[skipped:])...)
+		documents = p.add(f, form, phraseOf(starting, skipped)...)
 		form.quality, form.doubt = form.quality*unfinishedQuality, doubtful
 	}
 	return documents
 }
 
-// phraseOf takes the terms that may start at each character. Single characters, and whatever starts at the last one, are the same
-// in any phrase with that sound, and are marked as Outside.
-func phraseOf(starting [][]lexicon.Term) []analysis.QueryTerm {
+// phraseOf takes the terms that may start at each character, and leaves out the first few characters. Single characters, and
+// whatever starts at the last one, are the same in any phrase with that sound, and are marked as Outside.
+func phraseOf(starting [][]lexicon.Term, skipped int) []analysis.QueryTerm {
 	phrase := make([]analysis.QueryTerm, len(starting))
 	for start, terms := range starting {
 		for _, term := range terms {
@@ -182,11 +182,14 @@ func phraseOf(starting [][]lexicon.Term) []analysis.QueryTerm {
 				phrase[at].Variants = append(phrase[at].Variants, variant)
 			}
 		}
-		if len(phrase[start].Variants) == 0 {
+	}
+	phrase = phrase[skipped:]
+	for at := range phrase {
+		if len(phrase[at].Variants) == 0 {
 			return nil
 		}
-		first, _ := utf8.DecodeRuneInString(phrase[start].Variants[0].Text)
-		phrase[start].Text, phrase[start].Position = string(first), uint32(start)
+		first, _ := utf8.DecodeRuneInString(phrase[at].Variants[0].Text)
+		phrase[at].Text, phrase[at].Position = string(first), uint32(at)
 	}
 	return phrase
 }
