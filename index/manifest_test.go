@@ -64,6 +64,37 @@ func TestAPackageOfFormat1OpensWhole(t *testing.T) {
 	}
 }
 
+func TestAPackageOfFormat1IsSearchedForgivingly(t *testing.T) {
+	p, err := OpenStorage(releasedPackage)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer p.Close()
+	// Its delta has edited one document and removed another.
+	for query, want := range map[string]string{
+		"runing dgos": "0 typo", "running do": "0 unfinished", "runningdogs": "0 split", "tushuguan": "0 pinyin", "图书管": "0 homophone",
+		"comon editted": "1 typo", "edited xyzzy": "1 ignored", "removde": "",
+	} {
+		result, err := p.Search(t.Context(), Request{Query: query, Match: MatchBest})
+		if err != nil {
+			t.Fatal(err)
+		}
+		var got string
+		if len(result.Hits) > 0 {
+			got = result.Hits[0].ID + " " + strings.Join(result.Hits[0].Forgiven, ",")
+		}
+		if got != want {
+			t.Errorf("%s finds %q first, want %q", query, got, want)
+		}
+	}
+	for typed, want := range map[string]string{"running d": "Running dogs", "edi": "common edited"} {
+		answer, err := p.Suggest(t.Context(), SuggestRequest{Query: typed})
+		if err != nil || len(answer.Suggestions) == 0 || answer.Suggestions[0].Text != want {
+			t.Errorf("%s suggests %+v, %v; want %s", typed, answer, err, want)
+		}
+	}
+}
+
 func TestADamagedManifestIsRefused(t *testing.T) {
 	data := releasedManifest(t)
 	for at := range data {
