@@ -66,6 +66,9 @@ func (s *Indexes) gateOf(ctx context.Context, name string) (g gate, err error) {
 	}
 	if err == nil && len(g.queries) == 0 {
 		err = fmt.Errorf("%s has no query with a judged document", declared.Queries)
+		if declared.Judgments != "" {
+			err = fmt.Errorf("%w in %s", err, declared.Judgments)
+		}
 	}
 	if err != nil {
 		return g, s.config.Locate(at.Errorf("%w", err))

@@ -27,29 +27,37 @@ type Query struct {
 	Err error
 }
 
-var header = regexp.MustCompile(`(?i)^(?:(?:q|query|topic)?[ _-]?id|topic|num)$`)
+var (
+	idHeader   = regexp.MustCompile(`(?i)^(?:(?:q|query|topic)?[ _-]?id|topic|num)$`)
+	textHeader = regexp.MustCompile(`(?i)^(?:query|text|question|title)$`)
+)
 
 // Read returns a file's queries, the bad ones too. Its errors are about the whole file, and start with name.
-// Empty lines and a header are passed over.
+// Empty lines and a header are passed over. The header may put the text first.
 func Read(name string, file io.Reader) ([]Query, error) {
 	var queries []Query
 	lines := bufio.NewScanner(transform.NewReader(file, xunicode.BOMOverride(transform.Nop)))
 	lines.Buffer(nil, maxLineBytes)
 	lines.Split(splitLines())
-	lineOf, number := map[string]int{}, 1
+	lineOf, number, textFirst := map[string]int{}, 1, false
 	for ; lines.Scan(); number++ {
 		if strings.TrimSpace(lines.Text()) == "" {
 			continue
 		}
 		id, text, tabbed := strings.Cut(lines.Text(), "\t")
-		id, text = unquote(id), unquote(text)
+		if id, text = unquote(id), unquote(text); textFirst {
+			id, text = text, id
+		}
 		var err error
 		switch {
 		case !utf8.ValidString(lines.Text()) || strings.ContainsRune(lines.Text(), 0):
 			err = errors.New("this is not UTF-8 text: save the file as UTF-8")
 		case !tabbed:
 			err = errors.New("there is no tab: write each query as its id, a tab and its text")
-		case len(queries) == 0 && header.MatchString(id):
+		case len(queries) == 0 && idHeader.MatchString(id):
+			continue
+		case len(queries) == 0 && textHeader.MatchString(id) && idHeader.MatchString(text):
+			textFirst = true
 			continue
 		case id == "":
 			err = errors.New("the query has no id")

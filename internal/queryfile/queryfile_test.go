@@ -32,6 +32,13 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 	}
 }
 
+func TestAHeaderMayPutTheTextFirst(t *testing.T) {
+	queries, err := Read("q.tsv", strings.NewReader("Query\tID\nsofa\t7\n"))
+	if err != nil || len(queries) != 1 || queries[0] != (Query{ID: "7", Text: "sofa", Line: 2}) {
+		t.Errorf("got %+v, %v", queries, err)
+	}
+}
+
 func TestWrongFilesNameTheLine(t *testing.T) {
 	for file, want := range map[string]string{
 		"1\ta\n2,b\n":         "q.tsv:2: there is no tab",
