@@ -70,6 +70,7 @@ func New(p *project.Project) (*Server, error) {
 	s.AddLoops(func(p *project.Project) []project.Loop { return p.Loops(p.Tables.Names()) })
 	s.Go("watch of the project", s.watchProject)
 	s.Go("watch of the tables", s.watchTables)
+	s.Go("watch of the synonyms", s.watchSynonyms)
 	s.addSessionRoutes()
 	s.addSearchRoutes()
 	s.addOperatorRoutes()
