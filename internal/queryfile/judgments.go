@@ -28,7 +28,7 @@ func ReadJudgments(name string, file io.Reader, add func(query, document, grade 
 		switch last := len(cells) - 1; {
 		case len(cells) != 3 && len(cells) != 4:
 			err = errors.New("write a judgment as the query's id, 0, the document's id and its grade, with spaces or tabs between them")
-		case !first || !header.MatchString(cells[0]):
+		case !first || !idHeader.MatchString(cells[0]):
 			err = add(cells[0], cells[last-1], cells[last])
 		}
 		if first = false; err != nil {
