@@ -67,7 +67,7 @@ func (s *killedServer) recoverFrom(cause string, begin func() (end func() error)
 	w := &killWriter{acknowledged: map[int]int{}, inFlight: map[int]int{}}
 	write := func() bool {
 		w.last++
-		status, _ := s.ask(client, "PATCH", fmt.Sprint(rows, w.last), fmt.Sprintf(`{"title": "item n%d", "number": %[1]d}`, w.last))
+		status, _ := s.ask(client, "PATCH", fmt.Sprint(rows, w.last), fmt.Sprintf(`{"title": "item n%d", "number": %d}`, w.last%killedTitles, w.last))
 		if status == http.StatusOK {
 			w.acknowledged[w.last] = w.last
 		} else {

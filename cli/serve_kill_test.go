@@ -36,6 +36,8 @@ const (
 	rowsPerWriter = 1500
 	// killedRow is the value of a row that is absent.
 	killedRow = 0
+	// A row's title is one of so many, so that some writes change only its number.
+	killedTitles = 3
 )
 
 // TestKilledServerLosesNoWrite kills a server at random moments while it takes writes, publishes
@@ -120,7 +122,7 @@ func (w *killWriter) writeUntilKilled(s *killedServer, answered func()) error {
 			if value == killedRow {
 				writes = append(writes, fmt.Sprintf(`{"id": %d, "delete": true}`, id))
 			} else {
-				writes = append(writes, fmt.Sprintf(`{"id": %d, "put": {"title": "item n%d", "number": %[2]d}}`, id, value))
+				writes = append(writes, fmt.Sprintf(`{"id": %d, "put": {"title": "item n%d", "number": %d}}`, id, value%killedTitles, value))
 			}
 		}
 		if err := s.call("POST", "/v1/tables/item/rows", `{"writes": [`+strings.Join(writes, ",")+`]}`, new(any)); err != nil {
@@ -254,7 +256,7 @@ type killedItem struct {
 func (s *killedServer) addNumbers(numbers map[int]int, items []killedItem) {
 	for _, item := range items {
 		id, err := strconv.Atoi(item.ID)
-		if _, twice := numbers[id]; err != nil || twice || item.Fields.Title != fmt.Sprint("item n", item.Fields.Number) {
+		if _, twice := numbers[id]; err != nil || twice || item.Fields.Title != fmt.Sprint("item n", item.Fields.Number%killedTitles) {
 			s.t.Fatalf("%+v is torn or repeated", item)
 		}
 		numbers[id] = item.Fields.Number
