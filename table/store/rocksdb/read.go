@@ -22,6 +22,9 @@ const (
 	minWalkKeys   = 64
 	maxSeeksAhead = 4
 	scatteredKeys = 256
+
+	// reachedFreely replaces the place of a row that took no seek, and so is not worth keeping.
+	reachedFreely = -1
 )
 
 // cursor is a RocksDB iterator that remembers its key, to save calls into C.
@@ -105,7 +108,7 @@ func (s *Store) readInOrder(snapshot *grocksdb.Snapshot, rows []store.Row, place
 				c.seek(row.Key)
 				ahead++
 			} else {
-				ahead = max(ahead-1, -minWalkKeys)
+				ahead, places[0] = max(ahead-1, -minWalkKeys), reachedFreely
 			}
 			row.Cells, previous = copier.cellsOf(row.Key), row.Key
 		}
@@ -149,7 +152,7 @@ func (s *Store) Read(_ context.Context, keys [][]byte) ([]store.Row, error) {
 		missing := s.recent.fill(rows)
 		err := s.read(nil, rows, missing)
 		if err == nil {
-			s.recent.keep(rows, missing)
+			s.recent.keep(rows, slices.DeleteFunc(missing, func(place int) bool { return place == reachedFreely }))
 		}
 		return err
 	})
