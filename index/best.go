@@ -162,7 +162,7 @@ func (p *Package) lexicon(ctx context.Context, subject lexicon.Subject) (lexicon
 
 func (f *forgiver) gatherAny(ctx context.Context) error {
 	if need := f.AnyWord(); need != nil {
-		if err := f.gatherTitles(ctx, need); err != nil {
+		if err := f.gatherTitles(ctx, need[0]); err != nil {
 			return err
 		}
 		return f.gather(ctx, need, 0)
@@ -185,7 +185,7 @@ func (f *forgiver) gatherNearMisses(ctx context.Context) error {
 	}
 	err := f.gather(ctx, wider, nearMissFloor*highest)
 	if err == nil && !f.best.Whole {
-		err = f.gatherTitles(ctx, wider)
+		err = f.gatherTitles(ctx, wider[0])
 	}
 	f.need, f.matches = need, matches
 	return err

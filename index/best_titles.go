@@ -10,10 +10,12 @@ import (
 	"github.com/winnow-project/winnow/schema/pb"
 )
 
-// gatherTitles adds candidates whose title is shorter than the query. BM25 may put those behind many that have words in other fields too.
-func (f *forgiver) gatherTitles(ctx context.Context, need forgive.Need) error {
+// gatherTitles adds candidates whose title has one of some forms, and is shorter than the query.
+// BM25 may put those behind many that have words in other fields too.
+func (f *forgiver) gatherTitles(ctx context.Context, forms []int) error {
 	field, terms := f.ShortTitles()
-	if terms == 0 {
+	forms = slices.DeleteFunc(slices.Clone(forms), func(form int) bool { return f.Forms[form].Field != field })
+	if terms == 0 || len(forms) == 0 {
 		return nil
 	}
 	filters := f.filters
@@ -21,5 +23,5 @@ func (f *forgiver) gatherTitles(ctx context.Context, need forgive.Need) error {
 	// The value of a text field is its length.
 	short := Range{Field: f.names[field], Min: Bound{pb.IndexField_TEXT, 1}, Max: Bound{pb.IndexField_TEXT, shard.Number(terms)}}
 	f.filters = append(slices.Clip(filters), short)
-	return f.gather(ctx, need, math.SmallestNonzeroFloat64)
+	return f.gather(ctx, forgive.Need{forms}, math.SmallestNonzeroFloat64)
 }
