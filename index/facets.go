@@ -261,6 +261,7 @@ func (c *census) resultOf(f *facet) (FacetCounts, error) {
 		return counts, nil
 	}
 	listed, err := f.listedValues(c.ctx)
+	counts.Values = slices.Grow(counts.Values, len(listed))
 	for _, total := range listed {
 		text := f.textOf(total.key)
 		add(text, quote(text), total.count)

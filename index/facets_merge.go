@@ -105,6 +105,7 @@ func (f *facet) listedValues(ctx context.Context) ([]valueCount, error) {
 		return strings.HasPrefix(name, prefix) && startsWord(name, search)
 	}
 	best := leaders{limit: cmp.Or(f.Limit, DefaultFacetLimit)}
+	best.values = make([]valueCount, 0, 2*best.limit)
 	err := mergeCounts(ctx, f.counted, func(total valueCount) {
 		if _, is := selected[string(total.key)]; is {
 			selected[string(total.key)] = total.count

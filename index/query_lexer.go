@@ -174,10 +174,12 @@ func (l *lexer) cutQuoted(text string) (quoted, rest string, found bool) {
 func quote(value string) string {
 	if value == "" || value == anyValue || isRange(value) || foreignSyntax(value) != "" || strings.ContainsAny(value, `"“()|`) ||
 		strings.ContainsFunc(value, unicode.IsSpace) {
-		return `"` + strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace(value) + `"`
+		return `"` + escaper.Replace(value) + `"`
 	}
 	return value
 }
+
+var escaper = strings.NewReplacer(`\`, `\\`, `"`, `\"`)
 
 // quoteRange does the same for a range of numbers or times.
 func quoteRange(text string) string {
