@@ -68,9 +68,9 @@ func TestRangesDoNotDependOnWhereStretchesMeet(t *testing.T) {
 			for i := range ids {
 				rows = append(rows, surveyIDs(limit, ids, i, i+1, size)...)
 			}
-			for from, to := 0, 0; from < len(ids); from = to {
-				to = min(len(ids), from+1+random.IntN(900))
-				pieces = append(pieces, surveyIDs(limit, ids, from, to, size)...)
+			for from := 0; from < len(ids); {
+				to := min(len(ids), from+1+random.IntN(900))
+				pieces, from = append(pieces, surveyIDs(limit, ids, from, to, size)...), to
 			}
 			if !slices.EqualFunc(limit.plan(rows), limit.plan(pieces), func(a, b *pb.SnapshotRange) bool { return proto.Equal(a, b) }) {
 				t.Errorf("%s: the ranges differ under %v", shape, limit)

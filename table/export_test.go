@@ -38,7 +38,7 @@ func (f *fixture) wantRows(snapshot *sstio.Snapshot) (described []string) {
 	check(f.t, err)
 	var exported, stored strings.Builder
 	for _, part := range ranges {
-		described = append(described, fmt.Sprint(part.First(), part.Last(), part.Families(), part.Digest("stat", "text")))
+		described = append(described, fmt.Sprintf("%x %x %v %x", part.First(), part.Last(), part.Families(), part.Digest("stat", "text")))
 		check(f.t, part.Read(ctx, f.Schema, []string{"stat", "text"}, func(row *sstio.Row) error {
 			fmt.Fprintf(&exported, "%s %s\n", row.ID, row.Message())
 			return nil

@@ -6,7 +6,7 @@ import (
 	"unsafe"
 
 	"github.com/winnow-project/winnow/index/analysis"
-	"github.com/winnow-project/winnow/index/internal/simd"
+	"github.com/winnow-project/winnow/internal/prefetch"
 	"github.com/winnow-project/winnow/schema/pb"
 )
 
@@ -26,12 +26,13 @@ type textWriter struct {
 	surfaces *termTable
 	// waiting is the last text, if its tokens have yet to be looked up. The table outgrows the caches, so their
 	// slots are fetched while the rest of the document is being encoded.
-	waiting       *analysis.Tokens
-	keys          []termKey
-	homes, missed []uint32
-	position      uint32 // Of the next text in its document.
-	refined       []byte
-	origins       *Origins
+	waiting  *analysis.Tokens
+	keys     []termKey
+	homes    []uintptr
+	missed   []uint32
+	position uint32 // Of the next text in its document.
+	refined  []byte
+	origins  *Origins
 	// earlier is this field of an earlier shard, if some documents are kept from one.
 	earlier earlierField
 }
@@ -69,8 +70,8 @@ func (w *textWriter) add(values *Values) error {
 			w.origins.Cached++
 		}
 		w.waiting = tokens
-		keyTokens(resize(&w.keys, len(tokens.Items)), resize(&w.homes, len(tokens.Items)), tokens, w.surfaces.shift)
-		simd.PrefetchAt(unsafe.Pointer(&w.surfaces.slots[0]), unsafe.Sizeof(termSlot{}), w.homes)
+		keyTokens(resize(&w.keys, len(tokens.Items)), resize(&w.homes, len(tokens.Items)), tokens, w.surfaces)
+		prefetch.Lines(w.homes)
 	}
 	return nil
 }
@@ -98,12 +99,13 @@ type termKey struct {
 	tail, position uint32
 }
 
-func keyTokens(keys []termKey, homes []uint32, tokens *analysis.Tokens, shift uint) {
-	items, text := tokens.Items, tokens.Text
+// keyTokens also notes the address of each token's home slot.
+func keyTokens(keys []termKey, homes []uintptr, tokens *analysis.Tokens, table *termTable) {
+	items, text, shift, base := tokens.Items, tokens.Text, table.shift, uintptr(unsafe.Pointer(&table.slots[0]))
 	keys, homes = keys[:len(items)], homes[:len(items)]
 	for i, item := range items {
 		head, tail := inlineKey((*[maxInlineBytes]byte)(text[item.Start:int(item.Start)+maxInlineBytes]), item.End-item.Start)
-		keys[i], homes[i] = termKey{head, tail, item.Position}, uint32(homeOf(head, tail, shift))
+		keys[i], homes[i] = termKey{head, tail, item.Position}, base+uintptr(homeOf(head, tail, shift))*unsafe.Sizeof(termSlot{})
 	}
 }
 
@@ -123,10 +125,10 @@ func (w *textWriter) addTokens(tokens *analysis.Tokens) uint32 {
 
 // findAtHome gives each token the term in its home slot, and returns those for which that is wrong. It has no branch to mispredict.
 func (w *textWriter) findAtHome(out []token) []uint32 {
-	slots, homes, missed := w.surfaces.slots, w.homes[:len(out)], resize(&w.missed, len(out))
+	slots, shift, missed := w.surfaces.slots, w.surfaces.shift, resize(&w.missed, len(out))
 	count, first := 0, w.position
 	for i, key := range w.keys[:len(out)] {
-		slot := &slots[homes[i]]
+		slot := &slots[homeOf(key.head, key.tail, shift)]
 		out[i], missed[count] = token{slot.value, first + key.position}, uint32(i)
 		count += bit(slot.head^key.head|uint64(slot.tail^key.tail) != 0)
 	}

@@ -11,6 +11,9 @@ import (
 	"os"
 	"slices"
 	"sync"
+	"unsafe"
+
+	"github.com/winnow-project/winnow/internal/prefetch"
 )
 
 // A run is a series of blocks of whole records:
@@ -25,6 +28,8 @@ const (
 
 	blockSize = 32 << 10
 	writeSize = 1 << 20
+	// recordsAhead is about how many records are copied while one is fetched from memory.
+	recordsAhead = 8
 )
 
 type record []byte // starts at a record, and may go on past it
@@ -81,7 +86,6 @@ type Writer struct {
 	records []byte
 	entries []entry
 	output  []byte
-	touched byte
 }
 
 type entry struct {
@@ -112,17 +116,14 @@ func (w *Writer) Add(key []byte, sequence uint64, value []byte) error {
 	return nil
 }
 
-const touchedRecords, touchedLines, cacheLine = 32, 8, 64
-
-// touch brings the starts of records into the cache. In one loop with no branch on their bytes, the misses overlap.
-func (w *Writer) touch(entries []entry) {
-	var sum byte
-	for _, e := range entries {
-		for line := range uint32(touchedLines) {
-			sum += w.records[min(e.at+line*cacheLine, e.end-1)]
-		}
+// prefetch starts to bring the first lines of a record into the cache.
+func (w *Writer) prefetch(e entry) {
+	const lineSize = 64
+	var lines [8]uintptr
+	for i := range lines {
+		lines[i] = uintptr(unsafe.Pointer(&w.records[min(e.at+uint32(i)*lineSize, e.end-1)]))
 	}
-	w.touched = sum
+	prefetch.Lines(lines[:])
 }
 
 // Flush writes the buffered records as a run.
@@ -144,9 +145,7 @@ func (w *Writer) Flush() error {
 
 	var run []block
 	for i, e := range w.entries {
-		if i%touchedRecords == 0 {
-			w.touch(w.entries[i:min(i+touchedRecords, len(w.entries))])
-		}
+		w.prefetch(w.entries[min(i+recordsAhead, len(w.entries)-1)])
 		r := record(w.records[e.at:])
 		if len(run) == 0 || run[len(run)-1].size >= blockSize {
 			run = append(run, block{firstKey: bytes.Clone(r.key()), offset: offset + int64(len(w.output))})
