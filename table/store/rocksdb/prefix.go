@@ -38,7 +38,9 @@ import (
 // Bloom filters of rows let a look-up pass over the memtables and files that lack its row. The last level, which
 // has most rows, goes without (optimize_filters_for_hits), so the filters take little memory. Only an iterator that asks
 // for it (prefix_seek_opt_in_only) uses them. A release that does not know the prefix reads the same files without them.
+// Flushed files cost look-ups so little that twice as many as usual may wait for a compaction, which halves what scattered writes rewrite.
 const filterOptions = "prefix_seek_opt_in_only=true;optimize_filters_for_hits=true;memtable_prefix_bloom_size_ratio=0.02;" +
+	"level0_file_num_compaction_trigger=8;" +
 	"block_based_table_factory.filter_policy=bloomfilter:10;block_based_table_factory.whole_key_filtering=false"
 
 // rowPrefix is never destroyed, since grocksdb would free its prefix extractor twice.
