@@ -11,8 +11,12 @@ import (
 
 const (
 	// A batch is large enough that the encoders' tables and the term table seldom push each other out of the caches.
-	// The first is the sample for the table of pieces, which would not pay for its own room in a smaller shard.
-	compressBatchBytes = 1 << 20
+	compressBatchBytes = 512 << 10
+	// The table of pieces is learnt from blocks all over a long first batch, since words change along a table's ids.
+	// It would not pay for its own room in a shard with less text than the sample.
+	firstBatchBytes, sampleBytes = 16 << 20, 1 << 20
+	// allowedGrowth is how much larger than zstd's frames coded blocks may be.
+	allowedGrowth = 1.06
 	// A larger block has a long document. A hit reads most of it anyway, and zstd packs it better.
 	maxCodedBlockBytes = 2 * maxStoredBlockBytes
 )
@@ -21,6 +25,7 @@ const (
 // so that a core which has no shard of its own takes a share of this one.
 type compressor struct {
 	encoder          *zstd.Encoder
+	firstBatchBytes  int
 	coder            *blockCoder
 	fields           int
 	reuse            *reuse
@@ -49,7 +54,7 @@ type batchBlock struct {
 func newCompressor(fields int, reuse *reuse) (*compressor, error) {
 	encoder, err := zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithEncoderConcurrency(1),
 		zstd.WithEncoderCRC(false), zstd.WithAllLitEntropyCompression(true))
-	return &compressor{encoder: encoder, fields: fields, reuse: reuse, filling: &batch{}, working: &batch{}}, err
+	return &compressor{encoder: encoder, firstBatchBytes: firstBatchBytes, fields: fields, reuse: reuse, filling: &batch{}, working: &batch{}}, err
 }
 
 func (b *batch) reset() {
@@ -61,6 +66,9 @@ func (c *compressor) reset() {
 	c.running.Wait()
 	c.filling.reset()
 	c.working.reset()
+	if cap(c.working.plain) > cap(c.filling.plain) {
+		c.filling, c.working = c.working, c.filling
+	}
 	c.offsets, c.settled, c.copies, c.table = append(c.offsets[:0], 0), false, false, nil
 }
 
@@ -76,7 +84,7 @@ func (c *compressor) add(out *fileWriter, earlier []byte, plain func() []byte) {
 	}
 	block.plainEnd = len(b.plain)
 	b.blocks = append(b.blocks, block)
-	if len(b.plain) >= compressBatchBytes {
+	if len(b.plain) >= c.firstBatchBytes || c.settled && len(b.plain) >= compressBatchBytes {
 		c.settle()
 		c.swap(out)
 		c.running.Go(func() { c.compress(b) })
@@ -88,7 +96,7 @@ func (c *compressor) settle() {
 	if c.settled {
 		return
 	}
-	if len(c.filling.plain) >= compressBatchBytes {
+	if len(c.filling.plain) >= sampleBytes {
 		c.table = c.learn(c.filling)
 	}
 	c.settled, c.copies = true, c.reuse.earlier != nil && bytes.Equal(c.table, c.reuse.earlier.pieces())
@@ -98,14 +106,17 @@ func (c *compressor) settle() {
 }
 
 // learn returns no table for a text that zstd makes much smaller, as it does one that repeats whole sentences.
+// A last byte follows the pieces: the share of a block, in 256ths, up to which its codes are surely small enough.
 func (c *compressor) learn(b *batch) pieces.Table {
-	const framedOneIn, allowedGrowth = 4, 1.08
+	const framedOneIn = 4
 	if c.coder == nil {
 		c.coder = &blockCoder{fields: c.fields}
 	}
 	c.coder.Reset()
 	var sampled, overhead, framed, frames int
-	for i, block := range b.blocks {
+	count := max(len(b.blocks)*sampleBytes/len(b.plain), 1)
+	for i := range count {
+		block := b.blocks[i*len(b.blocks)/count]
 		plain := b.plain[block.plainStart:block.plainEnd]
 		if len(plain) > maxCodedBlockBytes {
 			continue
@@ -116,10 +127,11 @@ func (c *compressor) learn(b *batch) pieces.Table {
 		}
 	}
 	table, expected := c.coder.Learn()
-	if framed == 0 || float64(expected+overhead)/float64(sampled) > allowedGrowth*float64(frames)/float64(framed) {
+	allowed := allowedGrowth * float64(frames) / float64(max(framed, 1))
+	if framed == 0 || float64(expected+overhead) > allowed*float64(sampled) {
 		return nil
 	}
-	return table
+	return append(table, byte(min(256*allowed, 255)))
 }
 
 // swap writes the batch that was at work, and makes it the one to fill.
@@ -145,12 +157,20 @@ func (c *compressor) compress(b *batch) {
 
 // appendPacked leaves to zstd a block that the table does not suit, such as one in another language than the sample.
 func (c *compressor) appendPacked(dst, plain []byte) []byte {
-	if len(c.table) > 0 && len(plain) <= maxCodedBlockBytes {
-		if coded := c.coder.appendCoded(dst, plain); 3*(len(coded)-len(dst)) <= 2*len(plain) {
-			return coded
-		}
+	if len(c.table) == 0 || len(plain) > maxCodedBlockBytes {
+		return c.encoder.EncodeAll(plain, dst)
 	}
-	return c.encoder.EncodeAll(plain, dst)
+	start := len(dst)
+	dst = c.coder.appendCoded(dst, plain)
+	size := len(dst) - start
+	if 256*size <= int(c.table[len(c.table)-1])*len(plain) {
+		return dst
+	}
+	frame := c.encoder.EncodeAll(plain, dst[len(dst):])
+	if float64(size) <= allowedGrowth*float64(len(frame)) {
+		return dst
+	}
+	return append(dst[:start], frame...)
 }
 
 // flush writes every block that was added.

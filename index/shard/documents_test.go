@@ -34,6 +34,22 @@ func proseWord(random *rand.Rand, _ int) string {
 	return fmt.Sprintf(" %x", uint32(random.IntN(1<<random.IntN(13)))*2654435761>>8)
 }
 
+// newHastyWriter learns its table from the start of a shard, so that small ones have further batches.
+func newHastyWriter(t *testing.T) *Writer {
+	w := newTestWriter(t, schema.IntIDs)
+	w.stored.blocks.firstBatchBytes = sampleBytes
+	return w
+}
+
+func TestTheTableIsLearntFromAllOfTheFirstBatch(t *testing.T) {
+	r := reopen(t, newTestWriter(t, schema.IntIDs), writtenBy(8000, func(random *rand.Rand, doc int) string {
+		return proseWord(random, doc) + []string{" early", " late"}[doc/7000]
+	}))
+	if !bytes.Contains(r.pieces(), []byte(" late")) {
+		t.Error("the table lacks a common word of the last documents")
+	}
+}
+
 func TestStoredTextIsCodedWhereThatIsAsSmall(t *testing.T) {
 	const count = 8000
 	for name, c := range map[string]struct {
@@ -50,7 +66,7 @@ func TestStoredTextIsCodedWhereThatIsAsSmall(t *testing.T) {
 			return proseWord(random, doc)
 		}), true, false},
 	} {
-		r := reopen(t, newTestWriter(t, schema.IntIDs), c.documents)
+		r := reopen(t, newHastyWriter(t), c.documents)
 		first, _, _ := r.storedBlock(0)
 		last, _, _ := r.storedBlock(r.Documents() - 1)
 		if (first[0] == codedBlock) != c.firstCoded || (last[0] == codedBlock) != c.lastCoded {
@@ -66,7 +82,7 @@ func TestStoredTextIsCodedWhereThatIsAsSmall(t *testing.T) {
 }
 
 func TestCodedBlocksAreCopiedWhileTheTableStays(t *testing.T) {
-	w, earlier := newTestWriter(t, schema.IntIDs), writtenBy(8000, proseWord)
+	w, earlier := newHastyWriter(t), writtenBy(8000, proseWord)
 	r := reopen(t, w, earlier)
 	for edited, copies := range map[int]bool{10: false, 7500: true} {
 		later := slices.Clone(earlier)
