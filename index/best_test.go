@@ -94,6 +94,37 @@ func TestBestFindsWhatWasMeant(t *testing.T) {
 	}
 }
 
+func TestSoundsAreFoundHoweverTheyAreCut(t *testing.T) {
+	x := catalogue(t, analysis.Chinese, "在网上冲浪看到自己", "我的猫", "胜利结算动画合集", "图书馆")
+	for query, want := range map[string]string{
+		"zaiwangshangchonglangkandaozi": "1", "wodemao": "2", "lijiesuandonghua": "3", "胜利结蒜动画合": "3", "网上冲狼": "1", "tushuguanli": "",
+	} {
+		if got := x.found(Request{Query: query + " "}); got != want {
+			t.Errorf("%s finds %q, want %q", query, got, want)
+		}
+	}
+}
+
+func TestTheCommonestLiveCorrectionsAreKept(t *testing.T) {
+	// Each is one typo from the query. Those that are commonest in the lexicon have lost their documents.
+	var rows []string
+	deleted := map[string]Fields{}
+	for letter := 'a'; letter < 'y'; letter++ {
+		for nth := range 2 + letter - 'a' {
+			if rows = append(rows, "plum"+string(letter)+"k"); letter > 'p' && nth > 0 {
+				deleted[fmt.Sprint(len(rows))] = nil
+			}
+		}
+	}
+	x := catalogue(t, analysis.Standard, rows...)
+	x.search(Request{Query: "plumzk"})
+	x.change(deleted)
+	const want = (2 + 17) * 16 / 2 // The documents of plumak to plumpk.
+	if got := x.search(Request{Query: "plumzk "}).Total; got != want {
+		t.Errorf("%d matches, want %d", got, want)
+	}
+}
+
 func TestBestLoosensOnlyPlainWords(t *testing.T) {
 	x := catalogue(t, analysis.English, "The Godfather||old", "The Godfather Returns||new", "Café Society||new", "Up (2009)||new")
 	for query, want := range map[string]string{

@@ -5,10 +5,15 @@ import (
 	"math/bits"
 	"slices"
 	"sync"
+
+	"github.com/winnow-project/winnow/index/internal/bitpack"
+	"github.com/winnow-project/winnow/index/internal/simd"
 )
 
 const (
-	// A field keeps its unions in as much memory as its postings take in the file, within these limits.
+	// A field keeps its unions in some times the memory that its postings take in the file, within these limits.
+	// The prefixes of each length alone take about as much as those.
+	unionShare    = 4
 	minUnionBytes = 256 << 10
 	maxUnionBytes = 8 << 20
 	// unionOverhead stands for a union's entry in the cache.
@@ -49,7 +54,7 @@ func (f *Field) Union(key UnionKey, members iter.Seq2[Term, uint32]) Term {
 	}
 	cache.bytes += term.length + unionOverhead
 	for old, evicted := range cache.terms { // In random order.
-		if cache.bytes <= min(max(f.sections.Postings.Length, minUnionBytes), maxUnionBytes) {
+		if cache.bytes <= min(max(unionShare*f.sections.Postings.Length, minUnionBytes), maxUnionBytes) {
 			break
 		}
 		delete(cache.terms, old)
@@ -63,7 +68,7 @@ func (f *Field) Union(key UnionKey, members iter.Seq2[Term, uint32]) Term {
 
 type unionScratch struct {
 	postings      Postings
-	hits          Hits
+	counts        simd.Block
 	found, spare  []uint64
 	occurrences   []occurrence
 	lengths, docs []uint32
@@ -79,11 +84,27 @@ func (f *Field) unite(members iter.Seq2[Term, uint32]) Term {
 	s.found = s.found[:0]
 	for member, offset := range members {
 		f.Postings(&s.postings, member)
-		s.docs = s.postings.AppendDocs(s.docs[:0], 0, End)
-		s.found = s.postings.AppendOccurrences(s.found, s.docs, offset, &s.hits)
+		s.add(offset)
 	}
 	s.sortFound()
 	return s.encode(f, slices.Compact(s.found))
+}
+
+// add reads every occurrence of the member at hand.
+func (s *unionScratch) add(offset uint32) {
+	p := &s.postings
+	for block := range p.blocks {
+		p.unpack(block)
+		simd.UnpackSums(&s.counts, p.count, p.frequencies, p.frequencyWidth, 0)
+		positions, at := p.positions(int(s.counts[p.count-1])), uint32(0)
+		for i, doc := range p.docs[:p.count] {
+			for occurrence := uint64(doc)<<32 | uint64(offset); at < s.counts[i]; at++ {
+				occurrence += bitpack.At(positions, p.positionWidth, int(at))
+				s.found = append(s.found, occurrence)
+			}
+			Require(uint32(s.found[len(s.found)-1]>>32) == doc, badPostings)
+		}
+	}
 }
 
 // TermAt returns a term with some ascending occurrences, as Postings.AppendOccurrences gives them. It has no ordinal.

@@ -31,7 +31,11 @@ type Index struct {
 
 	// stems has the terms of the words that any plan has tried, by the analyzer's name.
 	stems map[string]map[string]string
+	// unheard has the runs of characters, by field, that no document has the sounds of.
+	unheard []unheard
 }
+
+type unheard struct{ field, from int }
 
 func (x *Index) stemsOf(analyzer *analysis.Analyzer) map[string]string {
 	const usualStems = 48

@@ -136,8 +136,8 @@ func (p *planner) addHomophones(f field, run string, form Form, documents int64)
 	if form.Kind, form.doubt, form.quality = Homophone, doubtful, homophoneQuality; documents > 0 {
 		form.quality *= p.secondGuess()
 	}
-	if !f.bulky {
-		p.addSounds(f, form, sounds)
+	if own := (unheard{f.Number, form.From}); !f.bulky && !slices.Contains(p.index.unheard, own) && p.addSounds(f, form, sounds) == 0 {
+		p.index.unheard = append(p.index.unheard, own)
 	}
 }
 

@@ -56,21 +56,22 @@ func (g *grouping) sort(s *segment, of trait) {
 // MinSuffix is the fewest bytes that EndingWith takes.
 const MinSuffix = 4
 
-func tail(dst []byte, key string) []byte {
-	if len(key) < MinSuffix {
-		return dst
+// tail returns the trait of so many last bytes.
+func tail(length int) trait {
+	return func(dst []byte, key string) []byte {
+		if len(key) < length {
+			return dst
+		}
+		return append(dst, key[len(key)-length:]...)
 	}
-	return append(dst, key[len(key)-MinSuffix:]...)
 }
 
 // EndingWith yields the terms whose keys are longer than a suffix and end with it.
 func (l Lexicon) EndingWith(suffix string) iter.Seq[Term] {
 	return func(yield func(Term) bool) {
+		extra := min(len(suffix)-MinSuffix, 1) // One more byte makes the groups of common endings far smaller.
 		for _, s := range l {
-			for _, i := range s.byTail.like(s, tail, suffix) {
-				if !strings.Contains(s.entry(int(i)), suffix) {
-					continue
-				}
+			for _, i := range s.byTail[extra].like(s, tail(MinSuffix+extra), suffix) {
 				if term := s.term(int(i)); len(term.Key) > len(suffix) && strings.HasSuffix(term.Key, suffix) && !yield(term) {
 					return
 				}

@@ -34,11 +34,12 @@ type segment struct {
 	// shards are the checksums of those whose terms it has.
 	shards []uint64
 
-	filtered        sync.Once
-	filter          []uint64
-	branches        sync.Once
-	trie            []node
-	byTail, bySound grouping
+	filtered sync.Once
+	filter   []uint64
+	branches sync.Once
+	trie     []node
+	byTail   [2]grouping
+	bySound  grouping
 }
 
 const (

@@ -188,13 +188,19 @@ func (e *Evaluator) variantsIn(field *shard.Field, variants []analysis.Variant) 
 		e.lookups, e.variantTexts = e.lookups[:0], e.variantTexts[:0]
 		e.variantEntries = slices.Grow(e.variantEntries[:0], len(variants))[:len(variants)]
 		clear(e.variantEntries)
+		// No branch depends on what the filter says, so the waits for it overlap.
+		hopeful := e.takeSized(len(variants))
 		for i, variant := range variants {
-			start := len(e.variantTexts)
-			e.variantTexts = append(e.variantTexts, variant.Text...)
-			if text := e.variantTexts[start:]; shard.Lacking([]*shard.Field{field}, 1, text) == 0 {
-				e.lookups = append(e.lookups, shard.Lookup{Field: field, Text: text, Term: &e.variantEntries[i]})
+			e.variantTexts = append(e.variantTexts[:0], variant.Text...)
+			hopeful[i] = 1 - shard.Lacking([]*shard.Field{field}, 1, e.variantTexts)
+		}
+		for i, variant := range variants {
+			if start := len(e.variantTexts); hopeful[i] != 0 {
+				e.variantTexts = append(e.variantTexts, variant.Text...)
+				e.lookups = append(e.lookups, shard.Lookup{Field: field, Text: e.variantTexts[start:], Term: &e.variantEntries[i]})
 			}
 		}
+		e.give(hopeful)
 		shard.LookupAll(e.lookups)
 		clear(e.lookups)
 		for i, entry := range e.variantEntries {
