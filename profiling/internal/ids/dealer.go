@@ -60,8 +60,9 @@ type Dealer struct {
 
 // dealtList is a bucket's ids in the order of their numbers, encoded in chunks.
 type dealtList struct {
-	chunks [][]byte
-	offset int // of the last chunk, among the slabs
+	full   [][]byte
+	last   []byte
+	offset int // of last, among the slabs
 	next   uint32
 }
 
@@ -72,8 +73,10 @@ func NewDealer(buckets, memory int) *Dealer {
 		d.lists[i].next = FirstDealt
 	}
 	index := (&dealerIndex{}).grown(4 * BlockRows)
-	index.put(nullKey, NullDealt<<d.bucketBits)
-	index.put(emptyKey, EmptyDealt<<d.bucketBits)
+	for number, key := range []dealtKey{NullDealt: nullKey, EmptyDealt: emptyKey} {
+		_, vacancy := index.find(key, nil)
+		vacancy.put(key, uint32(number)<<d.bucketBits)
+	}
 	d.index.Store(index)
 	return d
 }
@@ -90,17 +93,12 @@ func (d *Dealer) BucketBits() uint { return d.bucketBits }
 
 // DealNumbers sets the place of each number.
 func (d *Dealer) DealNumbers(numbers []int64, places []uint32) error {
-	return d.deal(nil, places[:len(numbers)], func(batch *dealtBatch, first, end int) {
-		for i, number := range numbers[first:end] {
-			batch.keys[i] = dealtKey{uint64(number), numberKind}
-		}
-		batch.anyLong = false
-	})
+	return d.deal(numbers, nil, places[:len(numbers)])
 }
 
 // DealTexts sets the place of each text. Nil is NULL.
 func (d *Dealer) DealTexts(texts [][]byte, places []uint32) error {
-	return d.deal(texts, places[:len(texts)], func(batch *dealtBatch, first, end int) { batch.setKeys(texts[first:end], d.ofIDs) })
+	return d.deal(nil, texts, places[:len(texts)])
 }
 
 // newcomer is an id that was not found, with all that can be known of it without the lock.
@@ -113,78 +111,78 @@ type newcomer struct {
 
 // hand is the memory of one goroutine that deals.
 type hand struct {
-	dealtBatch
+	lookup
 	newcomers []newcomer
 }
 
 var hands = sync.Pool{New: func() any { return new(hand) }}
 
-// deal does not wait for another goroutine to add its ids as long as it has more rows to look up.
-func (d *Dealer) deal(texts [][]byte, places []uint32, setKeys func(batch *dealtBatch, first, end int)) error {
+// deal takes either numbers or texts.
+func (d *Dealer) deal(numbers []int64, texts [][]byte, places []uint32) error {
 	h := hands.Get().(*hand)
 	defer hands.Put(h)
-	h.newcomers = h.newcomers[:0]
-	for first := 0; first < len(places); first += BlockRows {
-		end := min(first+BlockRows, len(places))
-		var some [][]byte
-		if texts != nil {
-			some = texts[first:end]
+	for first := 0; first < len(places); first += dealtAtOnce {
+		index, end := d.index.Load(), min(first+dealtAtOnce, len(places))
+		var long [][]byte
+		if texts == nil {
+			index.setNumberKeys(h.keys[:end-first], numbers[first:])
+		} else if index.setTextKeys(h.keys[:end-first], texts[first:], d.ofIDs) {
+			long = texts[first:end]
 		}
-		setKeys(&h.dealtBatch, first, end)
-		for _, row := range d.index.Load().findAll(&h.dealtBatch, some, places[first:end]) {
-			n, err := d.newcomer(h.keys[row], textOf(some, row), first+int(row))
-			if err != nil {
+		unknown := h.findAll(index, long, places[first:end])
+		h.newcomers = slices.Grow(h.newcomers[:0], len(unknown))[:len(unknown)]
+		for i, row := range unknown {
+			n := &h.newcomers[i]
+			if n.key, n.row, n.id = h.keys[row], first+int(row), (ID{}); texts != nil {
+				n.id.Text = texts[n.row]
+			}
+			if err := d.introduce(n); err != nil {
 				return err
 			}
-			h.newcomers = append(h.newcomers, n)
 		}
-		if len(h.newcomers) > 0 && end == len(places) {
-			d.adding.Lock()
-		} else if len(h.newcomers) < BlockRows || !d.adding.TryLock() {
-			continue
-		}
-		err := d.addAll(h.newcomers, places)
-		if d.adding.Unlock(); err != nil {
+		if err := d.addAll(h.newcomers, places); err != nil {
 			return err
 		}
-		h.newcomers = h.newcomers[:0]
 	}
 	return nil
 }
 
-// newcomer leaves it to SQL to tell whether an id that a spreadsheet has damaged is in any tag.
-func (d *Dealer) newcomer(key dealtKey, text []byte, row int) (n newcomer, err error) {
-	n = newcomer{key: key, id: ID{Text: text}, row: row}
-	switch number := int64(key.low); {
-	case key.high == numberKind && number < 0:
+// introduce leaves it to SQL to tell whether an id that a spreadsheet has damaged is in any tag.
+func (d *Dealer) introduce(n *newcomer) error {
+	switch number, text := int64(n.key.low), n.id.Text; {
+	case n.key.high == numberKind && number < 0:
 		n.id.Text = strconv.AppendInt(nil, number, 10)
-	case key.high == numberKind:
-		n.id = ID{Number: key.low}
+	case n.key.high == numberKind:
+		n.id = ID{Number: n.key.low}
 	case len(text) >= longLength || !utf8.Valid(text):
-		return n, errOddText
+		return errOddText
 	case d.ofIDs:
 		if err := spelling.CheckID(text); err != nil {
-			return n, fmt.Errorf("an xxid %w", err)
+			return fmt.Errorf("an xxid %w", err)
 		}
 	}
 	n.bucket, n.refused = n.id.Partition(len(d.lists)), d.Refuse != nil && d.Refuse(n.id)
-	return n, nil
+	return nil
 }
 
 func (d *Dealer) addAll(newcomers []newcomer, places []uint32) error {
-	for i := range newcomers {
-		n := &newcomers[i]
-		place, found := d.index.Load().find(n.key, n.id.Text)
-		if index := d.index.Load(); !found && slotsFor(d.count+FirstDealt) > len(index.slots) {
+	if len(newcomers) == 0 {
+		return nil
+	}
+	d.adding.Lock()
+	defer d.adding.Unlock()
+	for i := 0; i < len(newcomers) && d.fault == nil; {
+		n, index := &newcomers[i], d.index.Load()
+		place, vacancy := index.find(n.key, n.id.Text)
+		if vacancy != nil && slotsFor(d.count+FirstDealt) > index.slots() {
 			d.grow(index)
+			continue
 		}
-		if d.fault != nil {
-			break
-		}
-		if !found {
-			place = d.add(n)
+		if vacancy != nil {
+			place = d.add(n, vacancy)
 		}
 		places[n.row] = place
+		i++
 	}
 	return d.fault
 }
@@ -192,11 +190,11 @@ func (d *Dealer) addAll(newcomers []newcomer, places []uint32) error {
 // grow takes long strides while that wastes little, as each table is memory that the system must clear.
 func (d *Dealer) grow(index *dealerIndex) {
 	const fewSlots = 2 << 20
-	slots := 2 * len(index.slots)
+	slots := 2 * index.slots()
 	if slots < fewSlots && slots > 4*BlockRows*2 && 2*slots*slotBytes+d.listed < d.memory/2 {
 		slots *= 2
 	}
-	if d.fits(slots + len(index.slots)) {
+	if d.fits(slots + index.slots()) {
 		d.index.Store(index.grown(slots))
 	}
 }
@@ -208,7 +206,7 @@ func (d *Dealer) fits(slots int) bool {
 	return d.fault == nil
 }
 
-func (d *Dealer) add(n *newcomer) (place uint32) {
+func (d *Dealer) add(n *newcomer, vacancy *dealtSlot) (place uint32) {
 	list := &d.lists[n.bucket]
 	if place = list.next<<d.bucketBits | uint32(n.bucket); n.refused {
 		list, place = &d.refused, RefusedDealt<<d.bucketBits
@@ -217,7 +215,7 @@ func (d *Dealer) add(n *newcomer) (place uint32) {
 	if *chunk = appendID(*chunk, n.id); key.isLong() {
 		key.low |= uint64(list.offset+len(*chunk)-len(n.id.Text)) << 32
 	}
-	d.index.Load().put(key, place)
+	vacancy.put(key, place)
 	list.next++
 	d.count++
 	return place
@@ -225,8 +223,11 @@ func (d *Dealer) add(n *newcomer) (place uint32) {
 
 // roomIn returns a list's last chunk, which is a new one unless some bytes fit. A text that is longer than a chunk has its own.
 func (d *Dealer) roomIn(list *dealtList, bytes int) *[]byte {
-	if last := len(list.chunks) - 1; last >= 0 && len(list.chunks[last])+bytes <= chunkBytes {
-		return &list.chunks[last]
+	if list.last != nil && len(list.last)+bytes <= chunkBytes {
+		return &list.last
+	}
+	if list.last != nil {
+		list.full = append(list.full, list.last)
 	}
 	bytes = max(bytes, chunkBytes)
 	if len(d.spare) < bytes {
@@ -235,11 +236,11 @@ func (d *Dealer) roomIn(list *dealtList, bytes int) *[]byte {
 		d.listed, d.spareOffset = d.listed+len(d.spare), len(index.slabs)<<slabBits
 		index.slabs = append(index.slabs, d.spare)
 		d.index.Store(&index)
-		d.fits(len(index.slots))
+		d.fits(index.slots())
 	}
-	list.chunks, list.offset = append(list.chunks, d.spare[:0:bytes]), d.spareOffset
+	list.last, list.offset = d.spare[:0:bytes], d.spareOffset
 	d.spare, d.spareOffset = d.spare[bytes:], d.spareOffset+bytes
-	return &list.chunks[len(list.chunks)-1]
+	return &list.last
 }
 
 // Numbers returns one more than the greatest number in a bucket.
@@ -253,7 +254,7 @@ func (d *Dealer) Numbers(bucket int) int {
 func (d *Dealer) List(bucket int) [][]byte {
 	d.adding.Lock()
 	defer d.adding.Unlock()
-	return slices.Clone(d.lists[bucket].chunks)
+	return append(slices.Clone(d.lists[bucket].full), d.lists[bucket].last)
 }
 
 // AppendToList adds an id to a list.

@@ -94,3 +94,47 @@ func TestUvarintReadsEveryWidth(t *testing.T) {
 		}
 	}
 }
+
+func TestTheProcessorsProbeEqualsGos(t *testing.T) {
+	random, dealer := rand.New(rand.NewPCG(3, 4)), NewDealer(3, 1<<30)
+	texts, places := make([][]byte, dealtAtOnce), make([]uint32, dealtAtOnce)
+	for round := range 20 {
+		for row := range texts { // Numbers, short and long texts, and many that begin alike.
+			texts[row] = strconv.AppendInt([]byte("customer"[:random.IntN(9)]), random.Int64N(5000), 10)
+		}
+		var quick, plain lookup
+		index, rows := dealer.index.Load(), dealtAtOnce-100*round
+		index.setTextKeys(quick.keys[:rows], texts, true)
+		plain.keys = quick.keys
+		want := make([]uint32, rows)
+		missed, wantMissed := quick.missed[:quick.probe(index.lines, places[:rows])], plain.missed[:plain.probeInGo(index.lines, want)]
+		if !slices.Equal(places[:rows], want) || !slices.Equal(missed, wantMissed) || quick.lows != plain.lows || round > 0 && len(missed) == rows {
+			t.Fatalf("round %d: missed %d and %d of %d rows, or found others", round, len(missed), len(wantMissed), rows)
+		}
+		if err := dealer.DealTexts(texts, places); err != nil {
+			t.Fatal(err)
+		}
+	}
+}
+
+func TestLongTextsWithOneHashStayApart(t *testing.T) {
+	var pair [][]byte
+	for number, byHash := int64(1e9), map[uint64][]byte{}; pair == nil; number++ {
+		var key [1]dealtKey
+		text := strconv.AppendInt([]byte("visitor-"), number, 10)
+		if new(dealerIndex).setTextKeys(key[:], [][]byte{text}, true); byHash[key[0].low] != nil {
+			pair = [][]byte{byHash[key[0].low], text}
+		}
+		byHash[key[0].low] = text
+	}
+	dealer := NewDealer(1, 1<<30)
+	for _, order := range [][]int{{0}, {1, 0}, {0, 1}} {
+		texts, places, want := [][]byte{}, make([]uint32, len(order)), []uint32{}
+		for _, which := range order {
+			texts, want = append(texts, pair[which]), append(want, uint32(FirstDealt+which))
+		}
+		if err := dealer.DealTexts(texts, places); err != nil || !slices.Equal(places, want) {
+			t.Errorf("%q have the places %v, want %v: %v", texts, places, want, err)
+		}
+	}
+}
