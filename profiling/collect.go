@@ -33,7 +33,7 @@ type collection struct {
 // names the tag at fault. What a query has added before it fails is right, so it can stay.
 func (c *collection) collect(ctx context.Context) error {
 	if c.task.Part != nil {
-		return question.Collect(ctx, c.session, c.sets[c.task.Sets[0]].Entity, c.task.Part, c.ids)
+		return question.Collect(ctx, c.session, c.sets[c.task.Sets[0]].Entity, c.task.Part, c.ids, c.spillAt, func() error { return c.spillIfFull(ctx) })
 	}
 	if query := c.compile(ctx); query != nil {
 		switch err := c.run(ctx, query, c.task.Sets[0]); {

@@ -79,68 +79,104 @@ func (t *tallies) funnelCounter(q *question.Question) (counter, error) {
 	}, err
 }
 
-func (t *tallies) retentionCounter(r *retention.Retention, timezone string) (counter, error) {
-	walker, err := r.NewWalker(timezone)
+// historyCounter is a counter for what retention makes of a timeline.
+func (t *tallies) historyCounter(r *retention.Retention) func(retention.History, []string) error {
 	cells := 0
-	return func(timeline events.Timeline, members []string) error {
-		if history, found := walker.Walk(timeline); found {
-			cells += r.Add(&t.Whole.Retention, history)
-			for _, member := range members {
-				cells += r.Add(&t.group(member).Retention, history)
-			}
+	return func(history retention.History, members []string) error {
+		cells += r.Add(&t.Whole.Retention, history)
+		for _, member := range members {
+			cells += r.Add(&t.group(member).Retention, history)
 		}
 		if cells > retention.MaxCells {
 			return retention.ErrTooLarge
 		}
 		return nil
-	}, err
+	}
+}
+
+func (t *tallies) retentionCounter(walker *retention.Walker) counter {
+	count := t.historyCounter(walker.Retention)
+	return func(timeline events.Timeline, members []string) error {
+		if history, found := walker.Walk(timeline); found {
+			return count(history, members)
+		}
+		return nil
+	}
 }
 
 // Count walks the timelines of a share, and leaves their tally for Commit. It can be repeated.
 func (j *JourneyJob) Count(ctx context.Context, share JourneyShare) (err error) {
-	counted := &tallies{Groups: map[string]*tally{}}
-	var count counter
+	c := &shareCounter{JourneyJob: j, share: share, tallies: tallies{Groups: map[string]*tally{}}}
 	if j.Funnel != nil {
-		count, err = counted.funnelCounter(j.Question)
+		c.count, err = c.funnelCounter(j.Question)
 	} else {
-		count, err = counted.retentionCounter(j.Retention, j.Timezone)
+		c.walker, err = j.Retention.NewWalker(j.Timezone)
+		c.count = c.retentionCounter(c.walker)
 	}
-	if err != nil {
-		return err
+	if err == nil && j.Segments != nil {
+		c.segments, err = j.Segments.open(ctx, j.Shelf.URL)
 	}
-	visit, err := j.visitor(ctx, count)
 	if err != nil {
 		return err
 	}
 	if j.Kept != nil {
-		counted.Seen, err = j.visitKept(ctx, share, visit)
+		err = j.readKept(ctx, share, func(reader *events.KeptReader) error { return c.countKept(ctx, reader) })
 	} else {
 		reader := events.Reader{Shelf: j.Shelf, Written: share.All.Written, Streams: j.Streams, Property: j.Property}
-		err = reader.Visit(ctx, share.Number, visit)
+		err = reader.Visit(ctx, share.Number, c.visitor(ctx))
 	}
 	if err != nil {
 		return err
 	}
 	var encoded bytes.Buffer
-	if err := gob.NewEncoder(&encoded).Encode(counted); err != nil {
+	if err := gob.NewEncoder(&encoded).Encode(c.tallies); err != nil {
 		return err
 	}
 	return j.Shelf.Keep(ctx, share.tallyFile(), events.Section{encoded.Bytes()})
 }
 
-// visitor applies the job's segments.
-func (j *JourneyJob) visitor(ctx context.Context, count counter) (events.Visitor, error) {
-	if j.Segments == nil {
-		return func(_ ids.ID, timeline events.Timeline) error { return count(timeline, nil) }, nil
-	}
-	segments, err := j.Segments.open(ctx, j.Shelf.URL)
+// shareCounter is a share while it is counted.
+type shareCounter struct {
+	*JourneyJob
+	tallies
+	share    JourneyShare
+	count    counter
+	walker   *retention.Walker // nil for a funnel
+	segments *segmenter        // nil if the job has none
+}
+
+func (c *shareCounter) visitor(ctx context.Context) events.Visitor {
 	return func(id ids.ID, timeline events.Timeline) error {
-		members, included, err := segments.find(ctx, id)
+		members, included, err := c.segments.find(ctx, id)
 		if !included {
 			return err
 		}
-		return count(timeline, members)
-	}, err
+		return c.count(timeline, members)
+	}
+}
+
+// countKept spares retention the making of timelines, if a sheet can hold its periods.
+func (c *shareCounter) countKept(ctx context.Context, reader *events.KeptReader) error {
+	defer func() { c.Seen = reader.Seen }()
+	var sheet *retention.Sheet
+	if earliest, latest, canPour := reader.Span(); canPour && c.walker != nil {
+		sheet = c.walker.NewSheet(earliest, latest)
+	}
+	if sheet == nil {
+		return reader.Visit(ctx, c.share.Number, events.Shares, c.visitor(ctx))
+	}
+	count := c.historyCounter(c.Retention)
+	return reader.Pour(ctx, c.share.Number, events.Shares, sheet.Reset, sheet.Add, func(id ids.ID, entity int) error {
+		history, found := sheet.History(entity)
+		if !found {
+			return nil
+		}
+		members, included, err := c.segments.find(ctx, id)
+		if !included {
+			return err
+		}
+		return count(history, members)
+	})
 }
 
 func (j *JourneyJob) addTallies(ctx context.Context, shares []JourneyShare) (*tallies, error) {

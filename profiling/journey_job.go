@@ -50,6 +50,7 @@ func (q *Question) Plan(ctx context.Context, d *Definitions, store *runs.Store, 
 	if from, to := q.Scope.From, q.Scope.To; to != "" && from > to {
 		return nil, fmt.Errorf("the date range runs backwards, from %s to %s", from, to)
 	}
+	warehouse.Foresee(ctx, d.Project.Timezone, source.Limits(d.Project))
 	names, plain := d.sourcesOfForms(q.bound.Queries)
 	if !plain {
 		if names, err = q.inspect(ctx, d); err != nil {
@@ -155,7 +156,13 @@ func (j *JourneyJob) Scan(ctx context.Context, task int) (result Scanned, err er
 		flags = append(flags, watched.Flags...)
 	}
 	if j.Kept == nil {
-		result.Written, err = j.ReadEvents(ctx, events.Scanner{Session: session.Session, Entity: j.Entity, Split: task, Splits: j.Tasks}, j.Shelf)
+		const eventsShare = 8 // They are there twice while they are written.
+		shelf := j.Shelf
+		if shelf.Memory, err = session.Memory(ctx); err != nil {
+			return result, err
+		}
+		shelf.Memory /= eventsShare
+		result.Written, err = j.ReadEvents(ctx, events.Scanner{Session: session.Session, Entity: j.Entity, Split: task, Splits: j.Tasks}, shelf)
 	}
 	result.Flags = flags
 	return result, err

@@ -99,21 +99,19 @@ func (j *JourneyJob) doChore(ctx context.Context, chore int) (Scanned, error) {
 	return Scanned{}, nil
 }
 
-// visitKept returns what it has seen of a share's events.
-func (j *JourneyJob) visitKept(ctx context.Context, share JourneyShare, visit events.Visitor) (seen events.Written, err error) {
+func (j *JourneyJob) readKept(ctx context.Context, share JourneyShare, read func(*events.KeptReader) error) (err error) {
 	tables := make([]*days.Reader, len(j.Kept.Tables))
 	for number, table := range j.Kept.Tables {
 		if tables[number], err = table.open(ctx, slices.Concat(table.Layers, share.All.Layers[number]), &j.People); err != nil {
-			return seen, err
+			return err
 		}
 		defer tables[number].Close()
 	}
 	reader, err := j.KeptReader(j.Kept.Scans, func(number int) (*days.Reader, error) { return tables[number], nil })
 	if err != nil {
-		return seen, err
+		return err
 	}
-	err = reader.Visit(ctx, share.Number, events.Shares, visit)
-	return reader.Seen, err
+	return read(reader)
 }
 
 // deleteUnused leaves to the next job what it cannot delete.

@@ -64,6 +64,9 @@ func (s *Segments) open(ctx context.Context, storeURL string) (*segmenter, error
 // find reports whether an id is in the audience, and lists its members of the grouped
 // tag, or just "" if it is in none. The list is valid until the next call.
 func (s *segmenter) find(ctx context.Context, id ids.ID) (members []string, included bool, err error) {
+	if s == nil {
+		return nil, true, nil
+	}
 	partition := id.Partition(len(s.partitions))
 	if s.partitions[partition] == nil {
 		if s.partitions[partition], err = s.load(ctx, partition); err != nil {

@@ -12,6 +12,7 @@ import (
 	"github.com/winnow-project/winnow/internal/version"
 	"github.com/winnow-project/winnow/profiling/internal/sections"
 	"github.com/winnow-project/winnow/profiling/internal/source"
+	"github.com/winnow-project/winnow/profiling/internal/warehouse"
 	"github.com/winnow-project/winnow/profiling/runs"
 	"github.com/winnow-project/winnow/progress"
 )
@@ -76,6 +77,7 @@ func (d *Definitions) plan(ctx context.Context, store *runs.Store, options Optio
 		Sources:  map[string]*runs.Source{}, Entities: map[string]*runs.Entity{}, Sets: map[string]*runs.Set{},
 		Readings: map[string]*runs.Reading{}, Deliveries: d.deliveryEntities(), RecallDays: d.longestRecall(), DraftOf: options.visit,
 	}
+	warehouse.Foresee(ctx, d.Project.Timezone, source.Limits(d.Project))
 	job, err := newJob(ctx, store)
 	if err != nil {
 		return nil, err

@@ -54,11 +54,15 @@ func (r *rowReader) spill(ctx context.Context) error {
 		b := <-r.free
 		defer func() { r.free <- b }()
 	}
-	if r.ids.Size() < r.spillAt {
+	return r.spillIfFull(ctx)
+}
+
+func (c *collection) spillIfFull(ctx context.Context) error {
+	if c.ids.Size() < c.spillAt {
 		return nil
 	}
-	if err := r.write(ctx); err != nil {
-		r.lost = err
+	if err := c.write(ctx); err != nil {
+		c.lost = err
 	}
-	return r.lost
+	return c.lost
 }

@@ -14,7 +14,9 @@ func TestIDsThatOutgrowTheirMemoryAreWrittenOut(t *testing.T) {
 		"templates/plain.sql":   "SELECT repeat('u', 40) || i % 100000 AS xxid" + rows,
 		"templates/valued.sql":  "SELECT repeat('u', 40) || i % 100000 AS xxid, i % 7 AS p" + rows + " GROUP BY ALL",
 		"templates/grouped.sql": "SELECT repeat('u', 40) || i % 100000 AS xxid, 'g' || i // 1500 AS p" + rows,
-		"winnow.yaml":           "runs: {path: runs, memory: 4GB}\ntags: {plain: {template: plain}, valued: {template: valued}, grouped: {template: grouped, group: true}}",
+		"templates/did.sql":     `SELECT repeat('u', 40) || i % 100000 AS xxid, TIMESTAMP '2024-03-01' + to_seconds(i) AS "time"` + rows,
+		"winnow.yaml": "runs: {path: runs, memory: 4GB}\nfunnels: {again: {window: 2d, steps: [{template: did, name: first}, {template: did, name: second}]}}\n" +
+			"tags: {plain: {template: plain}, valued: {template: valued}, grouped: {template: grouped, group: true}, back: {funnel: again, reached: second}}",
 	}
 	ample, tight := newProject(t, content), newProject(t, content)
 	tight.edit("winnow.yaml", "4GB", "96MB")
@@ -29,6 +31,9 @@ func TestIDsThatOutgrowTheirMemoryAreWrittenOut(t *testing.T) {
 	want, got := ample.run(), tight.run()
 	if got.Sets["plain"].Count != 100_000 || len(got.Sets["grouped"].Members) != 100 {
 		t.Fatalf("there are %d ids and %d groups", got.Sets["plain"].Count, len(got.Sets["grouped"].Members))
+	}
+	if got.Sets["back"].Count != 50_000 {
+		t.Errorf("%d ids reach the funnel's second step", got.Sets["back"].Count)
 	}
 	for member, tally := range got.Sets["grouped"].Members {
 		if tally.Count != 1500 {

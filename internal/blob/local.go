@@ -80,16 +80,44 @@ func (f localFolder) Write(ctx context.Context, name string, fill func(io.Writer
 	return f.Stage(ctx, name, func(path string) error { return createFile(path, fill) })
 }
 
+// WriteExpendable is Write for a file that only saves work, and whose reader can tell if a power cut has damaged it. It waits for no disk.
+func WriteExpendable(ctx context.Context, folder Folder, name string, fill func(io.Writer) error) error {
+	local, isLocal := folder.(localFolder)
+	if !isLocal {
+		return folder.Write(ctx, name, fill)
+	}
+	dir := filepath.Dir(local.path(name))
+	if err := os.MkdirAll(dir, 0o755); err != nil {
+		return err
+	}
+	temporary := filepath.Join(dir, TemporaryPrefix+rand.Text())
+	file, err := os.Create(temporary)
+	if err != nil {
+		return err
+	}
+	if err = errors.Join(writeBuffered(file, fill), file.Close()); err == nil {
+		err = os.Rename(temporary, local.path(name))
+	}
+	if err != nil {
+		_ = os.Remove(temporary)
+	}
+	return err
+}
+
 func createFile(path string, fill func(io.Writer) error) error {
 	file, err := os.Create(path)
 	if err != nil {
 		return err
 	}
-	buffered := bufio.NewWriterSize(&eagerFile{file: file}, writeBufferBytes)
-	if err = fill(buffered); err == nil {
-		err = buffered.Flush()
+	return errors.Join(writeBuffered(&eagerFile{file: file}, fill), file.Close())
+}
+
+func writeBuffered(out io.Writer, fill func(io.Writer) error) error {
+	buffered := bufio.NewWriterSize(out, writeBufferBytes)
+	if err := fill(buffered); err != nil {
+		return err
 	}
-	return errors.Join(err, file.Close())
+	return buffered.Flush()
 }
 
 // eagerFile sends its data on to the disk as it goes, so that the final sync has little to wait for.

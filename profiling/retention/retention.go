@@ -49,6 +49,18 @@ type stretch struct{ number, period, next int64 }
 
 func (s *stretch) periodOf(time int64) int64 { return s.period + 1 + (time-s.next)>>63 }
 
+// around returns the times that the stretch knows to be in the period of one, which may be none.
+func (s *stretch) around(time int64) (from, length int64) {
+	from, end := events.StartOfStretch(s.number), events.StartOfStretch(s.number+1)
+	switch {
+	case s.number != events.StretchOf(time):
+		return 0, 0
+	case time < s.next:
+		return from, min(end, s.next) - from
+	}
+	return s.next, end - s.next
+}
+
 // NewWalker returns a walker whose periods are those of a time zone.
 func (r *Retention) NewWalker(timezone string) (*Walker, error) {
 	zone, err := events.NewZone(timezone)
@@ -73,18 +85,22 @@ func (w *Walker) Walk(timeline [][]int64) (history History, found bool) {
 		times = times[1:]
 	}
 	w.returns = slices.Grow(w.returns[:0], len(times))
-	returns, count, last := w.returns[:len(times)], 0, -1
+	returns, count, last, signs := w.returns[:len(times)], 0, -1, 0
 	for _, time := range times { // Each period is written, and kept if it is new, with no branch to mispredict.
 		known := w.stretchOf(time)
 		absolute := known.periodOf(time)
 		if known.number != events.StretchOf(time) {
 			absolute = w.periodOf(time)
 		}
-		period := max(int(absolute-cohort), last)
+		period := int(absolute - cohort)
 		returns[count] = period
-		count, last = count+int(uint(last-period)>>(bits.UintSize-1)), period
+		count, last, signs = count+int(uint((last-period)|(period-last))>>(bits.UintSize-1)), period, signs|(period-last)
 	}
-	return History{cohort, returns[:count]}, true
+	if returns = returns[:count]; signs < 0 { // The clocks were set back over midnight.
+		slices.Sort(returns)
+		returns = slices.DeleteFunc(slices.Compact(returns), func(period int) bool { return period < 0 })
+	}
+	return History{cohort, returns}, true
 }
 
 // stretchOf returns the entry that remembers a time's stretch, if any does.

@@ -108,14 +108,14 @@ func (a *absorber) copyExtent(ctx context.Context, l *openLayer, old *oldBucket)
 
 func (a *absorber) copyBlock(block *Block, old *oldBucket) error {
 	columns := a.copied.columns
-	for i, vector := range append(slices.Clip(block.Columns), block.parts) {
+	for i, vector := range block.Segment.Columns {
 		columns[i].values = resized(columns[i].values, len(block.IDs))
-		if vector.starts == nil { // The rows that it is not kept for get a value that it has.
+		if !vector.IsKey { // The rows that it is not kept for get a value that it has.
 			for row := range columns[i].values {
 				columns[i].values[row] = vector.Least
 			}
 		}
-		vector.Decode(columns[i].values)
+		block.Decode(i, columns[i].values)
 	}
 	a.findRows(block)
 	if err := a.dealIDs(block, old); err != nil {

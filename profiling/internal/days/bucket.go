@@ -2,36 +2,49 @@ package days
 
 import (
 	"context"
-	"slices"
+	"errors"
+	"hash/crc32"
+	"io"
+	"unsafe"
 
+	"github.com/winnow-project/winnow/internal/prefetch"
 	"github.com/winnow-project/winnow/profiling/internal/ids"
 )
 
 // Bucket is all rows of some ids, in no set order. Reading another into it reuses its memory.
 type Bucket struct {
 	Blocks []Block
+	Rows   int
+	// MayLackIDs is set if a row may have a number below FirstID.
+	MayLackIDs bool
 
 	ids     ids.Dictionary
 	listed  ids.Dictionary // by one layer
-	data    []byte
-	numbers []uint32 // of the rows of all blocks
-	vectors []Vector
-	stored  []Vector // of one block, by its layer's columns
-	renamed []uint32 // the numbers of one layer's ids, or none if they stay
+	data    []byte         // of the layers' sections
+	windows []window       // by segment
+	numbers []uint32       // of the rows of all blocks
+	codes   [][]byte       // likewise
+	renamed []uint32       // the numbers of one layer's ids, or none if they stay
 	values  [MaxBlockRows]int64
 }
 
 // Block is up to MaxBlockRows rows of one segment.
 type Block struct {
 	// IDs holds the number of each row's id.
-	IDs []uint32
-	// Columns are in the order of the reader's table.
-	Columns []Vector
+	IDs     []uint32
 	Segment *Segment
 	// The rows of kind k lie from Starts[k] up to Starts[k+1], in the order of the source.
 	Starts []uint16
 
-	parts Vector
+	codes [][]byte // for each column of the layer that is no key
+}
+
+// Prefetch has the processor load a column's codes while it goes on with other work.
+func (b *Block) Prefetch(column int) {
+	if v := &b.Segment.Columns[column]; !v.IsKey {
+		prefetch.Start(b.codes[v.slot])
+	}
+	prefetch.Start(unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(b.Starts))), 1))
 }
 
 // Numbers returns one more than the greatest number of an id.
@@ -47,6 +60,7 @@ func (b *Bucket) IDs() *ids.Dictionary { return &b.ids }
 func (r *Reader) Read(ctx context.Context, bucket int, into *Bucket) error {
 	into.ids.Reset()
 	into.dropBlocks()
+	into.Rows, into.MayLackIDs = 0, bucket == 0
 	for _, l := range r.layers {
 		extents, list, err := l.readBucket(ctx, bucket, &into.data)
 		if err != nil {
@@ -55,7 +69,10 @@ func (r *Reader) Read(ctx context.Context, bucket int, into *Bucket) error {
 		if into.addIDs(list, r.Hide) != nil {
 			return l.damaged(ctx)
 		}
-		for _, e := range extents {
+		for i, e := range extents {
+			if i+1 < len(extents) {
+				prefetch.Start(into.windowOf(l, extents[i+1]).holding(l, extents[i+1]))
+			}
 			if err := into.addExtent(ctx, l, e); err != nil {
 				return err
 			}
@@ -65,7 +82,7 @@ func (r *Reader) Read(ctx context.Context, bucket int, into *Bucket) error {
 }
 
 func (b *Bucket) dropBlocks() {
-	b.data, b.numbers, b.vectors, b.Blocks = b.data[:0], b.numbers[:0], b.vectors[:0], b.Blocks[:0]
+	b.data, b.numbers, b.codes, b.Blocks = b.data[:0], b.numbers[:0], b.codes[:0], b.Blocks[:0]
 }
 
 // take returns room for some items at the end of a pool. What was taken before stays where it is.
@@ -93,69 +110,90 @@ func (b *Bucket) addIDs(list []byte, hide func(ids.ID) bool) error {
 	b.ids.AddFrom(&b.listed, b.renamed[FirstID:], FirstID, b.ids.Len() == 0)
 	for i := 0; hide != nil && i < b.listed.Len(); i++ {
 		if hide(b.listed.At(uint32(i))) {
-			b.renamed[FirstID+i] = Void
+			b.renamed[FirstID+i], b.MayLackIDs = Void, true
 		}
 	}
 	return nil
+}
+
+// window is some bytes of a layer. A segment's extents follow each other, and are too small to be worth a read each.
+type window struct {
+	layer  *openLayer
+	offset int64
+	data   []byte
+}
+
+func (b *Bucket) windowOf(l *openLayer, e extent) *window {
+	number := l.segments[e.Segment].Number
+	b.windows = append(b.windows, make([]window, max(number+1-len(b.windows), 0))...)
+	return &b.windows[number]
+}
+
+// holding returns nil unless the window has all of an extent.
+func (w *window) holding(l *openLayer, e extent) []byte {
+	if start := e.offset() - w.offset; w.layer == l && start >= 0 && start+int64(e.Length) <= int64(len(w.data)) {
+		return w.data[start:][:e.Length]
+	}
+	return nil
+}
+
+func (w *window) read(ctx context.Context, l *openLayer, e extent) ([]byte, error) {
+	const enoughBytes = 8 << 10
+	if length := int(e.Length); w.holding(l, e) == nil {
+		data := resized(w.data, max(length, min(9*length/2, enoughBytes)))
+		count, err := l.file.ReadAt(data, e.offset())
+		if *w = (window{l, e.offset(), data[:count]}); err != nil && !errors.Is(err, io.EOF) {
+			return nil, err
+		}
+	}
+	if data := w.holding(l, e); data != nil && crc32.Checksum(data, castagnoli) == e.Sum {
+		return data, nil
+	}
+	return nil, l.damaged(ctx)
 }
 
 func (b *Bucket) addExtent(ctx context.Context, l *openLayer, e extent) error {
-	in, segment := input{data: take(&b.data, int(e.Length))}, l.segments[e.Segment]
-	if err := l.read(ctx, in.data, e.offset(), e.Sum); err != nil {
+	segment := l.segments[e.Segment]
+	if segment.skipsAll {
+		return nil
+	}
+	data, err := b.windowOf(l, e).read(ctx, l, e)
+	if err != nil {
 		return err
 	}
+	in := input{data: data}
 	for len(in.data) > 0 {
-		block := Block{Segment: segment, Starts: view[uint16](in.take(2 * (segment.Kinds + 1)))}
-		width := int(in.take(1)[0])
-		numbers := in.take(width * block.rows())
-		b.stored = resized(b.stored, len(segment.keys))
-		for place, key := range segment.keys {
-			if key != nil {
-				b.stored[place] = *key
-				b.stored[place].starts = block.Starts
-			}
+		block := Block{Segment: segment, Starts: view[uint16](in.take(2 * (segment.Kinds + 1))), codes: take(&b.codes, len(segment.stored))}
+		rows := int(block.Starts[segment.Kinds])
+		numbers := in.take(segment.idWidth * rows)
+		for slot := range segment.stored {
+			v := &segment.stored[slot]
+			block.codes[slot] = in.take(v.width * int(block.Starts[v.end]-block.Starts[v.first]))
 		}
-		for _, stored := range segment.stored {
-			first := int(block.Starts[stored.first])
-			b.stored[stored.place] = in.vector(int(block.Starts[stored.end]) - first)
-			b.stored[stored.place].first = first
-		}
-		if in.short || block.rows() > MaxBlockRows {
+		if in.short || rows > MaxBlockRows {
 			return l.damaged(ctx)
 		}
-		b.addBlock(l, block, numbers)
+		if block.IDs = take(&b.numbers, rows); segment.idWidth == 2 {
+			rename(block.IDs, view[uint16](numbers), b.renamed)
+		} else {
+			rename(block.IDs, view[uint32](numbers), b.renamed)
+		}
+		if segment.skipsSome {
+			b.voidSkipped(&block, l.skipped)
+		}
+		b.Blocks, b.Rows = append(b.Blocks, block), b.Rows+rows
 	}
 	return nil
 }
 
-func (block *Block) rows() int { return int(block.Starts[len(block.Starts)-1]) }
-
-func (b *Bucket) addBlock(l *openLayer, block Block, numbers []byte) {
-	block.parts = b.stored[len(b.stored)-1]
-	skipped := l.skipped[block.parts.Least : block.parts.Most+1]
-	if !slices.Contains(skipped, false) {
-		return
-	}
-	if block.IDs = take(&b.numbers, block.rows()); len(numbers) == 2*len(block.IDs) {
-		rename(block.IDs, view[uint16](numbers), b.renamed)
-	} else {
-		rename(block.IDs, view[uint32](numbers), b.renamed)
-	}
-	if slices.Contains(skipped, true) {
-		parts := b.values[:len(block.IDs)]
-		block.parts.Decode(parts)
-		for row, part := range parts {
-			if l.skipped[part] {
-				block.IDs[row] = Void
-			}
+func (b *Bucket) voidSkipped(block *Block, skipped []bool) {
+	parts := b.values[:len(block.IDs)]
+	block.Decode(len(block.Segment.Columns)-1, parts)
+	for row, part := range parts {
+		if skipped[part] {
+			block.IDs[row], b.MayLackIDs = Void, true
 		}
 	}
-	block.Columns = take(&b.vectors, len(l.columns))
-	for i, place := range l.columns {
-		block.Columns[i] = b.stored[place]
-		block.Columns[i].places = l.places[i]
-	}
-	b.Blocks = append(b.Blocks, block)
 }
 
 func rename[T code](numbers []uint32, stored []T, renamed []uint32) {

@@ -94,7 +94,7 @@ func (c Chore) write(ctx context.Context, table *Table, sources map[string]*sour
 	if err != nil {
 		return layer, err
 	}
-	err = folder.Write(ctx, layer.Name+rowsSuffix, func(out io.Writer) (err error) {
+	err = blob.WriteExpendable(ctx, folder, layer.Name+rowsSuffix, func(out io.Writer) (err error) {
 		w := newWriter(table, c.Memory, out)
 		if c.Erased != nil {
 			w.ids.Refuse = c.Erased.Has

@@ -65,9 +65,9 @@ func rowsOf(t *testing.T, table *Table, layer Layer) (rows []string) {
 		}
 		for _, block := range bucket.Blocks {
 			var columns [][]int64
-			for i, vector := range append(slices.Clip(block.Columns), block.parts) {
+			for i := range block.Segment.Columns {
 				columns = append(columns, make([]int64, len(block.IDs)))
-				vector.Decode(columns[i])
+				block.Decode(i, columns[i])
 			}
 			for row, id := range block.IDs {
 				cells := []any{id, columns[len(table.Columns)][row]}

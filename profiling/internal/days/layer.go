@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"hash/crc32"
+	"io"
 	"regexp"
 	"time"
 
@@ -15,7 +16,7 @@ import (
 )
 
 // Format is the version of a layer's files. A layer of any other format or release is made anew.
-const Format = 2
+const Format = 3
 
 // A layer holds some parts of one table in two files, which never change. Integers are little-endian.
 //
@@ -27,14 +28,15 @@ const Format = 2
 //
 // A [Segment] is the rows that were written together. Their part is a column after the table's own. The last section has
 //
-//	for each segment:  its number of kinds (2)
-//	  for each column: 1 and a vector with a value for each kind, or 0 and the first and the end of the kinds that have it (2 each)
+//	for each segment:  its number of kinds (2), and the width of an id's number (1), which is 2 or 4
+//	  for each column: 1, a [Vector]'s head and a code for each kind, or
+//	                   0, that head, and the first and the end of the kinds that have it (2 each)
 //
 // An extent is the blocks that one segment has in one bucket. A block is
 //
 //	where the rows of each kind start, and where the last ones end (2 each)
-//	the width of an id's number (1), which is 2 or 4, and that number for each row
-//	for each column that is no key: a vector with a value for each row of the kinds that have it
+//	the number of each row's id
+//	for each column that is no key: a code for each row of the kinds that have it
 const (
 	rowsSuffix   = ".rows"
 	headerSuffix = ".json"
@@ -91,7 +93,10 @@ func writeHeader(ctx context.Context, folder blob.Folder, name string, h *header
 	if err != nil {
 		return err
 	}
-	return blob.WriteFile(ctx, folder, name+headerSuffix, append(sumOf(data), data...))
+	return blob.WriteExpendable(ctx, folder, name+headerSuffix, func(out io.Writer) error {
+		_, err := out.Write(append(sumOf(data), data...))
+		return err
+	})
 }
 
 func sumOf(data []byte) []byte { return fmt.Appendf(nil, "%08x", crc32.Checksum(data, castagnoli)) }

@@ -115,20 +115,15 @@ func (l *openLayer) damaged(ctx context.Context) error {
 	return errors.Join(fmt.Errorf("%s: %w", blob.Join(l.Folder, l.Name+rowsSuffix), errDamaged), l.folder.Delete(ctx, l.Name+rowsSuffix))
 }
 
-// read fills data from an offset, and checks it.
-func (l *openLayer) read(ctx context.Context, data []byte, offset int64, sum uint32) error {
-	_, err := l.file.ReadAt(data, offset)
-	if errors.Is(err, io.EOF) || err == nil && crc32.Checksum(data, castagnoli) != sum {
-		return l.damaged(ctx)
-	}
-	return err
-}
-
 // readSection takes its memory from a pool.
 func (l *openLayer) readSection(ctx context.Context, number int, pool *[]byte) ([]byte, error) {
 	s := l.Sections[number]
 	data := take(pool, int(s.Length))
-	return data, l.read(ctx, data, s.Offset, s.Sum)
+	_, err := l.file.ReadAt(data, s.Offset)
+	if errors.Is(err, io.EOF) || err == nil && crc32.Checksum(data, castagnoli) != s.Sum {
+		return nil, l.damaged(ctx)
+	}
+	return data, err
 }
 
 // readBucket returns a bucket's extents, and the list of its ids.
@@ -147,12 +142,13 @@ type Segment struct {
 	// Number is its place in Reader.Segments.
 	Number int
 	Kinds  int
-	// Keys has a vector with a value for each kind, or nil, for each column of the reader's table.
-	Keys []*Vector
+	// Columns are those of the reader's table, and then the parts.
+	Columns []Vector
 
-	// These are by the layer's columns.
-	keys   []*Vector
-	stored []storedColumn
+	idWidth int
+	stored  []Vector // the layer's columns that are no keys
+	// Of the parts that its rows may be of, some or all are skipped.
+	skipsSome, skipsAll bool
 }
 
 // Segments returns those that blocks may be of.
@@ -163,21 +159,22 @@ func (r *Reader) readSegments(ctx context.Context, l *openLayer) error {
 	if err != nil {
 		return err
 	}
-	in := input{data: data}
+	in, vectors := input{data: data}, make([]Vector, len(l.Table.Columns)+1)
 	for len(in.data) > 0 {
-		s := &Segment{Number: len(r.segments), Kinds: in.uint16(), keys: make([]*Vector, len(l.Table.Columns)+1)}
-		for place := range s.keys {
-			if isKey := in.take(1)[0] == 1; isKey {
-				s.keys[place] = new(in.vector(s.Kinds))
-			} else {
-				s.stored = append(s.stored, storedColumn{place, in.uint16(), in.uint16()})
+		s := &Segment{Number: len(r.segments), Kinds: in.uint16(), idWidth: int(in.take(1)[0])}
+		for place := range vectors {
+			if vectors[place] = in.vector(s.Kinds); !vectors[place].IsKey {
+				vectors[place].slot = len(s.stored)
+				s.stored = append(s.stored, vectors[place])
 			}
 		}
 		for i, place := range l.columns {
-			if s.Keys = append(s.Keys, s.keys[place]); s.Keys[i] != nil {
-				s.Keys[i].places = l.places[i]
-			}
+			s.Columns = append(s.Columns, vectors[place])
+			s.Columns[i].places = l.places[i]
 		}
+		parts := vectors[len(vectors)-1]
+		skipped := l.skipped[parts.Least : parts.Most+1]
+		s.Columns, s.skipsSome, s.skipsAll = append(s.Columns, parts), slices.Contains(skipped, true), !slices.Contains(skipped, false)
 		r.segments, l.segments = append(r.segments, s), append(l.segments, s)
 	}
 	if in.short {

@@ -11,54 +11,40 @@ import (
 // Null is the value of a column where SQL has NULL.
 const Null = math.MinInt64
 
-// A vector is stored as codes of equal width. Code 0 is Null, and code c is least + (c-1) × step. Integers are little-endian.
-//
-//	least (8 bytes), most (8), step (4), whether any is Null (1), width (1), then 1, 2, 4 or 8 bytes for each value
-//
-// One that has the same value throughout, as a partition's day has, takes the width 0.
-const (
-	mostOffset      = 8
-	stepOffset      = mostOffset + 8
-	nullsOffset     = stepOffset + 4
-	widthOffset     = nullsOffset + 1
-	vectorHeadBytes = widthOffset + 1
-
-	// secondStep is for times in microseconds that are all whole seconds.
-	secondStep = 1_000_000
-)
+// secondStep is for times in microseconds that are all whole seconds.
+const secondStep = 1_000_000
 
 var littleEndian = binary.LittleEndian
 
-// Vector is one column of a Block, or a key of a Segment. The value of a text is its place in Reader.Texts.
+// Vector is one column of a Segment. The value of a text is its place in Reader.Texts.
+//
+// It is stored as codes of equal width. Code 0 is Null, and code c is Least + (c-1) × step. One that has the same
+// value throughout, as a partition's day has, takes the width 0. Its head is
+//
+//	Least (8 bytes), Most (8), step (4), HasNulls (1), width (1)
 type Vector struct {
 	// Least and Most bound the values that are not Null, though no row need have them. These three say nothing about a text.
 	Least, Most int64
 	HasNulls    bool
+	// A key has a code for each kind. Blocks have the codes of any other column, for the kinds from first up to end.
+	IsKey bool
 
-	step   int64
-	width  int
-	codes  []byte
-	places []int64 // for a text, by its number in the layer
-	// In a block, a key has a code for each kind, whose rows begin at starts. Another column has codes from the row first on.
-	starts []uint16
-	first  int
+	step       int64
+	width      int
+	codes      []byte
+	first, end int
+	slot       int     // among the codes of a block
+	places     []int64 // for a text, by its number in the layer
 }
 
-// boundsOf leaves Null out of least. It seldom meets a new bound, so its one branch is well predicted.
+// boundsOf leaves Null out of least.
 func boundsOf(values []int64) (least, most int64, hasNulls bool) {
-	if len(values) == 0 {
-		return Null, Null, false
-	}
-	least, span := values[0], uint64(0)
+	least, most = math.MaxInt64, Null
 	for _, value := range values {
-		if uint64(value-least) > span {
-			most = max(least+int64(span), value)
-			least = min(least, value)
-			span = uint64(most - least)
-		}
+		least, most = min(least, value), max(most, value)
 	}
-	if most = least + int64(span); least != Null {
-		return least, most, false
+	if least != Null || most == Null {
+		return min(least, most), most, least == Null
 	}
 	below := int64(math.MaxInt64) // One less than Null is the greatest integer.
 	for _, value := range values {
@@ -67,52 +53,63 @@ func boundsOf(values []int64) (least, most int64, hasNulls bool) {
 	return below + 1, most, true
 }
 
-// appendVector spoils the values.
-func appendVector(data []byte, values []int64) []byte {
-	least, most, hasNulls := boundsOf(values)
-	span, step, nulls := uint64(most-least), uint64(1), byte(0)
-	if span >= secondStep && !slices.ContainsFunc(values, func(value int64) bool { return value%secondStep != 0 && value != Null }) {
-		step = secondStep
-	}
-	width := 1 << bits.Len(uint(bits.Len64(span/step+1)-1)/8)
-	if hasNulls {
-		nulls = 1
-	}
-	if most == Null || least == most && !hasNulls {
-		width = 0
-	}
-	data = littleEndian.AppendUint64(littleEndian.AppendUint64(data, uint64(least)), uint64(most))
-	data = append(littleEndian.AppendUint32(data, uint32(step)), nulls, byte(width))
-	base := least - 1
-	if width > 0 && (step > 1 || hasNulls) {
-		base = 0
-		toCodes(values, least, step > 1)
-	}
-	data, codes := extend(data, len(values)*width)
-	switch width {
-	case 1:
-		narrow(view[uint8](codes), values, base)
-	case 2:
-		narrow(view[uint16](codes), values, base)
-	case 4:
-		narrow(view[uint32](codes), values, base)
-	case 8:
-		narrow(view[uint64](codes), values, base)
-	}
-	return data
+// stride divides a multiple of its step by one multiplication. Any other number gives more than a quotient can be.
+type stride struct {
+	step    int64
+	inverse uint64 // of the step's odd factor, modulo 2⁶⁴
 }
 
-func toCodes(values []int64, least int64, inSeconds bool) {
-	for i, value := range values {
-		code := uint64(value - least)
-		if inSeconds {
-			code /= secondStep
-		}
-		if code++; value == Null {
-			code = 0
-		}
-		values[i] = int64(code)
+// strides suit times in whole seconds and in milliseconds, and any values.
+var strides = [...]stride{{secondStep, 0x790FB65668C26139}, {1000, 0x1CAC083126E978D5}, {1, 1}}
+
+// encodeVector makes codes for some rows in the memory of room, and sets that of each value's target.
+func encodeVector(values []int64, targets []uint32, room []byte, rows int) (v Vector, codes []byte) {
+	v.Least, v.Most, v.HasNulls = boundsOf(values)
+	if v.step = 1; v.Most == Null || v.Least == v.Most && !v.HasNulls {
+		return v, room[:0]
 	}
+	for _, s := range strides {
+		const sampled = 16
+		if slices.ContainsFunc(values[:min(sampled, len(values))], func(value int64) bool { return value != Null && uint64(value-v.Least)%uint64(s.step) != 0 }) {
+			continue
+		}
+		v.step, v.width = s.step, 1<<bits.Len(uint(bits.Len64(uint64(v.Most-v.Least)/uint64(s.step)+1)-1)/8)
+		var codeBits uint64
+		switch room = resized(room, rows*v.width); v.width {
+		case 1:
+			codeBits = scatter(view[uint8](room), values, targets, v.Least, s)
+		case 2:
+			codeBits = scatter(view[uint16](room), values, targets, v.Least, s)
+		case 4:
+			codeBits = scatter(view[uint32](room), values, targets, v.Least, s)
+		default:
+			codeBits = scatter(view[uint64](room), values, targets, v.Least, s)
+		}
+		if codeBits <= math.MaxUint64/uint64(s.step) {
+			break
+		}
+	}
+	return v, room
+}
+
+// scatter returns all bits that the codes have before they are narrowed.
+//
+//go:noinline
+func scatter[T code](codes []T, values []int64, targets []uint32, least int64, s stride) (codeBits uint64) {
+	rotation := -bits.TrailingZeros64(uint64(s.step))
+	for row, target := range targets[:len(values)] {
+		steps, one := bits.RotateLeft64(uint64(values[row]-least)*s.inverse, rotation), T(1)
+		if values[row] == Null {
+			steps, one = 0, 0
+		}
+		codes[target], codeBits = T(steps)+one, codeBits|steps
+	}
+	return codeBits
+}
+
+func (v *Vector) appendHead(data []byte) []byte {
+	data = littleEndian.AppendUint64(littleEndian.AppendUint64(data, uint64(v.Least)), uint64(v.Most))
+	return append(littleEndian.AppendUint32(data, uint32(v.step)), byte(oneIf(v.HasNulls)), byte(v.width))
 }
 
 // extend returns items with room for some more, which may hold anything, and that room.
@@ -137,13 +134,6 @@ func view[T code | extent](data []byte) []T {
 	return unsafe.Slice((*T)(unsafe.Pointer(unsafe.SliceData(data))), len(data)/int(unsafe.Sizeof(item)))
 }
 
-func narrow[T code](codes []T, values []int64, base int64) {
-	codes = codes[:len(values)]
-	for i, value := range values {
-		codes[i] = T(value - base)
-	}
-}
-
 // input is stored bytes that are being taken apart. Once it has ended too soon, it gives zeros.
 type input struct {
 	data  []byte
@@ -162,51 +152,59 @@ func (in *input) take(count int) []byte {
 
 func (in *input) uint16() int { return int(littleEndian.Uint16(in.take(2))) }
 
-func (in *input) vector(values int) Vector {
-	head := in.take(vectorHeadBytes)
-	width := int(head[widthOffset])
-	return Vector{
-		Least: int64(littleEndian.Uint64(head)), Most: int64(littleEndian.Uint64(head[mostOffset:])), HasNulls: head[nullsOffset] != 0,
-		step: int64(littleEndian.Uint32(head[stepOffset:])), width: width, codes: in.take(values * width),
+func (in *input) vector(kinds int) (v Vector) {
+	v.IsKey = in.take(1)[0] == 1
+	v.Least, v.Most = int64(littleEndian.Uint64(in.take(8))), int64(littleEndian.Uint64(in.take(8)))
+	v.step, v.HasNulls, v.width = int64(littleEndian.Uint32(in.take(4))), in.take(1)[0] != 0, int(in.take(1)[0])
+	if v.IsKey {
+		v.codes = in.take(kinds * v.width)
+	} else {
+		v.first, v.end = in.uint16(), in.uint16()
+	}
+	return v
+}
+
+// DecodeKey fills values, which has an item for each kind.
+func (v *Vector) DecodeKey(values []int64) { v.decode(v.codes, values) }
+
+// Decode fills values, which has an item for each of the block's rows. It leaves alone some of the rows that a column is not kept for.
+func (b *Block) Decode(column int, values []int64) {
+	v := &b.Segment.Columns[column]
+	switch {
+	case v.width == 0:
+		v.decode(nil, values)
+	case !v.IsKey:
+		v.decode(b.codes[v.slot], values[b.Starts[v.first]:b.Starts[v.end]])
+	default:
+		var byKind [MaxKinds]int64
+		v.DecodeKey(byKind[:b.Segment.Kinds])
+		for kind, end := range b.Starts[1:] {
+			run := values[b.Starts[kind]:end]
+			for row := range run {
+				run[row] = byKind[kind]
+			}
+		}
 	}
 }
 
-// Decode fills values, which has an item for each row of the block or each kind of the segment.
-// It leaves alone some of the rows that a column is not kept for.
-func (v *Vector) Decode(values []int64) {
-	if v.width == 0 {
-		value, _ := v.Constant()
-		for row := range values {
-			values[row] = value
-		}
-		return
-	}
-	if v.starts == nil {
-		v.decodeCodes(values[v.first:][:len(v.codes)/v.width])
-		return
-	}
-	var byKind [MaxKinds]int64
-	v.decodeCodes(byKind[:len(v.starts)-1])
-	for kind, end := range v.starts[1:] {
-		run := values[v.starts[kind]:end]
-		for row := range run {
-			run[row] = byKind[kind]
-		}
-	}
-}
-
-func (v *Vector) decodeCodes(decoded []int64) {
+func (v *Vector) decode(codes []byte, decoded []int64) {
 	switch v.width {
+	case 0:
+		for row := range decoded {
+			decoded[row] = v.Least
+		}
 	case 1:
-		decode(v, view[uint8](v.codes), decoded)
+		decode(v, view[uint8](codes), decoded)
 	case 2:
-		decode(v, view[uint16](v.codes), decoded)
+		decode(v, view[uint16](codes), decoded)
 	case 4:
-		decode(v, view[uint32](v.codes), decoded)
+		decode(v, view[uint32](codes), decoded)
 	case 8:
-		decode(v, view[uint64](v.codes), decoded)
+		decode(v, view[uint64](codes), decoded)
 	}
-	v.placeTexts(decoded)
+	if v.Most != Null {
+		v.placeTexts(decoded)
+	}
 }
 
 func decode[T code](v *Vector, codes []T, values []int64) {
@@ -234,9 +232,10 @@ func (v *Vector) Constant() (value int64, found bool) {
 	return v.Least, v.width == 0
 }
 
-// Coded returns, for a vector with few values but more than one, the value of each code and the code of each row.
-// It is not for a block's key, or for a column that is kept only for some rows.
-func (v *Vector) Coded(room *[MaxCodes]int64) (values []int64, codes []byte) {
+// Coded returns, for a column with few values but more than one, the value of each code and the code of each row.
+// It is not for a key, or for a column that is kept only for some rows.
+func (b *Block) Coded(column int, room *[MaxCodes]int64) (values []int64, codes []byte) {
+	v := &b.Segment.Columns[column]
 	if v.width != 1 {
 		return nil, nil
 	}
@@ -245,7 +244,7 @@ func (v *Vector) Coded(room *[MaxCodes]int64) (values []int64, codes []byte) {
 		values = append(values, v.Least+int64(code)*v.step)
 	}
 	v.placeTexts(values[1:])
-	return values, v.codes
+	return values, b.codes[v.slot]
 }
 
 // IsText reports whether the values are those of texts.

@@ -107,11 +107,17 @@ func FuzzReadBlocks(f *testing.F) {
 	f.Add(data[:packBlock(data, 1, []event{{7, 1 << 50}, {ids.TextKey(0), 3}})])
 	f.Fuzz(func(t *testing.T, data []byte) {
 		reader := &Reader{Streams: 2}
+		reader.begin(1<<16, reader.Streams)
 		if reader.readBlocks(data, []uint32{reader.entities.Add(xxid.Parse([]byte("a")))}) != nil {
 			return
 		}
-		if reader.group(reader.entities.Len() * reader.Streams); int(reader.bounds[len(reader.bounds)-1]) != len(reader.times) {
-			t.Errorf("the lists end at %v, and there are %d events", reader.bounds, len(reader.times))
+		unvisited := len(slices.Concat(reader.piles...))
+		must(t, reader.visit(0, reader.entities.Len(), reader.Streams, reader.entities.At, func(_ ids.ID, timeline Timeline) error {
+			unvisited -= len(timeline[0]) + len(timeline[1])
+			return nil
+		}))
+		if unvisited != 0 {
+			t.Errorf("%d events are in no timeline", unvisited)
 		}
 	})
 }

@@ -3,8 +3,11 @@ package events
 import (
 	"errors"
 	"math"
+	"math/bits"
 	"slices"
+	"unsafe"
 
+	"github.com/winnow-project/winnow/internal/prefetch"
 	"github.com/winnow-project/winnow/profiling/internal/ids"
 )
 
@@ -14,75 +17,94 @@ type Timeline [][]int64
 // Visitor is called for an entity. What it is given is valid until it returns.
 type Visitor func(ids.ID, Timeline) error
 
-// grouper makes timelines of events whose entities are numbered from 0.
+// grouper makes timelines of events whose entities are numbered from 0. It deals the entities out to piles
+// by the low bits of their numbers, so that each pile is then sorted within the processor's cache.
 type grouper struct {
-	// For each event as it was read: its time, and its list, which is entity*streams + stream.
-	times []int64
-	lists []uint32
-	// The times list by list, and where each list starts and the last one ends.
+	piles    [][]listedTime
+	pileBits uint
+	width    uint32 // how many lists a timeline has
+	// These are for one pile: its times list by list, where each list starts and the last one ends, and each list's last time.
 	grouped []int64
 	bounds  []uint32
+	last    []int64
 }
 
-// visit passes over the entities before first, and counts the events of the others.
-func (g *grouper) visit(first, entities, streams int, property Property, idOf func(entity uint32) ids.ID, visit Visitor) (seen Written, err error) {
-	if max(len(g.times), entities) > math.MaxUint32/max(MaxStreams, property.lists(streams)) {
-		return seen, errors.New("a few ids have over a hundred million events between them; is xxid the right column?")
+// listedTime is a time, or a value, in one of a pile's lists. Those of an entity lie together.
+type listedTime struct {
+	time int64
+	list uint32
+}
+
+// begin prepares for about some events.
+func (g *grouper) begin(events, width int) {
+	const pileEvents, mostPileBits = 16 << 10, 8
+	g.pileBits, g.width = uint(min(bits.Len(uint(events/pileEvents)), mostPileBits)), uint32(width)
+	g.piles = slices.Grow(g.piles[:0], 1<<g.pileBits)[:1<<g.pileBits]
+	for i, pile := range g.piles {
+		g.piles[i] = slices.Grow(pile[:0], events>>g.pileBits)
 	}
-	lists := property.lists(streams)
-	inOrder := g.group(entities * lists)
-	timeline := make(Timeline, lists)
-	seen.Latest = math.MinInt64
-	for entity := first; entity < entities; entity++ {
-		bounds := g.bounds[entity*lists:][:lists+1]
-		if bounds[0] == bounds[lists] {
-			continue
+}
+
+// add puts some times in one list of their entities.
+func (g *grouper) add(entities []uint32, times []int64, list uint32) {
+	const atOnce, bytesAhead = 64, 256
+	var ahead [atOnce]uintptr // The processor does not foresee so many streams of writes.
+	piles, shift, width := g.piles, g.pileBits&31, g.width
+	for len(entities) > 0 {
+		some := entities[:min(atOnce, len(entities))]
+		for i, time := range times[:len(some)] {
+			pile := &piles[int(some[i])&(len(piles)-1)]
+			*pile = append(*pile, listedTime{time, some[i]>>shift*width + list})
+			ahead[i%atOnce] = uintptr(unsafe.Pointer(&(*pile)[len(*pile)-1])) + bytesAhead
 		}
-		for list := range timeline {
-			if timeline[list] = g.grouped[bounds[list]:bounds[list+1]]; !inOrder && lists == streams {
-				sortTimes(timeline[list])
+		prefetch.Lines(ahead[:len(some)])
+		entities, times = entities[len(some):], times[len(some):]
+	}
+}
+
+// visit passes over the entities before first.
+func (g *grouper) visit(first, entities, streams int, idOf func(entity uint32) ids.ID, visit Visitor) error {
+	lists, inPile := int(g.width), entities>>g.pileBits+1
+	timeline := make(Timeline, lists)
+	for number, pile := range g.piles {
+		if max(len(pile), inPile) > math.MaxUint32/max(MaxStreams, lists) {
+			return errors.New("a few ids have over a hundred million events between them; is xxid the right column?")
+		}
+		inOrder := g.group(pile, inPile*lists)
+		for entity, bounds := number, g.bounds; entity < entities; entity, bounds = entity+len(g.piles), bounds[lists:] {
+			if bounds[0] == bounds[lists] || entity < first {
+				continue
+			}
+			for list := range timeline {
+				if timeline[list] = g.grouped[bounds[list]:bounds[list+1]]; !inOrder && lists == streams {
+					sortTimes(timeline[list])
+				}
+			}
+			if err := visit(idOf(uint32(entity)), timeline); err != nil {
+				return err
 			}
 		}
-		seen.Events += int64(bounds[streams] - bounds[0])
-		seen.Latest = max(seen.Latest, timeline.Latest(streams))
-		if err := visit(idOf(uint32(entity)), timeline); err != nil {
-			return seen, err
-		}
 	}
-	return seen, nil
-}
-
-// Latest returns the time of the newest event of a timeline that has some streams.
-func (t Timeline) Latest(streams int) int64 {
-	latest := int64(math.MinInt64)
-	for _, times := range t[:streams] {
-		if len(t) == streams { // They are sorted.
-			times = times[max(len(times)-1, 0):]
-		}
-		for _, time := range times {
-			latest = max(latest, time)
-		}
-	}
-	return latest
+	return nil
 }
 
 // group is a counting sort, which keeps each list in the order of its source. It reports whether that is the order of time.
-func (g *grouper) group(lists int) (inOrder bool) {
-	g.bounds, g.grouped = slices.Grow(g.bounds[:0], lists+1)[:lists+1], slices.Grow(g.grouped[:0], len(g.times))[:len(g.times)]
+func (g *grouper) group(pile []listedTime, lists int) (inOrder bool) {
+	g.bounds, g.last = slices.Grow(g.bounds[:0], lists+1)[:lists+1], slices.Grow(g.last[:0], lists)[:lists]
+	g.grouped = slices.Grow(g.grouped[:0], len(pile))[:len(pile)]
 	clear(g.bounds)
-	ends, grouped, times := g.bounds[1:], g.grouped, g.times[:len(g.lists)]
-	previous, signs := earliestTime, int64(0)
-	for i, list := range g.lists {
-		ends[list]++
-		previous, signs = times[i], signs|(times[i]-previous)
+	ends, grouped, last, signs := g.bounds[1:], g.grouped, g.last[:len(g.bounds)-1], int64(0)
+	for _, event := range pile {
+		ends[event.list]++
 	}
 	var start uint32
 	for list, count := range ends {
-		ends[list], start = start, start+count
+		ends[list], last[list], start = start, earliestTime, start+count
 	}
-	for i, list := range g.lists {
-		end := ends[list]
-		grouped[end], ends[list] = times[i], end+1
+	for _, event := range pile {
+		end := ends[event.list]
+		signs |= event.time - last[event.list]
+		grouped[end], ends[event.list], last[event.list] = event.time, end+1, event.time
 	}
 	return signs >= 0
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"math"
 	"math/bits"
 	"slices"
 	"sync"
@@ -68,6 +69,7 @@ type KeptReader struct {
 	Seen Written
 
 	*keptBench
+	judges []*merge.Judge // by scan
 }
 
 // keptBench is the memory for one bucket.
@@ -78,6 +80,7 @@ type keptBench struct {
 	// With several tables, entities numbers the ids of all.
 	entities                ids.Dictionary
 	blockTimes, blockValues [days.MaxBlockRows]int64
+	sifted                  [days.MaxBlockRows]uint32
 }
 
 var (
@@ -87,33 +90,73 @@ var (
 
 // Visit calls visit for each entity in the share-th of some shares of the buckets.
 func (r *KeptReader) Visit(ctx context.Context, share, shares int, visit Visitor) error {
-	r.keptBench = keptBenches.Get().(*keptBench)
-	defer keptBenches.Put(r.keptBench)
-	judges := make([]*merge.Judge, len(r.Scans))
-	for i, scan := range r.Scans {
-		judges[i] = scan.Rule.Judge(r.Tables[scan.Table].Table(), r.Tables[scan.Table], 0)
-	}
-	buckets := r.Tables[r.Scans[0].Table].Table().Buckets
-	for bucket := share * buckets / shares; bucket < (share+1)*buckets/shares; bucket++ {
-		if err := r.load(ctx, bucket, judges); err != nil {
+	return r.eachBucket(share, shares, func(bucket int) error {
+		if err := r.load(ctx, bucket); err != nil {
 			return err
 		}
 		numbers, idOf := r.bucket.Numbers(), r.bucket.ID
 		if len(r.Tables) > 1 {
 			numbers, idOf = days.FirstID+r.entities.Len(), func(number uint32) ids.ID { return r.entities.At(number - days.FirstID) }
 		}
-		seen, err := r.visit(days.FirstID, numbers, r.Streams, r.Property, idOf, visit)
-		if err != nil {
+		return r.visit(days.FirstID, numbers, r.Streams, idOf, visit)
+	})
+}
+
+// Span returns times between which all events lie. It reports false unless the reader can Pour.
+func (r *KeptReader) Span() (earliest, latest int64, canPour bool) {
+	earliest, latest = endOfTime, earliestTime
+	for _, scan := range r.Scans {
+		table := r.Tables[scan.Table]
+		for _, segment := range table.Segments() {
+			if v := &segment.Columns[slices.Index(table.Table().Columns, scan.Time)]; v.Most != days.Null {
+				earliest, latest = min(earliest, max(v.Least, earliestTime)-Day), max(latest, min(v.Most, endOfTime)+Day)
+			}
+		}
+	}
+	return earliest, latest, len(r.Tables) == 1 && earliest < latest
+}
+
+// Pour is Visit for those who need no timelines. For each bucket it calls begin with the number of its entities,
+// then add with the events of one stream after another, in no set order, and then visit for each entity.
+func (r *KeptReader) Pour(ctx context.Context, share, shares int, begin func(entities int), add adder, visit func(ids.ID, int) error) error {
+	return r.eachBucket(share, shares, func(bucket int) error {
+		err := r.Tables[r.Scans[0].Table].Read(ctx, bucket, &r.bucket)
+		begin(r.bucket.Numbers())
+		for stream := range r.Streams {
+			for scan := range r.Scans {
+				if bit := slices.Index(r.Scans[scan].Streams, stream); bit >= 0 && err == nil {
+					err = r.addScan(scan, 1<<bit, add)
+				}
+			}
+		}
+		for number := days.FirstID; number < r.bucket.Numbers() && err == nil; number++ {
+			err = visit(r.bucket.ID(uint32(number)), number)
+		}
+		return err
+	})
+}
+
+// adder takes some times, each for one list of an entity.
+type adder = func(entities []uint32, times []int64, list uint32)
+
+func (r *KeptReader) eachBucket(share, shares int, read func(bucket int) error) error {
+	r.keptBench, r.judges = keptBenches.Get().(*keptBench), r.judges[:0]
+	defer keptBenches.Put(r.keptBench)
+	for _, scan := range r.Scans {
+		r.judges = append(r.judges, scan.Rule.Judge(r.Tables[scan.Table].Table(), r.Tables[scan.Table], 0))
+	}
+	buckets := r.Tables[r.Scans[0].Table].Table().Buckets
+	for bucket := share * buckets / shares; bucket < (share+1)*buckets/shares; bucket++ {
+		if err := read(bucket); err != nil {
 			return err
 		}
-		r.Seen = r.Seen.Plus(seen)
 	}
 	return nil
 }
 
-func (r *KeptReader) load(ctx context.Context, bucket int, judges []*merge.Judge) error {
+func (r *KeptReader) load(ctx context.Context, bucket int) error {
 	r.entities.Reset()
-	r.times, r.lists = r.times[:0], r.lists[:0]
+	r.piles = r.piles[:0]
 	for number, table := range r.Tables {
 		if err := table.Read(ctx, bucket, &r.bucket); err != nil {
 			return err
@@ -121,16 +164,14 @@ func (r *KeptReader) load(ctx context.Context, bucket int, judges []*merge.Judge
 		if len(r.Tables) > 1 {
 			r.rename()
 		}
-		rows := 0
-		for _, block := range r.bucket.Blocks {
-			rows += len(block.IDs)
+		if len(r.piles) == 0 {
+			r.begin(r.bucket.Rows, r.Property.lists(r.Streams))
 		}
-		r.times, r.lists = slices.Grow(r.times, rows), slices.Grow(r.lists, rows)
 		for i, scan := range r.Scans {
 			if scan.Table != number {
 				continue
 			}
-			if err := r.addScan(&scan, judges[i], bucket == 0); err != nil {
+			if err := r.addScan(i, math.MaxUint64, r.add); err != nil {
 				return err
 			}
 		}
@@ -153,92 +194,83 @@ func (r *KeptReader) rename() {
 	}
 }
 
-// addScan takes the blocks in order of time, which leaves little to sort.
-func (r *KeptReader) addScan(scan *KeptScan, judge *merge.Judge, mayLackIDs bool) error {
-	column, blocks := slices.Index(r.Tables[scan.Table].Table().Columns, scan.Time), r.bucket.Blocks
-	slices.SortFunc(blocks, func(a, b days.Block) int { return cmp.Compare(a.Columns[column].Least, b.Columns[column].Least) })
-	valueColumn := slices.Index(r.Tables[scan.Table].Table().Columns, scan.Value)
-	var timeLists, valueLists [ids.MaskBits + 1]uint32
-	for bit, stream := range scan.Streams {
-		timeLists[bit], valueLists[bit] = uint32(stream), uint32(r.Streams+stream)
-	}
+// addScan adds the streams of a scan that have a bit in wanted. It takes the blocks in order of time, which leaves little to sort.
+func (r *KeptReader) addScan(number int, wanted uint64, add adder) error {
+	scan, blocks := &r.Scans[number], r.bucket.Blocks
+	columns := r.Tables[scan.Table].Table().Columns
+	column, valueColumn := slices.Index(columns, scan.Time), slices.Index(columns, scan.Value)
+	slices.SortFunc(blocks, func(a, b days.Block) int {
+		return cmp.Compare(a.Segment.Columns[column].Least, b.Segment.Columns[column].Least)
+	})
 	for i := range blocks {
-		masks, vector := judge.RowMasks(&blocks[i], &r.Bench), &blocks[i].Columns[column]
-		if len(masks) == 0 {
+		block := &blocks[i]
+		blocks[min(i+2, len(blocks)-1)].Prefetch(column)
+		runs := r.judges[number].Runs(block, &r.Bench)
+		if len(runs) == 0 {
 			continue
 		}
-		times, numbers := r.blockTimes[:len(masks)], blocks[i].IDs
-		vector.Decode(times)
-		isPlain := !vector.HasNulls && vector.Least >= earliestTime && vector.Most < min(r.End, endOfTime)-Day
-		if !isPlain || mayLackIDs {
-			if err := r.sift(numbers, times, masks, scan.Zoneless); err != nil {
+		if block.Decode(column, r.blockTimes[:len(block.IDs)]); valueColumn >= 0 {
+			block.Decode(valueColumn, r.blockValues[:len(block.IDs)])
+		}
+		for _, run := range runs {
+			if run.Tags&wanted == 0 {
+				continue
+			}
+			numbers, err := r.eventsOf(block, run, &block.Segment.Columns[column], scan.Zoneless, run.Tags&-run.Tags&wanted != 0)
+			if err != nil {
 				return err
 			}
-		} else if scan.Zoneless {
-			r.Zone.toInstants(times)
-		}
-		if valueColumn >= 0 {
-			blocks[i].Columns[valueColumn].Decode(r.blockValues[:len(masks)])
-		}
-		for {
-			if valueColumn >= 0 {
-				r.add(numbers, r.blockValues[:], masks, &valueLists)
+			for tags := run.Tags & wanted; tags != 0; tags &= tags - 1 {
+				stream := scan.Streams[bits.TrailingZeros64(tags)]
+				if add(numbers, r.blockTimes[run.Start:], uint32(stream)); valueColumn >= 0 {
+					add(numbers, r.blockValues[run.Start:], uint32(r.Streams+stream))
+				}
+				r.Seen.Events += int64(len(numbers))
 			}
-			if !r.add(numbers, times, masks, &timeLists) {
-				break
-			}
-			dropFirstBits(masks)
 		}
 	}
 	return nil
 }
 
-// sift clears the masks of the rows that are no events, and makes instants of the others' times.
-func (r *KeptReader) sift(numbers []uint32, times []int64, masks []uint64, zoneless bool) error {
+// eventsOf returns the ids' numbers of a run's events, and leaves their times as instants at the run's start.
+// A run that has several streams counts as skipped only for the first.
+func (r *KeptReader) eventsOf(block *days.Block, run merge.Run, bounds *days.Vector, zoneless, isFirst bool) (numbers []uint32, err error) {
+	numbers, times := block.IDs[run.Start:run.End], r.blockTimes[run.Start:run.End]
+	if r.bucket.MayLackIDs || bounds.HasNulls || bounds.Least < earliestTime || bounds.Most >= min(r.End, endOfTime)-Day {
+		var skipped int64
+		if numbers, skipped, err = r.sift(numbers, times, r.blockValues[run.Start:], zoneless); isFirst {
+			r.Seen.Skipped += skipped
+		}
+	} else if zoneless {
+		r.Zone.toInstants(times)
+	}
+	if len(numbers) > 0 && r.Seen.Events == 0 {
+		r.Seen.Latest = times[0]
+	}
+	if len(numbers) > 0 && bounds.Most > r.Seen.Latest-Day {
+		r.Seen.Latest = max(r.Seen.Latest, slices.Max(times[:len(numbers)]))
+	}
+	return numbers, err
+}
+
+// sift moves to the front the times and the values of the rows that are events.
+func (r *KeptReader) sift(numbers []uint32, times, values []int64, zoneless bool) (sifted []uint32, skipped int64, err error) {
+	sifted = r.sifted[:0]
 	for row, time := range times {
 		switch {
-		case masks[row] == 0 || numbers[row] == days.Void:
-			masks[row] = 0
+		case numbers[row] == days.Void:
 		case numbers[row] < days.FirstID || time == days.Null:
-			masks[row] = 0
-			r.Seen.Skipped++
+			skipped++
 		case time < earliestTime || time >= endOfTime:
-			return errOddTime
+			return nil, 0, errOddTime
 		default:
 			if zoneless {
-				times[row] = r.Zone.Instant(time)
+				time = r.Zone.Instant(time)
 			}
-			if times[row] >= r.End {
-				masks[row] = 0
+			if time < r.End {
+				times[len(sifted)], values[len(sifted)], sifted = time, values[row], append(sifted, numbers[row])
 			}
 		}
 	}
-	return nil
-}
-
-// add takes an event for the first bit of each mask, and reports whether any has more.
-func (r *KeptReader) add(numbers []uint32, times []int64, masks []uint64, streams *[ids.MaskBits + 1]uint32) (more bool) {
-	start, end := len(r.times), len(r.times)+len(masks)
-	r.times, r.lists = slices.Grow(r.times, len(masks)), slices.Grow(r.lists, len(masks))
-	count, others := selectRows(r.times[start:end], r.lists[start:end], numbers, times, masks, streams, uint32(r.Property.lists(r.Streams)))
-	r.times, r.lists = r.times[:start+count], r.lists[:start+count]
-	return others != 0
-}
-
-// selectRows writes each row, and keeps it if it has a stream, with no branch to mispredict.
-func selectRows(kept []int64, lists, numbers []uint32, times []int64, masks []uint64, streams *[ids.MaskBits + 1]uint32, width uint32) (count int, others uint64) {
-	lists, numbers, times = lists[:len(kept)], numbers[:len(masks)], times[:len(masks)]
-	for row, mask := range masks {
-		bit := bits.TrailingZeros64(mask)
-		kept[count], lists[count] = times[row], numbers[row]*width+streams[bit]
-		count += 1 - bit/ids.MaskBits
-		others |= mask & (mask - 1)
-	}
-	return count, others
-}
-
-func dropFirstBits(masks []uint64) {
-	for row, mask := range masks {
-		masks[row] = mask & (mask - 1)
-	}
+	return sifted, skipped, nil
 }

@@ -2,7 +2,6 @@ package events
 
 import (
 	"context"
-	"slices"
 
 	"github.com/winnow-project/winnow/profiling/internal/ids"
 )
@@ -17,6 +16,8 @@ type Reader struct {
 	grouper
 	entities ids.Dictionary
 	keys     [blockEvents]ids.Key
+	numbers  [blockEvents]uint32
+	times    [blockEvents]int64
 }
 
 // Visit calls visit for each entity of a share.
@@ -25,7 +26,7 @@ func (r *Reader) Visit(ctx context.Context, share int, visit Visitor) error {
 		if err := r.load(ctx, share, partition); err != nil {
 			return err
 		}
-		if _, err := r.visit(0, r.entities.Len(), r.Streams, r.Property, r.entities.At, visit); err != nil {
+		if err := r.visit(0, r.entities.Len(), r.Streams, r.entities.At, visit); err != nil {
 			return err
 		}
 	}
@@ -34,8 +35,7 @@ func (r *Reader) Visit(ctx context.Context, share int, visit Visitor) error {
 
 func (r *Reader) load(ctx context.Context, share, partition int) error {
 	r.entities.Reset()
-	likely := int(r.Written.Events / partitions * 5 / 4)
-	r.times, r.lists, r.grouped = slices.Grow(r.times[:0], likely), slices.Grow(r.lists[:0], likely), slices.Grow(r.grouped[:0], likely)
+	r.begin(int(r.Written.Events/partitions), r.Property.lists(r.Streams))
 	for _, fragment := range r.Written.Fragments {
 		file, first := shareFile(fragment, share), partition*partitionSections
 		var texts []uint32
@@ -57,22 +57,17 @@ func (r *Reader) load(ctx context.Context, share, partition int) error {
 }
 
 func (r *Reader) readBlocks(data []byte, texts []uint32) error {
-	width := r.Property.lists(r.Streams)
 	for len(data) > 0 {
 		b, rest, err := readBlock(data)
 		if err != nil {
 			return err
 		}
-		start, end := len(r.times), len(r.times)+b.count
-		r.times, r.lists = slices.Grow(r.times, b.count)[:end], slices.Grow(r.lists, b.count)[:end]
-		keys, lists := r.keys[:b.count], r.lists[start:]
-		b.unpack(keys, r.times[start:])
-		if b.stream >= width || !r.entities.AddKeys(keys, texts, lists) {
+		keys, numbers, times := r.keys[:b.count], r.numbers[:b.count], r.times[:b.count]
+		b.unpack(keys, times)
+		if b.stream >= int(r.width) || !r.entities.AddKeys(keys, texts, numbers) {
 			return errDamaged
 		}
-		for i, entity := range lists {
-			lists[i] = entity*uint32(width) + uint32(b.stream)
-		}
+		r.add(numbers, times, uint32(b.stream))
 		data = rest
 	}
 	return nil

@@ -18,6 +18,8 @@ type Shelf struct {
 	URL, Dir string
 	// InProcess is set if all stages run in this process, so that data of a bounded size need not be written.
 	InProcess bool
+	// Memory, if it is set, lowers how many bytes of events a writer holds.
+	Memory int `json:",omitempty"`
 }
 
 // Section is a sequence of bytes in pieces. A shelf may join the pieces, but never cuts one.

@@ -6,6 +6,7 @@
 package events
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"fmt"
@@ -78,7 +79,7 @@ type Writer struct {
 func NewWriter(shelf Shelf, streams int, property Property) *Writer {
 	slots := property.lists(streams) * partitions
 	return &Writer{
-		shelf: shelf, written: Written{Latest: math.MinInt64}, limit: fragmentBytes, streams: streams,
+		shelf: shelf, written: Written{Latest: math.MinInt64}, limit: min(cmp.Or(shelf.Memory, fragmentBytes), fragmentBytes), streams: streams,
 		open: make([][blockEvents]event, slots), counts: make([]uint8, slots),
 	}
 }

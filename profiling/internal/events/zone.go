@@ -47,6 +47,9 @@ func (z *Zone) DayOf(instant int64) int64 { return FloorDiv(instant+z.byInstant.
 // StretchOf numbers stretches of 19 hours, which is less than a day.
 func StretchOf(instant int64) int64 { return instant >> stretchBits }
 
+// StartOfStretch returns the first instant of a stretch.
+func StartOfStretch(stretch int64) int64 { return stretch << stretchBits }
+
 // DayAt returns the day on which a stretch begins, and when the next day does. That holds only if the clocks are steady in it.
 func (z *Zone) DayAt(stretch int64) (day, next int64, steady bool) {
 	first, last := stretch<<stretchBits, (stretch+1)<<stretchBits-1

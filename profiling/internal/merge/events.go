@@ -73,9 +73,28 @@ func (f *Form) EventColumn(ctx context.Context, session *warehouse.Session, quer
 	return warehouse.Column{Name: sql, Type: columns[0].Type}, nil
 }
 
-// RowMasks returns, for each row of a block, the tags whose WHERE it meets. It may be empty if no row meets any.
-// The masks lie in the bench, and the caller may change them.
-func (j *Judge) RowMasks(block *days.Block, bench *Bench) []uint64 {
+// Run is the rows of a block from Start up to End, which meet the WHERE of some tags.
+type Run struct {
+	Start, End uint16
+	Tags       uint64
+}
+
+// Runs returns the rows of a block that meet the WHERE of any tag. They lie in the bench.
+func (j *Judge) Runs(block *days.Block, bench *Bench) []Run {
 	spans, tags := j.sift(block, bench, j.rule.Tags)
-	return bench.rowMasks(block, spans, tags)
+	runs := bench.runs[:0]
+	if len(bench.varying) == 0 {
+		for _, s := range spans {
+			runs = append(runs, Run{block.Starts[s.first], block.Starts[s.end], s.tags & tags})
+		}
+		return runs
+	}
+	for _, row := range bench.takenRows(block, spans, tags) {
+		if last := len(runs) - 1; last >= 0 && int(runs[last].End) == row && runs[last].Tags == bench.masks[row] {
+			runs[last].End++
+		} else {
+			runs = append(runs, Run{uint16(row), uint16(row + 1), bench.masks[row]})
+		}
+	}
+	return runs
 }

@@ -46,6 +46,7 @@ type Bench struct {
 	coded           [days.MaxCodes]int64
 	byCode          [days.MaxCodes]uint64
 	varying         []*columnTest
+	runs            [days.MaxBlockRows]Run
 	// These are a tally's spare cells. They hold only 0, as settling leaves them.
 	zeros   [][]int64
 	few     []uint8
@@ -193,16 +194,22 @@ func (t *columnTest) accept(values []int64, room []uint64) []uint64 {
 	return room
 }
 
-func (t *columnTest) narrowBy(v *days.Vector, bench *Bench, masks []uint64) {
-	if values, codes := v.Coded(&bench.coded); values != nil {
+func (t *columnTest) narrowRows(block *days.Block, bench *Bench, masks []uint64) {
+	if values, codes := block.Coded(t.column, &bench.coded); values != nil {
 		t.accept(values, bench.byCode[:])
 		for row, code := range codes[:len(masks)] {
 			masks[row] &= bench.byCode[code]
 		}
 		return
 	}
+	block.Decode(t.column, bench.values[:len(masks)])
+	t.narrow(&block.Segment.Columns[t.column], bench, masks)
+}
+
+// narrow takes the vector's values from the bench.
+func (t *columnTest) narrow(v *days.Vector, bench *Bench, masks []uint64) {
 	values := bench.values[:len(masks)]
-	if v.Decode(values); !v.IsText() && !v.HasNulls {
+	if !v.IsText() && !v.HasNulls {
 		t.lookup.narrow(masks, values)
 		return
 	}

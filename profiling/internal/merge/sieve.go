@@ -6,8 +6,9 @@ import (
 
 // sieve is what a rule's WHERE makes of a segment, in any bucket.
 type sieve struct {
-	// spans are the kinds of row that the tests of keys leave to some tags.
+	// spans are the kinds of row that the tests of keys, and of columns that are alike throughout, leave to some tags.
 	spans []span
+	tags  uint64 // of all spans
 	// ofRows are the other tests.
 	ofRows []*columnTest
 }
@@ -22,13 +23,20 @@ func (j *Judge) newSieve(segment *days.Segment, bench *Bench) (s sieve) {
 	masks := bench.masks[:segment.Kinds]
 	fill(masks, j.rule.Tags)
 	for _, t := range j.tests {
-		if key := segment.Keys[t.column]; key != nil {
-			t.narrowBy(key, bench, masks)
+		v := &segment.Columns[t.column]
+		if v.IsKey {
+			v.DecodeKey(bench.values[:len(masks)])
+			t.narrow(v, bench, masks)
+		} else if accepted, alike := t.judgeWhole(v, bench); alike {
+			for kind := range masks {
+				masks[kind] &= accepted
+			}
 		} else {
 			s.ofRows = append(s.ofRows, t)
 		}
 	}
 	for kind, tags := range masks {
+		s.tags |= tags
 		switch last := len(s.spans) - 1; {
 		case tags == 0:
 		case last >= 0 && int(s.spans[last].end) == kind && s.spans[last].tags == tags:
@@ -43,15 +51,7 @@ func (j *Judge) newSieve(segment *days.Segment, bench *Bench) (s sieve) {
 // sift returns the spans of a block, and those of some tags that its rows may have. The tests that it leaves to each row are in bench.varying.
 func (j *Judge) sift(block *days.Block, bench *Bench, tags uint64) ([]span, uint64) {
 	s := &j.sieves[block.Segment.Number]
-	bench.varying = bench.varying[:0]
-	for _, t := range s.ofRows {
-		if accepted, alike := t.judgeWhole(&block.Columns[t.column], bench); alike {
-			tags &= accepted
-		} else {
-			bench.varying = append(bench.varying, t)
-		}
-	}
-	if tags == 0 {
+	if bench.varying, tags = s.ofRows, tags&s.tags; tags == 0 {
 		return nil, 0
 	}
 	return s.spans, tags
@@ -71,7 +71,7 @@ func (b *Bench) rowMasks(block *days.Block, spans []span, tags uint64) []uint64 
 		}
 	}
 	for _, t := range b.varying {
-		t.narrowBy(&block.Columns[t.column], b, masks)
+		t.narrowRows(block, b, masks)
 	}
 	return masks
 }

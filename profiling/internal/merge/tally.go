@@ -55,7 +55,7 @@ func (t *tally) begin(bucket *days.Bucket, bench *Bench, cells int) error {
 	if t.totals = zeros(); t.isExtreme() {
 		return nil
 	}
-	if t.Function == "avg" || slices.ContainsFunc(bucket.Blocks, func(block days.Block) bool { return block.Columns[t.test.column].HasNulls }) {
+	if t.Function == "avg" || slices.ContainsFunc(bucket.Blocks, func(block days.Block) bool { return block.Segment.Columns[t.test.column].HasNulls }) {
 		t.counts = zeros()
 	}
 	if t.Float {
@@ -72,7 +72,7 @@ func (t *tally) checkRange(bucket *days.Bucket) error {
 		limit = exactInFloat / 2
 	}
 	for _, block := range bucket.Blocks {
-		if v := &block.Columns[t.test.column]; v.Most != days.Null {
+		if v := &block.Segment.Columns[t.test.column]; v.Most != days.Null {
 			reach += float64(len(block.IDs)) * max(math.Abs(float64(v.Least)), math.Abs(float64(v.Most)))
 		}
 	}
@@ -94,7 +94,7 @@ func (t *tally) end(bench *Bench) {
 // add counts each of a block's rows towards its cell.
 func (t *tally) add(block *days.Block, rows, cells []int) {
 	if t.test.column >= 0 && t.decoded != block {
-		block.Columns[t.test.column].Decode(t.values[:len(block.IDs)])
+		block.Decode(t.test.column, t.values[:len(block.IDs)])
 		t.decoded = block
 	}
 	totals, counts, values, cells := t.totals, t.counts, t.values, cells[:len(rows)]

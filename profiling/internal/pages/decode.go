@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"math"
 	"slices"
+	"unsafe"
 
 	"github.com/apache/arrow-go/v18/parquet"
 
@@ -51,6 +52,17 @@ func decodeWide(numbers []int64, data []byte, factor int64) error {
 		numbers[i] = number * factor
 	}
 	return nil
+}
+
+// viewWide is decodeWide for the factor 1, in the memory of data. The processors that Winnow runs on are little-endian, and need no alignment.
+func viewWide(data []byte, count int) (numbers []int64, rest []byte, err error) {
+	if len(data) < 8*count {
+		return nil, nil, errMalformed
+	}
+	if numbers = unsafe.Slice((*int64)(unsafe.Pointer(unsafe.SliceData(data))), count); slices.Contains(numbers, Null) {
+		return nil, nil, errUnknown
+	}
+	return numbers, data[8*count:], nil
 }
 
 // decodeJulian reads the times of Hive and Spark: the nanoseconds since midnight, and then the Julian day.

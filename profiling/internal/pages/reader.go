@@ -118,6 +118,10 @@ func (r *Reader) Next(most int) (values Values, codes []uint32, err error) {
 	if r.stripe != nil {
 		return r.values.before(rows, r.rows), nil, nil
 	}
+	if r.defined == nil && r.column.stored == parquet.Types.Int64 && r.column.factor == 1 {
+		values.Numbers, r.plain, err = viewWide(r.plain, rows)
+		return values, nil, err
+	}
 	if r.defined == nil {
 		r.plain, err = r.decode(&r.values, r.plain, rows, rows)
 		return r.values, nil, err

@@ -128,8 +128,8 @@ func OpenPart(encoded []byte, add func(ids.ID)) (p *Part, visit events.Visitor, 
 	}, err
 }
 
-// Collect adds the ids of a Part, given as JSON, to into with the mask 1.
-func Collect(ctx context.Context, session *warehouse.Session, entity string, part []byte, into *ids.Collector) (err error) {
+// Collect adds the ids of a Part, given as JSON, to into with the mask 1. It holds some bytes of events in memory, and calls spill now and then.
+func Collect(ctx context.Context, session *warehouse.Session, entity string, part []byte, into *ids.Collector, memory int, spill func() error) (err error) {
 	p, visit, err := OpenPart(part, func(id ids.ID) {
 		key := id.Number
 		if !id.IsNumber() {
@@ -144,13 +144,15 @@ func Collect(ctx context.Context, session *warehouse.Session, entity string, par
 	if err != nil {
 		return err
 	}
-	reader := events.Reader{Shelf: events.Shelf{URL: dir.Path, Dir: "events", InProcess: true}, Streams: p.Streams, Property: p.Property}
+	reader := events.Reader{Shelf: events.Shelf{URL: dir.Path, Dir: "events", InProcess: true, Memory: memory}, Streams: p.Streams, Property: p.Property}
 	defer func() { err = errors.Join(err, reader.Shelf.Clear(context.WithoutCancel(ctx)), dir.Remove()) }()
 	if reader.Written, err = p.ReadEvents(ctx, events.Scanner{Session: session, Entity: entity}, reader.Shelf); err != nil {
 		return err
 	}
 	for share := 0; share < events.Shares && err == nil; share++ {
-		err = reader.Visit(ctx, share, visit)
+		if err = reader.Visit(ctx, share, visit); err == nil {
+			err = spill()
+		}
 	}
 	return err
 }

@@ -22,8 +22,30 @@ var parked struct {
 // parkedFor is how long a database waits for the next bare session.
 const parkedFor = time.Second
 
+// foreseen is locked while Foresee is starting a database.
+var foreseen sync.RWMutex
+
+// Foresee starts the database of a bare session on another core, while the caller does what comes before that.
+func Foresee(ctx context.Context, timezone string, limits Limits) {
+	if !foreseen.TryLock() {
+		return
+	}
+	go func() {
+		defer foreseen.Unlock()
+		if s, err := openBare(ctx, timezone, limits, nil); err == nil {
+			_ = s.Close() // That parks it.
+		}
+	}()
+}
+
 // OpenBare is Open for a session that is for parsing, describing and constants. Its sources must name no file, and it cannot spill.
 func OpenBare(ctx context.Context, timezone string, limits Limits, sources map[string]Source) (*Session, error) {
+	foreseen.RLock()
+	defer foreseen.RUnlock()
+	return openBare(ctx, timezone, limits, sources)
+}
+
+func openBare(ctx context.Context, timezone string, limits Limits, sources map[string]Source) (*Session, error) {
 	settings := bareSettings{cmp.Or(timezone, "UTC"), limits.Memory}
 	limits.Threads, limits.Timeout = 1, cmp.Or(limits.Timeout, DefaultTimeout)
 	earlier := unpark(func(s *Session) bool { return *s.bare == settings })
