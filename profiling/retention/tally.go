@@ -19,6 +19,9 @@ var ErrTooLarge = fmt.Errorf("the table would have more than %d cells: limit it 
 // Tally adds up histories. The zero value is empty.
 type Tally struct {
 	Cohorts map[int64]*Counts
+
+	last       *Counts // of the cohort lastNumber. Entities tend to come in the order in which they were first seen.
+	lastNumber int64
 }
 
 // Counts is the tally of one cohort.
@@ -29,6 +32,9 @@ type Counts struct {
 }
 
 func (t *Tally) cohort(number int64) *Counts {
+	if t.last != nil && t.lastNumber == number {
+		return t.last
+	}
 	counts := t.Cohorts[number]
 	if counts == nil {
 		if counts = new(Counts); t.Cohorts == nil {
@@ -36,6 +42,7 @@ func (t *Tally) cohort(number int64) *Counts {
 		}
 		t.Cohorts[number] = counts
 	}
+	t.last, t.lastNumber = counts, number
 	return counts
 }
 

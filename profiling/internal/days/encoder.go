@@ -52,7 +52,11 @@ func (e *encoder) encode(b batch) error {
 	keys := chooseKeys(e.table, e.batch, max(min(len(e.places)/e.table.Buckets/leastKindRows, MaxKinds), 1))
 	kinds := e.sort(keys)
 	e.encodeColumns(keys, kinds)
-	e.segment.data, e.segment.extents = e.segment.data[:0], e.segment.extents[:0]
+	bytes := len(e.numbers.codes) + 2*(len(e.kinds)+1)*e.table.Buckets
+	for _, sorted := range e.sorted[:e.stored] {
+		bytes += len(sorted.codes)
+	}
+	e.segment.data, e.segment.extents = resized(e.segment.data, bytes)[:0], e.segment.extents[:0]
 	start := uint32(0)
 	for bucket := range e.table.Buckets {
 		offset, end := len(e.segment.data), e.ends[e.bin(kinds-1, bucket)]

@@ -44,7 +44,11 @@ func (f *feeder) column() column {
 
 // read takes the next rows. Unless chosen is nil, it keeps only those.
 func (f *feeder) read(rows int, chosen []uint32) error {
-	f.codes, f.values = f.codes[:0], f.values[:0]
+	if f.dealer != nil {
+		f.codes = resized(f.codes, rows)[:0]
+	} else if f.constant == nil {
+		f.values = resized(f.values, rows)[:0]
+	}
 	for done := 0; done < rows && f.constant == nil; {
 		values, codes, err := f.reader.Next(min(pieceRows, rows-done))
 		if err != nil {
@@ -63,6 +67,9 @@ func (f *feeder) read(rows int, chosen []uint32) error {
 		}
 		done += count
 	}
+	if f.constant != nil {
+ return nil
+}
 	return f.convert(f.values)
 }
 

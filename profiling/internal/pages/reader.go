@@ -75,10 +75,10 @@ func (r *Reader) Start(column Column, group int) (err error) {
 		return err
 	}
 	if r.pages == nil {
-		r.pages, err = file.NewPageReader(stream, chunk.NumValues(), chunk.Compression(), boundedMemory{}, nil) //nolint:staticcheck // No other reader keeps its buffers for the next row group.
+		r.pages, err = file.NewPageReader(stream, chunk.NumValues(), codecOf(chunk.Compression()), boundedMemory{}, nil) //nolint:staticcheck // No other reader keeps its buffers for the next row group.
 		return err
 	}
-	r.pages.Reset(stream, chunk.NumValues(), chunk.Compression(), nil)
+	r.pages.Reset(stream, chunk.NumValues(), codecOf(chunk.Compression()), nil)
 	return r.pages.Err()
 }
 
