@@ -28,10 +28,6 @@ func (a *Analyzer) Refine(dst, surface []byte) (term []byte, keep bool) {
 	if asciiRoles[word[len(word)-1]] != letter { // no suffix to remove
 		return append(dst, word...), true
 	}
-	if !slices.ContainsFunc(word, func(b byte) bool { return asciiRoles[b] != letter }) {
-		term = append(dst, word...)
-		return term[:len(dst)+len(stemLetters(term[len(dst):]))], true
-	}
 	stemmer := snowballstem.NewEnv(string(word))
 	english.Stem(stemmer)
 	return append(dst, stemmer.Current()...), true
