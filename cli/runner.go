@@ -34,7 +34,7 @@ func runWorker(ctx context.Context, args []string) int {
 	flags.StringVar(&worker.ProvisionEndpoint, "provision_endpoint", "", "")
 	flags.StringVar(&worker.LoggingEndpoint, "logging_endpoint", "", "")
 	flags.StringVar(&worker.ControlEndpoint, "control_endpoint", "", "")
-	isPool, address := flags.Bool("worker_pool", false, ""), flags.String("listen", ":50000", "")
+	isPool, address := flags.Bool("worker_pool", false, ""), flags.String("listen", "localhost:50000", "")
 	err := flags.Parse(args)
 	if err == nil && *isPool {
 		err = servePool(ctx, *address)
