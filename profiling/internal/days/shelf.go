@@ -152,11 +152,12 @@ func (s *Shelf) Plan(table *Table, parts []source.Part, options Options) *Plan {
 	return plan
 }
 
-// divide makes chores of about equal size. They are as few as may be, since each numbers the ids anew.
+// divide makes chores of about equal size. They are as few as may be, since each numbers the ids anew, and every reader must then join them.
 func (p *Plan) divide(blank Chore, missing []source.Part, options Options) {
+	const hope = 4 // A chore that does outgrow its memory soon finds out, and divides itself.
 	rest, workers, cores := source.BytesOf(missing), int64(max(options.Workers, 1)), int64(max(options.Cores, 1))
 	chores := min(workers, rest/leastChoreBytes+1)
-	if needed := rest/blank.mostBytes() + 1; needed > workers {
+	if needed := rest/(hope*blank.mostBytes()) + 1; needed > workers {
 		atOnce := min(needed, max(workers, cores))
 		chores = (needed + atOnce - 1) / atOnce * atOnce
 	}
