@@ -68,8 +68,8 @@ func (f *feeder) read(rows int, chosen []uint32) error {
 		done += count
 	}
 	if f.constant != nil {
- return nil
-}
+		return nil
+	}
 	return f.convert(f.values)
 }
 
