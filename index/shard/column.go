@@ -5,6 +5,7 @@ import (
 
 	"github.com/winnow-project/winnow/index/internal/bitpack"
 	"github.com/winnow-project/winnow/index/internal/simd"
+	"github.com/winnow-project/winnow/internal/prefetch"
 	"github.com/winnow-project/winnow/schema/pb"
 )
 
@@ -30,7 +31,7 @@ func (p *Packed) At(i int) uint64 {
 	return p.base + p.step*bitpack.At(p.bits, p.width, i)
 }
 
-func (p *Packed) prefetch(i int) { simd.Prefetch(p.bits[min(i*int(p.width)/8, len(p.bits)):], 1) }
+func (p *Packed) prefetch(i int) { prefetch.Bytes(p.bits[min(i*int(p.width)/8, len(p.bits)):], 1) }
 
 // Gather sets dst[i] to value at[i], for values that fit 32 bits.
 func (p *Packed) Gather(dst, at []uint32) {

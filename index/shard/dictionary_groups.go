@@ -5,7 +5,7 @@ import (
 	"math/bits"
 	"unsafe"
 
-	"github.com/winnow-project/winnow/index/internal/simd"
+	"github.com/winnow-project/winnow/internal/prefetch"
 )
 
 const blocksPerGroup = 15
@@ -41,7 +41,7 @@ func (d *Dictionary) groupBlocks() {
 
 func (g *blockGroup) prefetch() {
 	const size = unsafe.Sizeof(*g)
-	simd.Prefetch((*[size]byte)(unsafe.Pointer(g))[:], int(size))
+	prefetch.Bytes((*[size]byte)(unsafe.Pointer(g))[:], int(size))
 }
 
 // find takes a key less the group's. It returns the last block whose shortened key is no greater, and whether the two are equal.

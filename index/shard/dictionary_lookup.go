@@ -3,7 +3,7 @@ package shard
 import (
 	"slices"
 
-	"github.com/winnow-project/winnow/index/internal/simd"
+	"github.com/winnow-project/winnow/internal/prefetch"
 )
 
 // A Lookup asks for a term in a field. Term is set to the zero Term if it is absent.
@@ -42,14 +42,14 @@ func LookupAll(all []Lookup) {
 		}
 		// A prefetch waits for its address to be translated. Those waits overlap only in a loop that does nothing else.
 		for i := range lookups {
-			simd.Prefetch(lookups[i].block, blockPrefetch)
+			prefetch.Bytes(lookups[i].block, blockPrefetch)
 		}
 		for i := range lookups {
 			at = lookups[i].Field
 			lookups[i].findTerm()
 		}
 		for i := range lookups {
-			simd.Prefetch(lookups[i].postings, postingsPrefetch)
+			prefetch.Bytes(lookups[i].postings, postingsPrefetch)
 		}
 	}
 }

@@ -9,7 +9,7 @@ import (
 	"github.com/klauspost/compress/zstd"
 
 	"github.com/winnow-project/winnow/index/internal/pieces"
-	"github.com/winnow-project/winnow/index/internal/simd"
+	"github.com/winnow-project/winnow/internal/prefetch"
 	"github.com/winnow-project/winnow/schema/fb"
 	"github.com/winnow-project/winnow/schema/pb"
 )
@@ -66,8 +66,8 @@ func (r *Reader) Prefetch(doc uint32) {
 		block, first, end := r.storedBlock(doc)
 		const reach = 384
 		likely := len(block) * int(doc-first) / int(max(end-first, doc-first+1))
-		simd.Prefetch(block, 64)
-		simd.Prefetch(block[max(likely-reach/2, 0):], 2*reach)
+		prefetch.Bytes(block, 64)
+		prefetch.Bytes(block[max(likely-reach/2, 0):], 2*reach)
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 
 	"github.com/winnow-project/winnow/index/internal/bitpack"
 	"github.com/winnow-project/winnow/index/internal/simd"
+	"github.com/winnow-project/winnow/internal/prefetch"
 )
 
 // A term's postings are
@@ -98,7 +99,7 @@ func (f *Field) Postings(p *Postings, term Term) {
 		p.skips = p.read(start, skipsSize)
 		blocksSize := int64(p.skipField(p.blocks-1, skipDocsEndAt))
 		p.data = p.read(start+skipsSize, blocksSize)
-		simd.Prefetch(p.data, blocksPrefetch)
+		prefetch.Bytes(p.data, blocksPrefetch)
 		if p.positionsAt = blocksSize; p.file != nil {
 			p.positionsAt += start + skipsSize
 		}
@@ -166,7 +167,7 @@ func (p *Postings) unpack(block int) {
 	}
 	Require(start+blockHeaderSize <= len(p.data) && previous+1 <= p.limit, badPostings)
 	data := p.data[start:]
-	simd.Prefetch(data[min(blocksPrefetch, len(data)):], 192)
+	prefetch.Bytes(data[min(blocksPrefetch, len(data)):], 192)
 	widths := uint(binary.LittleEndian.Uint16(data))
 	docWidth := widths & widthMask
 	p.frequencyWidth, p.positionWidth = widths>>widthBits&widthMask, widths>>(2*widthBits)&widthMask

@@ -2,7 +2,7 @@ package shard
 
 import (
 	"github.com/winnow-project/winnow/index/internal/codes"
-	"github.com/winnow-project/winnow/index/internal/simd"
+	"github.com/winnow-project/winnow/internal/prefetch"
 	"github.com/winnow-project/winnow/schema/pb"
 )
 
@@ -27,7 +27,7 @@ func (f *Field) Vector(i int) []byte {
 // PrefetchVector starts to bring a vector into the processor's cache.
 func (f *Field) PrefetchVector(i int) {
 	offset, size := f.locateVector(i)
-	simd.Prefetch(f.file.unchecked(offset, size), int(size))
+	prefetch.Bytes(f.file.unchecked(offset, size), int(size))
 }
 
 func (f *Field) locateVector(i int) (offset, size int64) {

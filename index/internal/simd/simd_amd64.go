@@ -150,11 +150,6 @@ func fastProducts(query []float32, stored []byte, ahead int) (dot, square float3
 	return productsAVX2(&query[0], &stored[0], len(query)/productLanes, ahead)
 }
 
-// Prefetch starts to bring up to limit bytes of data into the cache. It never faults.
-//
-//go:noescape
-func Prefetch(data []byte, limit int)
-
 //go:noescape
 func unpackSumsAVX2(dst *Block, groups int, packed *byte, width uint, s *spread, previous uint32)
 

@@ -13,26 +13,6 @@ GLOBL pivots<>(SB), RODATA|NOPTR, $32
 // MASK puts the low CX bits in every lane of y. It uses AX.
 #define MASK(x, y) MOVL $1, AX; SHLQ CX, AX; DECL AX; BROADCAST(AX, x, y)
 
-TEXT ·Prefetch(SB), NOSPLIT, $0-32
-	MOVQ    data_base+0(FP), AX
-	MOVQ    data_len+8(FP), BX
-	MOVQ    limit+24(FP), CX
-	CMPQ    CX, BX
-	CMOVQLT CX, BX
-	TESTQ   BX, BX
-	JZ      done
-	ADDQ    AX, BX
-	ANDQ    $-64, AX
-
-line:
-	PREFETCHT0 (AX)
-	ADDQ       $64, AX
-	CMPQ       AX, BX
-	JCS        line
-
-done:
-	RET
-
 // START_UNPACKING takes a spread in AX and a width in CX. It sets DX, Y8 to Y10 and Y13.
 #define START_UNPACKING \
 	VMOVDQU  spread_bytes(AX), Y8;  \

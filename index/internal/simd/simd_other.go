@@ -24,9 +24,6 @@ func fastDots([]int32, []int16, []byte) int { return 0 }
 
 func fastSums([]int32, []int8, []byte, int, []uint32) bool { return false }
 
-// Prefetch starts to bring up to limit bytes of data into the cache.
-func Prefetch([]byte, int) {}
-
 func fastMerge(_, _, _ []uint32) (i, j, n int) { return 0, 0, 0 }
 
 func fastEstimates([]float32, []int32, []uint32, []byte, int, []float32, *Scales) (done int, likely uint64) {

@@ -39,12 +39,15 @@ type Block struct {
 	codes [][]byte // for each column of the layer that is no key
 }
 
+// prefetchedBytes is how much is asked for ahead. The processor foresees the rest once that is read.
+const prefetchedBytes = 2 << 10
+
 // Prefetch has the processor load a column's codes while it goes on with other work.
 func (b *Block) Prefetch(column int) {
 	if v := &b.Segment.Columns[column]; !v.IsKey {
-		prefetch.Start(b.codes[v.slot])
+		prefetch.Bytes(b.codes[v.slot], prefetchedBytes)
 	}
-	prefetch.Start(unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(b.Starts))), 1))
+	prefetch.Lines([]uintptr{uintptr(unsafe.Pointer(&b.Starts[0]))})
 }
 
 // Numbers returns one more than the greatest number of an id.
@@ -71,7 +74,7 @@ func (r *Reader) Read(ctx context.Context, bucket int, into *Bucket) error {
 		}
 		for i, e := range extents {
 			if i+1 < len(extents) {
-				prefetch.Start(into.windowOf(l, extents[i+1]).holding(l, extents[i+1]))
+				prefetch.Bytes(into.windowOf(l, extents[i+1]).holding(l, extents[i+1]), prefetchedBytes)
 			}
 			if err := into.addExtent(ctx, l, e); err != nil {
 				return err
