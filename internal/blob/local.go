@@ -90,18 +90,13 @@ func WriteExpendable(ctx context.Context, folder Folder, name string, fill func(
 	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return err
 	}
-	temporary := filepath.Join(dir, TemporaryPrefix+rand.Text())
-	file, err := os.Create(temporary)
-	if err != nil {
-		return err
-	}
-	if err = errors.Join(writeBuffered(file, fill), file.Close()); err == nil {
-		err = os.Rename(temporary, local.path(name))
-	}
-	if err != nil {
-		_ = os.Remove(temporary)
-	}
-	return err
+	return fillAndRename(local.path(name), filepath.Join(dir, TemporaryPrefix+rand.Text()), func(path string) error {
+		file, err := os.Create(path)
+		if err != nil {
+			return err
+		}
+		return errors.Join(writeBuffered(file, fill), file.Close())
+	})
 }
 
 func createFile(path string, fill func(io.Writer) error) error {
@@ -144,12 +139,23 @@ func (f localFolder) Stage(_ context.Context, name string, fill func(path string
 	return replace(target, filepath.Join(dir, TemporaryPrefix+rand.Text()), fill)
 }
 
-// replace has fill create a temporary file, and puts that in the target's place.
+// replace is fillAndRename that makes the file durable.
 func replace(target, temporary string, fill func(path string) error) error {
-	err := fill(temporary)
-	if err == nil {
-		err = SyncPath(temporary)
+	err := fillAndRename(target, temporary, func(path string) error {
+		if err := fill(path); err != nil {
+			return err
+		}
+		return SyncPath(path)
+	})
+	if err != nil {
+		return err
 	}
+	return SyncPath(filepath.Dir(target))
+}
+
+// fillAndRename has fill create a temporary file, and puts that in the target's place.
+func fillAndRename(target, temporary string, fill func(path string) error) error {
+	err := fill(temporary)
 	if err == nil {
 		err = os.Rename(temporary, target)
 	}
@@ -158,9 +164,8 @@ func replace(target, temporary string, fill func(path string) error) error {
 		if failed, ok := errors.AsType[*fs.PathError](err); ok && failed.Path == temporary {
 			failed.Path = target // The user has never heard of the other.
 		}
-		return err
 	}
-	return SyncPath(filepath.Dir(target))
+	return err
 }
 
 func (f localFolder) Update(ctx context.Context, name string, change func([]byte) ([]byte, error)) (err error) {
