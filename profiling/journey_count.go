@@ -166,7 +166,7 @@ func (c *shareCounter) countKept(ctx context.Context, reader *events.KeptReader)
 		return reader.Visit(ctx, c.share.Number, events.Shares, c.visitor(ctx))
 	}
 	count := c.historyCounter(c.Retention)
-	return reader.Pour(ctx, c.share.Number, events.Shares, sheet.Reset, sheet.Add, func(id ids.ID, entity int) error {
+	return reader.Pour(ctx, c.share.Number, events.Shares, sheet, func(id ids.ID, entity int) error {
 		history, found := sheet.History(entity)
 		if !found {
 			return nil

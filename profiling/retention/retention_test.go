@@ -45,6 +45,7 @@ func TestSheetsAndWalksEqualTheCalendar(t *testing.T) {
 		t.Fatal(err)
 	}
 	fold, random := time.Date(2010, 11, 7, 2, 30, 0, 0, time.UTC).UnixMicro(), rand.New(rand.NewPCG(5, 6))
+	stoodIn := 0
 	for round := range 60 {
 		r := &Retention{Calendar: Calendar{Period: []Period{Day, Week, Month}[round%3]}, Return: round % 2, FirstCohort: math.MinInt64, LastCohort: math.MaxInt64}
 		periodOf := func(instant int64) int64 {
@@ -63,13 +64,20 @@ func TestSheetsAndWalksEqualTheCalendar(t *testing.T) {
 			t.Error("a sheet takes 600 days")
 		}
 		sheet, timelines := walker.NewSheet(fold-reach, fold+reach), [entities][2][]int64{}
-		sheet.Reset(entities)
+		sheet.Reset(entities + 1)
 		for stream := range r.Return + 1 {
 			numbers, times := make([]uint32, 150), make([]int64, 150)
 			for i := range times {
 				within := []int64{100 * events.Second, 3600 * events.Second, reach}[random.IntN(1+round/6%3)]
 				numbers[i], times[i] = random.Uint32N(entities), fold+random.Int64N(2*within)-within
 				timelines[numbers[i]][stream] = append(timelines[numbers[i]][stream], times[i])
+			}
+			for i, time := range times { // Any time that is alike must do as well.
+				slack := []int64{0, 100 * events.Second, 3600 * events.Second, 2 * events.Day}[random.IntN(4)]
+				if earliest := time - random.Int64N(slack+1); slack > 0 && sheet.Alike(earliest, earliest+slack) {
+					sheet.AddAt(numbers[i:i+1], earliest)
+					numbers[i], stoodIn = entities, stoodIn+1
+				}
 			}
 			sheet.Add(numbers, times, uint32(stream))
 		}
@@ -93,5 +101,8 @@ func TestSheetsAndWalksEqualTheCalendar(t *testing.T) {
 			check(sheet.History(entity))
 			check(walker.Walk(timeline[:]))
 		}
+	}
+	if stoodIn < 100 {
+		t.Errorf("only %d times were alike with another", stoodIn)
 	}
 }

@@ -46,6 +46,35 @@ func (s *Sheet) Add(entities []uint32, times []int64, stream uint32) {
 	}
 }
 
+// Alike reports whether events between two times all count the same. They do within a period, if each is both a start and a return.
+func (s *Sheet) Alike(earliest, latest int64) bool {
+	w := s.walker
+	period := w.periodOf(earliest)
+	for time := earliest; w.Start == w.Return && w.periodOf(time) == period; {
+		from, length := w.stretchOf(time).around(time)
+		if time = from + length; length <= 0 || time > latest {
+			return length > 0
+		}
+	}
+	return false
+}
+
+// AddAt is Add for events that are alike with a time.
+func (s *Sheet) AddAt(entities []uint32, time int64) {
+	cells, width := s.cells, s.width
+	cell, mark := s.markOf(time)
+	for _, entity := range entities {
+		at := int(entity) * width
+		cells[at] = min(cells[at], time)
+		cells[at+cell] |= mark
+	}
+}
+
+func (s *Sheet) markOf(time int64) (cell int, mark int64) {
+	period := uint(s.walker.periodOf(time) - s.first)
+	return 1 + int(period/64), 1 << (period % 64)
+}
+
 func (s *Sheet) addStarts(entities []uint32, times []int64) {
 	cells, width := s.cells, s.width
 	for i, time := range times[:len(entities)] {
@@ -61,8 +90,7 @@ func (s *Sheet) addReturns(entities []uint32, times []int64) {
 	var mark int64
 	for i, time := range times[:len(entities)] {
 		if uint64(time-from) >= uint64(length) {
-			period := uint(s.walker.periodOf(time) - s.first)
-			cell, mark = 1+int(period/64), 1<<(period%64)
+			cell, mark = s.markOf(time)
 			from, length = s.walker.stretchOf(time).around(time)
 		}
 		at := int(entities[i]) * width

@@ -116,16 +116,24 @@ func (r *KeptReader) Span() (earliest, latest int64, canPour bool) {
 	return earliest, latest, len(r.Tables) == 1 && earliest < latest
 }
 
-// Pour is Visit for those who need no timelines. For each bucket it calls begin with the number of its entities,
-// then add with the events of one stream after another, in no set order, and then visit for each entity.
-func (r *KeptReader) Pour(ctx context.Context, share, shares int, begin func(entities int), add adder, visit func(ids.ID, int) error) error {
+// Basin takes the events of one bucket at a time, one stream after another and otherwise in no set order.
+type Basin interface {
+	Reset(entities int)
+	Add(entities []uint32, times []int64, stream uint32)
+	// Alike reports whether it makes no difference where an event lies between two times. AddAt may then take the place of Add.
+	Alike(earliest, latest int64) bool
+	AddAt(entities []uint32, time int64)
+}
+
+// Pour is Visit for those who need no timelines. It fills the basin with each bucket, and then calls visit for each entity.
+func (r *KeptReader) Pour(ctx context.Context, share, shares int, basin Basin, visit func(ids.ID, int) error) error {
 	return r.eachBucket(share, shares, func(bucket int) error {
 		err := r.Tables[r.Scans[0].Table].Read(ctx, bucket, &r.bucket)
-		begin(r.bucket.Numbers())
+		basin.Reset(r.bucket.Numbers())
 		for stream := range r.Streams {
 			for scan := range r.Scans {
 				if bit := slices.Index(r.Scans[scan].Streams, stream); bit >= 0 && err == nil {
-					err = r.addScan(scan, 1<<bit, add)
+					err = r.addScan(scan, 1<<bit, basin.Add, basin)
 				}
 			}
 		}
@@ -171,7 +179,7 @@ func (r *KeptReader) load(ctx context.Context, bucket int) error {
 			if scan.Table != number {
 				continue
 			}
-			if err := r.addScan(i, math.MaxUint64, r.add); err != nil {
+			if err := r.addScan(i, math.MaxUint64, r.add, nil); err != nil {
 				return err
 			}
 		}
@@ -195,7 +203,8 @@ func (r *KeptReader) rename() {
 }
 
 // addScan adds the streams of a scan that have a bit in wanted. It takes the blocks in order of time, which leaves little to sort.
-func (r *KeptReader) addScan(number int, wanted uint64, add adder) error {
+// The basin may be nil.
+func (r *KeptReader) addScan(number int, wanted uint64, add adder, basin Basin) error {
 	scan, blocks := &r.Scans[number], r.bucket.Blocks
 	columns := r.Tables[scan.Table].Table().Columns
 	column, valueColumn := slices.Index(columns, scan.Time), slices.Index(columns, scan.Value)
@@ -207,6 +216,15 @@ func (r *KeptReader) addScan(number int, wanted uint64, add adder) error {
 		blocks[min(i+2, len(blocks)-1)].Prefetch(column)
 		runs := r.judges[number].Runs(block, &r.Bench)
 		if len(runs) == 0 {
+			continue
+		}
+		if time, found := r.standIn(&block.Segment.Columns[column], scan.Zoneless, basin); found {
+			for _, run := range runs {
+				if run.Tags&wanted != 0 {
+					basin.AddAt(block.IDs[run.Start:run.End], time)
+					r.Seen.Events += int64(run.End - run.Start)
+				}
+			}
 			continue
 		}
 		if block.Decode(column, r.blockTimes[:len(block.IDs)]); valueColumn >= 0 {
@@ -232,11 +250,27 @@ func (r *KeptReader) addScan(number int, wanted uint64, add adder) error {
 	return nil
 }
 
+// standIn returns a time that the basin takes for all of a block's, which then need no decoding.
+func (r *KeptReader) standIn(bounds *days.Vector, zoneless bool, basin Basin) (time int64, found bool) {
+	if basin == nil || r.needsSifting(bounds) || r.Seen.Events == 0 || bounds.Most > r.Seen.Latest-Day {
+		return 0, false
+	}
+	earliest, latest := bounds.Least, bounds.Most
+	if zoneless {
+		earliest, latest = r.Zone.Instant(earliest), r.Zone.Instant(latest)
+	}
+	return earliest, latest-earliest == bounds.Most-bounds.Least && basin.Alike(earliest, latest)
+}
+
+func (r *KeptReader) needsSifting(bounds *days.Vector) bool {
+	return r.bucket.MayLackIDs || bounds.HasNulls || bounds.Least < earliestTime || bounds.Most >= min(r.End, endOfTime)-Day
+}
+
 // eventsOf returns the ids' numbers of a run's events, and leaves their times as instants at the run's start.
 // A run that has several streams counts as skipped only for the first.
 func (r *KeptReader) eventsOf(block *days.Block, run merge.Run, bounds *days.Vector, zoneless, isFirst bool) (numbers []uint32, err error) {
 	numbers, times := block.IDs[run.Start:run.End], r.blockTimes[run.Start:run.End]
-	if r.bucket.MayLackIDs || bounds.HasNulls || bounds.Least < earliestTime || bounds.Most >= min(r.End, endOfTime)-Day {
+	if r.needsSifting(bounds) {
 		var skipped int64
 		if numbers, skipped, err = r.sift(numbers, times, r.blockValues[run.Start:], zoneless); isFirst {
 			r.Seen.Skipped += skipped

@@ -111,7 +111,7 @@ type newcomer struct {
 
 // hand is the memory of one goroutine that deals.
 type hand struct {
-	lookup
+	finder
 	newcomers []newcomer
 }
 

@@ -12,8 +12,8 @@ const (
 	dealtAtOnce = 2048
 	// rowsAhead is how long before it is read that memory is asked for. Fewer leave the processor waiting.
 	rowsAhead = 96
-	// linesAhead is how many more lines are asked for if a key's home is full.
-	linesAhead = 3
+	// linesAhead is how many more lines are asked for if a key's home and its neighbour are full.
+	linesAhead = 2
 )
 
 // lookup is the memory for finding many ids in an index.
@@ -26,17 +26,43 @@ type lookup struct {
 	addresses [linesAhead * dealtAtOnce]uintptr
 }
 
+// finder looks in the keys' homes, and then for the few that it has missed in the neighbouring lines.
+type finder struct {
+	lookup
+	again       lookup
+	againPlaces [dealtAtOnce]uint32
+}
+
+// probeNeighbours returns the rows that it misses too.
+func (l *finder) probeNeighbours(x *dealerIndex, missed []uint16, places []uint32) []uint16 {
+	if len(missed) == 0 {
+		return missed
+	}
+	for i, row := range missed {
+		l.again.keys[i] = l.keys[row]
+		l.again.keys[i].home = nextLine(l.keys[row].home, l.keys[row].home)
+	}
+	misses := l.again.probe(x.lines, l.againPlaces[:len(missed)])
+	for i, row := range missed {
+		places[row], l.lows[row] = l.againPlaces[i], l.again.lows[i]
+	}
+	for i, at := range l.again.missed[:misses] {
+		missed[i] = missed[at]
+	}
+	return missed[:misses]
+}
+
 // findAll sets the places of the rows whose keys have been set, and returns the rows that it has not found.
 // It needs their texts only if a key is long, and otherwise takes nil.
-func (l *lookup) findAll(x *dealerIndex, texts [][]byte, places []uint32) []uint16 {
-	missed := l.missed[:l.probe(x.lines, places)]
+func (l *finder) findAll(x *dealerIndex, texts [][]byte, places []uint32) []uint16 {
+	missed := l.probeNeighbours(x, l.missed[:l.probe(x.lines, places)], places)
 	if texts != nil {
 		missed = l.verify(x, texts, missed)
 	}
 	addresses := l.addresses[:0]
 	for _, row := range missed {
 		if home := l.keys[row].home; x.lines[home].isFull() {
-			for at, tried := nextLine(home, home), 0; tried < linesAhead; at, tried = nextLine(at, home), tried+1 {
+			for at, tried := nextLine(nextLine(home, home), home), 0; tried < linesAhead; at, tried = nextLine(at, home), tried+1 {
 				addresses = append(addresses, uintptr(unsafe.Pointer(&x.lines[at])))
 			}
 		}

@@ -54,12 +54,13 @@ func decodeWide(numbers []int64, data []byte, factor int64) error {
 	return nil
 }
 
-// viewWide is decodeWide for the factor 1, in the memory of data. The processors that Winnow runs on are little-endian, and need no alignment.
-func viewWide(data []byte, count int) (numbers []int64, rest []byte, err error) {
+// viewWide is decodeWide for the factor 1, in the memory of data. Unless mayClash is set, no number may look like Null.
+// The processors that Winnow runs on are little-endian, and need no alignment.
+func viewWide(data []byte, count int, mayClash bool) (numbers []int64, rest []byte, err error) {
 	if len(data) < 8*count {
 		return nil, nil, errMalformed
 	}
-	if numbers = unsafe.Slice((*int64)(unsafe.Pointer(unsafe.SliceData(data))), count); slices.Contains(numbers, Null) {
+	if numbers = unsafe.Slice((*int64)(unsafe.Pointer(unsafe.SliceData(data))), count); mayClash && slices.Contains(numbers, Null) {
 		return nil, nil, errUnknown
 	}
 	return numbers, data[8*count:], nil

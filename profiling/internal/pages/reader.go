@@ -36,6 +36,8 @@ type Reader struct {
 	column Column
 	pages  file.PageReader
 	stripe orc.Cursor // in place of pages
+	// bounded is set if the statistics show that no value looks like Null.
+	bounded bool
 	// dictionary ends with NULL.
 	dictionary Values
 
@@ -61,6 +63,7 @@ func (r *Reader) Start(column Column, group int) (err error) {
 		return err
 	}
 	defer survive(&err)
+	_, r.bounded = column.Bounds(group)
 	rows := column.file.footer.RowGroup(group)
 	chunk, err := rows.ColumnChunk(column.place)
 	if err != nil {
@@ -119,7 +122,7 @@ func (r *Reader) Next(most int) (values Values, codes []uint32, err error) {
 		return r.values.before(rows, r.rows), nil, nil
 	}
 	if r.defined == nil && r.column.stored == parquet.Types.Int64 && r.column.factor == 1 {
-		values.Numbers, r.plain, err = viewWide(r.plain, rows)
+		values.Numbers, r.plain, err = viewWide(r.plain, rows, !r.bounded)
 		return values, nil, err
 	}
 	if r.defined == nil {

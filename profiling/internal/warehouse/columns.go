@@ -21,11 +21,17 @@ type Columns []Column
 
 // Describe binds a query against its sources without running it.
 func (s *Session) Describe(ctx context.Context, sql string) (Columns, error) {
+	if known, found := s.described.Load(sql); found {
+		return slices.Clone(known.(Columns)), nil
+	}
 	var columns Columns
 	err := s.run(ctx, "DESCRIBE ", sql, func(chunk *duckdb.Chunk) error {
 		columns = appendColumns(columns, chunk)
 		return nil
 	})
+	if err == nil && s.bare != nil { // It is short-lived, has no files that might change, and is asked the same for many templates.
+		s.described.Store(sql, slices.Clone(columns))
+	}
 	return columns, err
 }
 

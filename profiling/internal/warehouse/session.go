@@ -60,6 +60,8 @@ type Session struct {
 
 	creating chan struct{} // a lock that a cancelled query can stop waiting for
 	created  sync.Map      // the views, tables and macros that exist
+
+	described sync.Map // Columns, by query
 }
 
 // Open starts a session in a time zone ("" for UTC). A source may be named `db.table`.
