@@ -106,6 +106,7 @@ func (j *JourneyJob) readKept(ctx context.Context, share JourneyShare, read func
 			return err
 		}
 		defer tables[number].Close()
+		tables[number].Nameless = j.Segments == nil && len(tables) == 1
 	}
 	reader, err := j.KeptReader(j.Kept.Scans, func(number int) (*days.Reader, error) { return tables[number], nil })
 	if err != nil {

@@ -61,12 +61,16 @@ const (
 func (a *absorber) copyLayer(ctx context.Context, l *openLayer) error {
 	buckets := make([]oldBucket, l.Table.Buckets)
 	for i := range buckets {
-		extents, list, err := l.readBucket(ctx, i, new([]byte))
+		head, err := l.readHead(ctx, i, new([]byte))
+		if err != nil {
+			return err
+		}
+		list, err := l.readSection(ctx, head.all.section(), new([]byte))
 		if err != nil {
 			return err
 		}
 		old := &buckets[i]
-		if old.extents = extents; old.ids.Load(list) != nil {
+		if old.extents = head.extents; old.ids.Load(list) != nil {
 			return l.damaged(ctx)
 		}
 		old.places = slices.Repeat([]uint32{undealt}, FirstID+old.ids.Len())

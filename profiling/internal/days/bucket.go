@@ -5,6 +5,7 @@ import (
 	"errors"
 	"hash/crc32"
 	"io"
+	"slices"
 	"unsafe"
 
 	"github.com/winnow-project/winnow/internal/prefetch"
@@ -19,12 +20,14 @@ type Bucket struct {
 	MayLackIDs bool
 
 	ids     ids.Dictionary
+	count   int            // of the ids, even if they have not been read
 	listed  ids.Dictionary // by one layer
-	data    []byte         // of the layers' sections
-	windows []window       // by segment
-	numbers []uint32       // of the rows of all blocks
-	codes   [][]byte       // likewise
-	renamed []uint32       // the numbers of one layer's ids, or none if they stay
+	list    []byte
+	data    []byte   // of the layers' sections
+	windows []window // by segment
+	numbers []uint32 // of the rows of all blocks
+	codes   [][]byte // likewise
+	renamed []uint32 // the numbers of one layer's ids, or none if they stay
 	values  [MaxBlockRows]int64
 }
 
@@ -51,34 +54,54 @@ func (b *Block) Prefetch(column int) {
 }
 
 // Numbers returns one more than the greatest number of an id.
-func (b *Bucket) Numbers() int { return FirstID + b.ids.Len() }
+func (b *Bucket) Numbers() int { return FirstID + b.count }
 
 // ID returns the id with a number from FirstID on. No row may be left that has it.
-func (b *Bucket) ID(number uint32) ids.ID { return b.ids.At(number - FirstID) }
+func (b *Bucket) ID(number uint32) ids.ID {
+	if b.ids.Len() == 0 { // See Reader.Nameless.
+		return ids.ID{}
+	}
+	return b.ids.At(number - FirstID)
+}
 
 // IDs returns the bucket's ids, each with a number that is less by FirstID.
 func (b *Bucket) IDs() *ids.Dictionary { return &b.ids }
 
 // Read fills into with one of the table's buckets.
 func (r *Reader) Read(ctx context.Context, bucket int, into *Bucket) error {
-	into.ids.Reset()
-	into.dropBlocks()
 	into.Rows, into.MayLackIDs = 0, bucket == 0
-	for _, l := range r.layers {
-		extents, list, err := l.readBucket(ctx, bucket, &into.data)
-		if err != nil {
-			return err
+	return r.eachLayer(ctx, bucket, into, func(l *openLayer, head bucketHead) error {
+		if r.Hide != nil {
+			into.hide(int(head.all.Segment), r.Hide)
 		}
-		if into.addIDs(list, r.Hide) != nil {
-			return l.damaged(ctx)
-		}
-		for i, e := range extents {
-			if i+1 < len(extents) {
-				prefetch.Bytes(into.windowOf(l, extents[i+1]).holding(l, extents[i+1]), prefetchedBytes)
+		for i, e := range head.extents {
+			if i+1 < len(head.extents) {
+				prefetch.Bytes(into.windowOf(l, head.extents[i+1]).holding(l, head.extents[i+1]), prefetchedBytes)
 			}
 			if err := into.addExtent(ctx, l, e); err != nil {
 				return err
 			}
+		}
+		return nil
+	})
+}
+
+// eachLayer empties into, and calls visit once it has added each layer's ids.
+func (r *Reader) eachLayer(ctx context.Context, bucket int, into *Bucket, visit func(*openLayer, bucketHead) error) error {
+	into.ids.Reset()
+	into.dropBlocks()
+	into.count = 0
+	needsIDs := !r.Nameless || r.Hide != nil || slices.ContainsFunc(r.layers, func(l *openLayer) bool { return !l.joined })
+	for _, l := range r.layers {
+		head, err := l.readHead(ctx, bucket, &into.data)
+		if err != nil {
+			return err
+		}
+		if err := into.addIDs(ctx, l, head, needsIDs); err != nil {
+			return err
+		}
+		if err := visit(l, head); err != nil {
+			return err
 		}
 	}
 	return ctx.Err()
@@ -95,28 +118,6 @@ func take[T any](pool *[]T, count int) []T {
 	}
 	*pool = (*pool)[:len(*pool)+count]
 	return (*pool)[len(*pool)-count:]
-}
-
-// addIDs takes a layer's list, and sets renamed.
-func (b *Bucket) addIDs(list []byte, hide func(ids.ID) bool) error {
-	if b.ids.Len() == 0 && hide == nil {
-		b.renamed = b.renamed[:0]
-		return b.ids.Load(list)
-	}
-	if err := b.listed.Load(list); err != nil {
-		return err
-	}
-	b.renamed = append(b.renamed[:0], NullID, EmptyID, Void)
-	for range b.listed.Len() {
-		b.renamed = append(b.renamed, FirstID)
-	}
-	b.ids.AddFrom(&b.listed, b.renamed[FirstID:], FirstID, b.ids.Len() == 0)
-	for i := 0; hide != nil && i < b.listed.Len(); i++ {
-		if hide(b.listed.At(uint32(i))) {
-			b.renamed[FirstID+i], b.MayLackIDs = Void, true
-		}
-	}
-	return nil
 }
 
 // window is some bytes of a layer. A segment's extents follow each other, and are too small to be worth a read each.

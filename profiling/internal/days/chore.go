@@ -21,6 +21,8 @@ import (
 type Chore struct {
 	Parts  []source.Part `json:",omitempty"`
 	Absorb []Layer       `json:",omitempty"`
+	// Follow lists the layers that the new one will be read with.
+	Follow []Layer `json:",omitempty"`
 
 	// The layer goes in Dir within Folder.
 	Folder, Dir string
@@ -60,6 +62,7 @@ func (c Chore) Run(ctx context.Context, table *Table, sources map[string]*source
 	first, second := c, c
 	first.Parts, second.Parts = c.Parts[:(len(c.Parts)+1)/2], c.Parts[(len(c.Parts)+1)/2:]
 	first.Absorb, second.Absorb = c.Absorb[:len(c.Absorb)/2], c.Absorb[len(c.Absorb)/2:]
+	second.Follow = nil
 	layers, err := first.Run(ctx, table, sources)
 	if err != nil {
 		return nil, err
@@ -107,7 +110,11 @@ func (c Chore) write(ctx context.Context, table *Table, sources map[string]*sour
 		if err := c.absorb(ctx, w, h); err != nil {
 			return err
 		}
-		h.Sections, err = w.finish()
+		buckets, err := c.join(ctx, w, h)
+		if err != nil {
+			return err
+		}
+		h.Sections, err = w.finish(buckets)
 		return err
 	})
 	if err != nil {

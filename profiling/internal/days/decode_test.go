@@ -54,9 +54,9 @@ func newSource(t *testing.T, options string, daily bool) (Chore, map[string]*sou
 	return chore, map[string]*source.Source{"e": e}
 }
 
-// rowsOf spells the rows of a layer, with the value of each column that is kept for them.
-func rowsOf(t *testing.T, table *Table, layer Layer) (rows []string) {
-	r := must(Open(t.Context(), table, []Layer{layer}))
+// rowsOf spells the rows of some layers, with the value of each column that is kept for them.
+func rowsOf(t *testing.T, table *Table, layers ...Layer) (rows []string) {
+	r := must(Open(t.Context(), table, layers))
 	defer r.Close()
 	var bucket Bucket
 	for number := range table.Buckets {

@@ -16,15 +16,17 @@ import (
 )
 
 // Format is the version of a layer's files. A layer of any other format or release is made anew.
-const Format = 3
+const Format = 4
 
 // A layer holds some parts of one table in two files, which never change. Integers are little-endian.
 //
-//	NAME.rows  extents, then a section for each bucket, one for each column, and one of segments
+//	NAME.rows  extents and lists of ids, then a section for each bucket, one for each column, and one of segments
 //	NAME.json  the CRC-32C of the rest in 8 hexadecimal digits, then a header. It is written last.
 //
 // A bucket's section is its number of extents (4 bytes), and for each its segment (4), offset (8), length (4) and CRC-32C (4).
-// The list of its ids follows. A column's section lists its texts, if it has any. Ids and texts are numbered by an ids.Dealer.
+// The first two are lists, and have their number of ids in place of a segment: all of the bucket's ids, and those that the layers which
+// it follows lack. Last comes what each of its numbers is once it is joined to those layers (4), unless all stay.
+// A column's section lists its texts, if it has any. Ids and texts are numbered by an ids.Dealer.
 //
 // A [Segment] is the rows that were written together. Their part is a column after the table's own. The last section has
 //
@@ -53,6 +55,12 @@ type extent struct {
 
 func (e extent) offset() int64 { return int64(e.Offset[1])<<32 | int64(e.Offset[0]) }
 
+func (e extent) section() section { return section{e.offset(), int64(e.Length), e.Sum} }
+
+func (s section) extent(segment uint32) extent {
+	return extent{segment, [2]uint32{uint32(s.Offset), uint32(s.Offset >> 32)}, uint32(s.Length), s.Sum}
+}
+
 // ownNames matches the files of layers. A user may keep others in the same folder.
 var ownNames = regexp.MustCompile(`(^|/)[A-Z2-7]{26}\.(rows|json)$`)
 
@@ -67,6 +75,7 @@ type header struct {
 	Day      time.Time // of the run that wrote it
 	Table    Table
 	Parts    []keptPart
+	Follows  []string `json:",omitempty"` // the layers that its ids have been joined to, in order
 	Sections []section
 }
 

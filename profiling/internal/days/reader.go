@@ -26,6 +26,8 @@ const (
 type Reader struct {
 	// Hide, if it is set before any bucket is read, tells the ids whose rows are to be Void.
 	Hide func(ids.ID) bool
+	// Nameless lets a bucket leave out its ids, if their numbers are all that is needed.
+	Nameless bool
 
 	segments []*Segment // of all layers
 	table    *Table
@@ -43,6 +45,7 @@ type openLayer struct {
 	places   [][]int64 // for each of the reader's columns of text, see Vector
 	skipped  []bool    // by part
 	segments []*Segment
+	joined   bool // it follows just the layers that come before it
 }
 
 // Open returns a reader of some layers that serve a table.
@@ -53,6 +56,7 @@ func Open(ctx context.Context, table *Table, layers []Layer) (*Reader, error) {
 			return nil, errors.Join(err, r.Close())
 		}
 	}
+	r.order()
 	for i, column := range table.Columns {
 		if column.Text {
 			if err := r.readTexts(ctx, i); err != nil {
@@ -116,24 +120,13 @@ func (l *openLayer) damaged(ctx context.Context) error {
 }
 
 // readSection takes its memory from a pool.
-func (l *openLayer) readSection(ctx context.Context, number int, pool *[]byte) ([]byte, error) {
-	s := l.Sections[number]
+func (l *openLayer) readSection(ctx context.Context, s section, pool *[]byte) ([]byte, error) {
 	data := take(pool, int(s.Length))
 	_, err := l.file.ReadAt(data, s.Offset)
 	if errors.Is(err, io.EOF) || err == nil && crc32.Checksum(data, castagnoli) != s.Sum {
 		return nil, l.damaged(ctx)
 	}
 	return data, err
-}
-
-// readBucket returns a bucket's extents, and the list of its ids.
-func (l *openLayer) readBucket(ctx context.Context, bucket int, pool *[]byte) (extents []extent, list []byte, err error) {
-	data, err := l.readSection(ctx, bucket, pool)
-	if err != nil {
-		return nil, nil, err
-	}
-	end := countBytes + extentBytes*int(littleEndian.Uint32(data))
-	return view[extent](data[countBytes:end]), data[end:], nil
 }
 
 // Segment is rows that were near each other in the source. Those of its columns that have few values are keys, and
@@ -155,7 +148,7 @@ type Segment struct {
 func (r *Reader) Segments() []*Segment { return r.segments }
 
 func (r *Reader) readSegments(ctx context.Context, l *openLayer) error {
-	data, err := l.readSection(ctx, len(l.Sections)-1, new([]byte))
+	data, err := l.readSection(ctx, l.Sections[len(l.Sections)-1], new([]byte))
 	if err != nil {
 		return err
 	}
@@ -189,7 +182,7 @@ func (r *Reader) Texts(column int) []string { return r.texts[column] }
 func (r *Reader) readTexts(ctx context.Context, column int) error {
 	lists := make([][]string, len(r.layers))
 	for i, l := range r.layers {
-		data, err := l.readSection(ctx, l.Table.Buckets+l.columns[column], new([]byte))
+		data, err := l.readSection(ctx, l.Sections[l.Table.Buckets+l.columns[column]], new([]byte))
 		if err != nil {
 			return err
 		}

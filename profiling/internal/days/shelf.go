@@ -149,6 +149,9 @@ func (s *Shelf) Plan(table *Table, parts []source.Part, options Options) *Plan {
 	for _, c := range found {
 		plan.Layers, s.spared[c.Name] = append(plan.Layers, c.Layer), true
 	}
+	if last := len(plan.Chores) - 1; last >= 0 && options.Folder == "" { // The last one's layer lasts the longest.
+		plan.Chores[last].Follow = plan.Layers
+	}
 	return plan
 }
 
@@ -190,6 +193,9 @@ func (p *Plan) tidy(blank Chore, found []candidate) (others []candidate) {
 		canShrink := len(c.Skip) > 0 || !p.serves(&c.Table)
 		if c.skipped*staleFraction > c.used+c.skipped || canShrink && blank.Day.Sub(c.Day) > refreshAfter {
 			blank.Absorb = []Layer{c.Layer}
+			for bytes := c.used; len(others) > 0 && bytes+others[0].used <= blank.mostBytes(); others = others[1:] { // Those follow it.
+				blank.Absorb, bytes = append(blank.Absorb, others[0].Layer), bytes+others[0].used
+			}
 			p.Chores = append(p.Chores, blank)
 		} else {
 			others = append(others, c)

@@ -78,7 +78,7 @@ func (w *writer) addSegment(segment *encodedSegment) error {
 	defer w.writing.Unlock()
 	for bucket, e := range segment.extents {
 		if e.Length > 0 {
-			e.Segment, e.Offset = w.segments, [2]uint32{uint32(w.written), uint32(w.written >> 32)}
+			e = section{w.written, int64(e.Length), e.Sum}.extent(w.segments)
 			w.extents[bucket], w.written = append(w.extents[bucket], e), w.written+int64(e.Length)
 		}
 	}
@@ -88,21 +88,27 @@ func (w *writer) addSegment(segment *encodedSegment) error {
 	return err
 }
 
-// finish writes the layer's sections.
-func (w *writer) finish() (sections []section, err error) {
-	add := func(pieces ...[]byte) {
-		s := section{Offset: w.written}
-		for _, piece := range pieces {
-			_, writeErr := w.out.Write(piece)
-			s.Length, s.Sum, err = s.Length+int64(len(piece)), crc32.Update(s.Sum, castagnoli, piece), cmp.Or(err, writeErr)
-		}
-		sections, w.written = append(sections, s), w.written+s.Length
+// add writes some pieces, one after another.
+func (w *writer) add(pieces ...[]byte) (s section, err error) {
+	w.writing.Lock()
+	defer w.writing.Unlock()
+	s.Offset = w.written
+	for _, piece := range pieces {
+		_, writeErr := w.out.Write(piece)
+		s.Length, s.Sum, err = s.Length+int64(len(piece)), crc32.Update(s.Sum, castagnoli, piece), cmp.Or(err, writeErr)
 	}
-	for bucket, extents := range w.extents {
-		head := make([]byte, countBytes+len(extents)*extentBytes)
-		littleEndian.PutUint32(head, uint32(len(extents)))
-		copy(view[extent](head[countBytes:]), extents)
-		add(slices.Insert(w.ids.List(bucket), 0, head)...)
+	w.written += s.Length
+	return s, err
+}
+
+// finish writes the layer's sections.
+func (w *writer) finish(buckets []bucketHead) (sections []section, err error) {
+	add := func(pieces ...[]byte) {
+		s, writeErr := w.add(pieces...)
+		sections, err = append(sections, s), cmp.Or(err, writeErr)
+	}
+	for _, head := range buckets {
+		add(head.encode())
 	}
 	for _, texts := range w.texts {
 		if texts == nil {

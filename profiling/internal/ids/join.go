@@ -15,11 +15,8 @@ func (d *Dictionary) Borrow(index *Index) (giveBack func()) {
 	}
 	d.index, d.indexed = index.table, sync.Once{}
 	return func() {
-		if d.index.used > 0 {
-			clear(d.index.slots)
-		}
-		d.index.used = 0
-		index.table, d.index, d.indexed = d.index, table{}, sync.Once{}
+		d.dropIndex()
+		index.table, d.index = d.index, table{}
 	}
 }
 

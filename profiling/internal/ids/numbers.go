@@ -36,17 +36,27 @@ func (d *Dictionary) AddKeys(keys []Key, texts, numbers []uint32) bool {
 
 // Reset empties the dictionary and keeps its memory.
 func (d *Dictionary) Reset() {
+	d.entries, d.texts, d.vacant = d.entries[:0], d.texts[:0], nil
+	d.dropIndex()
+}
+
+func (d *Dictionary) dropIndex() {
 	if d.index.used > 0 {
 		clear(d.index.slots)
 	}
-	d.entries, d.texts, d.index.used = d.entries[:0], d.texts[:0], 0
-	d.vacant, d.indexed = nil, sync.Once{}
+	d.index.used, d.indexed = 0, sync.Once{}
 }
 
 // Load fills the dictionary with a list of different ids, in its own memory.
 func (d *Dictionary) Load(list []byte) error {
 	d.Reset()
-	for at := 0; at < len(list); {
+	return d.Extend(list)
+}
+
+// Extend adds a list of different ids, none of which is here yet.
+func (d *Dictionary) Extend(list []byte) error {
+	d.dropIndex()
+	for at, start := 0, len(d.texts); at < len(list); {
 		head, width := uint64(list[at]), 1
 		if head >= 0x80 {
 			head, width = Uvarint(list[at:])
@@ -57,7 +67,7 @@ func (d *Dictionary) Load(list []byte) error {
 		}
 		entry := head >> 1
 		if head&1 == 1 {
-			if entry = textBit | uint64(at); len(d.texts) == 0 {
+			if entry = textBit | uint64(start+at); len(d.texts) == start {
 				d.texts = append(slices.Grow(d.texts, len(list)+len(list)/16), list...) // More are likely to be added.
 			}
 		}
