@@ -77,13 +77,7 @@ func (c *comparison) runCold(ctx context.Context, members bool) error {
 }
 
 func (c *comparison) runNextDay(ctx context.Context, members bool) error {
-	if err := c.project.Reset(events.Days - 1); err != nil {
-		return err
-	}
-	if _, err := c.project.Winnow(ctx, "audience", "run", "--date", events.Day(events.Days-2)); err != nil {
-		return err
-	}
-	if err := c.project.AddLastDay(); err != nil {
+	if err := c.project.LiveThrough(ctx, c.Mornings, "audience", "run"); err != nil {
 		return err
 	}
 	cost, err := c.runLastDay(ctx, members)

@@ -53,10 +53,8 @@ func (c comparison) run(ctx context.Context) error {
 			if err := c.project.Reset(events.Days); err != nil {
 				return err
 			}
-			for _, r := range rounds {
-				if err := r.ask(ctx, c.project); err != nil {
-					return fmt.Errorf("%s: %w", r.name, err)
-				}
+			if err := c.askBoth(ctx, rounds[0], rounds[1]); err != nil {
+				return fmt.Errorf("%s: %w", name, err)
 			}
 		}
 		for _, r := range rounds {
@@ -65,6 +63,21 @@ func (c comparison) run(ctx context.Context) error {
 	}
 	fmt.Printf("## %s, %d cores\n\n%s\n", c.project.Data, runtime.NumCPU(), table)
 	return nil
+}
+
+func (c comparison) askBoth(ctx context.Context, first, later *round) error {
+	if err := first.ask(ctx, c.project); err != nil {
+		return err
+	}
+	if command := []string{first.question.command(), first.name}; c.Mornings > 1 {
+		if err := c.project.LiveThrough(ctx, c.Mornings, command...); err != nil {
+			return err
+		}
+		if _, err := c.project.Winnow(ctx, command...); err != nil {
+			return err
+		}
+	}
+	return later.ask(ctx, c.project)
 }
 
 // firstRound has the peers read the same files as Winnow.

@@ -21,6 +21,7 @@ type Flags struct {
 	// Peers is empty if the flag says "none".
 	Peers         []string
 	Repetitions   int
+	Mornings      int
 	Prepare, Keep bool
 	discard       bool
 }
@@ -32,11 +33,12 @@ func (f *Flags) Parse(knownPeers ...string) error {
 	pflag.StringSliceVar(&f.layouts, "layouts", []string{string(OneFile), string(Daily)}, "one file, or a partition for each day; also hourly, delta, iceberg and orc")
 	pflag.StringSliceVar(&f.Peers, "peers", []string{"clickhouse", "duckdb"}, fmt.Sprintf("any of %v, or none", knownPeers))
 	pflag.IntVar(&f.Repetitions, "repetitions", 3, "runs of each command, whose median is shown")
+	pflag.IntVar(&f.Mornings, "mornings", 1, "daily runs that come before the next day's run or a later question, except with one file")
 	pflag.BoolVar(&f.Prepare, "prepare", false, "fill the cache and measure nothing")
 	pflag.BoolVar(&f.Keep, "keep", false, "keep each project, and print its folder")
 	pflag.BoolVar(&f.discard, "discard", false, "delete each shape's events from the cache once it is measured")
 	pflag.Parse()
-	f.Repetitions = max(f.Repetitions, 1)
+	f.Repetitions, f.Mornings = max(f.Repetitions, 1), min(max(f.Mornings, 1), Days-1)
 	f.Peers = slices.DeleteFunc(f.Peers, func(name string) bool { return name == "none" })
 	for _, name := range f.Peers {
 		if !slices.Contains(knownPeers, name) {

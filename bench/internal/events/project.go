@@ -46,7 +46,7 @@ func (p Project) Write(sections map[string]any, templates map[string]string) err
 	return os.WriteFile(filepath.Join(p.Folder, config.FileName), text, 0o644)
 }
 
-// Reset leaves the project with no state at all, and with all days or all but the last.
+// Reset leaves the project with no state at all, and with its first days.
 func (p Project) Reset(days int) error {
 	for _, dir := range []string{config.StateDir, sourceDir} {
 		if err := os.RemoveAll(filepath.Join(p.Folder, dir)); err != nil {
@@ -64,12 +64,26 @@ func (p Project) Reset(days int) error {
 	return nil
 }
 
-// AddLastDay adds the last day's partition, or replaces the one file by a file that has that day too.
-func (p Project) AddLastDay() error {
+// AddDay adds a day's partition, or replaces the one file by a file that has that day too.
+func (p Project) AddDay(day int) error {
 	if p.Layout == OneFile {
-		return p.linkFile(Days)
+		return p.linkFile(day + 1)
 	}
-	return p.linkDay(Days - 1)
+	return p.linkDay(day)
+}
+
+// LiveThrough starts anew without the last days. Before it adds each of them, it runs a command for the day before.
+func (p Project) LiveThrough(ctx context.Context, mornings int, command ...string) error {
+	if p.Layout == OneFile { // The cache has only the last two files.
+		mornings = 1
+	}
+	err := p.Reset(Days - mornings)
+	for day := Days - mornings; day < Days && err == nil; day++ {
+		if _, err = p.Winnow(ctx, append(command, "--date", Day(day-1))...); err == nil {
+			err = p.AddDay(day)
+		}
+	}
+	return err
 }
 
 func (p Project) linkFile(days int) error {
