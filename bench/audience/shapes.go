@@ -42,7 +42,7 @@ type shapeStep struct {
 }
 
 // These run in order, each on what the earlier ones left.
-var shapeSteps = []shapeStep{
+var shapeSteps = append([]shapeStep{
 	{"`--version`", "--version", false},
 	{"`check`", "check", true},
 	{"`audience run`", firstRun, true},
@@ -60,7 +60,7 @@ var shapeSteps = []shapeStep{
 	{"`audience deliveries`", "audience deliveries", false},
 	{"`audience versions`", "audience versions", false},
 	{"`audience prune`", "audience prune", false},
-}
+}, peopleSteps...)
 
 // timeShapes runs every command that reads sources or runs, on each shape at two sizes.
 func (s *settings) timeShapes(ctx context.Context) error {
@@ -109,6 +109,11 @@ func (s shape) timeSteps(ctx context.Context, project events.Project, grid *meas
 			}
 			id = strings.Fields(string(listed.Stdout))[1]
 		}
+		if step.title == peopleRun {
+			if err := s.writePeople(project); err != nil {
+				return err
+			}
+		}
 		cost, err := project.Winnow(ctx, strings.Fields(strings.Replace(step.line, "ID", id, 1))...)
 		if err != nil {
 			return err
@@ -129,16 +134,23 @@ func (s shape) timeSteps(ctx context.Context, project events.Project, grid *meas
 	return nil
 }
 
-// write adds audiences, a funnel, a retention table and a delivery to the tags.
 func (s shape) write(project events.Project) error {
-	did := func(action string) section { return section{"template": "did", "params": section{"action": action}} }
-	all := sections(newTags(s.tagsPerTemplate))
+	return errors.Join(project.Write(s.definitions(project)), project.Reset(events.Days))
+}
+
+func did(action string) section {
+	return section{"template": "did", "params": section{"action": action}}
+}
+
+// definitions adds audiences, a funnel, a retention table and a delivery to the tags.
+func (s shape) definitions(project events.Project) (all section, texts map[string]string) {
+	all = sections(newTags(s.tagsPerTemplate))
 	all["entities"] = section{"user": section{"universe": "SELECT user_id AS xxid FROM events"}}
 	all["audiences"] = section{"audience1": "((seen1 | seen2) & frequent0) - bought1", "audience2": "(seen3 | spent0) & !bought2"}
 	all["funnels"] = section{"purchase": section{"window": "7d", "steps": []section{did("view"), did("cart"), did("buy")}}}
 	all["retention"] = section{"weekly": section{"period": "week", "start": did("view"), "return": did("view")}}
 	all["deliveries"] = section{"warehouse": section{"audience": "audience1", "folder": "delivered"}}
-	texts := templatesFor(project.Data)
+	texts = templatesFor(project.Data)
 	texts["did"] = `SELECT user_id AS xxid, ts AS "time" FROM events WHERE action = ${action}`
-	return errors.Join(project.Write(all, texts), project.Reset(events.Days))
+	return all, texts
 }

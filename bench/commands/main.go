@@ -101,7 +101,8 @@ func (b *benchmark) timeSteps(ctx context.Context, s shape, large bool) error {
 	defer discard.Close()
 	fill := strings.NewReplacer("ID", strings.Trim(id, `"`), "ROW", `{"id":`+id+`,"text":"changed"}`)
 	for i, step := range steps {
-		args := strings.Fields(fill.Replace(step.line))
+		line, kept, _ := strings.Cut(step.line, " > ")
+		args := strings.Fields(fill.Replace(line))
 		cmd := measure.Winnow(ctx, ".", args...)
 		if step.kind == bare {
 			cmd = exec.CommandContext(ctx, b.bare, args...)
@@ -112,6 +113,10 @@ func (b *benchmark) timeSteps(ctx context.Context, s shape, large bool) error {
 		var result measure.Result
 		if cmd.Dir = b.dir; slices.Contains(args, "--listen") {
 			result, err = untilReady(cmd)
+		} else if kept != "" {
+			if result, err = measure.Run(cmd, 0); err == nil {
+				err = os.WriteFile(filepath.Join(b.dir, kept), result.Stdout, 0o644)
+			}
 		} else {
 			cmd.Stdout = discard
 			result, err = measure.Run(cmd, 0)

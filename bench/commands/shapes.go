@@ -103,9 +103,10 @@ func (s shape) writeProjects(dir string) error {
 	}
 	index := "indexes:\n  rows:\n    table: row\n    fields:\n      text: {type: text}\n" + fields.String()
 	for folder, project := range map[string]string{
-		".":      table + index,
-		"cached": table + strings.Replace(index, "type: text", "type: text, analyzer: chinese", 1) + "    cache_tokens: true\n",
-		"hive":   table + "    sources:\n      warehouse:\n        hive: {path: warehouse}\n",
+		".":        table + index,
+		"restored": table,
+		"cached":   table + strings.Replace(index, "type: text", "type: text, analyzer: chinese", 1) + "    cache_tokens: true\n",
+		"hive":     table + "    sources:\n      warehouse:\n        hive: {path: warehouse}\n",
 	} {
 		err := errors.Join(os.MkdirAll(filepath.Join(dir, folder), 0o755),
 			os.WriteFile(filepath.Join(dir, folder, "row.proto"), []byte(message), 0o644),

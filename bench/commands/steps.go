@@ -19,7 +19,7 @@ const (
 	bare
 )
 
-// step is a command line. In it, ID stands for a row's id and ROW for a change to that row.
+// step is a command line. In it, ID stands for a row's id and ROW for a change to that row. It may end in "> FILE".
 type step struct {
 	kind kind
 	line string
@@ -29,7 +29,7 @@ type step struct {
 
 const tableDatabase = ".winnow/tables/row/db"
 
-// The steps run in this order, each on what the earlier ones left. The folders hive and cached hold projects of their own.
+// The steps run in this order, each on what the earlier ones left. The folders hive, cached and restored hold projects of their own.
 var steps = []step{
 	{kind: quick, line: "--version"},
 	{kind: bulk, line: "init rows -C draft"},
@@ -50,15 +50,20 @@ var steps = []step{
 	{kind: bulk, line: "index dump rows"},
 	{kind: bulk, line: "index feed rows"},
 	{kind: quick, line: "index search rows w1"},
+	{kind: quick, line: "index suggest rows w1"},
 	{kind: quick, line: "table put row ROW"},
 	{kind: quick, line: "index update rows"},
 	{kind: hidden, line: "index build rows"},
+	{kind: quick, line: "index compare rows"},
+	{kind: bulk, line: "table backup row > rows.backup"},
+	{kind: bulk, line: "table restore row rows.backup -C restored"},
 	{kind: quick, line: "table delete row ID"},
 	{kind: quick, line: "index rollback rows"},
 	{kind: quick, line: "index versions rows"},
 	{kind: quick, line: "index prune rows"},
 	{kind: quick, line: "table holds row"},
 	{kind: quick, line: "serve token"},
+	{kind: quick, line: "audit"},
 	{kind: quick, line: "serve --listen 127.0.0.1:0 --json"},
 
 	{kind: hidden, line: "table export row --to empty -C hive"}, // It keeps the log.

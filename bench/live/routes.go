@@ -28,15 +28,15 @@ type route struct {
 
 type consoleCall struct{ name, body string }
 
-// noFloor is for a route that waits on purpose.
+// noFloor is for a route that waits on purpose, or whose job the floor cannot do.
 const noFloor = "none"
 
 func (w *workload) id() string { return fmt.Sprint(w.ids[w.updates.IntN(len(w.ids))]) }
 
-// with makes requests in which ID stands for some row's id.
+// with makes requests in which ID stands for some row's id, WORDS for two words of a document, and TYPED for those in a URL.
 func (w *workload) with(method, name, floor, path, body string) route {
 	return route{name: name, method: method, floor: floor, request: func([]byte) (string, []byte) {
-		fill := strings.NewReplacer("ID", w.id(), "NUMBER", fmt.Sprint(w.updates.IntN(10_000_000)))
+		fill := strings.NewReplacer("ID", w.id(), "WORDS", w.words(), "TYPED", url.QueryEscape(w.words()), "NUMBER", fmt.Sprint(w.updates.IntN(10_000_000)))
 		return fill.Replace(path), []byte(fill.Replace(body))
 	}}
 }
@@ -63,6 +63,16 @@ func (w *workload) readRoutes(token string) []route {
 			values, _ := url.ParseQuery(w.query()) // It has just been encoded.
 			return strings.TrimSuffix(searchPath, "?"), fmt.Appendf(nil, `{"query": %q}`, values.Get("q"))
 		}},
+		get("Suggest", noFloor, "/v1/indexes/docs/suggest?q=TYPED"),
+		w.with(http.MethodPost, "Two searches at once", noFloor, "/v1/searches", `{"searches": [{"index": "docs", "query": "WORDS"}, {"index": "docs", "query": "WORDS", "limit": 3}]}`),
+		w.with(http.MethodPost, "Meilisearch's search", noFloor, "/indexes/docs/search", `{"q": "WORDS", "filter": "views > 100", "facets": ["category"], "attributesToHighlight": ["*"]}`),
+		w.with(http.MethodPost, "Meilisearch's facet search", noFloor, "/indexes/docs/facet-search", `{"q": "WORDS", "facetName": "category", "facetQuery": "co"}`),
+		get("Compare an attribute", noFloor, "/v1/audiences/count?expression=reach>NUMBER"),
+		get("Top 1,000 by an attribute", noFloor, "/v1/audiences/count?expression=top(1000,reach,reach<NUMBER)"),
+		get("Distribution of an attribute", noFloor, "/v1/audiences/distribution?attribute=reach&expression=reach<NUMBER"),
+		get("List tokens", "", "/v1/tokens"),
+		get("Audit record", "", "/v1/audit"),
+		get("Readiness", "", "/readyz"),
 		get("List audiences", "", "/v1/audiences"),
 		get("Count an expression", "count", "/v1/audiences/count"+about),
 		get("Test membership", "explain", "/v1/audiences/contains"+about+"&id=ID"),

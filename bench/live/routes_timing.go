@@ -41,12 +41,14 @@ deliveries:
 tags:
   popular: {template: viewed, params: {minimum: 10000}}
   category: {template: category, group: true}
+  reach: {template: reach}
 `
 )
 
 var templates = map[string]string{
 	"viewed.sql":    "SELECT CAST(id AS TEXT) AS xxid FROM docs WHERE views >= ${minimum}",
 	"category.sql":  "SELECT CAST(id AS TEXT) AS xxid, category AS p FROM docs",
+	"reach.sql":     "SELECT CAST(id AS TEXT) AS xxid, views AS p FROM docs",
 	"published.sql": `SELECT id AS xxid, make_timestamp(published * 1000000) AS "time" FROM docs`,
 }
 
@@ -98,19 +100,23 @@ func timeRoutes(ctx context.Context, project string, w *workload, o options) (er
 		return err
 	}
 	defer func() { err = errors.Join(err, s.stop()) }()
+	if err := timeFeatures(ctx, project, s, w); err != nil {
+		return err
+	}
 	table := measure.NewTable("Request", "First, ms", "Median, ms", "Floor, ms", "Ratio", "Floor's job", "Calls")
 	for _, r := range slices.Concat(w.readRoutes(s.token), w.consoleRoutes(), w.writeRoutes()) {
 		own, bare, err := r.time(ctx, s, floor)
 		if err != nil {
 			return fmt.Errorf("%s: %w", r.name, err)
 		}
-		ms := func(d time.Duration) string { return fmt.Sprintf("%.2f", d.Seconds()*1000) }
 		first, median, least := own[0], quantile(own, 0.5), quantile(bare, 0.5)
-		table.Add(r.name, ms(first), ms(median), ms(least), measure.Ratio(median, least), r.floor, strconv.Itoa(len(own)))
+		table.Add(r.name, milliseconds(first), milliseconds(median), milliseconds(least), measure.Ratio(median, least), r.floor, strconv.Itoa(len(own)))
 	}
 	fmt.Printf("%d documents, %d tags.\n\n%s", len(w.ids), o.tags, table)
 	return nil
 }
+
+func milliseconds(d time.Duration) string { return fmt.Sprintf("%.2f", d.Seconds()*1000) }
 
 // exchange is a request that was made, and the size of its answer.
 type exchange struct {

@@ -92,11 +92,7 @@ var twoWords = regexp.MustCompile(`\b[a-z]{4,} [a-z]{4,}\b`)
 // query returns the parameters of a search for words as frequent as they are in the text: four in ten
 // are one word, three are two words, and one each is a phrase, either of two words, and a word with a filter.
 func (w *workload) query() string {
-	var pairs []string
-	for len(pairs) == 0 {
-		pairs = twoWords.FindAllString(w.texts[w.queries.IntN(len(w.texts))].Body, -1)
-	}
-	pair := pairs[w.queries.IntN(len(pairs))]
+	pair := w.words()
 	word, _, _ := strings.Cut(pair, " ")
 	values := url.Values{"q": {pair}}
 	switch kind := w.queries.IntN(10); {
@@ -110,4 +106,13 @@ func (w *workload) query() string {
 		values.Set("q", word+" views:>100000")
 	}
 	return values.Encode()
+}
+
+// words returns two that follow each other in some document.
+func (w *workload) words() string {
+	var pairs []string
+	for len(pairs) == 0 {
+		pairs = twoWords.FindAllString(w.texts[w.queries.IntN(len(w.texts))].Body, -1)
+	}
+	return pairs[w.queries.IntN(len(pairs))]
 }
