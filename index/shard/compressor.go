@@ -7,11 +7,12 @@ import (
 	"github.com/klauspost/compress/zstd"
 
 	"github.com/winnow-project/winnow/index/internal/pieces"
+	"github.com/winnow-project/winnow/internal/hugepage"
 )
 
 const (
 	// A batch is large enough that the encoders' tables and the term table seldom push each other out of the caches.
-	compressBatchBytes = 512 << 10
+	compressBatchBytes = 4 << 20
 	// The table of pieces is learnt from blocks all over a long first batch, since words change along a table's ids.
 	// It would not pay for its own room in a shard with less text than the sample.
 	firstBatchBytes, sampleBytes = 16 << 20, 1 << 20
@@ -80,7 +81,7 @@ func (c *compressor) add(out *fileWriter, earlier []byte, plain func() []byte) {
 		block.packed = earlier
 	}
 	if block.packed == nil || !c.settled {
-		b.plain = append(b.plain, plain()...)
+		b.plain = append(c.withRoom(b.plain), plain()...)
 	}
 	block.plainEnd = len(b.plain)
 	b.blocks = append(b.blocks, block)
@@ -89,6 +90,18 @@ func (c *compressor) add(out *fileWriter, earlier []byte, plain func() []byte) {
 		c.swap(out)
 		c.running.Go(func() { c.compress(b) })
 	}
+}
+
+// withRoom gives a batch that outgrows the sample all the room that it can need, since growing by steps touches five times as much memory.
+func (c *compressor) withRoom(plain []byte) []byte {
+	room := compressBatchBytes + maxCodedBlockBytes
+	if !c.settled {
+		room = c.firstBatchBytes + maxCodedBlockBytes
+	}
+	if len(plain) < sampleBytes || cap(plain) >= room {
+		return plain
+	}
+	return append(hugepage.Make[byte](room)[:0], plain...)
 }
 
 // settle must see the first batch before it is compressed.
@@ -147,6 +160,8 @@ func (c *compressor) swap(out *fileWriter) {
 }
 
 func (c *compressor) compress(b *batch) {
+	resize(&b.packed, len(b.plain))
+	b.packed = b.packed[:0]
 	for i := range b.blocks {
 		if block, before := &b.blocks[i], len(b.packed); block.packed == nil {
 			b.packed = c.appendPacked(b.packed, b.plain[block.plainStart:block.plainEnd])

@@ -14,7 +14,22 @@ func (p piece) size() int { return (bits.Len64(uint64(p)|1) + 7) >> 3 }
 
 const slotBits = 17
 
-func (p piece) slot() uint64 { return uint64(p) * 0x9E3779B97F4A7C15 >> (64 - slotBits) }
+// hash is one to one, so the bits that are not in a piece's slot number tell it from all others of that slot.
+func (p piece) hash() (slot, rest uint64) {
+	hash := uint64(p) * 0x9E3779B97F4A7C15
+	return hash >> (64 - slotBits), hash << slotBits
+}
+
+// longCode marks a code of two bytes.
+const longCode = 1 << 16
+
+// codeAt returns the code of a place in the table, with its first byte lowest. None is zero.
+func codeAt(place int) uint64 {
+	if later := uint64(place - oneByteCodes); place >= oneByteCodes {
+		return longCode | later&0xFF<<8 | (firstTwoByte + later>>8)
+	}
+	return uint64(firstOneByte + place)
+}
 
 // load returns eight bytes of a text, with zeros for those that it lacks.
 func load(text []byte, at int) (w uint64) {
@@ -40,9 +55,9 @@ func cut(w uint64) (p piece, size int) {
 // An Encoder learns a table from a sample, and then encodes with it. Reset makes it ready.
 type Encoder struct {
 	counts map[piece]int32
-	// places has the place of the one piece of the table that has a slot. An empty slot leads to some other piece.
-	places [1 << slotBits]uint16
-	pieces [maxPieces]piece
+	// A slot has the rest of the hash of one piece of the table, with its code in the low slotBits. Or it is zero.
+	slots [1 << slotBits]uint64
+	batch [512]piece
 }
 
 // Reset starts a new sample.
@@ -68,12 +83,11 @@ func (e *Encoder) Learn() (table Table, expected int) {
 		all = append(all, counted{p, count})
 	}
 	slices.SortFunc(all, func(x, y counted) int { return cmp.Or(int(y.count-x.count), cmp.Compare(x.piece, y.piece)) })
-	clear(e.places[:])
-	taken := make([]bool, len(e.places))
+	clear(e.slots[:])
 	for _, c := range all {
 		place, codeSize := len(table)/maxSize, 1+c.size()
-		if place < maxPieces && !taken[c.slot()] {
-			taken[c.slot()], e.places[c.slot()], e.pieces[place] = true, uint16(place), c.piece
+		if slot, rest := c.hash(); place < maxPieces && e.slots[slot] == 0 {
+			e.slots[slot] = rest | codeAt(place)
 			table = binary.LittleEndian.AppendUint64(table, uint64(c.piece))
 			if c.count > 1 { // The pieces that came once stand for those that are yet to come.
 				codeSize = 1 + min(place/oneByteCodes, 1)
@@ -86,25 +100,25 @@ func (e *Encoder) Learn() (table Table, expected int) {
 }
 
 // Encode appends the codes of a text. The table must not be empty.
-func (e *Encoder) Encode(dst, text []byte) []byte {
+func (e *Encoder) Encode(dst, text []byte) []byte { return e.encodeEach(e.encodeStart(dst, text)) }
+
+func (e *Encoder) encodeEach(dst, text []byte) []byte {
 	at := len(dst)
 	dst = slices.Grow(dst, 2*len(text)+maxSize)
 	dst = dst[:cap(dst)]
 	for read := 0; read < len(text); {
 		p, size := cut(load(text, read))
 		read += size
-		place := int(e.places[p.slot()])
-		if e.pieces[place] != p {
+		slot, rest := p.hash()
+		code := e.slots[slot] ^ rest
+		if code >= 1<<slotBits || e.slots[slot] == 0 {
 			dst[at] = byte(firstLiteral + size - 1)
 			binary.LittleEndian.PutUint64(dst[at+1:at+1+maxSize], uint64(p))
 			at += 1 + size
 			continue
 		}
-		later := place - oneByteCodes
-		short := later >> 63
-		code := (firstOneByte+place)&short | (firstTwoByte+later>>8|later<<8)&^short
 		binary.LittleEndian.PutUint16(dst[at:at+2], uint16(code))
-		at += 2 + short
+		at += 1 + int(code/longCode)
 	}
 	return dst[:at]
 }

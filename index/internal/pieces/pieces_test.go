@@ -41,6 +41,25 @@ func TestMorePiecesThanATableHoldsComeBack(t *testing.T) {
 	}
 }
 
+func TestVectorsGiveTheCodesOfOnePieceAtATime(t *testing.T) {
+	parts := []string{" ", " ", ",", "a", "the", "characters", "12345678", "你", "好", "🐱", "é", "\x00", "\xE4", "\xFF\x00a"}
+	random := rand.New(rand.NewPCG(1, 2))
+	text := func(kinds, length int) (text []byte) {
+		for range length {
+			text = append(text, parts[random.IntN(kinds)]...)
+		}
+		return text
+	}
+	var e Encoder
+	learnt(&e, text(len(parts), 5000))
+	for range 5000 {
+		text := text(1+random.IntN(len(parts)), random.IntN(1<<random.IntN(12)))
+		if got, want := e.Encode([]byte("x"), text), e.encodeEach([]byte("x"), text); !bytes.Equal(got, want) {
+			t.Fatalf("%q gave\n%v, want\n%v", text, got, want)
+		}
+	}
+}
+
 func FuzzPieces(f *testing.F) {
 	f.Add([]byte("a \x00\xE0\x00\x00\xE0"), []byte("\xE0\x00\x00\x00\xE0\x00a\xE0"))
 	f.Add([]byte("the cat 你好🐱"), []byte("the dog, the cat 好🐱\xff\xff"))
