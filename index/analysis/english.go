@@ -25,12 +25,27 @@ func (a *Analyzer) Refine(dst, surface []byte) (term []byte, keep bool) {
 	if len(word) == 0 || isStopWord(word) {
 		return dst, false
 	}
-	if asciiRoles[word[len(word)-1]] != letter { // no suffix to remove
+	if !mayHaveSuffix(word) {
 		return append(dst, word...), true
 	}
 	stemmer := snowballstem.NewEnv(string(word))
 	english.Stem(stemmer)
 	return append(dst, stemmer.Current()...), true
+}
+
+// suffixEnds has, by last letter, the ends of all the suffixes that the stemmer changes.
+var suffixEnds = [256][]string{
+	'c': {"ic"}, 'd': {"ed"}, 'e': {"e"}, 'g': {"ing"}, 'i': {"ci", "li", "iti", "ogi"}, 'l': {"al", "ful", "ll"},
+	'm': {"ism"}, 'n': {"ion"}, 'r': {"er", "ator"}, 's': {"s"}, 't': {"ant", "ent"}, 'y': {"y"},
+}
+
+// mayHaveSuffix spares the stemmer about half of a vocabulary, most of which is names.
+func mayHaveSuffix(word []byte) bool {
+	last := word[len(word)-1]
+	if word[0] == '\'' { // which the stemmer drops
+		return asciiRoles[last] == letter
+	}
+	return slices.ContainsFunc(suffixEnds[last], func(end string) bool { return bytes.HasSuffix(word, []byte(end)) })
 }
 
 var stopWords = strings.Fields(`a an and are as at be but by for if in into is it no not of on or such that the their then there

@@ -57,8 +57,7 @@ func (v *inverter) reserve(n int) *[]token {
 
 // write writes postings and dictionary, and returns the terms in dictionary order.
 func (v *inverter) write(out *fileWriter, scratch *invertScratch, sections *pb.FieldSections) []sortedTerm {
-	terms := v.terms.sorted(scratch)
-	occurrences, ends := v.sortOccurrences(terms, scratch)
+	terms, occurrences, ends := v.sort(scratch)
 	sink := scratch.sink.start(out)
 	var from uint32
 	for i, term := range terms {
@@ -105,9 +104,29 @@ func (s *termSink) finish(sections *pb.FieldSections) {
 	sections.TermFilter = s.out.section(buildFilter(&s.filter, s.hashes))
 }
 
-// sortOccurrences groups the tokens by term, in the order of terms, and returns where those of each end.
-func (v *inverter) sortOccurrences(terms []sortedTerm, scratch *invertScratch) (occurrences []occurrence, ends []uint32) {
-	next := resize(&scratch.next, len(terms))
+// unite drops the repeats of a term that was pushed more than once, and gives its tokens one number.
+func (v *inverter) unite(terms []sortedTerm, scratch *invertScratch) []sortedTerm {
+	numbers, united := resize(&scratch.next, len(terms)), terms[:0]
+	for _, term := range terms {
+		if len(united) == 0 || v.terms.compare(united[len(united)-1], term) != 0 {
+			united = append(united, term)
+		}
+		numbers[term.number] = united[len(united)-1].number
+	}
+	for _, chunk := range v.chunks {
+		for i := range chunk {
+			chunk[i].term = numbers[chunk[i].term]
+		}
+	}
+	return united
+}
+
+// sort returns the terms in dictionary order, their tokens in that order, and where those of each term end.
+func (v *inverter) sort(scratch *invertScratch) (terms []sortedTerm, occurrences []occurrence, ends []uint32) {
+	if terms = v.terms.sorted(scratch); v.terms.used < len(terms) {
+		terms = v.unite(terms, scratch)
+	}
+	next := resize(&scratch.next, v.terms.len())
 	clear(next)
 	for _, chunk := range v.chunks {
 		for _, t := range chunk {
@@ -133,7 +152,7 @@ func (v *inverter) sortOccurrences(terms []sortedTerm, scratch *invertScratch) (
 			chunk, left = chunk[n:], left-n
 		}
 	}
-	return occurrences, ends
+	return terms, occurrences, ends
 }
 
 func scatter(occurrences []occurrence, next []uint32, tokens []token, doc occurrence) {

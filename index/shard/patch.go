@@ -23,8 +23,7 @@ func (w *textWriter) keep(values *Values, earlier earlierField) {
 
 // writePatched merges the terms of the earlier field with those of the documents that were added anew.
 func (w *textWriter) writePatched(out *fileWriter, scratch *invertScratch, sections *pb.FieldSections) {
-	added := w.terms.sorted(scratch)
-	occurrences, ends := w.sortOccurrences(added, scratch)
+	added, occurrences, ends := w.sort(scratch)
 	earlierLengths := w.earlier.Lengths()
 	for doc, origin := range w.earlier.origins {
 		if origin != End {

@@ -2,6 +2,7 @@ package shard
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/binary"
 	"slices"
 )
@@ -20,6 +21,14 @@ func (t *termTable) textOf(term sortedTerm, buffer *[sortKeySize]byte) []byte {
 	return buffer[:term.length]
 }
 
+// compare visits only the texts that their keys cannot tell apart.
+func (t *termTable) compare(a, b sortedTerm) int {
+	if a.key != b.key || min(a.length, b.length) <= sortKeySize {
+		return cmp.Or(cmp.Compare(a.key, b.key), cmp.Compare(a.length, b.length))
+	}
+	return bytes.Compare(t.at(a.number), t.at(b.number))
+}
+
 const minRadixSort = 256
 
 // sorted returns the table's strings in byte order: by a radix sort of their sortKeys, then by comparing those that tie.
@@ -29,9 +38,8 @@ func (t *termTable) sorted(scratch *invertScratch) []sortedTerm {
 		text := t.at(uint32(i))
 		terms[i] = sortedTerm{key: sortKey(text), number: uint32(i), length: uint32(len(text))}
 	}
-	byText := func(a, b sortedTerm) int { return bytes.Compare(t.at(a.number), t.at(b.number)) }
 	if len(terms) < minRadixSort {
-		slices.SortFunc(terms, byText)
+		slices.SortFunc(terms, t.compare)
 		return terms
 	}
 	for shift := 0; shift < 64; shift += 8 {
@@ -52,7 +60,7 @@ func (t *termTable) sorted(scratch *invertScratch) []sortedTerm {
 			end++
 		}
 		if end-start > 1 {
-			slices.SortFunc(terms[start:end], byText)
+			slices.SortFunc(terms[start:end], t.compare)
 		}
 	}
 	return terms

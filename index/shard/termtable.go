@@ -17,6 +17,7 @@ type termTable struct {
 	shift uint
 	text  []byte
 	ends  []uint32 // String n is text[ends[n]:ends[n+1]].
+	used  int      // Of the slots.
 }
 
 // A termSlot has a string of up to 12 bytes, padded with zeros. Of any other it has a hash whose first byte
@@ -57,12 +58,12 @@ func inlineKey(text *[maxInlineBytes]byte, length uint32) (head uint64, tail uin
 
 // reset empties the table, leaving room for as many strings as it last held.
 func (t *termTable) reset() {
-	if size := max(minTermSlots, 2<<bits.Len(uint(len(t.ends)))); size > len(t.slots) || size < len(t.slots)/4 {
+	if size := max(minTermSlots, 2<<bits.Len(uint(t.used+1))); size > len(t.slots) || size < len(t.slots)/4 {
 		t.allocate(size)
 	} else {
 		clear(t.slots)
 	}
-	t.text, t.ends = t.text[:0], append(t.ends[:0], 0)
+	t.text, t.ends, t.used = t.text[:0], append(t.ends[:0], 0), 0
 }
 
 func (t *termTable) allocate(size int) {
@@ -90,7 +91,7 @@ func (t *termTable) intern(term []byte) (slot *termSlot, added bool) {
 
 // internKeyed moves a string that it finds to its home, where a common one will then mostly be.
 func (t *termTable) internKeyed(head uint64, tail uint32, term []byte) (slot *termSlot, added bool) {
-	if 2*t.len() >= len(t.slots) {
+	if 2*t.used >= len(t.slots) {
 		t.grow()
 	}
 	home, hashed := homeOf(head, tail, t.shift), byte(head) == hashedMark
@@ -103,11 +104,18 @@ func (t *termTable) internKeyed(head uint64, tail uint32, term []byte) (slot *te
 			if *slot = (termSlot{head: head, tail: tail, value: uint32(t.len())}); hashed {
 				slot.tail = slot.value
 			}
-			t.text = append(t.text, term...)
-			t.ends = append(t.ends, uint32(len(t.text)))
+			t.push(term)
+			t.used++
 			return slot, true
 		}
 	}
+}
+
+// push numbers a string without a look-up, which would miss the caches. It may so get several numbers: see inverter.unite.
+func (t *termTable) push(term []byte) (number uint32) {
+	t.text = append(t.text, term...)
+	t.ends = append(t.ends, uint32(len(t.text)))
+	return uint32(t.len() - 1)
 }
 
 func (t *termTable) grow() {

@@ -168,8 +168,7 @@ func (w *textWriter) intern(key termKey, surface []byte) uint32 {
 	}
 	slot.value = stopWord
 	if term, keep := w.analyzer.Refine(w.refined[:0], surface); keep {
-		termSlot, _ := w.terms.intern(term)
-		slot.value, w.refined = termSlot.value, term
+		slot.value, w.refined = w.terms.push(term), term
 	}
 	return slot.value
 }
