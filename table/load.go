@@ -135,9 +135,7 @@ func (t *Table) Load(ctx context.Context, input Input, options LoadOptions) (_ *
 	if l.author, err = t.newAuthor(options.Source, false); err != nil {
 		return nil, err
 	}
-	if l.sorted, err = extsort.New(options.TempDir, loadBufferBytes); err != nil {
-		return nil, err
-	}
+	l.sorted = extsort.New(options.TempDir, loadBufferBytes)
 	defer func() { err = errors.Join(err, l.sorted.Close()) }()
 	if err := l.sortInput(ctx, input); err != nil {
 		return nil, err

@@ -69,7 +69,10 @@ func (c *Collector) Add(p *patch.Patch) error {
 	empty := true
 	for i, family := range p.Families {
 		if family != nil && c.load.author.owns[i] {
-			c.carried[i], empty = true, false
+			empty = false
+			if !c.carried[i] { // It shares its cache line with what other workers read.
+				c.carried[i] = true
+			}
 		}
 	}
 	if empty {
@@ -115,10 +118,7 @@ func (b *badRows) add(sequence uint64, cause error, text string) error {
 
 // sortInput converts the whole input into l.sorted.
 func (l *load) sortInput(ctx context.Context, input Input) (err error) {
-	sortedBad, err := extsort.New(l.TempDir, 1<<20)
-	if err != nil {
-		return err
-	}
+	sortedBad := extsort.New(l.TempDir, 1<<20)
 	defer func() { err = errors.Join(err, sortedBad.Close()) }()
 	bad := &badRows{limit: l.MaxBadRows, writer: sortedBad.NewWriter()}
 	err = l.convert(ctx, input, bad)

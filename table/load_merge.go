@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/winnow-project/winnow/internal/hugepage"
 	"github.com/winnow-project/winnow/progress"
 	"github.com/winnow-project/winnow/table/internal/extsort"
 	"github.com/winnow-project/winnow/table/store"
@@ -104,7 +105,10 @@ func (l *load) cut(ctx context.Context, free <-chan *chunk, filled chan<- *chunk
 		case <-ctx.Done():
 			return ctx.Err()
 		}
-		c.from, c.to, c.rows, c.buffer = from, nil, c.rows[:0], slices.Grow(c.buffer[:0], size+size/8)
+		if c.buffer == nil {
+			c.buffer = hugepage.Make[byte](size + size/8)
+		}
+		c.from, c.to, c.rows, c.buffer = from, nil, c.rows[:0], c.buffer[:0]
 		for reader.Valid() && len(c.buffer) < size && len(c.rows) < maxChunkRows {
 			row, err := l.takeRow(reader, &c.buffer)
 			if err != nil {

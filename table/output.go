@@ -5,20 +5,52 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/winnow-project/winnow/internal/hugepage"
 	"github.com/winnow-project/winnow/schema"
 	"github.com/winnow-project/winnow/table/store"
 )
 
 // output backs the updates that an editor returns, until it is reset.
 type output struct {
-	values  []byte
-	written []store.Cell
-	names   []string
-	meta    []byte
-	size    int
+	// values is the page that is being filled. Earlier values stay where they are.
+	values      []byte
+	full, spare [][]byte
+	written     []store.Cell
+	names       []string
+	meta        []byte
+	size        int
+}
+
+// reserve returns where the next bytes of values go.
+func (o *output) reserve(need int) int {
+	if need > cap(o.values)-len(o.values) {
+		o.nextPage(need)
+	}
+	return len(o.values)
+}
+
+// beside copies a row's key next to its values, where whoever writes those finds it in the processor's cache.
+func (o *output) beside(key []byte) []byte {
+	start := o.reserve(len(key))
+	o.values = append(o.values, key...)
+	return slices.Clip(o.values[start:])
+}
+
+// nextPage makes pages ever larger, up to one huge page.
+func (o *output) nextPage(need int) {
+	const pageBytes = 2 << 20
+	if cap(o.values) == pageBytes {
+		o.full = append(o.full, o.values[:0])
+	}
+	if last := len(o.spare) - 1; last >= 0 && need <= pageBytes {
+		o.values, o.spare = o.spare[last], o.spare[:last]
+		return
+	}
+	o.values = hugepage.Make[byte](max(need, min(4*cap(o.values), pageBytes)))[:0]
 }
 
 func (o *output) reset() {
+	o.spare, o.full = append(o.spare, o.full...), o.full[:0]
 	o.values, o.written, o.names, o.size = o.values[:0], o.written[:0], o.names[:0], 0
 }
 
@@ -27,10 +59,7 @@ func (o *output) add(family string, cell *cellState) {
 	var value []byte
 	if cell.stored {
 		o.meta = cell.meta.Append(o.meta[:0])
-		if need := len(o.meta) + len(cell.payload) + 2; need > cap(o.values)-len(o.values) {
-			o.values = make([]byte, 0, max(need, 2*cap(o.values))) // earlier values stay where they are
-		}
-		start := len(o.values)
+		start := o.reserve(len(o.meta) + len(cell.payload) + 2)
 		o.values = schema.AppendCell(o.values, o.meta, cell.payload)
 		value = o.values[start:]
 		o.size += len(value)

@@ -60,8 +60,14 @@ type column struct {
 func (m *Mapping) NewConverter() *Converter {
 	return &Converter{
 		Mapping: m, row: newNode(m.root, "", 0), unknown: map[string]*int64{},
-		patch: Patch{Families: make([][]byte, len(m.families))}, ends: make([]int, len(m.families)),
+		patch: Patch{Families: unshared[[]byte](len(m.families))}, ends: unshared[int](len(m.families)), idBuffer: unshared[byte](0),
 	}
+}
+
+// unshared returns a slice that fills whole cache lines. Converters that wrote to one line would slow each other down.
+func unshared[T any](length int) []T {
+	const lineBytes = 64
+	return make([]T, length, (length/lineBytes+1)*lineBytes)
 }
 
 // Unknown returns the columns that the schema lacks, with the number of values passed over in each.

@@ -44,7 +44,11 @@ type slot struct {
 var errTooDeep = fmt.Errorf("nests more than %d deep", MaxDepth)
 
 func newNode(m *message, prefix string, depth int) *node {
-	return &node{message: m, slots: make([]slot, len(m.fields)), prefix: prefix, depth: depth, keys: map[string]*column{}}
+	slots := unshared[slot](len(m.fields))
+	for i := range slots {
+		slots[i].data = unshared[byte](0)
+	}
+	return &node{message: m, slots: slots, prefix: prefix, depth: depth, keys: map[string]*column{}}
 }
 
 func (n *node) reset() {

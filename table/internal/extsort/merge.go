@@ -10,7 +10,6 @@ import (
 
 // Reader yields the records in order, and only moves forward.
 type Reader struct {
-	sorter  *Sorter
 	cursors cursorHeap
 	err     error
 }
@@ -19,14 +18,14 @@ type cursor struct {
 	current record // the rest of the block in buffer
 	prefix  uint64
 	buffer  []byte
-	blocks  []block // not yet read
+	run     // with the blocks that are not yet read
 }
 
 // NewReader returns a reader at the first record.
 func (s *Sorter) NewReader() *Reader {
-	r := &Reader{sorter: s}
+	r := &Reader{}
 	for _, run := range s.runs {
-		if c := (&cursor{blocks: run}); r.fill(c) {
+		if c := (&cursor{run: run}); r.fill(c) {
 			r.cursors = append(r.cursors, c)
 		}
 	}
@@ -83,7 +82,7 @@ func (r *Reader) fill(c *cursor) bool {
 		}
 		next := c.blocks[0]
 		c.buffer = slices.Grow(c.buffer[:0], next.size)[:next.size]
-		if _, err := r.sorter.file.ReadAt(c.buffer, next.offset); err != nil {
+		if _, err := c.file.ReadAt(c.buffer, next.offset); err != nil {
 			r.err = fmt.Errorf("read the sorted input: %w", err)
 			return false
 		}

@@ -1,18 +1,19 @@
-// Package extsort sorts more records than fit in memory. Writers spill sorted runs to one
-// temporary file, and readers merge them.
+// Package extsort sorts more records than fit in memory. Writers spill sorted runs to
+// temporary files, and readers merge them.
 package extsort
 
 import (
 	"bytes"
-	"cmp"
 	"encoding/binary"
-	"errors"
 	"fmt"
 	"os"
 	"slices"
 	"sync"
 	"unsafe"
 
+	"golang.org/x/sync/errgroup"
+
+	"github.com/winnow-project/winnow/internal/hugepage"
 	"github.com/winnow-project/winnow/internal/prefetch"
 )
 
@@ -27,7 +28,7 @@ const (
 	sequenceSize  = 8
 
 	blockSize = 32 << 10
-	writeSize = 1 << 20
+	writeSize = 256 << 10
 	// recordsAhead is about how many records are copied while one is fetched from memory.
 	recordsAhead = 8
 )
@@ -52,40 +53,57 @@ type block struct {
 	size     int
 }
 
-// Sorter holds the runs. Its file has no name, so even a killed process leaves nothing behind.
+type run struct {
+	file   *os.File
+	blocks []block
+}
+
+// Sorter holds the runs. Its files have no names, so even a killed process leaves nothing behind.
 type Sorter struct {
-	file     *os.File
+	dir      string
 	runBytes int
 
-	mu   sync.Mutex
-	size int64
-	runs [][]block
+	mu    sync.Mutex
+	files []*os.File
+	size  int64
+	runs  []run
 }
 
 // New returns a sorter that spills to dir, and whose writers each buffer about runBytes.
-func New(dir string, runBytes int) (*Sorter, error) {
-	file, err := os.CreateTemp(dir, "sort-")
-	if err != nil {
-		return nil, err
-	}
-	if err := os.Remove(file.Name()); err != nil {
-		return nil, errors.Join(err, file.Close())
-	}
-	return &Sorter{file: file, runBytes: runBytes}, nil
-}
+func New(dir string, runBytes int) *Sorter { return &Sorter{dir: dir, runBytes: runBytes} }
 
 // Size returns the number of bytes in the runs, once the writers have been flushed.
 func (s *Sorter) Size() int64 { return s.size }
 
-// Close frees the file.
-func (s *Sorter) Close() error { return s.file.Close() }
+// Close frees the files. It closes them side by side, since the system takes a while to drop their pages.
+func (s *Sorter) Close() error {
+	var group errgroup.Group
+	for _, file := range s.files {
+		group.Go(file.Close)
+	}
+	return group.Wait()
+}
+
+func (s *Sorter) newFile() (*os.File, error) {
+	file, err := os.CreateTemp(s.dir, "sort-")
+	if err != nil {
+		return nil, err
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.files = append(s.files, file)
+	return file, os.Remove(file.Name())
+}
 
 // Writer adds records on behalf of one goroutine.
 type Writer struct {
-	sorter  *Sorter
-	records []byte
-	entries []entry
-	output  []byte
+	sorter *Sorter
+	// Each writer has a file of its own, because the system lets only one write into a file at a time.
+	file           *os.File
+	written        int64
+	records        []byte
+	entries, spare []entry
+	output         []byte
 }
 
 type entry struct {
@@ -104,7 +122,7 @@ func (w *Writer) Add(key []byte, sequence uint64, value []byte) error {
 				return err
 			}
 		} else { // in few steps, as each one copies
-			w.records = slices.Grow(w.records, min(max(8*need, writeSize), w.sorter.runBytes-len(w.records)))
+			w.records = append(hugepage.Make[byte](min(max(128*cap(w.records), writeSize), w.sorter.runBytes))[:0], w.records...)
 		}
 	}
 	at := len(w.records)
@@ -126,42 +144,77 @@ func (w *Writer) prefetch(e entry) {
 	prefetch.Lines(lines[:])
 }
 
+// sort orders the entries by a radix sort of the bytes in which their prefixes differ, and then compares those that tie.
+func (w *Writer) sort() {
+	var differing uint64
+	for _, e := range w.entries {
+		differing |= e.prefix ^ w.entries[0].prefix
+	}
+	entries, spare := w.entries, slices.Grow(w.spare[:0], len(w.entries))[:len(w.entries)]
+	for shift := 0; shift < 64; shift += 8 {
+		if byte(differing>>shift) == 0 {
+			continue
+		}
+		var next [256 + 1]int
+		for _, e := range entries {
+			next[int(byte(e.prefix>>shift))+1]++
+		}
+		for digit := range 256 {
+			next[digit+1] += next[digit]
+		}
+		for _, e := range entries {
+			digit := byte(e.prefix >> shift)
+			spare[next[digit]] = e
+			next[digit]++
+		}
+		entries, spare = spare, entries
+	}
+	w.entries, w.spare = entries, spare
+	for start, end := 0, 1; start < len(entries); start, end = end, end+1 {
+		for end < len(entries) && entries[end].prefix == entries[start].prefix {
+			end++
+		}
+		if end-start > 1 {
+			slices.SortFunc(entries[start:end], w.compare)
+		}
+	}
+}
+
+func (w *Writer) compare(a, b entry) int {
+	return bytes.Compare(record(w.records[a.at:]).sortKey(), record(w.records[b.at:]).sortKey())
+}
+
 // Flush writes the buffered records as a run.
-func (w *Writer) Flush() error {
+func (w *Writer) Flush() (err error) {
 	if len(w.entries) == 0 {
 		return nil
 	}
-	slices.SortFunc(w.entries, func(a, b entry) int {
-		if a.prefix != b.prefix {
-			return cmp.Compare(a.prefix, b.prefix)
-		}
-		return bytes.Compare(record(w.records[a.at:]).sortKey(), record(w.records[b.at:]).sortKey())
-	})
 	s := w.sorter
-	s.mu.Lock()
-	offset := s.size
-	s.size += int64(len(w.records))
-	s.mu.Unlock()
-
-	var run []block
+	if w.file == nil {
+		if w.file, err = s.newFile(); err != nil {
+			return fmt.Errorf("sort the input: %w", err)
+		}
+	}
+	w.sort()
+	var blocks []block
 	for i, e := range w.entries {
 		w.prefetch(w.entries[min(i+recordsAhead, len(w.entries)-1)])
-		r := record(w.records[e.at:])
-		if len(run) == 0 || run[len(run)-1].size >= blockSize {
-			run = append(run, block{firstKey: bytes.Clone(r.key()), offset: offset + int64(len(w.output))})
+		r := record(w.records[e.at:e.end])
+		if len(blocks) == 0 || blocks[len(blocks)-1].size >= blockSize {
+			blocks = append(blocks, block{firstKey: bytes.Clone(r.key()), offset: w.written + int64(len(w.output))})
 		}
-		run[len(run)-1].size += r.size()
-		if w.output = append(w.output, r[:r.size()]...); len(w.output) >= writeSize || i == len(w.entries)-1 {
-			if _, err := s.file.WriteAt(w.output, offset); err != nil {
+		blocks[len(blocks)-1].size += len(r)
+		if w.output = append(w.output, r...); len(w.output) >= writeSize || i == len(w.entries)-1 {
+			if _, err := w.file.Write(w.output); err != nil {
 				return fmt.Errorf("sort the input: %w", err)
 			}
-			offset += int64(len(w.output))
+			w.written += int64(len(w.output))
 			w.output = w.output[:0]
 		}
 	}
-	w.records, w.entries = w.records[:0], w.entries[:0]
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.runs = append(s.runs, run)
+	s.runs, s.size = append(s.runs, run{w.file, blocks}), s.size+int64(len(w.records))
+	w.records, w.entries = w.records[:0], w.entries[:0]
 	return nil
 }

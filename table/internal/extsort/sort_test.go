@@ -13,10 +13,7 @@ import (
 func TestAgreesWithAStableSort(t *testing.T) {
 	for seed := range uint64(12) {
 		random := rand.New(rand.NewPCG(seed, 0))
-		sorter, err := extsort.New(t.TempDir(), 1<<(8+seed))
-		if err != nil {
-			t.Fatal(err)
-		}
+		sorter := extsort.New(t.TempDir(), 1<<(8+seed))
 		// Short keys, and keys that agree in their first eight bytes.
 		format := []string{"%d.", "a long shared prefix %d."}[seed%2]
 		newKey := func() []byte { return fmt.Appendf(nil, format, random.IntN(700)) }

@@ -15,6 +15,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/klauspost/compress/s2"
 	"github.com/linxGnu/grocksdb"
 
 	"github.com/winnow-project/winnow/internal/rocks"
@@ -77,7 +78,7 @@ func (in *ingest) Stage(ctx context.Context, updates []store.Update) error {
 	}
 	var spooled []byte
 	var changes uint64
-	path, err := in.writeFile(func(put putFunc) error {
+	path, err := in.writeFile(formatFor(updates), func(put putFunc) error {
 		var key []byte
 		var builder blockBuilder
 		for i := range updates {
@@ -109,13 +110,35 @@ func (in *ingest) Stage(ctx context.Context, updates []store.Update) error {
 // ingestBatchBytes spreads the cost of a call into C over many cells, and stays in the processor's cache.
 const ingestBatchBytes = 64 << 10
 
-// ingestedFormat has the blocks of databaseOptions. On English, its acceleration takes a quarter off LZ4's time for an eighth more room.
-var ingestedFormat = rocks.Format{BlockBytes: 8 << 10, Acceleration: 4}
+// Both formats have the blocks of databaseOptions.
+var (
+	compressedFormat = rocks.Format{BlockBytes: 8 << 10, Acceleration: 4}
+	plainFormat      = rocks.Format{BlockBytes: 8 << 10}
+)
+
+// formatFor compresses the cells only if a sample of them shrinks by two fifths. Prose would shrink by
+// a quarter, at a cost to the load, to each build and to each look-up.
+func formatFor(updates []store.Update) rocks.Format {
+	const places, bytesPerPlace = 8, 1 << 10
+	var sample []byte
+	for place := range places {
+		end := len(sample) + bytesPerPlace
+		for i := place * len(updates) / places; i < (place+1)*len(updates)/places && len(sample) < end; i++ {
+			for _, cell := range updates[i].Cells {
+				sample = append(sample, cell.Value[:min(len(cell.Value), plainFormat.BlockBytes)]...)
+			}
+		}
+	}
+	if size := s2.EstimateBlockSize(sample); size < 0 || 5*size > 3*len(sample) {
+		return plainFormat
+	}
+	return compressedFormat
+}
 
 // putFunc adds a pair to an SST file, or a deletion if the value is empty.
 type putFunc func(key, value []byte) error
 
-func (in *ingest) writeFile(fill func(putFunc) error) (path string, err error) {
+func (in *ingest) writeFile(format rocks.Format, fill func(putFunc) error) (path string, err error) {
 	err = in.store.use(func() error {
 		file, err := os.CreateTemp(in.store.stagingDir(), "*.sst")
 		if err != nil {
@@ -125,8 +148,8 @@ func (in *ingest) writeFile(fill func(putFunc) error) (path string, err error) {
 		if err := errors.Join(file.Chmod(0o640), file.Close()); err != nil {
 			return err
 		}
-		return rocks.WriteFile(path, ingestedFormat, func(write func(rocks.Batch) error) error {
-			var batch rocks.Batch
+		return rocks.WriteFile(path, format, func(write func(rocks.Batch) error) error {
+			batch := make(rocks.Batch, 0, 2*ingestBatchBytes)
 			err := fill(func(key, value []byte) error {
 				if batch.Add(key, value); len(batch) < ingestBatchBytes {
 					return nil
@@ -196,7 +219,7 @@ func (in *ingest) Commit(_ context.Context, marks map[string][]byte) error {
 	s := in.store
 	state := *s.log.Load()
 	state.end += in.changes
-	logFile, err := in.writeFile(func(put putFunc) error { return in.putLog(put, state.end, marks) })
+	logFile, err := in.writeFile(compressedFormat, func(put putFunc) error { return in.putLog(put, state.end, marks) })
 	if err != nil {
 		return err
 	}
