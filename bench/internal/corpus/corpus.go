@@ -56,6 +56,16 @@ func Open(language Language, size int) (Corpus, error) {
 	return c, errors.Join(writeWhole(c.JSONLines, size, generator.writeJSONLines), <-blocksDone)
 }
 
+// Stream writes what a corpus has as JSON Lines, for a size that is too large to keep.
+func Stream(w io.Writer, language Language, size int) error {
+	generator, err := NewGenerator(language, os.Getenv("WINNOW_TESTDATA"))
+	if err != nil {
+		return err
+	}
+	buffered := bufio.NewWriterSize(w, 1<<20)
+	return errors.Join(generator.writeJSONLines(buffered, size), buffered.Flush())
+}
+
 func exists(path string) bool {
 	_, err := os.Stat(path)
 	return err == nil
