@@ -110,7 +110,7 @@ func inRange(word, low, high uint64) uint64 {
 
 // lowerASCII copies the ASCII that starts src, in lower case, and returns its length.
 func lowerASCII(dst, src []byte) int {
-	n := 0
+	n := lowerBlocks(dst[:len(src)], src)
 	for ; n+8 <= len(src); n += 8 {
 		word := binary.LittleEndian.Uint64(src[n : n+8])
 		binary.LittleEndian.PutUint64(dst[n:n+8], word|inRange(word, 'A', 'Z')>>2)

@@ -2,7 +2,6 @@ package analysis
 
 import (
 	"bytes"
-	"encoding/binary"
 	"math/bits"
 	"unicode/utf8"
 
@@ -65,16 +64,8 @@ func (t *Tokenizer) splitASCII(start int) int {
 // alphanumericMask returns the length of the ASCII that starts a window, and a bit for each letter or
 // digit in it.
 func alphanumericMask(window *[windowSize]byte) (mask uint64, width int) {
-	const gatherHighBits = 0x0002040810204081 // moves the eight high bits to the top byte
-	for i := 0; i <= windowSize-8; i += 8 {
-		word := binary.LittleEndian.Uint64(window[i:])
-		mask |= (inRange(word, 'a', 'z') | inRange(word, '0', '9')) * gatherHighBits >> 56 << i
-		if other := word & highBits; other != 0 {
-			width = i + bits.TrailingZeros64(other)/8
-			return mask & (1<<width - 1), width
-		}
-	}
-	return mask, windowSize
+	mask, other := classify(window)
+	return mask & (other&-other - 1), bits.TrailingZeros64(other)
 }
 
 // mayContinue reports whether a word could go on through the two bytes that follow its letters and digits.
