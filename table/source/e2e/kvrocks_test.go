@@ -3,6 +3,7 @@ package e2e
 import (
 	"encoding/json"
 	"fmt"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -68,6 +69,28 @@ func TestKvrocksLoadsThatRaceLoseNoField(t *testing.T) {
 	if updated != fresh || strings.Count(fresh, "\n") != rows-1 {
 		t.Errorf("the updated index has %d bytes of documents, and a fresh one %d", len(updated), len(fresh))
 	}
+}
+
+func TestKvrocksIsExportedInPartsThatHaveEveryRow(t *testing.T) {
+	t.Parallel()
+	const rows, gap = 60_000, 1 << 47 // The ids spread over all keys, so each part that splits off has some.
+	p := twoMachines(t)[0]
+	p.env = append(p.env, "GOMAXPROCS=4")
+	var csv strings.Builder
+	csv.WriteString("id,left\n")
+	for row := range rows {
+		fmt.Fprintf(&csv, "%d,%d\n", row*gap, row)
+	}
+	p.write("rows.csv", csv.String())
+	p.run("table", "load", "t", "rows.csv")
+	snapshot := t.TempDir()
+	p.run("table", "export", "t", "--to", snapshot)
+	parts, err := filepath.Glob(filepath.Join(snapshot, "*.sst"))
+	check(t, err)
+	if len(parts) < 2 {
+		t.Errorf("the export has %d parts", len(parts))
+	}
+	contains(t, p.run("table", "load", "t", snapshot), "60,000 rows with 60,000 ids", "0 added, 0 updated, 60,000 unchanged")
 }
 
 func TestKvrocksCountersThatRaceLoseNoUpdate(t *testing.T) {
