@@ -196,24 +196,21 @@ func (l *load) redo(ctx context.Context, keys [][]byte, sink rowSink) error {
 	if len(keys) == 0 {
 		return nil
 	}
-	var rows []inputRow
-	var buffer []byte
+	var page chunk
 	reader := l.sorted.NewReader()
 	for i, key := range keys {
 		if reader.SkipTo(key); reader.Valid() && string(reader.Key()) == string(key) {
-			row, err := l.takeRow(reader, &buffer)
-			if err != nil {
+			if err := l.takeRow(reader, &page); err != nil {
 				return err
 			}
-			rows = append(rows, row)
 		} else if l.Replace {
-			rows = append(rows, inputRow{key: key})
+			page.rows = append(page.rows, inputRow{key: key})
 		}
-		if len(rows) == pageRows || i == len(keys)-1 {
-			if err := errors.Join(reader.Err(), joinByKey(ctx, l.table.store.Read, rows, sink)); err != nil {
+		if len(page.rows) == pageRows || i == len(keys)-1 {
+			if err := errors.Join(reader.Err(), joinByKey(ctx, l.table.store.Read, page.rows, sink)); err != nil {
 				return err
 			}
-			rows, buffer = rows[:0], nil // the sink still refers to the keys
+			page = chunk{} // the sink still refers to the keys
 		}
 	}
 	return sink.flush(ctx)

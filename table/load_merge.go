@@ -32,22 +32,24 @@ type inputRow struct {
 type chunk struct {
 	from, to []byte
 	rows     []inputRow
-	buffer   []byte
+	// The keys lie together, since several passes read nothing else.
+	keys, values []byte
 }
 
-// takeRow consumes the values of the reader's key, and copies them to the end of buffer.
-func (l *load) takeRow(reader *extsort.Reader, buffer *[]byte) (inputRow, error) {
-	start, keyLength, count := len(*buffer), len(reader.Key()), 0
-	b := append(*buffer, reader.Key()...)
-	for ; reader.Valid() && bytes.Equal(reader.Key(), b[start:start+keyLength]); reader.Next() {
-		if count++; len(b)-start > maxBytesPerID {
-			return inputRow{}, fmt.Errorf("the input has over %d MiB of rows with id %s; check that field %s really is the id",
-				maxBytesPerID>>20, l.table.Schema.IDKind.Format(l.table.id(reader.Key())), l.table.Schema.IDField.Name())
+// takeRow consumes the values of the reader's key, and copies them to the end of a chunk.
+func (l *load) takeRow(reader *extsort.Reader, c *chunk) error {
+	keyStart, start, count := len(c.keys), len(c.values), 0
+	c.keys = append(c.keys, reader.Key()...)
+	key := slices.Clip(c.keys[keyStart:])
+	for ; reader.Valid() && bytes.Equal(reader.Key(), key); reader.Next() {
+		if count++; len(c.values)-start > maxBytesPerID {
+			return fmt.Errorf("the input has over %d MiB of rows with id %s; check that field %s really is the id",
+				maxBytesPerID>>20, l.table.Schema.IDKind.Format(l.table.id(key)), l.table.Schema.IDField.Name())
 		}
-		b = append(b, reader.Value()...)
+		c.values = append(c.values, reader.Value()...)
 	}
-	*buffer = b
-	return inputRow{key: b[start : start+keyLength : start+keyLength], values: b[start+keyLength:], count: count}, nil
+	c.rows = append(c.rows, inputRow{key: key, values: c.values[start:], count: count})
+	return nil
 }
 
 // merge joins the sorted input with a view of the table, one sink to a worker.
@@ -105,16 +107,14 @@ func (l *load) cut(ctx context.Context, free <-chan *chunk, filled chan<- *chunk
 		case <-ctx.Done():
 			return ctx.Err()
 		}
-		if c.buffer == nil {
-			c.buffer = hugepage.Make[byte](size + size/8)
+		if c.values == nil {
+			c.values = hugepage.Make[byte](size + size/8)
 		}
-		c.from, c.to, c.rows, c.buffer = from, nil, c.rows[:0], c.buffer[:0]
-		for reader.Valid() && len(c.buffer) < size && len(c.rows) < maxChunkRows {
-			row, err := l.takeRow(reader, &c.buffer)
-			if err != nil {
+		*c = chunk{from: from, rows: c.rows[:0], keys: c.keys[:0], values: c.values[:0]}
+		for reader.Valid() && len(c.keys)+len(c.values) < size && len(c.rows) < maxChunkRows {
+			if err := l.takeRow(reader, c); err != nil {
 				return err
 			}
-			c.rows = append(c.rows, row)
 		}
 		if err := reader.Err(); err != nil {
 			return err

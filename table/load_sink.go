@@ -125,7 +125,6 @@ func (s *stager) add(ctx context.Context, row inputRow, stored store.Row) error 
 	if err != nil || len(update.Cells) == 0 {
 		return err
 	}
-	update.Key = s.beside(update.Key)
 	// The margin keeps the metadata of a full chunk from spilling into a tiny second file.
 	if s.updates = append(s.updates, update); s.size > loadBufferBytes*3/2 || len(s.updates) > maxChunkRows {
 		return s.flush(ctx)

@@ -21,21 +21,6 @@ type output struct {
 	size        int
 }
 
-// reserve returns where the next bytes of values go.
-func (o *output) reserve(need int) int {
-	if need > cap(o.values)-len(o.values) {
-		o.nextPage(need)
-	}
-	return len(o.values)
-}
-
-// beside copies a row's key next to its values, where whoever writes those finds it in the processor's cache.
-func (o *output) beside(key []byte) []byte {
-	start := o.reserve(len(key))
-	o.values = append(o.values, key...)
-	return slices.Clip(o.values[start:])
-}
-
 // nextPage makes pages ever larger, up to one huge page.
 func (o *output) nextPage(need int) {
 	const pageBytes = 2 << 20
@@ -59,7 +44,10 @@ func (o *output) add(family string, cell *cellState) {
 	var value []byte
 	if cell.stored {
 		o.meta = cell.meta.Append(o.meta[:0])
-		start := o.reserve(len(o.meta) + len(cell.payload) + 2)
+		if need := len(o.meta) + len(cell.payload) + 2; need > cap(o.values)-len(o.values) {
+			o.nextPage(need)
+		}
+		start := len(o.values)
 		o.values = schema.AppendCell(o.values, o.meta, cell.payload)
 		value = o.values[start:]
 		o.size += len(value)

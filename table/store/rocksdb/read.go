@@ -22,6 +22,8 @@ const (
 	minWalkKeys   = 64
 	maxSeeksAhead = 4
 	scatteredKeys = 256
+	// stepsPerSeek is about how many steps to the next cell cost as much as a seek.
+	stepsPerSeek = 16
 
 	// reachedFreely replaces the place of a row that took no seek, and so is not worth keeping.
 	reachedFreely = -1
@@ -36,6 +38,17 @@ type cursor struct {
 func (c *cursor) seek(key []byte) { c.it.Seek(key); c.load() }
 func (c *cursor) next()           { c.it.Next(); c.load() }
 func (c *cursor) value() []byte   { return c.it.ValueSlice().Data() }
+
+// stepTo reports whether a few steps brought the cursor to a key or past it.
+func (c *cursor) stepTo(key []byte) bool {
+	for steps := 0; c.key != nil && bytes.Compare(c.key, key) < 0; steps++ {
+		if steps == stepsPerSeek {
+			return false
+		}
+		c.next()
+	}
+	return true
+}
 
 // failed must be asked before a seek, which would forget the error.
 func (c *cursor) failed() bool { return c.key == nil && c.it.Err() != nil }
@@ -104,7 +117,7 @@ func (s *Store) readInOrder(snapshot *grocksdb.Snapshot, rows []store.Row, place
 		var previous []byte
 		for ahead := 0; len(places) > 0 && ahead < maxSeeksAhead && !c.failed(); places = places[1:] {
 			row := &rows[places[0]]
-			if previous == nil || c.key != nil && bytes.Compare(c.key, row.Key) < 0 || bytes.Equal(row.Key, previous) {
+			if previous == nil || bytes.Equal(row.Key, previous) || !c.stepTo(row.Key) {
 				c.seek(row.Key)
 				ahead++
 			} else {
