@@ -15,15 +15,15 @@ func main() {
 	name := flag.String("case", "english", "english, bigrams or dictionary")
 	size := flag.Int("size", 20_000, "number of documents")
 	project := flag.String("project", "", "also write the Winnow project into this `folder`")
-	stream := flag.Bool("stream", false, "print the rows themselves, and keep no file of them")
+	part := flag.Int("part", 0, "print the rows themselves, of this part of a larger corpus, counted from 1")
 	flag.Parse()
 
 	c, err := corpus.CaseNamed(*name)
 	if err == nil && *project != "" {
 		err = c.WriteProject(*project)
 	}
-	if err == nil && *stream {
-		err = corpus.Stream(os.Stdout, c.Language, *size)
+	if err == nil && *part > 0 {
+		err = corpus.WritePart(os.Stdout, c.Language, (*part-1)**size, *size)
 	} else if err == nil {
 		err = printPath(c.Language, *size)
 	}
