@@ -1,16 +1,17 @@
 package main
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"log"
 	"os"
-	"path/filepath"
 	"runtime"
 	"runtime/pprof"
-	"strconv"
+	"slices"
+	"strings"
 	"syscall"
 	"time"
 
@@ -24,8 +25,9 @@ import (
 // A rate is what an engine reports for one class.
 type rate struct {
 	QPS float64
-	// Total is the sum of one pass's counts of matches.
+	// Total is the sum of the counts of matches, and Hits has each query's ids.
 	Total int64
+	Hits  [][]json.Number
 }
 
 // rates are by class.
@@ -34,7 +36,12 @@ type rates map[string]rate
 // mix is the throughput of as many queries of each class.
 func (r rates) mix() (mix rate) {
 	var seconds float64
-	for _, class := range r {
+	for _, name := range classes {
+		class, measured := r[name]
+		if !measured {
+			continue
+		}
+		mix.Hits = append(mix.Hits, class.Hits...)
 		seconds += 1 / class.QPS
 		mix.Total += class.Total
 	}
@@ -43,7 +50,10 @@ func (r rates) mix() (mix rate) {
 }
 
 func (b *benchmark) compare(ctx context.Context, x *indexes) (err error) {
-	queries, err := b.drawQueries(x.Language, 1)
+	warm, timed, err := b.drawQueries(x.Language)
+	if err == nil {
+		err = errors.Join(writeForPeers(x.warm(), warm), writeForPeers(x.timed(), timed))
+	}
 	if err != nil {
 		return err
 	}
@@ -53,12 +63,12 @@ func (b *benchmark) compare(ctx context.Context, x *indexes) (err error) {
 	}
 	defer func() { err = errors.Join(err, p.Close()) }()
 	names, all := []string{"Winnow"}, make([]rates, 1+len(b.peers))
-	if all[0], err = b.timeWinnow(ctx, p, queries); err != nil {
+	if all[0], err = b.timeWinnow(ctx, p, warm, timed); err != nil {
 		return err
 	}
 	for i, peer := range b.peers {
 		names = append(names, peer.Name)
-		if all[1+i], err = b.timePeer(ctx, peer, x, queries); err != nil {
+		if all[1+i], err = b.timePeer(ctx, peer, x); err != nil {
 			return err
 		}
 	}
@@ -67,25 +77,36 @@ func (b *benchmark) compare(ctx context.Context, x *indexes) (err error) {
 	if !b.features {
 		return nil
 	}
-	if err := b.timeNewQueries(ctx, x, p); err != nil {
-		return err
+	return b.timeFeatures(ctx, x, p, timed[b.classes[0]])
+}
+
+// agreement is the share of a peer's hits that Winnow has among its own.
+func agreement(winnow, peer rate) string {
+	var shared, all int
+	for i, hits := range peer.Hits {
+		for _, id := range hits {
+			if all++; slices.Contains(winnow.Hits[i], id) {
+				shared++
+			}
+		}
 	}
-	return b.timeFeatures(ctx, x, p, queries[b.classes[0]])
+	return fmt.Sprintf("%d%%", 100*shared/max(all, 1))
 }
 
 // comparison takes Winnow's rates first.
 func comparison(classes, names []string, all []rates) *measure.Table {
-	table := measure.NewTable(append(append([]string{"Class"}, names...), "Against the faster", "Matches counted")...)
+	table := measure.NewTable(append(append([]string{"Class"}, names...), "Against the fastest", "Matches counted", "Hits that Winnow has")...)
 	add := func(name string, of func(rates) rate) {
-		row, totals, best := []string{name}, "", 0.0
+		var totals, shares []string
+		row, winnow, best := []string{name}, of(all[0]), 0.0
 		for i, engine := range all {
 			r := of(engine)
-			if row = append(row, humanize.Comma(int64(r.QPS+0.5))); i > 0 {
-				best, totals = max(best, r.QPS), totals+" / "
+			row, totals = append(row, humanize.Comma(int64(r.QPS+0.5))), append(totals, humanize.Comma(r.Total))
+			if i > 0 {
+				best, shares = max(best, r.QPS), append(shares, agreement(winnow, r))
 			}
-			totals += humanize.Comma(r.Total)
 		}
-		table.Add(append(row, measure.Ratio(of(all[0]).QPS, best), totals)...)
+		table.Add(append(row, measure.Ratio(winnow.QPS, best), strings.Join(totals, " / "), strings.Join(shares, " / "))...)
 	}
 	for _, class := range classes {
 		add(class, func(r rates) rate { return r[class] })
@@ -94,66 +115,71 @@ func comparison(classes, names []string, all []rates) *measure.Table {
 	return table
 }
 
-func (b *benchmark) timePeer(ctx context.Context, peer peers.Peer, x *indexes, queries map[string][]string) (measured rates, err error) {
+func (b *benchmark) timePeer(ctx context.Context, peer peers.Peer, x *indexes) (measured rates, err error) {
 	log.Print("  ", peer.Name)
-	path := filepath.Join(x.dir, "queries.tsv")
-	if err := writeForPeers(path, queries); err != nil {
-		return nil, err
-	}
 	// Every core is left to the peer, so that Lucene's compiler and collector do not take the search thread's.
-	command, millis := peer.Command(ctx, runtime.NumCPU(), "search", x.Name, x.ofPeer(peer), path), strconv.FormatInt(b.least.Milliseconds(), 10)
-	command.Env = append(os.Environ(), "PEER_WARM_MS="+millis, "PEER_MEASURE_MS="+millis)
-	result, err := measure.Run(command, 0)
+	result, err := measure.Run(peer.Command(ctx, runtime.NumCPU(), "search", x.Name, x.ofPeer(peer), x.warm(), x.timed()), 0)
 	if err != nil {
 		return nil, err
 	}
-	return measured, json.Unmarshal(result.Stdout, &measured)
+	lines := bytes.Split(bytes.TrimSpace(result.Stdout), []byte("\n")) // SeekStorm prints lines of its own first.
+	return measured, json.Unmarshal(lines[len(lines)-1], &measured)
 }
 
-func (b *benchmark) timeWinnow(ctx context.Context, p *index.Package, queries map[string][]string) (measured rates, err error) {
+func (b *benchmark) timeWinnow(ctx context.Context, p *index.Package, warm, timed sample) (rates, error) {
 	log.Print("  winnow")
-	measured = rates{}
-	for _, warm := range []bool{false, true} {
-		if warm && b.profile != "" {
-			file, err := os.Create(b.profile)
-			if err == nil {
-				err = pprof.StartCPUProfile(file)
-			}
-			if err != nil {
-				return nil, err
-			}
-			defer pprof.StopCPUProfile()
+	if err := p.Warm(ctx, nil); err != nil {
+		return nil, err
+	}
+	if _, err := b.passes(ctx, p, warm); err != nil {
+		return nil, err
+	}
+	if b.profile != "" {
+		file, err := os.Create(b.profile)
+		if err == nil {
+			err = pprof.StartCPUProfile(file)
 		}
-		for _, class := range b.classes {
-			request := func(text string) index.Request { return requestOf(class, text) }
-			if measured[class], err = b.repeat(ctx, p, queries[class], request); err != nil {
-				return nil, err
-			}
+		if err != nil {
+			return nil, err
+		}
+		defer pprof.StopCPUProfile()
+	}
+	return b.passes(ctx, p, timed)
+}
+
+func (b *benchmark) passes(ctx context.Context, p *index.Package, queries sample) (measured rates, err error) {
+	measured = rates{}
+	for _, class := range b.classes {
+		request := func(text string) index.Request { return requestOf(class, text) }
+		if measured[class], err = b.pass(ctx, p, queries[class], request); err != nil {
+			return nil, err
 		}
 	}
 	return measured, nil
 }
 
-// repeat makes whole passes until the time is over. It charges Winnow the CPU time of its whole process,
+// pass asks each query once. It charges Winnow the CPU time of its whole process,
 // garbage collection on other cores included, wherever that is more than the time that passed.
-func (b *benchmark) repeat(ctx context.Context, p *index.Package, texts []string, request func(string) index.Request) (rate, error) {
+func (b *benchmark) pass(ctx context.Context, p *index.Package, texts []string, request func(string) index.Request) (rate, error) {
+	measured := rate{Hits: make([][]json.Number, len(texts))}
 	start, startCPU := time.Now(), cpuTime()
-	for done := len(texts); ; done += len(texts) {
-		var total int64
-		for _, text := range texts {
-			result, err := p.Search(ctx, request(text))
-			if err != nil {
-				return rate{}, fmt.Errorf("%q: %w", text, err)
-			}
-			total += min(result.Total, index.CountUpTo)
+	for i, text := range texts {
+		result, err := p.Search(ctx, request(text))
+		if err != nil {
+			return rate{}, fmt.Errorf("%q: %w", text, err)
 		}
-		if taken := max(time.Since(start), cpuTime()-startCPU); taken >= b.least {
-			if b.profile != "" { // Tuning goes on beside other work, which only CPU time ignores.
-				taken = cpuTime() - startCPU
-			}
-			return rate{QPS: float64(done) / taken.Seconds(), Total: total}, nil
+		measured.Total += min(result.Total, index.CountUpTo)
+		measured.Hits[i] = make([]json.Number, len(result.Hits))
+		for j, hit := range result.Hits {
+			measured.Hits[i][j] = json.Number(hit.ID)
 		}
 	}
+	taken := cpuTime() - startCPU
+	if b.profile == "" { // Tuning goes on beside other work, which only CPU time ignores.
+		taken = max(taken, time.Since(start))
+	}
+	measured.QPS = float64(len(texts)) / taken.Seconds()
+	return measured, nil
 }
 
 func cpuTime() time.Duration {

@@ -29,25 +29,6 @@ var features = []struct {
 	{name: "All documents: a facet", alone: true, Request: index.Request{IDsOnly: true, Facets: []index.Facet{{Field: "category"}}}},
 }
 
-// timeNewQueries shows what the comparison's repeated passes hide: mapping and checking pages on their first
-// use, and merging the postings of the terms that hold a lone Chinese character.
-func (b *benchmark) timeNewQueries(ctx context.Context, x *indexes, p *index.Package) error {
-	queries, err := b.drawQueries(x.Language, 2)
-	if err != nil {
-		return err
-	}
-	once := *b
-	once.least, once.profile = 0, ""
-	measured := rates{}
-	for _, class := range b.classes {
-		if measured[class], err = once.repeat(ctx, p, queries[class], func(text string) index.Request { return requestOf(class, text) }); err != nil {
-			return err
-		}
-	}
-	fmt.Printf("One pass over another sample of queries: %.0f a second.\n\n", measured.mix().QPS)
-	return nil
-}
-
 func (b *benchmark) timeFeatures(ctx context.Context, x *indexes, p *index.Package, texts []string) error {
 	table := measure.NewTable("Winnow alone, "+b.classes[0]+" queries", "Time")
 	opening, err := median(func() error {
@@ -65,16 +46,14 @@ func (b *benchmark) timeFeatures(ctx context.Context, x *indexes, p *index.Packa
 	if err := errors.Join(err, commandErr); err != nil {
 		return err
 	}
-	brief := *b
-	brief.least /= 4
 	for _, feature := range features {
 		queries := texts
 		if feature.alone {
-			queries = []string{""}
+			queries = make([]string, 50)
 		}
 		var measured rate
 		for range 2 { // The first warms up.
-			measured, err = brief.repeat(ctx, p, queries, func(text string) index.Request {
+			measured, err = b.pass(ctx, p, queries, func(text string) index.Request {
 				feature.Query, feature.Plain = text, true
 				return feature.Request
 			})

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -25,6 +26,8 @@ func (x *indexes) project() string { return filepath.Join(x.dir, "winnow") }
 func (x *indexes) packages() string {
 	return filepath.Join(x.project(), ".winnow", "indexes", corpus.Index)
 }
+func (x *indexes) warm() string                  { return filepath.Join(x.dir, "warm.tsv") }
+func (x *indexes) timed() string                 { return filepath.Join(x.dir, "timed.tsv") }
 func (x *indexes) ofPeer(peer peers.Peer) string { return filepath.Join(x.dir, peer.Name) }
 
 func exists(path string) bool {
@@ -32,16 +35,19 @@ func exists(path string) bool {
 	return err == nil
 }
 
+var usualSizes = map[corpus.Language]int{corpus.English: 2_000_000, corpus.Chinese: 1_000_000}
+
 func (b *benchmark) prepare(ctx context.Context, c corpus.Case) (*indexes, error) {
 	cache, err := measure.CacheDir()
 	if err != nil {
 		return nil, err
 	}
-	documents, err := corpus.Open(c.Language, b.size)
+	size := cmp.Or(b.size, usualSizes[c.Language])
+	documents, err := corpus.Open(c.Language, size)
 	if err != nil {
 		return nil, err
 	}
-	x := &indexes{c, filepath.Join(cache, "search-indexes", fmt.Sprintf("%s-%d", c.Name, b.size))}
+	x := &indexes{c, filepath.Join(cache, "search-indexes", fmt.Sprintf("%s-%d", c.Name, size))}
 	if !b.reuse || !exists(x.packages()) {
 		log.Printf("building Winnow's %s index", c.Name)
 		if err := errors.Join(os.RemoveAll(x.project()), c.WriteProject(x.project())); err != nil {
@@ -67,7 +73,11 @@ func preparePeer(ctx context.Context, peer peers.Peer, x *indexes, documents cor
 	if err := os.RemoveAll(partial); err != nil {
 		return err
 	}
-	if err := runAll(peer.Command(ctx, cores, "index", x.Name, partial, documents.Blocks), peer.Command(ctx, cores, "merge", partial)); err != nil {
+	steps := []*exec.Cmd{peer.Command(ctx, cores, "index", x.Name, partial, documents.Blocks)}
+	if peer.Name != "seekstorm" { // It builds one shard.
+		steps = append(steps, peer.Command(ctx, cores, "merge", partial))
+	}
+	if err := runAll(steps...); err != nil {
 		return err
 	}
 	return os.Rename(partial, x.ofPeer(peer))

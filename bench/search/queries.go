@@ -38,29 +38,41 @@ var oneTerm = map[corpus.Language]*regexp.Regexp{
 	corpus.English: regexp.MustCompile(`\b[A-Za-z]{5,}\b`),
 }
 
-// drawQueries gives each class its own seeded sample, so that none finds its terms in a cache because of another.
-func (b *benchmark) drawQueries(language corpus.Language, seed uint64) (map[string][]string, error) {
+// A sample is texts by class.
+type sample map[string][]string
+
+// drawQueries deals seeded samples to warm up on and to time. No text comes twice, in whatever class or letter case.
+func (b *benchmark) drawQueries(language corpus.Language) (warm, timed sample, err error) {
 	texts, err := corpus.Queries(language, os.Getenv("WINNOW_TESTDATA"))
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	drawn := map[string][]string{}
-	for _, class := range b.classes {
-		random := rand.New(rand.NewPCG(seed, uint64(slices.Index(classes, class))))
-		for len(drawn[class]) < b.queries {
-			text := strings.Join(strings.Fields(texts[random.IntN(len(texts))]), " ")
+	random, seen := rand.New(rand.NewPCG(1, 1)), map[string]bool{"": true}
+	warm, timed = sample{}, sample{}
+	for _, class := range classes {
+		var drawn []string
+		for _, i := range random.Perm(len(texts)) {
+			text := strings.Join(strings.Fields(texts[i]), " ")
 			if class == "term" {
 				text = oneTerm[language].FindString(text)
 			}
-			if text != "" {
-				drawn[class] = append(drawn[class], text)
+			if key := strings.ToLower(text); !seen[key] && len(drawn) < 2*b.queries {
+				drawn, seen[key] = append(drawn, text), true
 			}
 		}
+		if len(drawn) < 2*b.queries {
+			return nil, nil, fmt.Errorf("there are too few different texts for %d queries in each class", b.queries)
+		}
+		// Common terms were drawn first.
+		random.Shuffle(len(drawn), func(i, j int) { drawn[i], drawn[j] = drawn[j], drawn[i] })
+		if slices.Contains(b.classes, class) {
+			warm[class], timed[class] = drawn[:b.queries], drawn[b.queries:]
+		}
 	}
-	return drawn, nil
+	return warm, timed, nil
 }
 
-func writeForPeers(path string, queries map[string][]string) error {
+func writeForPeers(path string, queries sample) error {
 	var lines []byte
 	for class, texts := range queries {
 		for _, text := range texts {

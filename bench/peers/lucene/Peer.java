@@ -18,11 +18,11 @@ public final class Peer {
           case "update/5" ->
               Updater.apply(analyzer(args[1]), Path.of(args[2]), Path.of(args[3]), Path.of(args[4]));
           case "merge/2" -> Indexer.merge(Path.of(args[1]));
-          case "search/4" -> Search.run(analyzer(args[1]), Path.of(args[2]), Path.of(args[3]));
+          case "search/5" -> Search.run(analyzer(args[1]), Path.of(args[2]), Path.of(args[3]), Path.of(args[4]));
           case "index-vectors/4" -> Vectors.build(args[1], Path.of(args[2]), Path.of(args[3]));
           default ->
               throw new IllegalArgumentException(
-                  "usage: index CASE DIR BLOCKS | update CASE DIR EDITED COUNTED | merge DIR | search CASE DIR QUERIES"
+                  "usage: index CASE DIR BLOCKS | update CASE DIR EDITED COUNTED | merge DIR | search CASE DIR WARM TIMED"
                       + " | index-vectors KIND DIR ROWS | search-vectors KIND DIR QUERIES");
         };
     System.out.println(report);

@@ -26,7 +26,7 @@ import org.apache.lucene.search.Sort;
 import org.apache.lucene.search.SortField;
 import org.apache.lucene.search.TermQuery;
 import org.apache.lucene.search.TopDocs;
-import org.apache.lucene.store.FSDirectory;
+import org.apache.lucene.store.MMapDirectory;
 import org.apache.lucene.util.BytesRef;
 
 /** Times the classes of a query file on one thread. */
@@ -41,15 +41,25 @@ final class Search {
 
   private final Analyzer analyzer;
   private final IndexSearcher searcher;
-  private long idSum; // keeps the compiler from dropping the reading of ids
 
   private Search(Analyzer analyzer, Path dir) throws IOException {
     this.analyzer = analyzer;
-    searcher = new IndexSearcher(DirectoryReader.open(FSDirectory.open(dir)));
+    MMapDirectory files = new MMapDirectory(dir);
+    files.setPreload(MMapDirectory.ALL_FILES);
+    searcher = new IndexSearcher(DirectoryReader.open(files));
     searcher.setQueryCache(null);
   }
 
-  static String run(Analyzer analyzer, Path dir, Path queries) throws IOException {
+  static String run(Analyzer analyzer, Path dir, Path warm, Path timed) throws IOException {
+    Search search = new Search(analyzer, dir);
+    long warmUntil = System.currentTimeMillis() + Peer.setting("PEER_WARM_MS", 12_000);
+    do {
+      search.passes(warm);
+    } while (System.currentTimeMillis() < warmUntil);
+    return search.passes(timed);
+  }
+
+  private String passes(Path queries) throws IOException {
     Map<String, List<String>> classes = new TreeMap<>();
     for (String line : Files.readAllLines(queries)) {
       String[] parts = line.split("\t", 2);
@@ -58,35 +68,27 @@ final class Search {
       }
       classes.computeIfAbsent(parts[0], name -> new ArrayList<>()).add(parts[1]);
     }
-    Search search = new Search(analyzer, dir);
-    for (var kind : classes.entrySet()) {
-      search.repeat(kind.getKey(), kind.getValue(), Peer.setting("PEER_WARM_MS", 2000));
-    }
     StringJoiner report = new StringJoiner(",", "{", "}");
     for (var kind : classes.entrySet()) {
-      String result = search.repeat(kind.getKey(), kind.getValue(), Peer.setting("PEER_MEASURE_MS", 2000));
-      report.add("\"" + kind.getKey() + "\":" + result);
+      report.add("\"" + kind.getKey() + "\":" + pass(kind.getKey(), kind.getValue()));
     }
     return report.toString();
   }
 
-  /** Makes whole passes over the queries until the time is over. */
-  private String repeat(String kind, List<String> texts, int atLeastMillis) throws IOException {
+  private String pass(String kind, List<String> texts) throws IOException {
     long start = System.nanoTime();
-    for (long done = texts.size(); ; done += texts.size()) {
-      long total = 0;
-      for (String text : texts) {
-        total += search(kind, text);
-      }
-      double seconds = (System.nanoTime() - start) / 1e9;
-      if (seconds * 1000 >= atLeastMillis) {
-        return "{\"queries\":" + texts.size() + ",\"qps\":" + done / seconds + ",\"total\":" + total + "}";
-      }
+    long total = 0;
+    List<List<Long>> hits = new ArrayList<>();
+    for (String text : texts) {
+      hits.add(new ArrayList<>(HITS));
+      total += search(kind, text, hits.getLast());
     }
+    double qps = texts.size() * 1e9 / (System.nanoTime() - start);
+    return "{\"qps\":" + qps + ",\"total\":" + total + ",\"hits\":" + hits + "}";
   }
 
-  /** Finds the ids of the best hits, and returns the number of matches up to EXACT_TOTAL. */
-  private long search(String kind, String text) throws IOException {
+  /** Adds the ids of the best hits to found, and returns the number of matches up to EXACT_TOTAL. */
+  private long search(String kind, String text, List<Long> found) throws IOException {
     List<Word> words = analyze(text);
     if (words.isEmpty()) {
       return 0;
@@ -98,7 +100,7 @@ final class Search {
       LeafReaderContext leaf = leaves.get(ReaderUtil.subIndex(hit.doc, leaves));
       NumericDocValues ids = leaf.reader().getNumericDocValues("id");
       ids.advanceExact(hit.doc - leaf.docBase);
-      idSum += ids.longValue();
+      found.add(ids.longValue());
     }
     return Math.min(top.totalHits.value(), EXACT_TOTAL);
   }

@@ -10,7 +10,8 @@ use std::path::Path;
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
-const USAGE: &str = "usage: index CASE DIR BLOCKS | update CASE DIR EDITED COUNTED | merge DIR | search CASE DIR QUERIES";
+const USAGE: &str =
+    "usage: index CASE DIR BLOCKS | update CASE DIR EDITED COUNTED | merge DIR | search CASE DIR WARM TIMED";
 
 type Result<T> = std::result::Result<T, Box<dyn std::error::Error + Send + Sync>>;
 
@@ -23,9 +24,11 @@ fn main() -> Result<()> {
     let args: Vec<String> = std::env::args().skip(1).collect();
     let report = match args.iter().map(String::as_str).collect::<Vec<_>>()[..] {
         ["index", case, dir, blocks] => index::build(case, Path::new(dir), Path::new(blocks))?,
-        ["update", case, dir, edited, counted] => update::apply(case, Path::new(dir), [edited, counted].map(Path::new))?,
+        ["update", case, dir, edited, counted] => {
+            update::apply(case, Path::new(dir), [edited, counted].map(Path::new))?
+        }
         ["merge", dir] => index::merge(Path::new(dir))?,
-        ["search", case, dir, queries] => search::run(case, Path::new(dir), Path::new(queries))?,
+        ["search", case, dir, warm, timed] => search::run(case, Path::new(dir), [warm, timed].map(Path::new))?,
         _ => return Err(USAGE.into()),
     };
     println!("{report}");

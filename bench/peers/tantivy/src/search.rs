@@ -1,12 +1,11 @@
 //! Times the classes of a query file on one thread.
 
 use std::collections::BTreeMap;
-use std::hint::black_box;
 use std::ops::Bound::Included;
 use std::path::Path;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 use tantivy::collector::{Count, TopDocs};
 use tantivy::columnar::Column;
 use tantivy::query::{BooleanQuery, ConstScoreQuery, EnableScoring, PhraseQuery, Query, RangeQuery, TermQuery};
@@ -15,30 +14,33 @@ use tantivy::tokenizer::TextAnalyzer;
 use tantivy::{DocAddress, Index, Order, Score, Searcher, Term};
 
 use crate::index::{BODY, TITLE, VIEWS};
-use crate::{Result, analysis, setting};
+use crate::{Result, analysis};
 
 const HITS: usize = 10;
 const EXACT_TOTAL: usize = 1000;
 const MIN_VIEWS: i64 = 100_000;
 const MAX_VIEWS: i64 = 10_000_000;
 
-pub fn run(case: &str, dir: &Path, queries: &Path) -> Result<Value> {
-    let searcher = Index::open_in_dir(dir)?.reader()?.searcher();
+pub fn run(case: &str, dir: &Path, files: [&Path; 2]) -> Result<Value> {
+    let index = Index::open_in_dir(dir)?;
+    let searcher = index.reader()?.searcher();
+    index.validate_checksum()?; // This maps every page.
     let ids = searcher.segment_readers().iter().map(|s| s.fast_fields().i64("id")).collect::<tantivy::Result<_>>()?;
     let mut engine = Engine { searcher, ids, analyzer: analysis::analyzer(case)? };
 
-    let lines = std::fs::read_to_string(queries)?;
-    let mut classes: BTreeMap<&str, Vec<&str>> = BTreeMap::new();
-    for line in lines.lines() {
-        let (class, text) = line.split_once('\t').ok_or_else(|| format!("no tab in query line {line:?}"))?;
-        classes.entry(class).or_default().push(text);
+    let mut report = Map::new();
+    for file in files {
+        let lines = std::fs::read_to_string(file)?;
+        let mut classes: BTreeMap<&str, Vec<&str>> = BTreeMap::new();
+        for line in lines.lines() {
+            let (class, text) = line.split_once('\t').ok_or_else(|| format!("no tab in query line {line:?}"))?;
+            classes.entry(class).or_default().push(text);
+        }
+        for (class, texts) in classes {
+            report.insert(class.into(), engine.pass(class, &texts)?);
+        }
     }
-    let warm_up = Duration::from_millis(setting("PEER_WARM_MS", 2000)? as u64);
-    let timed = Duration::from_millis(setting("PEER_MEASURE_MS", 2000)? as u64);
-    for (class, texts) in &classes {
-        engine.repeat(class, texts, warm_up)?;
-    }
-    classes.iter().map(|(class, texts)| Ok((*class, engine.repeat(class, texts, timed)?))).collect()
+    Ok(report.into())
 }
 
 struct Engine {
@@ -48,33 +50,25 @@ struct Engine {
 }
 
 impl Engine {
-    /// Makes whole passes over the queries until `at_least` is over.
-    fn repeat(&mut self, class: &str, texts: &[&str], at_least: Duration) -> Result<Value> {
+    fn pass(&mut self, class: &str, texts: &[&str]) -> Result<Value> {
         let start = Instant::now();
-        let mut done = 0;
-        loop {
-            let total = texts.iter().map(|text| self.search(class, text)).sum::<Result<usize>>()?;
-            done += texts.len();
-            if start.elapsed() >= at_least {
-                let qps = done as f64 / start.elapsed().as_secs_f64();
-                return Ok(json!({"queries": texts.len(), "qps": qps, "total": total}));
-            }
-        }
+        let (totals, hits): (Vec<_>, Vec<_>) =
+            texts.iter().map(|text| self.search(class, text)).collect::<Result<_>>()?;
+        let qps = texts.len() as f64 / start.elapsed().as_secs_f64();
+        Ok(json!({"qps": qps, "total": totals.iter().sum::<usize>(), "hits": hits}))
     }
 
-    /// Finds the ids of the best hits, and returns the number of matches up to `EXACT_TOTAL`.
-    fn search(&mut self, class: &str, text: &str) -> Result<usize> {
+    /// Returns the number of matches up to `EXACT_TOTAL`, and the ids of the best.
+    fn search(&mut self, class: &str, text: &str) -> Result<(usize, Vec<i64>)> {
         let mut words = Vec::new();
         self.analyzer.token_stream(text).process(&mut |token| words.push((token.position, token.text.clone())));
         if words.is_empty() {
-            return Ok(0);
+            return Ok((0, Vec::new()));
         }
         let query = build_query(class, &words)?;
         let (total, hits) = if class == "sorted" { self.most_viewed(&*query)? } else { self.best_scored(&*query)? };
-        for hit in hits {
-            black_box(self.ids[hit.segment_ord as usize].first(hit.doc_id));
-        }
-        Ok(total.min(EXACT_TOTAL))
+        let ids = hits.iter().filter_map(|hit| self.ids[hit.segment_ord as usize].first(hit.doc_id));
+        Ok((total.min(EXACT_TOTAL), ids.collect()))
     }
 
     fn most_viewed(&self, query: &dyn Query) -> Result<(usize, Vec<DocAddress>)> {
