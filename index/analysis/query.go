@@ -165,16 +165,21 @@ func (t *Tokenizer) appendCharacters(terms []QueryTerm, p piece) []QueryTerm {
 	if variants, known := t.loneVariants[p.characters[0]]; known && lone {
 		return append(terms, QueryTerm{Text: string(p.characters), Position: p.position, Variants: variants})
 	}
-	for i, covers := range t.dictionary.Covers(p.characters, !p.closedBefore, !p.closedAfter) {
-		term := QueryTerm{Text: string(p.characters[i]), Position: p.position + uint32(i)}
-		if len(covers) > 0 {
-			term.Variants = append(make([]Variant, 0, 1+len(covers)), Variant{Text: term.Text})
-		}
-		for _, cover := range covers {
-			term.Variants = append(term.Variants, Variant{cover.Word, uint32(cover.Offset), cover.Outside})
+	variants := slices.Grow(t.variants[:0], len(p.characters))[:len(p.characters)]
+	for i, character := range p.characters {
+		variants[i] = append(variants[i][:0], Variant{Text: string(character)})
+	}
+	for i, cover := range t.dictionary.Covers(&t.coversLattice, p.characters, !p.closedBefore, !p.closedAfter) {
+		variants[i] = append(variants[i], Variant{cover.Word, uint32(cover.Offset), cover.Outside})
+	}
+	for i, found := range variants {
+		term := QueryTerm{Text: found[0].Text, Position: p.position + uint32(i)}
+		if len(found) > 1 {
+			term.Variants = slices.Clone(found)
 		}
 		terms = append(terms, term)
 	}
+	t.variants = variants
 	if lone {
 		t.loneVariants[p.characters[0]] = terms[len(terms)-1].Variants
 	}

@@ -38,6 +38,9 @@ type Tokenizer struct {
 
 	// loneVariants lets the repeats of a character in one query share its variants, which may be thousands.
 	loneVariants map[rune][]Variant
+	// These are the working space of appendCharacters, which is called while lattice is in use.
+	coversLattice dictionary.Lattice
+	variants      [][]Variant
 	// stems has the terms of the last words that may have needed highlighting.
 	stems map[string][]byte
 }

@@ -5,6 +5,8 @@ import (
 	"math/bits"
 
 	"github.com/zeebo/xxh3"
+
+	"github.com/winnow-project/winnow/internal/prefetch"
 )
 
 // A field's term filter is a Bloom filter in u64 words, one for every termsPerFilterWord terms. A term sets four bits
@@ -17,7 +19,13 @@ const (
 	filterWordSize     = 8
 )
 
+// TermHash is what a filter knows of a term.
+type TermHash = termHash
+
 type termHash uint64
+
+// HashTerm serves for any field of any shard.
+func HashTerm(text string) TermHash { return termHash(xxh3.HashString(text)) }
 
 func hashTerm(text []byte) termHash { return termHash(xxh3.Hash(text)) }
 
@@ -49,9 +57,28 @@ func Lacking(fields []*Field, wanted uint32, term []byte) (lacking uint32) {
 	// No branch depends on what is read, so the waits for memory overlap.
 	for mask := h.bits(); wanted != 0; wanted &= wanted - 1 {
 		if f = fields[bits.TrailingZeros32(wanted)]; f.filterSize > 0 {
-			word := binary.LittleEndian.Uint64(f.file.load(f.filterAt+h.offset(f.filterSize), filterWordSize))
-			lacking |= wanted & -wanted * uint32(bit(word&mask != mask))
+			lacking |= wanted & -wanted * uint32(bit(f.filterWord(h)&mask != mask))
 		}
 	}
 	return lacking
+}
+
+// Possible sets dst to the indexes of those terms that the field may have.
+func (f *Field) Possible(dst []uint32, terms []TermHash) []uint32 {
+	dst, kept := sized(dst, len(terms)), 0
+	// The loop that waits for memory does nothing else, so that the waits overlap.
+	if filter := f.file.unchecked(f.filterAt, f.filterSize); f.filterSize > 0 {
+		for _, h := range terms {
+			prefetch.Bytes(filter[h.offset(f.filterSize):], 1)
+		}
+	}
+	for i, h := range terms {
+		dst[kept] = uint32(i)
+		kept += bit(f.filterSize == 0 || f.filterWord(h)&h.bits() == h.bits())
+	}
+	return dst[:kept]
+}
+
+func (f *Field) filterWord(h termHash) uint64 {
+	return binary.LittleEndian.Uint64(f.file.load(f.filterAt+h.offset(f.filterSize), filterWordSize))
 }

@@ -5,6 +5,7 @@ import (
 	"math/bits"
 	"slices"
 	"sync"
+	"unsafe"
 
 	"github.com/winnow-project/winnow/index/internal/bitpack"
 	"github.com/winnow-project/winnow/index/internal/simd"
@@ -34,6 +35,15 @@ type unionCache struct {
 // one Chinese character is found in the hundreds of terms that hold it. Members are read only if the field
 // has no recent union of that key. A union's ordinal is past the dictionary's, and is not used again.
 func (f *Field) Union(key UnionKey, members iter.Seq2[Term, uint32]) Term {
+	return f.cachedUnion(key, func(s *unionScratch) Term { return s.unite(f, members) })
+}
+
+// Sum is Union for members that never share a position. It has frequencies but no positions, and is several times quicker.
+func (f *Field) Sum(key UnionKey, members iter.Seq2[Term, uint32]) Term {
+	return f.cachedUnion(key, func(s *unionScratch) Term { return s.sum(f, members) })
+}
+
+func (f *Field) cachedUnion(key UnionKey, build func(*unionScratch) Term) Term {
 	cache := &f.unions
 	cache.Lock()
 	term, cached := cache.terms[key]
@@ -41,7 +51,9 @@ func (f *Field) Union(key UnionKey, members iter.Seq2[Term, uint32]) Term {
 	if cached {
 		return term
 	}
-	term = f.unite(members)
+	s := unionScratches.Get().(*unionScratch)
+	term = build(s)
+	unionScratches.Put(s) // Not after a panic, which may leave sums behind.
 	firstOrdinal := uint32(f.Terms().Len())
 
 	cache.Lock()
@@ -67,20 +79,53 @@ func (f *Field) Union(key UnionKey, members iter.Seq2[Term, uint32]) Term {
 }
 
 type unionScratch struct {
-	postings      Postings
-	counts        simd.Block
-	found, spare  []uint64
-	occurrences   []occurrence
-	lengths, docs []uint32
-	encoder       postingsEncoder
-	encoded       []byte
+	postings        Postings
+	counts          simd.Block
+	found, spare    []uint64
+	lengths, docs   []uint32
+	encoder, summed postingsEncoder
+	encoded         []byte
+	// Between uses these are zero. They have a slot and a bit for each document.
+	sums  []uint32
+	marks []uint64
 }
 
 var unionScratches = sync.Pool{New: func() any { return new(unionScratch) }}
 
-func (f *Field) unite(members iter.Seq2[Term, uint32]) Term {
-	s := unionScratches.Get().(*unionScratch)
-	defer unionScratches.Put(s)
+func (s *unionScratch) sum(f *Field, members iter.Seq2[Term, uint32]) Term {
+	words := int(f.file.documents/64 + 1)
+	if len(s.marks) < words {
+		s.sums, s.marks = make([]uint32, 64*words), make([]uint64, words)
+	}
+	sums, marks, p, postings := s.sums, s.marks[:words], &s.postings, 0
+	for member := range members {
+		f.Postings(p, member)
+		for block := range p.blocks {
+			p.unpack(block)
+			simd.UnpackCounts(&s.counts, p.count, p.frequencies, p.frequencyWidth)
+			for i, doc := range p.docs[:p.count] {
+				sums[doc] += s.counts[i]
+				marks[doc/64] |= 1 << (doc % 64)
+			}
+		}
+		postings += p.documents
+	}
+	docs, starts := sized(s.summed.docs, postings+1), sized(s.summed.starts, postings+1)
+	documents, total := 0, uint32(0)
+	for i, set := range marks {
+		for ; set != 0; set &= set - 1 {
+			doc := uint32(64*i + bits.TrailingZeros64(set))
+			docs[documents], starts[documents] = doc, total
+			documents, total, sums[doc] = documents+1, total+sums[doc], 0
+		}
+	}
+	clear(marks)
+	starts[documents] = total
+	s.summed.docs, s.summed.starts, s.summed.positions = docs, starts, sized(s.summed.positions, int(total)) // All zero.
+	return s.encodeGrouped(f, &s.summed, documents)
+}
+
+func (s *unionScratch) unite(f *Field, members iter.Seq2[Term, uint32]) Term {
 	s.found = s.found[:0]
 	for member, offset := range members {
 		f.Postings(&s.postings, member)
@@ -116,22 +161,21 @@ func (f *Field) TermAt(occurrences []uint64) Term {
 
 // encode does as the writer would with one term's occurrences, so that they are read like any term.
 func (s *unionScratch) encode(f *Field, occurrences []uint64) Term {
-	if len(occurrences) == 0 {
+	return s.encodeGrouped(f, &s.encoder, s.encoder.group(unsafe.Slice((*occurrence)(unsafe.SliceData(occurrences)), len(occurrences))))
+}
+
+func (s *unionScratch) encodeGrouped(f *Field, e *postingsEncoder, documents int) Term {
+	if documents == 0 {
 		return Term{}
 	}
-	s.occurrences = s.occurrences[:0]
-	for _, found := range occurrences {
-		s.occurrences = append(s.occurrences, occurrence(found))
-	}
-	documents := s.encoder.group(s.occurrences)
 	if lengths := f.Lengths(); documents > BlockSize { // A single block has no bound.
 		s.lengths, s.docs = sized(s.lengths, lengths.Len()), sized(s.docs, documents)
-		lengths.Gather(s.docs, s.encoder.docs[:documents])
+		lengths.Gather(s.docs, e.docs[:documents])
 		for i, length := range s.docs {
-			s.lengths[s.encoder.docs[i]] = length
+			s.lengths[e.docs[i]] = length
 		}
 	}
-	s.encoded = s.encoder.appendGrouped(s.encoded[:0], documents, s.lengths)
+	s.encoded = e.appendGrouped(s.encoded[:0], documents, s.lengths)
 	postings := slices.Concat(s.encoded, make([]byte, slack))
 	return Term{Documents: uint32(documents), length: int64(len(s.encoded)), union: &postings}
 }

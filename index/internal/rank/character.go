@@ -74,7 +74,7 @@ func (c *character) undecided() bool { return len(c.far) > 0 && c.farIn != c.uni
 func (c *character) lookUpFar() {
 	if e := c.union.e; c.undecided() {
 		c.present, c.farIn, c.farCost = c.present[:0], e.at, 0
-		for entry, offset := range e.variantsIn(e.shard.Field(c.union.field), c.far) {
+		for entry, offset := range c.union.variantsIn(e.shard.Field(c.union.field), len(c.union.Variants)-len(c.far)) {
 			c.present, c.farCost = append(c.present, farWord{entry, offset}), c.farCost+int(entry.Documents)
 		}
 	}

@@ -106,6 +106,9 @@ func (e *Evaluator) Keyword(field int, value string) Matcher {
 // Terms needs a term, or several at their relative positions, in a text field.
 func (e *Evaluator) Terms(field int, terms []analysis.QueryTerm, scoring bool) Matcher {
 	l := e.newLeaf(field, terms)
+	if l.phrase == nil {
+		l.terms[0].unplaced = true
+	}
 	if scoring {
 		e.leaves = append(e.leaves, l)
 		e.scoring = append(e.scoring, l.terms...)

@@ -113,9 +113,27 @@ func (e *Evaluator) All(parts []Matcher) Matcher {
 func (m *allOf) add(condition Matcher) {
 	if r, isRange := condition.(*inRange); isRange {
 		m.ranges = append(m.ranges, r)
+	} else if isDear(condition) {
+		m.parts = append(m.parts, part{Matcher: condition, documents: 1, share: assumedShare})
 	} else {
 		m.parts = append(m.parts, part{Matcher: condition})
 	}
+}
+
+// assumedShare is the share of documents that a dear part is taken to be in, until its cost is asked.
+const assumedShare = 1.0 / 256
+
+// isDear reports whether asking for a matcher's cost may take hundreds of look-ups.
+func isDear(m Matcher) bool {
+	switch m := m.(type) {
+	case *term:
+		return m.isUnion()
+	case *character:
+		return len(m.far) > 0
+	case *anyOf:
+		return slices.ContainsFunc(m.parts, isDear)
+	}
+	return false
 }
 
 func (m *allOf) cost() int {

@@ -21,9 +21,6 @@ type placed interface {
 	undecided() bool
 }
 
-// assumedShare is the share of documents that an end of a phrase is taken to be in, until its cost is asked.
-const assumedShare = 1.0 / 256
-
 // makePhrase joins a leaf's terms.
 func (e *Evaluator) makePhrase(l *leaf) {
 	p, all, firstWord := &phrase{allOf: allOf{e: e, parts: make([]part, 0, len(l.terms))}}, l.terms, e.termsUsed
@@ -41,14 +38,6 @@ func (e *Evaluator) makePhrase(l *leaf) {
 		}
 	}
 	l.words = e.terms[firstWord:e.termsUsed]
-	isEnd := func(m part) bool { c, _ := m.Matcher.(*character); return c != nil && len(c.far) > 0 }
-	if slices.ContainsFunc(p.parts, func(m part) bool { return !isEnd(m) }) {
-		for i := range p.parts {
-			if isEnd(p.parts[i]) {
-				p.parts[i].documents, p.parts[i].share = 1, assumedShare
-			}
-		}
-	}
 }
 
 func (p *phrase) scan(from, to uint32) []uint32 { return p.inSequence(p.allOf.scan(from, to), nil) }

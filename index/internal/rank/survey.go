@@ -117,7 +117,7 @@ func (s *Survey) Longer(field int, prefix string) (*Found, error) {
 	e := s.corpus.NewEvaluator(s.ctx)
 	defer e.Close()
 	l := e.newLeaf(field, []analysis.QueryTerm{{Text: prefix, Prefix: true}})
-	l.terms[0].onlyLonger, l.terms[0].set = true, xxh3.HashString128(prefix+"\x00").Bytes()
+	l.terms[0].onlyLonger = true
 	return s.findLeaf(e, l)
 }
 
@@ -126,7 +126,8 @@ func (s *Survey) findLeaf(e *Evaluator, l *leaf) (*Found, error) {
 	field := l.field
 	var description []byte
 	for _, t := range e.terms[:len(l.query)] {
-		description = binary.AppendUvarint(append(append(description, t.text...), t.set[:]...), uint64(t.Position))
+		set := t.key()
+		description = binary.AppendUvarint(append(append(description, t.text...), set[:]...), uint64(t.Position))
 	}
 	about := subject{field: field, other: xxh3.Hash128(description)}
 	if found := s.known[about]; found != nil {

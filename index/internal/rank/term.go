@@ -19,9 +19,13 @@ type term struct {
 	field int
 	analysis.QueryTerm
 	text []byte
-	set  shard.UnionKey // Zero for a single index term.
+	// Of a set of terms, once needed: its name, and its variants as filters know them.
+	set    shard.UnionKey
+	hashes []shard.TermHash
 	// onlyLonger leaves a prefix itself out of its set.
 	onlyLonger bool
+	// unplaced says that the term's positions are not needed.
+	unplaced bool
 
 	// phrase, unless nil, is the phrase that the term is part of.
 	phrase *phrase
@@ -53,14 +57,20 @@ func (e *Evaluator) newTerm(field int, q analysis.QueryTerm) *term {
 	t.field, t.QueryTerm, t.text, t.set = field, q, append(t.text[:0], q.Text...), shard.UnionKey{}
 	t.entries, t.documents, t.openIn = slices.Grow(t.entries[:0], len(e.shards))[:len(e.shards)], 0, -1
 	t.onlyLonger, t.phrase, t.groups = false, nil, append(t.groups[:0], make([]groupState, len(e.shards)/groupSize+1)...)
-	if q.Prefix || len(q.Variants) > 0 {
-		members := append(e.variantTexts[:0], q.Text...)
-		for _, variant := range q.Variants {
+	t.hashes, t.unplaced = t.hashes[:0], false
+	return t
+}
+
+// key names the term's set. Most of a phrase's sets are never united, so it is not worked out ahead.
+func (t *term) key() shard.UnionKey {
+	if t.isUnion() && t.set == (shard.UnionKey{}) {
+		members := append(append(t.e.variantTexts[:0], byte(bit(t.onlyLonger)), byte(bit(t.isSum()))), t.Text...)
+		for _, variant := range t.Variants {
 			members = binary.AppendUvarint(append(append(members, 0), variant.Text...), uint64(variant.Offset))
 		}
-		t.set, e.variantTexts = xxh3.Hash128(members).Bytes(), members
+		t.set, t.e.variantTexts = xxh3.Hash128(members).Bytes(), members
 	}
-	return t
+	return t.set
 }
 
 func (t *term) entryIn(i int) *shard.Term {
@@ -73,15 +83,22 @@ func (t *term) entryIn(i int) *shard.Term {
 func (t *term) isKnown(i int) bool {
 	return t.groups[uint(i)/groupSize].known>>(uint(i)%groupSize)&1 != 0
 }
-func (t *term) isUnion() bool { return t.set != shard.UnionKey{} }
+func (t *term) isUnion() bool { return t.Prefix || len(t.Variants) > 0 }
+
+// isSum relies on an analyzer that makes prefixes having one term at each position.
+func (t *term) isSum() bool { return t.Prefix && t.unplaced }
 
 // lookUp takes along the group's later shards in which the term may matter, since that costs far less than one by one.
 func (t *term) lookUp(i int) {
 	group, own := i/groupSize, shardSet(1)<<(i%groupSize)
 	if t.isUnion() {
 		// Uniting is slow, and a query may need thousands of unions. The answer of a stopped search is never used.
-		if field := t.e.byField[t.field][i]; t.e.ctx.Err() == nil {
-			t.entries[i] = field.Union(t.set, t.members(field))
+		switch field := t.e.byField[t.field][i]; {
+		case t.e.ctx.Err() != nil:
+		case t.isSum():
+			t.entries[i] = field.Sum(t.key(), t.members(field))
+		default:
+			t.entries[i] = field.Union(t.key(), t.members(field))
 		}
 		t.learn(group, own)
 		return
@@ -171,7 +188,7 @@ func (t *term) absent(group int) shardSet { return t.groups[group].absent }
 
 func (t *term) members(field *shard.Field) iter.Seq2[shard.Term, uint32] {
 	if !t.Prefix {
-		return t.e.variantsIn(field, t.Variants)
+		return t.variantsIn(field, 0)
 	}
 	return func(yield func(shard.Term, uint32) bool) {
 		for text, member := range field.Terms().From(t.text) {
@@ -182,29 +199,26 @@ func (t *term) members(field *shard.Field) iter.Seq2[shard.Term, uint32] {
 	}
 }
 
-// variantsIn yields the variants that a field has, with their offsets.
-func (e *Evaluator) variantsIn(field *shard.Field, variants []analysis.Variant) iter.Seq2[shard.Term, uint32] {
+// variantsIn yields the variants, from first on, that a field has, with their offsets.
+func (t *term) variantsIn(field *shard.Field, first int) iter.Seq2[shard.Term, uint32] {
 	return func(yield func(shard.Term, uint32) bool) {
+		for _, variant := range t.Variants[len(t.hashes):] {
+			t.hashes = append(t.hashes, shard.HashTerm(variant.Text))
+		}
+		e, variants := t.e, t.Variants[first:]
+		hopeful := field.Possible(e.take(), t.hashes[first:])
+		defer e.give(hopeful)
 		e.lookups, e.variantTexts = e.lookups[:0], e.variantTexts[:0]
-		e.variantEntries = slices.Grow(e.variantEntries[:0], len(variants))[:len(variants)]
-		clear(e.variantEntries)
-		// No branch depends on what the filter says, so the waits for it overlap.
-		hopeful := e.takeSized(len(variants))
-		for i, variant := range variants {
-			e.variantTexts = append(e.variantTexts[:0], variant.Text...)
-			hopeful[i] = 1 - shard.Lacking([]*shard.Field{field}, 1, e.variantTexts)
+		e.variantEntries = slices.Grow(e.variantEntries[:0], len(hopeful))[:len(hopeful)]
+		for i, at := range hopeful {
+			start := len(e.variantTexts)
+			e.variantTexts = append(e.variantTexts, variants[at].Text...)
+			e.lookups = append(e.lookups, shard.Lookup{Field: field, Text: e.variantTexts[start:], Term: &e.variantEntries[i]})
 		}
-		for i, variant := range variants {
-			if start := len(e.variantTexts); hopeful[i] != 0 {
-				e.variantTexts = append(e.variantTexts, variant.Text...)
-				e.lookups = append(e.lookups, shard.Lookup{Field: field, Text: e.variantTexts[start:], Term: &e.variantEntries[i]})
-			}
-		}
-		e.give(hopeful)
 		shard.LookupAll(e.lookups)
 		clear(e.lookups)
 		for i, entry := range e.variantEntries {
-			if entry.Documents > 0 && !yield(entry, variants[i].Offset) {
+			if entry.Documents > 0 && !yield(entry, variants[hopeful[i]].Offset) {
 				return
 			}
 		}

@@ -44,10 +44,10 @@ type Dictionary struct {
 	characters [characterLimit]character
 	nodes      []node
 	// pairs is a Bloom filter of the prefixes of two characters. It stays in the cache, and spares most other pairs a miss.
-	pairs    [1 << pairFilterBits]uint64
-	shift    uint   // takes a hash to a slot
-	userList string // in the form of wordList
+	pairs [1 << pairFilterBits]uint64
+	shift uint // takes a hash to a slot
 
+	holders               func() *holders
 	placementsByCharacter sync.Map
 }
 
@@ -116,7 +116,8 @@ func Load(userWords []string) *Dictionary {
 
 func build(userList string) *Dictionary {
 	sizeBits := bits.Len(uint(prefixCount+utf8.RuneCountInString(userList)) * 3 / 2)
-	d := &Dictionary{nodes: hugepage.Make[node](1 << sizeBits), shift: uint(64 - sizeBits), userList: userList}
+	d := &Dictionary{nodes: hugepage.Make[node](1 << sizeBits), shift: uint(64 - sizeBits)}
+	d.holders = sync.OnceValue(func() *holders { return findHolders(wordList + userList) })
 	for _, common := range []bool{true, false} { // A word that comes first has its own slot.
 		for line := range strings.Lines(wordList) {
 			if word, cost := parseLine(line); cost < commonCost == common {
@@ -133,8 +134,6 @@ func build(userList string) *Dictionary {
 	}
 	return d
 }
-
-func (d *Dictionary) lists() [2]string { return [...]string{wordList, d.userList} }
 
 func parseLine(line string) (word string, cost int8) {
 	const hexLetterOffset = 9 // the low four bits of 'a' are 1
