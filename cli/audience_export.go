@@ -33,7 +33,7 @@ func newAudienceExportCommand(c *invocation) *cobra.Command {
 		Use:   "export EXPR",
 		Short: "Write the ids that match an expression",
 		Example: `  winnow audience export winback --with spend,country > winback.csv
-  winnow audience export everyone --wide --with vip --to profiles.parquet
+  winnow audience export winback --wide --with vip --to profiles.parquet
   winnow audience export winback --entered --to new.parquet
   winnow audience export winback --holdout 10 --salt spring-coupon`,
 		Args: cobra.ExactArgs(1),

@@ -118,6 +118,9 @@ func (c *invocation) runRequests(ctx context.Context, p *project.Project, curren
 		if errors.Is(err, io.EOF) {
 			return nil
 		}
+		if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+			err = fmt.Errorf("it has an unexpected %s at %q; write one JSON object for each request, as the API takes it", mismatch.Value, mismatch.Field)
+		}
 		if err == nil {
 			result, err = p.Indexes.Search(ctx, current, request)
 		}

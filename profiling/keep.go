@@ -215,7 +215,9 @@ func (k *keeper) addTable(batches []*keptBatch) {
 		options.Folder, options.Dir = k.job.folder.URL(), k.job.workFile("")
 	}
 	plan := k.shelf.Plan(table, k.parts[table.Source], options)
-	if visits && 2*plan.Missing > plan.Parts { // Rows that are kept for one run only are no quicker than SQL.
+	if visits && k.Backfill && plan.Missing > 0 { // The backfill's later days will need the same rows.
+		plan = k.shelf.Plan(table, k.parts[table.Source], k.options)
+	} else if visits && 2*plan.Missing > plan.Parts { // Rows that are kept for one run only are no quicker than SQL.
 		for _, b := range batches {
 			k.refuse(b.recipes, errors.New("what it needs is not kept yet"))
 		}

@@ -27,6 +27,8 @@ type Options struct {
 	KeepGoing bool
 	// Listing, if set, is shared with the runs of other days.
 	Listing *Listing
+	// Backfill says that the runs of later days will follow at once.
+	Backfill bool
 	// Force reuses nothing from earlier runs, not even their dictionaries. With Tags, it applies to those alone.
 	Force bool
 	// Unmerged runs one query for each tag.

@@ -75,7 +75,7 @@ func (a *Audiences) Backfill(ctx context.Context, runner pipelines.Runner, optio
 	}
 	return func(yield func(*AudienceRun, error) bool) {
 		definitions := a.Definitions()
-		options.Listing = &profiling.Listing{}
+		options.Listing, options.Backfill = &profiling.Listing{}, true
 		for options.Day = first; !options.Day.After(last); options.Day = options.Day.AddDate(0, 0, 1) {
 			if !yield(a.run(ctx, definitions, runner, options)) || ctx.Err() != nil {
 				return

@@ -23,12 +23,12 @@ var peopleSteps = []shapeStep{
 	{"`audience count`, comparing and ranking", "audience count top(1000,rfm,rfm.orders>1)", false},
 	{"`audience count`, through a relation", "audience count ordered(dear)", false},
 	{"`audience distribution`", "audience distribution rfm", false},
-	{"`audience export --wide`", "audience export everyone --wide --to wide.parquet", false},
+	{"`audience export --wide`", "audience export rfm --wide --to HERE/wide.parquet", false},
 	{"`audience deliver`, with a holdout", "audience deliver campaign --allow-change --date " + events.Day(events.Days-8), false},
 	{"`audience count`, under a frequency cap", "audience count rfm&!sent(campaign,7d)", false},
 	{"`audience lift`", "audience lift campaign --goal bought1", false},
 	{"`erase`", "erase ID", true},
-	{"`init --audiences`", "init --audiences events -C drafted", true},
+	{"`init --audiences`", "init --audiences HERE/events -C HERE/drafted", true},
 }
 
 // writePeople has the templates read a view, and adds aliases for a tenth of the buyers, attributes, a relation and an experiment.
@@ -55,6 +55,7 @@ SELECT user_id AS xxid, sum(price) AS p, count(*) AS orders, max(%s) AS last_day
 	bought["unless"] = did("cart")
 	all["funnels"].(section)["straight"] = section{"window": "7d", "same": "category", "steps": []section{did("view"), bought}}
 	all["deliveries"] = section{"campaign": section{"audience": "rfm", "folder": "campaign", "holdout": section{"percent": 10, "salt": "a"}}}
+	project.IDColumns = map[string]string{"user_id": "user"}
 	views := filepath.Join(project.Folder, "views")
 	return errors.Join(project.Write(all, texts), os.MkdirAll(views, 0o755),
 		os.WriteFile(filepath.Join(views, "actions.sql"), []byte("SELECT * FROM events WHERE user_id IS NOT NULL"), 0o644))

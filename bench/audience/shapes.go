@@ -35,7 +35,7 @@ const (
 
 var firstRun = "audience run --no-deliver --json --date " + lastDay
 
-// shapeStep is a command line, in which ID stands for a user's id. A bulk one reads the sources.
+// shapeStep is a command line, in which ID stands for a user's id and HERE for the project. A bulk one reads the sources.
 type shapeStep struct {
 	title, line string
 	bulk        bool
@@ -114,7 +114,7 @@ func (s shape) timeSteps(ctx context.Context, project events.Project, grid *meas
 				return err
 			}
 		}
-		cost, err := project.Winnow(ctx, strings.Fields(strings.Replace(step.line, "ID", id, 1))...)
+		cost, err := project.Winnow(ctx, strings.Fields(strings.NewReplacer("ID", id, "HERE", project.Folder).Replace(step.line))...)
 		if err != nil {
 			return err
 		}

@@ -22,11 +22,16 @@ const sourceDir = "events"
 type Project struct {
 	Data
 	Folder string
+	// IDColumns holds the entity of each column in which aliases are resolved.
+	IDColumns map[string]string
 }
 
 // Write writes winnow.yaml, with the source beside the given sections, and the templates.
 func (p Project) Write(sections map[string]any, templates map[string]string) error {
-	source := map[string]string{"path": sourceDir, "date": "dt"}
+	source := map[string]any{"path": sourceDir, "date": "dt"}
+	if p.IDColumns != nil {
+		source["ids"] = p.IDColumns
+	}
 	if p.Layout == OneFile {
 		source["date"] = "ts"
 	}

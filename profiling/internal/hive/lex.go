@@ -53,7 +53,7 @@ func nextToken(s string, afterName bool) (sqltext.Kind, int) {
 	case isSpace(first):
 		return sqltext.Space, widthOf(s, isSpace)
 	case strings.HasPrefix(s, "--"):
-		return sqltext.Comment, widthOf(s, func(r rune) bool { return r != '\n' })
+		return sqltext.Comment, widthOf(s, func(r rune) bool { return r != '\n' && r != '\r' })
 	case strings.HasPrefix(s, "/*"): // Hints are among these.
 		return sqltext.Comment, widthUpTo(s, "*/")
 	case strings.HasPrefix(s, "${"):
