@@ -147,7 +147,7 @@ func (s *Store) reopen() {
 	s.reopened.Add(1)
 	// The write that failed may be in the write-ahead log, so every row that was read before is in doubt.
 	s.countWriteOfAnyRow()
-	s.dbOptions.SetCreateIfMissing(false)
+	s.options.SetCreateIfMissing(false)
 	if err := s.openDatabase(); err != nil {
 		_ = s.fail(err) // Callers read Fault.
 		s.closeDatabase()

@@ -49,7 +49,8 @@ const (
 // table file for each would soon force a compaction. See Store.settle. That log may end in a torn
 // write, but other damage to it is an error: by default RocksDB would drop the writes after it.
 // Table files go to disk as they grow (bytes_per_sync), so that a commit's sync never queues behind a whole one.
-const databaseOptions = "compression=kLZ4Compression;" +
+// LZ4 is as hasty as in a load (compression_opts), since it is most of what a compaction costs.
+const databaseOptions = "compression=kLZ4Compression;compression_opts.level=-4;" +
 	"avoid_flush_during_recovery=true;wal_recovery_mode=kTolerateCorruptedTailRecords;" +
 	"write_buffer_size=64M;max_background_jobs=2;bytes_per_sync=1M;" +
 	"max_open_files=512;max_file_opening_threads=2;keep_log_file_num=2;info_log_level=WARN_LEVEL;" +
@@ -61,13 +62,12 @@ var ErrLocked = errors.New("the table is in use by another process")
 
 // Store implements store.Store and store.Ingester.
 type Store struct {
-	dir   string
-	id    string
-	owner *flock.Flock
-	db    *grocksdb.DB // nil after a failed attempt to open it again
-	// options is for the files of an ingest, which mostly land in the last level. dbOptions adds the filters.
-	options, dbOptions *grocksdb.Options
-	durable            *grocksdb.WriteOptions
+	dir     string
+	id      string
+	owner   *flock.Flock
+	db      *grocksdb.DB // nil after a failed attempt to open it again
+	options *grocksdb.Options
+	durable *grocksdb.WriteOptions
 
 	// Calls into RocksDB hold alive for reading, so that Close and reopen cannot free it under them.
 	alive     sync.RWMutex
@@ -125,23 +125,20 @@ func (s *Store) open() error {
 	if err := os.RemoveAll(s.stagingDir()); err != nil {
 		return err
 	}
-	options, err := grocksdb.GetOptionsFromString(nil, databaseOptions)
+	options, err := grocksdb.GetOptionsFromString(rowPrefix(), databaseOptions+";"+filterOptions)
 	if err != nil {
 		return err
 	}
 	s.options = options
 	s.durable = grocksdb.NewDefaultWriteOptions()
 	s.durable.SetSync(true)
-	if s.dbOptions, err = grocksdb.GetOptionsFromString(rowPrefix(), databaseOptions+";"+filterOptions); err != nil {
-		return err
-	}
 	// RocksDB would take a database that has lost its CURRENT file for a new one, and empty it.
-	s.dbOptions.SetCreateIfMissing(s.countFiles(".sst")+s.countFiles(".log") == 0)
+	s.options.SetCreateIfMissing(s.countFiles(".sst")+s.countFiles(".log") == 0)
 	return s.openDatabase()
 }
 
 func (s *Store) openDatabase() (err error) {
-	if s.db, err = grocksdb.OpenDb(s.dbOptions, s.databaseDir()); err != nil {
+	if s.db, err = grocksdb.OpenDb(s.options, s.databaseDir()); err != nil {
 		return err
 	}
 	header := map[string][]byte{}
@@ -290,9 +287,6 @@ func (s *Store) release() error {
 	if s.options != nil {
 		s.durable.Destroy()
 		s.options.Destroy()
-	}
-	if s.dbOptions != nil {
-		s.dbOptions.Destroy()
 	}
 	return s.owner.Unlock()
 }
