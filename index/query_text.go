@@ -42,11 +42,14 @@ func (s *setting) text(text string, field int, mode analysis.Mode) (node Query, 
 
 func (s *setting) termsIn(fields []int, terms []analysis.QueryTerm, mode analysis.Mode) Query {
 	inAnyField := func(terms []analysis.QueryTerm) Query {
-		nodes := make([]Query, len(fields))
+		nodes := make(Or, len(fields))
 		for i, field := range fields {
 			nodes[i] = Terms{Field: s.config.Fields[field].Name, terms: terms}
 		}
-		return join[Or](nodes...)
+		if len(nodes) == 1 {
+			return nodes[0]
+		}
+		return nodes
 	}
 	if mode == analysis.MatchPhrase && len(terms) > 0 {
 		return inAnyField(terms)

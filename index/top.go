@@ -1,6 +1,8 @@
 package index
 
 import (
+	"cmp"
+	"math"
 	"slices"
 
 	"github.com/winnow-project/winnow/index/internal/rank"
@@ -74,6 +76,7 @@ func (t *top) Collect(batch rank.Batch) {
 		t.collectByField(batch)
 		return
 	}
+	bar := t.bar()
 	for i, doc := range docs {
 		score := 1.0
 		if batch.Scores != nil {
@@ -82,11 +85,23 @@ func (t *top) Collect(batch rank.Batch) {
 		if len(t.boosts) > 0 {
 			score *= t.boosts.factor(s, doc)
 		}
+		if score < bar {
+			continue
+		}
 		if !t.offer(Place{batch.Shard, doc}, score) && t.inIDOrder {
 			t.finished = batch.Shard + 1
 			return
 		}
+		bar = t.bar()
 	}
+}
+
+// bar is a score below which no match is kept.
+func (t *top) bar() float64 {
+	if worst := t.worst(); worst != nil && t.keys[0].field == scoreField && !t.inIDOrder {
+		return worst.score
+	}
+	return math.Inf(-1)
 }
 
 // collectByField sifts documents by their first key in bulk, a few at a time since each offer may raise the bar.
@@ -162,7 +177,12 @@ func (t *top) newRanked() *ranked {
 	return r
 }
 
-func (t *top) compare(x, y *ranked) int { return t.p.compare(t.keys, x, y) }
+func (t *top) compare(x, y *ranked) int {
+	if left, right := x.values[0].number, y.values[0].number; left != right && t.keys[0].field == scoreField {
+		return cmp.Compare(right, left)
+	}
+	return t.p.compare(t.keys, x, y)
+}
 
 func (t *top) sink(i int) {
 	for heap := t.heap; ; {
@@ -188,6 +208,10 @@ func (t *top) prefetch() {
 
 // best returns the matches in order, with their ids read.
 func (t *top) best() ([]*ranked, error) {
+	for _, r := range t.heap {
+		s := t.p.shards[r.Shard]
+		_ = s.Read(func() { s.PrefetchID(r.Doc) }) // Reading it finds the same damage.
+	}
 	for _, r := range t.heap {
 		if err := t.p.shards[r.Shard].Read(func() { t.p.idOf(r) }); err != nil {
 			return nil, err

@@ -152,8 +152,11 @@ func appendBigrams(terms []QueryTerm, p piece) []QueryTerm {
 	if len(p.characters) == 1 {
 		return append(terms, QueryTerm{Text: string(p.characters), Position: p.position, Prefix: !p.closedAfter})
 	}
-	for i := range len(p.characters) - 1 {
-		terms = append(terms, QueryTerm{Text: string(p.characters[i : i+2]), Position: p.position + uint32(i)})
+	rest := string(p.characters)
+	for i, first := range p.characters[:len(p.characters)-1] {
+		size := utf8.RuneLen(first)
+		terms = append(terms, QueryTerm{Text: rest[:size+utf8.RuneLen(p.characters[i+1])], Position: p.position + uint32(i)})
+		rest = rest[size:]
 	}
 	return terms
 }

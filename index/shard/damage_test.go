@@ -61,10 +61,12 @@ func readSome(r *Reader) (err error) {
 		var postings Postings
 		for text, term := range field.Terms().From(nil) {
 			field.Terms().Lookup(text)
-			Lacking([]*Field{field}, 1, text)
+			Lacking([]*Field{field}, 1, hashTerm(text))
+			field.Possible(nil, []TermHash{hashTerm(text)})
 			LookupAll([]Lookup{{Field: field, Text: text, Term: new(Term)}})
 			field.Postings(&postings, term)
 			postings.AppendOccurrences(nil, postings.AppendDocs(nil, 0, enough), 0, &Hits{})
+			field.Sum(UnionKey{byte(term.Ordinal)}, func(yield func(Term, uint32) bool) { yield(term, 0) })
 			if term.Ordinal > enough {
 				break
 			}

@@ -49,7 +49,10 @@ func TestLookupAllFindsWhatAWalkDoes(t *testing.T) {
 	LookupAll(lookups)
 	absent, ruledOut := 0, 0
 	for _, l := range lookups {
-		lacking := int(Lacking([]*Field{l.Field}, 1, l.Text))
+		lacking := int(Lacking([]*Field{l.Field}, 1, HashTerm(string(l.Text))))
+		if possible := l.Field.Possible(nil, []TermHash{hashTerm(l.Text)}); len(possible) != 1-lacking {
+			t.Fatalf("the two ways to ask a filter disagree about %q", l.Text)
+		}
 		if l.Term.Documents > 0 && lacking != 0 {
 			t.Fatalf("the filter rules out %q, which is among %d terms", l.Text, l.Field.Terms().Len())
 		} else if l.Term.Documents == 0 && l.Field.Terms().Len() > 0 {

@@ -54,9 +54,7 @@ type Fetcher struct {
 
 // Prefetch starts to bring what Fetch reads into the processor's cache, so that the waits for several documents overlap.
 func (r *Reader) Prefetch(doc uint32) {
-	if r.contents.TextIds == nil {
-		r.intIDs().prefetch(int(doc))
-	}
+	r.PrefetchID(doc)
 	for _, field := range r.fields {
 		if kind := field.Config.Type; field.Config.Stored && kind != pb.IndexField_TEXT && kind != pb.IndexField_VECTOR {
 			field.filed().Values.prefetch(int(doc))

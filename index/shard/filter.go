@@ -20,26 +20,24 @@ const (
 )
 
 // TermHash is what a filter knows of a term.
-type TermHash = termHash
-
-type termHash uint64
+type TermHash uint64
 
 // HashTerm serves for any field of any shard.
-func HashTerm(text string) TermHash { return termHash(xxh3.HashString(text)) }
+func HashTerm(text string) TermHash { return TermHash(xxh3.HashString(text)) }
 
-func hashTerm(text []byte) termHash { return termHash(xxh3.Hash(text)) }
+func hashTerm(text []byte) TermHash { return TermHash(xxh3.Hash(text)) }
 
 // offset returns where the term's word is in a filter of some size.
-func (h termHash) offset(filterSize int64) int64 {
+func (h TermHash) offset(filterSize int64) int64 {
 	return int64(uint64(h)>>32*(uint64(filterSize)/filterWordSize)>>32) * filterWordSize
 }
 
-func (h termHash) bits() uint64 {
+func (h TermHash) bits() uint64 {
 	return 1<<(h&63) | 1<<(h>>6&63) | 1<<(h>>12&63) | 1<<(h>>18&63)
 }
 
 // buildFilter reuses a buffer.
-func buildFilter(buffer *[]byte, terms []termHash) []byte {
+func buildFilter(buffer *[]byte, terms []TermHash) []byte {
 	filter := resize(buffer, (len(terms)+termsPerFilterWord-1)/termsPerFilterWord*filterWordSize)
 	clear(filter)
 	for _, h := range terms {
@@ -50,11 +48,12 @@ func buildFilter(buffer *[]byte, terms []termHash) []byte {
 }
 
 // Lacking asks the fields whose bits are set in wanted, and returns those that surely lack a term.
-func Lacking(fields []*Field, wanted uint32, term []byte) (lacking uint32) {
-	h := hashTerm(term)
+func Lacking(fields []*Field, wanted uint32, h TermHash) (lacking uint32) {
 	var f *Field
 	defer blame(&f)
-	// No branch depends on what is read, so the waits for memory overlap.
+	for rest := wanted; rest != 0; rest &= rest - 1 {
+		fields[bits.TrailingZeros32(rest)].PrefetchFilter(h)
+	}
 	for mask := h.bits(); wanted != 0; wanted &= wanted - 1 {
 		if f = fields[bits.TrailingZeros32(wanted)]; f.filterSize > 0 {
 			lacking |= wanted & -wanted * uint32(bit(f.filterWord(h)&mask != mask))
@@ -66,11 +65,8 @@ func Lacking(fields []*Field, wanted uint32, term []byte) (lacking uint32) {
 // Possible sets dst to the indexes of those terms that the field may have.
 func (f *Field) Possible(dst []uint32, terms []TermHash) []uint32 {
 	dst, kept := sized(dst, len(terms)), 0
-	// The loop that waits for memory does nothing else, so that the waits overlap.
-	if filter := f.file.unchecked(f.filterAt, f.filterSize); f.filterSize > 0 {
-		for _, h := range terms {
-			prefetch.Bytes(filter[h.offset(f.filterSize):], 1)
-		}
+	for _, h := range terms {
+		f.PrefetchFilter(h)
 	}
 	for i, h := range terms {
 		dst[kept] = uint32(i)
@@ -79,6 +75,13 @@ func (f *Field) Possible(dst []uint32, terms []TermHash) []uint32 {
 	return dst[:kept]
 }
 
-func (f *Field) filterWord(h termHash) uint64 {
+// PrefetchFilter starts to fetch what the filter says about a term, so that the waits for many overlap.
+func (f *Field) PrefetchFilter(h TermHash) {
+	if at := uint64(f.filterAt + h.offset(f.filterSize)); at < uint64(len(f.file.data)) {
+		prefetch.Bytes(f.file.data[at:], 1)
+	}
+}
+
+func (f *Field) filterWord(h TermHash) uint64 {
 	return binary.LittleEndian.Uint64(f.file.load(f.filterAt+h.offset(f.filterSize), filterWordSize))
 }

@@ -76,7 +76,7 @@ type termSink struct {
 	offset     int64
 	postings   []byte // Not yet written.
 	dictionary dictionaryWriter
-	hashes     []termHash
+	hashes     []TermHash
 	filter     []byte
 }
 

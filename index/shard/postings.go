@@ -64,6 +64,16 @@ type Hits struct {
 	Frequencies []uint32
 	// Which has, after a Probe, the index of each document among those that were asked about.
 	Which []uint32
+
+	// These are the working space of AppendOccurrences.
+	ends  *simd.Block
+	spans []span
+}
+
+// A span is where the positions of one document are.
+type span struct {
+	packed               []byte
+	doc, from, to, width uint32
 }
 
 // Postings reads the documents that have a term, in any order. It can be reused for another term.
@@ -243,26 +253,42 @@ func (p *Postings) locate(docs []uint32, from int, which, places []uint32) (next
 // and its position plus shift in the low half. It overwrites scratch.
 func (p *Postings) AppendOccurrences(dst []uint64, docs []uint32, shift uint32, scratch *Hits) []uint64 {
 	scratch.Which, scratch.Frequencies = sized(scratch.Which, len(docs)), sized(scratch.Frequencies, len(docs))
-	var starts simd.Block // Where each document's positions end, and so where the next one's start.
+	if scratch.ends == nil {
+		scratch.ends = new(simd.Block)
+	}
+	// Positions are far from their documents. Many are asked for before any is read, so that the waits overlap.
+	const manySpans = 32
+	ends, spans := scratch.ends, scratch.spans[:0]
 	for next := 0; next < len(docs); {
 		var found int
 		if next, found = p.locate(docs, next, scratch.Which, scratch.Frequencies); found == 0 {
 			continue
 		}
 		places := scratch.Frequencies[:found]
-		simd.UnpackSums(&starts, int(places[found-1])+1, p.frequencies, p.frequencyWidth, 0)
-		positions := p.positions(int(starts[places[found-1]]))
-		for _, place := range places {
-			var at uint32
-			if place > 0 {
-				at = starts[place-1]
-			}
-			for occurrence := uint64(p.docs[place])<<32 | uint64(shift); at < starts[place]; at++ {
-				occurrence += bitpack.At(positions, p.positionWidth, int(at))
-				dst = append(dst, occurrence)
-			}
-			Require(uint32(dst[len(dst)-1]>>32) == p.docs[place], badPostings)
+		simd.UnpackSums(ends, int(places[found-1])+1, p.frequencies, p.frequencyWidth, 0)
+		positions := p.positions(int(ends[places[found-1]]))
+		prefetch.Bytes(positions[min(int(ends[places[0]]-1)*int(p.positionWidth)/8, len(positions)):], found*8)
+		if len(spans) >= manySpans {
+			dst, spans = appendSpans(dst, spans, shift), spans[:0]
 		}
+		for _, place := range places {
+			from := ends[(place-1)%BlockSize] * uint32(bit(place > 0))
+			spans = append(spans, span{positions, p.docs[place], from, ends[place], uint32(p.positionWidth)})
+		}
+	}
+	scratch.spans = spans
+	return appendSpans(dst, spans, shift)
+}
+
+func appendSpans(dst []uint64, spans []span, shift uint32) []uint64 {
+	for i := range spans {
+		s := &spans[i]
+		occurrence := uint64(s.doc)<<32 | uint64(shift)
+		for at := s.from; at < s.to; at++ {
+			occurrence += bitpack.At(s.packed, uint(s.width), int(at))
+			dst = append(dst, occurrence)
+		}
+		Require(uint32(occurrence>>32) == s.doc, badPostings)
 	}
 	return dst
 }

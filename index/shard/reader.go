@@ -106,6 +106,13 @@ func (r *Reader) ID(doc uint32) schema.ID {
 	return schema.IntID(r.intIDs().At(int(doc)))
 }
 
+// PrefetchID starts to bring a document's id into the cache.
+func (r *Reader) PrefetchID(doc uint32) {
+	if r.contents.TextIds == nil {
+		r.intIDs().prefetch(int(doc))
+	}
+}
+
 // CompareIDs returns -1 if all the shard's ids are known to come before all of another's, +1 if after, and else 0.
 func (r *Reader) CompareIDs(other *Reader) int {
 	x, y := r.contents.IntIds, other.contents.IntIds

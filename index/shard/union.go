@@ -97,31 +97,34 @@ func (s *unionScratch) sum(f *Field, members iter.Seq2[Term, uint32]) Term {
 	if len(s.marks) < words {
 		s.sums, s.marks = make([]uint32, 64*words), make([]uint64, words)
 	}
-	sums, marks, p, postings := s.sums, s.marks[:words], &s.postings, 0
+	sums, marks, p := s.sums, s.marks[:words], &s.postings
+	var postings, size int
 	for member := range members {
 		f.Postings(p, member)
 		for block := range p.blocks {
 			p.unpack(block)
 			simd.UnpackCounts(&s.counts, p.count, p.frequencies, p.frequencyWidth)
 			for i, doc := range p.docs[:p.count] {
+				Require(int(doc) < len(sums) && int(doc/64) < len(marks), badPostings)
 				sums[doc] += s.counts[i]
 				marks[doc/64] |= 1 << (doc % 64)
 			}
 		}
-		postings += p.documents
+		postings, size = postings+p.documents, size+int(member.length)
 	}
 	docs, starts := sized(s.summed.docs, postings+1), sized(s.summed.starts, postings+1)
-	documents, total := 0, uint32(0)
+	var documents, total int
 	for i, set := range marks {
 		for ; set != 0; set &= set - 1 {
 			doc := uint32(64*i + bits.TrailingZeros64(set))
-			docs[documents], starts[documents] = doc, total
-			documents, total, sums[doc] = documents+1, total+sums[doc], 0
+			docs[documents], starts[documents] = doc, uint32(total)
+			documents, total, sums[doc] = documents+1, total+int(sums[doc]), 0
 		}
 	}
 	clear(marks)
-	starts[documents] = total
-	s.summed.docs, s.summed.starts, s.summed.positions = docs, starts, sized(s.summed.positions, int(total)) // All zero.
+	Require(total <= postings+8*size, badPostings) // A repeat in a document takes at least a bit.
+	starts[documents] = uint32(total)
+	s.summed.docs, s.summed.starts, s.summed.positions = docs, starts, sized(s.summed.positions, total) // All zero.
 	return s.encodeGrouped(f, &s.summed, documents)
 }
 

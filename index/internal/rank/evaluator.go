@@ -60,7 +60,7 @@ var evaluators = sync.Pool{New: func() any { return new(Evaluator) }}
 // then set the filters. Close it after use.
 func (c *Corpus) NewEvaluator(ctx context.Context) *Evaluator {
 	e := evaluators.Get().(*Evaluator)
-	e.plan = plan{Corpus: c, ctx: ctx, root: allOf{e: e}, filters: allOf{e: e}, clauses: allOf{e: e}}
+	e.Corpus, e.ctx, e.root.e, e.filters.e, e.clauses.e = c, ctx, e, e, e
 	return e
 }
 
@@ -93,8 +93,10 @@ func (e *Evaluator) Close() {
 	}
 	for _, t := range e.terms[:e.termsUsed] {
 		clear(t.entries)
+		t.leaf = leaf{}
 	}
-	e.plan, e.stack, e.scoring = plan{}, e.stack[:0], e.scoring[:0]
+	e.plan = plan{root: e.root.emptied(), clauses: e.clauses.emptied(), leaves: e.leaves[:0]}
+	e.stack, e.scoring = e.stack[:0], e.scoring[:0]
 	evaluators.Put(e)
 }
 
@@ -137,7 +139,8 @@ func (e *Evaluator) newLeaf(field int, terms []analysis.QueryTerm) *leaf {
 	for _, q := range terms {
 		e.newTerm(field, q)
 	}
-	l := &leaf{field: field, query: terms, terms: e.terms[first:e.termsUsed], Matcher: e.terms[first]}
+	l := &e.terms[first].leaf
+	*l = leaf{field: field, query: terms, terms: e.terms[first:e.termsUsed], Matcher: e.terms[first]}
 	if len(l.terms) > 1 {
 		e.makePhrase(l)
 	}

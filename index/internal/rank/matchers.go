@@ -90,6 +90,9 @@ type allOf struct {
 	// ranges are cheap to check and dear to scan, so they come second.
 	ranges []*inRange
 
+	// spared is how many of the last parts keep leaves to a phrase, which must find the documents again for their positions.
+	spared int
+
 	plannedFor int // The shard, plus one.
 	least      int
 }
@@ -118,6 +121,12 @@ func (m *allOf) add(condition Matcher) {
 	} else {
 		m.parts = append(m.parts, part{Matcher: condition})
 	}
+}
+
+// emptied keeps only the memory.
+func (m *allOf) emptied() allOf {
+	clear(m.parts)
+	return allOf{parts: m.parts[:0]}
 }
 
 // assumedShare is the share of documents that a dear part is taken to be in, until its cost is asked.
@@ -208,7 +217,7 @@ func (m *allOf) keepFrom(first int, docs []uint32) []uint32 {
 	for _, r := range m.ranges {
 		docs = r.keep(docs)
 	}
-	for i := first; i < len(m.parts) && len(docs) > 0 && !m.e.stopped(); i++ {
+	for i := first; i < len(m.parts)-m.spared && len(docs) > 0 && !m.e.stopped(); i++ {
 		docs = m.parts[i].keep(docs)
 	}
 	return docs

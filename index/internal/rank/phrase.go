@@ -23,7 +23,7 @@ type placed interface {
 
 // makePhrase joins a leaf's terms.
 func (e *Evaluator) makePhrase(l *leaf) {
-	p, all, firstWord := &phrase{allOf: allOf{e: e, parts: make([]part, 0, len(l.terms))}}, l.terms, e.termsUsed
+	p, all, firstWord := &phrase{allOf: allOf{e: e, parts: make([]part, 0, len(l.terms)), spared: 1}}, l.terms, e.termsUsed
 	l.phrase, l.Matcher, l.terms = p, p, make([]*term, 0, len(all))
 	words := map[string]*term{}
 	for _, t := range all {
@@ -58,7 +58,8 @@ func (p *phrase) inSequence(docs []uint32, hits *shard.Hits) []uint32 {
 		docs, wanted = documentsOf(docs, ends), ends
 	}
 	for i := 0; i < len(p.parts) && len(docs) > 0 && !e.stopped(); i++ {
-		if next := p.parts[i].Matcher.(placed); next.undecided() {
+		at := (i + len(p.parts) - p.spared) % len(p.parts) // The part that was spared comes first, as the documents may lack it.
+		if next := p.parts[at].Matcher.(placed); next.undecided() {
 			later = append(later, next)
 		} else {
 			narrow(next)

@@ -60,7 +60,7 @@ func (s *Survey) Term(field int, text string) (*Found, error) {
 	err := e.shards[0].Read(func() {
 		for first := 0; first < len(e.shards); first += groupSize {
 			all, fields := e.shardsOf(first/groupSize), e.byField[field]
-			for rest := all &^ shard.Lacking(fields[first:], all, e.variantTexts); rest != 0; rest &= rest - 1 {
+			for rest := all &^ shard.Lacking(fields[first:], all, shard.HashTerm(text)); rest != 0; rest &= rest - 1 {
 				if found == nowhere {
 					found = &Found{entries: make([]shard.Term, len(e.shards))}
 				}

@@ -19,6 +19,7 @@ type term struct {
 	field int
 	analysis.QueryTerm
 	text []byte
+	hash shard.TermHash
 	// Of a set of terms, once needed: its name, and its variants as filters know them.
 	set    shard.UnionKey
 	hashes []shard.TermHash
@@ -29,7 +30,7 @@ type term struct {
 
 	// phrase, unless nil, is the phrase that the term is part of.
 	phrase *phrase
-	// leaf is the memory of an alternative.
+	// leaf is the memory of the leaf that starts with the term.
 	leaf leaf
 
 	entries []shard.Term // By shard.
@@ -57,7 +58,7 @@ func (e *Evaluator) newTerm(field int, q analysis.QueryTerm) *term {
 	t.field, t.QueryTerm, t.text, t.set = field, q, append(t.text[:0], q.Text...), shard.UnionKey{}
 	t.entries, t.documents, t.openIn = slices.Grow(t.entries[:0], len(e.shards))[:len(e.shards)], 0, -1
 	t.onlyLonger, t.phrase, t.groups = false, nil, append(t.groups[:0], make([]groupState, len(e.shards)/groupSize+1)...)
-	t.hashes, t.unplaced = t.hashes[:0], false
+	t.hash, t.hashes, t.unplaced = shard.HashTerm(q.Text), t.hashes[:0], false
 	return t
 }
 
@@ -123,6 +124,9 @@ func (e *Evaluator) screen(group int) (hopeful shardSet, err error) {
 	defer e.shards[group*groupSize].Recover(&err)
 	terms := e.terms[:e.termsUsed]
 	for _, t := range terms {
+		e.byField[t.field][group*groupSize].PrefetchFilter(t.hash)
+	}
+	for _, t := range terms {
 		t.screen(group, 1)
 	}
 	for _, t := range terms {
@@ -140,7 +144,7 @@ func (e *Evaluator) screen(group int) (hopeful shardSet, err error) {
 func (t *term) screen(group int, wanted shardSet) {
 	state := &t.groups[group]
 	if wanted &= t.e.shardsOf(group) &^ state.known; wanted != 0 && !t.isUnion() {
-		lacking := shard.Lacking(t.e.byField[t.field][group*groupSize:], wanted, t.text)
+		lacking := shard.Lacking(t.e.byField[t.field][group*groupSize:], wanted, t.hash)
 		state.known, state.absent = state.known|lacking, state.absent|lacking
 	}
 }
@@ -237,7 +241,11 @@ func (t *term) cost() int { return int(t.entryIn(t.e.at).Documents) }
 
 func (t *term) scan(from, to uint32) []uint32 { return t.open().AppendDocs(t.e.take(), from, to) }
 
+// keep may keep too many in a phrase, since the positions decide.
 func (t *term) keep(docs []uint32) []uint32 {
+	if t.undecided() {
+		return docs
+	}
 	hits := &t.e.probed
 	hits.Docs = docs
 	t.open().Probe(hits, docs, false)
@@ -250,4 +258,5 @@ func (t *term) appendEnds(dst []uint64, docs []uint32, last uint32, _ []uint64) 
 	return t.open().AppendOccurrences(dst, docs, last-t.Position, &t.e.probed)
 }
 
-func (*term) undecided() bool { return false }
+// undecided reports a prefix in a phrase that is not yet united. The positions of the other terms mostly leave no need for it.
+func (t *term) undecided() bool { return t.Prefix && t.phrase != nil && !t.isKnown(t.e.at) }
