@@ -66,7 +66,7 @@ func readSome(r *Reader) (err error) {
 			LookupAll([]Lookup{{Field: field, Text: text, Term: new(Term)}})
 			field.Postings(&postings, term)
 			postings.AppendOccurrences(nil, postings.AppendDocs(nil, 0, enough), 0, &Hits{})
-			field.Sum(UnionKey{byte(term.Ordinal)}, func(yield func(Term, uint32) bool) { yield(term, 0) })
+			field.Union(UnionKey{1: byte(term.Ordinal)}, UnionKind(term.Ordinal%3), func(yield func(Term, uint32) bool) { yield(term, 0) })
 			if term.Ordinal > enough {
 				break
 			}

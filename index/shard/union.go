@@ -24,6 +24,18 @@ const (
 // UnionKey names a set of terms.
 type UnionKey [16]byte
 
+// A UnionKind says what a union keeps.
+type UnionKind byte
+
+const (
+	// Placed keeps positions.
+	Placed UnionKind = iota
+	// Counted keeps only frequencies, in half the memory.
+	Counted
+	// Summed is Counted for members that never share a position. Reading no positions makes it about twice as quick.
+	Summed
+)
+
 type unionCache struct {
 	sync.Mutex
 	terms map[UnionKey]Term
@@ -34,16 +46,8 @@ type unionCache struct {
 // Union returns a term that occurs wherever a member does, moved on by the member's offset. That is how
 // one Chinese character is found in the hundreds of terms that hold it. Members are read only if the field
 // has no recent union of that key. A union's ordinal is past the dictionary's, and is not used again.
-func (f *Field) Union(key UnionKey, members iter.Seq2[Term, uint32]) Term {
-	return f.cachedUnion(key, func(s *unionScratch) Term { return s.unite(f, members) })
-}
-
-// Sum is Union for members that never share a position. It has frequencies but no positions, and is several times quicker.
-func (f *Field) Sum(key UnionKey, members iter.Seq2[Term, uint32]) Term {
-	return f.cachedUnion(key, func(s *unionScratch) Term { return s.sum(f, members) })
-}
-
-func (f *Field) cachedUnion(key UnionKey, build func(*unionScratch) Term) Term {
+func (f *Field) Union(key UnionKey, kind UnionKind, members iter.Seq2[Term, uint32]) Term {
+	key[0] ^= byte(kind)
 	cache := &f.unions
 	cache.Lock()
 	term, cached := cache.terms[key]
@@ -52,7 +56,11 @@ func (f *Field) cachedUnion(key UnionKey, build func(*unionScratch) Term) Term {
 		return term
 	}
 	s := unionScratches.Get().(*unionScratch)
-	term = build(s)
+	if kind == Summed {
+		term = s.sum(f, members)
+	} else {
+		term = s.unite(f, kind, members)
+	}
 	unionScratches.Put(s) // Not after a panic, which may leave sums behind.
 	firstOrdinal := uint32(f.Terms().Len())
 
@@ -128,14 +136,14 @@ func (s *unionScratch) sum(f *Field, members iter.Seq2[Term, uint32]) Term {
 	return s.encodeGrouped(f, &s.summed, documents)
 }
 
-func (s *unionScratch) unite(f *Field, members iter.Seq2[Term, uint32]) Term {
+func (s *unionScratch) unite(f *Field, kind UnionKind, members iter.Seq2[Term, uint32]) Term {
 	s.found = s.found[:0]
 	for member, offset := range members {
 		f.Postings(&s.postings, member)
 		s.add(offset)
 	}
 	s.sortFound()
-	return s.encode(f, slices.Compact(s.found))
+	return s.encode(f, kind, slices.Compact(s.found))
 }
 
 // add reads every occurrence of the member at hand.
@@ -159,12 +167,16 @@ func (s *unionScratch) add(offset uint32) {
 func (f *Field) TermAt(occurrences []uint64) Term {
 	s := unionScratches.Get().(*unionScratch)
 	defer unionScratches.Put(s)
-	return s.encode(f, occurrences)
+	return s.encode(f, Placed, occurrences)
 }
 
 // encode does as the writer would with one term's occurrences, so that they are read like any term.
-func (s *unionScratch) encode(f *Field, occurrences []uint64) Term {
-	return s.encodeGrouped(f, &s.encoder, s.encoder.group(unsafe.Slice((*occurrence)(unsafe.SliceData(occurrences)), len(occurrences))))
+func (s *unionScratch) encode(f *Field, kind UnionKind, occurrences []uint64) Term {
+	documents := s.encoder.group(unsafe.Slice((*occurrence)(unsafe.SliceData(occurrences)), len(occurrences)))
+	if kind != Placed {
+		clear(s.encoder.positions[:len(occurrences)]) // Zeros take no bits.
+	}
+	return s.encodeGrouped(f, &s.encoder, documents)
 }
 
 func (s *unionScratch) encodeGrouped(f *Field, e *postingsEncoder, documents int) Term {

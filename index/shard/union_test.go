@@ -9,7 +9,7 @@ import (
 	"github.com/winnow-project/winnow/schema"
 )
 
-func TestSumCountsTheWordsThatStartAlike(t *testing.T) {
+func TestEveryKindOfUnionCountsTheWordsThatStartAlike(t *testing.T) {
 	// The smaller shard comes second, and so finds whatever the first left in the working space.
 	for _, count := range []int{5 * BlockSize, 70} {
 		documents := randomDocuments(uint64(count), count, schema.IntIDs)
@@ -19,7 +19,9 @@ func TestSumCountsTheWordsThatStartAlike(t *testing.T) {
 			t.Fatal(err)
 		}
 		field := r.Field(textAt)
-		for i, prefix := range []string{"w", "w3", "wordwithalongstart20", "x"} {
+		prefixes := []string{"w", "w3", "wordwithalongstart20", "x"}
+		for i := range 3 * len(prefixes) {
+			prefix, kind := prefixes[i/3], UnionKind(i%3)
 			var want, got Hits
 			for doc, document := range documents {
 				words := strings.Fields(string(bytes.Join(document.Fields[textAt].Texts, []byte(" "))))
@@ -29,7 +31,7 @@ func TestSumCountsTheWordsThatStartAlike(t *testing.T) {
 				}
 			}
 			var postings Postings
-			field.Postings(&postings, field.Sum(UnionKey{byte(i)}, func(yield func(Term, uint32) bool) {
+			field.Postings(&postings, field.Union(UnionKey{1: byte(i / 3)}, kind, func(yield func(Term, uint32) bool) {
 				for text, term := range field.Terms().From([]byte(prefix)) {
 					if !bytes.HasPrefix(text, []byte(prefix)) || !yield(term, 0) {
 						return
@@ -40,7 +42,7 @@ func TestSumCountsTheWordsThatStartAlike(t *testing.T) {
 				postings.AppendBlock(&got, block, 0, End, true)
 			}
 			if !slices.Equal(got.Docs, want.Docs) || !slices.Equal(got.Frequencies, want.Frequencies) {
-				t.Errorf("%s in %d documents: got %v times %v, want %v times %v", prefix, count, got.Docs, got.Frequencies, want.Docs, want.Frequencies)
+				t.Errorf("kind %d of %s in %d documents: got %v times %v, want %v times %v", kind, prefix, count, got.Docs, got.Frequencies, want.Docs, want.Frequencies)
 			}
 		}
 	}

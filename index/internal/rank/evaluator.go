@@ -109,7 +109,9 @@ func (e *Evaluator) Keyword(field int, value string) Matcher {
 func (e *Evaluator) Terms(field int, terms []analysis.QueryTerm, scoring bool) Matcher {
 	l := e.newLeaf(field, terms)
 	if l.phrase == nil {
-		l.terms[0].unplaced = true
+		if l.terms[0].kind = shard.Counted; terms[0].Prefix {
+			l.terms[0].kind = shard.Summed // An analyzer that makes prefixes has one term at each position.
+		}
 	}
 	if scoring {
 		e.leaves = append(e.leaves, l)

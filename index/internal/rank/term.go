@@ -25,8 +25,7 @@ type term struct {
 	hashes []shard.TermHash
 	// onlyLonger leaves a prefix itself out of its set.
 	onlyLonger bool
-	// unplaced says that the term's positions are not needed.
-	unplaced bool
+	kind       shard.UnionKind
 
 	// phrase, unless nil, is the phrase that the term is part of.
 	phrase *phrase
@@ -58,14 +57,14 @@ func (e *Evaluator) newTerm(field int, q analysis.QueryTerm) *term {
 	t.field, t.QueryTerm, t.text, t.set = field, q, append(t.text[:0], q.Text...), shard.UnionKey{}
 	t.entries, t.documents, t.openIn = slices.Grow(t.entries[:0], len(e.shards))[:len(e.shards)], 0, -1
 	t.onlyLonger, t.phrase, t.groups = false, nil, append(t.groups[:0], make([]groupState, len(e.shards)/groupSize+1)...)
-	t.hash, t.hashes, t.unplaced = shard.HashTerm(q.Text), t.hashes[:0], false
+	t.hash, t.hashes, t.kind = shard.HashTerm(q.Text), t.hashes[:0], shard.Placed
 	return t
 }
 
 // key names the term's set. Most of a phrase's sets are never united, so it is not worked out ahead.
 func (t *term) key() shard.UnionKey {
 	if t.isUnion() && t.set == (shard.UnionKey{}) {
-		members := append(append(t.e.variantTexts[:0], byte(bit(t.onlyLonger)), byte(bit(t.isSum()))), t.Text...)
+		members := append(append(t.e.variantTexts[:0], byte(bit(t.onlyLonger))), t.Text...)
 		for _, variant := range t.Variants {
 			members = binary.AppendUvarint(append(append(members, 0), variant.Text...), uint64(variant.Offset))
 		}
@@ -86,20 +85,13 @@ func (t *term) isKnown(i int) bool {
 }
 func (t *term) isUnion() bool { return t.Prefix || len(t.Variants) > 0 }
 
-// isSum relies on an analyzer that makes prefixes having one term at each position.
-func (t *term) isSum() bool { return t.Prefix && t.unplaced }
-
 // lookUp takes along the group's later shards in which the term may matter, since that costs far less than one by one.
 func (t *term) lookUp(i int) {
 	group, own := i/groupSize, shardSet(1)<<(i%groupSize)
 	if t.isUnion() {
 		// Uniting is slow, and a query may need thousands of unions. The answer of a stopped search is never used.
-		switch field := t.e.byField[t.field][i]; {
-		case t.e.ctx.Err() != nil:
-		case t.isSum():
-			t.entries[i] = field.Sum(t.key(), t.members(field))
-		default:
-			t.entries[i] = field.Union(t.key(), t.members(field))
+		if field := t.e.byField[t.field][i]; t.e.ctx.Err() == nil {
+			t.entries[i] = field.Union(t.key(), t.kind, t.members(field))
 		}
 		t.learn(group, own)
 		return
