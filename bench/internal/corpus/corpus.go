@@ -56,16 +56,6 @@ func Open(language Language, size int) (Corpus, error) {
 	return c, errors.Join(writeWhole(c.JSONLines, size, generator.writeJSONLines), <-blocksDone)
 }
 
-// WritePart writes some documents as JSON Lines, for a corpus that is too large to keep.
-func WritePart(w io.Writer, language Language, first, size int) error {
-	generator, err := NewGenerator(language, os.Getenv("WINNOW_TESTDATA"))
-	if err != nil {
-		return err
-	}
-	buffered := bufio.NewWriterSize(w, 1<<20)
-	return errors.Join(generator.writePart(buffered, first, size), buffered.Flush())
-}
-
 func exists(path string) bool {
 	_, err := os.Stat(path)
 	return err == nil
@@ -84,14 +74,12 @@ func writeWhole(path string, size int, write func(io.Writer, int) error) error {
 	return os.Rename(file.Name(), path)
 }
 
-func (g *Generator) writeJSONLines(w io.Writer, size int) error { return g.writePart(w, 0, size) }
-
-func (g *Generator) writePart(w io.Writer, first, size int) error {
+func (g *Generator) writeJSONLines(w io.Writer, size int) error {
 	const stride = 2_654_435_761 // a prime above any size, so its multiples visit every document once
 	encoder := json.NewEncoder(w)
 	encoder.SetEscapeHTML(false)
 	for i := range size {
-		if err := encoder.Encode(g.Document(first + i*stride%size)); err != nil {
+		if err := encoder.Encode(g.Document(i * stride % size)); err != nil {
 			return err
 		}
 	}
