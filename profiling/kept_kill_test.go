@@ -22,6 +22,9 @@ import (
 // doomed is the first argument with which the test binary starts a run that is to be killed.
 const doomed = "doomed-run"
 
+// begun is what such a run prints once it has seen its new files.
+const begun = "begun"
+
 func TestMain(m *testing.M) {
 	if args := os.Args[1:]; len(args) == 4 && args[0] == doomed {
 		runUntilKilled(args[1], must(time.Parse(time.DateOnly, args[2])), must(strconv.Atoi(args[3])))
@@ -56,6 +59,7 @@ func runUntilKilled(dir string, day time.Time, files int) {
 		for len(writtenIn(dir)) < known+files {
 			time.Sleep(100 * time.Microsecond)
 		}
+		fmt.Print(begun) // The file may be one that the run gives up before it dies.
 		kill()
 	}()
 	worker := &profiling.Worker{Job: job}
@@ -79,7 +83,7 @@ func (h *history) kill() {
 			h.Fatalf("the run was not killed: %v: %s", err, output)
 		}
 		isNew := func(path string) bool { return !slices.Contains(before, path) }
-		if !slices.ContainsFunc(writtenIn(h.dir), isNew) || must(h.store.Open(h.Context(), "")).ID != last {
+		if string(output) != begun && !slices.ContainsFunc(writtenIn(h.dir), isNew) || must(h.store.Open(h.Context(), "")).ID != last {
 			h.Fatalf("the kill after %d files did not come between the run's first write and its end", files)
 		}
 	}

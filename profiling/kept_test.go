@@ -246,6 +246,10 @@ func (h *history) mishaps() map[string]func() {
 			}
 		},
 		"a kill": h.kill,
+		"a month without runs": func() {
+			h.day = h.day.AddDate(0, 1, 0)
+			h.fill(h.day)
+		},
 	}
 }
 

@@ -2,40 +2,79 @@ package days
 
 import (
 	"context"
-	"math"
 	"slices"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/winnow-project/winnow/profiling/internal/ids"
 )
 
 // absorb copies the older layers, without their skipped parts and the rows that lie before every window.
-// No id or text that only those had is left.
+// No id or text that only those had is left. It finds the ids bucket by bucket, and then copies the rows segment
+// by segment, which keeps together those that were.
 func (c Chore) absorb(ctx context.Context, w *writer, h *header) error {
 	r, err := Open(ctx, w.table, c.Absorb)
-	if err != nil {
+	if err != nil || len(r.layers) == 0 {
 		return err
 	}
 	defer r.Close()
-	a := &absorber{stage: newStage(w), reader: r, rename: c.Rename, copied: batch{columns: make([]column, len(w.table.Columns)+1)}}
+	old := map[*openLayer]*oldLayer{}
 	for _, l := range r.layers {
-		a.parts = a.parts[:0]
+		old[l] = &oldLayer{openLayer: l, buckets: make([]oldBucket, w.table.Buckets)}
 		for number, part := range l.Parts {
-			if a.parts = append(a.parts, int64(len(h.Parts))); !l.skipped[number] {
+			if old[l].parts = append(old[l].parts, int64(len(h.Parts))); !l.skipped[number] {
 				h.Parts = append(h.Parts, part)
 			}
 		}
-		if err := a.copyLayer(ctx, l); err != nil {
-			return err
+	}
+	absorbers := make([]*absorber, c.stages(len(w.table.Columns)))
+	for i := range absorbers {
+		absorbers[i] = &absorber{stage: newStage(w), reader: r, rename: c.Rename, copied: batch{columns: make([]column, len(w.table.Columns)+1)}}
+	}
+	err = share(absorbers, w.table.Buckets, func(a *absorber, bucket int) error { return a.dealBucket(ctx, bucket, old) })
+	for _, l := range r.layers {
+		if err == nil {
+			err = share(absorbers, len(l.segments), func(a *absorber, segment int) error { return a.copySegment(ctx, old[l], segment) })
 		}
 	}
-	return a.flush()
+	if err != nil {
+		return err
+	}
+	return share(absorbers, len(absorbers), func(a *absorber, _ int) error { return a.flush() })
 }
 
+// share gives each of some workers a stretch of the numbers below count, and a goroutine.
+func share[T any](workers []T, count int, do func(T, int) error) error {
+	var all errgroup.Group
+	for i, worker := range workers {
+		all.Go(func() (err error) {
+			for number := i * count / len(workers); number < (i+1)*count/len(workers) && err == nil; number++ {
+				err = do(worker, number)
+			}
+			return err
+		})
+	}
+	return all.Wait()
+}
+
+// oldLayer is a layer that is being copied.
+type oldLayer struct {
+	*openLayer
+	buckets []oldBucket
+	parts   []int64 // the new number of each
+}
+
+type oldBucket struct {
+	extents []extent
+	// places has, for each old number, FirstID more than its place in the new layer, or Void if its rows are left behind.
+	places []uint32
+}
+
+// absorber is the memory of one goroutine.
 type absorber struct {
 	*stage
 	reader *Reader
 	rename func(ids.ID) (ids.ID, bool)
-	parts  []int64 // the new number of each of a layer's parts
 
 	bucket  Bucket
 	copied  batch
@@ -44,143 +83,44 @@ type absorber struct {
 	dealt   []uint32
 }
 
-// oldBucket is a bucket of the layer that is being copied.
-type oldBucket struct {
-	extents []extent // that are yet to be copied
-	ids     ids.Dictionary
-	places  []uint32 // in the new layer, by the old number
-}
-
-// These stand for the place of an id that no copied row has had yet, and of one whose rows are left behind.
-const (
-	undealt = math.MaxUint32 - iota
-	unwanted
-)
-
-// copyLayer goes segment by segment, which keeps together the rows that were.
-func (a *absorber) copyLayer(ctx context.Context, l *openLayer) error {
-	buckets := make([]oldBucket, l.Table.Buckets)
-	for i := range buckets {
-		head, err := l.readHead(ctx, i, new([]byte))
-		if err != nil {
-			return err
+// dealBucket gives places to the ids of the rows that will be copied.
+func (a *absorber) dealBucket(ctx context.Context, bucket int, old map[*openLayer]*oldLayer) error {
+	b := &a.bucket
+	var wanted []bool
+	err := a.reader.eachLayer(ctx, bucket, b, func(l *openLayer, head bucketHead) error {
+		if len(b.renamed) == 0 {
+			b.renameNone(int(head.all.Segment))
 		}
-		list, err := l.readSection(ctx, head.all.section(), new([]byte))
-		if err != nil {
-			return err
-		}
-		old := &buckets[i]
-		if old.extents = head.extents; old.ids.Load(list) != nil {
-			return l.damaged(ctx)
-		}
-		old.places = slices.Repeat([]uint32{undealt}, FirstID+old.ids.Len())
-		old.places[NullID], old.places[EmptyID], old.places[Void] = NullID<<a.ids.BucketBits(), EmptyID<<a.ids.BucketBits(), unwanted
-		if a.rename != nil {
-			old.places[NullID], old.places[EmptyID] = unwanted, unwanted
-		}
-	}
-	for segment := range uint32(len(l.segments)) {
-		for i := range buckets {
-			if old := &buckets[i]; len(old.extents) > 0 && old.extents[0].Segment == segment {
-				if err := a.copyExtent(ctx, l, old); err != nil {
-					return err
-				}
+		old[l].buckets[bucket] = oldBucket{slices.Clone(head.extents), slices.Clone(b.renamed)}
+		wanted = append(wanted, make([]bool, b.Numbers()-len(wanted))...)
+		return a.eachBlock(ctx, l, old[l].buckets[bucket].extents, func(block *Block) error {
+			for _, row := range a.rows {
+				wanted[block.IDs[row]] = true
 			}
-		}
-		if len(a.staged.places) >= a.enough() {
-			if err := a.flush(); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
-}
-
-func (a *absorber) copyExtent(ctx context.Context, l *openLayer, old *oldBucket) error {
-	a.bucket.dropBlocks()
-	if err := a.bucket.addExtent(ctx, l, old.extents[0]); err != nil {
+			return nil
+		})
+	})
+	if err != nil {
 		return err
 	}
-	old.extents = old.extents[1:]
-	for i := range a.bucket.Blocks {
-		if err := a.copyBlock(&a.bucket.Blocks[i], old); err != nil {
-			return err
-		}
+	places, err := a.dealIDs(wanted)
+	for _, l := range old {
+		numbers := l.buckets[bucket].places
+		rename(numbers, numbers, places)
 	}
-	return ctx.Err()
+	return err
 }
 
-func (a *absorber) copyBlock(block *Block, old *oldBucket) error {
-	columns := a.copied.columns
-	for i, vector := range block.Segment.Columns {
-		columns[i].values = resized(columns[i].values, len(block.IDs))
-		if !vector.IsKey { // The rows that it is not kept for get a value that it has.
-			for row := range columns[i].values {
-				columns[i].values[row] = vector.Least
-			}
-		}
-		block.Decode(i, columns[i].values)
+// dealIDs returns the places of the bucket's joined numbers, as an oldBucket has them.
+func (a *absorber) dealIDs(wanted []bool) ([]uint32, error) {
+	places, numbers := slices.Repeat([]uint32{Void}, len(wanted)), a.rows[:0]
+	if a.rename == nil {
+		places[NullID], places[EmptyID] = FirstID+NullID<<a.ids.BucketBits(), FirstID+EmptyID<<a.ids.BucketBits()
 	}
-	a.findRows(block)
-	if err := a.dealIDs(block, old); err != nil {
-		return err
-	}
-	a.rows = slices.DeleteFunc(a.rows, func(row uint32) bool { return old.places[block.IDs[row]] == unwanted })
-	if len(a.rows) == 0 {
-		return nil
-	}
-	a.copied.places = a.copied.places[:0]
-	for _, row := range a.rows {
-		a.copied.places = append(a.copied.places, old.places[block.IDs[row]])
-	}
-	keepRows(columns, a.rows)
-	parts := columns[len(columns)-1].values
-	for row, part := range parts {
-		parts[row] = a.parts[part]
-	}
-	for i, texts := range a.texts {
-		if texts != nil {
-			if err := a.dealTexts(texts, a.reader.Texts(i), columns[i].values); err != nil {
-				return err
-			}
-		}
-	}
-	return a.add(a.copied)
-}
-
-// findRows lists those of a decoded block that reach some floor.
-func (a *absorber) findRows(block *Block) {
-	floors := a.table.floors()
-	var reaches [MaxBlockRows]bool
-	for _, floor := range floors {
-		place, least := slices.Index(a.table.Columns, floor.Column), floor.Least
-		if floor.Column.Text {
-			first, _ := slices.BinarySearch(a.reader.Texts(place), floor.LeastText)
-			least = int64(first)
-		}
-		for row, value := range a.copied.columns[place].values {
-			reaches[row] = reaches[row] || value >= least
-		}
-	}
-	a.rows = a.rows[:0]
-	for row := range block.IDs {
-		if floors == nil || reaches[row] {
-			a.rows = append(a.rows, uint32(row))
-		}
-	}
-}
-
-// dealIDs gives the ids of the rows their places.
-func (a *absorber) dealIDs(block *Block, old *oldBucket) error {
-	var numbers []uint32
 	a.spelled = a.spelled[:0]
-	for _, row := range a.rows {
-		number := block.IDs[row]
-		if old.places[number] != undealt {
-			continue
-		}
-		id, keep := old.ids.At(number-FirstID), true
-		if old.places[number] = unwanted; a.rename != nil {
+	for number := uint32(FirstID); int(number) < len(wanted); number++ {
+		id, keep := a.bucket.ID(number), wanted[number]
+		if keep && a.rename != nil {
 			id, keep = a.rename(id)
 		}
 		if keep {
@@ -190,9 +130,108 @@ func (a *absorber) dealIDs(block *Block, old *oldBucket) error {
 	a.dealt = resized(a.dealt, len(numbers))
 	err := a.ids.DealTexts(a.spelled, a.dealt)
 	for i, number := range numbers {
-		old.places[number] = a.dealt[i]
+		places[number] = FirstID + a.dealt[i]
 	}
-	return err
+	return places, err
+}
+
+func (a *absorber) copySegment(ctx context.Context, l *oldLayer, segment int) error {
+	for _, old := range l.buckets {
+		place, found := slices.BinarySearchFunc(old.extents, segment, func(e extent, segment int) int { return int(e.Segment) - segment })
+		if !found {
+			continue
+		}
+		a.bucket.renamed = old.places
+		if err := a.eachBlock(ctx, l.openLayer, old.extents[place:place+1], func(block *Block) error { return a.copyBlock(block, l.parts) }); err != nil {
+			return err
+		}
+	}
+	if len(a.staged.places) < a.enough() {
+		return nil
+	}
+	return a.flush()
+}
+
+// eachBlock visits the blocks that have rows to copy, once it has listed those.
+func (a *absorber) eachBlock(ctx context.Context, l *openLayer, extents []extent, visit func(*Block) error) error {
+	for _, e := range extents {
+		a.bucket.dropBlocks()
+		if err := a.bucket.addExtent(ctx, l, e); err != nil {
+			return err
+		}
+		for i := range a.bucket.Blocks {
+			if a.findRows(&a.bucket.Blocks[i]); len(a.rows) == 0 {
+				continue
+			}
+			if err := visit(&a.bucket.Blocks[i]); err != nil {
+				return err
+			}
+		}
+	}
+	return ctx.Err()
+}
+
+// findRows lists those that are not Void and reach some floor.
+func (a *absorber) findRows(block *Block) {
+	floors := a.table.floors()
+	var reaches [MaxBlockRows]bool
+	all := floors == nil
+	for _, floor := range floors {
+		place, least := slices.Index(a.table.Columns, floor.Column), floor.Least
+		if floor.Column.Text {
+			first, _ := slices.BinarySearch(a.reader.Texts(place), floor.LeastText)
+			least = int64(first)
+		}
+		if value, isConstant := block.Segment.Columns[place].Constant(); all || isConstant {
+			all = all || value >= least
+			continue
+		}
+		for row, value := range a.decode(block, place) {
+			reaches[row] = reaches[row] || value >= least
+		}
+	}
+	rows, count := resized(a.rows, len(block.IDs)), 0
+	for row, number := range block.IDs {
+		rows[count] = uint32(row)
+		count += oneIf(number != Void && (all || reaches[row]))
+	}
+	a.rows = rows[:count]
+}
+
+func (a *absorber) decode(block *Block, place int) []int64 {
+	values := resized(a.copied.columns[place].values, len(block.IDs))
+	if v := &block.Segment.Columns[place]; !v.IsKey && v.end-v.first < block.Segment.Kinds { // The rows that it is not kept for get a value that it has.
+		for row := range values {
+			values[row] = v.Least
+		}
+	}
+	block.Decode(place, values)
+	a.copied.columns[place].values = values
+	return values
+}
+
+func (a *absorber) copyBlock(block *Block, newParts []int64) error {
+	columns := a.copied.columns
+	for place := range columns {
+		a.decode(block, place)
+	}
+	if a.copied.places = block.IDs; len(a.rows) < len(block.IDs) {
+		a.copied.places = pick(block.IDs, a.rows)
+		keepRows(columns, a.rows)
+	}
+	parts := columns[len(columns)-1].values
+	for row, part := range parts {
+		a.copied.places[row] -= FirstID
+		parts[row] = newParts[part]
+	}
+	for i, texts := range a.texts {
+		if texts != nil {
+			if err := a.dealTexts(texts, a.reader.Texts(i), columns[i].values); err != nil {
+				return err
+			}
+		}
+	}
+	return a.add(a.copied)
 }
 
 // dealTexts turns places among some texts into numbers in the new layer. It deals one text for each stretch of equal rows.

@@ -73,6 +73,12 @@ func (c Chore) Run(ctx context.Context, table *Table, sources map[string]*source
 
 func (c Chore) cores() int { return max(c.Limits.Threads, 1) }
 
+// stages returns how many goroutines may fill a layer from some columns.
+func (c Chore) stages(columns int) int {
+	const columnBytes = 4 << 20 // about what each holds
+	return min(c.cores(), c.Memory/columnBytes/(columns+2)+1)
+}
+
 // A filler adds the rows of a chore's parts to a layer.
 type filler func(context.Context, *writer, map[string]*source.Source) error
 

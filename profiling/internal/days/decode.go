@@ -17,9 +17,6 @@ import (
 
 var errNotPlain = errors.New("only DuckDB can read the parts")
 
-// decoderBytes is about what a decoder holds for each column.
-const decoderBytes = 4 << 20
-
 // decode reads the parts with package pages, a row group on each core. It fails with errNotPlain if they or the table are not plain enough.
 func (c Chore) decode(ctx context.Context, w *writer, sources map[string]*source.Source) (err error) {
 	stored := sources[w.table.Source].Stored(c.Parts)
@@ -73,7 +70,7 @@ func (c Chore) decodeGroups(ctx context.Context, w *writer, e *evaluator, stored
 		}
 		return nil
 	})
-	for range min(c.cores(), c.Memory/decoderBytes/(len(e.feeds)+2)+1) {
+	for range c.stages(len(e.feeds)) {
 		all.Go(func() error {
 			d := &decoder{stage: newStage(w), evaluator: e, feeders: make([]feeder, len(e.feeds))}
 			for i, feed := range e.feeds {

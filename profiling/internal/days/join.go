@@ -4,8 +4,6 @@ import (
 	"context"
 	"slices"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/winnow-project/winnow/profiling/internal/ids"
 )
 
@@ -130,17 +128,14 @@ func (c Chore) join(ctx context.Context, w *writer, h *header) ([]bucketHead, er
 	defer r.Close()
 	h.Follows = r.names()
 	heads := make([]bucketHead, w.table.Buckets)
-	var all errgroup.Group
-	for core := range c.cores() {
-		all.Go(func() (err error) {
-			var b Bucket
-			for bucket := core; bucket < len(heads) && err == nil; bucket += c.cores() {
-				heads[bucket], err = r.joinBucket(ctx, w, bucket, &b)
-			}
-			return err
-		})
+	benches := make([]*Bucket, c.cores())
+	for i := range benches {
+		benches[i] = &Bucket{}
 	}
-	return heads, all.Wait()
+	return heads, share(benches, len(heads), func(b *Bucket, bucket int) (err error) {
+		heads[bucket], err = r.joinBucket(ctx, w, bucket, b)
+		return err
+	})
 }
 
 func (r *Reader) joinBucket(ctx context.Context, w *writer, bucket int, b *Bucket) (head bucketHead, err error) {

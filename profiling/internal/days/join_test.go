@@ -1,6 +1,7 @@
 package days
 
 import (
+	"regexp"
 	"slices"
 	"testing"
 )
@@ -27,9 +28,26 @@ func TestLayersGiveTheSameRowsWhetherOrNotTheirJoinsHold(t *testing.T) {
 				t.Errorf("%s: the layers %v have other rows together than apart", name, c.layers)
 			}
 			checkNumbers(t, must(Open(t.Context(), table, some)), c.joined)
+			absorbing := whole
+			absorbing.Parts, absorbing.Absorb = nil, some
+			absorbed := must(absorbing.build(t.Context(), table, nil))
+			if !slices.Equal(withoutParts(rowsOf(t, table, absorbed)), withoutParts(want)) {
+				t.Errorf("%s: the layers %v have other rows once they are absorbed", name, c.layers)
+			}
 		}
 	}
 }
+
+// withoutParts drops the number of each row's part, which is its own in each layer.
+func withoutParts(rows []string) (others []string) {
+	for _, row := range rows {
+		others = append(others, partInRow.ReplaceAllString(row, "$1"))
+	}
+	slices.Sort(others)
+	return others
+}
+
+var partInRow = regexp.MustCompile(`^(id \S+|\d+) \d+`)
 
 // checkNumbers demands one number for each id, which is the same if the ids are left out.
 func checkNumbers(t *testing.T, r *Reader, wantJoined int) {

@@ -144,6 +144,7 @@ func (s *Shelf) Plan(table *Table, parts []source.Part, options Options) *Plan {
 	blank := Chore{Folder: cmp.Or(options.Folder, s.folder.URL()), Dir: cmp.Or(options.Dir, s.dir), Day: options.Day, Allowance: options.Allowance}
 	plan.divide(blank, missing, options)
 	if options.Folder == "" {
+		blank.Limits.Threads = options.Cores
 		found = plan.tidy(blank, found)
 	}
 	for _, c := range found {
