@@ -36,6 +36,20 @@ func (p *Package) Revise(ids []schema.ID) (*Revision, error) {
 	return r, nil
 }
 
+// Within returns, in no order, the ids whose documents are in some shards, which are given by name. Call it before Amend.
+func (r *Revision) Within(names []string) (ids []schema.ID) {
+	named := make([]bool, len(r.p.shards))
+	for i, s := range r.p.shards {
+		named[i] = slices.Contains(names, s.listed.Name)
+	}
+	for id, place := range r.leaving {
+		if named[place.Shard] {
+			ids = append(ids, schema.ID(id))
+		}
+	}
+	return ids
+}
+
 // Amend keeps a changed row's document where it is, with new numbers, if it differs from document in nothing else.
 // Call it at most once for an id.
 func (r *Revision) Amend(document *shard.Document) (amended bool, err error) {

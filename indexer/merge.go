@@ -19,7 +19,7 @@ type merge struct {
 	names      []string
 	dimensions []int32
 	merged     []*pb.ShardFile
-	// changed is the rows that deltas have looked up since.
+	// changed is the rows of its sources that deltas have looked up since.
 	changed []schema.ID
 }
 

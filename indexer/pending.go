@@ -103,7 +103,7 @@ func (p *pending) catchUp(ctx context.Context) error {
 	return err
 }
 
-// applyChanges takes one step along the log, and tells the merges that are running of the rows that it met.
+// applyChanges takes one step along the log, and tells the merges that are running of their rows that it met.
 func (p *pending) applyChanges(ctx context.Context, running ...*merge) error {
 	changes, next, err := p.table.Changes(ctx, PositionOf(p.Manifest), maxDeltaChanges)
 	if err != nil || len(changes) == 0 {
@@ -111,11 +111,8 @@ func (p *pending) applyChanges(ctx context.Context, running ...*merge) error {
 	}
 	// Rows may be newer than the position by now. Their later changes will then be applied once more, to no harm.
 	ids := table.ChangedIDs(changes, p.encoders.plan.FamilyNames())
-	for _, m := range running {
-		m.changed = append(m.changed, ids...)
-	}
 	p.unvouched = true
-	stats, err := p.applyRows(ctx, ids, next)
+	stats, err := p.applyRows(ctx, ids, next, running...)
 	if err != nil {
 		return err
 	}
@@ -124,10 +121,13 @@ func (p *pending) applyChanges(ctx context.Context, running ...*merge) error {
 }
 
 // applyRows makes the documents with some ids, which are in order, what their rows now give, and moves the package to a position.
-func (p *pending) applyRows(ctx context.Context, ids []schema.ID, position table.Position) (*pb.BuildStats, error) {
+func (p *pending) applyRows(ctx context.Context, ids []schema.ID, position table.Position, running ...*merge) (*pb.BuildStats, error) {
 	revision, err := p.Revise(ids)
 	if err != nil {
 		return nil, err
+	}
+	for _, m := range running {
+		m.changed = append(m.changed, revision.Within(m.names)...)
 	}
 	added, stats, err := p.encodeRows(ctx, p.files, ids, p.Dimensions(), revision.Amend)
 	if err != nil {
