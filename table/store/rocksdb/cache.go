@@ -13,9 +13,10 @@ import (
 const (
 	// rowBuckets is how many hashes of a row's key are told apart. Rows that share one push each other
 	// out of the cache, and their writes conflict needlessly, which costs a retry.
-	rowBuckets = 1 << 18
+	rowBuckets = 1 << 20
 
-	cachePages     = 64
+	// The pages last for some ten seconds of 15,000 writes a second. Deltas that fall further behind pay a seek for each row, and so fall behind more.
+	cachePages     = 128
 	cachePageBytes = 512 << 10
 )
 
@@ -39,6 +40,7 @@ type recentRows struct {
 	pages      [cachePages][]byte
 	families   familyNames
 	old, next  []store.Cell
+	found      []byte
 	encoded    []byte
 }
 
@@ -79,7 +81,7 @@ func (r *recentRows) keep(rows []store.Row, places []int) {
 	defer r.mutex.Unlock()
 	for _, i := range places {
 		if bucket := r.bucket(rows[i].Key); !r.writtenSince(bucket, rows[i].Stamp) {
-			r.put(bucket, rows[i].Key, rows[i].Cells)
+			r.put(bucket, rows[i].Key, rows[i].Cells, nil)
 		}
 	}
 }
@@ -105,7 +107,7 @@ func (r *recentRows) apply(updates []*store.Update) {
 			}
 		}
 		r.next = append(next, old...)
-		r.put(bucket, update.Key, r.next)
+		r.put(bucket, update.Key, r.next, r.found)
 	}
 }
 
@@ -117,13 +119,14 @@ func (r *recentRows) forget(commit uint64) {
 	r.first = r.end
 }
 
-// find sets old to a row's cells, which are valid until the next put.
+// find sets found to a row's bytes, and old to its cells, which are valid until the next put.
 func (r *recentRows) find(bucket uint64, key []byte) bool {
 	offset := r.offsets[bucket]
 	if offset < r.first {
 		return false
 	}
-	row := blockReader{rest: r.pages[offset/cachePageBytes%cachePages][offset%cachePageBytes:]}
+	kept := r.pages[offset/cachePageBytes%cachePages][offset%cachePageBytes:]
+	row := blockReader{rest: kept}
 	if !bytes.Equal(row.string(), key) {
 		return false
 	}
@@ -131,17 +134,23 @@ func (r *recentRows) find(bucket uint64, key []byte) bool {
 	for range row.number(cachePageBytes) {
 		r.old = append(r.old, store.Cell{Family: r.families.intern(row.string()), Value: row.string()})
 	}
+	r.found = kept[:len(kept)-len(row.rest)]
 	return true
 }
 
-func (r *recentRows) put(bucket uint64, key []byte, cells []store.Cell) {
-	r.offsets[bucket] = 0
+// put overwrites the row's former bytes if it fits in them.
+func (r *recentRows) put(bucket uint64, key []byte, cells []store.Cell, former []byte) {
 	r.encoded = binary.AppendUvarint(appendString(r.encoded[:0], key), uint64(len(cells)))
 	for _, cell := range cells {
 		if len(r.encoded)+len(cell.Family)+len(cell.Value) > cachePageBytes/2 {
+			r.offsets[bucket] = 0
 			return
 		}
 		r.encoded = appendString(appendString(r.encoded, []byte(cell.Family)), cell.Value)
+	}
+	if len(r.encoded) <= len(former) {
+		copy(former, r.encoded)
+		return
 	}
 	size := int64(len(r.encoded))
 	if left := cachePageBytes - r.end%cachePageBytes; size > left {

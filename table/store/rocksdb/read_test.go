@@ -34,7 +34,7 @@ func TestReadsAgreeWithAMap(t *testing.T) {
 		update := store.Update{Key: row.Key, Stamp: row.Stamp}
 		for _, family := range []string{"", "a", "ab", "b"} {
 			if random.IntN(2) == 0 {
-				size := []int{0, 1, 3000}[random.IntN(3)]
+				size := []int{0, 1, 9000}[random.IntN(3)]
 				if random.IntN(2000) == 0 {
 					size = cachePageBytes
 				}
